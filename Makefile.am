@@ -1,0 +1,60 @@
+# One Makefile for the whole tree; each folder lists its files in its own local.mk.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(DEPS_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread
+AM_CXXFLAGS = -std=gnu++17 -pthread
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wundef -Wwrite-strings -Wpointer-arith $(WERROR)
+
+# Everything but main.c, so that unit tests link the code that ships.
+noinst_LIBRARIES = libmemwatch.a
+libmemwatch_a_SOURCES =
+libmemwatch_a_CFLAGS = $(AM_CFLAGS) $(WARNINGS) $(SANITIZE)
+libmemwatch_a_SHORTNAME = mw
+
+# A unit test takes these two; the programs that tests trace take neither.
+UNIT_CFLAGS = $(AM_CFLAGS) $(SANITIZE)
+UNIT_LIBS = libmemwatch.a $(DEPS_LIBS) $(CMOCKA_LIBS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+check_DATA =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+include src/util/local.mk
+include src/core/local.mk
+include src/arch/local.mk
+include src/stack/local.mk
+include src/trace/local.mk
+include src/probe/local.mk
+include src/probe/named.mk
+include src/agent/local.mk
+include src/record/local.mk
+include src/import/local.mk
+include src/report/local.mk
+include src/export/local.mk
+include src/ui/local.mk
+include src/loop/local.mk
+include src/cli/local.mk
+
+include tests/local.mk
+include tests/util/local.mk
+include tests/core/local.mk
+include tests/stack/local.mk
+include tests/touched/local.mk
+include tests/launch/local.mk
+include tests/attach/local.mk
+include tests/heap/local.mk
+include tests/custom/local.mk
+include tests/record/local.mk
+include tests/import/local.mk
+include tests/report/local.mk
+include tests/export/local.mk
+include tests/ui/local.mk
+include tests/bench/local.mk
+
+include contrib/local.mk
+include doc/local.mk

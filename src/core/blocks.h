@@ -1,0 +1,24 @@
+/* The stage that pairs each free with its block, ahead of the recorder and the core. */
+#ifndef MW_CORE_BLOCKS_H
+#define MW_CORE_BLOCKS_H
+
+#include "core/event.h"
+
+struct mw_blocks_options {
+	uint64_t alignment, alignment_offset; /* Warn of blocks off it; 0: do not check. */
+	bool false_sharing;
+};
+
+struct mw_blocks;
+
+/*
+ * Hands every event on to next, but MW_EV_FREE and MW_EV_RESET as an MW_EV_RELEASE per block that
+ * they end. Fills in a realloc's old size, and adds a warning for each fault of the program's.
+ * Events of a recording are paired already, and pass through the checks alone.
+ */
+struct mw_blocks *mw_blocks_new(struct mw_stacks *stacks, const struct mw_blocks_options *options,
+				struct mw_sink *next);
+void mw_blocks_free(struct mw_blocks *blocks);
+struct mw_sink *mw_blocks_sink(struct mw_blocks *blocks);
+
+#endif

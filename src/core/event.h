@@ -1,0 +1,163 @@
+/*
+ * The one type that every source produces and that the core consumes.
+ * Recordings store kinds and flags by number: only append.
+ */
+#ifndef MW_CORE_EVENT_H
+#define MW_CORE_EVENT_H
+
+#include <stdint.h>
+
+#include "core/metric.h"
+#include "core/stacks.h"
+
+enum mw_event_kind {
+	/* First of all. `begin`; detail: the host; values: the command, as string ids. */
+	MW_EV_BEGIN,
+	/*
+	 * `metric` is measured: in every process (pid 0), or in pid and those that it forks later.
+	 * May come again with MW_F_ESTIMATE. With MW_F_MISSING, pid has no figure for it.
+	 */
+	MW_EV_MEASURE,
+	/* Time has passed. */
+	MW_EV_TICK,
+	/* detail: how the source watches from now on ("exact", "light"). */
+	MW_EV_MODE,
+	/* name: its kind; detail: its text; perhaps a stack and `block`. Equal ones are counted. */
+	MW_EV_WARNING,
+	/* `end`: the command has ended, or the watch has. Comes before the command's MW_EV_EXIT. */
+	MW_EV_END,
+
+	/*
+	 * A new process, `process`; values: its command, or none for its parent's. Its address
+	 * space is empty, or the parent's own (MW_F_SHARED), or a copy of that (MW_F_FORKED). A
+	 * shared space counts once, under the oldest process that still uses it. A copy inherits
+	 * mappings but no blocks. A pid may be used again after its exit.
+	 */
+	MW_EV_PROCESS,
+	/* pid leaves its address space for an empty one; values: its new command. */
+	MW_EV_EXEC,
+	/* pid is gone; `end` with MW_F_STATUS. */
+	MW_EV_EXIT,
+	/* tid exists and is called detail; with MW_F_GONE it has ended. */
+	MW_EV_THREAD,
+
+	/* Ranges are whole pages. Parts of a range that are not mapped are ignored. */
+	MW_EV_MAP,     /* `range` replaces what was there; access flags; detail: a file or kind. */
+	MW_EV_UNMAP,   /* `range`. */
+	MW_EV_PROTECT, /* `range` takes MW_F_READ, _WRITE and _EXEC, and keeps its stack. */
+	/*
+	 * In one step: the old range is released (unless MW_F_KEEP_OLD) and `range` is allocated by
+	 * `stack`, with the access, detail and resident pages found at the old address.
+	 */
+	MW_EV_REMAP,
+	MW_EV_DISCARD, /* `range` stays mapped, but its pages are no longer resident. */
+
+	/*
+	 * `amount`: the kernel's RSS of pid. With MW_F_SCAN, values are pairs (start of a region,
+	 * its resident bytes) for the regions that changed, and the rest are as the core has them.
+	 */
+	MW_EV_RSS,
+	/* One sample of the tree; values: pairs (pid, PSS). Processes left out keep their figure.
+	 */
+	MW_EV_PSS,
+	/* `amount` of `metric` (touched) is added to or taken from the site of stack and detail. */
+	MW_EV_CHARGE,
+
+	/*
+	 * `block` of `metric` (heap, custom) is allocated by `op`; detail: its memdump space. With
+	 * MW_F_FAILED nothing is. A realloc is MW_EV_FREE and then MW_EV_ALLOC, both with its op.
+	 */
+	MW_EV_ALLOC,
+	/* The program frees block.addr. Sources send these two; core/blocks.h makes releases of
+	 * them. */
+	MW_EV_FREE,
+	MW_EV_RESET, /* The program frees every block of block.arena. */
+	/* A live block ends: `block`, stack, detail and tid are those of its allocation. */
+	MW_EV_RELEASE,
+	/* A probed function, `name`, is called; values: pairs (string id of a name, its value). */
+	MW_EV_CALL,
+
+	MW_EV_COUNT
+};
+
+enum mw_event_flag {
+	MW_F_READ = 1 << 0,
+	MW_F_WRITE = 1 << 1,
+	MW_F_EXEC = 1 << 2,
+	MW_F_SHARED = 1 << 3,
+	MW_F_BRK = 1 << 4, /* The range lies below the program break. */
+	MW_F_KEEP_OLD = 1 << 5,
+	MW_F_FORKED = 1 << 6,
+	MW_F_GONE = 1 << 7,
+	MW_F_ESTIMATE = 1 << 8,
+	MW_F_MISSING = 1 << 9,
+	MW_F_NO_CLOCK = 1 << 10, /* BEGIN: time_ns is the event's number. */
+	MW_F_STATUS = 1 << 11,   /* END, EXIT: status and signal are known. */
+	MW_F_SCAN = 1 << 12,
+	MW_F_FAILED = 1 << 13,
+	MW_F_TEMPORARY = 1 << 14, /* RELEASE: its thread allocated nothing else meanwhile. */
+	MW_F_MORE = 1 << 15, /* The next event is part of the same step: no peak lies between. */
+	/* MEASURE: blocks exist that were never seen, so a free of an unknown one is no fault. */
+	MW_F_PARTIAL = 1 << 16,
+	/* MEASURE: releases are never seen, so the metric has a total but no peak or end. */
+	MW_F_TOTAL_ONLY = 1 << 17,
+};
+
+/* Where in its file an imported event stood. */
+struct mw_origin {
+	uint64_t number;  /* Of the line (from 1) or record (from 0). */
+	const char *text; /* The raw line, or NULL. */
+};
+
+/* Fields that a kind does not use are zero. Pointers are valid only during delivery. */
+struct mw_event {
+	uint8_t kind;   /* enum mw_event_kind */
+	uint8_t metric; /* enum mw_metric */
+	uint8_t op;     /* enum mw_op */
+	uint32_t flags;
+	uint32_t part; /* Which file of a merge; pids are unique only within one. */
+	int32_t pid, tid;
+	mw_stack_id stack;
+	mw_string_id name, detail;
+	uint64_t time_ns; /* Since the start. The core lets no time run backwards. */
+	union {
+		struct {
+			uint64_t source, page_bytes, wall_ns;
+		} begin;
+		struct {
+			uint64_t status, signal; /* signal is 0 after a normal exit. */
+		} end;
+		struct {
+			uint64_t parent; /* 0 if unknown. */
+		} process;
+		struct {
+			uint64_t addr, len_bytes, old_addr, old_len_bytes;
+		} range;
+		struct {
+			int64_t bytes;
+			uint64_t count;
+		} amount;
+		struct {
+			uint64_t addr, size_bytes;
+			uint64_t weight_bytes; /* What a sampled block stands for; 0: its size. */
+			uint64_t arena;
+			uint64_t old_size_bytes; /* Of the block that a realloc replaced. */
+		} block;
+		uint64_t word[5];
+	};
+	const uint64_t *values;
+	uint32_t value_count;
+	const struct mw_origin *origin;
+};
+
+/* Takes events. A stage embeds one as its first member, and hands events on to the next. */
+struct mw_sink {
+	void (*take)(struct mw_sink *sink, const struct mw_event *event);
+};
+
+static inline void mw_sink_put(struct mw_sink *sink, const struct mw_event *event)
+{
+	sink->take(sink, event);
+}
+
+#endif

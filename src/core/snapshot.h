@@ -1,0 +1,166 @@
+/* The figures at one moment: plain data that owns its arrays and may go to another thread. */
+#ifndef MW_CORE_SNAPSHOT_H
+#define MW_CORE_SNAPSHOT_H
+
+#include "core/metric.h"
+#include "core/stacks.h"
+
+#define MW_NO_PROCESS UINT32_MAX
+
+struct mw_total {
+	bool has[MW_MOMENT_COUNT]; /* What was not measured is absent; nothing prints it as 0. */
+	bool estimate;
+	int64_t at[MW_MOMENT_COUNT];
+	int64_t at_tree_peak; /* Of a process. */
+	uint64_t peak_ns;
+	uint64_t count, temporary_count;
+};
+
+/* One file of a merge, or the whole of any other run. */
+struct mw_part {
+	enum mw_source_kind source;
+	mw_string_id host;
+	uint64_t wall_ns, page_bytes;
+};
+
+struct mw_command {
+	mw_string_id *args;
+	size_t count;
+};
+
+struct mw_exit {
+	bool known;
+	int status, signal;
+};
+
+struct mw_process {
+	int32_t pid, parent;
+	uint32_t part;
+	bool alive;
+	struct mw_exit exit;
+	struct mw_command command; /* After its last exec. */
+	struct mw_total totals[MW_METRIC_COUNT];
+	/* Its figures at the instant of the summary's headline: the peak of pss, else of rss. */
+	int64_t at_headline[MW_METRIC_COUNT];
+};
+
+/* A live thread, or one that a site refers to. */
+struct mw_thread {
+	uint32_t process;
+	int32_t tid;
+	mw_string_id name;
+	bool alive;
+};
+
+/* Sites of one metric add up to its total at each moment. Several may share a stack. */
+struct mw_site {
+	enum mw_metric metric;
+	mw_stack_id stack; /* Never 0. */
+	mw_string_id detail;
+	uint32_t process;    /* An index into processes, or MW_NO_PROCESS for many that ended. */
+	int32_t tid;         /* With by_thread, else 0. */
+	uint64_t size_bytes; /* With by_size, else 0. */
+	int64_t at[MW_MOMENT_COUNT];
+	int64_t start_bytes;                /* What it held when the attach was made. */
+	uint64_t count_at[MW_MOMENT_COUNT]; /* Blocks; at MW_AT_TOTAL, successful allocations. */
+	uint64_t temporary_count;
+	uint64_t min_size_bytes, max_size_bytes;
+};
+
+/* Pages that one call mapped and that have one kind of access. */
+struct mw_region {
+	uint64_t start, end;
+	uint32_t flags; /* MW_F_READ, _WRITE, _EXEC, _SHARED, _BRK */
+	mw_stack_id stack;
+	mw_string_id detail;
+	uint64_t resident_bytes;
+};
+
+struct mw_mapping {
+	uint32_t process;
+	struct mw_region region;
+};
+
+struct mw_warning {
+	mw_string_id kind, text;
+	mw_stack_id stack; /* Or 0. */
+	uint64_t count;
+	int32_t pid; /* Of the first. */
+	uint64_t addr;
+};
+
+/* The history of one large site (all its processes together), or of one size with by_size. */
+struct mw_series {
+	enum mw_metric metric;
+	mw_stack_id stack;
+	mw_string_id detail;
+	uint64_t size_bytes;
+	int64_t *bytes;
+};
+
+/* Point i is the most that was held during [i, i + 1) * step_ns. There are some hundred. */
+struct mw_timeline {
+	uint64_t step_ns;
+	size_t point_count;
+	int64_t *bytes[MW_METRIC_COUNT]; /* NULL if not measured. */
+	struct mw_series *series;
+	size_t series_count;
+};
+
+struct mw_bin {
+	uint64_t value, count;
+};
+
+/* Rising by value. Past a bound on distinct values, large ones are rounded and `rounded` is set. */
+struct mw_histogram {
+	struct mw_bin *bins;
+	size_t bin_count;
+	bool rounded;
+};
+
+struct mw_call_stats {
+	uint64_t op_counts[MW_OP_COUNT];
+	struct mw_histogram sizes, realloc_old, realloc_new;
+};
+
+struct mw_probe_value {
+	mw_string_id name;
+	struct mw_histogram histogram;
+};
+
+/* A function that the user named. */
+struct mw_probe_stats {
+	mw_string_id function;
+	uint64_t count;
+	struct mw_probe_value *values;
+	size_t value_count;
+};
+
+struct mw_snapshot {
+	enum mw_source_kind source;
+	mw_string_id host, mode;
+	struct mw_command command;
+	bool has_clock; /* If not, every time is an event's number. */
+	bool ended, filtered;
+	struct mw_exit exit;
+	uint64_t time_ns;
+	struct mw_total totals[MW_METRIC_COUNT];
+	int64_t start_bytes[MW_METRIC_COUNT]; /* After an attach: what was held at first. */
+	struct mw_timeline timeline;
+	struct mw_call_stats calls[MW_METRIC_COUNT]; /* With histograms: mapped, heap, custom. */
+
+	struct mw_part *parts;
+	struct mw_process *processes; /* In order of birth. */
+	struct mw_thread *threads;
+	struct mw_site *sites; /* In order of first use. */
+	struct mw_mapping *mappings;
+	struct mw_warning *warnings;
+	struct mw_probe_stats *probes;
+	size_t part_count, process_count, thread_count, site_count, mapping_count, warning_count,
+		probe_count;
+};
+
+void mw_snapshot_free(struct mw_snapshot *snapshot);
+MW_DEFINE_DROP(mw_snapshot)
+
+#endif

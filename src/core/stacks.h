@@ -1,0 +1,78 @@
+/*
+ * Interned strings, frames and call stacks: what the ids in events stand for.
+ *
+ * One thread adds. Entries never move or change, so any thread may read those whose ids it has
+ * been handed. Ids count up from 1 in order of first use; 0 is "none", and reads as NULL or empty.
+ */
+#ifndef MW_CORE_STACKS_H
+#define MW_CORE_STACKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/scoped.h"
+
+typedef uint32_t mw_string_id;
+typedef uint32_t mw_frame_id;
+typedef uint32_t mw_stack_id;
+
+#define MW_LABEL_BEFORE_ATTACH "[before attach]"
+#define MW_LABEL_IMAGE "[program image]"
+#define MW_LABEL_STACK "[stack]"
+#define MW_LABEL_NOT_TRACED "[not traced]"
+#define MW_LABEL_KERNEL_FILL "[kernel fill]"
+#define MW_LABEL_MEMWATCH "[memwatch]"
+#define MW_LABEL_UNEXPLAINED "[unexplained]"
+#define MW_LABEL_NO_STACK "[no stack]" /* The source has no stack for this memory. */
+
+/* One function at a code address. What is unknown is NULL or 0. */
+struct mw_symbol {
+	const char *function; /* Demangled. */
+	const char *file;
+	uint32_t line;
+};
+
+/* One code address. */
+struct mw_frame {
+	mw_string_id module; /* A path; 0 for generated code and labels. */
+	bool has_offset;
+	bool is_label; /* A bracketed name in the place of a stack. */
+	/* As addr2line takes it: inside the call instruction, not the address after it. */
+	uint64_t offset;
+	/* Live frames: the resolver's own handle of the file. It tells two builds of a path apart.
+	 */
+	const void *code;
+	/* Frames that came with their names: inlined calls first. Live frames have none here. */
+	const struct mw_symbol *symbols;
+	uint32_t symbol_count;
+};
+
+struct mw_stack {
+	const mw_frame_id *frames; /* Innermost first. */
+	uint32_t depth;
+	mw_string_id text; /* An imported stack as its file had it, or 0. */
+};
+
+struct mw_stacks;
+
+struct mw_stacks *mw_stacks_new(void);
+void mw_stacks_free(struct mw_stacks *stacks);
+MW_DEFINE_DROP(mw_stacks)
+
+/* Each copies what it is given, and returns the same id for an equal value. NULL gives 0. */
+mw_string_id mw_stacks_add_string(struct mw_stacks *stacks, const char *text);
+mw_frame_id mw_stacks_add_frame(struct mw_stacks *stacks, const struct mw_frame *frame);
+mw_stack_id mw_stacks_add(struct mw_stacks *stacks, const struct mw_stack *stack);
+
+/* The stack of one bracketed frame, such as MW_LABEL_IMAGE. */
+mw_stack_id mw_stacks_add_label(struct mw_stacks *stacks, const char *label);
+
+const char *mw_stacks_string(const struct mw_stacks *stacks, mw_string_id id);
+const struct mw_frame *mw_stacks_frame(const struct mw_stacks *stacks, mw_frame_id id);
+const struct mw_stack *mw_stacks_get(const struct mw_stacks *stacks, mw_stack_id id);
+
+/* The bracketed name of a stack; NULL for a real one. */
+const char *mw_stacks_label(const struct mw_stacks *stacks, mw_stack_id id);
+
+#endif

@@ -1,0 +1,26 @@
+/* Recognises files by their content, and makes one source of them. */
+#ifndef MW_IMPORT_OPEN_H
+#define MW_IMPORT_OPEN_H
+
+#include "core/snapshot.h"
+#include "core/source.h"
+
+struct mw_import_options {
+	bool needs_addresses; /* Refuse a recording that was made without them. */
+	const char *space;    /* --space: refuse a file that has no such space; or NULL. */
+};
+
+/* "-" is stdin. Several files are one `strace -ff` set, or the parts of a merge. */
+struct mw_error *mw_import_open(const char *const *paths, size_t count,
+				const struct mw_import_options *options, const struct mw_feed *feed,
+				struct mw_source **source);
+
+/*
+ * The same for one file that may also be a JSON report, which holds figures and no events: it
+ * gives *snapshot, and anything else gives *source.
+ */
+struct mw_error *mw_import_open_figures(const char *path, const struct mw_import_options *options,
+					const struct mw_feed *feed, struct mw_source **source,
+					struct mw_snapshot **snapshot);
+
+#endif

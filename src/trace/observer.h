@@ -1,0 +1,82 @@
+/* How the agent and the fault sampler ride on the tracer. Every call is on the tracer's thread. */
+#ifndef MW_TRACE_OBSERVER_H
+#define MW_TRACE_OBSERVER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "core/source.h"
+#include "stack/image.h"
+
+enum mw_observer_slot {
+	MW_OBSERVER_PROBE,
+	MW_OBSERVER_TOUCHED,
+	MW_OBSERVER_COUNT
+};
+
+/* One address space. */
+struct mw_target {
+	pid_t pid; /* A process that uses it: events about the space carry this pid. */
+	pid_t tid; /* A live thread, for /proc: the first may have ended. */
+	struct mw_image *image;
+	bool attached;                  /* We did not launch it. */
+	bool filtered;                  /* It has our seccomp filter. */
+	void *state[MW_OBSERVER_COUNT]; /* Each observer's own. */
+};
+
+/*
+ * Any hook may be NULL. The tracer has sent its own events, and brought the image up to date,
+ * before it calls one.
+ *
+ * A hook that is given stopped threads may run them (to inject a syscall, say), waiting for each
+ * by its id. It leaves each in a ptrace stop that is not a signal's, which the tracer will resume
+ * with no signal; it loses no signal; and it only peeks (WNOWAIT) at a thread's death. It reports
+ * what it maps with MW_EV_MAP under MW_LABEL_MEMWATCH, since the tracer does not see those calls.
+ */
+struct mw_observer {
+	bool needs_stops; /* The tracer stays attached in light mode, for forks and execs. */
+
+	/*
+	 * After an exec (its one thread is at the exit of execve), or after an attach (all threads
+	 * are in PTRACE_EVENT_STOP, perhaps a group stop; none if the tracer does not stop them).
+	 * Called again for the same target when the tracer comes back after `leave`.
+	 */
+	void (*begin)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		      size_t stopped_count);
+	/* The child's one thread is in its first stop; if tid is 0, it is running. */
+	void (*fork)(struct mw_observer *observer, struct mw_target *parent,
+		     struct mw_target *child, pid_t tid);
+	/* For each thread, after `begin` and `fork` too; `alive` is false when it has ended. */
+	void (*thread)(struct mw_observer *observer, struct mw_target *target, pid_t tid,
+		       bool alive);
+	/* tid is at the exit of the call that made the range executable; other threads run. */
+	void (*code)(struct mw_observer *observer, struct mw_target *target, pid_t tid,
+		     uint64_t addr, uint64_t len_bytes);
+	/* The range is unmapped or replaced, or (with keeps_mapping) its pages are discarded. */
+	void (*release)(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
+			uint64_t len_bytes, bool keeps_mapping);
+	/* An mremap took the pages along; `release` is not called for them. */
+	void (*move)(struct mw_observer *observer, struct mw_target *target, uint64_t old_addr,
+		     uint64_t addr, uint64_t len_bytes);
+	/*
+	 * Sends the events that are waiting, and returns whether there were many, in which case the
+	 * tracer does not sleep. With target NULL it is the routine call, at least every
+	 * drain_period_ns, and does a bounded amount of work. With a target it takes all that is
+	 * published: before a fork, an exec, an exit, a change to code and a detach.
+	 */
+	bool (*drain)(struct mw_observer *observer, struct mw_target *target);
+	uint64_t drain_period_ns; /* 0: the tracer's own tick of 10 ms or more. May change. */
+	/* Before a detach, and before Ctrl-Z; all threads are stopped as for `begin`, or none. */
+	void (*leave)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		      size_t stopped_count);
+	/*
+	 * The last call for a target. It may be gone, or may run on (after a detach, or as a daemon
+	 * that outlives the command) with nobody draining.
+	 */
+	void (*end)(struct mw_observer *observer, struct mw_target *target);
+	/* After the last drain of the run; may send warnings. An error gives exit status 125. */
+	struct mw_error *(*finish)(struct mw_observer *observer);
+	void (*destroy)(struct mw_observer *observer);
+};
+
+#endif

@@ -1,0 +1,48 @@
+/* The dashboard. It draws on a thread of its own, so a stalled terminal holds up nobody else. */
+#ifndef MW_UI_DASHBOARD_H
+#define MW_UI_DASHBOARD_H
+
+#include "report/report.h"
+
+struct mw_dashboard_options {
+	const struct mw_report_options *report; /* The first metric, grouping and moment. */
+	bool replay;                            /* Offer play, pause and seek. */
+	uint64_t length_ns;                     /* Of the replay. */
+};
+
+/* What the user, or the dashboard's own clock, wants of the loop. */
+struct mw_wishes {
+	bool snapshot;      /* Post a fresh one... */
+	bool with_mappings; /* ...with its mappings. */
+	bool quit;
+	bool interrupt; /* Ctrl-C. */
+	bool suspend;   /* Ctrl-Z. */
+	bool hung_up;   /* The terminal is gone. */
+	/* In a replay, the time that the snapshot is to show. The dashboard keeps the clock. */
+	uint64_t position_ns;
+};
+
+struct mw_dashboard;
+
+/* Takes over the terminal (/dev/tty). names and options outlive the dashboard. */
+struct mw_error *mw_dashboard_open(struct mw_names *names,
+				   const struct mw_dashboard_options *options,
+				   struct mw_dashboard **dashboard);
+
+/* Gives the terminal back, waiting only briefly for one that has stopped reading. */
+void mw_dashboard_close(struct mw_dashboard *dashboard);
+
+/* None of the following waits for the terminal. */
+
+/* Takes the wishes made since the last call. Cheap: the loop asks on every turn. */
+struct mw_wishes mw_dashboard_wishes(struct mw_dashboard *dashboard);
+
+/* Takes the snapshot. */
+void mw_dashboard_post(struct mw_dashboard *dashboard, struct mw_snapshot *snapshot);
+void mw_dashboard_resized(struct mw_dashboard *dashboard);
+
+/* Around Ctrl-Z: gives the terminal back, and takes it again. */
+void mw_dashboard_suspend(struct mw_dashboard *dashboard);
+void mw_dashboard_resume(struct mw_dashboard *dashboard);
+
+#endif

@@ -1,0 +1,26 @@
+/* Text from the target is bytes; these make it safe to show. */
+#ifndef MW_UTIL_TEXT_H
+#define MW_UTIL_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The length of the UTF-8 character at text, which goes to *code; 0 if it is malformed. */
+size_t mw_text_decode(const char *text, uint32_t *code);
+
+/* A copy in which each byte that is not UTF-8 reads \xNN. The caller frees it. */
+char *mw_text_utf8(const char *text);
+
+/* The same, also for control characters (tab and newline too) and bidirectional overrides. */
+char *mw_text_printable(const char *text);
+
+/* The same, for everything outside printable ASCII. */
+char *mw_text_ascii(const char *text);
+
+/* The part of a path after its last slash. */
+const char *mw_text_basename(const char *path);
+bool mw_text_starts(const char *text, const char *prefix);
+bool mw_text_ends(const char *text, const char *suffix);
+
+#endif

@@ -1,0 +1,103 @@
+"""What the end-to-end tests share. MW_BUILD names the build folder."""
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("MW_BUILD", SOURCE / "build"))
+MEMWATCH = BUILD / "memwatch"
+PAGE = os.sysconf("SC_PAGE_SIZE")
+MIB = 1 << 20
+# Only a guard against hangs; an emulated machine sets a larger one.
+PATIENCE = float(os.environ.get("MW_PATIENCE", 120))
+
+
+def program(name):
+    """A program that `make check` built, such as "launch/spike"."""
+    return BUILD / "tests" / name
+
+
+def need(tool):
+    """The path of an installed tool; without it the test is skipped."""
+    path = shutil.which(tool, path="/usr/bin:/usr/sbin:" + os.environ["PATH"])
+    if not path:
+        pytest.skip(f"{tool} is not installed")
+    return path
+
+
+def run(*argv, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": PATIENCE,
+               "encoding": "utf-8", **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run([a if isinstance(a, bytes) else str(a) for a in argv], **options)
+
+
+def memwatch(*args, **options):
+    return run(MEMWATCH, *args, **options)
+
+
+def trace(*args, status=0, **options):
+    """Runs memwatch with a JSON report; returns the report and the finished process."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "report.json"
+        done = memwatch("-f", "json", "-o", path, *args, **options)
+        if done.returncode == 77:
+            pytest.skip(done.stderr.strip())
+        assert done.returncode == status, done.stderr
+        report = json.loads(path.read_text(encoding="utf-8"))
+    assert_sites_add_up(report)
+    return report, done
+
+
+def assert_sites_add_up(report):
+    for metric, totals in report["totals"].items():
+        for moment in ("peak", "end", "total"):
+            if metric != "pss" and moment in totals:
+                assert held(report, metric, at=moment) == totals[moment], (metric, moment)
+
+
+def functions(site):
+    return [frame["function"] or "" for frame in site["stack"]]
+
+
+def sites(report, metric, function=None):
+    """The sites of a metric; with a function, those that have it in their stack."""
+    return [site for site in report["sites"] if site["metric"] == metric and (
+        function is None
+        or any(name == function or name.startswith(function + "(") for name in functions(site)))]
+
+
+def held(report, metric, function=None, at="peak"):
+    return sum(site.get(at, 0) for site in sites(report, metric, function))
+
+
+def warning_kinds(report):
+    return {warning["kind"] for warning in report["warnings"]}
+
+
+def facts(text):
+    """Reads the `name number` lines in which a workload says what it really did."""
+    pairs = (line.split() for line in text.splitlines())
+    return {pair[0]: int(pair[1], 0) for pair in pairs if len(pair) == 2}
+
+
+def proc_status(pid, tid=None):
+    path = Path(f"/proc/{pid}/task/{tid or pid}/status")
+    lines = path.read_text(errors="replace").splitlines()
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def wait_until(condition, what):
+    """Polls for a state that no pipe announces, and returns the condition's value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.005)
+    return value
