@@ -1,0 +1,28 @@
+/* Which pages of an address space are resident, from its page tables. */
+#ifndef MW_TRACE_PAGES_H
+#define MW_TRACE_PAGES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/scoped.h"
+
+struct mw_pages;
+
+/* Of the space that tid has now; after an exec, open it anew. NULL if the kernel refuses. */
+struct mw_pages *mw_pages_open(pid_t tid);
+void mw_pages_free(struct mw_pages *pages);
+MW_DEFINE_DROP(mw_pages)
+
+typedef void mw_pages_visitor(void *context, uint64_t start, uint64_t end);
+
+/*
+ * Visits, in rising order, the runs of resident pages within [start, end), without the shared zero
+ * page. Reserved space costs next to nothing. False if the scan broke off, as when the process
+ * ends.
+ */
+bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_pages_visitor *visit,
+		   void *context);
+
+#endif

@@ -1,0 +1,236 @@
+#include "trace/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+
+#include "core/event.h"
+#include "util/scoped.h"
+
+struct path {
+	char text[96];
+};
+
+static struct path proc_path(pid_t tid, const char *name)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", (int)tid, name);
+	return path;
+}
+
+int mw_proc_open(pid_t tid, const char *name)
+{
+	return open(proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
+}
+
+FILE *mw_proc_stream(pid_t tid, const char *name)
+{
+	return fopen(proc_path(tid, name).text, "re");
+}
+
+static char *read_all(const char *path, size_t *len_bytes)
+{
+	MW_CLOSED int fd = open(path, O_RDONLY | O_CLOEXEC);
+	MW_VEC(char) text = { 0 };
+	ssize_t got = 0;
+
+	if (fd < 0)
+		return NULL;
+	do {
+		text.count += (size_t)got;
+		MW_VEC_RESERVE(&text, text.count + 4096);
+		got = read(fd, text.items + text.count, text.capacity - text.count - 1);
+	} while (got > 0);
+	if (got < 0) {
+		MW_VEC_FREE(&text);
+		return NULL;
+	}
+	text.items[text.count] = '\0';
+	if (len_bytes)
+		*len_bytes = text.count;
+	return text.items;
+}
+
+char *mw_proc_read(pid_t tid, const char *name, size_t *len_bytes)
+{
+	return read_all(proc_path(tid, name).text, len_bytes);
+}
+
+char *mw_read_small_file(const char *path)
+{
+	return read_all(path, NULL);
+}
+
+char *mw_proc_link(pid_t tid, const char *name)
+{
+	char target[PATH_MAX + 1];
+	ssize_t len = readlink(proc_path(tid, name).text, target, PATH_MAX);
+
+	if (len < 0)
+		return NULL;
+	target[len] = '\0';
+	return mw_strdup(target);
+}
+
+static const char *find_field(const char *text, const char *key)
+{
+	for (const char *at = strstr(text, key); at; at = strstr(at + 1, key))
+		if (at == text || at[-1] == '\n')
+			return at + strlen(key) + strspn(at + strlen(key), " \t");
+	return NULL;
+}
+
+uint64_t mw_proc_field(const char *text, const char *key)
+{
+	const char *value = find_field(text, key);
+
+	return value ? strtoull(value, NULL, 10) : 0;
+}
+
+bool mw_proc_status(pid_t tid, struct mw_status *status)
+{
+	MW_FREED char *text = mw_proc_read(tid, "status", NULL);
+	const char *state = text ? find_field(text, "State:") : NULL;
+	char *uids = text ? (char *)find_field(text, "Uid:") : NULL;
+
+	if (!state || !uids)
+		return false;
+	*status = (struct mw_status){
+		.state = *state,
+		.tgid = (pid_t)mw_proc_field(text, "Tgid:"),
+		.parent = (pid_t)mw_proc_field(text, "PPid:"),
+		.tracer = (pid_t)mw_proc_field(text, "TracerPid:"),
+		.has_memory = find_field(text, "VmSize:") != NULL,
+		.rss_bytes = mw_proc_field(text, "VmRSS:") * 1024,
+		.rss_peak_bytes = mw_proc_field(text, "VmHWM:") * 1024,
+	};
+	status->uid = (uid_t)strtoul(uids, &uids, 10);
+	status->effective_uid = (uid_t)strtoul(uids, &uids, 10);
+	status->saved_uid = (uid_t)strtoul(uids, &uids, 10);
+	return true;
+}
+
+uint64_t mw_proc_stat_field(pid_t tid, int number)
+{
+	MW_FREED char *text = mw_proc_read(tid, "stat", NULL);
+	/* The name, field 2, may itself hold spaces and parentheses. */
+	const char *at = text ? strrchr(text, ')') : NULL;
+
+	for (int field = 2; at && field < number; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+/* maps writes a newline in a path as \012. */
+static void restore_newlines(char *name)
+{
+	for (char *at = strstr(name, "\\012"); at; at = strstr(at, "\\012")) {
+		*at++ = '\n';
+		memmove(at, at + 3, strlen(at + 3) + 1);
+	}
+}
+
+bool mw_proc_parse_vma(char *line, struct mw_vma *vma)
+{
+	char *at = line;
+	struct mw_vma parsed = { .start = strtoull(at, &at, 16) };
+
+	if (*at != '-')
+		return false;
+	parsed.end = strtoull(at + 1, &at, 16);
+	if (strnlen(at, 6) < 6)
+		return false;
+	parsed.flags = (at[1] == 'r' ? MW_F_READ : 0) | (at[2] == 'w' ? MW_F_WRITE : 0) |
+		       (at[3] == 'x' ? MW_F_EXEC : 0) | (at[4] == 's' ? MW_F_SHARED : 0);
+	parsed.offset = strtoull(at + 5, &at, 16);
+
+	unsigned major = (unsigned)strtoul(at, &at, 16);
+
+	if (*at != ':')
+		return false;
+	parsed.device = makedev(major, (unsigned)strtoul(at + 1, &at, 16));
+	parsed.inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	restore_newlines(at);
+	parsed.name = at;
+	*vma = parsed;
+	return true;
+}
+
+/* The kernel's fixed pages are listed, but belong to no address space. */
+static bool is_gate(const struct mw_vma *vma)
+{
+	return !strcmp(vma->name, "[vsyscall]");
+}
+
+bool mw_proc_maps(pid_t tid, struct mw_maps *maps)
+{
+	*maps = (struct mw_maps){ .text = mw_proc_read(tid, "maps", NULL) };
+
+	uint64_t covered = 0;
+
+	for (char *rest = maps->text; rest;) {
+		struct mw_vma vma;
+
+		if (!mw_proc_parse_vma(strsep(&rest, "\n"), &vma) || is_gate(&vma) ||
+		    vma.end <= covered)
+			continue;
+		/* A running process can make lines overlap between two reads. */
+		vma.start = MW_MAX(vma.start, covered);
+		covered = vma.end;
+		MW_VEC_PUSH(&maps->vmas, vma);
+	}
+	if (!covered)
+		mw_proc_maps_release(maps);
+	return covered != 0;
+}
+
+void mw_proc_maps_release(struct mw_maps *maps)
+{
+	MW_VEC_FREE(&maps->vmas);
+	free(maps->text);
+	maps->text = NULL;
+}
+
+void mw_proc_threads(pid_t pid, mw_pids *tids)
+{
+	DIR *folder = opendir(proc_path(pid, "task").text);
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+		if (entry->d_name[0] != '.')
+			MW_VEC_PUSH(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
+void mw_proc_children(pid_t tid, mw_pids *pids)
+{
+	char name[48];
+
+	snprintf(name, sizeof(name), "task/%d/children", (int)tid);
+
+	MW_FREED char *text = mw_proc_read(tid, name, NULL);
+
+	for (char *at = text; at;) {
+		pid_t child = (pid_t)strtol(at, &at, 10);
+
+		if (child <= 0)
+			break;
+		MW_VEC_PUSH(pids, child);
+	}
+}
+
+bool mw_proc_peek(pid_t tid, uint64_t addr, void *out, size_t len_bytes)
+{
+	const struct iovec here = { out, len_bytes };
+	const struct iovec there = { (void *)(uintptr_t)addr, len_bytes };
+
+	return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)len_bytes;
+}

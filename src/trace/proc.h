@@ -1,0 +1,69 @@
+/* Readers of /proc. A task may vanish at any moment, so each can fail quietly. */
+#ifndef MW_TRACE_PROC_H
+#define MW_TRACE_PROC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "util/vec.h"
+
+typedef MW_VEC(pid_t) mw_pids;
+
+/* One line of maps. */
+struct mw_vma {
+	uint64_t start, end, offset;
+	uint32_t flags; /* MW_F_READ, _WRITE, _EXEC, _SHARED */
+	dev_t device;
+	ino_t inode;
+	const char *name; /* Empty if it has none. */
+};
+
+struct mw_maps {
+	MW_VEC(struct mw_vma) vmas;
+	char *text;
+};
+
+struct mw_status {
+	char state;
+	pid_t tgid, parent, tracer;
+	uid_t uid, effective_uid, saved_uid;
+	bool has_memory;
+	uint64_t rss_bytes, rss_peak_bytes;
+};
+
+/* /proc/TID/NAME, for reading; -1 or NULL with errno set. */
+int mw_proc_open(pid_t tid, const char *name);
+FILE *mw_proc_stream(pid_t tid, const char *name);
+
+/* The whole file with a NUL after it, or NULL. The caller frees it. len_bytes may be NULL. */
+char *mw_proc_read(pid_t tid, const char *name, size_t *len_bytes);
+char *mw_read_small_file(const char *path);
+
+/* Where the link /proc/TID/NAME leads, or NULL. The caller frees it. */
+char *mw_proc_link(pid_t tid, const char *name);
+
+/* The number after "\nKEY" in text such as status; 0 if there is none. */
+uint64_t mw_proc_field(const char *text, const char *key);
+
+bool mw_proc_status(pid_t tid, struct mw_status *status);
+
+/* Field `number` of stat, counted as in proc(5), from 4 up; 0 on failure. */
+uint64_t mw_proc_stat_field(pid_t tid, int number);
+
+/* Takes the name out of line, in place. */
+bool mw_proc_parse_vma(char *line, struct mw_vma *vma);
+
+/* The mappings that VmSize counts. False, and nothing to release, if there are none. */
+bool mw_proc_maps(pid_t tid, struct mw_maps *maps);
+void mw_proc_maps_release(struct mw_maps *maps);
+
+/* These append. */
+void mw_proc_threads(pid_t pid, mw_pids *tids);
+void mw_proc_children(pid_t tid, mw_pids *pids);
+
+/* Reads the memory of a task. */
+bool mw_proc_peek(pid_t tid, uint64_t addr, void *out, size_t len_bytes);
+
+#endif
