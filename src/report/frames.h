@@ -1,0 +1,75 @@
+/* Reads stacks for the views: walks their calls, and tells the user's code from the runtime's. */
+#ifndef MW_REPORT_FRAMES_H
+#define MW_REPORT_FRAMES_H
+
+#include "core/names.h"
+
+/* Remembers what it finds out about frames and stacks. For one thread at a time. */
+struct mw_frames;
+
+struct mw_frames *mw_frames_new(struct mw_names *names);
+void mw_frames_free(struct mw_frames *frames);
+MW_DEFINE_DROP(mw_frames)
+
+struct mw_names *mw_frames_names(const struct mw_frames *frames);
+const struct mw_stacks *mw_frames_stacks(const struct mw_frames *frames);
+
+/* What the folded frames at the inner end of a stack were doing. */
+enum mw_via {
+	MW_VIA_NOTHING,
+	MW_VIA_MALLOC, /* An allocator was growing its own store. */
+	MW_VIA_LOADER,
+	MW_VIA_THREAD /* Making a thread's stack. */
+};
+
+/* The frames [first, end) of a stack lie between its allocator's and its start-up code's. */
+struct mw_user_part {
+	uint32_t first, end;
+	enum mw_via via;
+	bool all_runtime; /* No frame is the user's; the range is the most telling one. */
+};
+
+/* Reads symbol tables, but no debug information. The range is empty only if the stack is. */
+struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack);
+
+/* One call of a stack. Strings are unescaped and live as long as the names; unknown is NULL. */
+struct mw_step {
+	const char *function, *file, *module;
+	uint32_t line;
+	bool inlined; /* Into the next step. */
+	const struct mw_frame *frame;
+};
+
+/* Goes through a stack from the innermost call outwards, inlined calls included. */
+struct mw_walk {
+	struct mw_names *names;
+	const mw_frame_id *frames;
+	uint32_t at, end;
+	size_t symbol;
+};
+
+struct mw_walk mw_walk_all(struct mw_names *names, mw_stack_id stack);
+
+/* The user's part alone; it also skips the runtime's calls that were inlined at its start. */
+struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack);
+bool mw_walk_next(struct mw_walk *walk, struct mw_step *step);
+
+/* Its function, else "libx.so+0x1a2b", else "??". Unescaped; free it. */
+char *mw_step_name(const struct mw_step *step);
+
+/* The same without return type and parameters; if `terse`, templates read "<>". */
+char *mw_step_short_name(const struct mw_step *step, bool terse);
+
+/* The innermost function of the stack that the glob matches, inlined ones too; or NULL. */
+const char *mw_frames_match(struct mw_frames *frames, mw_stack_id stack, const char *pattern);
+
+struct mw_suppressions;
+
+/* Whether one of the user's rules matches a function, file or module of the stack. */
+bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
+			  const struct mw_suppressions *suppressions);
+
+/* Whether a runtime is known to keep the blocks of this stack for good. */
+bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack);
+
+#endif
