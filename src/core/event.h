@@ -65,14 +65,24 @@ enum mw_event_kind {
 
 	/*
 	 * `block` of `metric` (heap, custom) is allocated by `op`; detail: its memdump space. With
-	 * MW_F_FAILED nothing is. A realloc is MW_EV_FREE and then MW_EV_ALLOC, both with its op.
+	 * MW_F_FAILED nothing is. A realloc is MW_EV_FREE (none for NULL) and then MW_EV_ALLOC,
+	 * both with its op and tid, and with no other event of that thread and metric between them.
+	 * A named realloc has MW_OP_REALLOC too. If it failed, the second has MW_F_FAILED and the
+	 * old address in block.addr: that block is live again, as it was. A source that knows of
+	 * the failure beforehand sends no MW_EV_FREE. A realloc that only frees is a lone
+	 * MW_EV_FREE.
 	 */
 	MW_EV_ALLOC,
-	/* The program frees block.addr. Sources send these two; core/blocks.h makes releases of
-	 * them. */
+	/*
+	 * The program frees block.addr, which may be 0. Sources send this and the next kind;
+	 * core/blocks.h makes releases of them, and hands on only a free that ended no block.
+	 */
 	MW_EV_FREE,
 	MW_EV_RESET, /* The program frees every block of block.arena. */
-	/* A live block ends: `block`, stack, detail and tid are those of its allocation. */
+	/*
+	 * A live block ends by `op`: `block`, stack, detail and tid are those of its allocation.
+	 * With MW_F_FAILED it takes back the release that began a failed realloc.
+	 */
 	MW_EV_RELEASE,
 	/* A probed function, `name`, is called; values: pairs (string id of a name, its value). */
 	MW_EV_CALL,
@@ -101,6 +111,8 @@ enum mw_event_flag {
 	MW_F_PARTIAL = 1 << 16,
 	/* MEASURE: releases are never seen, so the metric has a total but no peak or end. */
 	MW_F_TOTAL_ONLY = 1 << 17,
+	/* ALLOC, from core/blocks.h: it ends the realloc of a block of old_size_bytes. */
+	MW_F_RESIZED = 1 << 18,
 };
 
 /* Where in its file an imported event stood. */

@@ -1,0 +1,28 @@
+/* One recording, or the merge of several, as a source. */
+#ifndef MW_RECORD_REPLAY_H
+#define MW_RECORD_REPLAY_H
+
+#include "core/source.h"
+
+#define MW_RECORDING_MAGIC "\x89memwatch\r\n\x1a"
+#define MW_RECORDING_MAGIC_BYTES (sizeof(MW_RECORDING_MAGIC) - 1)
+
+/* The bytes of one file, from its first (the magic) on. */
+struct mw_replay_input {
+	const char *path; /* For messages; it is copied. */
+	void *context;
+	/* Reads up to wanted_bytes. *got_bytes is 0 only at the end. */
+	struct mw_error *(*read)(void *context, void *buffer, size_t wanted_bytes,
+				 size_t *got_bytes);
+	void (*close)(void *context); /* May be NULL. */
+};
+
+/*
+ * Takes the inputs, and closes them all, also when it fails. With needs_addresses, a recording
+ * that was made without them is refused. Several inputs are the parts of a merge, in that order.
+ */
+struct mw_error *mw_replay_open(const struct mw_replay_input *inputs, size_t count,
+				bool needs_addresses, const struct mw_feed *feed,
+				struct mw_source **source);
+
+#endif
