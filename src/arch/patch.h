@@ -19,9 +19,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MW_PATCH_MAX_JUMP 20       /* Bytes written at an entry. */
-#define MW_PATCH_MAX_DISPLACED 64  /* Bytes that run from the trampoline instead. */
-#define MW_PATCH_MAX_STEPS 24      /* The same, in instructions. */
+#define MW_PATCH_MAX_JUMP 20      /* Bytes written at an entry. */
+#define MW_PATCH_MAX_DISPLACED 64 /* Bytes that run from the trampoline instead. */
+#define MW_PATCH_MAX_STEPS 24     /* The same, in instructions. */
 #define MW_PATCH_MAX_TRAMPOLINE 1024
 
 enum mw_patch_verdict {
@@ -52,7 +52,7 @@ struct mw_code {
 	const uint8_t *bytes;
 	size_t len_bytes;
 	size_t room_bytes; /* Up to the next symbol; what is padding of it may be overwritten. */
-	bool is_go;        /* Its runtime moves and walks the stack, and would not know the agent. */
+	bool is_go; /* Its runtime moves and walks the stack, and would not know the agent. */
 };
 
 struct mw_patch {
