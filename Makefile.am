@@ -2,6 +2,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(DEPS_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread
 AM_CXXFLAGS = -std=gnu++17 -pthread
+ARFLAGS = cr
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wundef -Wwrite-strings -Wpointer-arith $(WERROR)
 

@@ -1,0 +1,4 @@
+
+dist-hook:
+	$(MKDIR_P) $(distdir)/doc
+	cp -p $(guides) $(distdir)/doc

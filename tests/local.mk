@@ -1,5 +1,13 @@
 # A test is a cmocka program or a pytest file. Both are listed in TESTS.
-TEST_EXTENSIONS = .py
-PY_LOG_COMPILER = $(PYTHON) -B -m pytest -p no:cacheprovider -ra -q
-AM_TESTS_ENVIRONMENT = export MW_BUILD='$(abs_top_builddir)';
-EXTRA_DIST += tests/conftest.py tests/harness.py
+# Automake's own harness would count files; tests/run.py counts the test cases in them.
+check-TESTS: $(TESTS)
+	@$(PYTHON) -B $(srcdir)/tests/run.py $(TESTS)
+
+# For running the tests on another machine than the one that builds them.
+test-programs: all
+	@$(MAKE) $(AM_MAKEFLAGS) $(check_LIBRARIES) $(check_PROGRAMS) $(check_SCRIPTS) $(check_DATA)
+list-tests:
+	@printf '%s\n' $(TESTS)
+.PHONY: test-programs list-tests
+
+EXTRA_DIST += tests/conftest.py tests/harness.py tests/run.py tests/.clang-tidy

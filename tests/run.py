@@ -1,0 +1,128 @@
+"""Runs cmocka programs and pytest files, and ends with one line that counts their test cases.
+
+The current folder is the build folder. MW_JOBS says how many files run at once.
+"""
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+SOURCE = Path(__file__).resolve().parent.parent
+# Only a guard against hangs: a whole file gets ten times what one step of a test gets.
+FILE_SECONDS = 10 * float(os.environ.get("MW_PATIENCE", 120))
+SKIP_STATUS = 77
+NO_TESTS_STATUS = 5  # pytest's, also when a whole file was skipped.
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failed: int = 0
+    skips: list = field(default_factory=list)
+
+    def __str__(self):
+        skipped = f", {len(self.skips)} skipped" if self.skips else ""
+        return f"{self.passed} passed, {self.failed} failed{skipped}"
+
+    def add(self, other):
+        self.passed += other.passed
+        self.failed += other.failed
+        self.skips += other.skips
+
+
+def execute(argv, folder):
+    """Returns the status and the output, which goes to a file since a daemon may keep it open."""
+    environment = {**os.environ, "MW_BUILD": os.getcwd(), "CMOCKA_MESSAGE_OUTPUT": "TAP",
+                   "srcdir": str(SOURCE)}
+    for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
+        environment.pop(name, None)
+    log = folder / "output"
+    with log.open("ab") as out, subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=out,
+                                                 stderr=out, env=environment) as process:
+        try:
+            process.wait(FILE_SECONDS)
+        except subprocess.TimeoutExpired:
+            out.write(f"\ngave up after {FILE_SECONDS:.0f} s\n".encode())
+            process.kill()
+    return process.returncode, log.read_text(errors="replace")
+
+
+def run_pytest(name, folder):
+    results = folder / "results.xml"
+    status, output = execute([sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", "-q",
+                              f"--junitxml={results}", SOURCE / name], folder)
+    tally = Tally()
+    for case in ElementTree.parse(results).iter("testcase") if results.exists() else ():
+        skip = case.find("skipped")
+        if case.find("failure") is not None or case.find("error") is not None:
+            tally.failed += 1
+        elif skip is not None:
+            whole_file = skip.get("message") == "collection skipped"
+            tally.skips.append(skip.text if whole_file else skip.get("message"))
+        else:
+            tally.passed += 1
+    return 0 if status == NO_TESTS_STATUS and tally.skips else status, output, tally
+
+
+def run_program(name, folder):
+    """A program that prints no TAP is one test case."""
+    status, output = execute([Path(name).absolute() if Path(name).exists() else SOURCE / name],
+                             folder)
+    if status == SKIP_STATUS:
+        return 0, output, Tally(skips=[output.strip()])
+    tally = Tally()
+    for failure, rest in re.findall(r"^(not )?ok \d+ (.*)", output, re.MULTILINE):
+        if "# SKIP" in rest:
+            tally.skips.append(rest.replace("# SKIP", "").strip())
+        elif failure:
+            tally.failed += 1
+        else:
+            tally.passed += 1
+    return status, output, Tally(passed=1) if tally == Tally() and not status else tally
+
+
+def run_file(name):
+    """Returns the file's tally and what to print about it."""
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        runner = run_pytest if name.endswith(".py") else run_program
+        try:
+            status, output, tally = runner(name, Path(folder))
+        except OSError as error:
+            status, output, tally = 1, f"{error}\n", Tally()
+    if status and not tally.failed:  # A crash, or a leak found on the way out.
+        tally.failed = 1
+        output += f"ended with status {status}\n"
+    verdict = "FAIL" if tally.failed else "PASS" if tally.passed else "SKIP"
+    lines = [f"{verdict}  {name}  ({tally}; {time.monotonic() - start:.1f} s)"]
+    lines += [f"      skipped {tally.skips.count(why)}: {why}" for why in dict.fromkeys(tally.skips)]
+    if tally.failed:
+        lines += ["    | " + line for line in output.splitlines()]
+    return tally, "\n".join(lines)
+
+
+def main(names):
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    total, failures = Tally(), []
+    with ThreadPoolExecutor(int(os.environ.get("MW_JOBS", 1))) as pool:
+        jobs = {pool.submit(run_file, name): name for name in names}
+        for job in as_completed(jobs):
+            tally, text = job.result()
+            print(text, flush=True)
+            total.add(tally)
+            failures += [jobs[job]] if tally.failed else []
+    if failures:
+        print("Failures in:", *failures)
+    print(total)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
