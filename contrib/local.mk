@@ -1,1 +1,2 @@
-EXTRA_DIST += .clang-format .clang-tidy tests/.clang-tidy contrib/lint
+EXTRA_DIST += .clang-format .clang-tidy contrib/bootstrap contrib/packages contrib/lint \
+	contrib/run-aarch64 contrib/check-aarch64
