@@ -1,6 +1,7 @@
 """Runs cmocka programs and pytest files, and ends with one line that counts their test cases.
 
-The current folder is the build folder. MW_JOBS says how many files run at once.
+The current folder is the build folder. MW_JOBS says how many files run at once; a file
+named test_alone_* changes what the others depend on, and runs by itself.
 """
 import os
 import re
@@ -89,7 +90,7 @@ def run_program(name, folder):
 
 
 def run_file(name):
-    """Returns the file's tally and what to print about it."""
+    """Returns the name, the file's tally and what to print about it."""
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         runner = run_pytest if name.endswith(".py") else run_program
@@ -105,19 +106,24 @@ def run_file(name):
     lines += [f"      skipped {tally.skips.count(why)}: {why}" for why in dict.fromkeys(tally.skips)]
     if tally.failed:
         lines += ["    | " + line for line in output.splitlines()]
-    return tally, "\n".join(lines)
+    return name, tally, "\n".join(lines)
+
+
+def run_files(names):
+    alone = [name for name in names if Path(name).name.startswith("test_alone_")]
+    with ThreadPoolExecutor(int(os.environ.get("MW_JOBS", 1))) as pool:
+        jobs = [pool.submit(run_file, name) for name in names if name not in alone]
+        yield from (job.result() for job in as_completed(jobs))
+    yield from map(run_file, alone)
 
 
 def main(names):
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     total, failures = Tally(), []
-    with ThreadPoolExecutor(int(os.environ.get("MW_JOBS", 1))) as pool:
-        jobs = {pool.submit(run_file, name): name for name in names}
-        for job in as_completed(jobs):
-            tally, text = job.result()
-            print(text, flush=True)
-            total.add(tally)
-            failures += [jobs[job]] if tally.failed else []
+    for name, tally, text in run_files(names):
+        print(text, flush=True)
+        total.add(tally)
+        failures += [name] if tally.failed else []
     if failures:
         print("Failures in:", *failures)
     print(total)
