@@ -27,6 +27,7 @@ const char *mw_patch_reason(enum mw_patch_verdict verdict)
 		[MW_PATCH_GO] = "it is Go code, whose runtime moves and walks the stack",
 		[MW_PATCH_UNKNOWN_MACHINE] = "it is neither x86_64 nor aarch64 code",
 		[MW_PATCH_NO_CODE] = "its size or its code is not in the file",
+		[MW_PATCH_INDIRECT] = "it only chooses among several implementations; name those",
 	};
 
 	return reasons[verdict];
@@ -39,7 +40,7 @@ uint64_t mw_patch_reach(uint16_t machine)
 
 struct planner {
 	const struct mw_patch_isa *isa;
-	const struct mw_code *code;
+	const struct mw_patch_code *code;
 	struct mw_patch *patch;
 	struct mw_insn steps[MW_PATCH_MAX_STEPS];
 };
@@ -53,7 +54,7 @@ static size_t displaced_end(const struct mw_patch *patch)
 static enum mw_patch_verdict displace(struct planner *planner, size_t end,
 				      enum mw_patch_verdict if_many)
 {
-	const struct mw_code *code = planner->code;
+	const struct mw_patch_code *code = planner->code;
 	struct mw_patch *patch = planner->patch;
 
 	for (size_t at; (at = displaced_end(patch)) < end;) {
@@ -84,7 +85,7 @@ struct survey {
 
 static bool survey_rest(const struct planner *planner, struct survey *survey)
 {
-	const struct mw_code *code = planner->code;
+	const struct mw_patch_code *code = planner->code;
 	int64_t end = (int64_t)displaced_end(planner->patch);
 	struct mw_insn insn;
 
@@ -198,7 +199,7 @@ static enum mw_patch_verdict check_steps(const struct planner *planner)
 	return MW_PATCH_OK;
 }
 
-enum mw_patch_verdict mw_patch_plan(const struct mw_code *code, enum mw_patch_range range,
+enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, enum mw_patch_range range,
 				    struct mw_patch *patch)
 {
 	struct planner planner = { .isa = isa_of(code->machine), .code = code, .patch = patch };
@@ -317,7 +318,7 @@ size_t mw_patch_encode_jump(uint16_t machine, uint64_t from, uint64_t to,
 	return out.len_bytes;
 }
 
-bool mw_patch_branches(const struct mw_code *code, mw_branch_visitor *visit, void *context)
+bool mw_patch_branches(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)
 {
 	const struct mw_patch_isa *isa = isa_of(code->machine);
 	struct mw_insn insn;
@@ -331,8 +332,15 @@ bool mw_patch_branches(const struct mw_code *code, mw_branch_visitor *visit, voi
 	return true;
 }
 
-void mw_patch_sweep(const struct mw_code *code, mw_branch_visitor *visit, void *context)
+void mw_patch_sweep(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)
 {
 	if (isa_of(code->machine))
 		isa_of(code->machine)->sweep(code, visit, context);
+}
+
+bool mw_patch_may_hop(const struct mw_patch_code *code, int64_t from, int64_t to)
+{
+	const struct mw_patch_isa *isa = isa_of(code->machine);
+
+	return isa && isa->may_hop && isa->may_hop(code, from, to);
 }

@@ -33,6 +33,7 @@ enum mw_patch_verdict {
 	MW_PATCH_GO,
 	MW_PATCH_UNKNOWN_MACHINE,
 	MW_PATCH_NO_CODE,
+	MW_PATCH_INDIRECT,
 };
 
 /* Completes "cannot patch f: ". */
@@ -47,7 +48,7 @@ enum mw_patch_range {
 uint64_t mw_patch_reach(uint16_t machine);
 
 /* A function, as its file has it. */
-struct mw_code {
+struct mw_patch_code {
 	uint16_t machine; /* EM_X86_64 or EM_AARCH64. */
 	const uint8_t *bytes;
 	size_t len_bytes;
@@ -67,7 +68,7 @@ struct mw_patch {
 	uint8_t original[MW_PATCH_MAX_DISPLACED];
 };
 
-enum mw_patch_verdict mw_patch_plan(const struct mw_code *code, enum mw_patch_range range,
+enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, enum mw_patch_range range,
 				    struct mw_patch *patch);
 
 struct mw_trampoline {
@@ -100,13 +101,16 @@ size_t mw_patch_encode_jump(uint16_t machine, uint64_t from, uint64_t to,
 typedef void mw_branch_visitor(void *context, int64_t source, int64_t target, bool is_call);
 
 /* Every direct branch of a function. Returns false if it stopped at bytes it cannot decode. */
-bool mw_patch_branches(const struct mw_code *code, mw_branch_visitor *visit, void *context);
+bool mw_patch_branches(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context);
 
 /*
  * For a whole section, quickly: all that may be a branch over more than MW_PATCH_SHORT_BRANCH
  * bytes. Where instructions vary in length, some of what it finds is not one.
  */
 #define MW_PATCH_SHORT_BRANCH 128
-void mw_patch_sweep(const struct mw_code *code, mw_branch_visitor *visit, void *context);
+void mw_patch_sweep(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context);
+
+/* Whether one of the shorter branches, which a sweep leaves out, may go into [from, to). Quick. */
+bool mw_patch_may_hop(const struct mw_patch_code *code, int64_t from, int64_t to);
 
 #endif

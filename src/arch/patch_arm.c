@@ -297,7 +297,7 @@ static bool move(struct mw_emitter *out, const struct mw_step *step)
 	}
 }
 
-static void sweep(const struct mw_code *code, mw_branch_visitor *visit, void *context)
+static void sweep(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)
 {
 	const uint32_t branch_group_mask = 0x1c000000;
 	struct mw_insn insn;

@@ -76,7 +76,8 @@ struct mw_patch_isa {
 	/* A jump into the middle of the patched function, which keeps all its live registers. */
 	bool (*resume)(struct mw_emitter *out, const struct mw_patch *patch, uint64_t to);
 	bool (*move)(struct mw_emitter *out, const struct mw_step *step);
-	void (*sweep)(const struct mw_code *code, mw_branch_visitor *visit, void *context);
+	void (*sweep)(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context);
+	bool (*may_hop)(const struct mw_patch_code *code, int64_t from, int64_t to); /* Or NULL. */
 };
 
 extern const struct mw_patch_isa mw_patch_x86_64, mw_patch_aarch64;

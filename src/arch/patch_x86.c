@@ -103,6 +103,12 @@ static bool is_loop(uint8_t opcode)
 	return opcode >= OP_LOOP_FIRST && opcode <= OP_LOOP_LAST;
 }
 
+static bool is_short_branch(uint8_t opcode)
+{
+	return (opcode & ~CONDITION_MASK) == OP_JCC_SHORT || is_loop(opcode) ||
+	       opcode == OP_JMP_SHORT;
+}
+
 static bool is_near_jcc(const uint8_t *opcode)
 {
 	return opcode[0] == OP_ESCAPE && (opcode[1] & ~CONDITION_MASK) == OP2_JCC;
@@ -111,8 +117,7 @@ static bool is_near_jcc(const uint8_t *opcode)
 /* Fails for a 16-bit displacement, on which the makers of processors disagree. */
 static bool decode_direct(const uint8_t *opcode, size_t len_bytes, struct mw_insn *insn)
 {
-	if ((*opcode & ~CONDITION_MASK) == OP_JCC_SHORT || is_loop(*opcode) ||
-	    *opcode == OP_JMP_SHORT) {
+	if (is_short_branch(*opcode)) {
 		insn->distance = insn->len_bytes + (int8_t)opcode[1];
 	} else if (*opcode == OP_CALL || *opcode == OP_JMP || is_near_jcc(opcode)) {
 		if (len_bytes < NEAR_JUMP_BYTES)
@@ -388,7 +393,7 @@ static bool move(struct mw_emitter *out, const struct mw_step *step)
 	return true;
 }
 
-static void sweep(const struct mw_code *code, mw_branch_visitor *visit, void *context)
+static void sweep(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)
 {
 	for (size_t at = 0; at + NEAR_JUMP_BYTES <= code->len_bytes; at++) {
 		const uint8_t *last = code->bytes + at; /* Of the opcode's bytes. */
@@ -401,6 +406,17 @@ static void sweep(const struct mw_code *code, mw_branch_visitor *visit, void *co
 	}
 }
 
+static bool may_hop(const struct mw_patch_code *code, int64_t from, int64_t to)
+{
+	for (size_t at = 0; at + SHORT_JUMP_BYTES <= code->len_bytes; at++) {
+		int64_t target = (int64_t)at + SHORT_JUMP_BYTES + (int8_t)code->bytes[at + 1];
+
+		if (target >= from && target < to && is_short_branch(code->bytes[at]))
+			return true;
+	}
+	return false;
+}
+
 const struct mw_patch_isa mw_patch_x86_64 = {
 	.reach_bytes = REACH_BYTES,
 	.jump_bytes = { [MW_PATCH_NEAR] = NEAR_JUMP_BYTES, [MW_PATCH_FAR] = FAR_JUMP_BYTES },
@@ -410,4 +426,5 @@ const struct mw_patch_isa mw_patch_x86_64 = {
 	.resume = resume,
 	.move = move,
 	.sweep = sweep,
+	.may_hop = may_hop,
 };

@@ -2,4 +2,8 @@ libmemwatch_a_SOURCES += \
 	src/arch/patch.c src/arch/patch.h \
 	src/arch/patch_arm.c \
 	src/arch/patch_isa.h \
-	src/arch/patch_x86.c
+	src/arch/patch_x86.c \
+	src/probe/expr.c src/probe/expr.h \
+	src/probe/functions.c src/probe/functions.h \
+	src/probe/spec.c src/probe/spec.h \
+	src/util/pattern.c src/util/pattern.h
