@@ -1,0 +1,76 @@
+/*
+ * What hooks are built from. This code runs inside the target, on any thread and in any signal
+ * handler. It has no library, no thread-local storage, no floating point, and no variable but
+ * mw_control; it leaves errno alone.
+ */
+#ifndef MW_AGENT_AGENT_H
+#define MW_AGENT_AGENT_H
+
+#include "agent/cpu.h"
+#include "agent/shared.h"
+
+#define MW_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define MW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define MW_INLINE static inline __attribute__((always_inline))
+
+#pragma GCC visibility push(hidden)
+
+extern struct mw_control mw_control;
+
+/* The caller of a hooked function, as it will be once that has returned. */
+struct mw_caller {
+	uint64_t pc, sp, fp;
+};
+
+struct mw_thread *mw_thread_find(void);
+
+/*
+ * The calling thread; NULL if the agent is off. The memory stays mapped for good, but the tracer
+ * may change hands during a call of the program's: after one, ask again before logging.
+ */
+MW_INLINE struct mw_thread *mw_thread_self(void)
+{
+	if (MW_LIKELY(MW_LOAD(mw_control.mode, RELAXED) == MW_AGENT_ON)) {
+		uint64_t key = mw_cpu_thread_pointer();
+		struct mw_shared *shared = mw_control.shared;
+
+		if (MW_LIKELY(shared && key && shared->threads[mw_thread_home(key)].key == key))
+			return &shared->threads[mw_thread_home(key)];
+	}
+	return mw_thread_find();
+}
+
+bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes);
+
+/* Whether to log an allocation. Ask once for each; if it then succeeds, mark its block. */
+MW_INLINE bool mw_sample_takes(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
+{
+	if (size_bytes < (uint64_t)thread->until_sample[stream]) {
+		thread->until_sample[stream] -= (int64_t)size_bytes;
+		return false;
+	}
+	return !mw_control.sample_bytes || mw_sample_draw(thread, stream, size_bytes);
+}
+
+/* Does nothing unless sampling. */
+void mw_sample_mark(uint64_t addr);
+
+/* Whether to log a release. */
+MW_INLINE bool mw_sample_may_hold(uint64_t addr)
+{
+	struct mw_shared *shared = mw_control.shared;
+
+	return !mw_control.sample_bytes ||
+	       (shared && MW_LOAD(shared->marks[mw_mark_index(addr)], RELAXED));
+}
+
+/*
+ * Sends at most MW_MAX_WORDS words to mw_named_record, with the whole stack or only the caller.
+ * Log a release before the program's function runs, and an allocation after it.
+ */
+void mw_log_named(struct mw_thread *thread, const struct mw_caller *caller, bool whole_stack,
+		  const uint64_t *words, uint32_t count);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,264 @@
+/*
+ * The memory that the agent and the tracer share. Freestanding: both include it.
+ *
+ * It starts as zeros, and the tracer may zero it again at any instant once it has left, so it holds
+ * no pointers and zero is harmless in every field. The tracer believes nothing that it reads here.
+ *
+ * Each thread logs into a lane of its own, a ring with one writer, so a thread that is descheduled
+ * or killed inside the agent holds up nobody. One order holds across the lanes all the same:
+ *
+ * 1. A release is published before the allocator is called and an allocation after it returns. So
+ *    if two records concern one block, or the program orders them by any means, the publication of
+ *    the first happens before the writer of the second starts on it.
+ * 2. Before each record a writer loads `turn`. Unless that is the number it took last, it takes the
+ *    next one and says so in its lane. By coherence of that one word, the second of two ordered
+ *    records of different lanes has the higher turn. A thread that runs alone takes no new turns,
+ *    and so needs no atomic operation.
+ * 3. The reader takes a turn itself, then loads every head, and merges the records of lower turns
+ *    by turn. If it sees the second record, then that writer loaded `turn` before the reader
+ *    changed it, and the first record's head had been stored before that. Both x86_64 and aarch64
+ *    make a store visible to all other processors at once, so the reader, whose loads follow its
+ *    change, sees the first record too.
+ * 4. A head is stored with release and loaded with acquire, which covers the words below it; a tail
+ *    likewise, which keeps the writer off words that are still being read.
+ *
+ * tests/heap/order.pml checks this with store buffers.
+ */
+#ifndef MW_AGENT_SHARED_H
+#define MW_AGENT_SHARED_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MW_LOAD(place, order) __atomic_load_n(&(place), __ATOMIC_##order)
+#define MW_STORE(place, value, order) __atomic_store_n(&(place), (value), __ATOMIC_##order)
+#define MW_OWN_LINE __attribute__((aligned(64)))
+#define MW_SPREAD UINT64_C(0x9e3779b97f4a7c15)
+
+enum {
+	MW_LANES = 256,
+	MW_WIDE_LANES = 12, /* The first threads to allocate tend to be the busy ones. */
+	MW_SPARE_LANES = 8, /* The last: lent for one call to a thread that has none to use. */
+	MW_WIDE_RING_WORDS = 1 << 17,
+	MW_NARROW_RING_WORDS = 1 << 12,
+	MW_THREAD_BITS = 14,
+	MW_THREAD_PROBES = 64,
+	MW_RULE_BITS = 16,
+	MW_MARK_BITS = 16,
+	MW_TOLD_BITS = 12,
+	MW_WALK_FRAMES = 272, /* The most that the agent unwinds itself. */
+	MW_KEPT_FRAMES = 352,
+	MW_MAX_WORDS = 16, /* Of an MW_RECORD_NAMED. */
+};
+
+/* Records */
+
+/* A record is a value, a tag, and perhaps more words, padded to an even number. */
+enum mw_record_kind {
+	MW_RECORD_NONE,
+	MW_RECORD_TURN,  /* value: the thread pointer; rest: the turn. */
+	MW_RECORD_ALLOC, /* value: the block; op, slot; high: the size. */
+	MW_RECORD_FREE,  /* value: the block; op; rest: the return address. */
+	/* value: the block; op, slot; high: whether it failed (then value is the old block); size. */
+	MW_RECORD_ODD_ALLOC,
+	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first. */
+	MW_RECORD_STACK,
+	/* Fills MW_SLOT_ASKED, while the thread waits. value: a return address; then sp and fp. */
+	MW_RECORD_ASK,
+	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
+	MW_RECORD_NAMED,
+};
+
+/* A lane's slots hold the stacks that it has told of lately. */
+enum {
+	MW_SLOT_ASKED = 1 << MW_TOLD_BITS,
+	MW_SLOT_CALLER,
+};
+
+enum {
+	MW_TAG_OP_SHIFT = 3,
+	MW_TAG_REST_SHIFT = 8, /* Either `rest`, or `slot` and `high`. */
+	MW_TAG_HIGH_SHIFT = 24,
+	MW_TAG_KEPT_SHIFT = 16, /* Within `high`. */
+};
+
+static inline uint64_t mw_tag(unsigned kind, unsigned op, uint64_t rest)
+{
+	return kind | op << MW_TAG_OP_SHIFT | rest << MW_TAG_REST_SHIFT;
+}
+
+static inline uint64_t mw_tag_with_slot(unsigned kind, unsigned op, unsigned slot, uint64_t high)
+{
+	return mw_tag(kind, op, slot) | high << MW_TAG_HIGH_SHIFT;
+}
+
+static inline uint64_t mw_even(uint64_t count)
+{
+	return count + (count & 1);
+}
+
+/* Unwind rules */
+
+/* A struct mw_rule in one word; see mw_rule_pack. Zero is none. */
+enum {
+	MW_PACKED_VALID = 1,
+	MW_PACKED_FROM_FP = 2,
+	MW_PACKED_END = 4,
+	MW_PACKED_ASK = 8, /* Only the tracer can unwind this frame. */
+	MW_PACKED_CFA_SHIFT = 4,
+	MW_PACKED_RA_SHIFT = 32,
+	MW_PACKED_FP_SHIFT = 48,
+};
+
+/* check is the return address XOR the rule, so that a torn entry matches nothing. */
+struct mw_rule_entry {
+	uint64_t check, rule;
+};
+
+static inline uint32_t mw_rule_home(uint64_t pc)
+{
+	return (uint32_t)(pc * MW_SPREAD >> (64 - MW_RULE_BITS));
+}
+
+/* Threads */
+
+#define MW_THREAD_GONE 1 /* In `key`: the entry may be used again, but ends no search. */
+#define MW_THREAD_BARE 2 /* The key of a thread that has no thread pointer. */
+
+enum mw_stream {
+	MW_STREAM_HEAP,
+	MW_STREAM_NAMED,
+	MW_STREAM_COUNT
+};
+
+struct mw_thread {
+	uint64_t key;      /* Its thread pointer. */
+	uint64_t guard;    /* Where on its stack the outermost allocator call is marked, or 0. */
+	uint64_t random;   /* The sampler's state. */
+	uint64_t lane_at;  /* The offset of its own lane, or 0. */
+	int64_t until_sample[MW_STREAM_COUNT];
+	uint64_t named[10]; /* For the hooks of named functions. */
+} MW_OWN_LINE;
+
+static inline uint32_t mw_thread_home(uint64_t key)
+{
+	return (uint32_t)(key * MW_SPREAD >> (64 - MW_THREAD_BITS));
+}
+
+/* Lanes */
+
+/* A frame of the last stack. */
+struct mw_kept_frame {
+	uint64_t pc, sp, fp;
+	uint64_t hash;   /* Of its pc and those outside it. */
+	uint32_t checks; /* How many of the lane's checks vouch for the frames outside it. */
+	bool needs_fp;   /* Those frames depend on fp. */
+};
+
+/* A word of the stack, and what it held. */
+struct mw_check {
+	uint64_t offset; /* From stack_low. */
+	uint64_t value;
+};
+
+/* A frame of the stack that is being unwound. */
+struct mw_new_frame {
+	uint64_t pc, sp, fp, rule, cfa;
+};
+
+/* The unwinder's memory. The tracer never reads it. */
+struct mw_trail {
+	uint64_t stack_low, stack_high; /* Found to be readable. */
+	uint32_t generation;
+	uint32_t count;     /* Of frames, outermost first. */
+	uint32_t told_count; /* How many of them the last MW_RECORD_STACK had. */
+	bool cut;           /* The outermost of them has a caller. */
+	struct mw_kept_frame frames[MW_KEPT_FRAMES];
+	struct mw_check checks[2 * MW_KEPT_FRAMES];
+	struct mw_new_frame fresh[MW_WALK_FRAMES];
+	uint64_t told[1 << MW_TOLD_BITS]; /* The hash of each slot's stack. */
+};
+
+/* Heads and tails count words, and wrap. */
+struct mw_lane {
+	MW_OWN_LINE uint32_t head;
+	MW_OWN_LINE uint32_t tail;
+	uint32_t waiting; /* The writer sleeps on `tail`. */
+	MW_OWN_LINE uint64_t owner; /* A thread's key, or 0. */
+	uint64_t busy;              /* The stack pointer of the call that is using it, or 0. */
+	uint64_t turn;
+	uint32_t limit;             /* The head may go this far without a look at the tail. */
+	uint32_t ring_at, ring_mask; /* mw_ring_start and mw_ring_words - 1. */
+	struct mw_trail trail;
+};
+
+static inline uint32_t mw_ring_words(uint32_t lane)
+{
+	return lane < MW_WIDE_LANES ? MW_WIDE_RING_WORDS : MW_NARROW_RING_WORDS;
+}
+
+static inline uint32_t mw_ring_start(uint32_t lane)
+{
+	if (lane < MW_WIDE_LANES)
+		return lane * MW_WIDE_RING_WORDS;
+	return MW_WIDE_LANES * MW_WIDE_RING_WORDS + (lane - MW_WIDE_LANES) * MW_NARROW_RING_WORDS;
+}
+
+/* Sampling */
+
+#define MW_MARK_STUCK UINT8_MAX
+
+/* Neighbouring blocks have neighbouring marks, which spares the cache. */
+static inline uint32_t mw_mark_index(uint64_t addr)
+{
+	return (uint32_t)((addr >> 4) + (addr >> 20) * 0x9e37) & ((1 << MW_MARK_BITS) - 1);
+}
+
+/* The whole */
+
+#define MW_TRACER_MASK 0x3fffffff /* FUTEX_TID_MASK */
+
+struct mw_shared {
+	uint32_t tracer;     /* A robust futex: the kernel clears its id when the tracer dies. */
+	uint32_t generation; /* Changes when code does: what a lane has told no longer holds. */
+	uint32_t lanes_used; /* Of those that are not spare. */
+	uint32_t spares_used;
+	uint64_t lost; /* Calls that could not be logged. */
+	MW_OWN_LINE uint64_t turn;
+	/* Counts of the live sampled blocks by mw_mark_index. The tracer counts them down. */
+	MW_OWN_LINE uint8_t marks[1 << MW_MARK_BITS];
+	struct mw_rule_entry rules[1 << MW_RULE_BITS]; /* Open addressing; the tracer writes. */
+	struct mw_thread threads[1 << MW_THREAD_BITS];
+	struct mw_lane lanes[MW_LANES];
+	uint64_t rings[MW_WIDE_LANES * MW_WIDE_RING_WORDS +
+		       (MW_LANES - MW_WIDE_LANES) * MW_NARROW_RING_WORDS];
+};
+
+/* The agent's only variable, which a fork zeroes. The tracer writes `mode` last. */
+
+enum mw_agent_mode {
+	MW_AGENT_OFF,
+	MW_AGENT_EARLY, /* The thread pointer may not be set yet. */
+	MW_AGENT_ON,
+};
+
+struct mw_control {
+	struct mw_shared *shared;
+	uint64_t sample_bytes; /* 0: every call. */
+	uint64_t seed;
+	uint32_t depth;
+	uint32_t can_ring; /* A call of munmap stops at the tracer, and so wakes it. */
+	uint64_t mode;     /* enum mw_agent_mode */
+};
+
+/* Hooks */
+
+/* Precedes each stub in the target. An entry of the agent is handed its address. */
+struct mw_site {
+	uint64_t original; /* Behaves as the function did. */
+	uint64_t entry;
+	uint64_t data[]; /* The hook's own. */
+};
+
+#endif

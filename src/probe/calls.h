@@ -1,0 +1,25 @@
+/* Turns the logged calls of one allocator metric in one process into events. */
+#ifndef MW_PROBE_CALLS_H
+#define MW_PROBE_CALLS_H
+
+#include "agent/shared.h"
+#include "core/source.h"
+#include "util/map.h"
+
+struct mw_calls {
+	const struct mw_feed *feed;
+	uint64_t sample_bytes;
+	uint8_t *marks;
+	struct mw_map sampled; /* The addresses of the live sampled blocks. */
+	uint64_t random;
+};
+
+/*
+ * Sends an MW_EV_ALLOC, MW_EV_FREE or MW_EV_RESET. When sampling, it weighs an allocation, and
+ * drops the free of a block that was not sampled. It may change the event.
+ */
+void mw_calls_put(struct mw_calls *calls, struct mw_event *event);
+
+void mw_calls_release(struct mw_calls *calls);
+
+#endif

@@ -1,0 +1,36 @@
+/* Diverting functions of a target to entries of the agent. */
+#ifndef MW_PROBE_HOOKS_H
+#define MW_PROBE_HOOKS_H
+
+#include "arch/patch.h"
+#include "util/vec.h"
+
+#define MW_HOOK_DATA_WORDS 24
+
+struct mw_process;
+
+/* How an entry is told of its struct mw_site. The stack is as the function's caller left it. */
+enum mw_hook_style {
+	/* For the C convention: the site is argument 5, and the caller's frame pointer 6. */
+	MW_HOOK_ARGUMENTS,
+	/* For any convention. x86_64: the site is pushed. aarch64: it is in x17; x16 is spent. */
+	MW_HOOK_PRESERVING,
+};
+
+struct mw_hook {
+	uint64_t addr;         /* Of the function, in the process. */
+	struct mw_patch patch; /* MW_PATCH_NEAR */
+	uint64_t entry;        /* From mw_process_symbol. */
+	uint8_t style;         /* enum mw_hook_style */
+	uint8_t data_words;
+	uint64_t data[MW_HOOK_DATA_WORDS]; /* Becomes the site's, read-only. */
+	const char *failure;               /* Set by mw_hooks_install: NULL, or the reason. */
+};
+
+/*
+ * Installs hooks on functions of one module, from within mw_named_code. A function may be hooked
+ * more than once: the later hook runs first, and its site's `original` leads to the earlier.
+ */
+void mw_hooks_install(struct mw_process *process, struct mw_hook *hooks, size_t count);
+
+#endif
