@@ -30,7 +30,7 @@ Elf *mw_module_elf(struct mw_module *module);
 Dwarf *mw_module_dwarf(struct mw_module *module);
 
 struct mw_function {
-	const char *name;         /* Mangled, perhaps with "@VERSION". It lives as the module does. */
+	const char *name; /* Mangled, perhaps with "@VERSION". It lives as the module does. */
 	uint64_t addr, len_bytes; /* In the ELF file; the length may be 0. */
 	uint8_t binding;          /* STB_* */
 	bool indirect;            /* STT_GNU_IFUNC: addr is the resolver's. */
