@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "stack/code.h"
+#include "util/alloc.h"
 #include "util/scoped.h"
 #include "util/text.h"
 

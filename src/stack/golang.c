@@ -28,14 +28,14 @@ enum {
 
 /* Offsets in a function's record. */
 enum {
-	AT_ENTRY = 0,
-	AT_NAME = 4,
-	AT_STACK_SIZES = 16,
-	AT_FILES = 20,
-	AT_LINES = 24,
-	AT_UNIT = 32,
-	AT_FLAGS_1_18 = 37,
-	AT_FLAGS_1_20 = 41
+	FIELD_ENTRY = 0,
+	FIELD_NAME = 4,
+	FIELD_STACK_SIZES = 16,
+	FIELD_FILES = 20,
+	FIELD_LINES = 24,
+	FIELD_UNIT = 32,
+	FIELD_FLAGS_1_18 = 37,
+	FIELD_FLAGS_1_20 = 41
 };
 enum {
 	FLAG_TOP_FRAME = 1,
@@ -102,7 +102,7 @@ void mw_go_open(struct mw_go *go, Elf *elf)
 		.text_addr = words[WORD_TEXT],
 		.function_count = (uint32_t)words[WORD_FUNCTION_COUNT],
 		.instruction_bytes = (unsigned)number(table, HEADER_INSTRUCTION_BYTES, 1),
-		.flags_at = magic == MAGIC_GO_1_18 ? AT_FLAGS_1_18 : AT_FLAGS_1_20,
+		.flags_at = magic == MAGIC_GO_1_18 ? FIELD_FLAGS_1_18 : FIELD_FLAGS_1_20,
 		.names = skip(table, words[WORD_NAMES]),
 		.units = skip(table, words[WORD_UNITS]),
 		.files = skip(table, words[WORD_FILES]),
@@ -152,7 +152,7 @@ static int32_t value_at(const struct mw_go *go, struct mw_bytes function, size_t
 			uint64_t addr)
 {
 	struct mw_bytes pairs = skip(go->values, u32(function, field));
-	uint64_t end = go->text_addr + u32(function, AT_ENTRY);
+	uint64_t end = go->text_addr + u32(function, FIELD_ENTRY);
 	uint32_t value = UINT32_MAX;
 
 	for (bool first = true; u32(function, field) && pairs.len; first = false) {
@@ -172,7 +172,7 @@ enum mw_go_frame mw_go_frame(const struct mw_go *go, uint64_t addr)
 {
 	struct mw_bytes function = find_function(go, addr);
 	uint64_t flags = number(function, go->flags_at, 1);
-	int32_t stack_bytes = value_at(go, function, AT_STACK_SIZES, addr);
+	int32_t stack_bytes = value_at(go, function, FIELD_STACK_SIZES, addr);
 
 	if (stack_bytes < 0)
 		return MW_GO_NONE;
@@ -184,15 +184,15 @@ enum mw_go_frame mw_go_frame(const struct mw_go *go, uint64_t addr)
 bool mw_go_symbol(const struct mw_go *go, uint64_t addr, struct mw_symbol *symbol)
 {
 	struct mw_bytes function = find_function(go, addr);
-	int32_t file = value_at(go, function, AT_FILES, addr);
-	int32_t line = value_at(go, function, AT_LINES, addr);
+	int32_t file = value_at(go, function, FIELD_FILES, addr);
+	int32_t line = value_at(go, function, FIELD_LINES, addr);
 
 	if (file < 0 || line < 0)
 		return false;
 
-	uint64_t file_index = (uint64_t)u32(function, AT_UNIT) + (uint32_t)file;
+	uint64_t file_index = (uint64_t)u32(function, FIELD_UNIT) + (uint32_t)file;
 
-	symbol->function = string(go->names, u32(function, AT_NAME));
+	symbol->function = string(go->names, u32(function, FIELD_NAME));
 	symbol->file = string(go->files, u32(go->units, file_index * sizeof(uint32_t)));
 	symbol->line = (uint32_t)line;
 	return symbol->function != NULL;
