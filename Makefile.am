@@ -55,6 +55,7 @@ include tests/import/local.mk
 include tests/report/local.mk
 include tests/export/local.mk
 include tests/ui/local.mk
+include tests/project/local.mk
 include tests/bench/local.mk
 
 include contrib/local.mk

@@ -1,2 +1,3 @@
-EXTRA_DIST += .clang-format .clang-tidy contrib/bootstrap contrib/packages contrib/lint \
-	contrib/run-aarch64 contrib/check-aarch64
+EXTRA_DIST += .ci/run .clang-format .clang-tidy .gitignore contrib/bootstrap contrib/packages \
+	contrib/lint contrib/run-aarch64 contrib/check-aarch64 contrib/check-release \
+	contrib/make-deb contrib/debian
