@@ -1,0 +1,42 @@
+/* Where the terms of an expression are to be read, at one function's entry. */
+#ifndef MW_PROBE_PARAMS_H
+#define MW_PROBE_PARAMS_H
+
+#include "arch/calls.h"
+#include "probe/expr.h"
+#include "probe/params_index.h"
+#include "util/scoped.h"
+
+enum mw_operand_kind {
+	MW_OPERAND_CONSTANT,
+	MW_OPERAND_ADDRESS,  /* A constant in the ELF file's addresses: add the module's bias. */
+	MW_OPERAND_REGISTER, /* One that passes arguments, by DWARF number. */
+	MW_OPERAND_STACK,    /* Bytes above the stack pointer. */
+};
+
+struct mw_operand {
+	enum mw_operand_kind kind;
+	uint64_t number;
+	uint8_t width_bytes;
+	bool is_signed;
+};
+
+struct mw_params;
+
+/* What is known of a function's parameters. Without debug information that is only the ABI. */
+struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi *abi,
+				const struct mw_function *function);
+void mw_params_free(struct mw_params *params);
+MW_DEFINE_DROP(mw_params)
+
+/* Returns why the term cannot be read, for the caller to free; or NULL. */
+char *mw_params_locate(struct mw_params *params, const struct mw_term *term,
+		       struct mw_operand *operand);
+
+/* How much of the stack its arguments take; false if that is not known. */
+bool mw_params_stack_bytes(const struct mw_params *params, uint64_t *stack_bytes);
+
+/* Whether debug information says that it returns nothing, or no address. */
+bool mw_params_returns_no_address(const struct mw_params *params);
+
+#endif
