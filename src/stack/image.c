@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "stack/place.h"
+#include "stack/walk.h"
 
 struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid)
 {
@@ -75,7 +76,7 @@ bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes)
 
 	/* Runtimes flip the protection of generated code all the time; its places stay good. */
 	for (; len_bytes && last < image->ranges.count && ranges[last].code.addr < end; last++)
-		if (ranges[last].code.module)
+		if (ranges[last].code.module || ranges[last].agent)
 			mw_map_clear(&image->places);
 	if (last == first)
 		return false;
@@ -92,11 +93,34 @@ bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes)
 	return true;
 }
 
+static void insert(struct mw_image *image, const struct mw_mapped_code *range)
+{
+	if (image->generated && (range->code.module || range->agent))
+		mw_map_clear(&image->places);
+	mw_image_unmap(image, range->code.addr, range->code.len_bytes);
+
+	size_t index = first_ending_after(image, range->code.addr);
+
+	replace(image, index, index, range, 1);
+}
+
+void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_bytes, const void *elf,
+			size_t elf_bytes)
+{
+	const struct mw_mapped_code range = { .code = { addr, len_bytes, addr, NULL },
+					      .agent = mw_modules_agent(image->modules, elf,
+									elf_bytes) };
+
+	insert(image, &range);
+}
+
 static bool is_known(const struct mw_image *image, const struct mw_code_range *range)
 {
 	const struct mw_code *code = mw_image_code_at(image, range->addr);
 	const struct mw_mapped_code *known = (const struct mw_mapped_code *)code;
 
+	if (known && known->agent && range->fd < 0)
+		return true;
 	if (!known || end_of(known) < range->addr + range->len_bytes || range->fd >= 0)
 		return false;
 	if (!range->path)
@@ -117,16 +141,9 @@ void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range 
 
 	if (range->path)
 		added.code.module = mw_modules_find(image->modules, tid, range, &added.inode);
-	if (added.code.module) {
+	if (added.code.module)
 		added.code.bias = mw_module_bias(added.code.module, range);
-		if (image->generated)
-			mw_map_clear(&image->places);
-	}
-	mw_image_unmap(image, range->addr, range->len_bytes);
-
-	size_t index = first_ending_after(image, range->addr);
-
-	replace(image, index, index, &added, 1);
+	insert(image, &added);
 }
 
 size_t mw_image_code_count(const struct mw_image *image)
@@ -148,6 +165,15 @@ const struct mw_code *mw_image_code_at(const struct mw_image *image, uint64_t ad
 	return mw_image_code(image, index);
 }
 
+static struct mw_module *module_of(struct mw_image *image, const struct mw_mapped_code *range)
+{
+	if (range->code.module || range->agent)
+		return range->agent ? range->agent : range->code.module;
+	if (!image->generated)
+		image->generated = mw_modules_add_generated(image->modules, image->pid);
+	return image->generated;
+}
+
 struct mw_place *mw_image_learn_place(struct mw_image *image, uint64_t pc)
 {
 	const struct mw_code *code = mw_image_code_at(image, pc);
@@ -155,10 +181,8 @@ struct mw_place *mw_image_learn_place(struct mw_image *image, uint64_t pc)
 
 	if (!code)
 		return NULL;
-	if (!code->module && !image->generated)
-		image->generated = mw_modules_add_generated(modules, image->pid);
 
-	struct mw_module *module = code->module ? code->module : image->generated;
+	struct mw_module *module = module_of(image, (const struct mw_mapped_code *)code);
 	struct mw_place *place = mw_module_place(module, modules->feed->stacks, pc - code->bias);
 
 	mw_modules_warn_unread(modules, module, image->pid);

@@ -4,6 +4,7 @@ libmemwatch_a_SOURCES += \
 	src/stack/demangle.c \
 	src/stack/expression.c src/stack/expression.h \
 	src/stack/file.c src/stack/file.h \
+	src/stack/follow.c src/stack/follow.h \
 	src/stack/golang.c src/stack/golang.h \
 	src/stack/image.c src/stack/image.h \
 	src/stack/lines.c src/stack/lines.h \

@@ -86,6 +86,22 @@ bool mw_module_intact(const struct mw_module *module, const struct mw_view *view
 	return view->elf && fingerprint(view->elf) == module->fingerprint;
 }
 
+struct mw_module *mw_modules_agent(struct mw_modules *modules, const void *elf, size_t elf_bytes)
+{
+	if (modules->agent)
+		return modules->agent;
+
+	struct mw_module *agent = add_module(modules);
+
+	elf_version(EV_CURRENT);
+	agent->recovered = mw_copy(elf, elf_bytes, 1);
+	agent->unwind.view = (struct mw_view){ .elf = elf_memory(agent->recovered, elf_bytes),
+					       .sought_debug_elf = true };
+	agent->fingerprint = fingerprint(agent->unwind.view.elf);
+	modules->agent = agent;
+	return agent;
+}
+
 static struct mw_module *add_file(struct mw_modules *modules, pid_t tid, const char *path,
 				  Elf *const elves[2])
 {

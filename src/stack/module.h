@@ -29,13 +29,13 @@ struct mw_name_state {
 	struct mw_map texts; /* The names handed out, by where their original stands. */
 };
 
-/* A file, or else the generated code of one process. */
+/* A file; or, with no path, the agent or the generated code of one process. */
 struct mw_module {
 	char *path;
 	mw_string_id path_id;
 	int failure;          /* Why the file could not be read, as an errno value; or 0. */
 	uint64_t fingerprint; /* Of the file's head, to notice when it is overwritten. */
-	void *recovered;      /* Holds the file if it was read from the target's memory. */
+	void *recovered;      /* Holds the file if it is not mapped. */
 	struct mw_perfmap *perfmap;
 	struct mw_unwind_state unwind;
 	struct mw_name_state names;
@@ -47,6 +47,7 @@ struct mw_modules {
 	uint64_t signature_mask; /* The last that a thread's registers came with. */
 	MW_VEC(struct mw_module *) all;
 	struct mw_map by_identity;
+	struct mw_module *agent;
 
 	/* Room for the one walk that is under way. */
 	mw_frame_id *frames;
@@ -57,6 +58,8 @@ struct mw_modules {
 struct mw_module *mw_modules_find(struct mw_modules *modules, pid_t tid,
 				  const struct mw_code_range *range, ino_t *inode);
 struct mw_module *mw_modules_add_generated(struct mw_modules *modules, pid_t pid);
+
+struct mw_module *mw_modules_agent(struct mw_modules *modules, const void *elf, size_t elf_bytes);
 
 uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_range *range);
 

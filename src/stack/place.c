@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "stack/follow.h"
 #include "stack/sigframe.h"
 
 /* glibc's table for clone on x86 ends just before the two bytes of its syscall instruction. */
@@ -189,7 +190,8 @@ static uint64_t work_out(struct mw_place *place, const struct mw_arch *arch)
 		place->rule = (struct mw_rule){ .kind = MW_RULE_END };
 		return addr + 1;
 	}
-	take_row(place, arch, addr - CLONE_GAP_BYTES);
+	if (!take_row(place, arch, addr - CLONE_GAP_BYTES))
+		mw_follow_code(arch, state->view.elf, addr, &place->rule);
 	return addr;
 }
 
@@ -216,7 +218,8 @@ struct mw_place *mw_module_place(struct mw_module *module, struct mw_stacks *sta
 	*place = (struct mw_place){ .rule = chain_rule(arch), .module = module, .addr = addr };
 	if (mw_module_intact(module, &module->unwind.view))
 		frame.offset = work_out(place, arch);
-	place->frame = mw_stacks_add_frame(stacks, &frame);
+	if (module->path || module->perfmap)
+		place->frame = mw_stacks_add_frame(stacks, &frame);
 	slot->pointer = place;
 	return place;
 }

@@ -7,7 +7,7 @@
 
 struct mw_place {
 	struct mw_rule rule;
-	mw_frame_id frame;
+	mw_frame_id frame; /* 0 in the agent, which stacks leave out. */
 	bool has_row;
 	struct mw_module *module;
 	uint64_t addr; /* In the file; of generated code, in the process. */
@@ -28,8 +28,9 @@ void mw_unwind_state_release(struct mw_unwind_state *state);
 
 struct mw_mapped_code {
 	struct mw_code code;
-	uint64_t file_start; /* Where offset 0 of the file would be. */
-	ino_t inode;         /* 0 if not known. */
+	struct mw_module *agent; /* To others, its range is generated code. */
+	uint64_t file_start;     /* Where offset 0 of the file would be. */
+	ino_t inode;             /* 0 if not known. */
 };
 
 struct mw_image {

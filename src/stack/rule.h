@@ -20,8 +20,9 @@ struct mw_rule {
 	int32_t cfa_offset, ra_offset, fp_offset;
 	uint8_t kind; /* enum mw_rule_kind */
 	/*
-	 * There is no unwind table, and a chain of frame pointers is assumed. The frame pointer may
-	 * hold anything, and with a link register the CFA is only a lower bound.
+	 * There is no unwind table: the rule comes from the instructions, or assumes a chain of
+	 * frame pointers. It may lead anywhere, and with a link register the CFA is only a lower
+	 * bound.
 	 */
 	uint8_t guessed;
 };

@@ -6,6 +6,7 @@
 
 #define LEAST_FETCH_BYTES 1024
 #define FETCH_DECAY 16
+#define MAX_AGENT_FRAMES 16
 
 /* Until a thread has told us better: arm64 gives programs 48 bits of address unless they ask. */
 #define DEFAULT_SIGNATURE_MASK (~UINT64_C(0) << 48)
@@ -46,7 +47,7 @@ static bool step_by_rule(struct mw_cursor *cursor, const struct mw_rule *rule)
 
 	if (!find_cfa(cursor, rule, &cfa))
 		return false;
-	if (rule->guessed && (!fp || fp % arch->word_bytes))
+	if (rule->kind == MW_RULE_FP && (!fp || fp % arch->word_bytes))
 		return false;
 	/* Only a frame pointer leads to another stack, and only a leaf can have no frame. */
 	if (cfa == sp && cursor->pc_is_return)
@@ -135,13 +136,15 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 	enum step last = STEP_DONE;
 
 	start(&cursor, image, walk);
-	while (last == STEP_DONE && *count < modules->depth) {
+	for (size_t left = modules->depth + MAX_AGENT_FRAMES - *count; left && last == STEP_DONE;
+	     left--) {
 		uint64_t pc = cursor.regs.pc - cursor.pc_is_return;
 		struct mw_place *place = mw_image_place(image, pc);
 
 		if (!place)
 			break;
-		modules->frames[(*count)++] = place->frame;
+		if (place->frame && *count < modules->depth)
+			modules->frames[(*count)++] = place->frame;
 		if (walk->learn)
 			walk->learn(walk->context, pc, &place->rule);
 		last = step(&cursor, place, by_rows);
@@ -151,20 +154,22 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 	return last != STEP_NEEDS_ROWS;
 }
 
-static size_t add_returns(struct mw_image *image, const uint64_t *returns, size_t count)
+/* Adds frames after the first *count. False if it came upon garbage. */
+static bool add_returns(struct mw_image *image, const uint64_t *returns, size_t return_count,
+			size_t *count)
 {
 	struct mw_modules *modules = image->modules;
-	size_t added = 0;
 
-	for (; added < MW_MIN(count, modules->depth); added++) {
+	for (size_t i = 0; i < return_count && *count < modules->depth; i++) {
 		const struct mw_place *place =
-			mw_image_place(image, (returns[added] & ~modules->signature_mask) - 1);
+			mw_image_place(image, (returns[i] & ~modules->signature_mask) - 1);
 
 		if (!place)
-			break;
-		modules->frames[added] = place->frame;
+			return false;
+		if (place->frame)
+			modules->frames[(*count)++] = place->frame;
 	}
-	return added;
+	return true;
 }
 
 static mw_stack_id finish(const struct mw_modules *modules, size_t count)
@@ -178,10 +183,11 @@ static mw_stack_id finish(const struct mw_modules *modules, size_t count)
 
 mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
 {
-	size_t inner = add_returns(image, walk->inner, walk->inner_count);
+	size_t inner = 0;
+	bool sound = add_returns(image, walk->inner, walk->inner_count, &inner);
 	size_t count = inner;
 
-	if (inner == walk->inner_count && !collect(image, walk, false, &count)) {
+	if (sound && !collect(image, walk, false, &count)) {
 		count = inner;
 		collect(image, walk, true, &count);
 	}
@@ -197,7 +203,10 @@ mw_stack_id mw_image_unwind(struct mw_image *image, pid_t tid, const struct mw_r
 
 mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count)
 {
-	return finish(image->modules, add_returns(image, returns, count));
+	size_t added = 0;
+
+	add_returns(image, returns, count, &added);
+	return finish(image->modules, added);
 }
 
 struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)
