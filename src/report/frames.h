@@ -32,6 +32,18 @@ struct mw_user_part {
 /* Reads symbol tables, but no debug information. The range is empty only if the stack is. */
 struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack);
 
+#define MW_TRAIL_ALIKE 3
+
+/*
+ * The positions of the user's frames that tell most: the first, and then its callers without
+ * repeats, and without the nameless unless all are. Fills up to `most` and returns how many.
+ */
+size_t mw_frames_trail(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
+		       size_t most);
+
+/* Equal for stacks whose trails start with the same MW_TRAIL_ALIKE calls. */
+uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack);
+
 /* One call of a stack. Strings are unescaped and live as long as the names; unknown is NULL. */
 struct mw_step {
 	const char *function, *file, *module;
@@ -60,7 +72,13 @@ char *mw_step_name(const struct mw_step *step);
 /* The same without return type and parameters; if `terse`, templates read "<>". */
 char *mw_step_short_name(const struct mw_step *step, bool terse);
 
-/* The innermost function of the stack that the glob matches, inlined ones too; or NULL. */
+/* The short name of the user's innermost call. It lives as long as frames. */
+const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack);
+
+/*
+ * The short name of the innermost function that the glob matches, inlined ones too; or NULL.
+ * It lives until another pattern is used.
+ */
 const char *mw_frames_match(struct mw_frames *frames, mw_stack_id stack, const char *pattern);
 
 struct mw_suppressions;

@@ -67,6 +67,8 @@ struct mw_report_options {
 /* The error lists the formats. */
 struct mw_error *mw_format_parse(const char *name, enum mw_format *format);
 
+const char *mw_format_name(enum mw_format format);
+
 /* False if the path's extension names no format. */
 bool mw_format_of_path(const char *path, enum mw_format *format);
 

@@ -29,6 +29,8 @@ struct mw_view {
 	bool fold_leftovers; /* The runtimes' own blocks; it applies to `heap` at `end` only. */
 	bool drop_empty;     /* Leave out the rows that rank as zero. */
 	size_t limit;        /* Rows past so many are folded into one; 0: no limit. */
+	int64_t least;       /* If not 0, rows that rank below it are folded too. */
+	bool drop_own;       /* Leave out [memwatch]. */
 };
 
 enum mw_row_kind {
@@ -68,6 +70,13 @@ struct mw_rows {
 struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *snapshot,
 				const struct mw_report_options *options);
 
+/* The same for a given metric, at another moment if it lacks the one asked for. */
+struct mw_view mw_view_of(const struct mw_snapshot *snapshot,
+			  const struct mw_report_options *options, enum mw_metric metric);
+
+/* Whether the metric was measured, and is one that has sites. */
+bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric);
+
 /* An error, with the remedy, if the snapshot has no such figure. */
 struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metric metric,
 			       enum mw_moment at);
@@ -81,14 +90,21 @@ MW_DEFINE_DROP(mw_rows)
 /* The key of the row that such a site falls in: it matches a series to a row. */
 uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site);
 
+/* What JSON and TSV call the row's key, which no other row of these has. Unescaped; free it. */
+char *mw_row_key_text(const struct mw_rows *rows, const struct mw_row *row);
+
 /* A short name: a function, a module, a process, or a bracketed word. Unescaped; free it. */
 char *mw_row_name(const struct mw_rows *rows, const struct mw_row *row);
 
 /*
  * One line such as "grow cache.c:41 < load < main", escaped for a terminal and at most `columns`
- * wide. Only this and mw_row_name open debug information. Free it.
+ * wide. It opens debug information, so ask only for rows that are shown. Free it.
  */
 char *mw_row_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,
 		   bool utf8);
+
+/* The same for a bare stack. Unless `whole`, it stops after the calls that alike stacks share. */
+char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, unsigned columns,
+		     bool utf8);
 
 #endif

@@ -1,0 +1,151 @@
+#include "report/budget.h"
+
+#include <string.h>
+
+#include "report/jsonout.h"
+#include "util/alloc.h"
+
+#define BLAMED_ROWS 3
+#define BLAMED_CALLS 6
+#define BLAME_INDENT 12
+/* A site is named if it holds at least this fraction of the figure. */
+#define BLAME_DIVISOR 50
+
+struct mw_view mw_budget_view(const struct mw_report *report, enum mw_metric metric,
+			      enum mw_moment at)
+{
+	return (struct mw_view){
+		.metric = metric,
+		.at = at,
+		.by = MW_BY_STACK,
+		.suppressions = at == MW_AT_END ? report->options->suppressions : NULL,
+		.fold_leftovers = !report->options->no_default_suppressions,
+		.drop_own = true,
+		.drop_empty = true,
+	};
+}
+
+int64_t mw_budget_value(const struct mw_report *report, enum mw_metric metric, enum mw_moment at)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	struct mw_view view = mw_budget_view(report, metric, at);
+	uint64_t value = (uint64_t)snapshot->totals[metric].at[at];
+
+	view.drop_empty = false;
+
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, snapshot, &view);
+
+	for (size_t i = 0; i < snapshot->site_count; i++) {
+		uint32_t row = rows->row_of_site[i];
+
+		if (snapshot->sites[i].metric == metric &&
+		    (row == MW_NO_ROW || rows->items[row].kind != MW_ROW_SITES))
+			value -= (uint64_t)snapshot->sites[i].at[at];
+	}
+	return (int64_t)value;
+}
+
+static bool is_over(const struct mw_budget *budget, int64_t value)
+{
+	return value > 0 && (uint64_t)value > budget->limit_bytes;
+}
+
+static void blame(const struct mw_report *report, const struct mw_budget *budget, int64_t value)
+{
+	const struct mw_page *page = &report->page;
+	enum mw_metric metric = budget->metric == MW_PSS ? MW_RSS : budget->metric;
+	struct mw_view view = mw_budget_view(report, metric, budget->at);
+
+	view.by = MW_BY_DEFAULT;
+	view.limit = BLAMED_ROWS;
+
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	if (metric != budget->metric && rows->count)
+		mw_page_line(page, MW_TONE_FAINT, "  PSS has no sites; those of RSS are:");
+	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
+		const struct mw_row *row = &rows->items[i];
+		MW_FREED char *title =
+			mw_row_title(rows, row, page->columns - BLAME_INDENT, page->utf8);
+
+		if (i && row->value < value / BLAME_DIVISOR)
+			break;
+		mw_page_line(page, MW_TONE_PLAIN, "  %8s  %s", mw_show_size(row->value).text,
+			     title);
+		if (!mw_frames_user_part(report->frames, row->sum.stack).all_runtime &&
+		    !mw_stacks_label(report->stacks, row->sum.stack))
+			mw_write_calls(page, mw_walk_user(report->frames, row->sum.stack),
+				       BLAME_INDENT + 2, BLAMED_CALLS);
+	}
+}
+
+static void explain_budget(const struct mw_report *report, const struct mw_budget *budget,
+			   int64_t value)
+{
+	bool estimate = report->snapshot->totals[budget->metric].estimate;
+
+	mw_page_wrap(&report->page, MW_TONE_ALARM, 2,
+		     "Budget exceeded: %s@%s is %s%s, which is %s over its limit of %s",
+		     mw_metric_names[budget->metric], mw_moment_names[budget->at],
+		     estimate ? "an estimated " : "", mw_show_size(value).text,
+		     mw_show_size(value - (int64_t)budget->limit_bytes).text,
+		     mw_show_size((int64_t)budget->limit_bytes).text);
+	blame(report, budget, value);
+}
+
+static struct mw_error *cannot_judge(struct mw_error *absent, const struct mw_budget *budget)
+{
+	struct mw_error *error = mw_error_new(
+		0, absent->remedy, "cannot judge the budget on %s@%s: %s",
+		mw_metric_names[budget->metric], mw_moment_names[budget->at], absent->what);
+
+	mw_error_free(absent);
+	return error;
+}
+
+struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot, const struct mw_budget *budget)
+{
+	struct mw_error *absent = mw_view_check(snapshot, budget->metric, budget->at);
+
+	return absent ? cannot_judge(absent, budget) : NULL;
+}
+
+struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded)
+{
+	struct mw_error *error = NULL;
+
+	*exceeded = false;
+	for (size_t i = 0; i < report->options->budget_count; i++) {
+		const struct mw_budget *budget = &report->options->budgets[i];
+
+		if (budget->growth)
+			continue;
+		if (!report->snapshot->totals[budget->metric].has[budget->at]) {
+			error = error ? error : mw_budget_check(report->snapshot, budget);
+			continue;
+		}
+
+		int64_t value = mw_budget_value(report, budget->metric, budget->at);
+
+		*exceeded |= is_over(budget, value);
+		if (explain && is_over(budget, value))
+			explain_budget(report, budget, value);
+	}
+	return error;
+}
+
+json_t *mw_budget_json(const struct mw_report *report, const struct mw_budget *budget)
+{
+	json_t *object = json_object();
+
+	mw_json_set(object, "metric", json_string(mw_metric_names[budget->metric]));
+	mw_json_set(object, "at", json_string(mw_moment_names[budget->at]));
+	mw_json_set(object, "limit", mw_json_count(budget->limit_bytes));
+	if (report->snapshot->totals[budget->metric].has[budget->at]) {
+		int64_t value = mw_budget_value(report, budget->metric, budget->at);
+
+		mw_json_set(object, "value", json_integer(value));
+		mw_json_set(object, "exceeded", json_boolean(is_over(budget, value)));
+	}
+	return object;
+}

@@ -1,0 +1,68 @@
+/* The writers behind mw_report_write. */
+#ifndef MW_REPORT_FORMATS_H
+#define MW_REPORT_FORMATS_H
+
+#include "report/page.h"
+#include "report/rows.h"
+
+/* One report in the making. */
+struct mw_report {
+	struct mw_page page;
+	const struct mw_snapshot *snapshot;
+	const struct mw_report_options *options;
+	struct mw_frames *frames;
+	const struct mw_stacks *stacks;
+};
+
+struct mw_report mw_report_of(FILE *out, const struct mw_snapshot *snapshot,
+			      struct mw_frames *frames, const struct mw_report_options *options);
+
+struct mw_error *mw_write_summary(const struct mw_report *report);
+struct mw_error *mw_write_json(const struct mw_report *report);
+struct mw_error *mw_write_tsv(const struct mw_report *report);
+struct mw_error *mw_write_folded(const struct mw_report *report);
+struct mw_error *mw_write_stacks(const struct mw_report *report);
+struct mw_error *mw_write_brief(const struct mw_report *report);
+struct mw_error *mw_write_histogram(const struct mw_report *report);
+
+/* The view for a format that lists sites: stacks stay apart, and only the user's rules fold. */
+struct mw_view mw_report_listing(const struct mw_report *report, enum mw_metric metric);
+
+/* The metric that such a format shows. It is an error if that has no sites. */
+struct mw_error *mw_report_listed_metric(const struct mw_report *report, enum mw_metric *metric);
+
+/* Whether a row has nothing to tell at any moment. */
+bool mw_row_is_blank(const struct mw_row *row);
+
+/* Whether a row stands for one whole stack. */
+static inline bool mw_row_has_stack(const struct mw_row *row)
+{
+	return row->kind == MW_ROW_SITES && row->one_stack;
+}
+
+/* A call a line, with file, line and module: at most `most` of them, or all if that is 0. */
+void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned indent, size_t most);
+
+/* The calls of a stack from the outermost in, joined by ";" and safe in one field of a line. */
+void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack);
+
+#define MW_TSV_PLACE_COLUMNS "function\tfile\tline\tmodule\tdetail\tstack"
+
+/* Those columns of a row, each after a tab, and the end of the line. */
+void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FILE *out);
+
+#define MW_WARNING_OOM_KILL "oom-kill"
+
+bool mw_warning_is(const struct mw_report *report, const struct mw_warning *warning,
+		   const char *kind);
+
+/*
+ * The warnings, after an empty line if there are any. Unless `all`, only a few of each kind, and
+ * not an OOM kill, which the summary puts first.
+ */
+void mw_write_warnings(const struct mw_report *report, bool all);
+
+/* Text with its control characters escaped; NULL writes nothing. */
+void mw_write_field(FILE *out, const char *text);
+
+#endif

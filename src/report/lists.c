@@ -1,0 +1,272 @@
+/* The formats that list every site: tsv, folded and stacks. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/formats.h"
+#include "util/text.h"
+#include "util/vec.h"
+
+#define CALL_INDENT 4
+
+void mw_write_field(FILE *out, const char *text)
+{
+	MW_FREED char *safe = mw_text_printable(text ? text : "");
+
+	fputs(safe, out);
+}
+
+/* Readers split at ";", and take a number after the last space for the value. */
+static void write_folded_name(FILE *out, const char *name)
+{
+	MW_FREED char *safe = mw_text_printable(name);
+	char *last_word = strrchr(safe, ' ');
+
+	for (char *at = safe; (at = strchr(at, ';'));)
+		*at = ':';
+	if (last_word && !last_word[1 + strspn(last_word + 1, "0123456789.")])
+		*last_word = '_';
+	fputs(safe, out);
+}
+
+void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
+{
+	MW_VEC(struct mw_step) steps = { 0 };
+	struct mw_step step;
+
+	for (struct mw_walk walk = mw_walk_all(names, stack); mw_walk_next(&walk, &step);)
+		MW_VEC_PUSH(&steps, step);
+	if (!steps.count)
+		fputs(MW_LABEL_NO_STACK, out);
+	for (size_t i = steps.count; i--;) {
+		MW_FREED char *name = mw_step_name(&steps.items[i]);
+
+		write_folded_name(out, name);
+		fputs(i ? ";" : "", out);
+	}
+	MW_VEC_FREE(&steps);
+}
+
+static const char *detail_of(const struct mw_report *report, const struct mw_row *row)
+{
+	return row->one_detail ? mw_stacks_string(report->stacks, row->sum.detail) : NULL;
+}
+
+static void write_folded_row(const struct mw_report *report, const struct mw_rows *rows,
+			     const struct mw_row *row)
+{
+	FILE *out = report->page.out;
+
+	if (row->kind == MW_ROW_SITES && rows->view.by == MW_BY_STACK) {
+		mw_write_folded_stack(out, mw_frames_names(report->frames), row->sum.stack);
+		if (mw_stacks_label(report->stacks, row->sum.stack) && detail_of(report, row)) {
+			fputc(';', out);
+			write_folded_name(out, detail_of(report, row));
+		}
+	} else {
+		MW_FREED char *name = mw_row_name(rows, row);
+
+		write_folded_name(out, name);
+	}
+	fprintf(out, " %" PRId64 "\n", row->value);
+}
+
+struct mw_error *mw_write_folded(const struct mw_report *report)
+{
+	enum mw_metric metric = MW_MAPPED;
+	struct mw_error *error = mw_report_listed_metric(report, &metric);
+
+	if (error)
+		return error;
+
+	struct mw_view view = mw_report_listing(report, metric);
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	for (size_t i = 0; i < rows->count; i++)
+		if (rows->items[i].value > 0)
+			write_folded_row(report, rows, &rows->items[i]);
+	return NULL;
+}
+
+static void write_tsv_figure(FILE *out, bool measured, int64_t figure)
+{
+	fputc('\t', out);
+	if (measured)
+		fprintf(out, "%" PRId64, figure);
+}
+
+void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FILE *out)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	bool has_stack = mw_row_has_stack(row);
+	struct mw_walk walk = mw_walk_user(rows->frames, has_stack ? row->sum.stack : 0);
+	struct mw_step step = { 0 };
+
+	mw_walk_next(&walk, &step);
+	fputc('\t', out);
+	mw_write_field(out, step.function);
+	fputc('\t', out);
+	mw_write_field(out, step.file);
+	write_tsv_figure(out, step.line, step.line);
+	fputc('\t', out);
+	mw_write_field(out, step.module);
+	fputc('\t', out);
+	mw_write_field(out, row->one_detail ? mw_stacks_string(stacks, row->sum.detail) : NULL);
+	fputc('\t', out);
+	if (has_stack)
+		mw_write_folded_stack(out, mw_frames_names(rows->frames), row->sum.stack);
+	fputc('\n', out);
+}
+
+static void write_tsv_row(const struct mw_report *report, const struct mw_rows *rows,
+			  const struct mw_row *row)
+{
+	const struct mw_site *sum = &row->sum;
+	const struct mw_total *total = &report->snapshot->totals[sum->metric];
+	bool blocks = sum->metric == MW_HEAP || sum->metric == MW_CUSTOM;
+	bool counted = sum->count_at[MW_AT_TOTAL] > 0;
+	MW_FREED char *key = mw_row_key_text(rows, row);
+	FILE *out = report->page.out;
+
+	fprintf(out, "%s\t", mw_metric_names[sum->metric]);
+	mw_write_field(out, key);
+	for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
+		write_tsv_figure(out, total->has[at], sum->at[at]);
+	write_tsv_figure(out, report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END],
+			 sum->start_bytes);
+	write_tsv_figure(out, counted || blocks, (int64_t)sum->count_at[MW_AT_TOTAL]);
+	write_tsv_figure(out, blocks && total->has[MW_AT_END], (int64_t)sum->temporary_count);
+	write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
+			 (int64_t)sum->min_size_bytes);
+	write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
+			 (int64_t)sum->max_size_bytes);
+	write_tsv_figure(out, true, total->estimate);
+	mw_write_tsv_place(rows, row, out);
+}
+
+static void write_tsv_metric(const struct mw_report *report, enum mw_metric metric)
+{
+	struct mw_view view = mw_report_listing(report, metric);
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	for (size_t i = 0; i < rows->count; i++)
+		if (!mw_row_is_blank(&rows->items[i]))
+			write_tsv_row(report, rows, &rows->items[i]);
+}
+
+struct mw_error *mw_write_tsv(const struct mw_report *report)
+{
+	enum mw_metric first = MW_MAPPED;
+	struct mw_error *error = mw_report_listed_metric(report, &first);
+
+	if (error)
+		return error;
+	fputs("metric\tkey\tpeak\tend\ttotal\tstart\tcount\ttemporary\tmin_size\tmax_size\t"
+	      "estimate\t" MW_TSV_PLACE_COLUMNS "\n",
+	      report->page.out);
+	write_tsv_metric(report, first);
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (metric != first && !report->options->has_metric &&
+		    mw_view_has_sites(report->snapshot, metric))
+			write_tsv_metric(report, metric);
+	return NULL;
+}
+
+static void write_call(const struct mw_page *page, const struct mw_step *step, unsigned indent,
+		       bool whole)
+{
+	MW_FREED char *name = whole ? mw_step_name(step) : mw_step_short_name(step, true);
+
+	mw_page_put(page, MW_TONE_PLAIN, "%*s%s", (int)indent, "", name);
+	if (step->file)
+		mw_page_put(page, MW_TONE_PLAIN, " %s",
+			    whole ? step->file : mw_text_basename(step->file));
+	if (step->file && step->line)
+		fprintf(page->out, ":%u", step->line);
+	if (step->inlined && whole)
+		mw_page_put(page, MW_TONE_FAINT, " (inlined)");
+	else if (step->function && step->module && (whole || !step->file))
+		mw_page_put(page, MW_TONE_FAINT, " (%s)", mw_text_basename(step->module));
+	fputc('\n', page->out);
+}
+
+void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned indent, size_t most)
+{
+	struct mw_step step;
+
+	for (size_t count = 0; mw_walk_next(&walk, &step); count++) {
+		if (most && count == most) {
+			fprintf(page->out, "%*s" MW_ELLIPSIS "\n", (int)indent, "");
+			return;
+		}
+		write_call(page, &step, indent, !most);
+	}
+}
+
+static void write_figures(const struct mw_page *page, const struct mw_total *total,
+			  const int64_t *bytes)
+{
+	const char *comma = "";
+
+	for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
+		if (total->has[at]) {
+			mw_page_put(page, MW_TONE_HEADING, "%s%s %" PRId64, comma,
+				    mw_moment_names[at], bytes[at]);
+			comma = ", ";
+		}
+	}
+	mw_page_put(page, MW_TONE_HEADING, " bytes");
+}
+
+static void write_stacks_row(const struct mw_report *report, const struct mw_rows *rows,
+			     const struct mw_row *row)
+{
+	const struct mw_page *page = &report->page;
+	const struct mw_site *sum = &row->sum;
+	uint64_t count = sum->count_at[MW_AT_TOTAL];
+
+	fputc('\n', page->out);
+	write_figures(page, &report->snapshot->totals[sum->metric], sum->at);
+	if (count)
+		fprintf(page->out, "; %" PRIu64 " allocation%s", count, mw_plural(count));
+	if (count && sum->max_size_bytes && sum->min_size_bytes == sum->max_size_bytes)
+		fprintf(page->out, " of %" PRIu64 " bytes", sum->max_size_bytes);
+	else if (count && sum->max_size_bytes)
+		fprintf(page->out, " of %" PRIu64 " to %" PRIu64 " bytes", sum->min_size_bytes,
+			sum->max_size_bytes);
+	fputc('\n', page->out);
+	if (rows->view.by != MW_BY_STACK || row->kind != MW_ROW_SITES) {
+		MW_FREED char *title = mw_row_title(rows, row, UINT16_MAX, page->utf8);
+
+		fprintf(page->out, "  %s\n", title);
+	}
+	if (detail_of(report, row)) {
+		mw_page_put(page, MW_TONE_PLAIN, "  %s", detail_of(report, row));
+		fputc('\n', page->out);
+	}
+	if (mw_row_has_stack(row))
+		mw_write_calls(page, mw_walk_all(mw_frames_names(report->frames), sum->stack),
+			       CALL_INDENT, 0);
+}
+
+struct mw_error *mw_write_stacks(const struct mw_report *report)
+{
+	enum mw_metric metric = MW_MAPPED;
+	struct mw_error *error = mw_report_listed_metric(report, &metric);
+
+	if (error)
+		return error;
+
+	const struct mw_total *total = &report->snapshot->totals[metric];
+	struct mw_view view = mw_report_listing(report, metric);
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	mw_page_put(&report->page, MW_TONE_HEADING, "%s%s: ", mw_metric_names[metric],
+		    total->estimate ? " (an estimate)" : "");
+	write_figures(&report->page, total, total->at);
+	fprintf(report->page.out, "; ranked by %s\n", mw_moment_names[view.at]);
+	for (size_t i = 0; i < rows->count; i++)
+		if (!mw_row_is_blank(&rows->items[i]))
+			write_stacks_row(report, rows, &rows->items[i]);
+	mw_write_warnings(report, true);
+	return NULL;
+}

@@ -1,0 +1,277 @@
+/* The words for a row. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/page.h"
+#include "report/rows.h"
+#include "report/runtime.h"
+#include "report/who.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define CALLED_BY " < "
+#define MORE_CALLERS CALLED_BY MW_ELLIPSIS
+#define MOST_CALLS 16
+
+static const char *const folded_names[] = { [MW_ROW_OTHERS] = "[other sites]",
+					    [MW_ROW_LEFTOVERS] = "[runtime leftovers]",
+					    [MW_ROW_SUPPRESSED] = "[suppressed]" };
+
+static const struct mw_process *process_of(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const struct mw_snapshot *snapshot = rows->snapshot;
+
+	return row->sum.process < snapshot->process_count ? &snapshot->processes[row->sum.process]
+							  : NULL;
+}
+
+static bool has_size(const struct mw_row *row)
+{
+	return row->sum.size_bytes || row->sum.metric == MW_HEAP || row->sum.metric == MW_CUSTOM;
+}
+
+static char *task_key(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const struct mw_process *process = process_of(rows, row);
+	bool by_thread = rows->view.by == MW_BY_THREAD;
+
+	if (!process && !(by_thread && row->sum.tid))
+		return mw_strdup("[ended processes]");
+
+	MW_FREED char *id = by_thread && !row->sum.tid
+				    ? mw_format("[no thread of %d]", process->pid)
+				    : mw_format("%d", by_thread ? row->sum.tid : process->pid);
+
+	if (rows->snapshot->part_count <= 1 || !process)
+		return mw_strdup(id);
+
+	const char *host =
+		mw_who_host(mw_frames_stacks(rows->frames), rows->snapshot, process->part);
+
+	return mw_format("%u:%s:%s", process->part + 1, host ? host : "", id);
+}
+
+static char *stack_key(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	const char *label = mw_stacks_label(stacks, row->sum.stack);
+	const char *detail = mw_stacks_string(stacks, row->sum.detail);
+
+	if (label)
+		return mw_format("%s%s%s", label, detail ? " " : "", detail ? detail : "");
+	return mw_format("%s #%u", mw_frames_caller(rows->frames, row->sum.stack), row->sum.stack);
+}
+
+char *mw_row_key_text(const struct mw_rows *rows, const struct mw_row *row)
+{
+	if (row->kind != MW_ROW_SITES)
+		return mw_strdup(folded_names[row->kind]);
+	switch (rows->view.by) {
+	case MW_BY_PROCESS:
+	case MW_BY_THREAD:
+		return task_key(rows, row);
+	case MW_BY_SIZE:
+		return has_size(row) ? mw_format("%" PRIu64, row->sum.size_bytes)
+				     : mw_strdup("[no size]");
+	default:
+		return row->name ? mw_strdup(row->name) : stack_key(rows, row);
+	}
+}
+
+static char *task_name(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	const struct mw_process *process = process_of(rows, row);
+
+	if (!process)
+		return task_key(rows, row);
+
+	MW_FREED char *place = mw_who_place(stacks, rows->snapshot, process);
+	const char *program = mw_who_program(stacks, &process->command);
+
+	if (rows->view.by == MW_BY_PROCESS)
+		return mw_format("%s (%s)", program, place);
+	if (!row->sum.tid)
+		return mw_format("%s (no one thread, %s)", program, place);
+
+	const char *thread = mw_who_thread(stacks, rows->snapshot, row->sum.process, row->sum.tid);
+
+	return mw_format("%s (thread %d, %s)", thread ? thread : program, row->sum.tid, place);
+}
+
+char *mw_row_name(const struct mw_rows *rows, const struct mw_row *row)
+{
+	if (row->kind != MW_ROW_SITES)
+		return mw_row_key_text(rows, row);
+	switch (rows->view.by) {
+	case MW_BY_PROCESS:
+	case MW_BY_THREAD:
+		return task_name(rows, row);
+	case MW_BY_SIZE:
+		return has_size(row) ? mw_format("%s B", mw_show_count(row->sum.size_bytes).text)
+				     : mw_row_key_text(rows, row);
+	case MW_BY_MODULE:
+		return mw_strdup(mw_text_basename(row->name));
+	case MW_BY_FRAME:
+		return mw_strdup(row->name);
+	default:
+		return mw_strdup(mw_frames_caller(rows->frames, row->sum.stack));
+	}
+}
+
+static char *folded_title(const struct mw_rows *rows, const struct mw_row *row)
+{
+	static const char *const nouns[][2] = {
+		[MW_BY_DEFAULT] = { "site", "sites" },
+		[MW_BY_STACK] = { "site", "sites" },
+		[MW_BY_CALLER] = { "caller", "callers" },
+		[MW_BY_MODULE] = { "module", "modules" },
+		[MW_BY_PROCESS] = { "process", "processes" },
+		[MW_BY_THREAD] = { "thread", "threads" },
+		[MW_BY_SIZE] = { "size", "sizes" },
+		[MW_BY_FRAME] = { "function", "functions" },
+	};
+
+	if (row->kind == MW_ROW_OTHERS)
+		return mw_format("%s other %s", mw_show_count(row->group_count).text,
+				 nouns[rows->view.by][row->group_count != 1]);
+	return mw_format("%s %s site%s", folded_names[row->kind],
+			 mw_show_count(row->group_count).text, mw_plural(row->group_count));
+}
+
+static char *first_call(const struct mw_step *step, size_t columns, bool utf8)
+{
+	MW_FREED char *place =
+		step->file && step->line
+			? mw_format(" %s:%u", mw_text_basename(step->file), step->line)
+			: mw_strdup("");
+	MW_FREED char *name = mw_step_short_name(step, false);
+
+	/* Template arguments may name the type that matters, if there is room for them. */
+	if (strlen(name) + strlen(place) > columns * 3 / 4) {
+		free(name);
+		name = mw_step_short_name(step, true);
+	}
+
+	MW_FREED char *text = mw_format("%s%s", name, place);
+
+	return mw_page_fit(text, columns, utf8);
+}
+
+/* Adds a caller if it fits. */
+static bool add_caller(char **title, const struct mw_step *step, size_t columns, bool utf8)
+{
+	MW_FREED char *name = mw_step_short_name(step, true);
+	MW_FREED char *safe = mw_page_escape(name, utf8);
+	char *longer = mw_format("%s" CALLED_BY "%s", *title, safe);
+	bool fits = mw_page_width(longer) <= columns;
+
+	free(fits ? *title : longer);
+	if (fits)
+		*title = longer;
+	return fits;
+}
+
+char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, unsigned columns,
+		     bool utf8)
+{
+	uint32_t trail[MOST_CALLS];
+	size_t count = mw_frames_trail(frames, stack, trail, MOST_CALLS);
+	size_t shown = whole ? count : MW_MIN(count, MW_TRAIL_ALIKE);
+	struct mw_walk walk = mw_walk_user(frames, stack);
+	struct mw_step step;
+
+	if (!mw_walk_next(&walk, &step))
+		return mw_page_fit(MW_LABEL_NO_STACK, columns, utf8);
+
+	MW_FREED char *title = first_call(&step, columns, utf8);
+	bool fits = true;
+
+	for (size_t i = 0; i < shown && fits; i++) {
+		walk.at = i ? trail[i] : walk.at;
+		walk.end = trail[i] + 1;
+		while (fits && mw_walk_next(&walk, &step))
+			if (!mw_file_is_runtime(step.file))
+				fits = add_caller(&title, &step, columns, utf8);
+	}
+
+	bool more =
+		(!fits || shown < count) && mw_page_width(title) + strlen(MORE_CALLERS) <= columns;
+
+	return mw_format("%s%s", title, more ? MORE_CALLERS : "");
+}
+
+static const char *short_detail(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const char *detail = mw_stacks_string(mw_frames_stacks(rows->frames), row->sum.detail);
+
+	if (!detail || !*detail || !row->one_detail)
+		return NULL;
+	return *detail == '/' ? mw_text_basename(detail) : detail;
+}
+
+/* Words for a row that no code of the user's is behind; else NULL. */
+static char *stackless_title(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const char *label = mw_stacks_label(mw_frames_stacks(rows->frames), row->sum.stack);
+	const char *detail = short_detail(rows, row);
+
+	if (label)
+		return detail && strcmp(detail, label) != 0 ? mw_format("%s %s", label, detail)
+							    : mw_strdup(label);
+
+	struct mw_user_part part = mw_frames_user_part(rows->frames, row->sum.stack);
+
+	if (part.via != MW_VIA_LOADER || !(part.all_runtime || detail))
+		return NULL;
+	if (rows->view.by != MW_BY_DEFAULT)
+		return NULL;
+	return detail ? mw_format("%s, mapped by the loader", detail)
+		      : mw_strdup("data of the loader and of libraries");
+}
+
+static const char *remark_on(const struct mw_rows *rows, const struct mw_row *row)
+{
+	enum mw_via via = mw_frames_user_part(rows->frames, row->sum.stack).via;
+	enum mw_metric metric = rows->view.metric;
+
+	if (metric == MW_HEAP || metric == MW_CUSTOM || metric == MW_TOUCHED)
+		return NULL;
+	if (via == MW_VIA_MALLOC)
+		return "malloc";
+	return via == MW_VIA_THREAD ? "thread stacks" : short_detail(rows, row);
+}
+
+static char *site_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,
+			bool utf8)
+{
+	MW_FREED char *words = stackless_title(rows, row);
+
+	if (words)
+		return mw_page_fit(words, columns, utf8);
+
+	const char *remark = remark_on(rows, row);
+	MW_FREED char *safe = mw_page_fit(remark ? remark : "", columns / 3, utf8);
+	size_t width = mw_page_width(safe) + strlen(" ()");
+
+	if (!*safe || width >= columns / 2)
+		return mw_stack_title(rows->frames, row->sum.stack, row->one_stack, columns, utf8);
+
+	MW_FREED char *calls = mw_stack_title(rows->frames, row->sum.stack, row->one_stack,
+					      columns - (unsigned)width, utf8);
+
+	return mw_format("%s (%s)", calls, safe);
+}
+
+char *mw_row_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,
+		   bool utf8)
+{
+	if (row->kind == MW_ROW_SITES &&
+	    (rows->view.by == MW_BY_DEFAULT || rows->view.by == MW_BY_STACK))
+		return site_title(rows, row, columns, utf8);
+
+	MW_FREED char *name =
+		row->kind == MW_ROW_SITES ? mw_row_name(rows, row) : folded_title(rows, row);
+
+	return mw_page_fit(name, columns, utf8);
+}

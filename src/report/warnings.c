@@ -1,0 +1,91 @@
+/* Warnings, for people. */
+#include <string.h>
+
+#include "report/formats.h"
+#include "util/alloc.h"
+
+#define SHOWN_OF_A_KIND 3
+#define STACK_INDENT 4
+
+static void write_warning(const struct mw_report *report, const struct mw_warning *warning,
+			  bool whole_stack)
+{
+	const struct mw_page *page = &report->page;
+	const char *text = mw_stacks_string(report->stacks, warning->text);
+	MW_FREED char *times =
+		warning->count > 1 ? mw_format(" (%s times)", mw_show_count(warning->count).text)
+				   : mw_strdup("");
+
+	mw_page_wrap(page, MW_TONE_WARNING, 2, "Warning%s: %s", times, text ? text : "");
+	if (!warning->stack || mw_stacks_label(report->stacks, warning->stack))
+		return;
+	if (whole_stack) {
+		mw_write_calls(page, mw_walk_all(mw_frames_names(report->frames), warning->stack),
+			       STACK_INDENT, 0);
+		return;
+	}
+
+	MW_FREED char *title = mw_stack_title(report->frames, warning->stack, true,
+					      page->columns - STACK_INDENT, page->utf8);
+
+	mw_page_line(page, MW_TONE_PLAIN, "%*s%s", STACK_INDENT, "", title);
+}
+
+/* Kinds stay in the order in which they arose; within one, the commonest comes first. */
+static int compare_warnings(const void *first, const void *second)
+{
+	const struct mw_warning *a = *(const struct mw_warning *const *)first;
+	const struct mw_warning *b = *(const struct mw_warning *const *)second;
+
+	if (a->kind != b->kind)
+		return a->kind < b->kind ? -1 : 1;
+	if (a->count != b->count)
+		return a->count > b->count ? -1 : 1;
+	return a < b ? -1 : 1;
+}
+
+static void write_kind(const struct mw_report *report, const struct mw_warning **warnings,
+		       size_t count, bool all)
+{
+	uint64_t unshown = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (all || i < SHOWN_OF_A_KIND)
+			write_warning(report, warnings[i], all);
+		else
+			unshown += warnings[i]->count;
+	}
+	if (unshown)
+		mw_page_line(&report->page, MW_TONE_FAINT,
+			     "  and %s more of this kind; -f stacks lists them",
+			     mw_show_count(unshown).text);
+}
+
+bool mw_warning_is(const struct mw_report *report, const struct mw_warning *warning,
+		   const char *kind)
+{
+	const char *text = mw_stacks_string(report->stacks, warning->kind);
+
+	return text && !strcmp(text, kind);
+}
+
+void mw_write_warnings(const struct mw_report *report, bool all)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	MW_FREED const struct mw_warning **sorted =
+		mw_alloc(snapshot->warning_count, sizeof(void *));
+	size_t count = 0;
+
+	for (size_t i = 0; i < snapshot->warning_count; i++)
+		if (all || !mw_warning_is(report, &snapshot->warnings[i], MW_WARNING_OOM_KILL))
+			sorted[count++] = &snapshot->warnings[i];
+	if (!count)
+		return;
+	qsort(sorted, count, sizeof(void *), compare_warnings);
+	fputc('\n', report->page.out);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && sorted[end]->kind == sorted[first]->kind)
+			end++;
+		write_kind(report, sorted + first, end - first, all);
+	}
+}

@@ -1,0 +1,81 @@
+#include "report/who.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+static const char *argument(const struct mw_stacks *stacks, const struct mw_command *command,
+			    size_t index)
+{
+	const char *text = mw_stacks_string(stacks, command->args[index]);
+
+	return text ? text : "";
+}
+
+char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command)
+{
+	size_t len = 1;
+
+	for (size_t i = 0; i < command->count; i++)
+		len += strlen(argument(stacks, command, i)) + 1;
+
+	char *text = mw_alloc(len, 1);
+	char *out = text;
+
+	for (size_t i = 0; i < command->count; i++)
+		out = stpcpy(stpcpy(out, i ? " " : ""), argument(stacks, command, i));
+	return text;
+}
+
+const char *mw_who_program(const struct mw_stacks *stacks, const struct mw_command *command)
+{
+	return command->count ? mw_text_basename(argument(stacks, command, 0)) : "?";
+}
+
+static bool names_an_input(const char *previous, const char *text)
+{
+	static const char *const output_options[] = { "-o",        "-MF",           "-MT",    "-MD",
+						      "-dumpbase", "-dumpbase-ext", "-plugin" };
+
+	for (size_t i = 0; i < MW_COUNT(output_options); i++)
+		if (!strcmp(previous, output_options[i]))
+			return false;
+	text = *text == '-' || strchr(text, ' ') ? "" : mw_text_basename(text);
+	return *text != '.' && strchr(text, '.');
+}
+
+const char *mw_who_subject(const struct mw_stacks *stacks, const struct mw_command *command)
+{
+	for (size_t i = 1; i < command->count; i++)
+		if (names_an_input(argument(stacks, command, i - 1), argument(stacks, command, i)))
+			return mw_text_basename(argument(stacks, command, i));
+	return command->count > 1 ? argument(stacks, command, command->count - 1) : "";
+}
+
+const char *mw_who_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			uint32_t part)
+{
+	return mw_stacks_string(stacks, part < snapshot->part_count ? snapshot->parts[part].host
+								    : snapshot->host);
+}
+
+const char *mw_who_thread(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			  uint32_t process, int32_t tid)
+{
+	for (size_t i = 0; i < snapshot->thread_count; i++)
+		if (snapshot->threads[i].process == process && snapshot->threads[i].tid == tid)
+			return mw_stacks_string(stacks, snapshot->threads[i].name);
+	return NULL;
+}
+
+char *mw_who_place(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+		   const struct mw_process *process)
+{
+	const char *host = mw_who_host(stacks, snapshot, process->part);
+
+	if (snapshot->part_count <= 1)
+		return mw_format("pid %d", process->pid);
+	return mw_format("pid %d%s%s, file %u", process->pid, host ? " on " : "", host ? host : "",
+			 process->part + 1);
+}

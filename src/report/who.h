@@ -1,0 +1,28 @@
+/* Words for commands, processes and threads. Results are unescaped; the caller frees them. */
+#ifndef MW_REPORT_WHO_H
+#define MW_REPORT_WHO_H
+
+#include "core/snapshot.h"
+
+/* The arguments, joined by spaces. */
+char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command);
+
+/* The program without its folder, or "?". Not to be freed. */
+const char *mw_who_program(const struct mw_stacks *stacks, const struct mw_command *command);
+
+/* The argument that best tells this process from others of its program, or "". Not to be freed. */
+const char *mw_who_subject(const struct mw_stacks *stacks, const struct mw_command *command);
+
+/* The host of one file of a merge, or NULL. Not to be freed. */
+const char *mw_who_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			uint32_t part);
+
+/* A thread's name, or NULL. Not to be freed. */
+const char *mw_who_thread(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			  uint32_t process, int32_t tid);
+
+/* "pid 71", and in a merge "pid 71 on build-7, file 2". */
+char *mw_who_place(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+		   const struct mw_process *process);
+
+#endif
