@@ -24,6 +24,9 @@ struct mw_wishes {
 
 struct mw_dashboard;
 
+/* Turns on what the core must keep for the dashboard. */
+void mw_dashboard_needs(struct mw_core_options *core);
+
 /* Takes over the terminal (/dev/tty). names and options outlive the dashboard. */
 struct mw_error *mw_dashboard_open(struct mw_names *names,
 				   const struct mw_dashboard_options *options,

@@ -1,0 +1,267 @@
+/* The thread that draws, and the mailbox between it and the loop. */
+#include "ui/dashboard.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+#include "ui/draw.h"
+#include "ui/keys.h"
+#include "ui/terminal.h"
+#include "util/clock.h"
+#include "util/thread.h"
+
+#define FIRST_PERIOD_NS (250 * MW_MS)
+#define PERIOD_NS MW_SECOND
+#define REPLAY_PERIOD_NS (100 * MW_MS)
+#define LONGEST_PERIOD_NS (10 * MW_SECOND)
+/* A large run is shown less often, so that the dashboard takes about this part of a core. */
+#define LIVE_REST_FACTOR 100
+#define REPLAY_REST_FACTOR 4
+/* SIGWINCH may go to another process, so the size is also looked at this often. */
+#define TICK_MS 250
+
+struct mw_dashboard {
+	struct mw_terminal *terminal;
+	pthread_t thread;
+	int wake;
+	atomic_bool closing;
+
+	pthread_mutex_t lock; /* Of the next two; never held for long. */
+	struct mw_wishes wishes;
+	struct mw_snapshot *posted;
+
+	/* The rest is the drawing thread's. */
+	struct mw_ui ui;
+	bool waiting, dirty;
+	uint64_t due_ns, asked_position_ns, period_ns;
+};
+
+static void wake(struct mw_dashboard *dashboard)
+{
+	eventfd_write(dashboard->wake, 1);
+}
+
+static bool wants_snapshot(const struct mw_dashboard *dashboard)
+{
+	const struct mw_ui *ui = &dashboard->ui;
+	bool due = mw_now_ns() >= dashboard->due_ns;
+
+	if (dashboard->waiting || ui->paused)
+		return false;
+	if (!ui->options.replay || !mw_ui_now(ui))
+		return due;
+	return ui->player.position_ns != dashboard->asked_position_ns &&
+	       (due || !ui->player.playing);
+}
+
+static void make_wishes(struct mw_dashboard *dashboard, enum mw_terminal_state state)
+{
+	bool ask = state != MW_TERMINAL_AWAY && wants_snapshot(dashboard);
+
+	if (ask) {
+		dashboard->waiting = true;
+		dashboard->asked_position_ns = dashboard->ui.player.position_ns;
+	}
+	pthread_mutex_lock(&dashboard->lock);
+	dashboard->wishes.snapshot |= ask;
+	dashboard->wishes.with_mappings |= ask;
+	dashboard->wishes.position_ns = dashboard->asked_position_ns;
+	dashboard->wishes.quit |= dashboard->ui.quit;
+	dashboard->wishes.hung_up |= state == MW_TERMINAL_GONE;
+	pthread_mutex_unlock(&dashboard->lock);
+}
+
+static void take_post(struct mw_dashboard *dashboard)
+{
+	struct mw_ui *ui = &dashboard->ui;
+
+	pthread_mutex_lock(&dashboard->lock);
+
+	struct mw_snapshot *snapshot = dashboard->posted;
+
+	dashboard->posted = NULL;
+	pthread_mutex_unlock(&dashboard->lock);
+	if (!snapshot)
+		return;
+	dashboard->waiting = false;
+	if (ui->paused) {
+		mw_snapshot_free(snapshot);
+		return;
+	}
+
+	uint64_t before_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	mw_ui_take(ui, snapshot);
+
+	uint64_t cost_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	uint64_t rest_ns = cost_ns * (ui->options.replay ? REPLAY_REST_FACTOR : LIVE_REST_FACTOR);
+	uint64_t period_ns = ui->options.replay ? REPLAY_PERIOD_NS : PERIOD_NS;
+
+	/* The first frames come quickly: they pay for reading symbols, and somebody is waiting. */
+	period_ns = MW_MIN(MW_MAX(period_ns, rest_ns), LONGEST_PERIOD_NS);
+	dashboard->period_ns =
+		MW_MIN(period_ns, MW_MAX(dashboard->period_ns * 3 / 2, FIRST_PERIOD_NS));
+	dashboard->due_ns = mw_now_ns() + dashboard->period_ns;
+	dashboard->dirty = true;
+}
+
+static void pass_time(struct mw_dashboard *dashboard)
+{
+	struct mw_ui *ui = &dashboard->ui;
+	bool was_playing = ui->player.playing;
+
+	mw_player_run(&ui->player, mw_now_ns());
+	dashboard->dirty |= was_playing != ui->player.playing;
+	if (ui->message && mw_now_ns() >= ui->message_until_ns) {
+		free(ui->message);
+		ui->message = NULL;
+		dashboard->dirty = true;
+	}
+}
+
+static int rest_ms(const struct mw_dashboard *dashboard)
+{
+	uint64_t now_ns = mw_now_ns();
+
+	if (dashboard->due_ns <= now_ns)
+		return TICK_MS;
+	return (int)MW_MIN((dashboard->due_ns - now_ns) / MW_MS + 1, TICK_MS);
+}
+
+static void turn(struct mw_dashboard *dashboard)
+{
+	enum mw_terminal_state state = mw_terminal_update(dashboard->terminal);
+	bool ours = state != MW_TERMINAL_AWAY && state != MW_TERMINAL_GONE;
+
+	dashboard->dirty |= state == MW_TERMINAL_BLANK;
+	/* Keys come before a new snapshot: a click means the line that was on the screen. */
+	if (ours)
+		dashboard->dirty |= mw_keys_read(&dashboard->ui);
+	take_post(dashboard);
+	pass_time(dashboard);
+	make_wishes(dashboard, state);
+	if (ours && state != MW_TERMINAL_BUSY && dashboard->dirty) {
+		dashboard->dirty = false;
+		mw_draw(&dashboard->ui);
+		return;
+	}
+
+	eventfd_t ignored = 0;
+
+	mw_terminal_wait(dashboard->terminal, dashboard->wake, rest_ms(dashboard));
+	eventfd_read(dashboard->wake, &ignored);
+}
+
+static void *run(void *argument)
+{
+	struct mw_dashboard *dashboard = argument;
+
+	pthread_setname_np(pthread_self(), "dashboard");
+	while (!atomic_load(&dashboard->closing))
+		turn(dashboard);
+	return NULL;
+}
+
+static void release(struct mw_dashboard *dashboard)
+{
+	if (dashboard->terminal)
+		mw_terminal_close(dashboard->terminal);
+	mw_ui_release(&dashboard->ui);
+	mw_snapshot_free(dashboard->posted);
+	mw_drop_fd(&dashboard->wake);
+	pthread_mutex_destroy(&dashboard->lock);
+	free(dashboard);
+}
+
+static struct mw_error *start(struct mw_dashboard *dashboard)
+{
+	dashboard->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (dashboard->wake < 0)
+		return mw_error_new(errno, "raise the limit on open files (ulimit -n)",
+				    "cannot start the dashboard");
+
+	struct mw_error *error = mw_terminal_open(&dashboard->terminal);
+
+	if (error)
+		return error;
+	mw_paint_start();
+	mw_keys_start();
+	return mw_thread_start(&dashboard->thread, run, dashboard);
+}
+
+void mw_dashboard_needs(struct mw_core_options *core)
+{
+	core->series = true;
+	core->by_thread = true;
+}
+
+struct mw_error *mw_dashboard_open(struct mw_names *names,
+				   const struct mw_dashboard_options *options,
+				   struct mw_dashboard **dashboard)
+{
+	struct mw_dashboard *made = mw_alloc(1, sizeof(*made));
+
+	pthread_mutex_init(&made->lock, NULL);
+	mw_ui_init(&made->ui, names, options);
+	made->asked_position_ns = made->wishes.position_ns = made->ui.player.position_ns;
+
+	struct mw_error *error = start(made);
+
+	if (error)
+		release(made);
+	else
+		*dashboard = made;
+	return error;
+}
+
+void mw_dashboard_close(struct mw_dashboard *dashboard)
+{
+	if (!dashboard)
+		return;
+	/* First, because the thread may be deep in some large file's debug information. */
+	mw_terminal_suspend(dashboard->terminal);
+	atomic_store(&dashboard->closing, true);
+	wake(dashboard);
+	pthread_join(dashboard->thread, NULL);
+	release(dashboard);
+}
+
+struct mw_wishes mw_dashboard_wishes(struct mw_dashboard *dashboard)
+{
+	pthread_mutex_lock(&dashboard->lock);
+
+	struct mw_wishes wishes = dashboard->wishes;
+
+	dashboard->wishes = (struct mw_wishes){ .position_ns = wishes.position_ns };
+	pthread_mutex_unlock(&dashboard->lock);
+	return wishes;
+}
+
+void mw_dashboard_post(struct mw_dashboard *dashboard, struct mw_snapshot *snapshot)
+{
+	pthread_mutex_lock(&dashboard->lock);
+
+	struct mw_snapshot *unseen = dashboard->posted;
+
+	dashboard->posted = snapshot;
+	pthread_mutex_unlock(&dashboard->lock);
+	mw_snapshot_free(unseen);
+	wake(dashboard);
+}
+
+void mw_dashboard_resized(struct mw_dashboard *dashboard)
+{
+	wake(dashboard);
+}
+
+void mw_dashboard_suspend(struct mw_dashboard *dashboard)
+{
+	mw_terminal_suspend(dashboard->terminal);
+}
+
+void mw_dashboard_resume(struct mw_dashboard *dashboard)
+{
+	mw_terminal_resume(dashboard->terminal);
+	wake(dashboard);
+}

@@ -1,0 +1,88 @@
+/* Histories, drawn as columns from the start of the run until now. */
+#include "ui/draw.h"
+#include "ui/words.h"
+
+#define AXIS_COLUMNS 9
+/* Series stand for a row if they leave out no more than this share of it. */
+#define NEGLIGIBLE 0.05
+
+static void spread(const int64_t *points, size_t point_count, int64_t *columns, size_t count)
+{
+	for (size_t i = 0; point_count && i < count; i++) {
+		size_t first = i * point_count / count;
+
+		columns[i] = points[first];
+		for (size_t point = first; point < (i + 1) * point_count / count; point++)
+			columns[i] = MW_MAX(columns[i], points[point]);
+	}
+}
+
+/* The core follows the largest sites from their birth, and misses no spike between two frames. */
+static bool from_series(const struct mw_ui *ui, const struct mw_entry *entry, int64_t *columns,
+			size_t count)
+{
+	const struct mw_query *query = &ui->query;
+	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
+
+	if (!ui->table.rows || query->scope.active || query->by == MW_BY_PROCESS ||
+	    query->by == MW_BY_THREAD || !timeline->point_count)
+		return false;
+
+	MW_FREED int64_t *sum = mw_alloc(timeline->point_count, sizeof(*sum));
+	int64_t most = 0;
+
+	for (size_t i = 0; i < timeline->series_count; i++) {
+		const struct mw_series *series = &timeline->series[i];
+		const struct mw_site site = { .metric = series->metric,
+					      .stack = series->stack,
+					      .detail = series->detail,
+					      .size_bytes = series->size_bytes };
+
+		if (series->metric != query->metric ||
+		    !series->stack != (query->by == MW_BY_SIZE) ||
+		    mw_rows_key_of(ui->table.rows, &site) != entry->key)
+			continue;
+		for (size_t point = 0; point < timeline->point_count; point++) {
+			sum[point] += series->bytes[point];
+			most = MW_MAX(most, sum[point]);
+		}
+	}
+	if (!most || (double)sum[timeline->point_count - 1] <
+			     (double)entry->figures[MW_FIGURE_HELD] * (1 - NEGLIGIBLE))
+		return false;
+	spread(sum, timeline->point_count, columns, count);
+	return true;
+}
+
+static void draw_axis(struct mw_rect area, int64_t top)
+{
+	for (int line = 0; line < area.height; line++) {
+		struct mw_pen pen = mw_pen_at(area, line);
+
+		mw_pen_last(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_AXIS));
+		if (line == 0)
+			mw_pen_last(&pen, MW_STYLE_FAINT, mw_show_size(top).text);
+		else if (line == area.height - 1)
+			mw_pen_last(&pen, MW_STYLE_FAINT, "0");
+	}
+}
+
+void mw_draw_graph(const struct mw_ui *ui, struct mw_rect area, const struct mw_entry *history_of)
+{
+	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
+	struct mw_rect plot = mw_rect_take_right(&area, area.width - AXIS_COLUMNS);
+	size_t count = (size_t)plot.width;
+	MW_FREED int64_t *columns = mw_alloc(count + 1, sizeof(*columns));
+	int64_t top = 0;
+
+	if (!count || (!history_of && !timeline->bytes[ui->query.metric]))
+		return;
+	if (!history_of)
+		spread(timeline->bytes[ui->query.metric], timeline->point_count, columns, count);
+	else if (!from_series(ui, history_of, columns, count))
+		mw_past_history(&ui->past, mw_ui_track(ui, history_of), columns, count);
+	for (size_t i = 0; i < count; i++)
+		top = MW_MAX(top, columns[i]);
+	draw_axis(area, top);
+	mw_paint_columns(plot, columns, top);
+}

@@ -1,0 +1,229 @@
+/* The top of the screen: what is watched, each metric's figures, and the history of one. */
+#include <inttypes.h>
+
+#include "ui/draw.h"
+#include "ui/words.h"
+#include "util/text.h"
+
+#define NAME_COLUMNS 9
+#define SIZE_COLUMNS 10
+#define RATE_COLUMNS 11
+#define FIGURES_COLUMNS (NAME_COLUMNS + 2 * SIZE_COLUMNS + RATE_COLUMNS + 1)
+#define METER_COLUMNS 20
+#define WIDE_COLUMNS 120
+#define MIN_GRAPH_COLUMNS 20
+#define MIN_GRAPH_LINES 4
+#define MIN_LIST_LINES 8
+
+static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	const char *mode = mw_stacks_string(mw_frames_stacks(ui->frames), now->mode);
+	const char *source = now->source == MW_SOURCE_ATTACH ? "attached"
+			     : now->source == MW_SOURCE_RUN  ? "running"
+							     : mw_source_names[now->source];
+	MW_FREED char *status = NULL;
+
+	if (now->ended && now->exit.known && now->exit.signal)
+		status = mw_format("  killed by signal %d", now->exit.signal);
+	else if (now->ended && now->exit.known)
+		status = mw_format("  exited %d", now->exit.status);
+	else
+		status = mw_format("  %s%s%s", now->ended ? "ended" : source, mode ? ", " : "",
+				   mode ? mode : "");
+	if (ui->paused)
+		mw_pen_last(pen, MW_STYLE_ALERT, " PAUSED ");
+	mw_pen_last(pen, MW_STYLE_PLAIN, " ");
+	if (!ui->options.replay) {
+		mw_pen_last(pen, MW_STYLE_STRONG, mw_word_moment(now, now->time_ns).text);
+		mw_pen_last(pen, MW_STYLE_PLAIN, "  ");
+	}
+	mw_pen_last(pen, MW_STYLE_LABEL, status);
+}
+
+static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
+	struct mw_command command = now->command;
+	size_t alive = 0;
+
+	if (!command.count && now->process_count)
+		command = now->processes[0].command;
+	for (size_t i = 0; i < now->process_count; i++)
+		alive += now->processes[i].alive;
+	mw_pen_text(&pen, MW_STYLE_BUTTON, " memwatch ");
+	draw_status(ui, &pen);
+	if (now->process_count && now->processes[0].pid > 0)
+		mw_pen_format(&pen, MW_STYLE_LABEL, " %d", (int)now->processes[0].pid);
+	if (alive > 1)
+		mw_pen_format(&pen, MW_STYLE_LABEL, " and %zu more", alive - 1);
+	if (!command.count)
+		return;
+
+	const char *path = mw_stacks_string(stacks, command.args[0]);
+	const struct mw_command rest = { command.args + 1, command.count - 1 };
+	MW_FREED char *arguments = mw_command_text(stacks, &rest);
+
+	mw_pen_format(&pen, MW_STYLE_STRONG, " %s", mw_text_basename(path ? path : ""));
+	if (rest.count)
+		mw_pen_format(&pen, MW_STYLE_PLAIN, " %s", arguments);
+}
+
+static bool is_listed(const struct mw_ui *ui, enum mw_metric metric)
+{
+	const struct mw_total *total = &mw_ui_now(ui)->totals[metric];
+
+	if (metric == ui->query.metric)
+		return true;
+	return metric != MW_WRITABLE && metric != MW_BRK &&
+	       (total->has[MW_AT_END] || total->has[MW_AT_TOTAL]);
+}
+
+static void draw_amount(struct mw_pen *pen, enum mw_style style, const struct mw_total *total,
+			enum mw_moment at)
+{
+	MW_FREED char *text =
+		mw_format("%s%s", total->estimate ? "~" : "", mw_show_size(total->at[at]).text);
+
+	mw_pen_field(pen, total->has[at] ? style : MW_STYLE_FAINT, SIZE_COLUMNS,
+		     total->has[at] ? text : "-");
+}
+
+/* Every meter is a share of resident memory at its peak, or of its own peak if that is more. */
+static void draw_meter(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_total *total)
+{
+	int64_t whole = MW_MAX(total->at[MW_AT_PEAK], mw_ui_now(ui)->totals[MW_RSS].at[MW_AT_PEAK]);
+
+	mw_pen_text(pen, MW_STYLE_STRONG, " [");
+	mw_pen_meter(pen, MW_STYLE_PLACE, METER_COLUMNS - 3,
+		     whole > 0 ? (double)total->at[MW_AT_END] / (double)whole : 0);
+	mw_pen_text(pen, MW_STYLE_STRONG, "]");
+}
+
+static void draw_metric(struct mw_ui *ui, struct mw_pen pen, enum mw_metric metric)
+{
+	const struct mw_total *total = &mw_ui_now(ui)->totals[metric];
+	const struct mw_snapshot *then = ui->past.at[MW_RATE_FROM];
+	bool current = metric == ui->query.metric;
+	int x = pen.x;
+
+	mw_pen_text(&pen, MW_STYLE_STRONG, current ? mw_glyph(MW_GLYPH_POINTER) : " ");
+	mw_pen_field(&pen, current ? MW_STYLE_STRONG : MW_STYLE_LABEL, 1 - NAME_COLUMNS,
+		     mw_metric_names[metric]);
+	draw_amount(&pen, MW_STYLE_STRONG, total, MW_AT_END);
+	draw_amount(&pen, MW_STYLE_PLAIN, total, MW_AT_PEAK);
+	if (then && total->has[MW_AT_END] && then->totals[metric].has[MW_AT_END]) {
+		int64_t rate = mw_past_rate(&ui->past, total->at[MW_AT_END] -
+							       then->totals[metric].at[MW_AT_END]);
+
+		mw_pen_field(&pen, mw_change_style(rate), RATE_COLUMNS, mw_word_change(rate).text);
+	} else {
+		mw_pen_field(&pen, MW_STYLE_FAINT, RATE_COLUMNS, "-");
+	}
+	if (pen.end - pen.x >= METER_COLUMNS && total->has[MW_AT_END])
+		draw_meter(ui, &pen, total);
+	mw_ui_spot(ui, &pen, x, MW_TARGET_METRIC, (int)metric);
+}
+
+static void draw_metrics(struct mw_ui *ui, struct mw_rect area)
+{
+	struct mw_pen pen = mw_pen_at(area, 0);
+	int line = 0;
+
+	if (area.height > 1) {
+		mw_pen_field(&pen, MW_STYLE_FAINT, NAME_COLUMNS + SIZE_COLUMNS, "now");
+		mw_pen_field(&pen, MW_STYLE_FAINT, SIZE_COLUMNS, "peak");
+		mw_pen_field(&pen, MW_STYLE_FAINT, RATE_COLUMNS, "per second");
+		line++;
+	}
+	for (int metric = MW_METRIC_COUNT - 1; metric >= 0; metric--)
+		if (area.height > 1 ? is_listed(ui, metric) : metric == (int)ui->query.metric)
+			draw_metric(ui, mw_pen_at(area, line++), metric);
+}
+
+static void draw_fact(struct mw_pen *pen, const char *figure, const char *meaning)
+{
+	if (pen->x + mw_text_columns(figure) + mw_text_columns(meaning) + 2 > pen->end)
+		return;
+	mw_pen_format(pen, MW_STYLE_STRONG, " %s", figure);
+	mw_pen_format(pen, MW_STYLE_LABEL, " %s", meaning);
+	mw_pen_repeat(pen, MW_STYLE_PLAIN, " ", 1);
+}
+
+/* What only a metric of blocks can tell. */
+static void draw_block_facts(const struct mw_ui *ui, struct mw_pen pen, enum mw_metric metric)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	const struct mw_snapshot *then = ui->past.at[MW_RATE_FROM];
+	const struct mw_total *total = &now->totals[metric];
+	const struct mw_total *rss = &now->totals[MW_RSS];
+
+	draw_fact(&pen, mw_word_count((int64_t)total->count).text, "allocations");
+	if (then) {
+		int64_t calls = (int64_t)(total->count - then->totals[metric].count);
+
+		draw_fact(&pen, mw_word_count(mw_past_rate(&ui->past, calls)).text, "a second");
+	}
+	if (!total->has[MW_AT_END]) {
+		draw_fact(&pen, mw_show_size(total->at[MW_AT_TOTAL]).text, "in all");
+		return;
+	}
+	draw_fact(&pen, mw_word_count((int64_t)total->temporary_count).text, "temporary");
+	/* After an attach, the blocks from before it would pass for memory kept back. */
+	if (metric == MW_HEAP && now->source == MW_SOURCE_RUN && !now->ended &&
+	    rss->has[MW_AT_END] && rss->at[MW_AT_END] > total->at[MW_AT_END])
+		draw_fact(&pen, mw_show_size(rss->at[MW_AT_END] - total->at[MW_AT_END]).text,
+			  "rss beyond heap");
+}
+
+static void draw_player(struct mw_ui *ui, struct mw_pen pen)
+{
+	const struct mw_player *player = &ui->player;
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	MW_FREED char *end = mw_format(" %s ", mw_word_moment(now, player->length_ns).text);
+	MW_FREED char *speed = player->speed < 1 ? mw_format(" 1/%.0fx ", 1 / player->speed)
+						 : mw_format(" %.0fx ", player->speed);
+	int x = pen.x;
+
+	mw_pen_text(&pen, player->playing ? MW_STYLE_HEADING : MW_STYLE_ALERT,
+		    player->playing ? " PLAYING " : " PAUSED  ");
+	mw_ui_spot(ui, &pen, x, MW_TARGET_KEY, ' ');
+	mw_pen_field(&pen, MW_STYLE_STRONG, MW_MAX(SIZE_COLUMNS, mw_text_columns(end) + 1),
+		     mw_word_moment(now, player->position_ns).text);
+	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
+	if (now->has_clock)
+		mw_pen_last(&pen, MW_STYLE_LABEL, speed);
+	mw_pen_last(&pen, MW_STYLE_PLAIN, end);
+	x = pen.x;
+	mw_pen_repeat(&pen, MW_STYLE_GRAPH, mw_glyph(MW_GLYPH_HEAVY_RULE),
+		      (int)(mw_player_share(player) * (pen.end - x - 1) + 0.5));
+	mw_pen_repeat(&pen, MW_STYLE_STRONG, mw_glyph(MW_GLYPH_KNOB), 1);
+	mw_pen_repeat(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_RULE), pen.end - pen.x);
+	mw_ui_spot(ui, &pen, x, MW_TARGET_SEEK, 0);
+}
+
+void mw_draw_header(struct mw_ui *ui, struct mw_rect *area)
+{
+	enum mw_metric blocks = ui->query.metric == MW_CUSTOM ? MW_CUSTOM : MW_HEAP;
+	int lines = 1;
+
+	draw_title(ui, mw_pen_at(mw_rect_take_top(area, 1), 0));
+	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
+		lines += is_listed(ui, metric);
+	lines = MW_MAX(lines, MIN_GRAPH_LINES);
+	if (area->height - lines < MIN_LIST_LINES)
+		lines = 1;
+
+	struct mw_rect figures = mw_rect_take_top(area, lines);
+	int graph_columns = figures.width - FIGURES_COLUMNS -
+			    (figures.width >= WIDE_COLUMNS ? METER_COLUMNS : 0);
+
+	if (graph_columns >= MIN_GRAPH_COLUMNS)
+		mw_draw_graph(ui, mw_rect_take_right(&figures, graph_columns), NULL);
+	draw_metrics(ui, figures);
+	if (lines > 1 && mw_ui_offers(ui, blocks))
+		draw_block_facts(ui, mw_pen_at(mw_rect_take_top(area, 1), 0), blocks);
+	if (ui->options.replay)
+		draw_player(ui, mw_pen_at(mw_rect_take_top(area, 1), 0));
+}

@@ -1,0 +1,332 @@
+/* The table: its columns, their headings, and the lines that are in sight. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ui/draw.h"
+#include "ui/words.h"
+#include "util/text.h"
+
+#define MIN_NAME_COLUMNS 36
+#define METER_COLUMNS 8
+#define NO_FIGURE MW_FIGURE_COUNT
+#define TAB(tab) (1U << MW_TAB_##tab)
+#define OWNERS (TAB(PROCESSES) | TAB(THREADS))
+#define CHARGED (TAB(SITES) | OWNERS)
+
+struct cell {
+	const struct mw_ui *ui;
+	const struct mw_entry *entry;
+	struct mw_pen *pen;
+	int width;
+	int64_t value;
+};
+
+struct column {
+	unsigned tabs;
+	const char *heading;
+	int width;
+	enum mw_figure figure;
+	int need; /* On a narrow screen, the columns with the least are left out. */
+	void (*draw)(const struct cell *cell);
+};
+
+static void draw_size(const struct cell *cell)
+{
+	mw_pen_field(cell->pen, cell->value ? MW_STYLE_PLAIN : MW_STYLE_FAINT, cell->width,
+		     cell->value ? mw_show_size(cell->value).text : "0");
+}
+
+static void draw_change(const struct cell *cell)
+{
+	mw_pen_field(cell->pen, mw_change_style(cell->value), cell->width,
+		     mw_word_change(cell->value).text);
+}
+
+static void draw_count(const struct cell *cell)
+{
+	mw_pen_field(cell->pen, cell->value ? MW_STYLE_PLAIN : MW_STYLE_FAINT, cell->width,
+		     mw_word_count(cell->value).text);
+}
+
+static void draw_id(const struct cell *cell)
+{
+	mw_pen_format(cell->pen, MW_STYLE_LABEL, "%*" PRId64, cell->width, cell->value);
+}
+
+static void draw_address(const struct cell *cell)
+{
+	mw_pen_format(cell->pen, MW_STYLE_LABEL, "%*" PRIx64, cell->width, (uint64_t)cell->value);
+}
+
+static void draw_share(const struct cell *cell)
+{
+	const struct mw_table *table = &cell->ui->table;
+	enum mw_figure figure = table->sort == MW_FIGURE_ID ? MW_FIGURE_HELD : table->sort;
+	int64_t value = MW_MAX(cell->entry->figures[figure], 0);
+	double share = value ? (double)value / (double)table->sums[figure] : 0;
+
+	mw_pen_format(cell->pen, value ? MW_STYLE_PLAIN : MW_STYLE_FAINT, "%*.0f%% ",
+		      cell->width - METER_COLUMNS - 2, share * 100);
+	mw_pen_meter(cell->pen, MW_STYLE_PLACE, METER_COLUMNS, share < 0.005 ? 0 : share);
+}
+
+static void draw_total(const struct cell *cell, enum mw_metric metric)
+{
+	const struct mw_process *process = &mw_ui_now(cell->ui)->processes[cell->entry->index];
+	struct cell size = *cell;
+
+	size.value = process->totals[metric].at[MW_AT_END];
+	if (process->totals[metric].has[MW_AT_END])
+		draw_size(&size);
+	else
+		mw_pen_field(cell->pen, MW_STYLE_FAINT, cell->width, "-");
+}
+
+static void draw_rss(const struct cell *cell)
+{
+	draw_total(cell, MW_RSS);
+}
+
+static void draw_pss(const struct cell *cell)
+{
+	draw_total(cell, MW_PSS);
+}
+
+static void draw_access(const struct cell *cell)
+{
+	uint32_t flags = mw_ui_now(cell->ui)->mappings[cell->entry->index].region.flags;
+	const char text[] = { flags & MW_F_READ ? 'r' : '-', flags & MW_F_WRITE ? 'w' : '-',
+			      flags & MW_F_EXEC ? 'x' : '-', flags & MW_F_SHARED ? 's' : 'p',
+			      '\0' };
+
+	mw_pen_field(cell->pen, MW_STYLE_PLAIN, cell->width, text);
+}
+
+static void draw_owner(const struct cell *cell)
+{
+	const struct mw_snapshot *now = mw_ui_now(cell->ui);
+	uint32_t index = cell->entry->index;
+	uint32_t process = cell->ui->query.tab == MW_TAB_THREADS ? now->threads[index].process
+								 : now->mappings[index].process;
+	struct cell id = *cell;
+
+	id.value = process < now->process_count ? now->processes[process].pid : 0;
+	draw_id(&id);
+}
+
+static const struct column columns[] = {
+	{ TAB(THREADS) | TAB(MAPPINGS), "PID", 8, NO_FIGURE, 2, draw_owner },
+	{ TAB(PROCESSES), "PID", 8, MW_FIGURE_ID, 9, draw_id },
+	{ TAB(THREADS), "TID", 8, MW_FIGURE_ID, 9, draw_id },
+	{ TAB(MAPPINGS), "ADDRESS", 13, MW_FIGURE_ID, 5, draw_address },
+	{ TAB(MAPPINGS), "MODE", 5, NO_FIGURE, 6, draw_access },
+	{ TAB(MAPPINGS), "SIZE", 9, MW_FIGURE_TOTAL, 7, draw_size },
+	{ TAB(MAPPINGS), "RESIDENT", 10, MW_FIGURE_HELD, 9, draw_size },
+	{ TAB(PROCESSES), "RSS", 9, NO_FIGURE, 7, draw_rss },
+	{ TAB(PROCESSES), "PSS", 9, NO_FIGURE, 6, draw_pss },
+	{ CHARGED, "HELD", 9, MW_FIGURE_HELD, 9, draw_size },
+	{ CHARGED | TAB(MAPPINGS), "GROWTH", 10, MW_FIGURE_GROWTH, 8, draw_change },
+	{ CHARGED, "PER SEC", 10, MW_FIGURE_RATE, 7, draw_change },
+	{ TAB(MAPPINGS), "PER SEC", 10, MW_FIGURE_RATE, 4, draw_change },
+	{ CHARGED | TAB(WARNINGS), "COUNT", 7, MW_FIGURE_CALLS, 5, draw_count },
+	{ CHARGED, "TEMP", 6, MW_FIGURE_TEMPORARY, 4, draw_count },
+	{ CHARGED, "AT PEAK", 9, MW_FIGURE_PEAK, 2, draw_size },
+	{ CHARGED, "TOTAL", 9, MW_FIGURE_TOTAL, 1, draw_size },
+	{ CHARGED, "SHARE         ", 7 + METER_COLUMNS, NO_FIGURE, 3, draw_share },
+};
+
+struct layout {
+	bool shown[MW_COUNT(columns)];
+};
+
+/* The column that sorts comes first. Names keep half of a wide screen. */
+static struct layout lay_out(const struct mw_ui *ui, int width)
+{
+	enum {
+		MOST_NEED = 10
+	};
+	struct layout layout = { 0 };
+	int name_columns =
+		ui->query.tab == MW_TAB_SITES ? MIN_NAME_COLUMNS : MIN_NAME_COLUMNS * 2 / 3;
+	int room = width - MW_MAX(name_columns, width / 2);
+
+	for (int need = MOST_NEED; need > 0; need--) {
+		for (size_t i = 0; i < MW_COUNT(columns); i++) {
+			const struct column *column = &columns[i];
+			bool sorts = column->figure == ui->table.sort;
+
+			if (need != (sorts ? MOST_NEED : column->need) ||
+			    !(column->tabs & 1U << ui->query.tab) ||
+			    (column->figure != NO_FIGURE && !ui->table.has[column->figure]) ||
+			    (!sorts && column->width > room))
+				continue;
+			layout.shown[i] = true;
+			room -= column->width;
+		}
+	}
+	return layout;
+}
+
+/* The user's own function stands out; its callers and its place follow. */
+static void draw_title(struct mw_pen *pen, const struct mw_rows *rows, const struct mw_row *row)
+{
+	MW_FREED char *title =
+		mw_row_title(rows, row, (unsigned)MW_MAX(pen->end - pen->x, 1), mw_paint_utf8());
+	char *callers = strstr(title, " < ");
+
+	if (callers)
+		*callers++ = '\0';
+
+	char *place = strrchr(title, ' ');
+	size_t digits =
+		place && strrchr(place, ':') ? strspn(strrchr(place, ':') + 1, "0123456789") : 0;
+
+	if (digits)
+		*place++ = '\0';
+	mw_pen_text(pen, title[0] == '[' ? MW_STYLE_LABEL : MW_STYLE_STRONG, title);
+	if (digits)
+		mw_pen_format(pen, MW_STYLE_PLACE, " %s", place);
+	if (callers)
+		mw_pen_format(pen, MW_STYLE_FAINT, " %s", callers);
+}
+
+static void draw_origin(const struct mw_ui *ui, struct mw_pen *pen, mw_stack_id stack)
+{
+	struct mw_walk walk = mw_walk_user(ui->frames, stack);
+	struct mw_step step;
+
+	for (int count = 0; pen->x + 2 < pen->end && mw_walk_next(&walk, &step); count++) {
+		MW_FREED char *name = mw_step_short_name(&step, true);
+
+		mw_pen_format(pen, count || step.frame->is_label ? MW_STYLE_FAINT : MW_STYLE_STRONG,
+			      "%s%s", count ? " < " : "", name);
+	}
+}
+
+static void draw_task(struct mw_pen *pen, const char *name, bool alive)
+{
+	if (!alive)
+		mw_pen_text(pen, MW_STYLE_FAINT, "(ended) ");
+	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT, name ? name : "");
+}
+
+static void draw_name(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_entry *entry)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
+
+	if (ui->query.tab == MW_TAB_SITES) {
+		draw_title(pen, ui->table.rows, &ui->table.rows->items[entry->index]);
+	} else if (ui->query.tab == MW_TAB_PROCESSES) {
+		MW_FREED char *text =
+			mw_command_text(stacks, &now->processes[entry->index].command);
+
+		draw_task(pen, text, now->processes[entry->index].alive);
+	} else if (ui->query.tab == MW_TAB_THREADS) {
+		draw_task(pen, mw_stacks_string(stacks, now->threads[entry->index].name),
+			  now->threads[entry->index].alive);
+	} else if (ui->query.tab == MW_TAB_MAPPINGS) {
+		const char *file =
+			mw_stacks_string(stacks, now->mappings[entry->index].region.detail);
+
+		if (file)
+			mw_pen_format(pen, MW_STYLE_PLAIN, "%s ", mw_text_basename(file));
+		if (entry->stack)
+			draw_origin(ui, pen, entry->stack);
+	} else {
+		const char *kind = mw_stacks_string(stacks, now->warnings[entry->index].kind);
+		const char *text = mw_stacks_string(stacks, now->warnings[entry->index].text);
+
+		mw_pen_format(pen, MW_STYLE_NOTICE, "%s ", kind ? kind : "");
+		mw_pen_text(pen, MW_STYLE_PLAIN, text ? text : "");
+	}
+}
+
+static void draw_headings(struct mw_ui *ui, struct mw_pen pen, const struct layout *layout)
+{
+	static const char *const names[MW_TAB_COUNT] = { "CODE", "COMMAND", "THREAD", "FILE, CODE",
+							 "WARNING" };
+	bool rising = ui->query.reversed != (ui->table.sort == MW_FIGURE_ID);
+	MW_FREED char *place = mw_format(" %zu/%zu ", ui->selected + 1, ui->table.entries.count);
+
+	mw_pen_band(&pen, MW_STYLE_HEADING);
+	for (size_t i = 0; i < MW_COUNT(columns); i++) {
+		bool sorts = columns[i].figure == ui->table.sort;
+		MW_FREED char *heading = mw_format(
+			"%s%s", sorts ? mw_glyph(rising ? MW_GLYPH_RISING : MW_GLYPH_FALLING) : "",
+			columns[i].heading);
+		int x = pen.x;
+
+		if (!layout->shown[i])
+			continue;
+		pen.band = sorts ? MW_STYLE_SELECTED : MW_STYLE_HEADING;
+		mw_pen_field(&pen, pen.band, columns[i].width, heading);
+		if (columns[i].figure != NO_FIGURE)
+			mw_ui_spot(ui, &pen, x, MW_TARGET_SORT, (int)columns[i].figure);
+	}
+	pen.band = MW_STYLE_HEADING;
+	mw_pen_format(&pen, pen.band, "  %s", names[ui->query.tab]);
+	if (ui->table.entries.count && mw_text_columns(place) <= pen.end - pen.x)
+		mw_pen_last(&pen, pen.band, place);
+}
+
+static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout *layout,
+		       size_t index)
+{
+	const struct mw_entry *entry = &ui->table.entries.items[index];
+	int x = pen.x;
+
+	if (index == ui->selected)
+		mw_pen_band(&pen, MW_STYLE_SELECTED);
+	for (size_t i = 0; i < MW_COUNT(columns); i++) {
+		const struct column *column = &columns[i];
+
+		if (layout->shown[i])
+			column->draw(&(struct cell){
+				ui, entry, &pen, column->width,
+				column->figure == NO_FIGURE ? 0 : entry->figures[column->figure] });
+	}
+	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
+	mw_pen_text(&pen, MW_STYLE_PLAIN, index == ui->selected ? mw_glyph(MW_GLYPH_POINTER) : " ");
+	draw_name(ui, &pen, entry);
+	pen.x = pen.end;
+	mw_ui_spot(ui, &pen, x, MW_TARGET_ENTRY, (int)index);
+}
+
+static const char *why_empty(const struct mw_ui *ui)
+{
+	if (ui->query.search.text[0])
+		return "Nothing matches the search. Esc clears it.";
+	if (ui->query.tab == MW_TAB_WARNINGS)
+		return "No warnings.";
+	if (ui->query.tab <= MW_TAB_THREADS && !mw_ui_offers(ui, ui->query.metric))
+		return "This metric is not measured. m picks another.";
+	if (ui->past.at[MW_BASELINE])
+		return "Nothing has grown since the baseline. B clears it.";
+	if (ui->query.tab == MW_TAB_SITES && ui->query.metric == MW_TOUCHED)
+		return "No new page was touched yet. m shows what is held already.";
+	return "Nothing so far.";
+}
+
+void mw_draw_list(struct mw_ui *ui, struct mw_rect area)
+{
+	struct layout layout = lay_out(ui, area.width);
+	size_t count = ui->table.entries.count;
+
+	draw_headings(ui, mw_pen_at(mw_rect_take_top(&area, 1), 0), &layout);
+	ui->list_area = area;
+	if (!area.height)
+		return;
+
+	size_t lines = (size_t)area.height;
+	struct mw_pen first = mw_pen_at(area, 0);
+
+	ui->first_shown = MW_MIN(ui->first_shown, count > lines ? count - lines : 0);
+	ui->first_shown = MW_MIN(ui->first_shown, ui->selected);
+	if (ui->selected >= ui->first_shown + lines)
+		ui->first_shown = ui->selected + 1 - lines;
+	for (size_t line = 0; line < lines && ui->first_shown + line < count; line++)
+		draw_entry(ui, mw_pen_at(area, (int)line), &layout, ui->first_shown + line);
+	if (!count)
+		mw_pen_format(&first, MW_STYLE_FAINT, "  %s", why_empty(ui));
+}

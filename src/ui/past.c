@@ -1,0 +1,143 @@
+#include "ui/past.h"
+
+#include <math.h>
+
+#include "util/clock.h"
+#include "util/vec.h"
+
+#define RATE_SPAN_NS (3 * MW_SECOND)
+#define MAX_SAMPLES 128
+#define MAX_TRACKS 2048
+
+struct track {
+	size_t count;
+	struct {
+		uint64_t time_ns;
+		int64_t bytes;
+	} samples[MAX_SAMPLES];
+};
+
+static void set(struct mw_past *past, enum mw_when when, struct mw_snapshot *snapshot)
+{
+	struct mw_snapshot *old = past->at[when];
+
+	past->at[when] = snapshot;
+	for (int other = 0; other < MW_WHEN_COUNT; other++)
+		if (past->at[other] == old)
+			return;
+	mw_snapshot_free(old);
+}
+
+void mw_past_mark(struct mw_past *past, enum mw_when when)
+{
+	set(past, when, past->at[MW_NOW]);
+}
+
+void mw_past_unmark(struct mw_past *past, enum mw_when when)
+{
+	set(past, when, NULL);
+}
+
+void mw_past_release(struct mw_past *past)
+{
+	for (int when = 0; when < MW_WHEN_COUNT; when++)
+		mw_past_unmark(past, when);
+	MW_MAP_FOREACH (slot, &past->tracks)
+		free(slot->pointer);
+	mw_map_clear(&past->tracks);
+}
+
+void mw_past_advance(struct mw_past *past, struct mw_snapshot *snapshot)
+{
+	struct mw_snapshot *next = past->at[MW_RATE_NEXT];
+
+	set(past, MW_NOW, snapshot);
+	if (!next || snapshot->time_ns < next->time_ns || !snapshot->has_clock) {
+		mw_past_unmark(past, MW_RATE_FROM);
+		mw_past_mark(past, MW_RATE_NEXT);
+	} else if (snapshot->time_ns - next->time_ns >= RATE_SPAN_NS ||
+		   (!past->at[MW_RATE_FROM] && snapshot->time_ns > next->time_ns)) {
+		set(past, MW_RATE_FROM, next);
+		mw_past_mark(past, MW_RATE_NEXT);
+	}
+}
+
+int64_t mw_past_rate(const struct mw_past *past, int64_t change)
+{
+	uint64_t span_ns = past->at[MW_NOW]->time_ns - past->at[MW_RATE_FROM]->time_ns;
+
+	return llround((double)change * (double)MW_SECOND / (double)span_ns);
+}
+
+/* Drops the tracks that were not kept up at the last turn or this one. */
+static void drop_stale(struct mw_past *past)
+{
+	const struct mw_snapshot *recent = past->at[MW_RATE_NEXT];
+	struct mw_map kept = { 0 };
+
+	MW_MAP_FOREACH (slot, &past->tracks) {
+		struct track *track = slot->pointer;
+
+		if (kept.count < MAX_TRACKS / 2 &&
+		    track->samples[track->count - 1].time_ns >= recent->time_ns)
+			mw_map_put(&kept, slot->key)->pointer = track;
+		else
+			free(track);
+	}
+	mw_map_clear(&past->tracks);
+	past->tracks = kept;
+}
+
+/* Makes room by joining the two samples that lie closest, so that all ages keep their detail. */
+static void thin(struct track *track)
+{
+	size_t best = 1;
+
+	for (size_t i = 2; i + 1 < track->count; i++)
+		if (track->samples[i + 1].time_ns - track->samples[i - 1].time_ns <
+		    track->samples[best + 1].time_ns - track->samples[best - 1].time_ns)
+			best = i;
+	track->samples[best - 1].bytes =
+		MW_MAX(track->samples[best - 1].bytes, track->samples[best].bytes);
+	for (track->count--; best < track->count; best++)
+		track->samples[best] = track->samples[best + 1];
+}
+
+void mw_past_note(struct mw_past *past, uint64_t key, int64_t bytes)
+{
+	if (past->tracks.count >= MAX_TRACKS)
+		drop_stale(past);
+
+	struct mw_map_slot *slot = mw_map_put(&past->tracks, key);
+	uint64_t now_ns = past->at[MW_NOW]->time_ns;
+
+	if (!slot->pointer)
+		slot->pointer = mw_alloc(1, sizeof(struct track));
+
+	struct track *track = slot->pointer;
+
+	while (track->count && track->samples[track->count - 1].time_ns >= now_ns)
+		track->count--;
+	if (track->count == MAX_SAMPLES)
+		thin(track);
+	track->samples[track->count].time_ns = now_ns;
+	track->samples[track->count++].bytes = bytes;
+}
+
+void mw_past_history(const struct mw_past *past, uint64_t key, int64_t *columns, size_t count)
+{
+	const struct track *track = mw_map_pointer(&past->tracks, key);
+	double now_ns = (double)past->at[MW_NOW]->time_ns;
+	size_t next = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		double end_ns = now_ns * ((double)(i + 1) / (double)count);
+
+		columns[i] = next ? track->samples[next - 1].bytes : 0;
+		for (size_t first = next;
+		     track && next < track->count && (double)track->samples[next].time_ns <= end_ns;
+		     next++)
+			if (next == first || track->samples[next].bytes > columns[i])
+				columns[i] = track->samples[next].bytes;
+	}
+}

@@ -1,0 +1,115 @@
+#include "ui/restore.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+
+#define PATIENCE_MS 200
+#define MAX_TEXT_BYTES 512
+
+static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
+/* These are caught only where they would otherwise end the process. */
+static const int enders[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
+			      SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ };
+
+static struct {
+	atomic_bool armed;
+	pid_t owner;
+	int fd;
+	struct termios modes;
+	char text[MAX_TEXT_BYTES];
+	struct sigaction before[NSIG];
+} owed;
+
+static bool send_text(void)
+{
+	struct pollfd room = { .fd = owed.fd, .events = POLLOUT };
+
+	for (const char *text = owed.text; *text;) {
+		ssize_t sent = write(owed.fd, text, strlen(text));
+
+		if (sent > 0)
+			text += sent;
+		else if (errno != EAGAIN || poll(&room, 1, PATIENCE_MS) <= 0)
+			return false;
+	}
+	return true;
+}
+
+void mw_restore_now(void)
+{
+	if (owed.owner != getpid() || !atomic_exchange(&owed.armed, false))
+		return;
+
+	sigset_t stop;
+	sigset_t before;
+
+	/* A shell may have taken the foreground already, which would stop us here. */
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTTOU);
+	pthread_sigmask(SIG_BLOCK, &stop, &before);
+	if (!send_text()) {
+		/* Dropping the frames that nobody read makes room for what matters. */
+		tcflush(owed.fd, TCOFLUSH);
+		send_text();
+	}
+	tcsetattr(owed.fd, TCSANOW, &owed.modes);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void on_fatal_signal(int number)
+{
+	mw_restore_now();
+	sigaction(number, &owed.before[number], NULL);
+	raise(number);
+}
+
+static void catch_signal(int number, bool only_if_default)
+{
+	struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK };
+
+	sigaction(number, NULL, &owed.before[number]);
+	if (!only_if_default || owed.before[number].sa_handler == SIG_DFL)
+		sigaction(number, &action, NULL);
+}
+
+void mw_restore_install(void)
+{
+	if (!owed.owner)
+		atexit(mw_restore_now);
+	owed.owner = getpid();
+	for (size_t i = 0; i < MW_COUNT(faults); i++)
+		catch_signal(faults[i], false);
+	for (size_t i = 0; i < MW_COUNT(enders); i++)
+		catch_signal(enders[i], true);
+}
+
+void mw_restore_uninstall(void)
+{
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction action;
+
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == on_fatal_signal)
+			sigaction(number, &owed.before[number], NULL);
+	}
+}
+
+void mw_restore_arm(int fd, const struct termios *modes, const char *text)
+{
+	owed.fd = fd;
+	owed.modes = *modes;
+	snprintf(owed.text, sizeof(owed.text), "%s", text);
+	atomic_store(&owed.armed, true);
+}
+
+bool mw_restore_armed(void)
+{
+	return atomic_load(&owed.armed);
+}

@@ -1,0 +1,209 @@
+#include "ui/state.h"
+
+#include <string.h>
+
+#include "util/clock.h"
+
+#define MESSAGE_NS (8 * MW_SECOND)
+#define TRACKED_ENTRIES 200
+#define LEADING_ENTRIES 5
+
+void mw_ui_init(struct mw_ui *ui, struct mw_names *names,
+		const struct mw_dashboard_options *options)
+{
+	const struct mw_report_options *report = options->report;
+
+	*ui = (struct mw_ui){
+		.options = *options,
+		.frames = mw_frames_new(names),
+		.player = mw_player_make(options->length_ns),
+		.query = { .metric = report->has_metric ? report->metric : MW_RSS,
+			   .by = report->by,
+			   .by_pattern = report->by_pattern,
+			   .suppressions = report->suppressions },
+		.metric_chosen = report->has_metric,
+		.sort_chosen = report->has_at,
+	};
+	if (report->has_at && report->at != MW_AT_END)
+		ui->query.sort = report->at == MW_AT_PEAK ? MW_FIGURE_PEAK : MW_FIGURE_TOTAL;
+	if (report->has_metric && report->metric == MW_PSS) {
+		ui->query.tab = MW_TAB_PROCESSES;
+		ui->metric_chosen = false;
+	}
+}
+
+void mw_ui_release(struct mw_ui *ui)
+{
+	mw_table_release(&ui->table);
+	mw_search_clear(&ui->query.search);
+	mw_past_release(&ui->past);
+	mw_frames_free(ui->frames);
+	MW_VEC_FREE(&ui->spots);
+	free(ui->message);
+}
+
+const struct mw_snapshot *mw_ui_now(const struct mw_ui *ui)
+{
+	return ui->past.at[MW_NOW];
+}
+
+const struct mw_entry *mw_ui_selection(const struct mw_ui *ui)
+{
+	return ui->selected < ui->table.entries.count ? &ui->table.entries.items[ui->selected]
+						      : NULL;
+}
+
+bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric)
+{
+	const struct mw_total *total = &mw_ui_now(ui)->totals[metric];
+
+	return metric != MW_PSS && (total->has[MW_AT_END] || total->has[MW_AT_TOTAL]);
+}
+
+static void choose_defaults(struct mw_ui *ui)
+{
+	static const enum mw_metric order[] = { MW_MAPPED, MW_RSS, MW_TOUCHED, MW_HEAP, MW_CUSTOM };
+	const struct mw_snapshot *now = mw_ui_now(ui);
+
+	for (size_t i = 0; !ui->metric_chosen && i < MW_COUNT(order); i++)
+		if (mw_ui_offers(ui, order[i]))
+			ui->query.metric = order[i];
+	if (ui->sort_chosen)
+		return;
+	if (now->source == MW_SOURCE_ATTACH)
+		ui->query.sort = MW_FIGURE_GROWTH;
+	else
+		ui->query.sort = now->ended ? MW_FIGURE_PEAK : MW_FIGURE_HELD;
+}
+
+static void tell_warnings(struct mw_ui *ui)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+
+	if (now->warning_count <= ui->warnings_told || ui->options.replay)
+		return;
+
+	const char *text = mw_stacks_string(mw_frames_stacks(ui->frames),
+					    now->warnings[ui->warnings_told].text);
+
+	ui->warnings_told = now->warning_count;
+	mw_ui_say(ui, "Warning (5 shows all): %s", text ? text : "");
+}
+
+void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)
+{
+	mw_table_release(&ui->table);
+	mw_past_advance(&ui->past, snapshot);
+	if (!ui->past.at[MW_FIRST] && !ui->options.replay && snapshot->source == MW_SOURCE_ATTACH &&
+	    snapshot->mapping_count)
+		mw_past_mark(&ui->past, MW_FIRST);
+	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
+		ui->peak_ns[metric] = MW_MAX(ui->peak_ns[metric], snapshot->totals[metric].peak_ns);
+	choose_defaults(ui);
+	tell_warnings(ui);
+	ui->stale = true;
+	mw_ui_refresh(ui);
+}
+
+/* A bracketed site says less than the user's code does, so a real stack near the top wins. */
+static size_t most_telling(const struct mw_ui *ui)
+{
+	const struct mw_table *table = &ui->table;
+
+	if (ui->query.tab != MW_TAB_SITES)
+		return 0;
+	for (size_t i = 0; i < MW_MIN(table->entries.count, LEADING_ENTRIES); i++) {
+		const struct mw_entry *entry = &table->entries.items[i];
+
+		if (entry->figures[table->sort] > 0 && entry->stack &&
+		    !mw_stacks_label(mw_frames_stacks(ui->frames), entry->stack))
+			return i;
+	}
+	return 0;
+}
+
+static size_t find_selection(const struct mw_ui *ui)
+{
+	size_t count = ui->table.entries.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (ui->table.entries.items[i].key == ui->selected_key)
+			return i;
+	return count ? MW_MIN(ui->selected, count - 1) : 0;
+}
+
+uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_entry *entry)
+{
+	const struct mw_query *query = &ui->query;
+	const uint64_t parts[] = { entry->key,
+				   query->tab,
+				   query->tab == MW_TAB_MAPPINGS ? MW_RSS : query->metric,
+				   query->by,
+				   (uint64_t)query->scope.pid,
+				   (uint64_t)query->scope.tid,
+				   mw_hash_bytes(query->search.text, strlen(query->search.text)) };
+
+	return mw_hash_bytes(parts, sizeof(parts));
+}
+
+static void note_histories(struct mw_ui *ui)
+{
+	const struct mw_table *table = &ui->table;
+
+	for (size_t i = 0; table->has[MW_FIGURE_HELD] && i < table->entries.count; i++) {
+		const struct mw_entry *entry = &table->entries.items[i];
+
+		if (i < TRACKED_ENTRIES ||
+		    (i >= ui->first_shown && i < ui->first_shown + TRACKED_ENTRIES))
+			mw_past_note(&ui->past, mw_ui_track(ui, entry),
+				     entry->figures[MW_FIGURE_HELD]);
+	}
+}
+
+void mw_ui_refresh(struct mw_ui *ui)
+{
+	if (!ui->stale || !mw_ui_now(ui))
+		return;
+	ui->stale = false;
+	mw_table_fill(&ui->table, &ui->query, &ui->past, ui->frames);
+	ui->selected = ui->pinned ? find_selection(ui) : most_telling(ui);
+	note_histories(ui);
+}
+
+void mw_ui_select(struct mw_ui *ui, int64_t index)
+{
+	size_t count = ui->table.entries.count;
+
+	if (!count)
+		return;
+	ui->selected = MW_MIN((size_t)MW_MAX(index, 0), count - 1);
+	ui->selected_key = mw_ui_selection(ui)->key;
+	ui->pinned = true;
+	ui->scroll = 0;
+}
+
+void mw_ui_start_over(struct mw_ui *ui)
+{
+	ui->stale = true;
+	ui->pinned = false;
+	ui->first_shown = 0;
+	ui->scroll = 0;
+}
+
+void mw_ui_say(struct mw_ui *ui, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	free(ui->message);
+	ui->message = mw_vformat(format, args);
+	va_end(args);
+	ui->message_until_ns = mw_now_ns() + MESSAGE_NS;
+}
+
+void mw_ui_spot(struct mw_ui *ui, const struct mw_pen *pen, int x, enum mw_target target, int value)
+{
+	struct mw_rect area = { pen->y, x, 1, MW_MIN(pen->x, pen->end) - x };
+
+	MW_VEC_PUSH(&ui->spots, (struct mw_spot){ area, target, value });
+}

@@ -1,0 +1,93 @@
+/* All that the screen shows and the keys change. Only the thread that draws touches it. */
+#ifndef MW_UI_STATE_H
+#define MW_UI_STATE_H
+
+#include "ui/dashboard.h"
+#include "ui/paint.h"
+#include "ui/player.h"
+#include "ui/table.h"
+
+enum mw_page {
+	MW_PAGE_LIST,
+	MW_PAGE_SEARCH, /* The list, while a search is typed. */
+	MW_PAGE_STACK,
+	MW_PAGE_HELP
+};
+
+enum mw_target {
+	MW_TARGET_KEY,
+	MW_TARGET_SORT,
+	MW_TARGET_METRIC,
+	MW_TARGET_ENTRY,
+	MW_TARGET_SEEK
+};
+
+/* A place on the screen that a click works on. */
+struct mw_spot {
+	struct mw_rect area;
+	enum mw_target target;
+	int value;
+};
+
+struct mw_ui {
+	struct mw_dashboard_options options;
+	struct mw_frames *frames;
+	struct mw_past past;
+	struct mw_player player;
+	uint64_t peak_ns[MW_METRIC_COUNT]; /* The latest seen, whatever the position of a replay. */
+
+	struct mw_query query;
+	bool metric_chosen, sort_chosen; /* Until then they follow what suits the run. */
+	struct mw_table table;
+	bool stale; /* The table no longer answers the query. */
+
+	size_t selected, first_shown;
+	bool pinned; /* The user chose a line: the selection stays with its key. */
+	uint64_t selected_key;
+	int scroll; /* Of the pane or the help; drawing keeps it in range. */
+
+	enum mw_page page;
+	bool paused, pane_hidden, quit;
+	char *message;
+	uint64_t message_until_ns;
+	size_t warnings_told;
+
+	/* Where the last frame put things. */
+	MW_VEC(struct mw_spot) spots;
+	struct mw_rect list_area, pane_area;
+};
+
+void mw_ui_init(struct mw_ui *ui, struct mw_names *names,
+		const struct mw_dashboard_options *options);
+void mw_ui_release(struct mw_ui *ui);
+
+/* Takes the snapshot. */
+void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot);
+
+/* Makes the table again if it is stale. */
+void mw_ui_refresh(struct mw_ui *ui);
+
+/* NULL before the first snapshot, and in an empty table. */
+const struct mw_snapshot *mw_ui_now(const struct mw_ui *ui);
+const struct mw_entry *mw_ui_selection(const struct mw_ui *ui);
+
+/* An index that is out of range is the nearest line. */
+void mw_ui_select(struct mw_ui *ui, int64_t index);
+
+/* After a change of the query: goes back to the top, and lets the selection follow it. */
+void mw_ui_start_over(struct mw_ui *ui);
+
+/* Whether the metric is measured and has sites. */
+bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric);
+
+/* Under which the past keeps the history of an entry of the present view. */
+uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_entry *entry);
+
+/* Shows a line for some seconds. */
+void mw_ui_say(struct mw_ui *ui, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Makes what the pen wrote from column x on answer to a click. */
+void mw_ui_spot(struct mw_ui *ui, const struct mw_pen *pen, int x, enum mw_target target,
+		int value);
+
+#endif

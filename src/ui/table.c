@@ -1,0 +1,373 @@
+#include "ui/table.h"
+
+#include <string.h>
+
+struct filling {
+	struct mw_table *table;
+	struct mw_query *query;
+	const struct mw_past *past;
+	const struct mw_snapshot *now;
+	struct mw_frames *frames;
+	struct mw_map by_key; /* One more than the index of each entry. */
+};
+
+char *mw_command_text(const struct mw_stacks *stacks, const struct mw_command *command)
+{
+	MW_VEC(char) text = { 0 };
+
+	for (size_t i = 0; i < command->count; i++) {
+		if (i)
+			MW_VEC_PUSH(&text, ' ');
+		for (const char *arg = mw_stacks_string(stacks, command->args[i]); arg && *arg;
+		     arg++)
+			MW_VEC_PUSH(&text, *arg);
+	}
+	MW_VEC_PUSH(&text, '\0');
+	return text.items;
+}
+
+static struct mw_entry *add(struct filling *filling, uint64_t key, size_t index)
+{
+	struct mw_table *table = filling->table;
+
+	MW_VEC_PUSH(&table->entries, (struct mw_entry){ .key = key, .index = (uint32_t)index });
+	mw_map_put(&filling->by_key, key)->number = table->entries.count;
+	return &table->entries.items[table->entries.count - 1];
+}
+
+static struct mw_entry *find(const struct filling *filling, uint64_t key)
+{
+	const struct mw_map_slot *slot = mw_map_find(&filling->by_key, key);
+
+	return slot ? &filling->table->entries.items[slot->number - 1] : NULL;
+}
+
+static bool matches(const struct filling *filling, mw_stack_id stack, mw_string_id text)
+{
+	struct mw_search *search = &filling->query->search;
+
+	return !search->text[0] ||
+	       mw_search_in_stack(search, mw_frames_names(filling->frames), stack) ||
+	       mw_search_in_text(search, mw_stacks_string(mw_frames_stacks(filling->frames), text));
+}
+
+static bool matches_id(const struct filling *filling, int32_t id)
+{
+	char text[sizeof("-2147483648")];
+
+	snprintf(text, sizeof(text), "%d", (int)id);
+	return mw_search_in_text(&filling->query->search, text);
+}
+
+/* The key of something in a process: 0 for the process itself, a tid or an address. */
+static uint64_t key_within(const struct mw_snapshot *snapshot, uint32_t process, uint64_t id)
+{
+	if (process >= snapshot->process_count)
+		return 0;
+
+	const struct mw_process *owner = &snapshot->processes[process];
+
+	return mw_hash((uint64_t)owner->part << 32 | (uint32_t)owner->pid) + id;
+}
+
+static bool in_scope(const struct mw_scope *scope, const struct mw_snapshot *snapshot,
+		     const struct mw_site *site)
+{
+	if (!scope->active)
+		return true;
+	if (site->process >= snapshot->process_count)
+		return false;
+
+	const struct mw_process *owner = &snapshot->processes[site->process];
+
+	return owner->part == scope->part && owner->pid == scope->pid &&
+	       (!scope->tid || site->tid == scope->tid);
+}
+
+static bool counts(const struct filling *filling, const struct mw_snapshot *snapshot,
+		   const struct mw_site *site)
+{
+	const struct mw_query *query = filling->query;
+
+	return site->metric == query->metric &&
+	       (query->tab != MW_TAB_SITES || (in_scope(&query->scope, snapshot, site) &&
+					       matches(filling, site->stack, site->detail)));
+}
+
+static struct mw_entry *entry_of(const struct filling *filling, const struct mw_snapshot *snapshot,
+				 const struct mw_site *site)
+{
+	if (!counts(filling, snapshot, site))
+		return NULL;
+	if (filling->query->tab == MW_TAB_SITES) {
+		struct mw_rows rows = *filling->table->rows;
+
+		rows.snapshot = snapshot;
+		return find(filling, mw_rows_key_of(&rows, site));
+	}
+
+	int32_t tid = filling->query->tab == MW_TAB_THREADS ? site->tid : 0;
+
+	return find(filling, key_within(snapshot, site->process, (uint64_t)tid));
+}
+
+static void add_site(const struct filling *filling, struct mw_entry *entry,
+		     const struct mw_site *site)
+{
+	int64_t start_bytes = filling->past->at[MW_BASELINE] ? 0 : site->start_bytes;
+	int64_t weight = MW_MAX(site->at[MW_AT_END] - site->start_bytes, 0);
+
+	entry->figures[MW_FIGURE_HELD] += site->at[MW_AT_END];
+	entry->figures[MW_FIGURE_GROWTH] += site->at[MW_AT_END] - start_bytes;
+	entry->figures[MW_FIGURE_RATE] += site->at[MW_AT_END];
+	entry->figures[MW_FIGURE_CALLS] += (int64_t)site->count_at[MW_AT_TOTAL];
+	entry->figures[MW_FIGURE_TEMPORARY] += (int64_t)site->temporary_count;
+	entry->figures[MW_FIGURE_PEAK] += site->at[MW_AT_PEAK];
+	entry->figures[MW_FIGURE_TOTAL] += site->at[MW_AT_TOTAL];
+	if (!entry->stack || weight > entry->stack_weight) {
+		entry->stack = site->stack;
+		entry->stack_weight = weight;
+	}
+}
+
+static void add_sites(const struct filling *filling)
+{
+	for (size_t i = 0; i < filling->now->site_count; i++) {
+		struct mw_entry *entry = entry_of(filling, filling->now, &filling->now->sites[i]);
+
+		if (entry)
+			add_site(filling, entry, &filling->now->sites[i]);
+	}
+}
+
+static void list_sites(struct filling *filling)
+{
+	struct mw_table *table = filling->table;
+	const struct mw_query *query = filling->query;
+	const struct mw_snapshot *source = filling->now;
+	const struct mw_view view = { .metric = query->metric,
+				      .at = query->sort == MW_FIGURE_PEAK ? MW_AT_PEAK
+					    : table->has[MW_FIGURE_HELD]  ? MW_AT_END
+									  : MW_AT_TOTAL,
+				      .by = query->by,
+				      .by_pattern = query->by_pattern,
+				      .suppressions = query->suppressions };
+
+	if (query->scope.active || query->search.text[0]) {
+		table->narrowed = *source;
+		table->narrowed.sites =
+			mw_resize(NULL, source->site_count + 1, sizeof(struct mw_site));
+		table->narrowed.site_count = 0;
+		for (size_t i = 0; i < source->site_count; i++)
+			if (counts(filling, source, &source->sites[i]))
+				table->narrowed.sites[table->narrowed.site_count++] =
+					source->sites[i];
+		source = &table->narrowed;
+	}
+	table->rows = mw_rows_new(filling->frames, source, &view);
+	MW_VEC_RESERVE(&table->entries, table->rows->count);
+	for (size_t i = 0; i < table->rows->count; i++)
+		add_site(filling, add(filling, table->rows->items[i].key, i),
+			 &table->rows->items[i].sum);
+}
+
+static void list_processes(struct filling *filling)
+{
+	for (uint32_t i = 0; i < filling->now->process_count; i++) {
+		const struct mw_process *process = &filling->now->processes[i];
+		MW_FREED char *command =
+			mw_command_text(mw_frames_stacks(filling->frames), &process->command);
+
+		if (mw_search_in_text(&filling->query->search, command) ||
+		    matches_id(filling, process->pid))
+			add(filling, key_within(filling->now, i, 0), i)->figures[MW_FIGURE_ID] =
+				process->pid;
+	}
+	add_sites(filling);
+}
+
+static void list_threads(struct filling *filling)
+{
+	for (size_t i = 0; i < filling->now->thread_count; i++) {
+		const struct mw_thread *thread = &filling->now->threads[i];
+		uint64_t key = key_within(filling->now, thread->process, (uint64_t)thread->tid);
+
+		if (matches(filling, 0, thread->name) || matches_id(filling, thread->tid))
+			add(filling, key, i)->figures[MW_FIGURE_ID] = thread->tid;
+	}
+	add_sites(filling);
+}
+
+static uint64_t mapping_key(const struct mw_snapshot *snapshot, const struct mw_mapping *mapping)
+{
+	return key_within(snapshot, mapping->process, mapping->region.start);
+}
+
+static void list_mappings(struct filling *filling)
+{
+	for (size_t i = 0; i < filling->now->mapping_count; i++) {
+		const struct mw_mapping *mapping = &filling->now->mappings[i];
+		const struct mw_region *region = &mapping->region;
+
+		if (!matches(filling, region->stack, region->detail))
+			continue;
+
+		struct mw_entry *entry = add(filling, mapping_key(filling->now, mapping), i);
+
+		entry->stack = region->stack;
+		entry->figures[MW_FIGURE_HELD] = (int64_t)region->resident_bytes;
+		entry->figures[MW_FIGURE_GROWTH] = (int64_t)region->resident_bytes;
+		entry->figures[MW_FIGURE_RATE] = (int64_t)region->resident_bytes;
+		entry->figures[MW_FIGURE_TOTAL] = (int64_t)(region->end - region->start);
+		entry->figures[MW_FIGURE_ID] = (int64_t)region->start;
+	}
+}
+
+static void list_warnings(struct filling *filling)
+{
+	for (size_t i = 0; i < filling->now->warning_count; i++) {
+		const struct mw_warning *warning = &filling->now->warnings[i];
+
+		if (!matches(filling, warning->stack, warning->text) &&
+		    !matches(filling, 0, warning->kind))
+			continue;
+
+		struct mw_entry *entry = add(filling, i, i);
+
+		entry->stack = warning->stack;
+		entry->figures[MW_FIGURE_CALLS] = (int64_t)warning->count;
+	}
+}
+
+/* Takes what each entry held in an earlier snapshot from one of its figures. */
+static void subtract(const struct filling *filling, const struct mw_snapshot *then,
+		     enum mw_figure figure)
+{
+	bool mappings = filling->query->tab == MW_TAB_MAPPINGS;
+
+	if (!then || !filling->table->has[figure])
+		return;
+	for (size_t i = 0; mappings && i < then->mapping_count; i++) {
+		struct mw_entry *entry = find(filling, mapping_key(then, &then->mappings[i]));
+
+		if (entry)
+			entry->figures[figure] -= (int64_t)then->mappings[i].region.resident_bytes;
+	}
+	for (size_t i = 0; !mappings && i < then->site_count; i++) {
+		const struct mw_site *site = &then->sites[i];
+		struct mw_entry *entry = site->at[MW_AT_END] ? entry_of(filling, then, site) : NULL;
+
+		if (entry)
+			entry->figures[figure] -= site->at[MW_AT_END];
+	}
+}
+
+static void find_figures(const struct filling *filling)
+{
+	const struct mw_query *query = filling->query;
+	const struct mw_past *past = filling->past;
+	bool *has = filling->table->has;
+	bool mappings = query->tab == MW_TAB_MAPPINGS;
+	const struct mw_total *total = &filling->now->totals[mappings ? MW_RSS : query->metric];
+	bool has_start =
+		mappings ? past->at[MW_FIRST] != NULL : filling->now->source == MW_SOURCE_ATTACH;
+
+	if (query->tab == MW_TAB_WARNINGS) {
+		has[MW_FIGURE_CALLS] = true;
+		return;
+	}
+	has[MW_FIGURE_HELD] = total->has[MW_AT_END];
+	has[MW_FIGURE_GROWTH] = has[MW_FIGURE_HELD] && (past->at[MW_BASELINE] || has_start);
+	has[MW_FIGURE_RATE] = has[MW_FIGURE_HELD] && past->at[MW_RATE_FROM];
+	has[MW_FIGURE_CALLS] = !mappings && total->count;
+	has[MW_FIGURE_TEMPORARY] = !mappings && total->has[MW_AT_END] &&
+				   (query->metric == MW_HEAP || query->metric == MW_CUSTOM);
+	has[MW_FIGURE_PEAK] = !mappings && total->has[MW_AT_PEAK];
+	has[MW_FIGURE_TOTAL] = mappings || total->has[MW_AT_TOTAL];
+	has[MW_FIGURE_ID] = query->tab != MW_TAB_SITES;
+}
+
+static bool is_shown(const struct filling *filling, const struct mw_entry *entry)
+{
+	if (filling->past->at[MW_BASELINE] && filling->table->has[MW_FIGURE_GROWTH])
+		return entry->figures[MW_FIGURE_GROWTH] > 0;
+	for (int figure = 0; figure < MW_FIGURE_COUNT; figure++)
+		if (entry->figures[figure])
+			return true;
+	return false;
+}
+
+static void finish_entries(const struct filling *filling)
+{
+	struct mw_table *table = filling->table;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->entries.count; i++) {
+		struct mw_entry *entry = &table->entries.items[i];
+		int64_t *rate = &entry->figures[MW_FIGURE_RATE];
+
+		*rate = table->has[MW_FIGURE_RATE] ? mw_past_rate(filling->past, *rate) : 0;
+		if (!is_shown(filling, entry))
+			continue;
+		for (int figure = 0; figure < MW_FIGURE_ID; figure++)
+			table->sums[figure] += MW_MAX(entry->figures[figure], 0);
+		table->entries.items[kept++] = *entry;
+	}
+	table->entries.count = kept;
+}
+
+static int compare(const void *one, const void *other, void *argument)
+{
+	const struct filling *filling = argument;
+	const struct mw_entry *a = one;
+	const struct mw_entry *b = other;
+	const enum mw_figure order[] = { filling->table->sort, MW_FIGURE_HELD, MW_FIGURE_PEAK };
+	int sign = filling->query->reversed == (filling->table->sort == MW_FIGURE_ID) ? 1 : -1;
+
+	for (size_t i = 0; i < MW_COUNT(order); i++)
+		if (a->figures[order[i]] != b->figures[order[i]])
+			return a->figures[order[i]] > b->figures[order[i]] ? -sign : sign;
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+static enum mw_figure choose_sort(const struct mw_table *table, enum mw_figure wanted)
+{
+	const enum mw_figure order[] = { wanted, MW_FIGURE_HELD, MW_FIGURE_TOTAL };
+
+	for (size_t i = 0; i < MW_COUNT(order); i++)
+		if (table->has[order[i]])
+			return order[i];
+	return MW_FIGURE_CALLS;
+}
+
+void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
+		   struct mw_frames *frames)
+{
+	static void (*const list[MW_TAB_COUNT])(struct filling *) = {
+		[MW_TAB_SITES] = list_sites,       [MW_TAB_PROCESSES] = list_processes,
+		[MW_TAB_THREADS] = list_threads,   [MW_TAB_MAPPINGS] = list_mappings,
+		[MW_TAB_WARNINGS] = list_warnings,
+	};
+	struct filling filling = { table, query, past, past->at[MW_NOW], frames, { 0 } };
+	const struct mw_snapshot *start = query->tab == MW_TAB_MAPPINGS ? past->at[MW_FIRST] : NULL;
+
+	mw_table_release(table);
+	find_figures(&filling);
+	list[query->tab](&filling);
+	subtract(&filling, past->at[MW_BASELINE] ? past->at[MW_BASELINE] : start, MW_FIGURE_GROWTH);
+	subtract(&filling, past->at[MW_RATE_FROM], MW_FIGURE_RATE);
+	mw_map_clear(&filling.by_key);
+	finish_entries(&filling);
+	table->sort = choose_sort(table, query->sort);
+	if (table->entries.count)
+		qsort_r(table->entries.items, table->entries.count, sizeof(struct mw_entry),
+			compare, &filling);
+}
+
+void mw_table_release(struct mw_table *table)
+{
+	mw_rows_free(table->rows);
+	free(table->narrowed.sites);
+	free(table->entries.items);
+	memset(table, 0, sizeof(*table));
+}

@@ -1,0 +1,76 @@
+/* The lines of one view, with their figures: chosen, compared with the past, and sorted. */
+#ifndef MW_UI_TABLE_H
+#define MW_UI_TABLE_H
+
+#include "report/rows.h"
+#include "ui/past.h"
+#include "ui/search.h"
+
+enum mw_tab {
+	MW_TAB_SITES,
+	MW_TAB_PROCESSES,
+	MW_TAB_THREADS,
+	MW_TAB_MAPPINGS,
+	MW_TAB_WARNINGS,
+	MW_TAB_COUNT
+};
+
+/* In the order in which the sort key goes through them. */
+enum mw_figure {
+	MW_FIGURE_HELD,
+	MW_FIGURE_GROWTH,
+	MW_FIGURE_RATE,
+	MW_FIGURE_CALLS,
+	MW_FIGURE_TEMPORARY,
+	MW_FIGURE_PEAK,
+	MW_FIGURE_TOTAL, /* Of a mapping, its size. */
+	MW_FIGURE_ID,    /* A pid, a tid or an address; it sorts rising. */
+	MW_FIGURE_COUNT
+};
+
+/* Narrows the sites to those of a process, or of one of its threads. */
+struct mw_scope {
+	bool active;
+	uint32_t part;
+	int32_t pid, tid;
+};
+
+/* What the user wants to see. */
+struct mw_query {
+	enum mw_tab tab;
+	enum mw_metric metric;
+	enum mw_grouping by;
+	const char *by_pattern;
+	const struct mw_suppressions *suppressions;
+	enum mw_figure sort;
+	bool reversed;
+	struct mw_scope scope;
+	struct mw_search search;
+};
+
+struct mw_entry {
+	uint64_t key;         /* The same from one snapshot to the next. */
+	uint32_t index;       /* Into the rows, or the snapshot's array that the view lists. */
+	mw_stack_id stack;    /* Of its largest site, or 0. */
+	int64_t stack_weight; /* How large that one is. */
+	int64_t figures[MW_FIGURE_COUNT];
+};
+
+/* All zeros is an empty one. It is valid until the past advances. */
+struct mw_table {
+	MW_VEC(struct mw_entry) entries;
+	bool has[MW_FIGURE_COUNT];
+	enum mw_figure sort; /* The query's, if this view has that figure. */
+	int64_t sums[MW_FIGURE_COUNT];
+	struct mw_rows *rows;        /* In the view of sites. */
+	struct mw_snapshot narrowed; /* What those were made from; it owns only its sites. */
+};
+
+void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
+		   struct mw_frames *frames);
+void mw_table_release(struct mw_table *table);
+
+/* A process's arguments with spaces between them; free it. */
+char *mw_command_text(const struct mw_stacks *stacks, const struct mw_command *command);
+
+#endif
