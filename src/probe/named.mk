@@ -6,6 +6,7 @@ libmemwatch_a_SOURCES += \
 	src/arch/patch_x86.c \
 	src/probe/expr.c src/probe/expr.h \
 	src/probe/functions.c src/probe/functions.h \
+	src/probe/named.h \
 	src/probe/params.c src/probe/params.h \
 	src/probe/params_index.c src/probe/params_index.h \
 	src/probe/params_type.c src/probe/params_type.h \
