@@ -37,6 +37,9 @@ bool mw_core_region(const struct mw_core *core, int32_t pid, uint64_t addr, stru
 /* The sum of its regions' resident bytes: the last scan, less what was released since. */
 uint64_t mw_core_scanned_bytes(const struct mw_core *core, int32_t pid);
 
+/* The last MW_EV_RSS, less the resident bytes that were released since. */
+uint64_t mw_core_rss_bytes(const struct mw_core *core, int32_t pid);
+
 /*
  * Whether the tree would be at or above its peak of RSS if pid held rss_bytes. Always true under a
  * filter, whose peak only a scan can tell.

@@ -65,12 +65,13 @@ enum mw_event_kind {
 
 	/*
 	 * `block` of `metric` (heap, custom) is allocated by `op`; detail: its memdump space. With
-	 * MW_F_FAILED nothing is. A realloc is MW_EV_FREE (none for NULL) and then MW_EV_ALLOC,
-	 * both with its op and tid, and with no other event of that thread and metric between them.
-	 * A named realloc has MW_OP_REALLOC too. If it failed, the second has MW_F_FAILED and the
-	 * old address in block.addr: that block is live again, as it was. A source that knows of
-	 * the failure beforehand sends no MW_EV_FREE. A realloc that only frees is a lone
-	 * MW_EV_FREE.
+	 * MW_F_FAILED nothing is; with MW_F_TOTAL_ONLY it will never be freed, and is not held.
+	 *
+	 * A realloc, a named one too, is MW_EV_FREE (optional for NULL) and then MW_EV_ALLOC, both
+	 * with MW_OP_REALLOC or _REALLOCARRAY, and with no other block of that thread and metric
+	 * between them. If it failed, the second has MW_F_FAILED and the old address in block.addr:
+	 * that block is live again, as it was. A source that knows of the failure beforehand sends
+	 * no MW_EV_FREE. A realloc that only frees is a lone MW_EV_FREE with MW_F_GONE.
 	 */
 	MW_EV_ALLOC,
 	/*
@@ -113,7 +114,10 @@ enum mw_event_flag {
 	MW_F_TOTAL_ONLY = 1 << 17,
 	/* ALLOC, from core/blocks.h: it ends the realloc of a block of old_size_bytes. */
 	MW_F_RESIZED = 1 << 18,
+	MW_F_PAIRED = 1 << 19, /* ALLOC, FREE, RESET: from a recording, whose releases are known. */
 };
+
+#define MW_MAX_PARTS 65536
 
 /* Where in its file an imported event stood. */
 struct mw_origin {
@@ -153,7 +157,10 @@ struct mw_event {
 			uint64_t addr, size_bytes;
 			uint64_t weight_bytes; /* What a sampled block stands for; 0: its size. */
 			uint64_t arena;
-			uint64_t old_size_bytes; /* Of the block that a realloc replaced. */
+			union {
+				uint64_t old_size_bytes; /* ALLOC with MW_F_RESIZED. */
+				uint64_t freeing_tid;    /* RELEASE; 0 if unknown. */
+			};
 		} block;
 		uint64_t word[5];
 	};
@@ -161,6 +168,17 @@ struct mw_event {
 	uint32_t value_count;
 	const struct mw_origin *origin;
 };
+
+static inline bool mw_op_resizes(unsigned op)
+{
+	return op == MW_OP_REALLOC || op == MW_OP_REALLOCARRAY;
+}
+
+/* Of a free or a release: whether an MW_EV_ALLOC of the same call will follow. */
+static inline bool mw_event_begins_realloc(const struct mw_event *event)
+{
+	return mw_op_resizes(event->op) && !(event->flags & MW_F_GONE);
+}
 
 /* Takes events. A stage embeds one as its first member, and hands events on to the next. */
 struct mw_sink {

@@ -1,0 +1,345 @@
+/* Takes each event to the part of the core that deals with it, and keeps the clock. */
+#include "core/accounts.h"
+#include "core/fold.h"
+#include "core/members.h"
+#include "core/space.h"
+#include "util/clock.h"
+
+#define FIRST_STEP_NS (125 * MW_US / 2)
+
+static void take_start(struct mw_core *core, uint32_t part)
+{
+	core->runs.items[part].starting = false;
+	for (size_t i = 0; i < core->accounts.count; i++) {
+		struct mw_account *account = core->accounts.items[i];
+
+		if (account->member->part == part && account->member != &core->folded)
+			account->start_bytes = account->now.bytes;
+	}
+	for (size_t i = 0; i < core->members.count; i++) {
+		struct mw_member *member = core->members.items[i];
+
+		for (size_t metric = 0; member->part == part && metric < MW_METRIC_COUNT; metric++)
+			member->gauges[metric].start_bytes = member->gauges[metric].bytes;
+	}
+}
+
+static __attribute__((noinline)) void do_chores(struct mw_core *core)
+{
+	core->chores_ns = mw_history_advance(&core->history, core->time_ns);
+	for (uint32_t part = 0; part < core->runs.count; part++) {
+		const struct mw_run *run = &core->runs.items[part];
+
+		if (run->starting && core->time_ns > run->begin_ns)
+			take_start(core, part);
+		else if (run->starting)
+			core->chores_ns = core->time_ns;
+	}
+}
+
+static void begin_run(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
+{
+	run->part = (struct mw_part){
+		.source =
+			event->begin.source < MW_SOURCE_COUNT ? event->begin.source : MW_SOURCE_RUN,
+		.host = event->detail,
+		.wall_ns = event->begin.wall_ns,
+		.page_bytes = event->begin.page_bytes,
+	};
+	mw_command_take(&run->command, event);
+	run->begin_ns = core->time_ns;
+	run->starting = run->part.source == MW_SOURCE_ATTACH;
+	if ((event->flags & MW_F_NO_CLOCK) && !core->time_ns) {
+		core->no_clock = true;
+		core->history.step_ns = 1;
+	}
+	core->chores_ns = core->time_ns;
+}
+
+/* Blocks are left out: their `end` is taken at each process's own exit. */
+static void end_run(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
+{
+	if (run->ended)
+		return;
+	run->ended = true;
+	run->exit = mw_exit_of(event);
+	for (size_t i = 0; i < core->members.count; i++) {
+		struct mw_member *member = core->members.items[i];
+
+		for (size_t metric = 0; member->part == event->part && metric < MW_METRIC_COUNT;
+		     metric++) {
+			struct mw_gauge *gauge = &member->gauges[metric];
+
+			if (MW_BIT(metric) & MW_BLOCK_METRICS)
+				continue;
+			gauge->at_end = gauge->bytes;
+			for (size_t at = 0; at < gauge->accounts.capacity; at++)
+				if (gauge->accounts.slots[at])
+					gauge->accounts.slots[at]->at_end =
+						gauge->accounts.slots[at]->now;
+		}
+	}
+}
+
+static void measure(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
+{
+	struct mw_coverage *coverage =
+		event->pid ? &mw_members_get(core, event)->coverage : &run->coverage;
+	unsigned bit = MW_BIT(event->metric);
+
+	if (event->flags & MW_F_MISSING) {
+		coverage->missing |= bit;
+		coverage->measured &= ~bit;
+		return;
+	}
+	coverage->measured |= bit;
+	coverage->missing &= ~bit;
+	if (event->flags & MW_F_ESTIMATE)
+		coverage->estimate |= bit;
+	if (event->flags & MW_F_TOTAL_ONLY)
+		core->total_only |= bit;
+}
+
+static void warn(struct mw_core *core, const struct mw_event *event)
+{
+	struct mw_warning warning = { event->name, event->detail, event->stack,
+				      1,           event->pid,    event->block.addr };
+
+	if (event->name && event->detail)
+		mw_warnings_add(&core->warnings, core->stacks, warning);
+}
+
+static void change_range(struct mw_core *core, const struct mw_event *event)
+{
+	if (!(event->flags & MW_F_FAILED))
+		mw_space_change(core, mw_members_get(core, event)->space, event);
+	if (core->options.histograms && mw_accounts_keeps(core, event->stack, event->detail))
+		mw_calls_count_range(&core->calls, event);
+}
+
+static void sample_pss(struct mw_core *core, const struct mw_event *event)
+{
+	for (uint32_t i = 0; i + 1 < event->value_count && !core->options.keep; i += 2) {
+		const struct mw_member *member =
+			mw_members_find(core, event->part, (int32_t)event->values[i]);
+
+		if (!member)
+			continue;
+		mw_space_owner(member->space)->sampled |= MW_BIT(MW_PSS);
+		mw_peaks_set(core, mw_space_owner(member->space), MW_PSS,
+			     (int64_t)event->values[i + 1]);
+	}
+}
+
+static void charge(struct mw_core *core, const struct mw_event *event)
+{
+	if (event->metric != MW_TOUCHED)
+		return;
+
+	struct mw_member *owner = mw_space_owner(mw_members_get(core, event)->space);
+	struct mw_account_key key =
+		mw_accounts_key(core, event->stack, event->detail, event->tid, 0);
+	struct mw_account *account = mw_accounts_get(core, owner, MW_TOUCHED, key);
+	struct mw_holding amount = { event->amount.bytes,
+				     (int64_t)(event->amount.count * MW_ONE_BLOCK) };
+
+	if (amount.bytes >= 0)
+		mw_holding_add(&account->total, amount);
+	mw_account_hold(core, account, (struct mw_holding){ .bytes = amount.bytes });
+}
+
+static inline struct mw_holding weigh(const struct mw_event *event)
+{
+	uint64_t size_bytes = event->block.size_bytes;
+	uint64_t weight_bytes = event->block.weight_bytes;
+
+	if (!weight_bytes)
+		return (struct mw_holding){ (int64_t)size_bytes, MW_ONE_BLOCK };
+	return (struct mw_holding){ (int64_t)weight_bytes,
+				    size_bytes ? (int64_t)mw_share(weight_bytes, MW_ONE_BLOCK,
+								   size_bytes)
+					       : MW_ONE_BLOCK };
+}
+
+static void count_call_alone(struct mw_core *core, const struct mw_event *event)
+{
+	if (core->options.histograms && mw_accounts_keeps(core, event->stack, event->detail))
+		mw_calls_count_block(&core->calls, event, MW_ONE_BLOCK);
+}
+
+/* The hot path: an allocation that succeeded, a release, or a release taken back. */
+static inline void move_block(struct mw_core *core, const struct mw_event *event)
+{
+	struct mw_member *member = mw_members_get(core, event);
+	enum mw_metric metric = event->metric;
+	struct mw_account *account =
+		mw_accounts_get(core, member, metric,
+				mw_accounts_key(core, event->stack, event->detail, event->tid,
+						event->block.size_bytes));
+	struct mw_holding change = weigh(event);
+	bool grows = event->kind == MW_EV_ALLOC || (event->flags & MW_F_FAILED);
+
+	if (account->ignored)
+		return;
+	if (core->options.histograms)
+		mw_calls_count_block(&core->calls, event, change.blocks);
+	if (event->kind == MW_EV_ALLOC)
+		mw_account_count(account, change, event->block.size_bytes);
+	if ((event->flags & MW_F_TOTAL_ONLY) || (core->total_only & MW_BIT(metric)))
+		return;
+	if (!grows)
+		change = mw_holding_negated(change);
+	if (event->flags & MW_F_TEMPORARY)
+		account->temporary_blocks = mw_minus(account->temporary_blocks, change.blocks);
+	mw_account_shift(core, account, change);
+	mw_peaks_shift(core, member, metric, change.bytes);
+	if (grows && (event->flags & MW_F_MORE))
+		mw_peaks_defer(core, member, metric);
+	else if (grows)
+		mw_peaks_judge(core, member, metric);
+}
+
+static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
+{
+	switch (event->kind) {
+	case MW_EV_BEGIN:
+		begin_run(core, run, event);
+		break;
+	case MW_EV_MEASURE:
+		measure(core, run, event);
+		break;
+	case MW_EV_MODE:
+		core->mode = event->detail;
+		break;
+	case MW_EV_WARNING:
+		warn(core, event);
+		break;
+	case MW_EV_END:
+		end_run(core, run, event);
+		break;
+	case MW_EV_PROCESS:
+		mw_members_start(core, event);
+		break;
+	case MW_EV_EXEC:
+		mw_members_exec(core, event);
+		break;
+	case MW_EV_EXIT:
+		mw_members_exit(core, event);
+		break;
+	case MW_EV_THREAD:
+		mw_members_thread(core, event);
+		break;
+	case MW_EV_MAP:
+	case MW_EV_UNMAP:
+	case MW_EV_PROTECT:
+	case MW_EV_REMAP:
+	case MW_EV_DISCARD:
+		change_range(core, event);
+		break;
+	case MW_EV_RSS:
+		mw_space_measure(core, mw_members_get(core, event)->space, event);
+		break;
+	case MW_EV_PSS:
+		sample_pss(core, event);
+		break;
+	case MW_EV_CHARGE:
+		charge(core, event);
+		break;
+	case MW_EV_ALLOC:
+	case MW_EV_FREE:
+	case MW_EV_RESET:
+		count_call_alone(core, event);
+		break;
+	case MW_EV_CALL:
+		if (event->name && mw_accounts_keeps(core, event->stack, event->detail))
+			mw_calls_count_probe(&core->calls, event);
+		break;
+	default:
+		break;
+	}
+}
+
+static __attribute__((noinline)) void take_any(struct mw_core *core, const struct mw_event *event)
+{
+	if (event->metric >= MW_METRIC_COUNT || event->part >= MW_MAX_PARTS)
+		return;
+	while (core->runs.count <= event->part)
+		MW_VEC_PUSH(&core->runs, (struct mw_run){ 0 });
+	dispatch(core, &core->runs.items[event->part], event);
+	if (event->flags & MW_F_MORE)
+		return;
+	mw_peaks_judge_step(core);
+	mw_fold_if_due(core);
+}
+
+static bool moves_a_block(const struct mw_event *event)
+{
+	return (event->metric == MW_HEAP || event->metric == MW_CUSTOM) &&
+	       (event->kind == MW_EV_RELEASE ||
+		(event->kind == MW_EV_ALLOC && !(event->flags & MW_F_FAILED)));
+}
+
+static void take(struct mw_sink *sink, const struct mw_event *event)
+{
+	struct mw_core *core = (struct mw_core *)sink;
+
+	if (event->time_ns > core->time_ns) {
+		core->time_ns = event->time_ns;
+		if (core->time_ns >= core->chores_ns)
+			do_chores(core);
+	}
+	if (!moves_a_block(event) || event->part >= core->runs.count) {
+		take_any(core, event);
+		return;
+	}
+	move_block(core, event);
+	if (core->unjudged.count && !(event->flags & MW_F_MORE))
+		mw_peaks_judge_step(core);
+}
+
+struct mw_core *mw_core_new(struct mw_stacks *stacks, const struct mw_core_options *options)
+{
+	struct mw_core *core = mw_alloc(1, sizeof(*core));
+
+	core->sink.take = take;
+	if (options)
+		core->options = *options;
+	core->stacks = stacks;
+	core->no_stack = mw_stacks_add_label(stacks, MW_LABEL_NO_STACK);
+	core->unexplained = mw_stacks_add_label(stacks, MW_LABEL_UNEXPLAINED);
+	core->folded.index = MW_NO_PROCESS;
+	MW_VEC_PUSH(&core->runs, (struct mw_run){ 0 });
+	mw_history_init(&core->history, FIRST_STEP_NS);
+	return core;
+}
+
+void mw_core_free(struct mw_core *core)
+{
+	if (!core)
+		return;
+	for (size_t i = 0; i < core->members.count; i++) {
+		mw_member_clear(core->members.items[i]);
+		free(core->members.items[i]);
+	}
+	for (size_t i = 0; i < core->accounts.count; i++)
+		free(core->accounts.items[i]);
+	for (size_t i = 0; i < core->runs.count; i++)
+		free(core->runs.items[i].command.args);
+	mw_member_clear(&core->folded);
+	MW_VEC_FREE(&core->members);
+	MW_VEC_FREE(&core->accounts);
+	MW_VEC_FREE(&core->runs);
+	MW_VEC_FREE(&core->unjudged);
+	mw_map_clear(&core->living);
+	mw_map_clear(&core->verdicts);
+	mw_tally_clear(&core->sizes);
+	mw_history_clear(&core->history);
+	mw_calls_clear(&core->calls);
+	mw_warnings_clear(&core->warnings);
+	free(core);
+}
+
+struct mw_sink *mw_core_sink(struct mw_core *core)
+{
+	return &core->sink;
+}

@@ -1,0 +1,114 @@
+#include "core/faults.h"
+
+#include <inttypes.h>
+
+#include "util/alloc.h"
+
+static const struct {
+	const char *kind, *text;
+} wording[MW_FAULT_COUNT] = {
+	[MW_FAULT_UNKNOWN_FREE] = { "unknown-free",
+				    "The program freed a pointer that is not the start of a live block." },
+	[MW_FAULT_DOUBLE_FREE] = { "double-free",
+				   "The program freed a block that it had freed already." },
+	[MW_FAULT_ALREADY_LIVE] = { "already-live",
+				    "An allocation returned the address of a live block, which now counts as freed." },
+	[MW_FAULT_FAILED] = { "failed-allocation", "An allocation failed." },
+	[MW_FAULT_MISALIGNED] = { "misaligned", NULL },
+	[MW_FAULT_FALSE_SHARING] = { "false-sharing",
+				     "A new block shares a cache line with a live block of another thread." },
+};
+
+void mw_faults_init(struct mw_faults *faults, struct mw_stacks *stacks,
+		    const struct mw_blocks_options *options, struct mw_sink *next)
+{
+	MW_FREED char *misaligned =
+		mw_format("A block is not aligned to %" PRIu64 " with offset %" PRIu64 ".",
+			  options->alignment, options->alignment_offset);
+
+	faults->next = next;
+	faults->options = *options;
+	faults->checks = options->alignment || options->false_sharing;
+	for (size_t i = 0; i < MW_FAULT_COUNT; i++) {
+		faults->kinds[i] = mw_stacks_add_string(stacks, wording[i].kind);
+		faults->texts[i] = mw_stacks_add_string(stacks, wording[i].text ? wording[i].text
+										: misaligned);
+	}
+}
+
+static struct mw_event warning_of(const struct mw_faults *faults, enum mw_fault fault,
+				  const struct mw_event *cause)
+{
+	struct mw_event warning = *cause;
+
+	warning.kind = MW_EV_WARNING;
+	warning.flags = cause->flags & MW_F_MORE;
+	warning.name = faults->kinds[fault];
+	warning.detail = faults->texts[fault];
+	warning.value_count = 0;
+	return warning;
+}
+
+void mw_faults_warn(const struct mw_faults *faults, enum mw_fault fault,
+		    const struct mw_event *cause, mw_stack_id stack)
+{
+	struct mw_event warning = warning_of(faults, fault, cause);
+
+	warning.stack = stack;
+	mw_sink_put(faults->next, &warning);
+}
+
+static void check_line(const struct mw_faults *faults, struct mw_lines *lines,
+		       const struct mw_event *event, uint64_t line)
+{
+	if (event->kind == MW_EV_RELEASE && !(event->flags & MW_F_FAILED)) {
+		mw_lines_leave(lines, line, event->tid);
+		return;
+	}
+	mw_lines_enter(lines, line, event->tid);
+
+	uint64_t tids[MW_LINE_BYTES];
+	struct mw_event warning = warning_of(faults, MW_FAULT_FALSE_SHARING, event);
+
+	warning.block.addr = line;
+	warning.values = tids;
+	warning.value_count = mw_lines_threads(lines, line, tids);
+	if (warning.value_count > 1 && event->kind == MW_EV_ALLOC)
+		mw_sink_put(faults->next, &warning);
+}
+
+/* Blocks do not overlap, so only a block's first and last line can be shared. */
+static void check_sharing(const struct mw_faults *faults, struct mw_lines *lines,
+			  const struct mw_event *event)
+{
+	const uint64_t line_mask = ~(uint64_t)(MW_LINE_BYTES - 1);
+	uint64_t first = event->block.addr & line_mask;
+	uint64_t last = (event->block.addr + event->block.size_bytes - 1) & line_mask;
+
+	if (!event->block.size_bytes || (event->flags & MW_F_TOTAL_ONLY))
+		return;
+	check_line(faults, lines, event, first);
+	if (last != first)
+		check_line(faults, lines, event, last);
+}
+
+void mw_faults_check(const struct mw_faults *faults, struct mw_lines *lines,
+		     const struct mw_event *event)
+{
+	uint64_t alignment = faults->options.alignment;
+
+	if (!event->block.addr || (event->kind == MW_EV_ALLOC && (event->flags & MW_F_FAILED)))
+		return;
+	if (event->kind == MW_EV_ALLOC && alignment &&
+	    event->block.addr % alignment != faults->options.alignment_offset % alignment)
+		mw_faults_warn(faults, MW_FAULT_MISALIGNED, event, event->stack);
+	if (faults->options.false_sharing)
+		check_sharing(faults, lines, event);
+}
+
+bool mw_faults_supersede(const struct mw_faults *faults, const struct mw_event *warning)
+{
+	return (faults->options.alignment && warning->name == faults->kinds[MW_FAULT_MISALIGNED]) ||
+	       (faults->options.false_sharing &&
+		warning->name == faults->kinds[MW_FAULT_FALSE_SHARING]);
+}

@@ -1,0 +1,64 @@
+/* The figures of processes and of the tree, and the judging of their peaks. See state.h. */
+#ifndef MW_CORE_PEAKS_H
+#define MW_CORE_PEAKS_H
+
+#include "core/state.h"
+
+void mw_peaks_save_headline(const struct mw_core *core, struct mw_member *member);
+
+/* Changes a process's figure and the tree's. Whoever raises one must have it judged. */
+static inline void mw_peaks_shift(struct mw_core *core, struct mw_member *member,
+				  enum mw_metric metric, int64_t bytes)
+{
+	struct mw_gauge *gauge = &member->gauges[metric];
+
+	if (member->headline_epoch != core->headline_epoch)
+		mw_peaks_save_headline(core, member);
+	if (gauge->epoch != core->peaks[metric].epoch) {
+		gauge->epoch = core->peaks[metric].epoch;
+		gauge->at_tree_peak = gauge->bytes;
+	}
+	mw_add(&gauge->bytes, bytes);
+	mw_add(&core->history.totals[metric].bytes, bytes);
+}
+
+/* Makes the present the instant whose split is reported as the peak's. */
+static inline void mw_peaks_take(struct mw_core *core, enum mw_metric metric)
+{
+	core->peaks[metric].epoch++;
+	if (metric == MW_PSS || (metric == MW_RSS && !core->peaks[MW_PSS].epoch))
+		core->headline_epoch++;
+}
+
+static inline void mw_peaks_judge(struct mw_core *core, struct mw_member *member,
+				  enum mw_metric metric)
+{
+	struct mw_gauge *gauge = &member->gauges[metric];
+	struct mw_curve *tree = &core->history.totals[metric];
+
+	if (gauge->bytes > gauge->peak_bytes) {
+		gauge->peak_bytes = gauge->bytes;
+		gauge->peak_ns = core->time_ns;
+	}
+	tree->high_bytes = MW_MAX(tree->high_bytes, tree->bytes);
+	if (tree->bytes > core->peaks[metric].bytes) {
+		core->peaks[metric].bytes = tree->bytes;
+		core->peaks[metric].time_ns = core->time_ns;
+		mw_peaks_take(core, metric);
+	}
+}
+
+/* Leaves the judging to mw_peaks_judge_step. */
+void mw_peaks_defer(struct mw_core *core, struct mw_member *member, enum mw_metric metric);
+void mw_peaks_judge_step(struct mw_core *core);
+
+/* Shifts the figure to this value, and defers. */
+void mw_peaks_set(struct mw_core *core, struct mw_member *member, enum mw_metric metric,
+		  int64_t bytes);
+
+int64_t mw_peaks_share(const struct mw_core *core, const struct mw_member *member,
+		       enum mw_metric metric);
+int64_t mw_peaks_headline_share(const struct mw_core *core, const struct mw_member *member,
+				enum mw_metric metric);
+
+#endif

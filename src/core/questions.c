@@ -1,0 +1,42 @@
+/* What a live source may ask the core. */
+#include "core/members.h"
+
+static const struct mw_space *space_of(const struct mw_core *core, int32_t pid)
+{
+	static const struct mw_space empty;
+	const struct mw_member *member = mw_members_find(core, 0, pid);
+
+	return member ? member->space : &empty;
+}
+
+uint64_t mw_core_mapped_bytes(const struct mw_core *core, int32_t pid)
+{
+	return space_of(core, pid)->mapped_bytes;
+}
+
+bool mw_core_region(const struct mw_core *core, int32_t pid, uint64_t addr, struct mw_region *out)
+{
+	const struct mw_piece *piece = mw_ledger_find(&space_of(core, pid)->ledger, addr);
+
+	if (piece)
+		*out = piece->region;
+	return piece != NULL;
+}
+
+uint64_t mw_core_scanned_bytes(const struct mw_core *core, int32_t pid)
+{
+	return space_of(core, pid)->scanned_bytes;
+}
+
+uint64_t mw_core_rss_bytes(const struct mw_core *core, int32_t pid)
+{
+	return space_of(core, pid)->rss_bytes;
+}
+
+bool mw_core_at_rss_peak(const struct mw_core *core, int32_t pid, uint64_t rss_bytes)
+{
+	int64_t growth = (int64_t)(rss_bytes - mw_core_rss_bytes(core, pid));
+
+	return core->options.keep ||
+	       mw_plus(core->history.totals[MW_RSS].bytes, growth) >= core->peaks[MW_RSS].bytes;
+}

@@ -1,0 +1,303 @@
+#include "core/accounts.h"
+#include "core/members.h"
+#include "core/residency.h"
+#include "core/space.h"
+
+#define SAMPLED_METRICS (MW_BIT(MW_RSS) | MW_BIT(MW_PSS))
+
+static const struct mw_run *run_of(const struct mw_core *core, const struct mw_member *member)
+{
+	return &core->runs.items[member->part];
+}
+
+/* What it holds now counts toward `end` until that has been taken. */
+static int64_t end_figure(const struct mw_core *core, const struct mw_member *member,
+			  enum mw_metric metric, int64_t at_end, int64_t now)
+{
+	bool taken =
+		MW_BIT(metric) & MW_BLOCK_METRICS ? !member->space : run_of(core, member)->ended;
+
+	return taken ? at_end : now;
+}
+
+static int64_t start_figure(const struct mw_core *core, const struct mw_member *member,
+			    enum mw_metric metric)
+{
+	const struct mw_gauge *gauge = &member->gauges[metric];
+
+	return run_of(core, member)->starting ? gauge->bytes : gauge->start_bytes;
+}
+
+static unsigned measured_in(const struct mw_core *core, const struct mw_member *member)
+{
+	unsigned measured = member->coverage.measured;
+
+	if (member != &core->folded)
+		measured |= run_of(core, member)->coverage.measured;
+	return measured & ~member->coverage.missing & (member->sampled | ~SAMPLED_METRICS);
+}
+
+static void set_presence(const struct mw_core *core, struct mw_total *totals, unsigned measured,
+			 unsigned estimate)
+{
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		struct mw_total *total = &totals[metric];
+		unsigned bit = MW_BIT(metric) & measured;
+
+		total->has[MW_AT_PEAK] = total->has[MW_AT_END] = bit & ~core->total_only;
+		total->has[MW_AT_TOTAL] = bit & ~SAMPLED_METRICS;
+		total->estimate = bit & (estimate | MW_BIT(MW_TOUCHED));
+	}
+}
+
+static struct mw_process describe_member(const struct mw_core *core, const struct mw_member *member)
+{
+	struct mw_process process = {
+		.pid = member->pid,
+		.parent = member->parent,
+		.part = member->part,
+		.alive = member->space != NULL,
+		.exit = member->exit,
+		.command = mw_command_copy(&member->command),
+	};
+
+	set_presence(core, process.totals, measured_in(core, member),
+		     member->coverage.estimate | run_of(core, member)->coverage.estimate);
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		const struct mw_gauge *gauge = &member->gauges[metric];
+		struct mw_total *total = &process.totals[metric];
+
+		total->at[MW_AT_PEAK] = gauge->peak_bytes;
+		total->at[MW_AT_END] =
+			end_figure(core, member, metric, gauge->at_end, gauge->bytes);
+		total->at_tree_peak = mw_peaks_share(core, member, metric);
+		total->peak_ns = gauge->peak_ns;
+		process.at_headline[metric] = mw_peaks_headline_share(core, member, metric);
+	}
+	return process;
+}
+
+static void add_processes(const struct mw_core *core, struct mw_snapshot *snapshot)
+{
+	unsigned measured = measured_in(core, &core->folded);
+	unsigned estimate = core->folded.coverage.estimate;
+
+	snapshot->process_count = core->members.count;
+	snapshot->processes = mw_alloc(snapshot->process_count, sizeof(*snapshot->processes));
+	for (size_t i = 0; i < core->members.count; i++) {
+		const struct mw_member *member = core->members.items[i];
+
+		snapshot->processes[i] = describe_member(core, member);
+		measured |= measured_in(core, member);
+		estimate |= member->coverage.estimate;
+		for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
+			mw_add(&snapshot->totals[metric].at[MW_AT_END],
+			       snapshot->processes[i].totals[metric].at[MW_AT_END]);
+			mw_add(&snapshot->start_bytes[metric], start_figure(core, member, metric));
+		}
+	}
+	for (size_t i = 0; i < core->runs.count; i++) {
+		if (!core->runs.items[i].has_members)
+			measured |= core->runs.items[i].coverage.measured & ~SAMPLED_METRICS;
+		estimate |= core->runs.items[i].coverage.estimate;
+	}
+	set_presence(core, snapshot->totals, measured, estimate);
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		struct mw_total *total = &snapshot->totals[metric];
+
+		mw_add(&total->at[MW_AT_END], core->folded.gauges[metric].at_end);
+		total->at[MW_AT_PEAK] = total->at_tree_peak = core->peaks[metric].bytes;
+		total->peak_ns = core->peaks[metric].time_ns;
+	}
+}
+
+static struct mw_site describe_account(const struct mw_core *core, const struct mw_account *account)
+{
+	const struct mw_member *member = account->member;
+	struct mw_holding peak = mw_account_at_peak(core, account);
+	struct mw_holding end = {
+		end_figure(core, member, account->metric, account->at_end.bytes,
+			   account->now.bytes),
+		end_figure(core, member, account->metric, account->at_end.blocks,
+			   account->now.blocks),
+	};
+
+	return (struct mw_site){
+		.metric = account->metric,
+		.stack = account->key.stack,
+		.detail = account->key.detail,
+		.process = member->index,
+		.tid = account->key.tid,
+		.size_bytes = account->key.size_bytes,
+		.at = { peak.bytes, end.bytes, account->total.bytes },
+		.start_bytes =
+			run_of(core, member)->starting ? account->now.bytes : account->start_bytes,
+		.count_at = { mw_whole_blocks(peak.blocks), mw_whole_blocks(end.blocks),
+			      mw_whole_blocks(account->total.blocks) },
+		.temporary_count = mw_whole_blocks(account->temporary_blocks),
+		.min_size_bytes = MW_MIN(account->min_size_bytes, account->max_size_bytes),
+		.max_size_bytes = account->max_size_bytes,
+	};
+}
+
+static bool is_worth_showing(const struct mw_snapshot *snapshot, const struct mw_site *site)
+{
+	const struct mw_total *total = &snapshot->totals[site->metric];
+
+	if (site->metric == MW_RSS && site->process == MW_NO_PROCESS)
+		return false;
+	return (total->has[MW_AT_PEAK] || total->has[MW_AT_TOTAL]) &&
+	       (site->at[MW_AT_PEAK] || site->at[MW_AT_END] || site->at[MW_AT_TOTAL] ||
+		site->start_bytes || site->count_at[MW_AT_TOTAL]);
+}
+
+static void add_to_total(struct mw_total *total, const struct mw_site *site)
+{
+	mw_add(&total->at[MW_AT_TOTAL], site->at[MW_AT_TOTAL]);
+	total->count += site->count_at[MW_AT_TOTAL];
+	total->temporary_count += site->temporary_count;
+}
+
+static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
+{
+	snapshot->sites = mw_resize(NULL, core->accounts.count + core->members.count,
+				    sizeof(*snapshot->sites));
+	for (size_t i = 0; i < core->accounts.count; i++) {
+		struct mw_site site = describe_account(core, core->accounts.items[i]);
+
+		if (core->accounts.items[i]->ignored || !is_worth_showing(snapshot, &site))
+			continue;
+		snapshot->sites[snapshot->site_count++] = site;
+		add_to_total(&snapshot->totals[site.metric], &site);
+		if (site.process != MW_NO_PROCESS)
+			add_to_total(&snapshot->processes[site.process].totals[site.metric], &site);
+	}
+	if (!snapshot->totals[MW_RSS].has[MW_AT_PEAK])
+		return;
+
+	MW_FREED int64_t *start_bytes = mw_alloc(core->members.count, sizeof(*start_bytes));
+
+	for (size_t i = 0; i < core->members.count; i++)
+		start_bytes[i] = start_figure(core, core->members.items[i], MW_RSS);
+	mw_residency_reconcile(snapshot, start_bytes, core->unexplained);
+}
+
+static int by_process_and_tid(const void *left, const void *right)
+{
+	const struct mw_thread *one = left;
+	const struct mw_thread *other = right;
+
+	if (one->process != other->process)
+		return one->process < other->process ? -1 : 1;
+	return (one->tid > other->tid) - (one->tid < other->tid);
+}
+
+static void add_threads(const struct mw_core *core, struct mw_snapshot *snapshot)
+{
+	MW_VEC(struct mw_thread) threads = { 0 };
+
+	MW_VEC_RESERVE(&threads, 1);
+	for (uint32_t i = 0; i < core->members.count; i++)
+		MW_MAP_FOREACH (slot, &core->members.items[i]->threads)
+			MW_VEC_PUSH(&threads, (struct mw_thread){ i, (int32_t)slot->key,
+								  (mw_string_id)(slot->number >> 1),
+								  slot->number & 1 });
+	qsort(threads.items, threads.count, sizeof(*threads.items), by_process_and_tid);
+	snapshot->threads = threads.items;
+	snapshot->thread_count = threads.count;
+}
+
+static void add_mappings(const struct mw_core *core, struct mw_snapshot *snapshot)
+{
+	MW_VEC(struct mw_mapping) mappings = { 0 };
+
+	for (uint32_t i = 0; i < core->members.count; i++) {
+		const struct mw_space *space = core->members.items[i]->space;
+
+		if (!space || mw_space_owner(space)->index != i)
+			continue;
+		for (const struct mw_piece *piece = mw_ledger_find(&space->ledger, 0); piece;
+		     piece = mw_ledger_find(&space->ledger, piece->region.end))
+			MW_VEC_PUSH(&mappings, (struct mw_mapping){ i, piece->region });
+	}
+	snapshot->mappings = mappings.items;
+	snapshot->mapping_count = mappings.count;
+}
+
+/* A merge has ended when every part has, and it ended as the first that failed did. */
+static void add_runs(const struct mw_core *core, struct mw_snapshot *snapshot)
+{
+	const struct mw_run *first = &core->runs.items[0];
+
+	snapshot->source = core->runs.count > 1 ? MW_SOURCE_MERGED : first->part.source;
+	snapshot->host = first->part.host;
+	snapshot->command = mw_command_copy(&first->command);
+	snapshot->exit = first->exit;
+	snapshot->ended = true;
+	snapshot->part_count = core->runs.count;
+	snapshot->parts = mw_alloc(snapshot->part_count, sizeof(*snapshot->parts));
+	for (size_t i = 0; i < core->runs.count; i++) {
+		const struct mw_run *run = &core->runs.items[i];
+
+		snapshot->parts[i] = run->part;
+		snapshot->ended &= run->ended;
+		if (run->part.host != snapshot->host)
+			snapshot->host = 0;
+		if (!snapshot->exit.status && !snapshot->exit.signal &&
+		    (!run->exit.known || run->exit.status || run->exit.signal))
+			snapshot->exit = run->exit;
+	}
+}
+
+struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappings)
+{
+	struct mw_snapshot *snapshot = mw_alloc(1, sizeof(*snapshot));
+
+	snapshot->mode = core->mode;
+	snapshot->has_clock = !core->no_clock;
+	snapshot->filtered = core->options.keep != NULL;
+	snapshot->time_ns = core->time_ns;
+	snapshot->warning_count = core->warnings.list.count;
+	snapshot->warnings = mw_copy(core->warnings.list.items, snapshot->warning_count,
+				     sizeof(*snapshot->warnings));
+	add_runs(core, snapshot);
+	add_processes(core, snapshot);
+	add_sites(core, snapshot);
+	add_threads(core, snapshot);
+	if (with_mappings)
+		add_mappings(core, snapshot);
+	mw_history_snapshot(&core->history, snapshot);
+	mw_calls_snapshot(&core->calls, snapshot);
+	return snapshot;
+}
+
+void mw_snapshot_free(struct mw_snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		free(snapshot->timeline.bytes[metric]);
+		free(snapshot->calls[metric].sizes.bins);
+		free(snapshot->calls[metric].realloc_old.bins);
+		free(snapshot->calls[metric].realloc_new.bins);
+	}
+	for (size_t i = 0; i < snapshot->timeline.series_count; i++)
+		free(snapshot->timeline.series[i].bytes);
+	for (size_t i = 0; i < snapshot->process_count; i++)
+		free(snapshot->processes[i].command.args);
+	for (size_t i = 0; i < snapshot->probe_count; i++) {
+		for (size_t j = 0; j < snapshot->probes[i].value_count; j++)
+			free(snapshot->probes[i].values[j].histogram.bins);
+		free(snapshot->probes[i].values);
+	}
+	free(snapshot->timeline.series);
+	free(snapshot->command.args);
+	free(snapshot->parts);
+	free(snapshot->processes);
+	free(snapshot->threads);
+	free(snapshot->sites);
+	free(snapshot->mappings);
+	free(snapshot->warnings);
+	free(snapshot->probes);
+	free(snapshot);
+}

@@ -1,0 +1,133 @@
+/*
+ * The inside of the core, for its own files only.
+ *
+ * Peaks are kept lazily. Each new peak of a metric starts a new epoch, and a figure that changes
+ * first saves what it held if its epoch is an older one. So a figure's share of the peak is the
+ * saved one if its epoch is the current, and its present value otherwise.
+ */
+#ifndef MW_CORE_STATE_H
+#define MW_CORE_STATE_H
+
+#include "core/calls.h"
+#include "core/core.h"
+#include "core/history.h"
+#include "core/ledger.h"
+#include "core/warnings.h"
+
+#define MW_BIT(metric) (1U << (metric))
+#define MW_BLOCK_METRICS (MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM))
+
+struct mw_account_key {
+	mw_stack_id stack;
+	mw_string_id detail;
+	int32_t tid;
+	uint64_t size_bytes;
+};
+
+/* What is held, with blocks in units of MW_ONE_BLOCK. */
+struct mw_holding {
+	int64_t bytes, blocks;
+};
+
+/* One site. What every allocation touches comes first. */
+struct mw_account {
+	struct mw_account_key key;
+	uint8_t metric;
+	bool ignored; /* The filter refused it. */
+	bool folded;  /* It is part of another now, and about to be freed. */
+	uint64_t epoch;
+	struct mw_trend *trend;
+	struct mw_holding now, total;
+	uint64_t min_size_bytes, max_size_bytes;
+	int64_t temporary_blocks;
+	struct mw_holding at_peak, at_end;
+	int64_t start_bytes;
+	struct mw_member *member;
+};
+
+/* Open addressing; the capacity is 0 or a power of two. */
+struct mw_accounts {
+	struct mw_account **slots;
+	size_t count, capacity;
+};
+
+/* One metric of one process. */
+struct mw_gauge {
+	int64_t bytes, peak_bytes;
+	uint64_t peak_ns, epoch;
+	struct mw_accounts accounts;
+	int64_t at_tree_peak, at_headline, at_end, start_bytes;
+};
+
+/* Sets of metrics. */
+struct mw_coverage {
+	unsigned measured, missing, estimate;
+};
+
+struct mw_space {
+	struct mw_ledger ledger;
+	uint64_t mapped_bytes, scanned_bytes, rss_bytes;
+	MW_VEC(struct mw_member *) users; /* Oldest first: that one is charged. */
+};
+
+/* One process. */
+struct mw_member {
+	int32_t pid, parent;
+	uint32_t part, index;
+	uint64_t headline_epoch;
+	unsigned unjudged; /* Metrics that changed in this step. */
+	unsigned sampled;  /* Of rss and pss, those that it has had a figure for. */
+	bool announced;    /* It came with MW_EV_PROCESS. */
+	struct mw_coverage coverage;
+	struct mw_exit exit;
+	struct mw_command command;
+	struct mw_space *space; /* NULL once it has ended. */
+	struct mw_map threads;  /* By tid: the name's id, times two, plus 1 while it lives. */
+	struct mw_gauge gauges[MW_METRIC_COUNT];
+};
+
+/* One file of a merge, or the whole run. */
+struct mw_run {
+	struct mw_part part;
+	struct mw_command command;
+	struct mw_coverage coverage;
+	struct mw_exit exit;
+	uint64_t begin_ns;
+	bool starting; /* An attach whose first picture is still arriving. */
+	bool ended, has_members;
+};
+
+struct mw_peak {
+	int64_t bytes;
+	uint64_t time_ns, epoch;
+};
+
+struct mw_core {
+	struct mw_sink sink;
+	struct mw_core_options options;
+	uint64_t time_ns, chores_ns; /* The clock has work to do at chores_ns. */
+	struct mw_member *recent;    /* Alive, or NULL. */
+	uint64_t headline_epoch;
+	struct mw_peak peaks[MW_METRIC_COUNT];
+	MW_VEC(struct mw_member *) unjudged;
+	unsigned total_only;
+	struct mw_history history; /* Its curves hold the tree's present figures. */
+
+	struct mw_stacks *stacks;
+	mw_stack_id no_stack, unexplained;
+	mw_string_id mode;
+	bool no_clock;
+	uint64_t map_serial;
+	MW_VEC(struct mw_run) runs;
+	MW_VEC(struct mw_member *) members;   /* In order of birth. */
+	MW_VEC(struct mw_account *) accounts; /* In order of first use. */
+	struct mw_map living;                 /* Members, by part and pid. */
+	struct mw_member folded;              /* Stands for many that ended. */
+	size_t ended_count, ended_accounts;   /* Since the last fold. */
+	struct mw_map verdicts;               /* Of the filter, by stack and detail. */
+	struct mw_tally sizes;                /* Bounds the keys of by_size. */
+	struct mw_calls calls;
+	struct mw_warnings warnings;
+};
+
+#endif
