@@ -121,7 +121,7 @@ static struct mw_error *fill_by_unpacking(struct mw_stream *stream)
 	}
 	stream->at_end = !in.len && stream->end == old_end;
 	stream->produced_bytes += stream->end - old_end;
-	if (stream->produced_bytes > MW_LIMIT_FREELY_UNPACKED_BYTES &&
+	if (stream->produced_bytes > MW_MIB_BYTES(MW_LIMIT_FREELY_UNPACKED_MIB) &&
 	    stream->produced_bytes / MW_LIMIT_PACKING_RATIO > stream->packed->offset)
 		return mw_error_new(0, "if it is genuine, unpack it into a pipe and read -",
 				    "%s unpacks to more than %d times its size (at offset %ju)",

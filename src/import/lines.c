@@ -1,0 +1,102 @@
+#include "import/lines.h"
+
+#include "import/limits.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static struct mw_span trimmed(struct mw_span line)
+{
+	/* Joined files have a mark in the middle too. */
+	mw_span_take(&line, BYTE_ORDER_MARK);
+	while (line.end > line.at && (line.end[-1] == '\r' || mw_is_blank(line.end[-1])))
+		line.end--;
+	return line;
+}
+
+/* A carriage return ends lines only in text that has no line feed at all. */
+static char ending_of(struct mw_span text)
+{
+	return !mw_span_find_char(text, '\n') && mw_span_find_char(text, '\r') ? '\r' : '\n';
+}
+
+bool mw_lines_take(struct mw_span *text, struct mw_span *line)
+{
+	const char *end = text->at;
+
+	if (text->at == text->end)
+		return false;
+	while (end < text->end && *end != '\n' && *end != '\r')
+		end++;
+	*line = trimmed((struct mw_span){ text->at, end });
+	text->at = end < text->end ? end + 1 : end;
+	return true;
+}
+
+/* Reads until the unread text holds a line end, and gives that; NULL at the end of the file. */
+static struct mw_error *read_more(struct mw_lines *lines, const char **end)
+{
+	size_t searched = mw_span_len(lines->unread);
+
+	mw_stream_skip(lines->stream, lines->shown_bytes - searched);
+	do {
+		struct mw_bytes bytes;
+		struct mw_error *error = mw_stream_peek(lines->stream, searched + 1, &bytes);
+
+		lines->unread = mw_span_of((const char *)bytes.data, bytes.len);
+		lines->shown_bytes = bytes.len;
+		if (error || bytes.len == searched)
+			return error;
+		if (!lines->ending)
+			lines->ending = ending_of(lines->unread);
+		*end = memchr(bytes.data + searched, lines->ending, bytes.len - searched);
+		searched = *end ? (size_t)(*end - lines->unread.at) : bytes.len;
+		if (searched >= MW_MIB_BYTES(MW_LIMIT_LINE_MIB))
+			return mw_error_new(0, "make the log again with a smaller strace -s",
+					    "%s: line %ju is longer than %d MiB",
+					    mw_stream_name(lines->stream),
+					    (uintmax_t)lines->number + 1, MW_LIMIT_LINE_MIB);
+	} while (!*end);
+	return NULL;
+}
+
+struct mw_error *mw_lines_next(struct mw_lines *lines, struct mw_span *line)
+{
+	const char *end = lines->ending ? mw_span_find_char(lines->unread, lines->ending) : NULL;
+
+	if (!end) {
+		struct mw_error *error = read_more(lines, &end);
+
+		if (error)
+			return error;
+		lines->done = lines->unread.at == lines->unread.end;
+		lines->unended = !end;
+	}
+	*line = trimmed((struct mw_span){ lines->unread.at, end ? end : lines->unread.end });
+	lines->unread.at = end ? end + 1 : lines->unread.end;
+	lines->number += !lines->done;
+	return NULL;
+}
+
+void mw_tally_add(struct mw_tally *tally, const struct mw_stream *stream, uint64_t number)
+{
+	if (tally->count++)
+		return;
+	tally->first = number;
+	tally->file = mw_strdup(mw_stream_name(stream));
+}
+
+void mw_tally_warn(const struct mw_tally *tally, const struct mw_feed *feed, const char *kind,
+		   const char *unit, const char *why)
+{
+	if (tally->count)
+		mw_feed_warn(feed, 0, kind, "Skipped %ju %s%s %s (%s%s %ju of %s).",
+			     (uintmax_t)tally->count, unit, tally->count == 1 ? "" : "s", why,
+			     tally->count == 1 ? "" : "the first is ", unit,
+			     (uintmax_t)tally->first, tally->file);
+}
+
+void mw_tally_clear(struct mw_tally *tally)
+{
+	free(tally->file);
+	*tally = (struct mw_tally){ 0 };
+}

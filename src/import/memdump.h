@@ -1,0 +1,19 @@
+/* memdump.bin, from the allocation tracker of the Panda/ArkCompiler runtime. */
+#ifndef MW_IMPORT_MEMDUMP_H
+#define MW_IMPORT_MEMDUMP_H
+
+#include "core/source.h"
+#include "import/stream.h"
+
+#define MW_MEMDUMP_HEADER_BYTES 8
+
+/* Also true of a dump that was interrupted, which mw_memdump_open's source then refuses. */
+bool mw_memdump_recognise(struct mw_bytes head);
+
+/* The error lists the spaces. */
+struct mw_error *mw_memdump_check_space(const char *name);
+
+/* Takes stream. Each allocation's detail is the name of its space. */
+struct mw_source *mw_memdump_open(struct mw_stream *stream, const struct mw_feed *feed);
+
+#endif

@@ -1,0 +1,34 @@
+#include "import/span.h"
+
+#include "util/vec.h"
+
+#define NOT_A_DIGIT 16
+
+/* clang-format off */
+const uint8_t mw_digit_values[256] = {
+	[0 ... '0' - 1] = NOT_A_DIGIT,       0, 1, 2, 3, 4, 5, 6, 7, 8, 9,
+	['9' + 1 ... 'A' - 1] = NOT_A_DIGIT, 10, 11, 12, 13, 14, 15,
+	['F' + 1 ... 'a' - 1] = NOT_A_DIGIT, 10, 11, 12, 13, 14, 15,
+	['f' + 1 ... 255] = NOT_A_DIGIT,
+};
+/* clang-format on */
+
+char *mw_span_copy(struct mw_span span)
+{
+	size_t len = mw_span_len(span);
+	char *copy = mw_alloc(len + 1, 1);
+
+	for (size_t i = 0; i < len; i++)
+		copy[i] = span.at[i] ? span.at[i] : (char)'?';
+	return copy;
+}
+
+void mw_buffer_add(struct mw_buffer *buffer, struct mw_span span)
+{
+	size_t len = mw_span_len(span);
+
+	buffer->text = mw_vec_room(buffer->text, &buffer->capacity, buffer->len + len + 1, 1);
+	memcpy(buffer->text + buffer->len, span.at, len);
+	buffer->len += len;
+	buffer->text[buffer->len] = '\0';
+}
