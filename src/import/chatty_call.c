@@ -97,16 +97,24 @@ const struct mw_chatty_layout *mw_chatty_layout_of(struct mw_bytes head)
 	return best;
 }
 
+const struct mw_chatty_layout *mw_chatty_layout_of_padding(uint64_t file_bytes)
+{
+	for (size_t i = 0; i < MW_COUNT(layouts); i++)
+		if (file_bytes % layouts[i].record_bytes == 0)
+			return &layouts[i];
+	return NULL;
+}
+
 /* Fields: p the pointer, s the size, n a number and o a pointer for `extra`, e an error code. */
 static const struct text_form {
 	const char *word, *fields;
 	enum mw_chatty_function function;
 } text_forms[] = {
-	{ "m", "sp", MW_CHATTY_MALLOC },          { "f", "p", MW_CHATTY_FREE },
-	{ "c", "nsp", MW_CHATTY_CALLOC },         { "r", "osp", MW_CHATTY_REALLOC },
-	{ "ma", "nsp", MW_CHATTY_MEMALIGN },      { "ma", "sp", MW_CHATTY_MALLOC },
-	{ "mm", "nsp", MW_CHATTY_MEMALIGN },      { "p_ma", "pnse", MW_CHATTY_POSIX_MEMALIGN },
-	{ "v", "sp", MW_CHATTY_VALLOC },          { "pv", "sp", MW_CHATTY_PVALLOC },
+	{ "m", "sp", MW_CHATTY_MALLOC },           { "f", "p", MW_CHATTY_FREE },
+	{ "c", "nsp", MW_CHATTY_CALLOC },          { "r", "osp", MW_CHATTY_REALLOC },
+	{ "ma", "nsp", MW_CHATTY_MEMALIGN },       { "ma", "sp", MW_CHATTY_MALLOC },
+	{ "mm", "nsp", MW_CHATTY_MEMALIGN },       { "p_ma", "pnse", MW_CHATTY_POSIX_MEMALIGN },
+	{ "v", "sp", MW_CHATTY_VALLOC },           { "pv", "sp", MW_CHATTY_PVALLOC },
 	{ "a_m", "nsp", MW_CHATTY_ALIGNED_ALLOC },
 };
 

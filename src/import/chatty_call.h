@@ -42,6 +42,9 @@ struct mw_chatty_layout {
 /* The layout that fits head, which starts at a record; NULL if none does. */
 const struct mw_chatty_layout *mw_chatty_layout_of(struct mw_bytes head);
 
+/* For a file of nothing but zeros: a layout whose records fill it, or NULL. */
+const struct mw_chatty_layout *mw_chatty_layout_of_padding(uint64_t file_bytes);
+
 /* False if no chattymalloc would have written the record. */
 bool mw_chatty_decode(const struct mw_chatty_layout *layout, const uint8_t *record,
 		      struct mw_chatty_call *call);

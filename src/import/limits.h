@@ -6,12 +6,11 @@
 #define MW_LIMIT_FREELY_UNPACKED_MIB 256
 #define MW_LIMIT_PACKING_RATIO 20000
 
-#define MW_LIMIT_LINE_MIB 64      /* `strace -s` prints whole buffers. */
-#define MW_LIMIT_CALL_KIB 8192    /* A call that we decode, such as `execve` under -v. */
-#define MW_LIMIT_PREAMBLE_MIB 4   /* Other text before the first line of a log. */
+#define MW_LIMIT_LINE_MIB 64    /* `strace -s` prints whole buffers. */
+#define MW_LIMIT_PREAMBLE_MIB 4 /* Other text before the first line of a log. */
 #define MW_LIMIT_STACK_FRAMES 4096
 #define MW_LIMIT_STACK_KIB 4096
-#define MW_LIMIT_ZEROS_MIB 256    /* In a row; chattymalloc pads with up to 45 MB. */
+#define MW_LIMIT_ZEROS_MIB 256 /* In a row; chattymalloc pads with up to 45 MB. */
 #define MW_LIMIT_MEMDUMP_STACKS 16000000
 #define MW_LIMIT_JSON_MIB 1024
 #define MW_LIMIT_TASK_ID 4194304 /* The kernel's PID_MAX_LIMIT. */

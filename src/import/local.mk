@@ -1,4 +1,22 @@
 libmemwatch_a_SOURCES += \
+	src/import/chatty.c src/import/chatty.h \
+	src/import/chatty_call.c src/import/chatty_call.h \
+	src/import/heap_feed.c src/import/heap_feed.h \
+	src/import/json.c src/import/json.h \
 	src/import/limits.h \
-	src/import/open.h \
+	src/import/lines.c src/import/lines.h \
+	src/import/memdump.c src/import/memdump.h \
+	src/import/open.c src/import/open.h \
+	src/import/recognise.c src/import/recognise.h \
+	src/import/span.c src/import/span.h \
+	src/import/stack_text.c src/import/stack_text.h \
+	src/import/strace.c src/import/strace.h \
+	src/import/strace_call.c src/import/strace_call.h \
+	src/import/strace_gaps.c src/import/strace_gaps.h \
+	src/import/strace_ids.c src/import/strace_ids.h \
+	src/import/strace_line.c src/import/strace_line.h \
+	src/import/strace_log.c src/import/strace_log.h \
+	src/import/strace_memory.c src/import/strace_memory.h \
+	src/import/strace_queue.c src/import/strace_queue.h \
+	src/import/strace_tasks.c src/import/strace_tasks.h \
 	src/import/stream.c src/import/stream.h

@@ -42,6 +42,14 @@ static uint32_t word_at(struct mw_bytes bytes, size_t index)
 	return (uint32_t)mw_little_endian(bytes.data + index * WORD_BYTES, WORD_BYTES);
 }
 
+bool mw_memdump_is_certain(struct mw_bytes head)
+{
+	size_t at = MW_MEMDUMP_HEADER_BYTES + WORD_BYTES;
+
+	return head.len > at &&
+	       mw_span_starts(mw_span_of((const char *)head.data + at, head.len - at), "#0 : 0x");
+}
+
 bool mw_memdump_recognise(struct mw_bytes head)
 {
 	if (head.len < MW_MEMDUMP_HEADER_BYTES)
@@ -82,7 +90,8 @@ struct mw_error *mw_memdump_check_space(const char *name)
 		if (strcmp(name, space_names[i]) == 0)
 			return NULL;
 	return mw_error_new(
-		0, "the spaces are object, humongous, nonmovable, internal, code, compiler and undefined",
+		0,
+		"the spaces are object, humongous, nonmovable, internal, code, compiler and undefined",
 		"a memdump has no space called '%s'", name);
 }
 
@@ -99,9 +108,11 @@ static struct mw_error *need(const struct memdump *dump, size_t len_bytes, struc
 	if (error || bytes->len >= len_bytes)
 		return error;
 	return mw_error_new(
-		0, DAMAGED, "%s is cut short at offset %ju, after %zu of %u stacks and %u of %u items",
-		mw_stream_name(dump->stream), (uintmax_t)mw_stream_offset(dump->stream) + bytes->len,
-		dump->stacks.count, dump->stack_count, dump->items_read, dump->item_count);
+		0, DAMAGED,
+		"%s is cut short at offset %ju, after %zu of %u stacks and %u of %u items",
+		mw_stream_name(dump->stream),
+		(uintmax_t)mw_stream_offset(dump->stream) + bytes->len, dump->stacks.count,
+		dump->stack_count, dump->items_read, dump->item_count);
 }
 
 static struct mw_error *read_header(struct memdump *dump)
@@ -185,7 +196,8 @@ static struct mw_error *read_item(struct memdump *dump)
 		error = damage(dump, "an item has an unknown tag", tag);
 	if (error)
 		return error;
-	mw_stream_skip(dump->stream, (tag == TAG_FREE ? FREE_WORDS : ALLOCATION_WORDS) * WORD_BYTES);
+	mw_stream_skip(dump->stream,
+		       (tag == TAG_FREE ? FREE_WORDS : ALLOCATION_WORDS) * WORD_BYTES);
 	dump->items_read++;
 	mw_heap_feed_put(&dump->heap, &event);
 	return NULL;
@@ -204,7 +216,8 @@ static struct mw_error *finish(struct memdump *dump)
 			"%s looks like an interrupted memdump: its header is zero, but data follows at offset %d",
 			mw_stream_name(dump->stream), MW_MEMDUMP_HEADER_BYTES);
 	if (rest.len)
-		return damage(dump, "data follows the items that the header counts", dump->item_count);
+		return damage(dump, "data follows the items that the header counts",
+			      dump->item_count);
 	mw_heap_feed_end(&dump->heap, dump->stream, dump->item_count);
 	dump->source.done = true;
 	return NULL;

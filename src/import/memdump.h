@@ -7,6 +7,9 @@
 
 #define MW_MEMDUMP_HEADER_BYTES 8
 
+/* Whether the first stack starts as only a memdump's does. */
+bool mw_memdump_is_certain(struct mw_bytes head);
+
 /* Also true of a dump that was interrupted, which mw_memdump_open's source then refuses. */
 bool mw_memdump_recognise(struct mw_bytes head);
 

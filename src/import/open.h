@@ -4,6 +4,7 @@
 
 #include "core/snapshot.h"
 #include "core/source.h"
+#include "import/stream.h"
 
 struct mw_import_options {
 	bool needs_addresses; /* Refuse a recording that was made without them. */
@@ -22,5 +23,11 @@ struct mw_error *mw_import_open(const char *const *paths, size_t count,
 struct mw_error *mw_import_open_figures(const char *path, const struct mw_import_options *options,
 					const struct mw_feed *feed, struct mw_source **source,
 					struct mw_snapshot **snapshot);
+
+/* The same for a stream, which it takes. */
+struct mw_error *mw_import_open_stream(struct mw_stream *stream,
+				       const struct mw_import_options *options,
+				       const struct mw_feed *feed, struct mw_source **source,
+				       struct mw_snapshot **snapshot);
 
 #endif

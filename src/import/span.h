@@ -100,8 +100,8 @@ static inline struct mw_span mw_span_take_name(struct mw_span *span)
 {
 	struct mw_span name = { span->at, span->at };
 
-	while (name.end < span->end &&
-	       ((*name.end >= 'a' && *name.end <= 'z') || *name.end == '_' || mw_is_digit(*name.end)))
+	while (name.end < span->end && ((*name.end >= 'a' && *name.end <= 'z') ||
+					*name.end == '_' || mw_is_digit(*name.end)))
 		name.end++;
 	span->at = name.end;
 	return name;

@@ -107,7 +107,8 @@ static bool parse_strace_frame(struct mw_span *text, struct frame_text *frame)
 	const char *opening = opening_of((struct mw_span){ line.at, closing + 1 });
 
 	mw_span_take_through(&rest, ") [0x");
-	if (!opening || !mw_span_take_digits(&rest, 16, &frame->offset) || !mw_span_take(&rest, "]"))
+	if (!opening || !mw_span_take_digits(&rest, 16, &frame->offset) ||
+	    !mw_span_take(&rest, "]"))
 		return false;
 	frame->has_offset = true;
 	frame->module = (struct mw_span){ line.at, opening };

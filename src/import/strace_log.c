@@ -1,0 +1,557 @@
+#include "import/strace_log.h"
+
+#include "import/limits.h"
+#include "import/stack_text.h"
+#include "util/clock.h"
+
+#define LINES_PER_PEEK 16384
+#define DAY_NS (UINT64_C(86400) * MW_SECOND)
+#define SMALLEST_PAGE_BYTES 4096
+#define HEX_DIGIT_BITS 4
+/* How far back from a foreign line's end a call that is glued to it may begin. */
+#define GLUED_CALL_BYTES 512
+
+/* The first half of a call. */
+struct begun {
+	enum mw_strace_kind kind;
+	struct mw_buffer text;
+	struct mw_strace_record *mark;
+};
+
+struct mw_strace_log {
+	struct mw_lines lines;
+	struct mw_stacks *stacks;
+	struct mw_strace_skips *skips;
+	struct mw_strace_facts facts;
+	struct mw_strace_queue queue;
+	bool look_ahead, any_record, any_record_with_id, in_own_file;
+	uint64_t days_ns, last_mapped_addr;
+
+	struct mw_map begun;     /* tid -> struct begun */
+	struct mw_buffer joined; /* Both halves. */
+
+	/* A call that other output broke off; it goes on in a later line, with no prefix. */
+	struct {
+		uint64_t line_number; /* 0 if there is none. */
+		enum mw_strace_kind kind;
+		struct mw_buffer text;
+	} broken;
+
+	/* The call whose frames may still follow. */
+	struct mw_strace_record *open;
+	struct mw_buffer frames;
+	size_t depth;
+	struct mw_map stack_of_text;
+};
+
+struct mw_strace_log *mw_strace_log_new(struct mw_stream *stream, struct mw_stacks *stacks,
+					struct mw_strace_skips *skips, bool look_ahead)
+{
+	struct mw_strace_log *log = mw_alloc(1, sizeof(*log));
+
+	log->lines.stream = stream;
+	log->stacks = stacks;
+	log->skips = skips;
+	log->look_ahead = look_ahead;
+	mw_strace_queue_init(&log->queue);
+	return log;
+}
+
+static void free_begun(struct begun *begun)
+{
+	free(begun->text.text);
+	free(begun);
+}
+
+void mw_strace_log_free(struct mw_strace_log *log)
+{
+	if (!log)
+		return;
+	MW_MAP_FOREACH (slot, &log->begun)
+		free_begun(slot->pointer);
+	mw_map_clear(&log->begun);
+	mw_map_clear(&log->stack_of_text);
+	mw_map_clear(&log->facts.ids.seen);
+	mw_strace_queue_clear(&log->queue);
+	free(log->joined.text);
+	free(log->broken.text.text);
+	free(log->frames.text);
+	mw_stream_free(log->lines.stream);
+	free(log);
+}
+
+static void skip_line(struct mw_strace_log *log, struct mw_tally *tally)
+{
+	mw_tally_add(log->lines.unended && tally == &log->skips->damaged ? &log->skips->cut : tally,
+		     log->lines.stream, log->lines.number);
+}
+
+static bool allocates(enum mw_strace_kind kind)
+{
+	return kind == MW_STRACE_MMAP || kind == MW_STRACE_MREMAP || kind == MW_STRACE_BRK ||
+	       kind == MW_STRACE_SHMAT;
+}
+
+static struct mw_error *add_frame(struct mw_strace_log *log, struct mw_span frame)
+{
+	if (!log->open)
+		return NULL;
+	if (++log->depth > MW_LIMIT_STACK_FRAMES ||
+	    log->frames.len + mw_span_len(frame) > MW_KIB_BYTES(MW_LIMIT_STACK_KIB))
+		return mw_error_new(0, "strace prints no such stack; check that the log is whole",
+				    "%s: at line %ju a stack passes %d frames or %d KiB",
+				    mw_stream_name(log->lines.stream), (uintmax_t)log->lines.number,
+				    MW_LIMIT_STACK_FRAMES, MW_LIMIT_STACK_KIB);
+	mw_buffer_add(&log->frames, frame);
+	mw_buffer_add(&log->frames, mw_span_of("\n", 1));
+	return NULL;
+}
+
+static void close_stack(struct mw_strace_log *log)
+{
+	if (log->depth && log->frames.text[0]) {
+		mw_string_id text = mw_stacks_add_string(log->stacks, log->frames.text);
+		struct mw_map_slot *slot = mw_map_put(&log->stack_of_text, text);
+
+		if (!slot->number)
+			slot->number = mw_stack_of_strace(log->stacks, text);
+		log->open->stack = (mw_stack_id)slot->number;
+	}
+	log->open = NULL;
+	log->frames.len = log->depth = 0;
+}
+
+static void note_time(struct mw_strace_log *log, const struct mw_strace_line *line)
+{
+	struct mw_strace_facts *facts = &log->facts;
+	bool is_first = !facts->clock;
+	uint64_t time_ns = line->time_ns;
+
+	if (!line->clock || (!is_first && line->clock != facts->clock))
+		return;
+	if (line->clock == MW_CLOCK_RELATIVE)
+		time_ns += facts->last_ns;
+	if (line->clock == MW_CLOCK_OF_DAY) {
+		if (time_ns + log->days_ns + DAY_NS / 2 < facts->last_ns)
+			log->days_ns += DAY_NS;
+		time_ns += log->days_ns;
+	}
+	facts->clock = line->clock;
+	facts->last_ns = time_ns;
+	if (is_first)
+		facts->first_ns = time_ns;
+}
+
+/* Whether what the log goes on to show decides how this record is to be read. */
+static bool needs_later_lines(struct mw_strace_log *log, const struct mw_strace_record *record)
+{
+	const struct mw_strace_ids *ids = &log->facts.ids;
+	bool is_first = !log->any_record;
+	bool is_first_with_id = record->tid && !log->any_record_with_id;
+
+	log->any_record = true;
+	log->any_record_with_id |= is_first_with_id;
+	return log->look_ahead &&
+	       (is_first || (is_first_with_id && ids->began_bare) ||
+		(record->call.kind == MW_STRACE_CLONE && !ids->follows_children));
+}
+
+static struct mw_strace_record *add_record(struct mw_strace_log *log, struct mw_span text,
+					   int32_t tid, const struct mw_strace_call *call)
+{
+	struct mw_strace_record *record = mw_strace_queue_add(&log->queue, text);
+
+	record->call = *call;
+	record->tid = tid;
+	record->time_ns = log->facts.last_ns;
+	record->line_number = log->lines.number;
+	record->waits = needs_later_lines(log, record);
+	return record;
+}
+
+/* A last line with no end may have lost the end of its result. */
+static bool looks_cut(const struct mw_strace_log *log, struct mw_span text,
+		      const struct mw_strace_call *call)
+{
+	if (!log->lines.unended || call->outcome != MW_STRACE_SUCCEEDED || text.end[-1] == '>')
+		return false;
+	if (call->kind == MW_STRACE_CLONE || call->kind == MW_STRACE_OWN_ID)
+		return true;
+	if (!allocates(call->kind) || (call->addr && call->result == call->addr))
+		return false;
+	return call->kind == MW_STRACE_BRK || !call->result || call->result % SMALLEST_PAGE_BYTES ||
+	       call->result <= log->last_mapped_addr >> HEX_DIGIT_BITS;
+}
+
+/* NULL if the call makes no record. */
+static struct mw_strace_record *add_call(struct mw_strace_log *log, struct mw_span text,
+					 struct mw_span name, struct mw_span body, int32_t tid)
+{
+	struct mw_strace_ids *ids = &log->facts.ids;
+	struct mw_strace_call call;
+
+	if (!mw_strace_decode(text, name, body, &call) || looks_cut(log, text, &call)) {
+		skip_line(log, &log->skips->damaged);
+		return NULL;
+	}
+
+	bool succeeded = call.outcome == MW_STRACE_SUCCEEDED;
+
+	if (call.kind == MW_STRACE_OWN_ID) {
+		if (succeeded && !ids->any_id && !ids->first)
+			ids->first = (int32_t)call.result;
+		return NULL;
+	}
+	if (call.kind == MW_STRACE_CLONE && succeeded)
+		mw_strace_ids_note_child(ids, (int32_t)call.result);
+	if (call.kind == MW_STRACE_MMAP && succeeded)
+		log->last_mapped_addr = call.result;
+
+	struct mw_strace_record *record = add_record(log, text, tid, &call);
+
+	if (allocates(call.kind))
+		log->open = record;
+	return record;
+}
+
+/* The caller owns what it gives, which may be NULL. */
+static struct begun *take_begun(struct mw_strace_log *log, uint64_t tid)
+{
+	struct begun *begun = mw_map_pointer(&log->begun, tid);
+
+	mw_map_remove(&log->begun, tid);
+	return begun;
+}
+
+static void abandon(struct mw_strace_log *log, struct begun *begun)
+{
+	if (!begun)
+		return;
+	if (begun->mark)
+		mw_strace_queue_remove(&log->queue, begun->mark);
+	free_begun(begun);
+}
+
+static void begin_call(struct mw_strace_log *log, struct mw_span text, int32_t tid,
+		       enum mw_strace_kind kind)
+{
+	struct begun *begun = mw_alloc(1, sizeof(*begun));
+
+	abandon(log, take_begun(log, (uint64_t)tid));
+	mw_map_put(&log->begun, (uint64_t)tid)->pointer = begun;
+	begun->kind = kind;
+	mw_buffer_add(&begun->text, text);
+	if (kind == MW_STRACE_CLONE || kind == MW_STRACE_MUNMAP || kind == MW_STRACE_MREMAP) {
+		mw_strace_queue_mark(&log->queue, &begun->mark);
+		begun->mark->time_ns = log->facts.last_ns;
+	}
+}
+
+/* On stderr a task gains or loses its id between the halves when others come or go. */
+static struct begun *find_first_half(struct mw_strace_log *log, int32_t tid,
+				     enum mw_strace_kind kind)
+{
+	const struct mw_map_slot *slot = mw_map_find(&log->begun, (uint64_t)tid);
+
+	if (!slot && log->begun.count == 1 && (!tid || kind == MW_STRACE_EXEC))
+		slot = mw_map_next(&log->begun, NULL);
+	if (!slot)
+		slot = mw_map_find(&log->begun, 0);
+	if (!slot || ((const struct begun *)slot->pointer)->kind != kind)
+		return NULL;
+	if (!slot->key && !log->facts.ids.first)
+		log->facts.ids.first = tid;
+	return take_begun(log, slot->key);
+}
+
+static void resume_call(struct mw_strace_log *log, const struct mw_strace_line *line,
+			enum mw_strace_kind kind)
+{
+	struct begun *begun = find_first_half(log, line->tid, kind);
+	struct mw_strace_line whole;
+
+	log->joined.len = 0;
+	mw_buffer_add(&log->joined, begun ? mw_buffer_span(&begun->text) : line->name);
+	if (!begun)
+		mw_buffer_add(&log->joined, mw_span_of("(", 1));
+
+	/* Old versions put a space after `resumed>`. */
+	struct mw_span rest = line->body;
+
+	mw_span_take_blanks(&rest);
+	mw_buffer_add(&log->joined, rest);
+
+	struct mw_span text = mw_buffer_span(&log->joined);
+
+	mw_strace_split(text, &whole);
+
+	struct mw_strace_record *record = NULL;
+
+	if (whole.kind == MW_LINE_CALL)
+		record = add_call(log, text, whole.name, whole.body, line->tid);
+	if (record && begun && begun->mark)
+		mw_strace_queue_settle(&log->queue, begun->mark, record);
+	abandon(log, begun);
+}
+
+static void drop_broken(struct mw_strace_log *log)
+{
+	struct mw_strace_skips *skips = log->skips;
+	bool was_last = log->lines.done && log->broken.line_number == log->lines.number;
+
+	if (log->broken.line_number)
+		mw_tally_add(was_last           ? &skips->cut
+			     : log->broken.kind ? &skips->damaged
+						: &skips->foreign,
+			     log->lines.stream, log->broken.line_number);
+	log->broken.line_number = 0;
+}
+
+/* True if text ended in one of strace's notices, which it then loses. */
+static bool take_notice(struct mw_strace_log *log, struct mw_span *text)
+{
+	struct mw_strace_notice notice;
+
+	if (!mw_strace_take_notice(text, &notice))
+		return false;
+	mw_strace_ids_note_notice(&log->facts.ids, &notice);
+	return true;
+}
+
+static void break_call(struct mw_strace_log *log, struct mw_span text, enum mw_strace_kind kind)
+{
+	take_notice(log, &text);
+	log->broken.line_number = log->lines.number;
+	log->broken.kind = kind;
+	log->broken.text.len = 0;
+	if (kind)
+		mw_buffer_add(&log->broken.text, text);
+}
+
+static bool has_result(struct mw_span body)
+{
+	struct mw_span arguments;
+	struct mw_span result;
+
+	return mw_strace_split_result(body, &arguments, &result);
+}
+
+static void start_line(struct mw_strace_log *log, const struct mw_strace_line *line)
+{
+	if (log->open)
+		close_stack(log);
+	drop_broken(log);
+	note_time(log, line);
+	mw_strace_ids_note_line(&log->facts.ids, line->tid);
+	log->in_own_file |= line->tid && !line->bracketed;
+}
+
+static void take_call(struct mw_strace_log *log, struct mw_span text, struct mw_strace_line *line)
+{
+	enum mw_strace_kind kind = mw_strace_kind_of(line->name);
+
+	if (mw_strace_take_unfinished(&line->body)) {
+		start_line(log, line);
+		if (kind && line->kind == MW_LINE_CALL)
+			begin_call(log, (struct mw_span){ text.at, line->body.end }, line->tid,
+				   kind);
+	} else if (has_result(line->body)) {
+		start_line(log, line);
+		if (kind && line->kind == MW_LINE_CALL)
+			add_call(log, text, line->name, line->body, line->tid);
+		else if (kind)
+			resume_call(log, line, kind);
+	} else if (kind || line->tid || line->clock || !log->broken.line_number) {
+		/* Text that only resembles a call must not pass for a line with no id. */
+		if (kind)
+			start_line(log, line);
+		drop_broken(log);
+		break_call(log, text, kind);
+	} else {
+		skip_line(log, &log->skips->foreign);
+	}
+}
+
+static void take_task_end(struct mw_strace_log *log, struct mw_span text,
+			  const struct mw_strace_line *line)
+{
+	struct mw_span body = line->body;
+	struct mw_strace_call call;
+	uint64_t caller = 0;
+
+	start_line(log, line);
+	abandon(log, take_begun(log, (uint64_t)line->tid));
+	if (mw_strace_decode_task_end(body, &call)) {
+		add_record(log, text, line->tid, &call);
+	} else if (mw_span_take(&body, "superseded by execve in pid ") &&
+		   mw_span_take_decimal(&body, &caller) && mw_map_find(&log->begun, caller)) {
+		struct begun *exec = take_begun(log, caller);
+
+		mw_map_put(&log->begun, (uint64_t)line->tid)->pointer = exec;
+	}
+}
+
+static void take_signal(struct mw_strace_log *log, struct mw_span text,
+			const struct mw_strace_line *line)
+{
+	struct mw_strace_call call;
+
+	start_line(log, line);
+	if (mw_strace_decode_signal(line->body, &call))
+		add_record(log, text, line->tid, &call);
+}
+
+static bool ends_call(struct mw_span text)
+{
+	return has_result(text) || mw_strace_take_unfinished(&text);
+}
+
+/* Takes the line that finishes a broken call. */
+static void mend_call(struct mw_strace_log *log, struct mw_span rest)
+{
+	struct mw_buffer *whole = &log->broken.text;
+	struct mw_strace_line line;
+
+	log->broken.line_number = 0;
+	if (!log->broken.kind)
+		return;
+	mw_buffer_add(whole, rest);
+
+	MW_FREED char *copy = mw_copy(whole->text, whole->len, 1);
+	struct mw_span text = mw_span_of(copy, whole->len);
+
+	mw_strace_split(text, &line);
+	line.clock = MW_CLOCK_NONE; /* Its first piece has moved the clock. */
+	if (line.kind == MW_LINE_CALL || line.kind == MW_LINE_RESUMED)
+		take_call(log, text, &line);
+}
+
+/* On stderr, output that ends with no newline has the next line of the log glued to it. */
+static bool take_glued_call(struct mw_strace_log *log, struct mw_span text)
+{
+	struct mw_span tail = { text.end - MW_MIN(mw_span_len(text), GLUED_CALL_BYTES), text.end };
+	const char *id = mw_span_find(tail, "[pid ");
+
+	if (log->in_own_file || mw_span_starts(text, "#") || !ends_call(tail))
+		return false;
+	for (tail.at = id ? id : tail.at; tail.at < tail.end; tail.at++) {
+		struct mw_strace_line line;
+
+		if (*tail.at != '[' && (*tail.at < 'a' || *tail.at > 'z'))
+			continue;
+		mw_strace_split(tail, &line);
+		if (line.kind != MW_LINE_CALL && line.kind != MW_LINE_RESUMED)
+			continue;
+		if (line.tid || mw_strace_kind_of(line.name)) {
+			take_call(log, tail, &line);
+			return true;
+		}
+		/* What follows may be a string that quotes a call. */
+		if (line.body.at == tail.at + 2)
+			return false;
+	}
+	return false;
+}
+
+static void take_foreign(struct mw_strace_log *log, struct mw_span text)
+{
+	if (take_notice(log, &text) && text.at == text.end)
+		return;
+	if (log->broken.line_number && ends_call(text)) {
+		mend_call(log, text);
+		return;
+	}
+	take_glued_call(log, text);
+	skip_line(log, &log->skips->foreign);
+}
+
+static struct mw_error *read_line(struct mw_strace_log *log)
+{
+	struct mw_span text;
+	struct mw_strace_line line;
+	struct mw_error *error = mw_lines_next(&log->lines, &text);
+
+	if (error)
+		return error;
+	if (log->lines.done) {
+		close_stack(log);
+		drop_broken(log);
+		return NULL;
+	}
+	mw_strace_split(text, &line);
+	switch (line.kind) {
+	case MW_LINE_FRAME:
+		return add_frame(log, line.body);
+	case MW_LINE_CALL:
+	case MW_LINE_RESUMED:
+		take_call(log, text, &line);
+		break;
+	case MW_LINE_TASK_END:
+		take_task_end(log, text, &line);
+		break;
+	case MW_LINE_SIGNAL:
+		take_signal(log, text, &line);
+		break;
+	case MW_LINE_REMARK:
+		take_notice(log, &text);
+		break;
+	case MW_LINE_FOREIGN:
+		take_foreign(log, text);
+		break;
+	case MW_LINE_BLANK:
+		break;
+	}
+	return NULL;
+}
+
+/* The first record if it may leave. */
+static struct mw_strace_record *ready_record(struct mw_strace_log *log)
+{
+	struct mw_strace_record *record = NULL;
+
+	while ((record = TAILQ_FIRST(&log->queue.records))) {
+		if (record == log->open ||
+		    (record->waits && !log->lines.done && !mw_strace_queue_is_full(&log->queue)))
+			return NULL;
+		if (record->call.kind)
+			break;
+		mw_strace_queue_remove(&log->queue, record);
+	}
+	return record;
+}
+
+struct mw_error *mw_strace_log_peek(struct mw_strace_log *log, struct mw_strace_record **record)
+{
+	struct mw_strace_ids *ids = &log->facts.ids;
+	struct mw_error *error = NULL;
+
+	for (int i = 0; !(*record = ready_record(log)); i++)
+		if (log->lines.done || i == LINES_PER_PEEK || (error = read_line(log)))
+			return error;
+	if ((*record)->waits && ids->any_id)
+		mw_strace_ids_decide(ids);
+	(*record)->waits = false;
+	if (ids->began_bare && (*record)->tid == ids->first)
+		(*record)->tid = 0;
+	return NULL;
+}
+
+void mw_strace_log_pop(struct mw_strace_log *log)
+{
+	mw_strace_queue_remove(&log->queue, TAILQ_FIRST(&log->queue.records));
+}
+
+bool mw_strace_log_ended(const struct mw_strace_log *log)
+{
+	return log->lines.done && !log->queue.count;
+}
+
+const struct mw_strace_facts *mw_strace_log_facts(const struct mw_strace_log *log)
+{
+	return &log->facts;
+}
+
+const struct mw_stream *mw_strace_log_stream(const struct mw_strace_log *log)
+{
+	return log->lines.stream;
+}
