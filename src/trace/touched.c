@@ -1,0 +1,444 @@
+#include "trace/touched.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "stack/walk.h"
+#include "trace/pages.h"
+#include "trace/proc.h"
+#include "trace/touched_ledger.h"
+#include "trace/touched_perf.h"
+#include "util/clock.h"
+
+#define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
+
+/* A scan is followed by a rest of so many times its cost: as a rule, and when it is now or never.
+ */
+#define ROUTINE_REST 100
+#define URGENT_REST 10
+#define LEAST_REST_NS (10 * MW_MS)
+#define CALL_GRACE_NS (20 * MW_MS)
+#define NOTABLE_GROWTH_SHARE 100
+
+#define BUSY_DRAIN_NS (2 * MW_MS)
+#define BUSY_SAMPLES 32
+#define STAY_BUSY_NS (50 * MW_MS)
+#define ENLIST_SLICE_NS (2 * MW_MS)
+#define ENLIST_ROUNDS 3
+
+/* One address space. */
+struct watch {
+	struct mw_target *target;
+	struct mw_touch_ledger ledger;
+	bool has_baseline, changed, away;
+	unsigned rounds_left; /* Of looking for threads that are not sampled yet. */
+	uint64_t scanned_ns, scan_cost_ns, hold_until_ns;
+	uint64_t rss_bytes, least_rss_bytes; /* The least since the last scan. */
+	uint64_t most_scanned_rss_bytes;
+};
+
+struct touched {
+	struct mw_observer observer;
+	const struct mw_feed *feed;
+	struct mw_sampler *sampler;
+	bool refused, started, warned;
+	struct mw_map watches;  /* By pid. */
+	struct mw_map enlisted; /* The threads that have events of their own. */
+	uint64_t busy_until_ns;
+};
+
+static struct watch *watch_of(const struct mw_target *target)
+{
+	return target->state[MW_OBSERVER_TOUCHED];
+}
+
+static void warn_refused(const struct touched *touched, int cause)
+{
+	MW_FREED char *level = mw_read_small_file(PARANOID_PATH);
+	const char *remedy =
+		"Allow it with `sysctl kernel.perf_event_paranoid=2`; in a container, also allow perf_event_open or add CAP_PERFMON.";
+
+	if (cause == ENOMEM)
+		remedy = "Raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb.";
+	else if (cause == EMFILE)
+		remedy = "Raise `ulimit -n`.";
+	if (level)
+		level[strcspn(level, "\n")] = '\0';
+	mw_feed_warn(
+		touched->feed, 0, "no-perf",
+		"Page faults cannot be sampled (%s; perf_event_paranoid is %s), so `touched` is not measured. %s",
+		strerror(cause), level ? level : "missing", remedy);
+}
+
+static void warn_partial(struct touched *touched, pid_t pid, int cause)
+{
+	if (!touched->warned)
+		mw_feed_warn(
+			touched->feed, pid, "partial-perf",
+			"The page faults of some threads of process %d cannot be sampled (%s), so what they touch has no stack. %s",
+			(int)pid, strerror(cause),
+			cause == EMFILE ? "Raise `ulimit -n`." : "Run memwatch as root.");
+	touched->warned = true;
+}
+
+static void send_charges(const struct touched *touched, pid_t pid, struct mw_map *bytes_by_stack,
+			 int sign, size_t *left)
+{
+	MW_MAP_FOREACH (slot, bytes_by_stack) {
+		const struct mw_event event = {
+			.kind = MW_EV_CHARGE,
+			.metric = MW_TOUCHED,
+			.flags = --*left ? MW_F_MORE : 0,
+			.pid = pid,
+			.stack = (mw_stack_id)slot->key,
+			.time_ns = touched->feed->now_ns,
+			.amount = { sign * (int64_t)slot->number,
+				    sign > 0 ? slot->number / (uint64_t)sysconf(_SC_PAGESIZE) : 0 },
+		};
+
+		mw_sink_put(touched->feed->sink, &event);
+	}
+	mw_map_clear(bytes_by_stack);
+}
+
+static void send_changes(const struct touched *touched, struct watch *watch)
+{
+	size_t left = watch->ledger.gained.count + watch->ledger.lost.count;
+
+	send_charges(touched, watch->target->pid, &watch->ledger.gained, 1, &left);
+	send_charges(touched, watch->target->pid, &watch->ledger.lost, -1, &left);
+}
+
+static void take_sample(void *context, const struct mw_fault_sample *sample)
+{
+	struct touched *touched = context;
+	struct watch *watch = mw_map_pointer(&touched->watches, (uint64_t)sample->pid);
+
+	if (!watch || !sample->regs.arch)
+		return;
+
+	const struct mw_walk walk = { .regs = &sample->regs,
+				      .copy = sample->stack,
+				      .copy_addr = sample->regs.dwarf[sample->regs.arch->dwarf_sp],
+				      .copy_bytes = sample->stack_bytes };
+
+	watch->changed = true;
+	watch->ledger.unsampled_faults += sample->unsampled;
+	mw_touch_ledger_fault(&watch->ledger, sample->addr,
+			      mw_image_walk(watch->target->image, &walk), sample->weight);
+}
+
+static void read_samples(struct touched *touched)
+{
+	size_t count = mw_sampler_read(touched->sampler, take_sample, touched);
+	uint64_t now_ns = mw_now_ns();
+
+	if (mw_sampler_pace(touched->sampler, now_ns) || count >= BUSY_SAMPLES)
+		touched->busy_until_ns = now_ns + STAY_BUSY_NS;
+	touched->observer.drain_period_ns = now_ns < touched->busy_until_ns ? BUSY_DRAIN_NS : 0;
+}
+
+static void add_resident(void *context, uint64_t start, uint64_t end)
+{
+	mw_page_runs_append(context, start, end, 0);
+}
+
+static void scan(struct touched *touched, struct watch *watch)
+{
+	uint64_t began_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	MW_SCOPED(mw_pages) pages = mw_pages_open(watch->target->tid);
+	mw_page_runs resident = { 0 };
+	/* Our own stack lies just below the top of what any process is given. */
+	uint64_t top = UINT64_MAX >> __builtin_clzll((uintptr_t)__builtin_frame_address(0));
+	bool whole = pages && mw_pages_scan(pages, 0, top + 1 - watch->ledger.page_bytes,
+					    add_resident, &resident);
+
+	watch->scan_cost_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	if (whole && !watch->has_baseline) {
+		watch->has_baseline = true;
+		watch->ledger.runs = resident;
+		resident = (mw_page_runs){ 0 };
+	} else if (whole) {
+		read_samples(touched);
+		mw_touch_ledger_settle(&watch->ledger, &resident);
+		send_changes(touched, watch);
+	}
+	MW_VEC_FREE(&resident);
+	watch->changed = watch->ledger.faults.count > 0;
+	watch->scanned_ns = mw_now_ns();
+	watch->least_rss_bytes = watch->rss_bytes;
+	watch->most_scanned_rss_bytes = MW_MAX(watch->most_scanned_rss_bytes, watch->rss_bytes);
+}
+
+static bool has_rested(const struct watch *watch, uint64_t times_cost, uint64_t least_ns)
+{
+	return mw_now_ns() - watch->scanned_ns >=
+	       MW_MAX(watch->scan_cost_ns * times_cost, least_ns);
+}
+
+static bool is_due(const struct watch *watch)
+{
+	return watch->changed && has_rested(watch, ROUTINE_REST, LEAST_REST_NS);
+}
+
+static bool has_grown_past(const struct watch *watch, uint64_t bytes)
+{
+	return watch->rss_bytes > bytes + bytes / NOTABLE_GROWTH_SHARE;
+}
+
+/* Gives events to the threads that cannot have inherited any, for as long as a slice of time. */
+static void enlist(struct touched *touched, struct watch *watch)
+{
+	uint64_t until_ns = mw_now_ns() + ENLIST_SLICE_NS;
+	mw_pids tids = { 0 };
+	bool added = false;
+	size_t done = 0;
+	int cause = 0;
+
+	mw_proc_threads(watch->target->pid, &tids);
+	for (; done < tids.count && !cause && !(added && mw_now_ns() > until_ns); done++) {
+		if (mw_map_put(&touched->enlisted, (uint64_t)tids.items[done])->number++)
+			continue;
+		cause = mw_sampler_add(touched->sampler, tids.items[done]);
+		cause = cause == ESRCH ? 0 : cause;
+		added = true;
+	}
+	/* Those born meanwhile may get events twice, which costs time but no bytes. */
+	if (cause || (done == tids.count && (!added || tids.count == 1)))
+		watch->rounds_left = 0;
+	else if (done == tids.count || touched->enlisted.count > ENLIST_ROUNDS * tids.count)
+		watch->rounds_left--;
+	if (cause) {
+		watch->ledger.kernel_fill = watch->ledger.no_stack;
+		warn_partial(touched, watch->target->pid, cause);
+	}
+	MW_VEC_FREE(&tids);
+}
+
+static bool start_sampler(struct touched *touched)
+{
+	const struct mw_event measure = { .kind = MW_EV_MEASURE,
+					  .metric = MW_TOUCHED,
+					  .flags = MW_F_ESTIMATE,
+					  .time_ns = touched->feed->now_ns };
+
+	if (touched->sampler || touched->refused)
+		return !touched->refused;
+	touched->sampler = mw_sampler_new();
+	touched->refused = !touched->sampler;
+	if (touched->refused)
+		warn_refused(touched, errno);
+	else
+		mw_sink_put(touched->feed->sink, &measure);
+	return !touched->refused;
+}
+
+static struct watch *add_watch(struct touched *touched, struct mw_target *target)
+{
+	struct watch *watch = mw_alloc(1, sizeof(*watch));
+
+	watch->target = target;
+	watch->ledger = (struct mw_touch_ledger){
+		.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
+		.kernel_fill = mw_stacks_add_label(touched->feed->stacks, MW_LABEL_KERNEL_FILL),
+		.no_stack = mw_stacks_add_label(touched->feed->stacks, MW_LABEL_NO_STACK),
+		.misses_moves = target->attached,
+	};
+	target->state[MW_OBSERVER_TOUCHED] = watch;
+	mw_map_put(&touched->watches, (uint64_t)target->pid)->pointer = watch;
+	return watch;
+}
+
+static void on_begin(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		     size_t stopped_count)
+{
+	struct touched *touched = (struct touched *)observer;
+	struct watch *watch = watch_of(target);
+
+	(void)stopped;
+	(void)stopped_count;
+	if (watch) {
+		watch->away = false;
+		watch->changed = true;
+		watch->ledger.unsampled_faults++;
+		return;
+	}
+	if (touched->refused)
+		return;
+	watch = add_watch(touched, target);
+	/* Later ones come by exec, and keep their events. An attach is not to be kept waiting. */
+	watch->rounds_left = touched->started ? 0 : ENLIST_ROUNDS;
+	if (target->attached && !touched->started)
+		return;
+	touched->started = true;
+	if (!start_sampler(touched))
+		return;
+	scan(touched, watch);
+	if (watch->rounds_left)
+		enlist(touched, watch);
+}
+
+static void on_fork(struct mw_observer *observer, struct mw_target *parent, struct mw_target *child,
+		    pid_t tid)
+{
+	struct touched *touched = (struct touched *)observer;
+
+	(void)tid;
+	if (touched->refused || !watch_of(parent))
+		return;
+
+	struct watch *watch = add_watch(touched, child);
+
+	watch->rounds_left = watch_of(parent)->rounds_left;
+	watch->ledger.kernel_fill = watch_of(parent)->ledger.kernel_fill;
+	scan(touched, watch);
+}
+
+/* NULL unless the target is being sampled. */
+static struct watch *active_watch(const struct touched *touched, const struct mw_target *target)
+{
+	return touched->sampler ? watch_of(target) : NULL;
+}
+
+__attribute__((unused)) static void on_resident(struct mw_observer *observer, struct mw_target *target, uint64_t rss_bytes,
+			bool may_shrink)
+{
+	struct touched *touched = (struct touched *)observer;
+	struct watch *watch = active_watch(touched, target);
+
+	if (!watch)
+		return;
+	watch->changed |= rss_bytes != watch->rss_bytes;
+	watch->rss_bytes = rss_bytes;
+	watch->least_rss_bytes = MW_MIN(watch->least_rss_bytes, rss_bytes);
+	if (!may_shrink)
+		return;
+	if (is_due(watch) || has_grown_past(watch, watch->most_scanned_rss_bytes) ||
+	    (has_grown_past(watch, watch->least_rss_bytes) && has_rested(watch, URGENT_REST, 0)))
+		scan(touched, watch);
+	/* A scan during the call would take pages that are moving for new ones. */
+	watch->hold_until_ns = mw_now_ns() + CALL_GRACE_NS;
+}
+
+static void on_release(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
+		       uint64_t len_bytes, bool keeps_mapping)
+{
+	struct touched *touched = (struct touched *)observer;
+	struct watch *watch = active_watch(touched, target);
+
+	if (!watch)
+		return;
+	(void)keeps_mapping;
+	read_samples(touched);
+	mw_touch_ledger_drop(&watch->ledger, addr, addr + len_bytes);
+	send_changes(touched, watch);
+}
+
+static void on_move(struct mw_observer *observer, struct mw_target *target, uint64_t old_addr,
+		    uint64_t addr, uint64_t len_bytes)
+{
+	struct touched *touched = (struct touched *)observer;
+	struct watch *watch = active_watch(touched, target);
+
+	if (!watch)
+		return;
+	read_samples(touched);
+	mw_touch_ledger_move(&watch->ledger, old_addr, old_addr + len_bytes, addr);
+	send_changes(touched, watch);
+}
+
+/* Returns whether there is more to do at once. */
+static bool do_routine(struct touched *touched)
+{
+	uint64_t now_ns = mw_now_ns();
+	bool enlisting = false;
+
+	MW_MAP_FOREACH (slot, &touched->watches) {
+		struct watch *watch = slot->pointer;
+
+		if (watch->rounds_left && !watch->has_baseline)
+			scan(touched, watch);
+		if (watch->rounds_left)
+			enlist(touched, watch);
+		else if (!watch->away && now_ns >= watch->hold_until_ns && is_due(watch))
+			scan(touched, watch);
+		enlisting |= watch->rounds_left > 0;
+		if (mw_now_ns() - now_ns > LEAST_REST_NS)
+			break;
+	}
+	return enlisting;
+}
+
+static bool on_drain(struct mw_observer *observer, struct mw_target *target)
+{
+	struct touched *touched = (struct touched *)observer;
+	struct watch *watch = target ? watch_of(target) : NULL;
+
+	if (!touched->watches.count || !start_sampler(touched))
+		return false;
+	touched->started = true;
+	read_samples(touched);
+	if (!target)
+		return do_routine(touched);
+	if (watch && watch->changed &&
+	    (has_grown_past(watch, watch->least_rss_bytes) || has_rested(watch, URGENT_REST, 0)))
+		scan(touched, watch);
+	return false;
+}
+
+static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		     size_t stopped_count)
+{
+	struct watch *watch = watch_of(target);
+
+	(void)observer;
+	(void)stopped;
+	(void)stopped_count;
+	if (watch)
+		watch->away = true;
+}
+
+static void on_end(struct mw_observer *observer, struct mw_target *target)
+{
+	struct touched *touched = (struct touched *)observer;
+	struct watch *watch = watch_of(target);
+
+	if (!watch)
+		return;
+	/* By its value: the space may have passed to another of the processes that shared it. */
+	MW_MAP_FOREACH (slot, &touched->watches) {
+		if (slot->pointer == watch) {
+			mw_map_remove(&touched->watches, slot->key);
+			break;
+		}
+	}
+	mw_touch_ledger_release(&watch->ledger);
+	free(watch);
+	target->state[MW_OBSERVER_TOUCHED] = NULL;
+}
+
+static void on_destroy(struct mw_observer *observer)
+{
+	struct touched *touched = (struct touched *)observer;
+
+	mw_sampler_free(touched->sampler);
+	mw_map_clear(&touched->watches);
+	mw_map_clear(&touched->enlisted);
+	free(touched);
+}
+
+struct mw_observer *mw_touched_new(const struct mw_feed *feed)
+{
+	struct touched *touched = mw_alloc(1, sizeof(*touched));
+
+	touched->feed = feed;
+	touched->observer = (struct mw_observer){ .begin = on_begin,
+						  .fork = on_fork,
+						  .release = on_release,
+						  .move = on_move,
+						  .drain = on_drain,
+						  .leave = on_leave,
+						  .end = on_end,
+						  .destroy = on_destroy };
+	return &touched->observer;
+}

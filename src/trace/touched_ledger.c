@@ -1,0 +1,372 @@
+#include "trace/touched_ledger.h"
+
+#include <string.h>
+
+/* Between scans of a huge process; beyond it, faults only count as unsampled. */
+#define MAX_WAITING_FAULTS (1 << 18)
+/* Sampled counts are rough, so this many pages may go to a sample for each fault missed. */
+#define PAGES_PER_UNSAMPLED_FAULT 2
+
+/* Finds owners for the pages that are new in a scan, in rising order. */
+struct settling {
+	struct mw_touch_ledger *ledger;
+	mw_page_runs runs;
+	const struct mw_fault *first, *next, *last; /* The faults on new pages. */
+	uint64_t unsampled_bytes, vanished_bytes;
+	size_t vanished_index;
+};
+
+void mw_touch_ledger_release(struct mw_touch_ledger *ledger)
+{
+	MW_VEC_FREE(&ledger->runs);
+	MW_VEC_FREE(&ledger->faults);
+	MW_VEC_FREE(&ledger->vanished);
+	mw_map_clear(&ledger->gained);
+	mw_map_clear(&ledger->lost);
+}
+
+void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_stack_id owner)
+{
+	struct mw_page_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+
+	if (start >= end)
+		return;
+	if (last && last->end == start && last->owner == owner)
+		last->end = end;
+	else
+		MW_VEC_PUSH(runs, (struct mw_page_run){ start, end, owner });
+}
+
+static size_t first_ending_after(const mw_page_runs *runs, uint64_t addr)
+{
+	size_t low = 0;
+
+	for (size_t high = runs->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (runs->items[middle].end <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool holds(const mw_page_runs *runs, uint64_t addr)
+{
+	size_t index = first_ending_after(runs, addr);
+
+	return index < runs->count && runs->items[index].start <= addr;
+}
+
+static void add_bytes(struct mw_map *totals, mw_stack_id owner, uint64_t bytes)
+{
+	if (owner && bytes)
+		mw_map_put(totals, owner)->number += bytes;
+}
+
+static void lose(struct mw_touch_ledger *ledger, const mw_page_runs *gone)
+{
+	for (size_t i = 0; i < gone->count; i++) {
+		const struct mw_page_run *run = &gone->items[i];
+
+		add_bytes(&ledger->lost, run->owner, run->end - run->start);
+		if (ledger->misses_moves)
+			MW_VEC_PUSH(&ledger->vanished, *run);
+	}
+}
+
+void mw_touch_ledger_fault(struct mw_touch_ledger *ledger, uint64_t addr, mw_stack_id stack,
+			   uint32_t weight)
+{
+	const struct mw_fault fault = { addr - addr % ledger->page_bytes, stack, weight,
+					(uint32_t)ledger->faults.count, false };
+
+	if (ledger->faults.count < MAX_WAITING_FAULTS)
+		MW_VEC_PUSH(&ledger->faults, fault);
+	else
+		ledger->unsampled_faults += weight;
+}
+
+/* Sorts the parts of `runs` by whether `other` has them too. Either result may be NULL. */
+static void split(const mw_page_runs *runs, const mw_page_runs *other, mw_page_runs *inside,
+		  mw_page_runs *outside)
+{
+	size_t k = 0;
+
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct mw_page_run *run = &runs->items[i];
+
+		for (uint64_t at = run->start; at < run->end;) {
+			while (k < other->count && other->items[k].end <= at)
+				k++;
+
+			uint64_t start = k < other->count ? other->items[k].start : UINT64_MAX;
+			uint64_t end = MW_MIN(run->end, start <= at ? other->items[k].end : start);
+			mw_page_runs *into = start <= at ? inside : outside;
+
+			if (into)
+				mw_page_runs_append(into, at, end, run->owner);
+			at = end;
+		}
+	}
+}
+
+/* The latest first: a read may have brought only the zero page, and a write the real one. */
+static int by_page(const void *left, const void *right)
+{
+	const struct mw_fault *a = left;
+	const struct mw_fault *b = right;
+
+	if (a->page != b->page)
+		return a->page < b->page ? -1 : 1;
+	return (a->order < b->order) - (a->order > b->order);
+}
+
+/* Takes out the faults on fresh pages, one for each and in order. The caller frees them. */
+static struct mw_fault *take_faults(struct mw_touch_ledger *ledger, const mw_page_runs *resident,
+				    const mw_page_runs *fresh, size_t *count)
+{
+	struct mw_fault *all = ledger->faults.items;
+	struct mw_fault *taken = mw_alloc(ledger->faults.count + 1, sizeof(*taken));
+	size_t waiting = 0;
+
+	if (ledger->faults.count)
+		qsort(all, ledger->faults.count, sizeof(*all), by_page);
+	for (size_t i = 0; i < ledger->faults.count; i++) {
+		if (holds(fresh, all[i].page)) {
+			if (!*count || taken[*count - 1].page != all[i].page)
+				taken[(*count)++] = all[i];
+		} else if (!all[i].held_over && !holds(resident, all[i].page)) {
+			/* It may have come after the scan passed by. */
+			all[i].held_over = true;
+			all[i].order = 0;
+			all[waiting++] = all[i];
+		}
+	}
+	ledger->faults.count = waiting;
+	return taken;
+}
+
+static void give(struct settling *settling, uint64_t start, uint64_t end, mw_stack_id owner)
+{
+	mw_page_runs_append(&settling->runs, start, end, owner);
+	add_bytes(&settling->ledger->gained, owner, end - start);
+}
+
+/* Shares pages between the faults on either side; there is at least one. */
+static void give_to_nearest(struct settling *settling, uint64_t start, uint64_t end)
+{
+	const struct mw_fault *next = settling->next;
+	uint64_t cut = next == settling->first ? start : end;
+
+	if (next != settling->first && next != settling->last) {
+		cut = next->page - (next->page - next[-1].page) / 2;
+		cut -= cut % settling->ledger->page_bytes;
+		cut = MW_MIN(MW_MAX(cut, start), end);
+	}
+	if (start < cut)
+		give(settling, start, cut, next[-1].stack);
+	if (cut < end)
+		give(settling, cut, end, next->stack);
+}
+
+/* Pages that appear with no fault just as others vanish have been moved, and keep their owners. */
+static void give_as_moved(struct settling *settling, uint64_t start, uint64_t end)
+{
+	settling->vanished_bytes -= end - start;
+	while (start < end) {
+		struct mw_page_run *from =
+			&settling->ledger->vanished.items[settling->vanished_index];
+		uint64_t len = MW_MIN(end - start, from->end - from->start);
+
+		give(settling, start, start + len, from->owner);
+		start += len;
+		from->start += len;
+		settling->vanished_index += from->start == from->end;
+	}
+}
+
+/* Pages that no sampled fault can have brought. */
+static void give_distant(struct settling *settling, uint64_t start, uint64_t end)
+{
+	const struct mw_touch_ledger *ledger = settling->ledger;
+	uint64_t len = end - start;
+
+	if (len <= settling->unsampled_bytes && settling->first != settling->last) {
+		settling->unsampled_bytes -= len;
+		give_to_nearest(settling, start, end);
+	} else if (len <= settling->vanished_bytes) {
+		give_as_moved(settling, start, end);
+	} else {
+		give(settling, start, end,
+		     ledger->unsampled_faults ? ledger->no_stack : ledger->kernel_fill);
+	}
+}
+
+/*
+ * Pages between two faults. One fault fills at most what one page table covers, be it with a huge
+ * page or with the neighbours of a file's page.
+ */
+static void give_between(struct settling *settling, uint64_t start, uint64_t end)
+{
+	uint64_t page_bytes = settling->ledger->page_bytes;
+	uint64_t table_mask = page_bytes * (page_bytes / sizeof(uint64_t)) - 1;
+	const struct mw_fault *next = settling->next;
+	uint64_t left = start;
+	uint64_t right = end;
+
+	if (next != settling->first)
+		left = MW_MIN(MW_MAX((next[-1].page | table_mask) + 1, start), end);
+	if (next != settling->last)
+		right = MW_MAX(MW_MIN(next->page & ~table_mask, end), start);
+	if (left > right) {
+		give_to_nearest(settling, start, end);
+		return;
+	}
+	if (start < left)
+		give(settling, start, left, next[-1].stack);
+	if (left < right)
+		give_distant(settling, left, right);
+	if (right < end)
+		give(settling, right, end, next->stack);
+}
+
+static void give_run(struct settling *settling, const struct mw_page_run *run)
+{
+	uint64_t at = run->start;
+
+	for (; settling->next != settling->last && settling->next->page < run->end;
+	     settling->next++) {
+		give_between(settling, at, settling->next->page);
+		at = settling->next->page + settling->ledger->page_bytes;
+		give(settling, settling->next->page, at, settling->next->stack);
+	}
+	give_between(settling, at, run->end);
+}
+
+static void merge(struct settling *settling, const mw_page_runs *kept, const mw_page_runs *fresh)
+{
+	for (size_t k = 0, f = 0; k < kept->count || f < fresh->count;) {
+		if (k == kept->count ||
+		    (f < fresh->count && fresh->items[f].start < kept->items[k].start)) {
+			give_run(settling, &fresh->items[f++]);
+		} else {
+			const struct mw_page_run *run = &kept->items[k++];
+
+			mw_page_runs_append(&settling->runs, run->start, run->end, run->owner);
+		}
+	}
+}
+
+void mw_touch_ledger_settle(struct mw_touch_ledger *ledger, const mw_page_runs *resident)
+{
+	mw_page_runs kept = { 0 };
+	mw_page_runs gone = { 0 };
+	mw_page_runs fresh = { 0 };
+	size_t count = 0;
+
+	split(&ledger->runs, resident, &kept, &gone);
+	split(resident, &ledger->runs, NULL, &fresh);
+	lose(ledger, &gone);
+
+	MW_FREED struct mw_fault *faults = take_faults(ledger, resident, &fresh, &count);
+	struct settling settling = {
+		.ledger = ledger,
+		.first = faults,
+		.next = faults,
+		.last = faults + count,
+		.unsampled_bytes =
+			ledger->unsampled_faults * PAGES_PER_UNSAMPLED_FAULT * ledger->page_bytes,
+	};
+
+	for (size_t i = 0; i < ledger->vanished.count; i++)
+		settling.vanished_bytes +=
+			ledger->vanished.items[i].end - ledger->vanished.items[i].start;
+	merge(&settling, &kept, &fresh);
+	MW_VEC_FREE(&ledger->runs);
+	ledger->runs = settling.runs;
+	ledger->unsampled_faults = 0;
+	MW_VEC_FREE(&ledger->vanished);
+	MW_VEC_FREE(&kept);
+	MW_VEC_FREE(&gone);
+	MW_VEC_FREE(&fresh);
+}
+
+/* Puts `with` in the place of [start, end), within which it lies; what stood there goes to `cut`.
+ */
+static void splice(mw_page_runs *runs, uint64_t start, uint64_t end, const mw_page_runs *with,
+		   mw_page_runs *cut)
+{
+	size_t first = first_ending_after(runs, start);
+	size_t last = first;
+	mw_page_runs put = { 0 };
+
+	for (; last < runs->count && runs->items[last].start < end; last++)
+		mw_page_runs_append(cut, MW_MAX(runs->items[last].start, start),
+				    MW_MIN(runs->items[last].end, end), runs->items[last].owner);
+	if (first == last && !with->count)
+		return;
+	if (first < last)
+		mw_page_runs_append(&put, runs->items[first].start, start,
+				    runs->items[first].owner);
+	for (size_t i = 0; i < with->count; i++)
+		MW_VEC_PUSH(&put, with->items[i]);
+	if (first < last)
+		mw_page_runs_append(&put, end, runs->items[last - 1].end,
+				    runs->items[last - 1].owner);
+
+	size_t after = runs->count - last;
+
+	runs->count = first + put.count + after;
+	MW_VEC_RESERVE(runs, runs->count);
+	memmove(runs->items + first + put.count, runs->items + last, after * sizeof(*runs->items));
+	for (size_t i = 0; i < put.count; i++)
+		runs->items[first + i] = put.items[i];
+	MW_VEC_FREE(&put);
+}
+
+void mw_touch_ledger_drop(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end)
+{
+	const mw_page_runs none = { 0 };
+	mw_page_runs gone = { 0 };
+	size_t waiting = 0;
+
+	splice(&ledger->runs, start, end, &none, &gone);
+	lose(ledger, &gone);
+	for (size_t i = 0; i < ledger->faults.count; i++) {
+		const struct mw_fault *fault = &ledger->faults.items[i];
+
+		if (fault->page < start || fault->page >= end) {
+			ledger->faults.items[waiting++] = *fault;
+		} else if (!fault->held_over && !holds(&gone, fault->page)) {
+			add_bytes(&ledger->gained, fault->stack,
+				  fault->weight * ledger->page_bytes);
+			add_bytes(&ledger->lost, fault->stack, fault->weight * ledger->page_bytes);
+		}
+	}
+	ledger->faults.count = waiting;
+	MW_VEC_FREE(&gone);
+}
+
+void mw_touch_ledger_move(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end,
+			  uint64_t new_start)
+{
+	const mw_page_runs none = { 0 };
+	uint64_t shift = new_start - start;
+	mw_page_runs moving = { 0 };
+	mw_page_runs gone = { 0 };
+
+	splice(&ledger->runs, start, end, &none, &moving);
+	for (size_t i = 0; i < moving.count; i++) {
+		moving.items[i].start += shift;
+		moving.items[i].end += shift;
+	}
+	splice(&ledger->runs, new_start, end + shift, &moving, &gone);
+	lose(ledger, &gone);
+	for (size_t i = 0; i < ledger->faults.count; i++)
+		if (ledger->faults.items[i].page >= start && ledger->faults.items[i].page < end)
+			ledger->faults.items[i].page += shift;
+	MW_VEC_FREE(&moving);
+	MW_VEC_FREE(&gone);
+}

@@ -1,0 +1,54 @@
+/* Which stack first touched each resident page of an address space. Pure: no syscalls. */
+#ifndef MW_TRACE_TOUCHED_LEDGER_H
+#define MW_TRACE_TOUCHED_LEDGER_H
+
+#include "core/stacks.h"
+#include "util/map.h"
+#include "util/vec.h"
+
+/* Pages in a row. Those of owner 0 were resident before the watch, and are nobody's growth. */
+struct mw_page_run {
+	uint64_t start, end;
+	mw_stack_id owner;
+};
+typedef MW_VEC(struct mw_page_run) mw_page_runs;
+
+struct mw_fault {
+	uint64_t page; /* Its address. */
+	mw_stack_id stack;
+	uint32_t weight; /* How many faults it stands for; 0 if another sample counts them. */
+	uint32_t order;
+	bool held_over; /* It has seen one scan without its page. */
+};
+
+struct mw_touch_ledger {
+	uint64_t page_bytes;
+	mw_stack_id kernel_fill, no_stack;
+	bool misses_moves; /* An mremap may go untold. */
+
+	mw_page_runs runs; /* In order. */
+	MW_VEC(struct mw_fault) faults;
+	uint64_t unsampled_faults; /* About how many there were since the last scan. */
+	mw_page_runs vanished;     /* Since the last scan. */
+
+	/* For the caller to send on and clear: bytes by stack. */
+	struct mw_map gained, lost;
+};
+
+void mw_touch_ledger_release(struct mw_touch_ledger *ledger);
+
+/* Appends, joining the last run where it can. */
+void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_stack_id owner);
+
+void mw_touch_ledger_fault(struct mw_touch_ledger *ledger, uint64_t addr, mw_stack_id stack,
+			   uint32_t weight);
+
+/* Takes a scan of the whole space. Every fault from before its end must have been told. */
+void mw_touch_ledger_settle(struct mw_touch_ledger *ledger, const mw_page_runs *resident);
+
+/* Pages that came and went between two scans are both gained and lost. */
+void mw_touch_ledger_drop(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end);
+void mw_touch_ledger_move(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end,
+			  uint64_t new_start);
+
+#endif
