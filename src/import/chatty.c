@@ -66,7 +66,10 @@ static void put_allocation(struct chatty *chatty, struct mw_event event,
 		put_free(chatty, event, call->extra, MW_F_MORE);
 	event.kind = MW_EV_ALLOC;
 	event.flags = failed ? MW_F_FAILED : 0;
-	event.block.addr = failed ? 0 : call->ptr;
+	if (!failed)
+		event.block.addr = call->ptr;
+	else if (call->function == MW_CHATTY_REALLOC)
+		event.block.addr = call->extra;
 	event.block.size_bytes = size;
 	mw_heap_feed_put(&chatty->heap, &event);
 }
@@ -88,7 +91,7 @@ static void put_call(struct chatty *chatty, const struct mw_chatty_call *call, u
 	} else if (call->function == MW_CHATTY_FREE) {
 		put_free(chatty, event, call->ptr, 0);
 	} else if (call->function == MW_CHATTY_REALLOC && !call->ptr && !call->size) {
-		put_free(chatty, event, call->extra, 0);
+		put_free(chatty, event, call->extra, MW_F_GONE);
 	} else {
 		put_allocation(chatty, event, call);
 	}
