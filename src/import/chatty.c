@@ -4,7 +4,7 @@
 
 #include "import/heap_feed.h"
 #include "import/limits.h"
-#include "import/lines.h"
+#include "import/text_file.h"
 
 #define DESCRIPTION_BYTES 128
 
@@ -14,10 +14,10 @@ struct chatty {
 	struct mw_stream *stream;
 	const struct mw_chatty_layout *layout;
 	bool describe;
-	struct mw_lines lines;
+	struct mw_text_file lines;
 	uint64_t zero_bytes;
 	size_t pointer_digits; /* Of the last pointer that ended a line. */
-	struct mw_tally skipped, cut;
+	struct mw_skipped skipped, cut;
 };
 
 static const enum mw_op ops[MW_CHATTY_FUNCTION_COUNT] = {
@@ -103,8 +103,8 @@ static void finish(struct chatty *chatty, uint64_t count)
 	const char *unit = chatty->layout ? "record" : "line";
 
 	mw_heap_feed_begin(&chatty->heap, MW_IMPORT_NO_PID);
-	mw_tally_warn(&chatty->skipped, feed, "skipped-lines", unit, "with no call");
-	mw_tally_warn(&chatty->cut, feed, "cut-short", unit, "left unfinished");
+	mw_skipped_warn(&chatty->skipped, feed, "skipped-lines", unit, "with no call");
+	mw_skipped_warn(&chatty->cut, feed, "cut-short", unit, "left unfinished");
 	mw_heap_feed_end(&chatty->heap, chatty->stream, count);
 	chatty->source.done = true;
 }
@@ -128,7 +128,7 @@ static struct mw_error *read_record(struct chatty *chatty, uint64_t number)
 		return error;
 	if (bytes.len < len) {
 		if (mw_count_zeros(bytes) < bytes.len)
-			mw_tally_add(&chatty->cut, chatty->stream, number);
+			mw_skipped_add(&chatty->cut, chatty->stream, number);
 		finish(chatty, number);
 		return NULL;
 	}
@@ -143,7 +143,7 @@ static struct mw_error *read_record(struct chatty *chatty, uint64_t number)
 						     offset + len - chatty->zero_bytes);
 	} else if (!bytes.data[chatty->layout->function_at] && !call.tid) {
 		/* The program died while it wrote this record. */
-		mw_tally_add(&chatty->cut, chatty->stream, number);
+		mw_skipped_add(&chatty->cut, chatty->stream, number);
 	} else {
 		return mw_error_new(0, "the file is damaged; keep what comes before with head -c",
 				    "%s: record %ju at offset %ju is no chattymalloc record (%s)",
@@ -171,10 +171,10 @@ static bool looks_cut(struct chatty *chatty, struct mw_span line)
 
 static struct mw_error *read_line(struct chatty *chatty)
 {
-	struct mw_lines *lines = &chatty->lines;
+	struct mw_text_file *lines = &chatty->lines;
 	struct mw_span line;
 	struct mw_chatty_call call;
-	struct mw_error *error = mw_lines_next(lines, &line);
+	struct mw_error *error = mw_text_file_next(lines, &line);
 
 	if (error)
 		return error;
@@ -183,8 +183,8 @@ static struct mw_error *read_line(struct chatty *chatty)
 	else if (mw_chatty_parse(line, &call) && !looks_cut(chatty, line))
 		put_call(chatty, &call, lines->number);
 	else if (line.at != line.end)
-		mw_tally_add(lines->unended ? &chatty->cut : &chatty->skipped, chatty->stream,
-			     lines->number);
+		mw_skipped_add(lines->unended ? &chatty->cut : &chatty->skipped, chatty->stream,
+			       lines->number);
 	return NULL;
 }
 
@@ -210,8 +210,8 @@ static void destroy(struct mw_source *source)
 {
 	struct chatty *chatty = (struct chatty *)source;
 
-	mw_tally_clear(&chatty->skipped);
-	mw_tally_clear(&chatty->cut);
+	mw_skipped_clear(&chatty->skipped);
+	mw_skipped_clear(&chatty->cut);
 	mw_stream_free(chatty->stream);
 	free(chatty);
 }

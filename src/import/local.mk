@@ -4,7 +4,6 @@ libmemwatch_a_SOURCES += \
 	src/import/heap_feed.c src/import/heap_feed.h \
 	src/import/json.c src/import/json.h \
 	src/import/limits.h \
-	src/import/lines.c src/import/lines.h \
 	src/import/memdump.c src/import/memdump.h \
 	src/import/open.c src/import/open.h \
 	src/import/recognise.c src/import/recognise.h \
@@ -19,4 +18,5 @@ libmemwatch_a_SOURCES += \
 	src/import/strace_memory.c src/import/strace_memory.h \
 	src/import/strace_queue.c src/import/strace_queue.h \
 	src/import/strace_tasks.c src/import/strace_tasks.h \
-	src/import/stream.c src/import/stream.h
+	src/import/stream.c src/import/stream.h \
+	src/import/text_file.c src/import/text_file.h

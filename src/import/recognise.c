@@ -2,9 +2,9 @@
 
 #include "import/chatty.h"
 #include "import/limits.h"
-#include "import/lines.h"
 #include "import/memdump.h"
 #include "import/strace_line.h"
+#include "import/text_file.h"
 #include "record/replay.h"
 #include "util/text.h"
 
@@ -39,7 +39,7 @@ static struct mw_span first_line(struct mw_span text, uint64_t *number)
 	struct mw_span line = { text.end, text.end };
 
 	for (*number = 1; text.at < text.end; *number += text.at[-1] == '\n') {
-		mw_lines_take(&text, &line);
+		mw_span_take_line(&text, &line);
 		mw_span_take_blanks(&line);
 		if (line.at != line.end)
 			break;
@@ -75,7 +75,7 @@ static bool recognise_lines(struct mw_bytes head, struct mw_file_format *format)
 	size_t strace_lines = 0;
 	size_t chatty_lines = 0;
 
-	while (strace_lines + chatty_lines < DECISIVE_LINES && mw_lines_take(&text, &line)) {
+	while (strace_lines + chatty_lines < DECISIVE_LINES && mw_span_take_line(&text, &line)) {
 		struct mw_chatty_call call;
 		struct mw_strace_line parts;
 

@@ -1,7 +1,7 @@
 #include "import/stack_text.h"
 
 #include "import/limits.h"
-#include "import/lines.h"
+#include "import/text_file.h"
 #include "util/vec.h"
 
 /* Parts that are unknown are empty. */
@@ -95,7 +95,7 @@ static bool parse_strace_frame(struct mw_span *text, struct frame_text *frame)
 {
 	struct mw_span line = { 0 };
 
-	mw_lines_take(text, &line);
+	mw_span_take_line(text, &line);
 
 	/* The unwinder's complaints stand in the place of frames, and have no parentheses. */
 	const char *closing = mw_span_find(line, ") [0x");
@@ -133,7 +133,7 @@ static bool parse_memdump_frame(struct mw_span *text, struct frame_text *frame)
 	struct mw_span line = { 0 };
 	struct mw_span place = { 0 };
 
-	mw_lines_take(text, &line);
+	mw_span_take_line(text, &line);
 	if (mw_span_starts(line, "#") && mw_span_take_through(&line, ": 0x"))
 		frame->has_offset = mw_span_take_digits(&line, 16, &frame->offset);
 	mw_span_take_blanks(&line);
@@ -142,7 +142,7 @@ static bool parse_memdump_frame(struct mw_span *text, struct frame_text *frame)
 
 	struct mw_span rest = *text;
 
-	if (mw_lines_take(&rest, &place) && mw_span_take_blanks(&place) &&
+	if (mw_span_take_line(&rest, &place) && mw_span_take_blanks(&place) &&
 	    mw_span_take(&place, "at ")) {
 		parse_place(place, frame);
 		*text = rest;

@@ -172,10 +172,11 @@ static void finish(struct strace *strace)
 	const struct mw_feed *feed = strace->feed;
 	const struct mw_strace_skips *skips = &strace->skips;
 
-	mw_tally_warn(&skips->damaged, feed, "damaged-lines", "line",
-		      "with a call that cannot be read, so the figures may be off");
-	mw_tally_warn(&skips->foreign, feed, "skipped-lines", "line", "that strace did not write");
-	mw_tally_warn(&skips->cut, feed, "cut-short", "line", "left unfinished");
+	mw_skipped_warn(&skips->damaged, feed, "damaged-lines", "line",
+			"with a call that cannot be read, so the figures may be off");
+	mw_skipped_warn(&skips->foreign, feed, "skipped-lines", "line",
+			"that strace did not write");
+	mw_skipped_warn(&skips->cut, feed, "cut-short", "line", "left unfinished");
 	mw_strace_gaps_warn(&strace->gaps, feed);
 	mw_strace_tasks_end(strace->tasks, run_time(strace, strace->now_ns));
 	strace->source.done = true;
@@ -219,9 +220,9 @@ static void destroy(struct mw_source *source)
 	mw_map_clear(&strace->member_of_id);
 	MW_VEC_FREE(&strace->open);
 	mw_strace_tasks_free(strace->tasks);
-	mw_tally_clear(&strace->skips.foreign);
-	mw_tally_clear(&strace->skips.damaged);
-	mw_tally_clear(&strace->skips.cut);
+	mw_skipped_clear(&strace->skips.foreign);
+	mw_skipped_clear(&strace->skips.damaged);
+	mw_skipped_clear(&strace->skips.cut);
 	free(strace);
 }
 
@@ -266,11 +267,11 @@ static struct mw_error *read_first_time(struct strace *strace, struct member *me
 {
 	MW_SCOPED(mw_stream) stream = NULL;
 	struct mw_error *error = mw_stream_open(member->path, &stream);
-	struct mw_lines lines = { .stream = stream };
+	struct mw_text_file lines = { .stream = stream };
 	struct mw_strace_line line = { 0 };
 	struct mw_span text;
 
-	while (!error && line.kind < MW_LINE_CALL && !(error = mw_lines_next(&lines, &text)) &&
+	while (!error && line.kind < MW_LINE_CALL && !(error = mw_text_file_next(&lines, &text)) &&
 	       !lines.done)
 		mw_strace_split(text, &line);
 	if (line.clock == MW_CLOCK_OF_DAY || line.clock == MW_CLOCK_EPOCH) {

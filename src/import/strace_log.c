@@ -19,7 +19,7 @@ struct begun {
 };
 
 struct mw_strace_log {
-	struct mw_lines lines;
+	struct mw_text_file lines;
 	struct mw_stacks *stacks;
 	struct mw_strace_skips *skips;
 	struct mw_strace_facts facts;
@@ -80,10 +80,11 @@ void mw_strace_log_free(struct mw_strace_log *log)
 	free(log);
 }
 
-static void skip_line(struct mw_strace_log *log, struct mw_tally *tally)
+static void skip_line(struct mw_strace_log *log, struct mw_skipped *skipped)
 {
-	mw_tally_add(log->lines.unended && tally == &log->skips->damaged ? &log->skips->cut : tally,
-		     log->lines.stream, log->lines.number);
+	mw_skipped_add(log->lines.unended && skipped == &log->skips->damaged ? &log->skips->cut
+									     : skipped,
+		       log->lines.stream, log->lines.number);
 }
 
 static bool allocates(enum mw_strace_kind kind)
@@ -300,10 +301,10 @@ static void drop_broken(struct mw_strace_log *log)
 	bool was_last = log->lines.done && log->broken.line_number == log->lines.number;
 
 	if (log->broken.line_number)
-		mw_tally_add(was_last           ? &skips->cut
-			     : log->broken.kind ? &skips->damaged
-						: &skips->foreign,
-			     log->lines.stream, log->broken.line_number);
+		mw_skipped_add(was_last           ? &skips->cut
+			       : log->broken.kind ? &skips->damaged
+						  : &skips->foreign,
+			       log->lines.stream, log->broken.line_number);
 	log->broken.line_number = 0;
 }
 
@@ -469,7 +470,7 @@ static struct mw_error *read_line(struct mw_strace_log *log)
 {
 	struct mw_span text;
 	struct mw_strace_line line;
-	struct mw_error *error = mw_lines_next(&log->lines, &text);
+	struct mw_error *error = mw_text_file_next(&log->lines, &text);
 
 	if (error)
 		return error;

@@ -2,13 +2,13 @@
 #ifndef MW_IMPORT_STRACE_LOG_H
 #define MW_IMPORT_STRACE_LOG_H
 
-#include "import/lines.h"
 #include "import/strace_ids.h"
 #include "import/strace_queue.h"
+#include "import/text_file.h"
 
 /* What the readers of a log or of a set of logs left out. */
 struct mw_strace_skips {
-	struct mw_tally foreign, damaged, cut;
+	struct mw_skipped foreign, damaged, cut;
 };
 
 /* What the lines read so far have shown. */

@@ -36,8 +36,7 @@ static void put_range(const struct mw_strace_memory *memory, struct mw_event *ev
 	event->range.len_bytes = page_up(memory, len_bytes);
 	if (kind != MW_EV_MAP && kind != MW_EV_REMAP)
 		event->stack = 0;
-	if (len_bytes)
-		mw_sink_put(memory->feed->sink, event);
+	mw_sink_put(memory->feed->sink, event);
 }
 
 bool mw_strace_memory_is_new(const struct mw_strace_memory *memory,
@@ -45,7 +44,8 @@ bool mw_strace_memory_is_new(const struct mw_strace_memory *memory,
 {
 	uint64_t known = space->current_break;
 
-	if (call->kind != MW_STRACE_BRK || call->addr || !known || call->result == known)
+	if (call->kind != MW_STRACE_BRK || call->outcome != MW_STRACE_SUCCEEDED || call->addr ||
+	    !known || call->result == known)
 		return false;
 	return !memory->gaps->call_counts[MW_STRACE_EXEC] ||
 	       MW_MAX(known, call->result) - MW_MIN(known, call->result) > JUMP_BYTES;
@@ -62,7 +62,6 @@ static void move_break(const struct mw_strace_memory *memory, struct mw_strace_s
 	uint64_t new = page_up(memory, MW_MAX(result, space->first_break));
 
 	space->current_break = result;
-	event->op = MW_OP_BRK;
 	if (new > old) {
 		event->flags = MW_F_READ | MW_F_WRITE | MW_F_BRK;
 		event->detail = memory->heap;
@@ -96,7 +95,6 @@ static void attach_segment(struct mw_strace_memory *memory, const struct mw_stra
 		return;
 	}
 	mw_map_put(&memory->attached_bytes, call->result)->number = size->number;
-	event->op = MW_OP_SHMAT;
 	event->detail = memory->segment;
 	put_range(memory, event, MW_EV_MAP, call->result, size->number);
 }
@@ -106,7 +104,6 @@ static void detach_segment(const struct mw_strace_memory *memory, uint64_t addr,
 {
 	const struct mw_map_slot *size = mw_map_find(&memory->attached_bytes, addr);
 
-	event->op = MW_OP_SHMDT;
 	put_range(memory, event, MW_EV_UNMAP, addr, size ? size->number : 0);
 }
 
@@ -120,31 +117,54 @@ static void note_segment(struct mw_strace_memory *memory, uint64_t id, uint64_t 
 	}
 }
 
+static void put_failure(const struct mw_strace_memory *memory, struct mw_event *event)
+{
+	static const uint8_t kinds[MW_OP_COUNT] = {
+		[MW_OP_MMAP] = MW_EV_MAP,     [MW_OP_MUNMAP] = MW_EV_UNMAP,
+		[MW_OP_MREMAP] = MW_EV_REMAP, [MW_OP_MPROTECT] = MW_EV_PROTECT,
+		[MW_OP_BRK] = MW_EV_MAP,      [MW_OP_SHMAT] = MW_EV_MAP,
+		[MW_OP_SHMDT] = MW_EV_UNMAP,
+	};
+
+	event->flags = MW_F_FAILED;
+	if (event->op)
+		put_range(memory, event, kinds[event->op], 0, 0);
+}
+
 void mw_strace_memory_apply(struct mw_strace_memory *memory, struct mw_strace_space *space,
 			    const struct mw_strace_record *record, struct mw_event *event)
 {
+	static const uint8_t ops[MW_STRACE_KIND_COUNT] = {
+		[MW_STRACE_MMAP] = MW_OP_MMAP,     [MW_STRACE_MUNMAP] = MW_OP_MUNMAP,
+		[MW_STRACE_MREMAP] = MW_OP_MREMAP, [MW_STRACE_MPROTECT] = MW_OP_MPROTECT,
+		[MW_STRACE_BRK] = MW_OP_BRK,       [MW_STRACE_SHMAT] = MW_OP_SHMAT,
+		[MW_STRACE_SHMDT] = MW_OP_SHMDT,
+	};
 	const struct mw_strace_call *call = &record->call;
 
+	event->op = ops[call->kind];
 	event->flags = call->flags;
 	event->stack = record->stack ? record->stack : memory->no_stack;
+	if (call->outcome == MW_STRACE_FAILED)
+		put_failure(memory, event);
+	memory->gaps->unsized_segments +=
+		call->kind == MW_STRACE_SHMAT && call->outcome == MW_STRACE_UNKNOWN;
+	if (call->outcome != MW_STRACE_SUCCEEDED)
+		return;
 	switch (call->kind) {
 	case MW_STRACE_MMAP:
-		event->op = MW_OP_MMAP;
 		event->detail = file_of(memory, record);
 		put_range(memory, event, MW_EV_MAP, call->result, call->len_bytes);
 		break;
 	case MW_STRACE_MUNMAP:
-		event->op = MW_OP_MUNMAP;
 		put_range(memory, event, MW_EV_UNMAP, call->addr, call->len_bytes);
 		break;
 	case MW_STRACE_MREMAP:
-		event->op = MW_OP_MREMAP;
 		event->range.old_addr = call->addr;
 		event->range.old_len_bytes = page_up(memory, call->len_bytes);
 		put_range(memory, event, MW_EV_REMAP, call->result, call->new_len_bytes);
 		break;
 	case MW_STRACE_MPROTECT:
-		event->op = MW_OP_MPROTECT;
 		put_range(memory, event, MW_EV_PROTECT, call->addr, call->len_bytes);
 		break;
 	case MW_STRACE_BRK:

@@ -321,12 +321,9 @@ static void apply_call(struct mw_strace_tasks *tasks, struct task *task,
 		end_thread(tasks, task, call, *event);
 	} else if (call->kind == MW_STRACE_EXIT_THREAD) {
 		end_thread(tasks, task, call, *event);
-	} else if (call->outcome != MW_STRACE_SUCCEEDED) {
-		tasks->gaps->unsized_segments +=
-			call->kind == MW_STRACE_SHMAT && call->outcome == MW_STRACE_UNKNOWN;
-	} else if (call->kind == MW_STRACE_CLONE) {
+	} else if (call->kind == MW_STRACE_CLONE && call->outcome == MW_STRACE_SUCCEEDED) {
 		clone_task(tasks, task, call, *event);
-	} else if (call->kind == MW_STRACE_EXEC) {
+	} else if (is_exec(record)) {
 		exec_task(tasks, task, record, *event);
 	} else {
 		if (mw_strace_memory_is_new(&tasks->memory, task->process->space, call)) {

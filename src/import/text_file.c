@@ -1,4 +1,4 @@
-#include "import/lines.h"
+#include "import/text_file.h"
 
 #include "import/limits.h"
 
@@ -19,7 +19,7 @@ static char ending_of(struct mw_span text)
 	return !mw_span_find_char(text, '\n') && mw_span_find_char(text, '\r') ? '\r' : '\n';
 }
 
-bool mw_lines_take(struct mw_span *text, struct mw_span *line)
+bool mw_span_take_line(struct mw_span *text, struct mw_span *line)
 {
 	const char *end = text->at;
 
@@ -33,7 +33,7 @@ bool mw_lines_take(struct mw_span *text, struct mw_span *line)
 }
 
 /* Reads until the unread text holds a line end, and gives that; NULL at the end of the file. */
-static struct mw_error *read_more(struct mw_lines *lines, const char **end)
+static struct mw_error *read_more(struct mw_text_file *lines, const char **end)
 {
 	size_t searched = mw_span_len(lines->unread);
 
@@ -59,7 +59,7 @@ static struct mw_error *read_more(struct mw_lines *lines, const char **end)
 	return NULL;
 }
 
-struct mw_error *mw_lines_next(struct mw_lines *lines, struct mw_span *line)
+struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_span *line)
 {
 	const char *end = lines->ending ? mw_span_find_char(lines->unread, lines->ending) : NULL;
 
@@ -77,26 +77,26 @@ struct mw_error *mw_lines_next(struct mw_lines *lines, struct mw_span *line)
 	return NULL;
 }
 
-void mw_tally_add(struct mw_tally *tally, const struct mw_stream *stream, uint64_t number)
+void mw_skipped_add(struct mw_skipped *skipped, const struct mw_stream *stream, uint64_t number)
 {
-	if (tally->count++)
+	if (skipped->count++)
 		return;
-	tally->first = number;
-	tally->file = mw_strdup(mw_stream_name(stream));
+	skipped->first = number;
+	skipped->file = mw_strdup(mw_stream_name(stream));
 }
 
-void mw_tally_warn(const struct mw_tally *tally, const struct mw_feed *feed, const char *kind,
-		   const char *unit, const char *why)
+void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,
+		     const char *unit, const char *why)
 {
-	if (tally->count)
+	if (skipped->count)
 		mw_feed_warn(feed, 0, kind, "Skipped %ju %s%s %s (%s%s %ju of %s).",
-			     (uintmax_t)tally->count, unit, tally->count == 1 ? "" : "s", why,
-			     tally->count == 1 ? "" : "the first is ", unit,
-			     (uintmax_t)tally->first, tally->file);
+			     (uintmax_t)skipped->count, unit, skipped->count == 1 ? "" : "s", why,
+			     skipped->count == 1 ? "" : "the first is ", unit,
+			     (uintmax_t)skipped->first, skipped->file);
 }
 
-void mw_tally_clear(struct mw_tally *tally)
+void mw_skipped_clear(struct mw_skipped *skipped)
 {
-	free(tally->file);
-	*tally = (struct mw_tally){ 0 };
+	free(skipped->file);
+	*skipped = (struct mw_skipped){ 0 };
 }

@@ -1,12 +1,12 @@
 /* The lines of a text file, whatever ends them, and a count of those that meant nothing. */
-#ifndef MW_IMPORT_LINES_H
-#define MW_IMPORT_LINES_H
+#ifndef MW_IMPORT_TEXT_FILE_H
+#define MW_IMPORT_TEXT_FILE_H
 
 #include "core/source.h"
 #include "import/span.h"
 #include "import/stream.h"
 
-struct mw_lines {
+struct mw_text_file {
 	struct mw_stream *stream;
 	uint64_t number; /* Of the last line, from 1. */
 	bool unended;    /* The last line had no line end, so it may have been cut. */
@@ -17,22 +17,22 @@ struct mw_lines {
 };
 
 /* Sets `done` in place of a line. The line is without its end and trailing blanks. */
-struct mw_error *mw_lines_next(struct mw_lines *lines, struct mw_span *line);
+struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_span *line);
 
 /* The same over text in memory; false at its end. */
-bool mw_lines_take(struct mw_span *text, struct mw_span *line);
+bool mw_span_take_line(struct mw_span *text, struct mw_span *line);
 
 /* Some lines or records that were left out, and where the first was. */
-struct mw_tally {
+struct mw_skipped {
 	uint64_t count, first;
 	char *file;
 };
 
-void mw_tally_add(struct mw_tally *tally, const struct mw_stream *stream, uint64_t number);
+void mw_skipped_add(struct mw_skipped *skipped, const struct mw_stream *stream, uint64_t number);
 
 /* Unless there are none, warns "Skipped 3 lines WHY (the first is line 7 of FILE)." */
-void mw_tally_warn(const struct mw_tally *tally, const struct mw_feed *feed, const char *kind,
-		   const char *unit, const char *why);
-void mw_tally_clear(struct mw_tally *tally);
+void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,
+		     const char *unit, const char *why);
+void mw_skipped_clear(struct mw_skipped *skipped);
 
 #endif
