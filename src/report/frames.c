@@ -324,3 +324,11 @@ bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
 
 	return roles & (MW_ROLE_KEEPS | MW_ROLE_LOADER);
 }
+
+bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+
+	return roles_below(frames, &walk, MW_MIN(part.first + 1, walk.end)) & MW_ROLE_COLLECTOR;
+}

@@ -19,13 +19,13 @@ static const struct format {
 				   struct mw_names *names, const struct mw_report_options *options);
 	bool series, histograms;
 } formats[MW_FORMAT_COUNT] = {
-	[MW_FORMAT_TEXT] = { "text", { ".txt" }, .write = mw_write_stacks },
+	[MW_FORMAT_TEXT] = { "text", { ".txt" }, .write = mw_write_summary },
 	[MW_FORMAT_JSON] = { "json", { ".json" }, .write = mw_write_json, .histograms = true },
 	[MW_FORMAT_TSV] = { "tsv", { ".tsv" }, .write = mw_write_tsv },
 	[MW_FORMAT_FOLDED] = { "folded", { ".folded" }, .write = mw_write_folded },
 	[MW_FORMAT_STACKS] = { "stacks", { ".stacks" }, .write = mw_write_stacks },
-	[MW_FORMAT_BRIEF] = { "brief", { NULL } },
-	[MW_FORMAT_HISTOGRAM] = { "histogram", { ".hist" }, .histograms = true },
+	[MW_FORMAT_BRIEF] = { "brief", { NULL }, .write = mw_write_brief },
+	[MW_FORMAT_HISTOGRAM] = { "histogram", { ".hist" }, .write = mw_write_histogram, .histograms = true },
 	[MW_FORMAT_TIMELINE] = { "timeline", { ".timeline.svg" }, .series = true },
 	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph", { ".svg" } },
 	[MW_FORMAT_HTML] = { "html", { ".html", ".htm" }, .series = true },

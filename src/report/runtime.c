@@ -32,9 +32,7 @@ static const struct known functions[] = {
 	  "tc_new*|tcmalloc::*|mi_malloc*|mi_calloc|mi_zalloc*|mi_realloc*|mi_new*|_mi_*" },
 	{ MW_ROLE_PLUMBING,
 	  "mmap|mmap64|__mmap|__mmap64|mremap|__mremap|mprotect|__mprotect|brk|__brk|sbrk|__sbrk|"
-	  "shmat|syscall|__syscall*|__rust_alloc*|__rust_realloc|__rdl_*|__rustc::*|"
-	  "runtime.mmap*|runtime.sysMmap*|runtime.callCgoMmap*|runtime.sysMap*|"
-	  "runtime.sysReserve*|runtime.sysAlloc*|runtime.systemstack*|x_cgo_mmap" },
+	  "shmat|syscall|__syscall*|__rust_alloc*|__rust_realloc|__rdl_*|__rustc::*" },
 	/* Wrappers of malloc through which a whole program allocates. */
 	{ MW_ROLE_PLUMBING,
 	  "xmalloc|xcalloc|xrealloc|xzalloc|xstrdup|zmalloc*|zcalloc*|zrealloc*|ztrymalloc*|"
@@ -42,10 +40,14 @@ static const struct known functions[] = {
 	  "PyObject_Calloc|PyObject_Realloc|_PyObject_Malloc|_PyObject_Calloc|_PyObject_Realloc|"
 	  "sqlite3_malloc*|sqlite3_realloc*|sqlite3Malloc*|sqlite3Realloc|sqlite3MemMalloc|"
 	  "sqlite3MemRealloc|CRYPTO_malloc|CRYPTO_zalloc|CRYPTO_realloc|os::malloc|os::realloc|"
-	  "os::pd_*|os::commit_memory*|os::reserve_memory*|os::attempt_reserve_memory*|"
-	  "os::Linux::commit_memory*|AllocateHeap|v8::base::OS::*|v8::base::PageAllocator::*|"
+	  "AllocateHeap" },
+	{ MW_ROLE_PLUMBING | MW_ROLE_COLLECTOR,
+	  "runtime.mmap*|runtime.sysMmap*|runtime.callCgoMmap*|runtime.sysMap*|"
+	  "runtime.sysReserve*|runtime.sysAlloc*|runtime.systemstack*|x_cgo_mmap|os::pd_*|"
+	  "os::commit_memory*|os::reserve_memory*|os::attempt_reserve_memory*|"
+	  "os::Linux::commit_memory*|v8::base::OS::*|v8::base::PageAllocator::*|"
 	  "v8::base::BoundedPageAllocator::*|v8::internal::AllocatePages|"
-	  "v8::internal::VirtualMemory::*" },
+	  "v8::internal::VirtualMemory::*|v8::internal::MemoryAllocator::*" },
 	{ MW_ROLE_THREAD, "pthread_create*|__pthread_create*|allocate_stack|thrd_create" },
 	{ MW_ROLE_STARTUP, "__libc_start_main*" },
 	{ MW_ROLE_KEEPS,

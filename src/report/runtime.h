@@ -11,7 +11,8 @@ enum mw_role {
 	MW_ROLE_LOADER = 1 << 3,
 	MW_ROLE_THREAD = 1 << 4,  /* Makes a thread. */
 	MW_ROLE_STARTUP = 1 << 5, /* Calls main. */
-	MW_ROLE_KEEPS = 1 << 6    /* What it allocates stays until the exit. */
+	MW_ROLE_KEEPS = 1 << 6, /* What it allocates stays until the exit. */
+	MW_ROLE_COLLECTOR = 1 << 7 /* Gets memory for a garbage collector. */
 };
 
 /* These return a set of roles, and take NULL. */

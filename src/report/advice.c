@@ -1,0 +1,169 @@
+/* The last line of the summary: what to do next. */
+#include <string.h>
+
+#include "report/summary.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define NOTABLE_BYTES (1 << 20)
+#define NOTABLE_PERCENT 10
+#define MOST_PERCENT 50
+
+/* What the main view's bytes are made of. */
+struct makeup {
+	int64_t whole, in_malloc, in_collector, in_files, stackless;
+	const struct mw_row *largest; /* Of the rows with a stack of the user's; or NULL. */
+};
+
+static struct makeup makeup_of(const struct mw_rows *rows)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	struct makeup makeup = { 0 };
+
+	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
+		const struct mw_row *row = &rows->items[i];
+		const char *label = mw_stacks_label(stacks, row->sum.stack);
+		struct mw_user_part part = mw_frames_user_part(rows->frames, row->sum.stack);
+
+		if (row->value <= 0 || __builtin_add_overflow(makeup.whole, row->value, &makeup.whole))
+			break;
+		if (label ? !strcmp(label, MW_LABEL_IMAGE) : part.via == MW_VIA_LOADER)
+			makeup.in_files += row->value;
+		else if (label)
+			makeup.stackless += row->value;
+		else if (part.via == MW_VIA_MALLOC)
+			makeup.in_malloc += row->value;
+		else if (mw_frames_collected(rows->frames, row->sum.stack))
+			makeup.in_collector += row->value;
+		if (!makeup.largest && !label && !part.all_runtime)
+			makeup.largest = row;
+	}
+	return makeup;
+}
+
+static struct mw_rows *all_rows(const struct mw_report *report, const struct mw_view *view)
+{
+	struct mw_view all = { .metric = view->metric, .at = view->at, .rank = view->rank };
+
+	return mw_rows_new(report->frames, report->snapshot, &all);
+}
+
+int64_t mw_summary_in_malloc(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_SCOPED(mw_rows) rows = all_rows(report, view);
+
+	return makeup_of(rows).in_malloc;
+}
+
+static bool reaches(int64_t part, int64_t whole, int percent)
+{
+	return part >= NOTABLE_BYTES && part >= whole / 100 * percent;
+}
+
+static bool has_warning_about(const struct mw_report *report, const char *word)
+{
+	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
+		const char *kind = mw_stacks_string(report->stacks, report->snapshot->warnings[i].kind);
+
+		if (kind && strstr(kind, word))
+			return true;
+	}
+	return false;
+}
+
+/* Whether running again with an option would measure the metric. */
+static bool could_measure(const struct mw_report *report, enum mw_metric metric)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+
+	return snapshot->totals[MW_RSS].has[MW_AT_PEAK] && !mw_view_has_sites(snapshot, metric) &&
+	       !has_warning_about(report, mw_metric_names[metric]);
+}
+
+static char *advice_on_mappings(const struct mw_report *report, const struct makeup *makeup)
+{
+	bool attached = report->snapshot->source == MW_SOURCE_ATTACH;
+	const char *again = attached ? "attach again" : "rerun";
+	int64_t whole = makeup->whole;
+
+	if (reaches(makeup->in_collector, whole, NOTABLE_PERCENT) &&
+	    makeup->in_collector > makeup->in_malloc && could_measure(report, MW_TOUCHED))
+		return mw_format("%s is a language runtime's own heap: %s with --touched to see "
+				 "which code fills it.",
+				 mw_show_share(makeup->in_collector, whole).text, again);
+	if (reaches(makeup->in_malloc, whole, NOTABLE_PERCENT) && could_measure(report, MW_HEAP))
+		return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
+				 mw_show_share(makeup->in_malloc, whole).text, again);
+	if (attached && reaches(makeup->stackless, whole, MOST_PERCENT) &&
+	    could_measure(report, MW_HEAP))
+		return mw_format("%s has no stack: %s with --heap to see who calls malloc.",
+				 mw_show_share(makeup->stackless, whole).text, again);
+	return NULL;
+}
+
+static char *advice_on_blocks(const struct mw_report *report, const struct mw_view *view)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	struct mw_view resident = { .metric = MW_RSS, .at = MW_AT_PEAK };
+	MW_SCOPED(mw_rows) rows = all_rows(report, &resident);
+	struct makeup makeup = makeup_of(rows);
+	int64_t elsewhere = makeup.whole - makeup.in_malloc - makeup.in_files - makeup.stackless;
+
+	if (view->metric == MW_HEAP && reaches(elsewhere, makeup.whole, MOST_PERCENT) &&
+	    snapshot->totals[MW_HEAP].at[MW_AT_PEAK] < elsewhere)
+		return mw_format("%s of the resident peak bypasses malloc: --metric rss shows who "
+				 "mapped it.",
+				 mw_show_share(elsewhere, makeup.whole).text);
+	if (view->at == MW_AT_PEAK && mw_has_exited(snapshot) &&
+	    reaches(snapshot->totals[view->metric].at[MW_AT_END],
+		    snapshot->totals[view->metric].at[MW_AT_PEAK], NOTABLE_PERCENT))
+		return mw_strdup("For the whole stack of each block never freed, add -f stacks --at end.");
+	return NULL;
+}
+
+static char *advice_on_names(const struct mw_report *report, const struct makeup *makeup)
+{
+	struct mw_step step;
+
+	if (!makeup->largest || !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
+		return NULL;
+
+	struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
+
+	if (!mw_walk_next(&walk, &step) || step.function || !step.module)
+		return NULL;
+	return mw_format("%s is stripped: install its debug symbols, or build it with -g, for names.",
+			 mw_text_basename(step.module));
+}
+
+static char *advice_of(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_SCOPED(mw_rows) rows = all_rows(report, view);
+	struct makeup makeup = makeup_of(rows);
+	bool blocks = view->metric == MW_HEAP || view->metric == MW_CUSTOM;
+	char *advice = blocks ? advice_on_blocks(report, view) : advice_on_mappings(report, &makeup);
+
+	if (!advice)
+		advice = advice_on_names(report, &makeup);
+	if (advice)
+		return advice;
+	if (view->rank == MW_RANK_GROWTH && !makeup.whole)
+		return mw_strdup("Nothing grew: watch for longer, while the process is under load.");
+	if (!blocks && makeup.whole - makeup.in_files < MW_MIN(NOTABLE_BYTES, makeup.in_files))
+		return mw_strdup("Nothing stands out: this is mostly the program's code and libraries.");
+	if (makeup.largest)
+		return mw_strdup("For whole stacks add -f stacks; to explore them, -o report.html.");
+	if (report->snapshot->source == MW_SOURCE_STRACE && makeup.stackless)
+		return mw_strdup("This log has no stacks: strace -k records them.");
+	return blocks ? mw_strdup("For calls and sizes, add -f histogram.") : NULL;
+}
+
+void mw_summary_advice(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_FREED char *advice = advice_of(report, view);
+
+	if (advice) {
+		fputc('\n', report->page.out);
+		mw_page_wrap(&report->page, MW_TONE_PLAIN, 0, "%s", advice);
+	}
+}
