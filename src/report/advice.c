@@ -25,7 +25,8 @@ static struct makeup makeup_of(const struct mw_rows *rows)
 		const char *label = mw_stacks_label(stacks, row->sum.stack);
 		struct mw_user_part part = mw_frames_user_part(rows->frames, row->sum.stack);
 
-		if (row->value <= 0 || __builtin_add_overflow(makeup.whole, row->value, &makeup.whole))
+		if (row->value <= 0 ||
+		    __builtin_add_overflow(makeup.whole, row->value, &makeup.whole))
 			break;
 		if (label ? !strcmp(label, MW_LABEL_IMAGE) : part.via == MW_VIA_LOADER)
 			makeup.in_files += row->value;
@@ -63,7 +64,8 @@ static bool reaches(int64_t part, int64_t whole, int percent)
 static bool has_warning_about(const struct mw_report *report, const char *word)
 {
 	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
-		const char *kind = mw_stacks_string(report->stacks, report->snapshot->warnings[i].kind);
+		const char *kind =
+			mw_stacks_string(report->stacks, report->snapshot->warnings[i].kind);
 
 		if (kind && strstr(kind, word))
 			return true;
@@ -117,23 +119,45 @@ static char *advice_on_blocks(const struct mw_report *report, const struct mw_vi
 	if (view->at == MW_AT_PEAK && mw_has_exited(snapshot) &&
 	    reaches(snapshot->totals[view->metric].at[MW_AT_END],
 		    snapshot->totals[view->metric].at[MW_AT_PEAK], NOTABLE_PERCENT))
-		return mw_strdup("For the whole stack of each block never freed, add -f stacks --at end.");
+		return mw_strdup(
+			"For the whole stack of each block never freed, add -f stacks --at end.");
 	return NULL;
 }
 
-static char *advice_on_names(const struct mw_report *report, const struct makeup *makeup)
+/* Whether the largest row matters, and starts at a call that has no name. */
+static bool is_nameless(const struct mw_report *report, const struct makeup *makeup,
+			const char **module)
 {
 	struct mw_step step;
 
 	if (!makeup->largest || !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
-		return NULL;
+		return false;
 
 	struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
 
-	if (!mw_walk_next(&walk, &step) || step.function || !step.module)
+	if (!mw_walk_next(&walk, &step))
+		return false;
+	*module = step.module;
+	return !step.function;
+}
+
+char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_SCOPED(mw_rows) rows = all_rows(report, view);
+	struct makeup makeup = makeup_of(rows);
+	const char *module = NULL;
+
+	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] ||
+	    !is_nameless(report, &makeup, &module))
 		return NULL;
-	return mw_format("%s is stripped: install its debug symbols, or build it with -g, for names.",
-			 mw_text_basename(step.module));
+	if (!module)
+		return mw_strdup(
+			"Generated code has no names: run node with --perf-basic-prof, or java "
+			"with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
+	return mw_format(
+		"%s is stripped: for names, install its debug symbols (-dbgsym), or put them "
+		"under MEMWATCH_DEBUG_PATH.",
+		mw_text_basename(module));
 }
 
 static char *advice_of(const struct mw_report *report, const struct mw_view *view)
@@ -141,18 +165,22 @@ static char *advice_of(const struct mw_report *report, const struct mw_view *vie
 	MW_SCOPED(mw_rows) rows = all_rows(report, view);
 	struct makeup makeup = makeup_of(rows);
 	bool blocks = view->metric == MW_HEAP || view->metric == MW_CUSTOM;
-	char *advice = blocks ? advice_on_blocks(report, view) : advice_on_mappings(report, &makeup);
+	char *advice =
+		blocks ? advice_on_blocks(report, view) : advice_on_mappings(report, &makeup);
 
 	if (!advice)
-		advice = advice_on_names(report, &makeup);
+		advice = mw_advice_on_names(report, view);
 	if (advice)
 		return advice;
 	if (view->rank == MW_RANK_GROWTH && !makeup.whole)
-		return mw_strdup("Nothing grew: watch for longer, while the process is under load.");
+		return mw_strdup(
+			"Nothing grew: watch for longer, while the process is under load.");
 	if (!blocks && makeup.whole - makeup.in_files < MW_MIN(NOTABLE_BYTES, makeup.in_files))
-		return mw_strdup("Nothing stands out: this is mostly the program's code and libraries.");
+		return mw_strdup(
+			"Nothing stands out: this is mostly the program's code and libraries.");
 	if (makeup.largest)
-		return mw_strdup("For whole stacks add -f stacks; to explore them, -o report.html.");
+		return mw_strdup(
+			"For whole stacks add -f stacks; to explore them, -o report.html.");
 	if (report->snapshot->source == MW_SOURCE_STRACE && makeup.stackless)
 		return mw_strdup("This log has no stacks: strace -k records them.");
 	return blocks ? mw_strdup("For calls and sizes, add -f histogram.") : NULL;

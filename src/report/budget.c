@@ -6,8 +6,8 @@
 #include "util/alloc.h"
 
 #define BLAMED_ROWS 3
-#define BLAMED_CALLS 6
-#define BLAME_INDENT 12
+#define BLAMED_CALLS 8
+#define BLAME_INDENT 15
 /* A site is named if it holds at least this fraction of the figure. */
 #define BLAME_DIVISOR 50
 
@@ -50,6 +50,25 @@ static bool is_over(const struct mw_budget *budget, int64_t value)
 	return value > 0 && (uint64_t)value > budget->limit_bytes;
 }
 
+void mw_budget_blame(const struct mw_page *page, const struct mw_rows *rows,
+		     const struct mw_row *row, const char *figure)
+{
+	if (row->kind == MW_ROW_SITES &&
+	    !mw_frames_user_part(rows->frames, row->sum.stack).all_runtime &&
+	    !mw_stacks_label(mw_frames_stacks(rows->frames), row->sum.stack)) {
+		struct mw_walk walk = mw_walk_user(rows->frames, row->sum.stack);
+
+		fprintf(page->out, "  %9s  from%s\n", figure,
+			row->one_stack ? "" : " stacks such as");
+		mw_write_calls(page, walk, BLAME_INDENT, BLAMED_CALLS);
+		return;
+	}
+
+	MW_FREED char *title = mw_row_title(rows, row, page->columns - BLAME_INDENT, page->utf8);
+
+	mw_page_line(page, MW_TONE_PLAIN, "  %9s  %s", figure, title);
+}
+
 static void blame(const struct mw_report *report, const struct mw_budget *budget, int64_t value)
 {
 	const struct mw_page *page = &report->page;
@@ -65,17 +84,10 @@ static void blame(const struct mw_report *report, const struct mw_budget *budget
 		mw_page_line(page, MW_TONE_FAINT, "  PSS has no sites; those of RSS are:");
 	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
 		const struct mw_row *row = &rows->items[i];
-		MW_FREED char *title =
-			mw_row_title(rows, row, page->columns - BLAME_INDENT, page->utf8);
 
 		if (i && row->value < value / BLAME_DIVISOR)
 			break;
-		mw_page_line(page, MW_TONE_PLAIN, "  %8s  %s", mw_show_size(row->value).text,
-			     title);
-		if (!mw_frames_user_part(report->frames, row->sum.stack).all_runtime &&
-		    !mw_stacks_label(report->stacks, row->sum.stack))
-			mw_write_calls(page, mw_walk_user(report->frames, row->sum.stack),
-				       BLAME_INDENT + 2, BLAMED_CALLS);
+		mw_budget_blame(page, rows, row, mw_show_size(row->value).text);
 	}
 }
 

@@ -20,6 +20,10 @@ struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot,
 /* Judges each --max. If `explain`, those that are exceeded are described on the report's page. */
 struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded);
 
+/* A figure, and the stack that is responsible for it. */
+void mw_budget_blame(const struct mw_page *page, const struct mw_rows *rows,
+		     const struct mw_row *row, const char *figure);
+
 json_t *mw_budget_json(const struct mw_report *report, const struct mw_budget *budget);
 
 #endif

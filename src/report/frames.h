@@ -58,11 +58,15 @@ struct mw_walk {
 	const mw_frame_id *frames;
 	uint32_t at, end;
 	size_t symbol;
+	bool thrifty; /* Frames in the runtime's libraries get a name, but no file or line. */
 };
 
 struct mw_walk mw_walk_all(struct mw_names *names, mw_stack_id stack);
 
-/* The user's part alone; it also skips the runtime's calls that were inlined at its start. */
+/*
+ * The user's part alone; it also skips the runtime's calls that were inlined at its start. It is
+ * thrifty, since opening libc's debug information takes longer than many a run.
+ */
 struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack);
 bool mw_walk_next(struct mw_walk *walk, struct mw_step *step);
 

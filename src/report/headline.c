@@ -15,7 +15,8 @@
 static char *outcome_of(const struct mw_snapshot *snapshot)
 {
 	struct mw_shown time = mw_show_time(snapshot->time_ns);
-	MW_FREED char *after = snapshot->has_clock ? mw_format(" after %s", time.text) : mw_strdup("");
+	MW_FREED char *after =
+		snapshot->has_clock ? mw_format(" after %s", time.text) : mw_strdup("");
 	const char *signal = sigabbrev_np(snapshot->exit.signal);
 
 	if (snapshot->source == MW_SOURCE_MERGED)
@@ -41,11 +42,12 @@ static char *subject_of(const struct mw_report *report)
 		[MW_SOURCE_MEMDUMP] = "memdump file",
 	};
 	const struct mw_snapshot *snapshot = report->snapshot;
-	const struct mw_command *command = snapshot->command.count || !snapshot->process_count ?
-						   &snapshot->command :
-						   &snapshot->processes[0].command;
+	const struct mw_command *command = snapshot->command.count || !snapshot->process_count
+						   ? &snapshot->command
+						   : &snapshot->processes[0].command;
 	MW_FREED char *words = mw_who_command(report->stacks, command);
-	const char *first = command->count ? mw_stacks_string(report->stacks, command->args[0]) : NULL;
+	const char *first =
+		command->count ? mw_stacks_string(report->stacks, command->args[0]) : NULL;
 	const char *program = mw_who_program(report->stacks, command);
 	const char *text = words + (first ? strlen(first) - strlen(program) : 0);
 	const char *file = files[snapshot->source];
@@ -63,13 +65,13 @@ static void write_title(const struct mw_report *report)
 	const struct mw_page *page = &report->page;
 	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
 	MW_FREED char *outcome = outcome_of(snapshot);
-	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH ?
-				     mw_format(" (%s mode)", mode) :
-				     mw_strdup("");
+	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH
+				     ? mw_format(" (%s mode)", mode)
+				     : mw_strdup("");
 	MW_FREED char *count =
-		mw_is_tree(snapshot) ?
-			mw_format(", %s processes", mw_show_count(snapshot->process_count).text) :
-			mw_strdup("");
+		mw_is_tree(snapshot)
+			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
+			: mw_strdup("");
 	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(how) + strlen(count);
 	MW_FREED char *subject = subject_of(report);
 	MW_FREED char *fitted = mw_page_fit(
@@ -128,9 +130,10 @@ static char *peak_words(const struct mw_snapshot *snapshot, enum mw_metric metri
 	const struct mw_total *total = &snapshot->totals[metric];
 
 	return mw_format("%s%s at %s%s", total->estimate && metric != MW_PSS ? "about " : "",
-			 mw_show_size(total->at[MW_AT_PEAK]).text, snapshot->has_clock ? "" : "event ",
-			 snapshot->has_clock ? mw_show_time(total->peak_ns).text :
-					       mw_show_count(total->peak_ns).text);
+			 mw_show_size(total->at[MW_AT_PEAK]).text,
+			 snapshot->has_clock ? "" : "event ",
+			 snapshot->has_clock ? mw_show_time(total->peak_ns).text
+					     : mw_show_count(total->peak_ns).text);
 }
 
 /* "; mapped 498 MiB", or nothing if it was not measured. */
@@ -181,7 +184,8 @@ static void write_mapped(const struct mw_report *report)
 	MW_FREED char *peak = peak_words(snapshot, MW_MAPPED);
 
 	TOTAL_LINE(report, "Peak mapped", "%s  (address space%s%s)", peak,
-		   aside(snapshot, MW_WRITABLE, "writable").text, aside(snapshot, MW_BRK, "brk").text);
+		   aside(snapshot, MW_WRITABLE, "writable").text,
+		   aside(snapshot, MW_BRK, "brk").text);
 	write_sparkline(report, MW_MAPPED);
 }
 
@@ -193,9 +197,9 @@ static void write_growth(const struct mw_report *report)
 	double growth = (double)end - (double)start;
 	double seconds = MW_MAX((double)snapshot->time_ns / MW_SECOND, 1.0);
 	MW_FREED char *rate =
-		growth > 0 && snapshot->time_ns >= MW_SECOND ?
-			mw_format(", %s a second", mw_show_size((int64_t)(growth / seconds)).text) :
-			mw_strdup("");
+		growth > 0 && snapshot->time_ns >= MW_SECOND
+			? mw_format(", %s a second", mw_show_size((int64_t)(growth / seconds)).text)
+			: mw_strdup("");
 
 	TOTAL_LINE(report, "Growth", "%s of RSS since the attach (%s to %s)%s",
 		   mw_show_change((int64_t)growth).text, mw_show_size(start).text,
@@ -207,7 +211,8 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 	const struct mw_snapshot *snapshot = report->snapshot;
 	const struct mw_total *total = &snapshot->totals[metric];
 	const char *label = metric == MW_HEAP ? "Heap" : "Custom";
-	struct mw_shown share = mw_show_share((int64_t)total->temporary_count, (int64_t)total->count);
+	struct mw_shown share =
+		mw_show_share((int64_t)total->temporary_count, (int64_t)total->count);
 
 	if (total->has[MW_AT_PEAK]) {
 		MW_FREED char *peak = peak_words(snapshot, metric);
@@ -220,10 +225,11 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 			write_sparkline(report, metric);
 		label = "";
 	}
-	TOTAL_LINE(report, label, "%s%s allocation%s, %s in all%s%s%s%s", total->estimate ? "about " : "",
-		   mw_show_count(total->count).text, mw_plural(total->count),
-		   mw_show_size(total->at[MW_AT_TOTAL]).text, *share.text ? "; " : "", share.text,
-		   *share.text ? " temporary" : "", *label ? "; releases are not seen" : "");
+	TOTAL_LINE(report, label, "%s%s allocation%s, %s in all%s%s%s%s",
+		   total->estimate ? "about " : "", mw_show_count(total->count).text,
+		   mw_plural(total->count), mw_show_size(total->at[MW_AT_TOTAL]).text,
+		   *share.text ? "; " : "", share.text, *share.text ? " temporary" : "",
+		   *label ? "; releases are not seen" : "");
 }
 
 /* Heap in use beside resident memory shows what the allocator keeps back. */
@@ -266,5 +272,6 @@ void mw_summary_headline(const struct mw_report *report, const struct mw_view *v
 	if (snapshot->totals[MW_CUSTOM].has[MW_AT_TOTAL])
 		write_blocks(report, MW_CUSTOM, false);
 	if (snapshot->filtered)
-		TOTAL_LINE(report, "Filtered", "%s", "these figures count only what the filter kept");
+		TOTAL_LINE(report, "Filtered", "%s",
+			   "these figures count only what the filter kept");
 }

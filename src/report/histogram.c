@@ -51,7 +51,8 @@ static int compare_commonness(const void *first, const void *second)
 static void write_commonest(const struct mw_report *report, const struct mw_histogram *histogram)
 {
 	const struct mw_report_options *options = report->options;
-	MW_FREED struct mw_bin *bins = mw_copy(histogram->bins, histogram->bin_count, sizeof(*bins));
+	MW_FREED struct mw_bin *bins =
+		mw_copy(histogram->bins, histogram->bin_count, sizeof(*bins));
 	size_t limit = options->has_limit ? options->limit : COMMONEST;
 	uint64_t whole = count_of(histogram);
 
@@ -73,7 +74,8 @@ static void write_shares(FILE *out, const struct mw_histogram *histogram)
 		uint64_t count = 0;
 
 		for (size_t i = 0; i < histogram->bin_count; i++)
-			count += histogram->bins[i].value <= bounds[b] ? histogram->bins[i].count : 0;
+			count += histogram->bins[i].value <= bounds[b] ? histogram->bins[i].count
+								       : 0;
 		write_count(out, label, count, count_of(histogram));
 		fputc('\n', out);
 	}
@@ -105,7 +107,7 @@ static void write_bars(const struct mw_page *page, const struct mw_histogram *hi
 		counts[class] += histogram->bins[i].count;
 		most = MW_MAX(most, counts[class]);
 	}
-	for (size_t class = 0; class < CLASS_COUNT; class++) {
+	for (size_t class = 0; class < CLASS_COUNT; class ++) {
 		if (!counts[class])
 			continue;
 
@@ -127,8 +129,9 @@ static void write_calls(const struct mw_report *report, enum mw_metric metric)
 
 	for (size_t op = MW_OP_NONE + 1; op < MW_OP_COUNT; op++)
 		whole += calls->op_counts[op];
-	mw_page_line(page, MW_TONE_HEADING, "Calls behind %s: %" PRIu64 "%s", mw_metric_names[metric],
-		     whole, report->snapshot->totals[metric].estimate ? " (an estimate)" : "");
+	mw_page_line(page, MW_TONE_HEADING, "Calls behind %s: %" PRIu64 "%s",
+		     mw_metric_names[metric], whole,
+		     report->snapshot->totals[metric].estimate ? " (an estimate)" : "");
 	for (size_t op = MW_OP_NONE + 1; op < MW_OP_COUNT; op++) {
 		if (calls->op_counts[op]) {
 			write_count(page->out, mw_op_names[op], calls->op_counts[op], whole);
@@ -163,8 +166,8 @@ static void write_probe(const struct mw_report *report, const struct mw_probe_st
 	const struct mw_page *page = &report->page;
 
 	fputc('\n', page->out);
-	mw_page_put(page, MW_TONE_HEADING, "%s: %" PRIu64 " call%s", text_of(report, probe->function),
-		    probe->count, mw_plural(probe->count));
+	mw_page_put(page, MW_TONE_HEADING, "%s: %" PRIu64 " call%s",
+		    text_of(report, probe->function), probe->count, mw_plural(probe->count));
 	fputc('\n', page->out);
 	for (size_t i = 0; i < probe->value_count; i++) {
 		const struct mw_histogram *histogram = &probe->values[i].histogram;
@@ -204,7 +207,8 @@ static void write_probe_briefly(const struct mw_report *report, const struct mw_
 {
 	MW_FREED char *name = mw_shorten_function(text_of(report, probe->function), false);
 
-	mw_page_line(&report->page, MW_TONE_PLAIN, "  %10s  %s", mw_show_count(probe->count).text, name);
+	mw_page_line(&report->page, MW_TONE_PLAIN, "  %10s  %s", mw_show_count(probe->count).text,
+		     name);
 	for (size_t i = 0; i < probe->value_count; i++)
 		write_value_briefly(report, &probe->values[i]);
 }
@@ -234,7 +238,8 @@ void mw_write_probes(const struct mw_report *report, bool full)
 
 	qsort(probes, count, sizeof(*probes), compare_probes);
 	if (!full)
-		write_heading(&report->page, "Calls of named functions (more with -f histogram)", NULL);
+		write_heading(&report->page, "Calls of named functions (more with -f histogram)",
+			      NULL);
 	for (size_t i = 0; i < shown; i++)
 		(full ? write_probe : write_probe_briefly)(report, &probes[i]);
 	if (shown < count)

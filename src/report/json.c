@@ -1,9 +1,9 @@
 /* The JSON report. Its keys are fixed for good; doc/reports.md lists them. */
-#include <inttypes.h>
 
 #include "report/budget.h"
 #include "report/formats.h"
 #include "report/jsonout.h"
+#include "report/summary.h"
 #include "report/who.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -209,20 +209,32 @@ static void write_budgets(const struct mw_report *report, struct mw_jsonout *jso
 	mw_jsonout_list_end(json);
 }
 
-static void write_warnings(const struct mw_report *report, struct mw_jsonout *json)
+/* No source warns of a stripped file, since only the ranking shows whether it matters. */
+static void write_lack_of_names(const struct mw_report *report, struct mw_jsonout *json,
+				const struct mw_view *view)
+{
+	MW_FREED char *advice = mw_advice_on_names(report, view);
+
+	if (!advice)
+		return;
+
+	json_t *object = json_object();
+
+	mw_json_set(object, "kind", json_string("no-symbols"));
+	mw_json_set(object, "text", mw_json_text(advice));
+	mw_json_set(object, "count", json_integer(1));
+	mw_jsonout_item(json, object);
+}
+
+static void write_warnings(const struct mw_report *report, struct mw_jsonout *json,
+			   const struct mw_view *view)
 {
 	mw_jsonout_list_begin(json, "warnings");
+	write_lack_of_names(report, json, view);
 	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
 		const struct mw_warning *warning = &report->snapshot->warnings[i];
-		json_t *object = json_object();
+		json_t *object = mw_json_warning(report->stacks, warning);
 
-		mw_json_set(object, "kind", string_json(report, warning->kind));
-		mw_json_set(object, "text", string_json(report, warning->text));
-		mw_json_set(object, "count", mw_json_count(warning->count));
-		if (warning->pid)
-			mw_json_set(object, "pid", json_integer(warning->pid));
-		if (warning->addr)
-			mw_json_set(object, "address", json_sprintf("0x%" PRIx64, warning->addr));
 		if (warning->stack)
 			mw_jsonout_item_with_stack(json, object, mw_frames_names(report->frames),
 						   warning->stack);
@@ -355,7 +367,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	write_calls(report->snapshot, &json);
 	write_probes(report, &json);
 	write_budgets(report, &json);
-	write_warnings(report, &json);
+	write_warnings(report, &json, &view);
 	mw_jsonout_end(&json);
 	return NULL;
 }

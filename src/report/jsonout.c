@@ -1,5 +1,6 @@
 #include "report/jsonout.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "util/alloc.h"
@@ -42,6 +43,20 @@ json_t *mw_json_command(const struct mw_stacks *stacks, const struct mw_command 
 	for (size_t i = 0; i < command->count; i++)
 		mw_json_push(args, mw_json_text(mw_stacks_string(stacks, command->args[i])));
 	return args;
+}
+
+json_t *mw_json_warning(const struct mw_stacks *stacks, const struct mw_warning *warning)
+{
+	json_t *object = json_object();
+
+	mw_json_set(object, "kind", mw_json_text(mw_stacks_string(stacks, warning->kind)));
+	mw_json_set(object, "text", mw_json_text(mw_stacks_string(stacks, warning->text)));
+	mw_json_set(object, "count", mw_json_count(warning->count));
+	if (warning->pid)
+		mw_json_set(object, "pid", json_integer(warning->pid));
+	if (warning->addr)
+		mw_json_set(object, "address", json_sprintf("0x%" PRIx64, warning->addr));
+	return object;
 }
 
 /* Takes the value. */

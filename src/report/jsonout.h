@@ -38,6 +38,9 @@ json_t *mw_json_text(const char *text); /* null for NULL. */
 json_t *mw_json_count(uint64_t count);
 json_t *mw_json_command(const struct mw_stacks *stacks, const struct mw_command *command);
 
+/* Without its stack. */
+json_t *mw_json_warning(const struct mw_stacks *stacks, const struct mw_warning *warning);
+
 /* For a row that has no one stack: the frame that names its group, if one does. */
 json_t *mw_json_group_stack(const struct mw_rows *rows, const struct mw_row *row);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/amount.h"
 #include "util/map.h"
 #include "util/vec.h"
 
@@ -116,17 +117,11 @@ uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site)
 	return place_of(rows, site).key;
 }
 
-/* A damaged file may hold any figures, so sums wrap instead of overflowing. */
-static int64_t plus(int64_t first, int64_t second)
-{
-	return (int64_t)((uint64_t)first + (uint64_t)second);
-}
-
 static int64_t value_of(const struct mw_view *view, const struct mw_site *site)
 {
 	switch (view->rank) {
 	case MW_RANK_GROWTH:
-		return (int64_t)((uint64_t)site->at[view->at] - (uint64_t)site->start_bytes);
+		return mw_minus(site->at[view->at], site->start_bytes);
 	case MW_RANK_COUNT:
 		return (int64_t)site->count_at[MW_AT_TOTAL];
 	case MW_RANK_TEMPORARY:
@@ -146,10 +141,10 @@ static void add_figures(struct mw_site *sum, const struct mw_site *site)
 		sum->max_size_bytes = MW_MAX(sum->max_size_bytes, site->max_size_bytes);
 	}
 	for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
-		sum->at[at] = plus(sum->at[at], site->at[at]);
+		sum->at[at] = mw_plus(sum->at[at], site->at[at]);
 		sum->count_at[at] += site->count_at[at];
 	}
-	sum->start_bytes = plus(sum->start_bytes, site->start_bytes);
+	sum->start_bytes = mw_plus(sum->start_bytes, site->start_bytes);
 	sum->temporary_count += site->temporary_count;
 }
 
@@ -195,7 +190,7 @@ static uint32_t gather_site(const struct mw_rows *rows, struct pile *pile, size_
 	struct mw_row *row = &pile->rows.items[at];
 
 	add_figures(&row->sum, site);
-	row->value = plus(row->value, value);
+	row->value = mw_plus(row->value, value);
 	if (row->kind != MW_ROW_SITES) {
 		row->group_count += value != 0;
 		return at;
@@ -255,7 +250,7 @@ static uint32_t keep_row(struct mw_rows *rows, const struct mw_row *row)
 	struct mw_row *others = &rows->items[rows->count - 1];
 
 	add_figures(&others->sum, &row->sum);
-	others->value = plus(others->value, row->value);
+	others->value = mw_plus(others->value, row->value);
 	others->first_site = MW_MIN(others->first_site, row->first_site);
 	others->group_count++;
 	return (uint32_t)rows->count - 1;

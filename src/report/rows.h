@@ -6,6 +6,10 @@
 #include "report/report.h"
 
 #define MW_NO_ROW UINT32_MAX
+#define MW_DEFAULT_METRIC_COUNT 5
+
+/* Without --metric, a report shows the first of these that was measured. */
+extern const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT];
 
 enum mw_rank {
 	MW_RANK_BYTES,  /* At the view's moment. */

@@ -29,7 +29,8 @@ static int64_t whole_of(const struct mw_snapshot *snapshot, const struct mw_view
 	const struct mw_total *total = &snapshot->totals[view->metric];
 
 	if (is_count(view))
-		return (int64_t)(view->rank == MW_RANK_COUNT ? total->count : total->temporary_count);
+		return (int64_t)(view->rank == MW_RANK_COUNT ? total->count
+							     : total->temporary_count);
 	return total->at[view->at];
 }
 
@@ -85,18 +86,19 @@ static void write_rows(const struct mw_page *page, const struct mw_rows *rows, s
 			"  %*s %4s%*s  ", (int)figure_width, figure_of(&rows->view, row).text,
 			mw_show_share(row->value, whole).text, (int)aside_width,
 			aside_of(&rows->view, row).text);
-		unsigned room = page->columns - (unsigned)MW_MIN(strlen(figures), page->columns / 2);
+		unsigned room =
+			page->columns - (unsigned)MW_MIN(strlen(figures), page->columns / 2);
 		MW_FREED char *title = mw_row_title(rows, row, room, page->utf8);
 
-		mw_page_line(page, row->kind == MW_ROW_SITES ? MW_TONE_PLAIN : MW_TONE_FAINT, "%s%s",
-			     figures, title);
+		mw_page_line(page, row->kind == MW_ROW_SITES ? MW_TONE_PLAIN : MW_TONE_FAINT,
+			     "%s%s", figures, title);
 	}
 }
 
 static const char *grouping_words(const struct mw_view *view)
 {
 	static const char *const words[] = {
-		[MW_BY_CALLER] = "caller",  [MW_BY_MODULE] = "module", [MW_BY_PROCESS] = "process",
+		[MW_BY_CALLER] = "caller", [MW_BY_MODULE] = "module", [MW_BY_PROCESS] = "process",
 		[MW_BY_THREAD] = "thread", [MW_BY_SIZE] = "size",
 	};
 
@@ -132,16 +134,16 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 	if (view->at == MW_AT_END && has_blocks(view->metric) && mw_has_exited(snapshot))
 		moment = "never freed";
 	return mw_format("%s %s (%s%s), by %s", nouns[view->metric], moment,
-			 total->estimate ? "estimated " : "", mw_show_size(total->at[view->at]).text,
-			 grouping_words(view));
+			 total->estimate ? "estimated " : "",
+			 mw_show_size(total->at[view->at]).text, grouping_words(view));
 }
 
 /* A side section leaves out its folded rows, and is itself left out if it has no others. */
 static void write_section(const struct mw_report *report, struct mw_view view, size_t limit,
 			  bool side)
 {
-	int64_t whole = view.rank == MW_RANK_GROWTH ? grown_in(report, &view) :
-						      whole_of(report->snapshot, &view);
+	int64_t whole = view.rank == MW_RANK_GROWTH ? grown_in(report, &view)
+						    : whole_of(report->snapshot, &view);
 
 	view.drop_empty = true;
 	if (side || !report->options->has_limit) {
@@ -202,7 +204,8 @@ static void write_sections(const struct mw_report *report, const struct mw_view 
 	write_section(report, *view, shared ? SHARED_MAIN_ROWS : MAIN_ROWS, false);
 	if (plain && has_blocks(view->metric))
 		write_block_sections(report, *view);
-	if (plain && growth && !has_blocks(view->metric) && snapshot->totals[MW_RSS].has[MW_AT_END]) {
+	if (plain && growth && !has_blocks(view->metric) &&
+	    snapshot->totals[MW_RSS].has[MW_AT_END]) {
 		struct mw_view held = mw_view_of(snapshot, report->options, MW_RSS);
 
 		held.at = MW_AT_END;

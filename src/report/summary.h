@@ -13,6 +13,9 @@ void mw_summary_processes(const struct mw_report *report, const struct mw_view *
 /* The next step, judging by the summary's main view. */
 void mw_summary_advice(const struct mw_report *report, const struct mw_view *view);
 
+/* How to get names, if the largest site has none; else NULL. Free it. */
+char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view);
+
 /* The calls of probed functions: a line for each, or in `full` with their histograms. */
 void mw_write_probes(const struct mw_report *report, bool full);
 

@@ -224,8 +224,8 @@ static char *stackless_title(const struct mw_rows *rows, const struct mw_row *ro
 
 	if (part.via != MW_VIA_LOADER || !(part.all_runtime || detail))
 		return NULL;
-	if (rows->view.by != MW_BY_DEFAULT)
-		return NULL;
+	if (!row->one_detail)
+		return mw_strdup("libraries, mapped by the loader");
 	return detail ? mw_format("%s, mapped by the loader", detail)
 		      : mw_strdup("data of the loader and of libraries");
 }

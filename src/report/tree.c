@@ -40,8 +40,8 @@ static int64_t at_peak(const struct mw_snapshot *snapshot, const struct mw_proce
 {
 	if (!has_peak(process->totals, metric))
 		return 0;
-	return has_peak(snapshot->totals, MW_RSS) ? process->at_headline[metric] :
-						    process->totals[metric].at_tree_peak;
+	return has_peak(snapshot->totals, MW_RSS) ? process->at_headline[metric]
+						  : process->totals[metric].at_tree_peak;
 }
 
 /* A line's figures, added up over some processes. */
@@ -174,14 +174,17 @@ static void write_outliers(const struct mw_report *report, enum mw_metric metric
 		    outliers++ >= OUTLIER_ROWS)
 			continue;
 
-		MW_FREED char *place = mw_who_place(report->stacks, report->snapshot, parts[i].process);
+		MW_FREED char *place =
+			mw_who_place(report->stacks, report->snapshot, parts[i].process);
 
-		mw_page_line(page, MW_TONE_WARNING, "  %8s  outlier, %.1f times the median: %s (%s)",
+		mw_page_line(page, MW_TONE_WARNING,
+			     "  %8s  outlier, %.1f times the median: %s (%s)",
 			     mw_show_size(parts[i].bytes).text, factor,
 			     mw_who_program(report->stacks, &parts[i].process->command), place);
 	}
 	if (outliers > OUTLIER_ROWS)
-		mw_page_line(page, MW_TONE_FAINT, "  and %zu more outliers", outliers - OUTLIER_ROWS);
+		mw_page_line(page, MW_TONE_FAINT, "  and %zu more outliers",
+			     outliers - OUTLIER_ROWS);
 }
 
 void mw_summary_processes(const struct mw_report *report, const struct mw_view *view)
@@ -189,7 +192,8 @@ void mw_summary_processes(const struct mw_report *report, const struct mw_view *
 	const struct mw_snapshot *snapshot = report->snapshot;
 	size_t column = 0;
 
-	while (column < MW_COUNT(table_metrics) && !has_peak(snapshot->totals, table_metrics[column]))
+	while (column < MW_COUNT(table_metrics) &&
+	       !has_peak(snapshot->totals, table_metrics[column]))
 		column++;
 	if (mw_is_tree(snapshot) && column < MW_COUNT(table_metrics))
 		write_table(report, table_metrics[column]);
@@ -219,11 +223,11 @@ struct mw_error *mw_write_brief(const struct mw_report *report)
 		const char *host = mw_who_host(report->stacks, snapshot, process->part);
 
 		fprintf(out, "%7d", process->pid);
-		write_brief_cell(out, "brk", has_peak(totals, MW_BRK), totals[MW_BRK].at[MW_AT_PEAK]);
-		write_brief_cell(out, "mmap", has_peak(totals, metric),
-				 writable ? process->writable_mmap_peak_bytes :
-					    process->mmap_peak_bytes);
-		write_brief_cell(out, "sum", has_peak(totals, metric), totals[metric].at[MW_AT_PEAK]);
+		write_brief_cell(out, "brk", has_peak(totals, MW_BRK),
+				 totals[MW_BRK].at[MW_AT_PEAK]);
+		write_brief_cell(out, "mmap", false, 0);
+		write_brief_cell(out, "sum", has_peak(totals, metric),
+				 totals[metric].at[MW_AT_PEAK]);
 		mw_page_put(&report->page, MW_TONE_PLAIN, "  %s",
 			    mw_who_program(report->stacks, &process->command));
 		if (snapshot->part_count > 1 && host)

@@ -2,6 +2,9 @@
 #include "report/rows.h"
 #include "util/alloc.h"
 
+const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT] = { MW_CUSTOM, MW_HEAP, MW_TOUCHED,
+								     MW_RSS, MW_MAPPED };
+
 static bool is_measured(const struct mw_total *total)
 {
 	return total->has[MW_AT_PEAK] || total->has[MW_AT_END] || total->has[MW_AT_TOTAL];
@@ -43,13 +46,12 @@ struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metri
 static enum mw_metric default_metric(const struct mw_snapshot *snapshot,
 				     const struct mw_report_options *options)
 {
-	static const enum mw_metric order[] = { MW_CUSTOM, MW_HEAP, MW_TOUCHED, MW_RSS, MW_MAPPED };
 
-	for (size_t i = 0; i < MW_COUNT(order); i++) {
-		const struct mw_total *total = &snapshot->totals[order[i]];
+	for (size_t i = 0; i < MW_COUNT(mw_default_metrics); i++) {
+		const struct mw_total *total = &snapshot->totals[mw_default_metrics[i]];
 
 		if (options->has_at ? total->has[options->at] : is_measured(total))
-			return order[i];
+			return mw_default_metrics[i];
 	}
 	return MW_MAPPED;
 }

@@ -22,6 +22,7 @@ struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack)
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	size_t count = 0;
 
+	walk.thrifty = true;
 	walk.at = part.first;
 	walk.end = part.end;
 	if (walk.at == walk.end || part.all_runtime)
@@ -42,13 +43,23 @@ bool mw_walk_next(struct mw_walk *walk, struct mw_step *step)
 
 	const struct mw_stacks *stacks = mw_names_stacks(walk->names);
 	const struct mw_frame *frame = mw_stacks_frame(stacks, walk->frames[walk->at]);
+	const char *module = mw_stacks_string(stacks, frame->module);
+
+	if (walk->thrifty && mw_role_of_module(module)) {
+		*step = (struct mw_step){ .function = mw_names_quick(walk->names,
+								     walk->frames[walk->at++]),
+					  .module = module,
+					  .frame = frame };
+		return true;
+	}
+
 	size_t count = 0;
 	const struct mw_symbol *symbol =
 		mw_names_of(walk->names, walk->frames[walk->at], &count) + walk->symbol++;
 
 	*step = (struct mw_step){ .function = symbol->function,
 				  .file = symbol->file,
-				  .module = mw_stacks_string(stacks, frame->module),
+				  .module = module,
 				  .line = symbol->line,
 				  .inlined = walk->symbol < count,
 				  .frame = frame };
