@@ -1,6 +1,7 @@
 /* Divides the screen, and draws what frames the figures: tabs, the bar of keys and the help. */
 #include "ui/draw.h"
 
+#include "export/curves.h"
 #include "ui/keys.h"
 #include "ui/words.h"
 
@@ -74,7 +75,7 @@ static void draw_filters(const struct mw_ui *ui, struct mw_rect *area)
 			      (int)(query->scope.tid ? query->scope.tid : query->scope.pid));
 	if (baseline)
 		mw_pen_format(&pen, MW_STYLE_NOTICE, " what grew since %s (B)",
-			      mw_word_moment(baseline, baseline->time_ns).text);
+			      mw_show_moment(baseline, baseline->time_ns).text);
 	if (query->search.text[0])
 		mw_pen_format(&pen, MW_STYLE_NOTICE, " matching \"%s\" (Esc)", query->search.text);
 	if (ui->table.sort <= MW_FIGURE_GROWTH)
@@ -113,7 +114,7 @@ static void draw_footer(struct mw_ui *ui, struct mw_pen pen)
 				       { 'j', "j", "Down" },
 				       { 'k', "k", "Up" } };
 
-	if (ui->page == MW_PAGE_SEARCH) {
+	if (ui->screen == MW_SCREEN_SEARCH) {
 		mw_pen_text(&pen, MW_STYLE_BUTTON, " Search: ");
 		mw_pen_format(&pen, MW_STYLE_STRONG, " %s", ui->query.search.text);
 		mw_pen_text(&pen, MW_STYLE_BUTTON, " ");
@@ -121,7 +122,7 @@ static void draw_footer(struct mw_ui *ui, struct mw_pen pen)
 	} else if (ui->message) {
 		mw_pen_band(&pen, MW_STYLE_ALERT);
 		mw_pen_format(&pen, MW_STYLE_ALERT, " %s", ui->message);
-	} else if (ui->page == MW_PAGE_LIST) {
+	} else if (ui->screen == MW_SCREEN_LIST) {
 		draw_buttons(ui, pen, usual, MW_COUNT(usual));
 	} else {
 		draw_buttons(ui, pen, back, MW_COUNT(back));
@@ -167,7 +168,7 @@ static void draw_figures(struct mw_ui *ui, struct mw_rect area)
 	mw_draw_header(ui, &area);
 	draw_filters(ui, &area);
 	draw_tabs(ui, mw_pen_at(mw_rect_take_top(&area, 1), 0));
-	if (ui->page == MW_PAGE_STACK) {
+	if (ui->screen == MW_SCREEN_STACK) {
 		mw_draw_list(ui, mw_rect_take_top(&area, 2));
 		mw_draw_pane(ui, area);
 		return;
@@ -193,7 +194,7 @@ void mw_draw(struct mw_ui *ui)
 		mw_pen_text(&first, MW_STYLE_FAINT, " reading; q quits");
 	} else {
 		draw_footer(ui, mw_pen_at(mw_rect_take_bottom(&area, 1), 0));
-		(ui->page == MW_PAGE_HELP ? draw_help : draw_figures)(ui, area);
+		(ui->screen == MW_SCREEN_HELP ? draw_help : draw_figures)(ui, area);
 	}
 	mw_paint_end();
 }

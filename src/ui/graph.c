@@ -1,6 +1,6 @@
 /* Histories, drawn as columns from the start of the run until now. */
+#include "export/curves.h"
 #include "ui/draw.h"
-#include "ui/words.h"
 
 #define AXIS_COLUMNS 9
 /* Series stand for a row if they leave out no more than this share of it. */
@@ -21,11 +21,9 @@ static void spread(const int64_t *points, size_t point_count, int64_t *columns, 
 static bool from_series(const struct mw_ui *ui, const struct mw_entry *entry, int64_t *columns,
 			size_t count)
 {
-	const struct mw_query *query = &ui->query;
 	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
 
-	if (!ui->table.rows || query->scope.active || query->by == MW_BY_PROCESS ||
-	    query->by == MW_BY_THREAD || !timeline->point_count)
+	if (!ui->table.rows || ui->query.scope.active || !timeline->point_count)
 		return false;
 
 	MW_FREED int64_t *sum = mw_alloc(timeline->point_count, sizeof(*sum));
@@ -33,14 +31,9 @@ static bool from_series(const struct mw_ui *ui, const struct mw_entry *entry, in
 
 	for (size_t i = 0; i < timeline->series_count; i++) {
 		const struct mw_series *series = &timeline->series[i];
-		const struct mw_site site = { .metric = series->metric,
-					      .stack = series->stack,
-					      .detail = series->detail,
-					      .size_bytes = series->size_bytes };
+		uint64_t key = 0;
 
-		if (series->metric != query->metric ||
-		    !series->stack != (query->by == MW_BY_SIZE) ||
-		    mw_rows_key_of(ui->table.rows, &site) != entry->key)
+		if (!mw_series_is_of(ui->table.rows, series, &key) || key != entry->key)
 			continue;
 		for (size_t point = 0; point < timeline->point_count; point++) {
 			sum[point] += series->bytes[point];

@@ -1,6 +1,8 @@
 /* The top of the screen: what is watched, each metric's figures, and the history of one. */
 #include <inttypes.h>
 
+#include "export/curves.h"
+#include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
 #include "util/text.h"
@@ -35,7 +37,7 @@ static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
 		mw_pen_last(pen, MW_STYLE_ALERT, " PAUSED ");
 	mw_pen_last(pen, MW_STYLE_PLAIN, " ");
 	if (!ui->options.replay) {
-		mw_pen_last(pen, MW_STYLE_STRONG, mw_word_moment(now, now->time_ns).text);
+		mw_pen_last(pen, MW_STYLE_STRONG, mw_show_moment(now, now->time_ns).text);
 		mw_pen_last(pen, MW_STYLE_PLAIN, "  ");
 	}
 	mw_pen_last(pen, MW_STYLE_LABEL, status);
@@ -63,7 +65,7 @@ static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
 
 	const char *path = mw_stacks_string(stacks, command.args[0]);
 	const struct mw_command rest = { command.args + 1, command.count - 1 };
-	MW_FREED char *arguments = mw_command_text(stacks, &rest);
+	MW_FREED char *arguments = mw_who_command(stacks, &rest);
 
 	mw_pen_format(&pen, MW_STYLE_STRONG, " %s", mw_text_basename(path ? path : ""));
 	if (rest.count)
@@ -181,7 +183,7 @@ static void draw_player(struct mw_ui *ui, struct mw_pen pen)
 {
 	const struct mw_player *player = &ui->player;
 	const struct mw_snapshot *now = mw_ui_now(ui);
-	MW_FREED char *end = mw_format(" %s ", mw_word_moment(now, player->length_ns).text);
+	MW_FREED char *end = mw_format(" %s ", mw_show_moment(now, player->length_ns).text);
 	MW_FREED char *speed = player->speed < 1 ? mw_format(" 1/%.0fx ", 1 / player->speed)
 						 : mw_format(" %.0fx ", player->speed);
 	int x = pen.x;
@@ -190,7 +192,7 @@ static void draw_player(struct mw_ui *ui, struct mw_pen pen)
 		    player->playing ? " PLAYING " : " PAUSED  ");
 	mw_ui_spot(ui, &pen, x, MW_TARGET_KEY, ' ');
 	mw_pen_field(&pen, MW_STYLE_STRONG, MW_MAX(SIZE_COLUMNS, mw_text_columns(end) + 1),
-		     mw_word_moment(now, player->position_ns).text);
+		     mw_show_moment(now, player->position_ns).text);
 	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
 	if (now->has_clock)
 		mw_pen_last(&pen, MW_STYLE_LABEL, speed);

@@ -21,7 +21,7 @@ static void scroll_text(struct mw_ui *ui, int lines)
 static void go(struct mw_ui *ui, int lines)
 {
 	mw_ui_refresh(ui);
-	if (ui->page == MW_PAGE_STACK || ui->page == MW_PAGE_HELP)
+	if (ui->screen == MW_SCREEN_STACK || ui->screen == MW_SCREEN_HELP)
 		scroll_text(ui, lines);
 	else
 		mw_ui_select(ui, (int64_t)ui->selected + lines);
@@ -29,14 +29,15 @@ static void go(struct mw_ui *ui, int lines)
 
 static void turn_page(struct mw_ui *ui, int direction)
 {
-	const struct mw_rect *area = ui->page == MW_PAGE_STACK ? &ui->pane_area : &ui->list_area;
+	const struct mw_rect *area =
+		ui->screen == MW_SCREEN_STACK ? &ui->pane_area : &ui->list_area;
 
 	go(ui, direction * MW_MAX(1, area->height - 1));
 }
 
-static void show_page(struct mw_ui *ui, int page)
+static void show_screen(struct mw_ui *ui, int screen)
 {
-	ui->page = ui->page == (enum mw_page)page ? MW_PAGE_LIST : (enum mw_page)page;
+	ui->screen = ui->screen == (enum mw_screen)screen ? MW_SCREEN_LIST : (enum mw_screen)screen;
 	ui->scroll = 0;
 }
 
@@ -44,7 +45,7 @@ static void show_tab(struct mw_ui *ui, int tab)
 {
 	ui->query.tab = (enum mw_tab)tab;
 	ui->query.scope = (struct mw_scope){ 0 };
-	ui->page = MW_PAGE_LIST;
+	ui->screen = MW_SCREEN_LIST;
 	mw_ui_start_over(ui);
 }
 
@@ -146,8 +147,8 @@ static void open_selection(struct mw_ui *ui, int unused)
 
 	const struct mw_entry *entry = mw_ui_selection(ui);
 
-	if (ui->page != MW_PAGE_LIST || !entry) {
-		show_page(ui, MW_PAGE_LIST);
+	if (ui->screen != MW_SCREEN_LIST || !entry) {
+		show_screen(ui, MW_SCREEN_LIST);
 	} else if (ui->query.tab == MW_TAB_PROCESSES) {
 		narrow_to(ui, entry->index, 0);
 	} else if (ui->query.tab == MW_TAB_THREADS) {
@@ -156,28 +157,28 @@ static void open_selection(struct mw_ui *ui, int unused)
 		narrow_to(ui, thread->process, thread->tid);
 	} else {
 		mw_ui_select(ui, (int64_t)ui->selected);
-		show_page(ui, MW_PAGE_STACK);
+		show_screen(ui, MW_SCREEN_STACK);
 	}
 }
 
 static void go_back(struct mw_ui *ui, int unused)
 {
 	(void)unused;
-	if (ui->page == MW_PAGE_STACK || ui->page == MW_PAGE_HELP) {
-		show_page(ui, MW_PAGE_LIST);
+	if (ui->screen == MW_SCREEN_STACK || ui->screen == MW_SCREEN_HELP) {
+		show_screen(ui, MW_SCREEN_LIST);
 		return;
 	}
-	if (ui->page == MW_PAGE_SEARCH || ui->query.search.text[0])
+	if (ui->screen == MW_SCREEN_SEARCH || ui->query.search.text[0])
 		mw_search_clear(&ui->query.search);
 	else if (ui->query.scope.active)
 		show_tab(ui, ui->query.scope.tid ? MW_TAB_THREADS : MW_TAB_PROCESSES);
-	ui->page = MW_PAGE_LIST;
+	ui->screen = MW_SCREEN_LIST;
 	mw_ui_start_over(ui);
 }
 
 static void quit(struct mw_ui *ui, int unused)
 {
-	if (ui->page == MW_PAGE_HELP)
+	if (ui->screen == MW_SCREEN_HELP)
 		go_back(ui, unused);
 	else
 		ui->quit = true;
@@ -293,8 +294,8 @@ const struct mw_binding mw_bindings[] = {
 	  "t",
 	  "group by code, stack, caller or module" },
 	{ { '/', KEY_F(3), KEY_F(4) },
-	  show_page,
-	  MW_PAGE_SEARCH,
+	  show_screen,
+	  MW_SCREEN_SEARCH,
 	  false,
 	  "/",
 	  "search functions, files, modules and names" },
@@ -314,7 +315,7 @@ const struct mw_binding mw_bindings[] = {
 	{ { 'w' }, save, MW_FORMAT_JSON, false, "w W", "save a snapshot as JSON, as a web page" },
 	{ { 'W' }, save, MW_FORMAT_HTML, false, NULL, NULL },
 	{ { CONTROL('l') }, repaint, 0, false, "^L", "draw the screen again" },
-	{ { '?', KEY_F(1) }, show_page, MW_PAGE_HELP, false, "?", "this list" },
+	{ { '?', KEY_F(1) }, show_screen, MW_SCREEN_HELP, false, "?", "this list" },
 	{ { 'q', KEY_F(10) }, quit, 0, false, "q", "close the dashboard; the program runs on" },
 	{ { 0 }, NULL, 0, false, NULL, NULL },
 };
@@ -333,7 +334,7 @@ static const struct mw_binding *binding_of(const struct mw_ui *ui, int key)
 static bool edit_search(struct mw_ui *ui, int key)
 {
 	if (key == '\r' || key == '\n' || key == KEY_ENTER) {
-		ui->page = MW_PAGE_LIST;
+		ui->screen = MW_SCREEN_LIST;
 		return true;
 	}
 	if (key == KEY_BACKSPACE || key == DELETE || key == '\b')
@@ -352,7 +353,7 @@ static void press(struct mw_ui *ui, int key)
 {
 	const struct mw_binding *binding = binding_of(ui, key);
 
-	if (ui->page == MW_PAGE_SEARCH && edit_search(ui, key))
+	if (ui->screen == MW_SCREEN_SEARCH && edit_search(ui, key))
 		return;
 	if (binding && (mw_ui_now(ui) || binding->act == quit))
 		binding->act(ui, binding->argument);
@@ -360,8 +361,8 @@ static void press(struct mw_ui *ui, int key)
 
 static void click(struct mw_ui *ui, const struct mw_spot *spot, int x)
 {
-	if (ui->page == MW_PAGE_SEARCH)
-		ui->page = MW_PAGE_LIST;
+	if (ui->screen == MW_SCREEN_SEARCH)
+		ui->screen = MW_SCREEN_LIST;
 	mw_ui_refresh(ui);
 	if (spot->target == MW_TARGET_KEY)
 		press(ui, spot->value);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
 #include "util/text.h"
@@ -218,8 +219,7 @@ static void draw_name(const struct mw_ui *ui, struct mw_pen *pen, const struct m
 	if (ui->query.tab == MW_TAB_SITES) {
 		draw_title(pen, ui->table.rows, &ui->table.rows->items[entry->index]);
 	} else if (ui->query.tab == MW_TAB_PROCESSES) {
-		MW_FREED char *text =
-			mw_command_text(stacks, &now->processes[entry->index].command);
+		MW_FREED char *text = mw_who_command(stacks, &now->processes[entry->index].command);
 
 		draw_task(pen, text, now->processes[entry->index].alive);
 	} else if (ui->query.tab == MW_TAB_THREADS) {

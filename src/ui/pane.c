@@ -157,7 +157,7 @@ static void write_entry(struct sheet *sheet, const struct mw_entry *entry)
 /* A first pass, which draws nothing, finds the length and where the user's code starts. */
 static int draw_sheet(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *entry)
 {
-	bool whole = ui->page == MW_PAGE_STACK;
+	bool whole = ui->screen == MW_SCREEN_STACK;
 	struct sheet trial = { ui, { .width = area.width }, 0, whole, 0 };
 
 	write_entry(&trial, entry);
@@ -205,9 +205,9 @@ static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_entry
 				  : " Largest stack ");
 	if (hidden_lines)
 		mw_pen_format(&pen, MW_STYLE_FAINT, "(%d more: %s) ", hidden_lines,
-			      ui->page == MW_PAGE_STACK ? "Up Down"
-			      : row || one_stack        ? "Enter"
-							: "K J");
+			      ui->screen == MW_SCREEN_STACK ? "Up Down"
+			      : row || one_stack            ? "Enter"
+							    : "K J");
 	mw_ui_spot(ui, &pen, x, MW_TARGET_KEY, '\r');
 	mw_pen_last(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_RULE));
 	if (row)
@@ -223,7 +223,7 @@ void mw_draw_pane(struct mw_ui *ui, struct mw_rect area)
 	ui->pane_area = area;
 	if (!entry)
 		return;
-	if (ui->table.has[MW_FIGURE_HELD] && ui->page != MW_PAGE_STACK &&
+	if (ui->table.has[MW_FIGURE_HELD] && ui->screen != MW_SCREEN_STACK &&
 	    area.width >= MIN_COLUMNS_FOR_GRAPH) {
 		mw_draw_graph(
 			ui,

@@ -14,10 +14,10 @@
 #define PATIENCE_MS 200
 #define MAX_TEXT_BYTES 512
 
-static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
+static const int faults[] = { SIGSEGV, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
 /* These are caught only where they would otherwise end the process. */
-static const int enders[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
-			      SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ };
+static const int enders[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGALRM,
+			      SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, SIGBUS };
 
 static struct {
 	atomic_bool armed;

@@ -55,9 +55,7 @@ const struct mw_entry *mw_ui_selection(const struct mw_ui *ui)
 
 bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric)
 {
-	const struct mw_total *total = &mw_ui_now(ui)->totals[metric];
-
-	return metric != MW_PSS && (total->has[MW_AT_END] || total->has[MW_AT_TOTAL]);
+	return mw_view_has_sites(mw_ui_now(ui), metric);
 }
 
 static void choose_defaults(struct mw_ui *ui)

@@ -7,11 +7,11 @@
 #include "ui/player.h"
 #include "ui/table.h"
 
-enum mw_page {
-	MW_PAGE_LIST,
-	MW_PAGE_SEARCH, /* The list, while a search is typed. */
-	MW_PAGE_STACK,
-	MW_PAGE_HELP
+enum mw_screen {
+	MW_SCREEN_LIST,
+	MW_SCREEN_SEARCH, /* The list, while a search is typed. */
+	MW_SCREEN_STACK,
+	MW_SCREEN_HELP
 };
 
 enum mw_target {
@@ -46,7 +46,7 @@ struct mw_ui {
 	uint64_t selected_key;
 	int scroll; /* Of the pane or the help; drawing keeps it in range. */
 
-	enum mw_page page;
+	enum mw_screen screen;
 	bool paused, pane_hidden, quit;
 	char *message;
 	uint64_t message_until_ns;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "report/who.h"
+
 struct filling {
 	struct mw_table *table;
 	struct mw_query *query;
@@ -10,21 +12,6 @@ struct filling {
 	struct mw_frames *frames;
 	struct mw_map by_key; /* One more than the index of each entry. */
 };
-
-char *mw_command_text(const struct mw_stacks *stacks, const struct mw_command *command)
-{
-	MW_VEC(char) text = { 0 };
-
-	for (size_t i = 0; i < command->count; i++) {
-		if (i)
-			MW_VEC_PUSH(&text, ' ');
-		for (const char *arg = mw_stacks_string(stacks, command->args[i]); arg && *arg;
-		     arg++)
-			MW_VEC_PUSH(&text, *arg);
-	}
-	MW_VEC_PUSH(&text, '\0');
-	return text.items;
-}
 
 static struct mw_entry *add(struct filling *filling, uint64_t key, size_t index)
 {
@@ -176,7 +163,7 @@ static void list_processes(struct filling *filling)
 	for (uint32_t i = 0; i < filling->now->process_count; i++) {
 		const struct mw_process *process = &filling->now->processes[i];
 		MW_FREED char *command =
-			mw_command_text(mw_frames_stacks(filling->frames), &process->command);
+			mw_who_command(mw_frames_stacks(filling->frames), &process->command);
 
 		if (mw_search_in_text(&filling->query->search, command) ||
 		    matches_id(filling, process->pid))

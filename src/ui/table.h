@@ -70,7 +70,4 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct 
 		   struct mw_frames *frames);
 void mw_table_release(struct mw_table *table);
 
-/* A process's arguments with spaces between them; free it. */
-char *mw_command_text(const struct mw_stacks *stacks, const struct mw_command *command);
-
 #endif

@@ -4,12 +4,7 @@
 
 struct mw_shown mw_word_change(int64_t bytes)
 {
-	struct mw_shown shown = { "0" };
-
-	if (bytes)
-		snprintf(shown.text, sizeof(shown.text), "%s%.20s", bytes > 0 ? "+" : "",
-			 mw_show_size(bytes).text);
-	return shown;
+	return bytes ? mw_show_change(bytes) : (struct mw_shown){ "0" };
 }
 
 struct mw_shown mw_word_count(int64_t count)
@@ -26,15 +21,6 @@ struct mw_shown mw_word_count(int64_t count)
 	else
 		snprintf(shown.text, sizeof(shown.text), "%.*f%c", value < 99.95, value,
 			 prefixes[prefix]);
-	return shown;
-}
-
-struct mw_shown mw_word_moment(const struct mw_snapshot *snapshot, uint64_t time_ns)
-{
-	struct mw_shown shown = mw_show_time(time_ns);
-
-	if (!snapshot->has_clock)
-		snprintf(shown.text, sizeof(shown.text), "event %" PRIu64, time_ns);
 	return shown;
 }
 

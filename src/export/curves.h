@@ -1,0 +1,34 @@
+/* The histories of a metric's largest rows. */
+#ifndef MW_EXPORT_CURVES_H
+#define MW_EXPORT_CURVES_H
+
+#include "export/profile.h"
+
+#define MW_MAX_CURVES 6
+
+struct mw_curve {
+	char *title;    /* Printable. */
+	int64_t *bytes; /* One for each point of the timeline. */
+	int64_t most;
+};
+
+/* The highest comes first. Rows of processes and of threads have none. */
+struct mw_curves {
+	struct mw_curve items[MW_MAX_CURVES];
+	size_t count;
+};
+
+/* Whether a series belongs to one of these rows, and to which. */
+bool mw_series_is_of(const struct mw_rows *rows, const struct mw_series *series, uint64_t *key);
+
+/* The metric must have a timeline. */
+struct mw_curves mw_curves_of(const struct mw_profile *profile, enum mw_metric metric);
+void mw_curves_release(struct mw_curves *curves);
+
+/* A time, or the number of an event where the source has no clock. */
+struct mw_shown mw_show_moment(const struct mw_snapshot *snapshot, uint64_t time_ns);
+
+/* An error if the chosen metric has no timeline. */
+struct mw_error *mw_curves_check(const struct mw_profile *profile);
+
+#endif
