@@ -64,6 +64,7 @@ static void empty_heap(struct mw_blocks *blocks, struct heap *heap)
 	mw_lines_clear(&heap->lines);
 	mw_live_clear(&heap->live);
 	heap->inherited = false;
+	heap->flags &= ~(uint32_t)MW_F_PARTIAL;
 	heap->serial = ++blocks->serial;
 }
 
@@ -180,7 +181,7 @@ static inline void take_alloc(struct mw_blocks *blocks, struct heap *heap,
 {
 	struct thread *thread = thread_of(heap, event->tid);
 	uint32_t flags = (heap->flags | event->flags) & MW_F_TOTAL_ONLY;
-	const struct mw_block block = {
+	struct mw_block block = {
 		event->block.addr,
 		event->block.size_bytes,
 		event->block.weight_bytes,
@@ -190,10 +191,13 @@ static inline void take_alloc(struct mw_blocks *blocks, struct heap *heap,
 		event->tid,
 	};
 
-	if (!flags && block.addr && !mw_live_add(&heap->live, &block))
-		replace(blocks, heap, event, &block);
-	if (thread->resizing && mw_op_resizes(event->op))
+	if (thread->resizing && mw_op_resizes(event->op)) {
 		flags |= MW_F_RESIZED;
+		if (!block.arena)
+			block.arena = thread->resized.arena;
+	}
+	if (!(flags & MW_F_TOTAL_ONLY) && block.addr && !mw_live_add(&heap->live, &block))
+		replace(blocks, heap, event, &block);
 	thread->resizing = false;
 	thread->newest_addr = block.addr;
 	if (!flags) {
@@ -214,6 +218,8 @@ static void take_stray_free(struct mw_blocks *blocks, const struct heap *heap,
 {
 	const struct freed *freed = freed_slot(blocks, event->block.addr);
 
+	if (event->flags & MW_F_PARTIAL)
+		return;
 	mw_sink_put(blocks->faults.next, event);
 	if (!event->block.addr || ((heap->flags | event->flags) & (SEES_NOT_ALL | MW_F_TOTAL_ONLY)))
 		return;

@@ -5,6 +5,7 @@
 #include "core/space.h"
 #include "util/clock.h"
 
+#define LAUNCHER_BYTES (1 << 20)
 #define FIRST_STEP_NS (125 * MW_US / 2)
 
 static void take_start(struct mw_core *core, uint32_t part)
@@ -81,6 +82,32 @@ static void end_run(struct mw_core *core, struct mw_run *run, const struct mw_ev
 	}
 }
 
+/* A process that held less than this, and then ran a program that cannot be measured, only launched
+ * it. */
+static bool has_figure_to_keep(const struct mw_member *member, enum mw_metric metric)
+{
+	return (MW_BIT(metric) & MW_BLOCK_METRICS) &&
+	       member->gauges[metric].peak_bytes >= LAUNCHER_BYTES;
+}
+
+static void withdraw_metric(struct mw_core *core, const struct mw_event *event)
+{
+	unsigned bit = MW_BIT(event->metric);
+
+	if (event->pid) {
+		struct mw_member *member = mw_members_get(core, event);
+
+		if (!has_figure_to_keep(member, event->metric))
+			member->coverage.missing |= bit;
+		return;
+	}
+	core->runs.items[event->part].coverage.measured &= ~bit;
+	core->folded.coverage.measured &= ~bit;
+	for (size_t i = 0; i < core->members.count; i++)
+		if (core->members.items[i]->part == event->part)
+			core->members.items[i]->coverage.measured &= ~bit;
+}
+
 static void measure(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
 {
 	struct mw_coverage *coverage =
@@ -88,8 +115,7 @@ static void measure(struct mw_core *core, struct mw_run *run, const struct mw_ev
 	unsigned bit = MW_BIT(event->metric);
 
 	if (event->flags & MW_F_MISSING) {
-		coverage->missing |= bit;
-		coverage->measured &= ~bit;
+		withdraw_metric(core, event);
 		return;
 	}
 	coverage->measured |= bit;

@@ -14,10 +14,24 @@ void mw_peaks_defer(struct mw_core *core, struct mw_member *member, enum mw_metr
 	member->unjudged |= MW_BIT(metric);
 }
 
+static void judge_mmap(struct mw_mmap_peaks *peaks, int64_t mapped, int64_t writable, int64_t brk)
+{
+	peaks->all_bytes = MW_MAX(peaks->all_bytes, mw_minus(mapped, brk));
+	peaks->writable_bytes = MW_MAX(peaks->writable_bytes, mw_minus(writable, brk));
+}
+
 void mw_peaks_judge_step(struct mw_core *core)
 {
+	const struct mw_curve *tree = core->history.totals;
+
+	judge_mmap(&core->mmap_peaks, tree[MW_MAPPED].bytes, tree[MW_WRITABLE].bytes,
+		   tree[MW_BRK].bytes);
 	for (size_t i = 0; i < core->unjudged.count; i++) {
 		struct mw_member *member = core->unjudged.items[i];
+		const struct mw_gauge *own = member->gauges;
+
+		judge_mmap(&member->mmap_peaks, own[MW_MAPPED].bytes, own[MW_WRITABLE].bytes,
+			   own[MW_BRK].bytes);
 
 		for (; member->unjudged; member->unjudged &= member->unjudged - 1)
 			mw_peaks_judge(core, member,

@@ -59,6 +59,8 @@ static struct mw_process describe_member(const struct mw_core *core, const struc
 		.alive = member->space != NULL,
 		.exit = member->exit,
 		.command = mw_command_copy(&member->command),
+		.mmap_peak_bytes = member->mmap_peaks.all_bytes,
+		.writable_mmap_peak_bytes = member->mmap_peaks.writable_bytes,
 	};
 
 	set_presence(core, process.totals, measured_in(core, member),
@@ -257,6 +259,8 @@ struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappi
 	snapshot->has_clock = !core->no_clock;
 	snapshot->filtered = core->options.keep != NULL;
 	snapshot->time_ns = core->time_ns;
+	snapshot->mmap_peak_bytes = core->mmap_peaks.all_bytes;
+	snapshot->writable_mmap_peak_bytes = core->mmap_peaks.writable_bytes;
 	snapshot->warning_count = core->warnings.list.count;
 	snapshot->warnings = mw_copy(core->warnings.list.items, snapshot->warning_count,
 				     sizeof(*snapshot->warnings));

@@ -42,6 +42,8 @@ struct mw_process {
 	struct mw_total totals[MW_METRIC_COUNT];
 	/* Its figures at the instant of the summary's headline: the peak of pss, else of rss. */
 	int64_t at_headline[MW_METRIC_COUNT];
+	/* The peaks of mapped less brk, and of writable less brk, each at its own instant. */
+	int64_t mmap_peak_bytes, writable_mmap_peak_bytes;
 };
 
 /* A live thread, or one that a site refers to. */
@@ -146,6 +148,7 @@ struct mw_snapshot {
 	uint64_t time_ns;
 	struct mw_total totals[MW_METRIC_COUNT];
 	int64_t start_bytes[MW_METRIC_COUNT]; /* After an attach: what was held at first. */
+	int64_t mmap_peak_bytes, writable_mmap_peak_bytes; /* As a process's, for the tree. */
 	struct mw_timeline timeline;
 	struct mw_call_stats calls[MW_METRIC_COUNT]; /* With histograms: mapped, heap, custom. */
 

@@ -245,6 +245,16 @@ const struct mw_stack *mw_stacks_get(const struct mw_stacks *stacks, mw_stack_id
 	return has_id(&stacks->stacks, id) ? entry_at(&stacks->stacks, id) : &none;
 }
 
+struct mw_stacks_counts mw_stacks_count(const struct mw_stacks *stacks)
+{
+	struct mw_stacks_counts counts;
+
+	counts.stacks = atomic_load_explicit(&stacks->stacks.count, memory_order_acquire);
+	counts.frames = atomic_load_explicit(&stacks->frames.count, memory_order_acquire);
+	counts.strings = atomic_load_explicit(&stacks->strings.count, memory_order_acquire);
+	return counts;
+}
+
 const char *mw_stacks_label(const struct mw_stacks *stacks, mw_stack_id id)
 {
 	const struct mw_stack *stack = mw_stacks_get(stacks, id);

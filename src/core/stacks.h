@@ -72,6 +72,13 @@ const char *mw_stacks_string(const struct mw_stacks *stacks, mw_string_id id);
 const struct mw_frame *mw_stacks_frame(const struct mw_stacks *stacks, mw_frame_id id);
 const struct mw_stack *mw_stacks_get(const struct mw_stacks *stacks, mw_stack_id id);
 
+struct mw_stacks_counts {
+	uint32_t strings, frames, stacks;
+};
+
+/* The highest ids so far. Any thread may ask; an entry within them refers to none beyond. */
+struct mw_stacks_counts mw_stacks_count(const struct mw_stacks *stacks);
+
 /* The bracketed name of a stack; NULL for a real one. */
 const char *mw_stacks_label(const struct mw_stacks *stacks, mw_stack_id id);
 

@@ -64,6 +64,11 @@ struct mw_coverage {
 	unsigned measured, missing, estimate;
 };
 
+/* The peaks of what is mapped, and of what is writable, outside the break. */
+struct mw_mmap_peaks {
+	int64_t all_bytes, writable_bytes;
+};
+
 struct mw_space {
 	struct mw_ledger ledger;
 	uint64_t mapped_bytes, scanned_bytes, rss_bytes;
@@ -84,6 +89,7 @@ struct mw_member {
 	struct mw_space *space; /* NULL once it has ended. */
 	struct mw_map threads;  /* By tid: the name's id, times two, plus 1 while it lives. */
 	struct mw_gauge gauges[MW_METRIC_COUNT];
+	struct mw_mmap_peaks mmap_peaks;
 };
 
 /* One file of a merge, or the whole run. */
@@ -118,6 +124,7 @@ struct mw_core {
 	mw_string_id mode;
 	bool no_clock;
 	uint64_t map_serial;
+	struct mw_mmap_peaks mmap_peaks;
 	MW_VEC(struct mw_run) runs;
 	MW_VEC(struct mw_member *) members;   /* In order of birth. */
 	MW_VEC(struct mw_account *) accounts; /* In order of first use. */
