@@ -1,0 +1,9 @@
+libmemwatch_a_SOURCES += \
+	src/record/decode.c src/record/decode.h \
+	src/record/encode.c src/record/encode.h \
+	src/record/format.h \
+	src/record/reader.c src/record/reader.h \
+	src/record/replay.c src/record/replay.h \
+	src/record/writer.c src/record/writer.h \
+	src/report/log.c src/report/log.h \
+	src/util/spool.c src/util/spool.h

@@ -1,0 +1,228 @@
+#include "record/encode.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* A time, a pattern with every field, and its repeat; values and an origin's text come on top. */
+#define MAX_EVENT_BYTES ((MW_FIELD_COUNT + 8) * MW_MAX_NUMBER_BYTES)
+
+static size_t length_of(const char *text)
+{
+	return text ? strnlen(text, MW_MAX_TEXT_BYTES) : 0;
+}
+
+static uint8_t *put_text(uint8_t *at, const char *text)
+{
+	size_t len_bytes = length_of(text);
+
+	at = mw_put_number(at, text ? len_bytes + 1 : 0);
+	if (!text)
+		return at;
+	at = mempcpy(at, text, len_bytes);
+	*at++ = '\0';
+	return at;
+}
+
+static uint8_t *put_event(uint8_t *at, const struct mw_event *event)
+{
+	uint64_t fields[MW_FIELD_COUNT] = {
+		[MW_FIELD_PID] = (uint32_t)event->pid,
+		[MW_FIELD_TID] = (uint32_t)event->tid,
+		[MW_FIELD_STACK] = event->stack,
+		[MW_FIELD_OP] = event->op,
+		[MW_FIELD_FLAGS] = event->flags,
+		[MW_FIELD_METRIC] = event->metric,
+		[MW_FIELD_NAME] = event->name,
+		[MW_FIELD_DETAIL] = event->detail,
+		[MW_FIELD_PART] = event->part,
+		[MW_FIELD_VALUE_COUNT] = MW_MIN(event->value_count, MW_MAX_RECORDED_VALUES),
+		[MW_FIELD_ORIGIN] = event->origin ? event->origin->number + 1 : 0,
+	};
+	uint64_t mask = 0;
+
+	memcpy(&fields[MW_FIELD_WORD], event->word, sizeof(event->word));
+	for (size_t i = 0; i < MW_FIELD_COUNT; i++)
+		mask |= (uint64_t)(fields[i] != 0) << i;
+	*at++ = event->kind;
+	at = mw_put_number(at, mask);
+	for (size_t i = 0; i < MW_FIELD_COUNT; i++)
+		if (fields[i])
+			at = mw_put_number(at, fields[i]);
+	for (size_t i = 0; i < fields[MW_FIELD_VALUE_COUNT]; i++)
+		at = mw_put_number(at, event->values[i]);
+	return event->origin && fields[MW_FIELD_ORIGIN] ? put_text(at, event->origin->text) : at;
+}
+
+static inline uint8_t *put_time(struct mw_encoder *encoder, uint8_t *at, uint64_t time_ns)
+{
+	if (time_ns == encoder->time_ns)
+		return at;
+	*at++ = MW_TAG_TIME;
+	at = mw_put_number(at, mw_zigzag(time_ns - encoder->time_ns));
+	encoder->time_ns = time_ns;
+	return at;
+}
+
+static __attribute__((noinline)) void
+encode_whole(struct mw_encoder *encoder, const struct mw_event *event, struct mw_spool *spool)
+{
+	struct mw_event kept = *event;
+
+	if (!encoder->addresses)
+		kept.origin = NULL;
+
+	uint8_t *at =
+		mw_spool_reserve(spool, MAX_EVENT_BYTES + kept.value_count * MW_MAX_NUMBER_BYTES +
+						(kept.origin ? length_of(kept.origin->text) : 0));
+
+	at = put_time(encoder, at, event->time_ns);
+	*at++ = MW_TAG_EVENT;
+	mw_spool_commit(spool, put_event(at, &kept));
+}
+
+static inline uint64_t pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+/* The arena and the freeing thread matter only to the log, which needs addresses too. */
+static inline uint64_t arena_of(const struct mw_encoder *encoder, const struct mw_event *event)
+{
+	return encoder->addresses ? event->block.arena : 0;
+}
+
+static inline uint64_t last_word_of(const struct mw_encoder *encoder, const struct mw_event *event)
+{
+	return encoder->addresses || event->kind == MW_EV_ALLOC ? event->block.old_size_bytes : 0;
+}
+
+static __attribute__((noinline)) uint8_t *put_pattern(const struct mw_encoder *encoder, uint8_t *at,
+						      const struct mw_event *event, size_t slot)
+{
+	struct mw_event kept = *event;
+
+	kept.block.addr = 0;
+	kept.block.arena = arena_of(encoder, event);
+	kept.block.old_size_bytes = last_word_of(encoder, event);
+	kept.value_count = 0;
+	kept.origin = NULL;
+	*at++ = MW_TAG_PATTERN;
+	return put_event(mw_put_number(at, slot), &kept);
+}
+
+static inline size_t slot_of(const struct mw_pattern *pattern)
+{
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	const uint64_t *words = pattern->words;
+	uint64_t hash = (words[0] ^ words[3] << 28 ^ words[5] << 12) * odd + words[1] +
+			words[2] * 31 + words[7];
+
+	return (size_t)((hash ^ hash >> 32) * odd >> (64 - MW_PATTERN_BITS));
+}
+
+void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
+		     struct mw_spool *spool)
+{
+	if (!mw_is_block_event(event) || (event->origin && encoder->addresses)) {
+		encode_whole(encoder, event, spool);
+		return;
+	}
+
+	const struct mw_pattern pattern = { {
+		pair(event->flags,
+		     event->kind | event->metric << CHAR_BIT | event->op << 2 * CHAR_BIT),
+		pair(event->part, event->stack),
+		pair((uint32_t)event->pid, (uint32_t)event->tid),
+		event->block.size_bytes,
+		event->block.weight_bytes,
+		last_word_of(encoder, event),
+		pair(event->name, event->detail),
+		arena_of(encoder, event),
+	} };
+	size_t slot = slot_of(&pattern);
+	uint8_t *at = put_time(encoder, mw_spool_reserve(spool, MAX_EVENT_BYTES), event->time_ns);
+	uint64_t difference = 0;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < MW_COUNT(pattern.words); i++)
+		difference |= pattern.words[i] ^ encoder->patterns[slot].words[i];
+	if (difference) {
+		encoder->patterns[slot] = pattern;
+		at = put_pattern(encoder, at, event, slot);
+	}
+	*at++ = (uint8_t)(MW_TAG_REPEAT | slot >> CHAR_BIT);
+	*at++ = (uint8_t)slot;
+	if (encoder->addresses) {
+		at = mw_put_number(at, mw_zigzag(event->block.addr - encoder->addr));
+		encoder->addr = event->block.addr;
+	}
+	mw_spool_commit(spool, at);
+}
+
+static void add_number(struct mw_buffer *out, uint64_t number)
+{
+	MW_VEC_RESERVE(out, out->count + MW_MAX_NUMBER_BYTES);
+	out->count = (size_t)(mw_put_number(out->items + out->count, number) - out->items);
+}
+
+static void add_text(struct mw_buffer *out, const char *text)
+{
+	MW_VEC_RESERVE(out, out->count + MW_MAX_NUMBER_BYTES + length_of(text));
+	out->count = (size_t)(put_text(out->items + out->count, text) - out->items);
+}
+
+static void define_frame(struct mw_names *names, mw_frame_id id, struct mw_buffer *out)
+{
+	const struct mw_frame *frame = mw_stacks_frame(mw_names_stacks(names), id);
+	size_t count = 0;
+	const struct mw_symbol *symbols = mw_names_of(names, id, &count);
+
+	count = MW_MIN(count, MW_MAX_INLINED);
+	add_number(out, MW_TAG_FRAME);
+	add_number(out, (frame->has_offset ? MW_FRAME_HAS_OFFSET : 0) |
+				(frame->is_label ? MW_FRAME_IS_LABEL : 0));
+	add_number(out, frame->module);
+	add_number(out, frame->offset);
+	add_number(out, count);
+	for (size_t i = 0; i < count; i++) {
+		add_text(out, symbols[i].function);
+		add_text(out, symbols[i].file);
+		add_number(out, symbols[i].line);
+	}
+}
+
+/* Its outer frames are mostly those of the stack before it. */
+static void define_stack(const struct mw_stacks *stacks, mw_stack_id id, struct mw_buffer *out)
+{
+	const struct mw_stack *stack = mw_stacks_get(stacks, id);
+	const struct mw_stack *before = mw_stacks_get(stacks, id - 1);
+	uint32_t depth = MW_MIN(stack->depth, MW_MAX_RECORDED_DEPTH);
+	uint32_t depth_before = MW_MIN(before->depth, MW_MAX_RECORDED_DEPTH);
+	uint32_t shared = 0;
+
+	while (shared < MW_MIN(depth, depth_before) &&
+	       stack->frames[depth - 1 - shared] == before->frames[depth_before - 1 - shared])
+		shared++;
+	add_number(out, MW_TAG_STACK);
+	add_number(out, stack->text);
+	add_number(out, shared);
+	add_number(out, depth - shared);
+	for (uint32_t i = 0; i < depth - shared; i++)
+		add_number(out, stack->frames[i]);
+}
+
+bool mw_encode_definition(struct mw_names *names, const struct mw_stacks_counts *wanted,
+			  struct mw_stacks_counts *defined, struct mw_buffer *out)
+{
+	if (defined->strings < wanted->strings) {
+		add_number(out, MW_TAG_STRING);
+		add_text(out, mw_stacks_string(mw_names_stacks(names), ++defined->strings));
+	} else if (defined->frames < wanted->frames) {
+		define_frame(names, ++defined->frames, out);
+	} else if (defined->stacks < wanted->stacks) {
+		define_stack(mw_names_stacks(names), ++defined->stacks, out);
+	} else {
+		return false;
+	}
+	return true;
+}

@@ -1,0 +1,107 @@
+/* The numbers and limits of the recording format, which doc/recordings.md specifies. */
+#ifndef MW_RECORD_FORMAT_H
+#define MW_RECORD_FORMAT_H
+
+#include <zlib.h>
+
+#include "core/event.h"
+#include "record/replay.h"
+
+#define MW_RECORDING_VERSION 1
+#define MW_RECORDING_ADDRESSES 1 /* A flag in the header. */
+
+/* The magic, the version and the flags. */
+#define MW_HEADER_BYTES (MW_RECORDING_MAGIC_BYTES + 2 * sizeof(uint32_t))
+
+/* A chunk begins with these numbers, of 32 bits each. */
+enum mw_chunk_word {
+	MW_CHUNK_PACKED_BYTES,
+	MW_CHUNK_PLAIN_BYTES,
+	MW_CHUNK_CHECKSUM,
+	MW_CHUNK_WORDS
+};
+
+#define MW_CHUNK_HEAD_BYTES (MW_CHUNK_WORDS * sizeof(uint32_t))
+
+#define MW_MAX_CHUNK_BYTES (UINT32_C(64) << 20)
+#define MW_MAX_WINDOW_LOG 25
+#define MW_MAX_TEXT_BYTES ((size_t)256 << 10)
+#define MW_MAX_RECORDED_DEPTH UINT32_C(65536)
+#define MW_MAX_RECORDED_VALUES (UINT32_C(4) << 20)
+#define MW_MAX_DICTIONARY_BYTES (UINT64_C(1) << 30)
+#define MW_MAX_TIME_NS (UINT64_C(1) << 62)
+#define MW_MAX_NUMBER_BYTES ((size_t)10)
+
+/* The first byte of a record. */
+enum mw_tag {
+	MW_TAG_FINISH = 1,
+	MW_TAG_STRING,
+	MW_TAG_FRAME,
+	MW_TAG_STACK,
+	MW_TAG_TIME,
+	MW_TAG_EVENT,
+	MW_TAG_PATTERN,       /* Stores an event in a slot. */
+	MW_TAG_REPEAT = 0x80, /* And above: with the next byte, the slot whose event happens. */
+};
+
+#define MW_PATTERN_BITS 15
+#define MW_PATTERN_SLOTS (1 << MW_PATTERN_BITS)
+
+enum mw_frame_flag {
+	MW_FRAME_HAS_OFFSET = 1,
+	MW_FRAME_IS_LABEL = 2,
+};
+
+/* The fields of an event, as bits of its mask. Those that are zero are left out. */
+enum mw_field {
+	MW_FIELD_PID,
+	MW_FIELD_TID,
+	MW_FIELD_STACK,
+	MW_FIELD_OP,
+	MW_FIELD_FLAGS,
+	MW_FIELD_METRIC,
+	MW_FIELD_WORD,
+	MW_FIELD_NAME = MW_FIELD_WORD + 5,
+	MW_FIELD_DETAIL,
+	MW_FIELD_PART,
+	MW_FIELD_VALUE_COUNT,
+	MW_FIELD_ORIGIN, /* Its number plus 1. */
+	MW_FIELD_COUNT
+};
+
+static inline bool mw_is_block_event(const struct mw_event *event)
+{
+	return event->kind >= MW_EV_ALLOC && event->kind <= MW_EV_RELEASE;
+}
+
+/* A difference as a number that is small when the difference is, whatever its sign. */
+static inline uint64_t mw_zigzag(uint64_t difference)
+{
+	return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static inline uint64_t mw_unzigzag(uint64_t number)
+{
+	return number >> 1 ^ (0 - (number & 1));
+}
+
+#define MW_NUMBER_BITS 7
+#define MW_NUMBER_MORE 0x80
+
+static inline uint8_t *mw_put_number(uint8_t *at, uint64_t number)
+{
+	for (; number >= MW_NUMBER_MORE; number >>= MW_NUMBER_BITS)
+		*at++ = (uint8_t)(number | MW_NUMBER_MORE);
+	*at++ = (uint8_t)number;
+	return at;
+}
+
+/* Of the head's two lengths, and then the packed bytes. */
+static inline uint32_t mw_chunk_checksum(const void *head, const uint8_t *packed,
+					 uint32_t packed_bytes)
+{
+	return (uint32_t)crc32(crc32(0, head, MW_CHUNK_CHECKSUM * sizeof(uint32_t)), packed,
+			       packed_bytes);
+}
+
+#endif
