@@ -1,3 +1,8 @@
 EXTRA_DIST += .ci/run .clang-format .clang-tidy .gitignore contrib/bootstrap contrib/packages \
 	contrib/lint contrib/run-aarch64 contrib/check-aarch64 contrib/check-release \
 	contrib/make-deb contrib/debian
+
+bashdir = $(datadir)/bash-completion/completions
+zshdir = $(datadir)/zsh/site-functions
+dist_zsh_DATA = contrib/completion/_memwatch
+dist_bash_DATA = contrib/completion/memwatch.bash

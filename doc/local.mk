@@ -1,4 +1,8 @@
+dist_man_MANS = doc/memwatch.1
+
+# A new page needs no line here.
+pages = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/ARCHITECTURE)
+doc_DATA = $(pages)
 
 dist-hook:
-	$(MKDIR_P) $(distdir)/doc
-	cp -p $(guides) $(distdir)/doc
+	cp -p $(pages) $(distdir)/doc
