@@ -1,0 +1,2 @@
+check_PROGRAMS += tests/export/holder
+tests_export_holder_CFLAGS = $(AM_CFLAGS) -g

@@ -1,0 +1,2 @@
+check_PROGRAMS += tests/ui/server
+tests_ui_server_CFLAGS = $(AM_CFLAGS) -g
