@@ -308,7 +308,7 @@ static bool move_far_operand(struct mw_emitter *out, const cs_insn *insn, uint64
 	size_t rest = modrm + 1 + REL32_BYTES;
 
 	if (!spare || extends_base(insn) || mentions(detail, &stack_pointer) ||
-	    insn->id == X86_INS_PUSH || insn->id == X86_INS_POP)
+	    insn->id == X86_INS_POP)
 		return false;
 	EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp: past the red zone */
 	EMIT(out, OP_PUSH_REG | spare->number, REX_W, OP_MOV_IMM | spare->number);
@@ -330,6 +330,16 @@ static void jump_through(struct mw_emitter *out, uint64_t slot)
 	EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf8); /* mov %rax, -8(%rsp) */
 	EMIT(out, 0x48, 0x8b, 0x44, 0x24, 0xf0); /* mov -16(%rsp), %rax */
 	EMIT(out, 0xff, 0x64, 0x24, 0xf8);       /* jmp *-8(%rsp) */
+}
+
+static void push_from(struct mw_emitter *out, uint64_t slot)
+{
+	EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x78, 0xff, 0xff, 0xff); /* lea -136(%rsp), %rsp */
+	EMIT(out, OP_PUSH_REG, 0x48, 0xa1); /* push %rax; movabs slot, %rax */
+	mw_emit_64(out, slot);
+	EMIT(out, 0x48, 0x89, 0x84, 0x24, 0x88, 0, 0, 0); /* mov %rax, 136(%rsp) */
+	EMIT(out, OP_POP_REG);
+	EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
 }
 
 static const cs_x86_op *relative_operand(const cs_x86 *detail)
@@ -364,10 +374,13 @@ static bool move_relative(struct mw_emitter *out, const struct mw_step *step, co
 		mw_emit(out, insn->bytes + rest, insn->size - rest);
 		return true;
 	}
-	if (insn->id != X86_INS_JMP)
+	if (insn->id == X86_INS_JMP)
+		jump_through(out, operand);
+	else if (insn->id == X86_INS_PUSH)
+		push_from(out, operand);
+	else
 		return move_far_operand(out, insn, operand);
-	jump_through(out, operand);
-	return relative->mem.segment == X86_REG_INVALID;
+	return relative->mem.segment == X86_REG_INVALID && relative->size == sizeof(operand);
 }
 
 static bool move(struct mw_emitter *out, const struct mw_step *step)

@@ -197,7 +197,7 @@ static char *without_abi_tags(const char *name)
 	char *copy = mw_strdup(name);
 
 	for (char *tag = copy, *close; (tag = strstr(tag, ABI_TAG)) && (close = strchr(tag, ']'));)
-		memmove(tag, close + 1, strlen(close));
+		memmove(tag, close + 1, strlen(close + 1) + 1);
 	return copy;
 }
 

@@ -1,0 +1,9 @@
+CUSTOM_UNITS = tests/custom/test_patch tests/custom/test_patch_libraries tests/custom/test_spec
+check_PROGRAMS += $(CUSTOM_UNITS)
+TESTS += $(CUSTOM_UNITS)
+tests_custom_test_patch_CFLAGS = $(UNIT_CFLAGS)
+tests_custom_test_patch_LDADD = $(UNIT_LIBS)
+tests_custom_test_patch_libraries_CFLAGS = $(UNIT_CFLAGS)
+tests_custom_test_patch_libraries_LDADD = $(UNIT_LIBS)
+tests_custom_test_spec_CFLAGS = $(UNIT_CFLAGS)
+tests_custom_test_spec_LDADD = $(UNIT_LIBS)

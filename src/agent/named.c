@@ -1,0 +1,149 @@
+/*
+ * What the entry in named.S calls before and after a named function.
+ *
+ * Nothing here decides whether a call counts, since an allocator may rightly free and allocate
+ * other blocks while it runs. So no state can be left stuck by an exception or a longjmp.
+ */
+#include "agent/named.h"
+
+#include "agent/agent.h"
+
+#define JUMP_ON (-1)
+#define MAX_COPY_BYTES 4096
+#define BLIND_COPY_BYTES 256
+
+/* In mw_thread.named. */
+enum {
+	INNERMOST,
+	LOGGED
+};
+
+_Static_assert(sizeof(struct mw_named_call) == MW_NAMED_CALL_BYTES, "named.S");
+_Static_assert(offsetof(struct mw_named_call, site) == MW_NAMED_SITE_AT, "named.S");
+_Static_assert(offsetof(struct mw_named_call, result) == MW_NAMED_RESULT_AT, "named.S");
+
+/* Returns how many bytes of stack arguments to call the function with, or JUMP_ON. */
+int64_t mw_named_enter(struct mw_named_call *call);
+void mw_named_leave(struct mw_named_call *call);
+
+MW_INLINE const struct mw_named_hook *hook_of(const struct mw_named_call *call)
+{
+	return (const struct mw_named_hook *)call->site->data;
+}
+
+MW_INLINE const uint64_t *frame_of(const struct mw_named_call *call)
+{
+	return (const uint64_t *)(call + 1);
+}
+
+MW_INLINE struct mw_caller caller_of(const struct mw_named_call *call)
+{
+	const uint64_t *frame = frame_of(call);
+
+	return (struct mw_caller){ frame[1], (uintptr_t)frame + MW_NAMED_ARGUMENTS_AT, frame[0] };
+}
+
+MW_INLINE uint64_t read_operand(const struct mw_named_call *call, struct mw_named_operand operand)
+{
+	uint64_t word = *(const uint64_t *)((const char *)frame_of(call) + operand.offset);
+
+	word <<= operand.unused_bits;
+	return operand.is_signed ? (uint64_t)((int64_t)word >> operand.unused_bits)
+				 : word >> operand.unused_bits;
+}
+
+MW_INLINE uint64_t evaluate(const struct mw_named_call *call, const struct mw_named_value *value)
+{
+	uint64_t product = value->factor;
+
+	if (value->operands[0].offset)
+		product *= read_operand(call, value->operands[0]);
+	if (value->operands[1].offset)
+		product *= read_operand(call, value->operands[1]);
+	return product;
+}
+
+MW_INLINE uint64_t tag_of(const struct mw_named_call *call, uint64_t number)
+{
+	uint64_t nested = call->outer > (uintptr_t)call ? MW_NAMED_NESTED : 0;
+
+	return hook_of(call)->id | nested | number << MW_NAMED_NUMBER_SHIFT;
+}
+
+MW_INLINE void log_entry(struct mw_thread *thread, struct mw_named_call *call)
+{
+	struct mw_caller caller = caller_of(call);
+
+	call->words[0] = tag_of(call, caller.sp / sizeof(uint64_t));
+	mw_log_named(thread, &caller, false, call->words, 1U + hook_of(call)->value_count);
+}
+
+/* Whatever they are, the arguments lie in the caller's frame. */
+MW_INLINE uint64_t stack_bytes_of(struct mw_thread *thread, const struct mw_named_call *call)
+{
+	if (MW_LIKELY(hook_of(call)->stack_bytes != MW_NAMED_STACK_UNKNOWN))
+		return hook_of(call)->stack_bytes;
+
+	struct mw_caller caller = caller_of(call);
+	uint64_t frame_bytes = mw_caller_frame_bytes(thread, &caller);
+
+	if (!frame_bytes)
+		return BLIND_COPY_BYTES;
+	return frame_bytes < MAX_COPY_BYTES ? frame_bytes : MAX_COPY_BYTES;
+}
+
+int64_t mw_named_enter(struct mw_named_call *call)
+{
+	const struct mw_named_hook *hook = hook_of(call);
+	struct mw_thread *thread = mw_thread_self();
+	uint64_t *values = call->words + 1;
+
+	if (MW_UNLIKELY(!thread))
+		return JUMP_ON;
+	for (unsigned i = 0; i < hook->value_count; i++)
+		values[i] = evaluate(call, &hook->values[i]);
+	call->outer = thread->named[INNERMOST];
+	call->logged = thread->named[LOGGED];
+	/* An allocator at this depth or below is not running any more. */
+	if (call->outer <= (uintptr_t)call)
+		thread->named[INNERMOST] = call->outer = 0;
+
+	if (hook->action == MW_NAMED_NOTE || hook->action == MW_NAMED_RELEASE) {
+		if (hook->action == MW_NAMED_NOTE || (values[0] && mw_sample_may_hold(values[0])))
+			log_entry(thread, call);
+		return JUMP_ON;
+	}
+	if (hook->action == MW_NAMED_RESIZE && values[MW_NAMED_OLD_VALUE] &&
+	    mw_sample_may_hold(values[MW_NAMED_OLD_VALUE]))
+		log_entry(thread, call);
+	if (hook->action != MW_NAMED_NOTE_RESULT)
+		thread->named[INNERMOST] = (uintptr_t)call;
+	return (int64_t)stack_bytes_of(thread, call);
+}
+
+void mw_named_leave(struct mw_named_call *call)
+{
+	const struct mw_named_hook *hook = hook_of(call);
+	struct mw_thread *thread = mw_thread_self();
+	bool allocates = hook->action != MW_NAMED_NOTE_RESULT;
+
+	if (MW_UNLIKELY(!thread))
+		return;
+
+	struct mw_caller caller = caller_of(call);
+	uint64_t within = thread->named[LOGGED] - call->logged;
+
+	thread->named[INNERMOST] = call->outer;
+	call->words[0] = tag_of(call, within) | MW_NAMED_RETURNED;
+	call->words[1 + hook->value_count] = call->result;
+	if (allocates && call->result) {
+		if (mw_sample_takes(thread, MW_STREAM_NAMED, call->words[1 + MW_NAMED_SIZE_VALUE]))
+			mw_sample_mark(call->result);
+		else if (within)
+			call->words[0] |= MW_NAMED_UNSAMPLED;
+		else
+			return;
+	}
+	thread->named[LOGGED] += allocates;
+	mw_log_named(thread, &caller, allocates, call->words, 2U + hook->value_count);
+}

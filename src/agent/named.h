@@ -1,0 +1,91 @@
+/*
+ * The hook of a named function, as the tracer describes it and the agent logs it. Freestanding.
+ *
+ * The entry in named.S makes a frame that is alike on both processors:
+ *
+ *   fp + 16   the caller's stack arguments
+ *   fp + 8    the return address
+ *   fp        the caller's frame pointer
+ *   below     struct mw_named_call
+ *   lower     a copy of the stack arguments, if the function is called from here
+ */
+#ifndef MW_AGENT_NAMED_H
+#define MW_AGENT_NAMED_H
+
+#define MW_NAMED_CALL_BYTES 256
+#define MW_NAMED_SITE_AT 152
+#define MW_NAMED_RESULT_AT 160
+#define MW_NAMED_ARGUMENTS_AT 16 /* From fp. */
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
+
+enum {
+	MW_NAMED_VALUES = 6,
+	MW_NAMED_REGISTERS = 19
+};
+
+enum mw_named_action {
+	/* These log and jump on, and leave no frame. */
+	MW_NAMED_NOTE,
+	MW_NAMED_RELEASE, /* Values: the block. */
+	/* These call the function, and log its result. */
+	MW_NAMED_NOTE_RESULT,
+	MW_NAMED_ALLOCATE, /* Values: the size, perhaps more. */
+	MW_NAMED_RESIZE,   /* Values: the size, the old block, perhaps more. Logs on entry too. */
+};
+
+enum {
+	MW_NAMED_SIZE_VALUE,
+	MW_NAMED_OLD_VALUE
+};
+
+/* A word of the frame. Registers that pass arguments are saved first, in order. */
+struct mw_named_operand {
+	int16_t offset;      /* From fp; 0: there is none. */
+	uint8_t unused_bits; /* At the top of the word. */
+	uint8_t is_signed;
+};
+
+struct mw_named_value {
+	uint64_t factor;
+	struct mw_named_operand operands[2];
+};
+
+#define MW_NAMED_STACK_UNKNOWN UINT16_MAX
+
+/* The data of its struct mw_site. */
+struct mw_named_hook {
+	uint32_t id;
+	uint16_t stack_bytes; /* Of the function's arguments. */
+	uint8_t action, value_count;
+	struct mw_named_value values[MW_NAMED_VALUES];
+};
+
+struct mw_site;
+
+struct mw_named_call {
+	uint64_t registers[MW_NAMED_REGISTERS];
+	const struct mw_site *site;
+	uint64_t result;
+	uint64_t outer;  /* The thread's innermost allocator before this one. */
+	uint64_t logged; /* The thread's count of logged allocations, on entry. */
+	uint64_t words[MW_NAMED_VALUES + 3]; /* The record: a tag, the values, the result. */
+};
+
+/* A record's tag is the hook's id, these flags, and a number above them. */
+enum {
+	MW_NAMED_ID_BITS = 24,
+	/* The number counts the allocations logged during the call. If clear, it is from the sp. */
+	MW_NAMED_RETURNED = 1 << MW_NAMED_ID_BITS,
+	/* It seems to come from within an allocator. After a throw or a longjmp, that may be wrong.
+	 */
+	MW_NAMED_NESTED = MW_NAMED_RETURNED << 1,
+	/* The sampler passed it over; it is logged only because a call within it was. */
+	MW_NAMED_UNSAMPLED = MW_NAMED_RETURNED << 2,
+	MW_NAMED_NUMBER_SHIFT = MW_NAMED_ID_BITS + 3,
+};
+
+#endif
+#endif

@@ -1,0 +1,92 @@
+/*
+ * The MW_HOOK_PRESERVING entry for named functions; agent/named.h draws its frame. A compiler that
+ * sees both sides of a call may keep values in any register, so all come back as they were.
+ */
+#include "agent/named.h"
+
+#define CALL(offset) (offset - MW_NAMED_CALL_BYTES)(%rbp)
+#define ORIGINAL CALL(MW_NAMED_RESULT_AT) /* Until there is a result. */
+#define VECTOR_ALIGNMENT 64
+
+.macro each_register operation
+	.set .Lslot, 0
+	.irp name, rdi, rsi, rdx, rcx, r8, r9, rax, r10, r11
+	\operation %\name, .Lslot
+	.set .Lslot, .Lslot + 8
+	.endr
+.endm
+.macro save name, slot
+	mov \name, CALL(\slot)
+.endm
+.macro restore name, slot
+	mov CALL(\slot), \name
+.endm
+.macro call_agent function
+	lea CALL(0), %rdi
+	mov %rdi, %rsp
+	and $-16, %rsp
+	call \function
+.endm
+
+	.text
+	.globl mw_enter_named, mw_named_return
+	.type mw_enter_named, @function
+mw_enter_named:
+	.cfi_startproc
+	.cfi_def_cfa_offset 16
+	/* The frame pointer takes the place of the site. */
+	pushq (%rsp)
+	.cfi_def_cfa_offset 24
+	mov %rbp, 8(%rsp)
+	.cfi_offset %rbp, -16
+	lea 8(%rsp), %rbp
+	.cfi_def_cfa %rbp, 16
+	lea CALL(0), %rsp
+	each_register save
+	mov -8(%rbp), %rax
+	mov %rax, CALL(MW_NAMED_SITE_AT)
+	mov (%rax), %rax
+	mov %rax, ORIGINAL
+	call_agent mw_named_enter
+	test %rax, %rax
+	js .Ljump_on
+
+	/* The copy is aligned as the arguments were. */
+	lea MW_NAMED_ARGUMENTS_AT(%rbp), %rsi
+	lea (MW_NAMED_CALL_BYTES + MW_NAMED_ARGUMENTS_AT + VECTOR_ALIGNMENT - 1)(%rax), %rcx
+	and $-VECTOR_ALIGNMENT, %rcx
+	mov %rsi, %rdi
+	sub %rcx, %rdi
+	mov %rdi, %rsp
+	jmp 2f
+1:	mov (%rsi,%rax), %rcx
+	mov %rcx, (%rdi,%rax)
+2:	sub $8, %rax
+	jns 1b
+
+	each_register restore
+	call *ORIGINAL
+mw_named_return:
+	each_register save
+	mov %rax, CALL(MW_NAMED_RESULT_AT)
+	call_agent mw_named_leave
+	each_register restore
+	.cfi_remember_state
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	ret
+
+.Ljump_on:
+	.cfi_restore_state
+	mov ORIGINAL, %rax
+	mov %rax, -8(%rbp)
+	each_register restore
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	jmp *-16(%rsp) /* Signals leave the red zone alone. */
+	.cfi_endproc
+	.size mw_enter_named, . - mw_enter_named
+
+	.section .note.GNU-stack, "", @progbits
