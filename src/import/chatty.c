@@ -155,11 +155,11 @@ static struct mw_error *read_record(struct chatty *chatty, uint64_t number)
 }
 
 /* A last line with no end was cut if its pointer is shorter than the one before. */
-static bool looks_cut(struct chatty *chatty, struct mw_span line)
+static bool looks_cut(struct chatty *chatty, struct mw_slice line)
 {
-	const char *prefix = mw_span_find_last(line, 'x');
+	const char *prefix = mw_slice_find_last(line, 'x');
 
-	if (!prefix || mw_span_find_last(line, ' ') > prefix)
+	if (!prefix || mw_slice_find_last(line, ' ') > prefix)
 		return false;
 
 	size_t digits = (size_t)(line.end - prefix) - 1;
@@ -172,7 +172,7 @@ static bool looks_cut(struct chatty *chatty, struct mw_span line)
 static struct mw_error *read_line(struct chatty *chatty)
 {
 	struct mw_text_file *lines = &chatty->lines;
-	struct mw_span line;
+	struct mw_slice line;
 	struct mw_chatty_call call;
 	struct mw_error *error = mw_text_file_next(lines, &line);
 

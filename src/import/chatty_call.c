@@ -118,14 +118,14 @@ static const struct text_form {
 	{ "a_m", "nsp", MW_CHATTY_ALIGNED_ALLOC },
 };
 
-static bool take_pointer(struct mw_span *line, uint64_t *pointer)
+static bool take_pointer(struct mw_slice *line, uint64_t *pointer)
 {
 	*pointer = 0;
-	return mw_span_take(line, "(nil)") ||
-	       (mw_span_take(line, "0x") && mw_span_take_digits(line, 16, pointer));
+	return mw_slice_take(line, "(nil)") ||
+	       (mw_slice_take(line, "0x") && mw_slice_take_digits(line, 16, pointer));
 }
 
-static bool take_field(struct mw_span *line, char field, struct mw_chatty_call *call)
+static bool take_field(struct mw_slice *line, char field, struct mw_chatty_call *call)
 {
 	uint64_t status = 0;
 
@@ -135,12 +135,12 @@ static bool take_field(struct mw_span *line, char field, struct mw_chatty_call *
 	case 'o':
 		return take_pointer(line, &call->extra);
 	case 's':
-		return mw_span_take_decimal(line, &call->size);
+		return mw_slice_take_decimal(line, &call->size);
 	case 'n':
-		return mw_span_take_decimal(line, &call->extra);
+		return mw_slice_take_decimal(line, &call->extra);
 	default:
-		mw_span_take(line, "-");
-		if (!mw_span_take_decimal(line, &status))
+		mw_slice_take(line, "-");
+		if (!mw_slice_take_decimal(line, &status))
 			return false;
 		if (status)
 			call->ptr = 0;
@@ -148,42 +148,42 @@ static bool take_field(struct mw_span *line, char field, struct mw_chatty_call *
 	}
 }
 
-static bool parse_fields(struct mw_span line, const char *fields, struct mw_chatty_call *call)
+static bool parse_fields(struct mw_slice line, const char *fields, struct mw_chatty_call *call)
 {
 	for (; *fields; fields++)
-		if (!mw_span_take_blanks(&line) || !take_field(&line, *fields, call))
+		if (!mw_slice_take_blanks(&line) || !take_field(&line, *fields, call))
 			return false;
 	return line.at == line.end;
 }
 
 /* `TID: `, `TIME TID ` or nothing. */
-static bool take_thread(struct mw_span *line, uint64_t *tid)
+static bool take_thread(struct mw_slice *line, uint64_t *tid)
 {
-	if (!mw_span_take_decimal(line, tid))
+	if (!mw_slice_take_decimal(line, tid))
 		return true;
-	if (!mw_span_take(line, ":")) {
-		if (mw_span_take(line, ".") && !mw_span_take_decimal(line, tid))
+	if (!mw_slice_take(line, ":")) {
+		if (mw_slice_take(line, ".") && !mw_slice_take_decimal(line, tid))
 			return false;
-		if (!mw_span_take_blanks(line) || !mw_span_take_decimal(line, tid))
+		if (!mw_slice_take_blanks(line) || !mw_slice_take_decimal(line, tid))
 			return false;
 	}
-	return mw_span_take_blanks(line) && *tid <= MW_LIMIT_TASK_ID;
+	return mw_slice_take_blanks(line) && *tid <= MW_LIMIT_TASK_ID;
 }
 
-bool mw_chatty_parse(struct mw_span line, struct mw_chatty_call *call)
+bool mw_chatty_parse(struct mw_slice line, struct mw_chatty_call *call)
 {
 	uint64_t tid = MW_IMPORT_NO_PID;
 
-	mw_span_take_blanks(&line);
+	mw_slice_take_blanks(&line);
 	if (!take_thread(&line, &tid))
 		return false;
 
-	struct mw_span word = mw_span_take_name(&line);
+	struct mw_slice word = mw_slice_take_name(&line);
 
 	for (size_t i = 0; i < MW_COUNT(text_forms); i++) {
 		*call = (struct mw_chatty_call){ .function = text_forms[i].function,
 						 .tid = (int32_t)tid };
-		if (mw_span_is(word, text_forms[i].word) &&
+		if (mw_slice_is(word, text_forms[i].word) &&
 		    parse_fields(line, text_forms[i].fields, call))
 			return true;
 	}

@@ -2,7 +2,7 @@
 #ifndef MW_IMPORT_CHATTY_CALL_H
 #define MW_IMPORT_CHATTY_CALL_H
 
-#include "import/span.h"
+#include "import/slice.h"
 #include "import/stream.h"
 
 /* The codes of the second and third layout. */
@@ -48,7 +48,7 @@ const struct mw_chatty_layout *mw_chatty_layout_of_padding(uint64_t file_bytes);
 /* False if no chattymalloc would have written the record. */
 bool mw_chatty_decode(const struct mw_chatty_layout *layout, const uint8_t *record,
 		      struct mw_chatty_call *call);
-bool mw_chatty_parse(struct mw_span line, struct mw_chatty_call *call);
+bool mw_chatty_parse(struct mw_slice line, struct mw_chatty_call *call);
 
 /* How many bytes at the start are zero. */
 size_t mw_count_zeros(struct mw_bytes bytes);

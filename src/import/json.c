@@ -4,7 +4,7 @@
 
 #include "core/names.h"
 #include "import/limits.h"
-#include "import/span.h"
+#include "import/slice.h"
 #include "util/clock.h"
 #include "util/vec.h"
 
@@ -322,7 +322,7 @@ static json_t *load(struct reader *reader)
 	reader->error = mw_stream_peek(reader->stream, strlen(mark), &head);
 	if (reader->error)
 		return NULL;
-	if (mw_span_starts(mw_span_of((const char *)head.data, head.len), mark))
+	if (mw_slice_starts(mw_slice_of((const char *)head.data, head.len), mark))
 		mw_stream_skip(reader->stream, strlen(mark));
 
 	json_t *root = json_load_callback(read_some, reader, 0, &fault);

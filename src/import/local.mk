@@ -7,7 +7,7 @@ libmemwatch_a_SOURCES += \
 	src/import/memdump.c src/import/memdump.h \
 	src/import/open.c src/import/open.h \
 	src/import/recognise.c src/import/recognise.h \
-	src/import/span.c src/import/span.h \
+	src/import/slice.c src/import/slice.h \
 	src/import/stack_text.c src/import/stack_text.h \
 	src/import/strace.c src/import/strace.h \
 	src/import/strace_call.c src/import/strace_call.h \

@@ -2,7 +2,7 @@
 
 #include "import/heap_feed.h"
 #include "import/limits.h"
-#include "import/span.h"
+#include "import/slice.h"
 #include "import/stack_text.h"
 #include "util/vec.h"
 
@@ -47,7 +47,7 @@ bool mw_memdump_is_certain(struct mw_bytes head)
 	size_t at = MW_MEMDUMP_HEADER_BYTES + WORD_BYTES;
 
 	return head.len > at &&
-	       mw_span_starts(mw_span_of((const char *)head.data + at, head.len - at), "#0 : 0x");
+	       mw_slice_starts(mw_slice_of((const char *)head.data + at, head.len - at), "#0 : 0x");
 }
 
 bool mw_memdump_recognise(struct mw_bytes head)
@@ -146,7 +146,8 @@ static struct mw_error *read_stack(struct memdump *dump)
 	if (error)
 		return error;
 
-	MW_FREED char *text = mw_span_copy(mw_span_of((const char *)bytes.data + WORD_BYTES, len));
+	MW_FREED char *text =
+		mw_slice_copy(mw_slice_of((const char *)bytes.data + WORD_BYTES, len));
 
 	MW_VEC_PUSH(&dump->stacks,
 		    len ? mw_stack_of_memdump(stacks, mw_stacks_add_string(stacks, text)) : 0);

@@ -29,18 +29,18 @@ static const struct {
 	  "make a log: strace -f -k -o LOG COMMAND" },
 };
 
-static struct mw_span text_of(struct mw_bytes bytes)
+static struct mw_slice text_of(struct mw_bytes bytes)
 {
-	return mw_span_of((const char *)bytes.data, bytes.len);
+	return mw_slice_of((const char *)bytes.data, bytes.len);
 }
 
-static struct mw_span first_line(struct mw_span text, uint64_t *number)
+static struct mw_slice first_line(struct mw_slice text, uint64_t *number)
 {
-	struct mw_span line = { text.end, text.end };
+	struct mw_slice line = { text.end, text.end };
 
 	for (*number = 1; text.at < text.end; *number += text.at[-1] == '\n') {
-		mw_span_take_line(&text, &line);
-		mw_span_take_blanks(&line);
+		mw_slice_take_line(&text, &line);
+		mw_slice_take_blanks(&line);
 		if (line.at != line.end)
 			break;
 	}
@@ -53,7 +53,7 @@ static struct mw_error *refuse(const struct mw_stream *stream, struct mw_bytes h
 	uint64_t number = 0;
 
 	for (size_t i = 0; i < MW_COUNT(strangers); i++)
-		if (mw_span_starts(text_of(head), strangers[i].magic))
+		if (mw_slice_starts(text_of(head), strangers[i].magic))
 			return mw_error_new(0, strangers[i].remedy, "%s is, from offset 0, %s",
 					    name, strangers[i].what);
 	if (memchr(head.data, 0, head.len))
@@ -61,21 +61,21 @@ static struct mw_error *refuse(const struct mw_stream *stream, struct mw_bytes h
 				    name,
 				    (uintmax_t)mw_stream_offset(stream) + mw_count_zeros(head));
 
-	struct mw_span line = first_line(text_of(head), &number);
+	struct mw_slice line = first_line(text_of(head), &number);
 
 	return mw_error_new(
 		0, FORMATS, "%s: line %ju fits no known format, nor do those after it: %.*s", name,
-		(uintmax_t)number, (int)MW_MIN(mw_span_len(line), QUOTED_BYTES), line.at);
+		(uintmax_t)number, (int)MW_MIN(mw_slice_len(line), QUOTED_BYTES), line.at);
 }
 
 static bool recognise_lines(struct mw_bytes head, struct mw_file_format *format)
 {
-	struct mw_span text = text_of(head);
-	struct mw_span line;
+	struct mw_slice text = text_of(head);
+	struct mw_slice line;
 	size_t strace_lines = 0;
 	size_t chatty_lines = 0;
 
-	while (strace_lines + chatty_lines < DECISIVE_LINES && mw_span_take_line(&text, &line)) {
+	while (strace_lines + chatty_lines < DECISIVE_LINES && mw_slice_take_line(&text, &line)) {
 		struct mw_chatty_call call;
 		struct mw_strace_line parts;
 
@@ -114,9 +114,9 @@ static struct mw_error *recognise_text(struct mw_stream *stream, struct mw_bytes
 	if (error || recognise_lines(head, format))
 		return error;
 
-	struct mw_span line = first_line(text_of(head), &number);
+	struct mw_slice line = first_line(text_of(head), &number);
 
-	if (mw_span_starts(line, "{"))
+	if (mw_slice_starts(line, "{"))
 		format->kind = MW_FILE_JSON;
 	else if (line.at == line.end && head.len < MW_MIB_BYTES(MW_LIMIT_PREAMBLE_MIB))
 		format->kind = kind_of_empty(stream);
@@ -166,7 +166,7 @@ struct mw_error *mw_recognise(struct mw_stream *stream, struct mw_file_format *f
 	struct mw_error *error = mw_stream_peek(stream, HEAD_BYTES, &head);
 
 	*format = (struct mw_file_format){ .kind = MW_FILE_RECORDING };
-	if (error || mw_span_starts(text_of(head), MW_RECORDING_MAGIC))
+	if (error || mw_slice_starts(text_of(head), MW_RECORDING_MAGIC))
 		return error;
 	if (memchr(head.data, 0, head.len)) {
 		error = skip_padding(stream, &head);

@@ -3,7 +3,7 @@
 #define MW_IMPORT_STACK_TEXT_H
 
 #include "core/stacks.h"
-#include "import/span.h"
+#include "import/slice.h"
 
 /*
  * Each interns the frames, and the text itself as the stack's `text`.

@@ -248,16 +248,16 @@ struct mw_source *mw_strace_open(struct mw_stream *stream, const struct mw_feed 
 
 int32_t mw_strace_id_of_path(const char *path, size_t *stem_len)
 {
-	struct mw_span name = mw_span_of(path, strlen(path));
+	struct mw_slice name = mw_slice_of(path, strlen(path));
 	uint64_t id = 0;
 
-	if (!mw_span_take_last(&name, ".gz"))
-		mw_span_take_last(&name, ".zst");
-	name.at = mw_span_find_last(name, '.');
+	if (!mw_slice_take_last(&name, ".gz"))
+		mw_slice_take_last(&name, ".zst");
+	name.at = mw_slice_find_last(name, '.');
 	if (!name.at)
 		return 0;
 	*stem_len = (size_t)(name.at++ - path);
-	return mw_span_take_decimal(&name, &id) && name.at == name.end && id <= MW_LIMIT_TASK_ID
+	return mw_slice_take_decimal(&name, &id) && name.at == name.end && id <= MW_LIMIT_TASK_ID
 		       ? (int32_t)id
 		       : 0;
 }
@@ -269,7 +269,7 @@ static struct mw_error *read_first_time(struct strace *strace, struct member *me
 	struct mw_error *error = mw_stream_open(member->path, &stream);
 	struct mw_text_file lines = { .stream = stream };
 	struct mw_strace_line line = { 0 };
-	struct mw_span text;
+	struct mw_slice text;
 
 	while (!error && line.kind < MW_LINE_CALL && !(error = mw_text_file_next(&lines, &text)) &&
 	       !lines.done)

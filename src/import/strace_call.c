@@ -39,16 +39,16 @@ static bool is_flag_letter(char letter)
 }
 
 /* Names joined by `|`, or the number that -X raw and -X verbose print. */
-static bool take_flags(struct mw_span *text, const struct flag_name *names, uint64_t *flags)
+static bool take_flags(struct mw_slice *text, const struct flag_name *names, uint64_t *flags)
 {
 	const char *start = text->at;
 
 	*flags = 0;
 	do {
-		struct mw_span word = { text->at, text->at };
+		struct mw_slice word = { text->at, text->at };
 		uint64_t number = 0;
 
-		if (mw_is_digit(mw_span_first(*text)) && mw_span_take_number(text, &number)) {
+		if (mw_is_digit(mw_slice_first(*text)) && mw_slice_take_number(text, &number)) {
 			*flags |= number;
 			continue;
 		}
@@ -56,60 +56,60 @@ static bool take_flags(struct mw_span *text, const struct flag_name *names, uint
 			word.end++;
 		text->at = word.end;
 		for (const struct flag_name *known = names; known->name; known++)
-			if (known->len == mw_span_len(word) &&
+			if (known->len == mw_slice_len(word) &&
 			    !memcmp(known->name, word.at, known->len))
 				*flags |= known->value;
-	} while (mw_span_take(text, "|"));
+	} while (mw_slice_take(text, "|"));
 	return text->at != start;
 }
 
-static bool next_argument(struct mw_span *text)
+static bool next_argument(struct mw_slice *text)
 {
-	if (!mw_span_take(text, ",") && !mw_span_take_through(text, ","))
+	if (!mw_slice_take(text, ",") && !mw_slice_take_through(text, ","))
 		return false;
-	mw_span_take_blanks(text);
+	mw_slice_take_blanks(text);
 	return true;
 }
 
-static bool take_address(struct mw_span *text, uint64_t *addr)
+static bool take_address(struct mw_slice *text, uint64_t *addr)
 {
-	return mw_span_take(text, "NULL") || mw_span_take_number(text, addr);
+	return mw_slice_take(text, "NULL") || mw_slice_take_number(text, addr);
 }
 
-static bool take_next_number(struct mw_span *text, uint64_t *number)
+static bool take_next_number(struct mw_slice *text, uint64_t *number)
 {
-	if (!mw_span_take(text, ","))
+	if (!mw_slice_take(text, ","))
 		return false;
-	mw_span_take_blanks(text);
-	return mw_span_take_number(text, number);
+	mw_slice_take_blanks(text);
+	return mw_slice_take_number(text, number);
 }
 
 /* Each reads a call's arguments, and may leave them where the call's detail begins. */
-typedef bool decoder(struct mw_span *arguments, struct mw_strace_call *call);
+typedef bool decoder(struct mw_slice *arguments, struct mw_strace_call *call);
 
-static bool decode_nothing(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_nothing(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	(void)arguments;
 	(void)call;
 	return true;
 }
 
-static bool decode_address(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_address(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	return take_address(arguments, &call->addr);
 }
 
-static bool decode_range(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_range(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	return take_address(arguments, &call->addr) &&
 	       take_next_number(arguments, &call->len_bytes);
 }
 
-static bool decode_mprotect(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_mprotect(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	uint64_t access = 0;
 
-	if (!decode_range(arguments, call) || !mw_span_starts(*arguments, ",") ||
+	if (!decode_range(arguments, call) || !mw_slice_starts(*arguments, ",") ||
 	    !next_argument(arguments) || !take_flags(arguments, protections, &access))
 		return false;
 	call->flags = (access & PROT_READ ? MW_F_READ : 0) |
@@ -117,7 +117,7 @@ static bool decode_mprotect(struct mw_span *arguments, struct mw_strace_call *ca
 	return true;
 }
 
-static bool decode_mmap(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_mmap(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	uint64_t flags = 0;
 
@@ -125,15 +125,15 @@ static bool decode_mmap(struct mw_span *arguments, struct mw_strace_call *call)
 		return false;
 
 	/* strace prints the kind of mapping first. */
-	if (mw_span_starts(*arguments, "MAP_SHARED") ||
-	    (mw_span_take_number(arguments, &flags) && flags & MAP_SHARED))
+	if (mw_slice_starts(*arguments, "MAP_SHARED") ||
+	    (mw_slice_take_number(arguments, &flags) && flags & MAP_SHARED))
 		call->flags |= MW_F_SHARED;
-	if (!mw_span_take_through(arguments, "<"))
+	if (!mw_slice_take_through(arguments, "<"))
 		arguments->at = arguments->end;
 	return true;
 }
 
-static bool decode_mremap(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_mremap(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	uint64_t flags = 0;
 
@@ -145,24 +145,24 @@ static bool decode_mremap(struct mw_span *arguments, struct mw_strace_call *call
 	return true;
 }
 
-static bool decode_shmget(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_shmget(struct mw_slice *arguments, struct mw_strace_call *call)
 {
-	return next_argument(arguments) && mw_span_take_number(arguments, &call->len_bytes);
+	return next_argument(arguments) && mw_slice_take_number(arguments, &call->len_bytes);
 }
 
-static bool decode_shmctl(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_shmctl(struct mw_slice *arguments, struct mw_strace_call *call)
 {
-	if (mw_span_take_number(arguments, &call->addr) &&
-	    mw_span_take_through(arguments, "shm_segsz="))
-		mw_span_take_number(arguments, &call->len_bytes);
+	if (mw_slice_take_number(arguments, &call->addr) &&
+	    mw_slice_take_through(arguments, "shm_segsz="))
+		mw_slice_take_number(arguments, &call->len_bytes);
 	return true;
 }
 
-static bool decode_shmat(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_shmat(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	uint64_t flags = 0;
 
-	if (!mw_span_take_number(arguments, &call->addr) || !next_argument(arguments) ||
+	if (!mw_slice_take_number(arguments, &call->addr) || !next_argument(arguments) ||
 	    !next_argument(arguments) || !take_flags(arguments, attachments, &flags))
 		return false;
 	call->flags = MW_F_SHARED | MW_F_READ | (flags & SHM_RDONLY ? 0 : MW_F_WRITE) |
@@ -170,12 +170,12 @@ static bool decode_shmat(struct mw_span *arguments, struct mw_strace_call *call)
 	return true;
 }
 
-static bool decode_clone(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_clone(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	uint64_t flags = 0;
 
 	/* With `-e raw`, the flags are the first argument and have no name. */
-	if (!mw_span_take_through(arguments, "flags=") && !mw_span_find_char(*arguments, ','))
+	if (!mw_slice_take_through(arguments, "flags=") && !mw_slice_find_char(*arguments, ','))
 		return false;
 	if (!take_flags(arguments, sharings, &flags))
 		return false;
@@ -184,34 +184,34 @@ static bool decode_clone(struct mw_span *arguments, struct mw_strace_call *call)
 	return true;
 }
 
-static bool decode_fork(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_fork(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	(void)arguments;
 	call->flags = MW_F_FORKED;
 	return true;
 }
 
-static bool decode_vfork(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_vfork(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	(void)arguments;
 	call->flags = MW_F_SHARED;
 	return true;
 }
 
-static bool decode_exec(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_exec(struct mw_slice *arguments, struct mw_strace_call *call)
 {
 	(void)call;
-	if (!mw_span_take_through(arguments, ", ["))
+	if (!mw_slice_take_through(arguments, ", ["))
 		arguments->at = arguments->end;
 	return true;
 }
 
-static bool decode_exit(struct mw_span *arguments, struct mw_strace_call *call)
+static bool decode_exit(struct mw_slice *arguments, struct mw_strace_call *call)
 {
-	bool negative = mw_span_take(arguments, "-");
+	bool negative = mw_slice_take(arguments, "-");
 	uint64_t status = 0;
 
-	if (!mw_span_take_number(arguments, &status))
+	if (!mw_slice_take_number(arguments, &status))
 		return false;
 	call->status = (int)((negative ? 0 - status : status) & EXIT_STATUS_MASK);
 	return true;
@@ -254,9 +254,9 @@ static const struct call_row {
 	CALL("gettid", OWN_ID, decode_nothing),
 };
 
-static const struct call_row *row_of(struct mw_span name)
+static const struct call_row *row_of(struct mw_slice name)
 {
-	size_t len = mw_span_len(name);
+	size_t len = mw_slice_len(name);
 
 	for (const struct call_row *row = calls; row < calls + MW_COUNT(calls); row++)
 		if (row->len == len && row->name[0] == name.at[0] &&
@@ -265,22 +265,22 @@ static const struct call_row *row_of(struct mw_span name)
 	return NULL;
 }
 
-enum mw_strace_kind mw_strace_kind_of(struct mw_span name)
+enum mw_strace_kind mw_strace_kind_of(struct mw_slice name)
 {
 	const struct call_row *row = row_of(name);
 
 	return row ? row->kind : MW_STRACE_OTHER;
 }
 
-static bool decode_result(struct mw_span result, struct mw_strace_call *call)
+static bool decode_result(struct mw_slice result, struct mw_strace_call *call)
 {
-	char first = mw_span_first(result);
+	char first = mw_slice_first(result);
 
 	if (first == '?' || first == '-') {
 		call->outcome = first == '?' ? MW_STRACE_UNKNOWN : MW_STRACE_FAILED;
 		return true;
 	}
-	if (!mw_span_take_number(&result, &call->result))
+	if (!mw_slice_take_number(&result, &call->result))
 		return false;
 	if (result.at == result.end)
 		return true;
@@ -288,14 +288,14 @@ static bool decode_result(struct mw_span result, struct mw_strace_call *call)
 		return false;
 
 	/* Tampering reports a result of a call that never ran. */
-	if (mw_span_starts(result, " (INJECTED)"))
+	if (mw_slice_starts(result, " (INJECTED)"))
 		call->outcome = MW_STRACE_FAILED;
 
 	/* The ids of the lines are those of strace's own pid namespace. */
-	if (call->kind == MW_STRACE_CLONE && mw_span_take_through(&result, "/* "))
-		mw_span_take_decimal(&result, &call->result);
-	result.at = mw_span_find_last(result, '<');
-	if (result.at && mw_span_take(&result, "<"))
+	if (call->kind == MW_STRACE_CLONE && mw_slice_take_through(&result, "/* "))
+		mw_slice_take_decimal(&result, &call->result);
+	result.at = mw_slice_find_last(result, '<');
+	if (result.at && mw_slice_take(&result, "<"))
 		mw_strace_take_seconds(&result, &call->duration_ns);
 	return true;
 }
@@ -307,12 +307,12 @@ static bool is_possible(const struct mw_strace_call *call)
 	return !((call->len_bytes | call->new_len_bytes | call->result) >> MW_LIMIT_ADDRESS_BITS);
 }
 
-bool mw_strace_decode(struct mw_span text, struct mw_span name, struct mw_span body,
+bool mw_strace_decode(struct mw_slice text, struct mw_slice name, struct mw_slice body,
 		      struct mw_strace_call *call)
 {
 	const struct call_row *row = row_of(name);
-	struct mw_span arguments;
-	struct mw_span result;
+	struct mw_slice arguments;
+	struct mw_slice result;
 
 	*call = (struct mw_strace_call){ .kind = row ? row->kind : MW_STRACE_OTHER };
 	if (!row || !mw_strace_split_result(body, &arguments, &result) ||
@@ -328,7 +328,7 @@ bool mw_strace_decode(struct mw_span text, struct mw_span name, struct mw_span b
 }
 
 /* 0 if the name is unknown. */
-static int take_signal(struct mw_span *text)
+static int take_signal(struct mw_slice *text)
 {
 	static const struct flag_name signals[] = { FLAG(SIGHUP),
 						    FLAG(SIGINT),
@@ -357,14 +357,14 @@ static int take_signal(struct mw_span *text)
 						    { 0 } };
 	uint64_t number = 0;
 
-	if (mw_span_take(text, "SIGRT_") && mw_span_take_decimal(text, &number))
+	if (mw_slice_take(text, "SIGRT_") && mw_slice_take_decimal(text, &number))
 		number += FIRST_REALTIME_SIGNAL;
 	else
 		take_flags(text, signals, &number);
 	return number < NSIG ? (int)number : 0;
 }
 
-static bool take_end(struct mw_span text, bool killed, struct mw_strace_call *call)
+static bool take_end(struct mw_slice text, bool killed, struct mw_strace_call *call)
 {
 	if (killed)
 		call->signal = take_signal(&text);
@@ -373,38 +373,38 @@ static bool take_end(struct mw_span text, bool killed, struct mw_strace_call *ca
 	return true;
 }
 
-bool mw_strace_decode_task_end(struct mw_span body, struct mw_strace_call *call)
+bool mw_strace_decode_task_end(struct mw_slice body, struct mw_strace_call *call)
 {
-	bool killed = mw_span_take(&body, "killed by ");
+	bool killed = mw_slice_take(&body, "killed by ");
 
 	*call = (struct mw_strace_call){ .kind = MW_STRACE_TASK_END };
-	return (killed || mw_span_take(&body, "exited with ")) && take_end(body, killed, call);
+	return (killed || mw_slice_take(&body, "exited with ")) && take_end(body, killed, call);
 }
 
-bool mw_strace_decode_signal(struct mw_span body, struct mw_strace_call *call)
+bool mw_strace_decode_signal(struct mw_slice body, struct mw_strace_call *call)
 {
 	*call = (struct mw_strace_call){ .kind = MW_STRACE_CHILD_END };
-	if (!mw_span_starts(body, "SIGCHLD {") || !mw_span_take_through(&body, "si_code=CLD_"))
+	if (!mw_slice_starts(body, "SIGCHLD {") || !mw_slice_take_through(&body, "si_code=CLD_"))
 		return false;
 
-	bool killed = mw_span_starts(body, "KILLED") || mw_span_starts(body, "DUMPED");
+	bool killed = mw_slice_starts(body, "KILLED") || mw_slice_starts(body, "DUMPED");
 
-	return (killed || mw_span_starts(body, "EXITED")) &&
-	       mw_span_take_through(&body, "si_pid=") &&
-	       mw_span_take_decimal(&body, &call->result) && call->result &&
-	       call->result <= MW_LIMIT_TASK_ID && mw_span_take_through(&body, "si_status=") &&
+	return (killed || mw_slice_starts(body, "EXITED")) &&
+	       mw_slice_take_through(&body, "si_pid=") &&
+	       mw_slice_take_decimal(&body, &call->result) && call->result &&
+	       call->result <= MW_LIMIT_TASK_ID && mw_slice_take_through(&body, "si_status=") &&
 	       take_end(body, killed, call);
 }
 
-static char take_escape(struct mw_span *text)
+static char take_escape(struct mw_slice *text)
 {
 	static const char letters[] = "fnrtv";
 	static const char codes[] = "\f\n\r\t\v";
-	bool hex = mw_span_take(text, "x");
-	struct mw_span digits = mw_span_of(text->at, MW_MIN(mw_span_len(*text), hex ? 2 : 3));
+	bool hex = mw_slice_take(text, "x");
+	struct mw_slice digits = mw_slice_of(text->at, MW_MIN(mw_slice_len(*text), hex ? 2 : 3));
 	uint64_t code = 0;
 
-	if (mw_span_take_digits(&digits, hex ? 16 : 8, &code)) {
+	if (mw_slice_take_digits(&digits, hex ? 16 : 8, &code)) {
 		text->at = digits.at;
 		return (char)(code & UCHAR_MAX);
 	}
@@ -417,11 +417,11 @@ static char take_escape(struct mw_span *text)
 	return known ? codes[known - letters] : letter;
 }
 
-char *mw_strace_take_escaped(struct mw_span *text, const char *ends)
+char *mw_strace_take_escaped(struct mw_slice *text, const char *ends)
 {
 	struct mw_buffer plain = { 0 };
 
-	mw_buffer_add(&plain, mw_span_of("", 0));
+	mw_buffer_add(&plain, mw_slice_of("", 0));
 	while (text->at < text->end) {
 		char letter = *text->at++;
 
@@ -429,7 +429,7 @@ char *mw_strace_take_escaped(struct mw_span *text, const char *ends)
 			break;
 		if (letter == '\\')
 			letter = take_escape(text);
-		mw_buffer_add(&plain, mw_span_of(&letter, 1));
+		mw_buffer_add(&plain, mw_slice_of(&letter, 1));
 	}
 	return plain.text;
 }

@@ -2,7 +2,7 @@
 #ifndef MW_IMPORT_STRACE_CALL_H
 #define MW_IMPORT_STRACE_CALL_H
 
-#include "import/span.h"
+#include "import/slice.h"
 
 enum mw_strace_kind {
 	MW_STRACE_OTHER,
@@ -45,17 +45,17 @@ struct mw_strace_call {
 	uint32_t detail_at;
 };
 
-enum mw_strace_kind mw_strace_kind_of(struct mw_span name);
+enum mw_strace_kind mw_strace_kind_of(struct mw_slice name);
 
 /* text is the whole call, and body its part after `name(`. False if it cannot be read. */
-bool mw_strace_decode(struct mw_span text, struct mw_span name, struct mw_span body,
+bool mw_strace_decode(struct mw_slice text, struct mw_slice name, struct mw_slice body,
 		      struct mw_strace_call *call);
 
 /* These take the body of a `+++` or `---` line. False if it tells of no end. */
-bool mw_strace_decode_task_end(struct mw_span body, struct mw_strace_call *call);
-bool mw_strace_decode_signal(struct mw_span body, struct mw_strace_call *call);
+bool mw_strace_decode_task_end(struct mw_slice body, struct mw_strace_call *call);
+bool mw_strace_decode_signal(struct mw_slice body, struct mw_strace_call *call);
 
 /* Takes text with C escapes up to and including one of `ends`. The caller frees it. */
-char *mw_strace_take_escaped(struct mw_span *text, const char *ends) MW_FRESH;
+char *mw_strace_take_escaped(struct mw_slice *text, const char *ends) MW_FRESH;
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef MW_IMPORT_STRACE_LINE_H
 #define MW_IMPORT_STRACE_LINE_H
 
-#include "import/span.h"
+#include "import/slice.h"
 
 enum mw_line_kind {
 	MW_LINE_FOREIGN, /* Not of strace's making. */
@@ -28,22 +28,23 @@ struct mw_strace_line {
 	int32_t tid;    /* 0 if the line has none. */
 	bool bracketed; /* The id stood as `[pid N]`: strace wrote to stderr. */
 	uint64_t time_ns;
-	struct mw_span name, body;
+	struct mw_slice name, body;
 };
 
-void mw_strace_split(struct mw_span text, struct mw_strace_line *line);
+void mw_strace_split(struct mw_slice text, struct mw_strace_line *line);
 
 /* Whether the line can only have come from strace. */
-bool mw_strace_line_is_certain(struct mw_span text);
+bool mw_strace_line_is_certain(struct mw_slice text);
 
 /* Takes the mark off the end of a call that another task's line interrupted. */
-bool mw_strace_take_unfinished(struct mw_span *body);
+bool mw_strace_take_unfinished(struct mw_slice *body);
 
 /* Divides `ARGUMENTS) = RESULT`; false if the call has no result here. */
-bool mw_strace_split_result(struct mw_span body, struct mw_span *arguments, struct mw_span *result);
+bool mw_strace_split_result(struct mw_slice body, struct mw_slice *arguments,
+			    struct mw_slice *result);
 
 /* Takes `SECONDS[.FRACTION]`. */
-bool mw_strace_take_seconds(struct mw_span *text, uint64_t *time_ns);
+bool mw_strace_take_seconds(struct mw_slice *text, uint64_t *time_ns);
 
 /* `strace: Process 7 attached with 3 threads`, which may land in the middle of a call. */
 struct mw_strace_notice {
@@ -53,6 +54,6 @@ struct mw_strace_notice {
 };
 
 /* Takes such a notice off the end of text. */
-bool mw_strace_take_notice(struct mw_span *text, struct mw_strace_notice *notice);
+bool mw_strace_take_notice(struct mw_slice *text, struct mw_strace_notice *notice);
 
 #endif

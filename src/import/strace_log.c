@@ -93,18 +93,18 @@ static bool allocates(enum mw_strace_kind kind)
 	       kind == MW_STRACE_SHMAT;
 }
 
-static struct mw_error *add_frame(struct mw_strace_log *log, struct mw_span frame)
+static struct mw_error *add_frame(struct mw_strace_log *log, struct mw_slice frame)
 {
 	if (!log->open)
 		return NULL;
 	if (++log->depth > MW_LIMIT_STACK_FRAMES ||
-	    log->frames.len + mw_span_len(frame) > MW_KIB_BYTES(MW_LIMIT_STACK_KIB))
+	    log->frames.len + mw_slice_len(frame) > MW_KIB_BYTES(MW_LIMIT_STACK_KIB))
 		return mw_error_new(0, "strace prints no such stack; check that the log is whole",
 				    "%s: at line %ju a stack passes %d frames or %d KiB",
 				    mw_stream_name(log->lines.stream), (uintmax_t)log->lines.number,
 				    MW_LIMIT_STACK_FRAMES, MW_LIMIT_STACK_KIB);
 	mw_buffer_add(&log->frames, frame);
-	mw_buffer_add(&log->frames, mw_span_of("\n", 1));
+	mw_buffer_add(&log->frames, mw_slice_of("\n", 1));
 	return NULL;
 }
 
@@ -157,7 +157,7 @@ static bool needs_later_lines(struct mw_strace_log *log, const struct mw_strace_
 		(record->call.kind == MW_STRACE_CLONE && !ids->follows_children));
 }
 
-static struct mw_strace_record *add_record(struct mw_strace_log *log, struct mw_span text,
+static struct mw_strace_record *add_record(struct mw_strace_log *log, struct mw_slice text,
 					   int32_t tid, const struct mw_strace_call *call)
 {
 	struct mw_strace_record *record = mw_strace_queue_add(&log->queue, text);
@@ -171,7 +171,7 @@ static struct mw_strace_record *add_record(struct mw_strace_log *log, struct mw_
 }
 
 /* A last line with no end may have lost the end of its result. */
-static bool looks_cut(const struct mw_strace_log *log, struct mw_span text,
+static bool looks_cut(const struct mw_strace_log *log, struct mw_slice text,
 		      const struct mw_strace_call *call)
 {
 	if (!log->lines.unended || call->outcome != MW_STRACE_SUCCEEDED || text.end[-1] == '>')
@@ -185,8 +185,8 @@ static bool looks_cut(const struct mw_strace_log *log, struct mw_span text,
 }
 
 /* NULL if the call makes no record. */
-static struct mw_strace_record *add_call(struct mw_strace_log *log, struct mw_span text,
-					 struct mw_span name, struct mw_span body, int32_t tid)
+static struct mw_strace_record *add_call(struct mw_strace_log *log, struct mw_slice text,
+					 struct mw_slice name, struct mw_slice body, int32_t tid)
 {
 	struct mw_strace_ids *ids = &log->facts.ids;
 	struct mw_strace_call call;
@@ -233,7 +233,7 @@ static void abandon(struct mw_strace_log *log, struct begun *begun)
 	free_begun(begun);
 }
 
-static void begin_call(struct mw_strace_log *log, struct mw_span text, int32_t tid,
+static void begin_call(struct mw_strace_log *log, struct mw_slice text, int32_t tid,
 		       enum mw_strace_kind kind)
 {
 	struct begun *begun = mw_alloc(1, sizeof(*begun));
@@ -272,17 +272,17 @@ static void resume_call(struct mw_strace_log *log, const struct mw_strace_line *
 	struct mw_strace_line whole;
 
 	log->joined.len = 0;
-	mw_buffer_add(&log->joined, begun ? mw_buffer_span(&begun->text) : line->name);
+	mw_buffer_add(&log->joined, begun ? mw_buffer_slice(&begun->text) : line->name);
 	if (!begun)
-		mw_buffer_add(&log->joined, mw_span_of("(", 1));
+		mw_buffer_add(&log->joined, mw_slice_of("(", 1));
 
 	/* Old versions put a space after `resumed>`. */
-	struct mw_span rest = line->body;
+	struct mw_slice rest = line->body;
 
-	mw_span_take_blanks(&rest);
+	mw_slice_take_blanks(&rest);
 	mw_buffer_add(&log->joined, rest);
 
-	struct mw_span text = mw_buffer_span(&log->joined);
+	struct mw_slice text = mw_buffer_slice(&log->joined);
 
 	mw_strace_split(text, &whole);
 
@@ -309,7 +309,7 @@ static void drop_broken(struct mw_strace_log *log)
 }
 
 /* True if text ended in one of strace's notices, which it then loses. */
-static bool take_notice(struct mw_strace_log *log, struct mw_span *text)
+static bool take_notice(struct mw_strace_log *log, struct mw_slice *text)
 {
 	struct mw_strace_notice notice;
 
@@ -319,7 +319,7 @@ static bool take_notice(struct mw_strace_log *log, struct mw_span *text)
 	return true;
 }
 
-static void break_call(struct mw_strace_log *log, struct mw_span text, enum mw_strace_kind kind)
+static void break_call(struct mw_strace_log *log, struct mw_slice text, enum mw_strace_kind kind)
 {
 	take_notice(log, &text);
 	log->broken.line_number = log->lines.number;
@@ -329,10 +329,10 @@ static void break_call(struct mw_strace_log *log, struct mw_span text, enum mw_s
 		mw_buffer_add(&log->broken.text, text);
 }
 
-static bool has_result(struct mw_span body)
+static bool has_result(struct mw_slice body)
 {
-	struct mw_span arguments;
-	struct mw_span result;
+	struct mw_slice arguments;
+	struct mw_slice result;
 
 	return mw_strace_split_result(body, &arguments, &result);
 }
@@ -347,14 +347,14 @@ static void start_line(struct mw_strace_log *log, const struct mw_strace_line *l
 	log->in_own_file |= line->tid && !line->bracketed;
 }
 
-static void take_call(struct mw_strace_log *log, struct mw_span text, struct mw_strace_line *line)
+static void take_call(struct mw_strace_log *log, struct mw_slice text, struct mw_strace_line *line)
 {
 	enum mw_strace_kind kind = mw_strace_kind_of(line->name);
 
 	if (mw_strace_take_unfinished(&line->body)) {
 		start_line(log, line);
 		if (kind && line->kind == MW_LINE_CALL)
-			begin_call(log, (struct mw_span){ text.at, line->body.end }, line->tid,
+			begin_call(log, (struct mw_slice){ text.at, line->body.end }, line->tid,
 				   kind);
 	} else if (has_result(line->body)) {
 		start_line(log, line);
@@ -373,10 +373,10 @@ static void take_call(struct mw_strace_log *log, struct mw_span text, struct mw_
 	}
 }
 
-static void take_task_end(struct mw_strace_log *log, struct mw_span text,
+static void take_task_end(struct mw_strace_log *log, struct mw_slice text,
 			  const struct mw_strace_line *line)
 {
-	struct mw_span body = line->body;
+	struct mw_slice body = line->body;
 	struct mw_strace_call call;
 	uint64_t caller = 0;
 
@@ -384,15 +384,15 @@ static void take_task_end(struct mw_strace_log *log, struct mw_span text,
 	abandon(log, take_begun(log, (uint64_t)line->tid));
 	if (mw_strace_decode_task_end(body, &call)) {
 		add_record(log, text, line->tid, &call);
-	} else if (mw_span_take(&body, "superseded by execve in pid ") &&
-		   mw_span_take_decimal(&body, &caller) && mw_map_find(&log->begun, caller)) {
+	} else if (mw_slice_take(&body, "superseded by execve in pid ") &&
+		   mw_slice_take_decimal(&body, &caller) && mw_map_find(&log->begun, caller)) {
 		struct begun *exec = take_begun(log, caller);
 
 		mw_map_put(&log->begun, (uint64_t)line->tid)->pointer = exec;
 	}
 }
 
-static void take_signal(struct mw_strace_log *log, struct mw_span text,
+static void take_signal(struct mw_strace_log *log, struct mw_slice text,
 			const struct mw_strace_line *line)
 {
 	struct mw_strace_call call;
@@ -402,13 +402,13 @@ static void take_signal(struct mw_strace_log *log, struct mw_span text,
 		add_record(log, text, line->tid, &call);
 }
 
-static bool ends_call(struct mw_span text)
+static bool ends_call(struct mw_slice text)
 {
 	return has_result(text) || mw_strace_take_unfinished(&text);
 }
 
 /* Takes the line that finishes a broken call. */
-static void mend_call(struct mw_strace_log *log, struct mw_span rest)
+static void mend_call(struct mw_strace_log *log, struct mw_slice rest)
 {
 	struct mw_buffer *whole = &log->broken.text;
 	struct mw_strace_line line;
@@ -419,7 +419,7 @@ static void mend_call(struct mw_strace_log *log, struct mw_span rest)
 	mw_buffer_add(whole, rest);
 
 	MW_FREED char *copy = mw_copy(whole->text, whole->len, 1);
-	struct mw_span text = mw_span_of(copy, whole->len);
+	struct mw_slice text = mw_slice_of(copy, whole->len);
 
 	mw_strace_split(text, &line);
 	line.clock = MW_CLOCK_NONE; /* Its first piece has moved the clock. */
@@ -428,12 +428,13 @@ static void mend_call(struct mw_strace_log *log, struct mw_span rest)
 }
 
 /* On stderr, output that ends with no newline has the next line of the log glued to it. */
-static bool take_glued_call(struct mw_strace_log *log, struct mw_span text)
+static bool take_glued_call(struct mw_strace_log *log, struct mw_slice text)
 {
-	struct mw_span tail = { text.end - MW_MIN(mw_span_len(text), GLUED_CALL_BYTES), text.end };
-	const char *id = mw_span_find(tail, "[pid ");
+	struct mw_slice tail = { text.end - MW_MIN(mw_slice_len(text), GLUED_CALL_BYTES),
+				 text.end };
+	const char *id = mw_slice_find(tail, "[pid ");
 
-	if (log->in_own_file || mw_span_starts(text, "#") || !ends_call(tail))
+	if (log->in_own_file || mw_slice_starts(text, "#") || !ends_call(tail))
 		return false;
 	for (tail.at = id ? id : tail.at; tail.at < tail.end; tail.at++) {
 		struct mw_strace_line line;
@@ -454,7 +455,7 @@ static bool take_glued_call(struct mw_strace_log *log, struct mw_span text)
 	return false;
 }
 
-static void take_foreign(struct mw_strace_log *log, struct mw_span text)
+static void take_foreign(struct mw_strace_log *log, struct mw_slice text)
 {
 	if (take_notice(log, &text) && text.at == text.end)
 		return;
@@ -468,7 +469,7 @@ static void take_foreign(struct mw_strace_log *log, struct mw_span text)
 
 static struct mw_error *read_line(struct mw_strace_log *log)
 {
-	struct mw_span text;
+	struct mw_slice text;
 	struct mw_strace_line line;
 	struct mw_error *error = mw_text_file_next(&log->lines, &text);
 

@@ -33,7 +33,7 @@ void mw_strace_queue_clear(struct mw_strace_queue *queue)
 	mw_strace_queue_init(queue);
 }
 
-struct mw_strace_record *mw_strace_queue_add(struct mw_strace_queue *queue, struct mw_span text)
+struct mw_strace_record *mw_strace_queue_add(struct mw_strace_queue *queue, struct mw_slice text)
 {
 	struct mw_strace_record *record = TAILQ_FIRST(&queue->spare);
 
@@ -75,7 +75,7 @@ bool mw_strace_queue_is_full(const struct mw_strace_queue *queue)
 
 void mw_strace_queue_mark(struct mw_strace_queue *queue, struct mw_strace_record **mark)
 {
-	*mark = mw_strace_queue_add(queue, mw_span_of("", 0));
+	*mark = mw_strace_queue_add(queue, mw_slice_of("", 0));
 	(*mark)->waits = true;
 	(*mark)->holder = mark;
 }

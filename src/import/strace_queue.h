@@ -32,7 +32,7 @@ void mw_strace_queue_init(struct mw_strace_queue *queue);
 void mw_strace_queue_clear(struct mw_strace_queue *queue);
 
 /* A record at the end, with a copy of text and all else zero. */
-struct mw_strace_record *mw_strace_queue_add(struct mw_strace_queue *queue, struct mw_span text);
+struct mw_strace_record *mw_strace_queue_add(struct mw_strace_queue *queue, struct mw_slice text);
 void mw_strace_queue_remove(struct mw_strace_queue *queue, struct mw_strace_record *record);
 
 /* Whether the first record must leave even if it waits. */

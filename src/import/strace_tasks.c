@@ -100,19 +100,19 @@ static bool is_exec(const struct mw_strace_record *record)
 static void add_command(struct mw_strace_tasks *tasks, const struct mw_strace_record *record,
 			struct mw_event *event)
 {
-	struct mw_span text = mw_buffer_span(&record->text);
+	struct mw_slice text = mw_buffer_slice(&record->text);
 
 	if (!is_exec(record) || !record->call.detail_at)
 		return;
 	text.at += record->call.detail_at;
 	tasks->command.count = 0;
-	while (mw_span_take(&text, "\"") && tasks->command.count < MOST_ARGUMENTS) {
+	while (mw_slice_take(&text, "\"") && tasks->command.count < MOST_ARGUMENTS) {
 		MW_FREED char *start = mw_strace_take_escaped(&text, "\"");
 		MW_FREED char *shown =
-			mw_format("%s%s", start, mw_span_take(&text, "...") ? "..." : "");
+			mw_format("%s%s", start, mw_slice_take(&text, "...") ? "..." : "");
 
 		MW_VEC_PUSH(&tasks->command, mw_stacks_add_string(tasks->feed->stacks, shown));
-		mw_span_take(&text, ", ");
+		mw_slice_take(&text, ", ");
 	}
 	event->values = tasks->command.items;
 	event->value_count = (uint32_t)tasks->command.count;

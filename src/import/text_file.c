@@ -4,22 +4,22 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static struct mw_span trimmed(struct mw_span line)
+static struct mw_slice trimmed(struct mw_slice line)
 {
 	/* Joined files have a mark in the middle too. */
-	mw_span_take(&line, BYTE_ORDER_MARK);
+	mw_slice_take(&line, BYTE_ORDER_MARK);
 	while (line.end > line.at && (line.end[-1] == '\r' || mw_is_blank(line.end[-1])))
 		line.end--;
 	return line;
 }
 
 /* A carriage return ends lines only in text that has no line feed at all. */
-static char ending_of(struct mw_span text)
+static char ending_of(struct mw_slice text)
 {
-	return !mw_span_find_char(text, '\n') && mw_span_find_char(text, '\r') ? '\r' : '\n';
+	return !mw_slice_find_char(text, '\n') && mw_slice_find_char(text, '\r') ? '\r' : '\n';
 }
 
-bool mw_span_take_line(struct mw_span *text, struct mw_span *line)
+bool mw_slice_take_line(struct mw_slice *text, struct mw_slice *line)
 {
 	const char *end = text->at;
 
@@ -27,7 +27,7 @@ bool mw_span_take_line(struct mw_span *text, struct mw_span *line)
 		return false;
 	while (end < text->end && *end != '\n' && *end != '\r')
 		end++;
-	*line = trimmed((struct mw_span){ text->at, end });
+	*line = trimmed((struct mw_slice){ text->at, end });
 	text->at = end < text->end ? end + 1 : end;
 	return true;
 }
@@ -35,14 +35,14 @@ bool mw_span_take_line(struct mw_span *text, struct mw_span *line)
 /* Reads until the unread text holds a line end, and gives that; NULL at the end of the file. */
 static struct mw_error *read_more(struct mw_text_file *lines, const char **end)
 {
-	size_t searched = mw_span_len(lines->unread);
+	size_t searched = mw_slice_len(lines->unread);
 
 	mw_stream_skip(lines->stream, lines->shown_bytes - searched);
 	do {
 		struct mw_bytes bytes;
 		struct mw_error *error = mw_stream_peek(lines->stream, searched + 1, &bytes);
 
-		lines->unread = mw_span_of((const char *)bytes.data, bytes.len);
+		lines->unread = mw_slice_of((const char *)bytes.data, bytes.len);
 		lines->shown_bytes = bytes.len;
 		if (error || bytes.len == searched)
 			return error;
@@ -59,9 +59,9 @@ static struct mw_error *read_more(struct mw_text_file *lines, const char **end)
 	return NULL;
 }
 
-struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_span *line)
+struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_slice *line)
 {
-	const char *end = lines->ending ? mw_span_find_char(lines->unread, lines->ending) : NULL;
+	const char *end = lines->ending ? mw_slice_find_char(lines->unread, lines->ending) : NULL;
 
 	if (!end) {
 		struct mw_error *error = read_more(lines, &end);
@@ -71,7 +71,7 @@ struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_span *l
 		lines->done = lines->unread.at == lines->unread.end;
 		lines->unended = !end;
 	}
-	*line = trimmed((struct mw_span){ lines->unread.at, end ? end : lines->unread.end });
+	*line = trimmed((struct mw_slice){ lines->unread.at, end ? end : lines->unread.end });
 	lines->unread.at = end ? end + 1 : lines->unread.end;
 	lines->number += !lines->done;
 	return NULL;

@@ -3,7 +3,7 @@
 #define MW_IMPORT_TEXT_FILE_H
 
 #include "core/source.h"
-#include "import/span.h"
+#include "import/slice.h"
 #include "import/stream.h"
 
 struct mw_text_file {
@@ -11,16 +11,16 @@ struct mw_text_file {
 	uint64_t number; /* Of the last line, from 1. */
 	bool unended;    /* The last line had no line end, so it may have been cut. */
 	bool done;
-	struct mw_span unread;
+	struct mw_slice unread;
 	size_t shown_bytes;
 	char ending;
 };
 
 /* Sets `done` in place of a line. The line is without its end and trailing blanks. */
-struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_span *line);
+struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_slice *line);
 
 /* The same over text in memory; false at its end. */
-bool mw_span_take_line(struct mw_span *text, struct mw_span *line);
+bool mw_slice_take_line(struct mw_slice *text, struct mw_slice *line);
 
 /* Some lines or records that were left out, and where the first was. */
 struct mw_skipped {

@@ -1,4 +1,4 @@
-#include "import/span.h"
+#include "import/slice.h"
 
 #include "util/vec.h"
 
@@ -13,22 +13,22 @@ const uint8_t mw_digit_values[256] = {
 };
 /* clang-format on */
 
-char *mw_span_copy(struct mw_span span)
+char *mw_slice_copy(struct mw_slice slice)
 {
-	size_t len = mw_span_len(span);
+	size_t len = mw_slice_len(slice);
 	char *copy = mw_alloc(len + 1, 1);
 
 	for (size_t i = 0; i < len; i++)
-		copy[i] = span.at[i] ? span.at[i] : (char)'?';
+		copy[i] = slice.at[i] ? slice.at[i] : (char)'?';
 	return copy;
 }
 
-void mw_buffer_add(struct mw_buffer *buffer, struct mw_span span)
+void mw_buffer_add(struct mw_buffer *buffer, struct mw_slice slice)
 {
-	size_t len = mw_span_len(span);
+	size_t len = mw_slice_len(slice);
 
 	buffer->text = mw_vec_room(buffer->text, &buffer->capacity, buffer->len + len + 1, 1);
-	memcpy(buffer->text + buffer->len, span.at, len);
+	memcpy(buffer->text + buffer->len, slice.at, len);
 	buffer->len += len;
 	buffer->text[buffer->len] = '\0';
 }
