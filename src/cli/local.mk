@@ -1,0 +1,11 @@
+libmemwatch_a_SOURCES += \
+	src/cli/check.c src/cli/check.h \
+	src/cli/help.c \
+	src/cli/option_file.c src/cli/option_file.h \
+	src/cli/options.c src/cli/options.h \
+	src/cli/values.c src/cli/values.h
+
+bin_PROGRAMS += memwatch
+memwatch_SOURCES = src/main.c
+memwatch_CFLAGS = $(libmemwatch_a_CFLAGS)
+memwatch_LDADD = libmemwatch.a $(DEPS_LIBS)

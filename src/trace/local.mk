@@ -1,4 +1,30 @@
 libmemwatch_a_SOURCES += \
+	src/trace/allowance.h \
+	src/trace/attach.c \
+	src/trace/births.c \
+	src/trace/calls.c \
+	src/trace/census.c \
+	src/trace/launch.c \
+	src/trace/launch.h \
+	src/trace/mappings.c \
 	src/trace/observer.h \
-	src/trace/pages.c src/trace/pages.h \
-	src/trace/proc.c src/trace/proc.h
+	src/trace/oom.c \
+	src/trace/oom.h \
+	src/trace/pages.c \
+	src/trace/pages.h \
+	src/trace/proc.c \
+	src/trace/proc.h \
+	src/trace/pss.c \
+	src/trace/refusal.c \
+	src/trace/refusal.h \
+	src/trace/residency.c \
+	src/trace/run_info.c \
+	src/trace/state.h \
+	src/trace/stops.c \
+	src/trace/syscalls.c \
+	src/trace/syscalls.h \
+	src/trace/tracer.c \
+	src/trace/tracer.h \
+	src/trace/tree.c \
+	src/trace/turns.c \
+	src/trace/wait.c

@@ -11,6 +11,13 @@
 #include "core/event.h"
 #include "util/scoped.h"
 
+enum {
+	STAT_FLAGS = 9,
+	STAT_START_STACK = 28,
+	STAT_START_BRK = 47,
+	FLAG_KERNEL_THREAD = 0x200000
+};
+
 struct path {
 	char text[96];
 };
@@ -126,6 +133,21 @@ uint64_t mw_proc_stat_field(pid_t tid, int number)
 	return at ? strtoull(at, NULL, 10) : 0;
 }
 
+uint64_t mw_proc_stack_start(pid_t tid)
+{
+	return mw_proc_stat_field(tid, STAT_START_STACK);
+}
+
+uint64_t mw_proc_brk_start(pid_t tid)
+{
+	return mw_proc_stat_field(tid, STAT_START_BRK);
+}
+
+bool mw_proc_is_kernel_thread(pid_t tid)
+{
+	return mw_proc_stat_field(tid, STAT_FLAGS) & FLAG_KERNEL_THREAD;
+}
+
 /* maps writes a newline in a path as \012. */
 static void restore_newlines(char *name)
 {
@@ -233,4 +255,22 @@ bool mw_proc_peek(pid_t tid, uint64_t addr, void *out, size_t len_bytes)
 	const struct iovec there = { (void *)(uintptr_t)addr, len_bytes };
 
 	return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)len_bytes;
+}
+
+char *mw_proc_peek_text(pid_t tid, uint64_t addr)
+{
+	char text[PATH_MAX] = "";
+	const struct iovec here = { text, sizeof(text) - 1 };
+	const struct iovec there = { (void *)(uintptr_t)addr, sizeof(text) - 1 };
+
+	/* A read that runs into an unmapped page still gives what came before it. */
+	return process_vm_readv(tid, &here, 1, &there, 1, 0) > 0 ? mw_strdup(text) : NULL;
+}
+
+char *mw_proc_fd_path(pid_t tid, int fd)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "fd/%d", fd);
+	return mw_proc_link(tid, name);
 }

@@ -52,6 +52,11 @@ bool mw_proc_status(pid_t tid, struct mw_status *status);
 /* Field `number` of stat, counted as in proc(5), from 4 up; 0 on failure. */
 uint64_t mw_proc_stat_field(pid_t tid, int number);
 
+/* Where its first stack and its heap began, which an exec changes; 0 if unknown. */
+uint64_t mw_proc_stack_start(pid_t tid);
+uint64_t mw_proc_brk_start(pid_t tid);
+bool mw_proc_is_kernel_thread(pid_t tid);
+
 /* Takes the name out of line, in place. */
 bool mw_proc_parse_vma(char *line, struct mw_vma *vma);
 
@@ -65,5 +70,9 @@ void mw_proc_children(pid_t tid, mw_pids *pids);
 
 /* Reads the memory of a task. */
 bool mw_proc_peek(pid_t tid, uint64_t addr, void *out, size_t len_bytes);
+
+/* A path in the memory of a task, and that of a descriptor; or NULL. The caller frees them. */
+char *mw_proc_peek_text(pid_t tid, uint64_t addr);
+char *mw_proc_fd_path(pid_t tid, int fd);
 
 #endif

@@ -1,18 +1,22 @@
 #include "util/thread.h"
 
-#include <signal.h>
-
 #include "util/alloc.h"
+
+void mw_thread_async_signals(sigset_t *set)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
+
+	sigfillset(set);
+	for (size_t i = 0; i < MW_COUNT(faults); i++)
+		sigdelset(set, faults[i]);
+}
 
 struct mw_error *mw_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
 	sigset_t blocked;
 	sigset_t before;
 
-	sigfillset(&blocked);
-	for (size_t i = 0; i < MW_COUNT(faults); i++)
-		sigdelset(&blocked, faults[i]);
+	mw_thread_async_signals(&blocked);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 
 	int cause = pthread_create(thread, NULL, body, argument);

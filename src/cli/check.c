@@ -1,0 +1,78 @@
+#include "cli/check.h"
+
+static struct mw_error *check_operands(const struct mw_options *options)
+{
+	size_t count = options->operands.count;
+
+	if (options->mode == MW_MODE_RUN && !count)
+		return mw_error_new(0, "use memwatch -- COMMAND or memwatch -p PID; see memwatch --help",
+				    "no command to run");
+	if (options->mode == MW_MODE_ATTACH && count)
+		return mw_error_new(0, "give a command or -p, not both; separate several ids with commas",
+				    "unexpected '%s' with -p", options->operands.items[0]);
+	if (options->mode == MW_MODE_REPORT && !count)
+		return mw_error_new(0, "use memwatch report FILE, or - for standard input",
+				    "no file to report on");
+	if (options->mode == MW_MODE_DIFF && count != 2)
+		return mw_error_new(0, "use memwatch diff OLD NEW; to trace diff(1), memwatch -- diff ...",
+				    "diff compares two files, not %zu", count);
+	return NULL;
+}
+
+/* How to have a live run measure the metric; NULL if it will. */
+static const char *lacks(const struct mw_options *options, enum mw_metric metric)
+{
+	if (options->mode != MW_MODE_RUN && options->mode != MW_MODE_ATTACH)
+		return NULL;
+	if (metric == MW_HEAP && !options->probe.heap)
+		return "add --heap or --sample";
+	if (metric == MW_CUSTOM && !(options->specs && mw_specs_allocate(options->specs)))
+		return "name the allocator with --alloc";
+	if (metric == MW_TOUCHED && options->touched != MW_YES)
+		return "add --touched";
+	if (metric == MW_PSS && options->filter)
+		return "pss has no stacks to filter: use rss, or leave out --filter";
+	return NULL;
+}
+
+static struct mw_error *check_figure(const struct mw_options *options, const char *option,
+				     enum mw_metric metric, enum mw_moment at)
+{
+	const char *remedy = lacks(options, metric);
+
+	if (remedy)
+		return mw_error_new(0, remedy, "%s names %s, which this run does not measure", option,
+				    mw_metric_names[metric]);
+	if (at == MW_AT_TOTAL && (metric == MW_RSS || metric == MW_PSS))
+		return mw_error_new(0, "use peak or end, or another metric", "%s: %s has no total",
+				    option, mw_metric_names[metric]);
+	return NULL;
+}
+
+static struct mw_error *check_figures(const struct mw_options *options)
+{
+	const struct mw_report_options *report = &options->report;
+	struct mw_error *error = NULL;
+
+	if (report->has_metric)
+		error = check_figure(options, "--metric", report->metric, report->at);
+	for (size_t i = 0; !error && i < report->budget_count; i++)
+		error = check_figure(options, report->budgets[i].growth ? "--max-growth" : "--max",
+				     report->budgets[i].metric, report->budgets[i].at);
+	if (!error && (options->blocks.alignment || options->blocks.false_sharing) &&
+	    lacks(options, MW_HEAP) && lacks(options, MW_CUSTOM))
+		return mw_error_new(0, "add --heap or --alloc",
+				    "--alignment and --false-sharing need blocks to look at");
+	return error;
+}
+
+struct mw_error *mw_options_check(const struct mw_options *options)
+{
+	struct mw_error *error = check_operands(options);
+
+	if (!error && options->specs)
+		error = mw_specs_check(options->specs);
+	if (!error && options->record_addresses && !options->record)
+		return mw_error_new(0, "add --record FILE", "--record-addresses has no file to write to");
+	return error ? error : check_figures(options);
+}

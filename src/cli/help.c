@@ -1,0 +1,80 @@
+#include "cli/options.h"
+
+static const char usage[] =
+	"Usage: memwatch [OPTIONS] [--] COMMAND [ARG...]  run a command; summary at its end\n"
+	"       memwatch [OPTIONS] -p PID[,PID...]        attach; summary on detach\n"
+	"       memwatch report [OPTIONS] FILE...         read a recording or another tool's file\n"
+	"       memwatch diff [OPTIONS] OLD NEW           what grew between two runs\n"
+	"\n"
+	"Says which code holds a program's memory, with no rebuild, no preload and no root.\n";
+
+static const char watch[] =
+	"\nWhat to watch (always: mapped, writable, brk, rss, pss):\n"
+	"      --heap                 every malloc-family call, with its stack\n"
+	"      --sample[=SIZE]        --heap, sampled once per SIZE bytes (512k)\n"
+	"      --touched              sample page faults: who first touched the pages\n"
+	"      --no-touched           do not; with -p, sampling is the default\n"
+	"      --alloc 'PATTERN@size=EXPR[,arena=EXPR]'\n"
+	"                             an allocator of the program's own\n"
+	"      --free 'PATTERN@ptr=EXPR'\n"
+	"                             its release function\n"
+	"      --realloc 'PATTERN@ptr=EXPR,size=EXPR[,arena=EXPR]'\n"
+	"                             its function that resizes a block\n"
+	"      --reset 'PATTERN[@arena=EXPR]'\n"
+	"                             its function that releases a whole arena\n"
+	"      --arena 'PATTERN@parent=EXPR[,arena=EXPR]'\n"
+	"                             its function that makes an arena under another\n"
+	"      --probe 'PATTERN[@NAME=EXPR,...]'\n"
+	"                             count calls, with a histogram of each value\n"
+	"      --force                inject the agent despite the target's seccomp filter\n"
+	"  -p, --pid PID[,PID...]     attach to running processes\n"
+	"      --exact                with -p: stop at every syscall\n"
+	"      --light                with -p: never stop (default: exact until costly)\n"
+	"      --duration TIME        with -p: detach after TIME\n"
+	"      --no-children          report the first process only\n"
+	"      --no-seccomp           launch without a filter: slower, but leaves none behind\n"
+	"      --depth N              frames kept per stack (128)\n";
+
+static const char show[] =
+	"\nWhat to show:\n"
+	"      --top, --no-top        the dashboard (default with -p on a terminal)\n"
+	"  -f, --format FORMAT        text, json, tsv, folded, stacks, brief, histogram,\n"
+	"                             timeline, flamegraph, html, pprof, massif,\n"
+	"                             speedscope or perfetto\n"
+	"  -o, --output FILE          default: stderr for a command, else stdout;\n"
+	"                             a known extension picks the format\n"
+	"      --metric METRIC        mapped, writable, brk, rss, pss, touched, heap or custom\n"
+	"      --at MOMENT            peak, end or total\n"
+	"      --by GROUP             stack, caller, module, process, thread, size\n"
+	"                             or frame:PATTERN\n"
+	"      --filter TEXT          count only stacks that contain TEXT\n"
+	"      --space NAME           count only one space of a memdump file\n"
+	"      --suppress FILE        fold the matches of its leak:PATTERN lines\n"
+	"      --no-default-suppressions\n"
+	"                             show the runtimes' well-known leftovers too\n"
+	"  -n, --limit N              fold all past N rows into one\n"
+	"      --alignment N[+OFFSET] report blocks off that alignment\n"
+	"      --false-sharing        report cache lines shared by blocks of several threads\n"
+	"      --log FILE             one TSV row per event, as it happens\n"
+	"      --record FILE          save the run for report and diff\n"
+	"      --record-addresses     also save each block's address\n"
+	"      --max METRIC[@MOMENT]=SIZE\n"
+	"                             a budget, such as rss=200M or heap@end=0\n"
+	"      --max-growth METRIC[@MOMENT]=PERCENT%[+SIZE]\n"
+	"                             for diff: a budget on growth\n"
+	"      --options FILE         read more options from FILE\n"
+	"  -h, --help                 show this text\n"
+	"  -V, --version              show the version\n";
+
+static const char notes[] =
+	"\nSizes read 4096, 64k or 1.5G; times read 500ms, 10s or 2m. In a path to write, %p is\n"
+	"the pid and %h the host. SIGUSR2 writes the report so far, and the run goes on.\n"
+	"\n"
+	"Exit status: the command's own, or 128+N for signal N; 126 not executable, 127 not\n"
+	"found; 125 memwatch failed; 123 a budget was exceeded. For report and diff: 1 a\n"
+	"budget was exceeded, 2 an error. The whole manual: man memwatch\n";
+
+void mw_help_write(FILE *out)
+{
+	fprintf(out, "%s%s%s%s", usage, watch, show, notes);
+}

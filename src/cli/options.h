@@ -1,0 +1,53 @@
+/* The command line, parsed and checked. */
+#ifndef MW_CLI_OPTIONS_H
+#define MW_CLI_OPTIONS_H
+
+#include "core/blocks.h"
+#include "probe/probe.h"
+#include "report/report.h"
+#include "trace/tracer.h"
+#include "util/vec.h"
+
+enum mw_mode {
+	MW_MODE_RUN,
+	MW_MODE_ATTACH,
+	MW_MODE_REPORT,
+	MW_MODE_DIFF,
+	MW_MODE_HELP,
+	MW_MODE_VERSION
+};
+
+enum mw_choice {
+	MW_UNSAID,
+	MW_YES,
+	MW_NO
+};
+
+struct mw_options {
+	enum mw_mode mode;
+	MW_VEC(char *) operands; /* The command or the files, with a NULL after them. */
+	MW_VEC(pid_t) pids;
+	uint64_t duration_ns; /* 0: until told. */
+	enum mw_choice top, touched;
+	bool no_seccomp, has_format, record_addresses;
+	const char *output, *log, *record, *filter, *space;
+
+	struct mw_trace_options trace;
+	struct mw_probe_options probe;
+	struct mw_blocks_options blocks;
+	struct mw_report_options report;
+
+	/* What the fields above point into. */
+	struct mw_specs *specs;
+	struct mw_suppressions *suppressions;
+	MW_VEC(struct mw_budget) budgets;
+	MW_VEC(char *) strings;
+};
+
+/* Sets options->mode even when it fails, since the exit status depends on it. */
+struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *options);
+void mw_options_release(struct mw_options *options);
+
+void mw_help_write(FILE *out);
+
+#endif

@@ -1,0 +1,100 @@
+/* memwatch -p PID. */
+#include <string.h>
+
+#include "loop/live.h"
+#include "loop/modes.h"
+#include "loop/signals.h"
+#include "trace/refusal.h"
+#include "ui/restore.h"
+
+/* The kernel detaches from a tracer that exits, so the targets need nothing from us. */
+static _Noreturn void out_of_memory(void)
+{
+	mw_restore_now();
+	fputs("memwatch: out of memory; the target runs on, and no report was written\n", stderr);
+	_exit(MW_EXIT_FAILED);
+}
+
+static bool wants_dashboard(const struct mw_options *options)
+{
+	if (options->top != MW_UNSAID)
+		return options->top == MW_YES;
+
+	const char *terminal = getenv("TERM");
+
+	/* A job in the background does not draw. */
+	return terminal && strcmp(terminal, "dumb") != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
+	       isatty(STDOUT_FILENO);
+}
+
+/* A tracer that is stopped would freeze its targets at their next stop. */
+static void suspend(struct mw_live *live)
+{
+	mw_tracer_pause(live->tracer);
+	if (live->dashboard)
+		mw_dashboard_suspend(live->dashboard);
+	mw_signals_stop_self(SIGTSTP, NULL);
+	if (live->dashboard)
+		mw_dashboard_resume(live->dashboard);
+	mw_tracer_continue(live->tracer);
+}
+
+static void watch(struct mw_live *live, int signals)
+{
+	uint64_t duration_ns = live->options->duration_ns;
+
+	while (!live->source->done && (!duration_ns || live->pipeline->feed.now_ns < duration_ns)) {
+		mw_verdict_add(&live->verdict, live->source->step(live->source, UINT64_MAX));
+
+		struct mw_wishes wishes = mw_live_serve_views(live);
+		bool stop = false;
+
+		for (struct mw_signal signal; mw_signals_next(signals, &signal);) {
+			mw_live_take_signal(live, signal.number);
+			wishes.quit |= mw_signals_ask_to_end(signal.number);
+			stop |= signal.number == SIGTSTP;
+		}
+		if (wishes.quit || wishes.hung_up)
+			return;
+		if (stop)
+			suspend(live);
+	}
+}
+
+static struct mw_error *begin(struct mw_live *live, const struct mw_options *options, int signals)
+{
+	struct mw_error *error = mw_live_open(live, options, options->pids.items[0],
+					      wants_dashboard(options), (int[]){ signals, -1 });
+
+	/* A wrong id must not cost an earlier recording. */
+	for (size_t i = 0; !error && i < options->pids.count; i++)
+		error = mw_refusal_check(options->pids.items[i], options->trace.pace != MW_PACE_LIGHT);
+	if (!error)
+		error = mw_live_show(live);
+	if (!error)
+		error = mw_pipeline_open_streams(live->pipeline);
+	return error ? error : mw_tracer_attach(live->tracer, options->pids.items, options->pids.count);
+}
+
+int mw_mode_attach(const struct mw_options *options)
+{
+	struct mw_live live = { 0 };
+	MW_CLOSED int signals = -1;
+	sigset_t mask;
+
+	mw_alloc_set_handler(out_of_memory);
+	signal(SIGCHLD, SIG_DFL);
+
+	struct mw_error *error = mw_signals_open(&signals, &mask);
+
+	if (!error)
+		error = begin(&live, options, signals);
+	if (!error) {
+		watch(&live, signals);
+		mw_live_finish(&live);
+		mw_live_conclude(&live);
+	}
+	mw_live_close(&live);
+	mw_verdict_add(&live.verdict, error);
+	return mw_live_status(&live, 0);
+}

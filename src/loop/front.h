@@ -1,0 +1,46 @@
+/*
+ * A launch is two processes. The front is the one that the shell waits for: it stops when the
+ * command stops, hands on signals, and returns when the command has ended. Its child, the tracer,
+ * is the command's parent, and stays for as long as any descendant needs it.
+ */
+#ifndef MW_LOOP_FRONT_H
+#define MW_LOOP_FRONT_H
+
+#include <stdint.h>
+
+#include "loop/signals.h"
+
+struct mw_front {
+	pid_t pid;
+	int socket;
+	_Atomic int *stopped; /* Shared by the two. */
+	int stop_signal;
+	struct {
+		pid_t sender;
+		unsigned count;
+		uint64_t time_ns;
+	} seen[NSIG]; /* The signals that the tracer itself has had. */
+};
+
+/* Forks. In the front it returns the exit status, when there is one; in the tracer, -1. */
+int mw_front_split(struct mw_front *front, int signals, struct mw_error **error);
+
+/* The rest is for the tracer, and allocates nothing. */
+
+/* Keeps the front stopped, or running, as the command is. */
+void mw_front_follow(struct mw_front *front, int stop_signal);
+
+/* Notes a signal that the tracer has had. */
+void mw_front_note(struct mw_front *front, const struct mw_signal *signal);
+
+/* The next signal that the front has had, and whether it was not sent to the whole group. */
+bool mw_front_next(struct mw_front *front, struct mw_signal *signal);
+bool mw_front_had_it_alone(struct mw_front *front, const struct mw_signal *signal);
+
+/* Lets the front exit. Unless the tracer is staying, the front first waits for it. */
+void mw_front_dismiss(const struct mw_front *front, int status, bool staying);
+
+/* Closes the descriptors that we inherited, but stderr, so that only the command holds them. */
+void mw_front_drop_inherited(bool keep_terminal);
+
+#endif

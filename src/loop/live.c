@@ -1,0 +1,162 @@
+#include "loop/live.h"
+
+#include <signal.h>
+
+#include "loop/modes.h"
+#include "trace/touched.h"
+#include "util/thread.h"
+
+struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
+			      bool dashboard, const int wake_fds[2])
+{
+	struct mw_pipeline *pipeline = mw_pipeline_new(options, dashboard);
+
+	live->options = options;
+	live->pipeline = pipeline;
+	live->dashboard_options.report = dashboard ? &options->report : NULL;
+	live->setup = (struct mw_trace_setup){ &options->trace, &pipeline->feed, pipeline->modules,
+					       .wake_fds = { wake_fds[0], wake_fds[1] } };
+	if (options->probe.heap || options->probe.specs)
+		live->setup.observers[MW_OBSERVER_PROBE] =
+			mw_probe_new(&pipeline->feed, pipeline->modules, &options->probe);
+	if (options->touched == MW_YES)
+		live->setup.observers[MW_OBSERVER_TOUCHED] = mw_touched_new(&pipeline->feed);
+
+	struct mw_error *error = mw_pipeline_check_outputs(pipeline, pid);
+
+	if (!error)
+		error = mw_tracer_new(&live->setup, &live->tracer);
+	if (!error)
+		live->source = mw_tracer_source(live->tracer);
+	return error;
+}
+
+struct mw_error *mw_live_show(struct mw_live *live)
+{
+	if (!live->dashboard_options.report)
+		return NULL;
+	return mw_dashboard_open(live->pipeline->names, &live->dashboard_options, &live->dashboard);
+}
+
+void mw_live_hide(struct mw_live *live)
+{
+	if (live->dashboard)
+		mw_dashboard_close(live->dashboard);
+	live->dashboard = NULL;
+}
+
+static void *write_snapshot(void *context)
+{
+	struct mw_live *live = context;
+	struct mw_error *error = mw_pipeline_write(live->pipeline, live->writer_snapshot);
+
+	if (error)
+		mw_error_report(error, stderr);
+	mw_snapshot_free(live->writer_snapshot);
+	live->writer_busy = false;
+	return NULL;
+}
+
+static void join_writer(struct mw_live *live)
+{
+	if (live->writer_started)
+		pthread_join(live->writer, NULL);
+	live->writer_started = false;
+}
+
+static void start_writer(struct mw_live *live)
+{
+	join_writer(live);
+	mw_tracer_refresh(live->tracer, true);
+	live->report_wanted = false;
+	live->writer_snapshot = mw_core_snapshot(live->pipeline->core, false);
+	live->writer_busy = true;
+
+	struct mw_error *error = mw_thread_start(&live->writer, write_snapshot, live);
+
+	live->writer_started = !error;
+	if (error) {
+		mw_error_report(error, stderr);
+		mw_snapshot_free(live->writer_snapshot);
+		live->writer_busy = false;
+	}
+}
+
+struct mw_wishes mw_live_serve_views(struct mw_live *live)
+{
+	struct mw_wishes wishes = { 0 };
+
+	if (live->report_wanted && !live->writer_busy)
+		start_writer(live);
+	if (live->dashboard)
+		wishes = mw_dashboard_wishes(live->dashboard);
+	if (wishes.snapshot) {
+		mw_tracer_refresh(live->tracer, false);
+		mw_dashboard_post(live->dashboard, mw_core_snapshot(live->pipeline->core, wishes.with_mappings));
+	}
+	return wishes;
+}
+
+bool mw_live_take_signal(struct mw_live *live, int number)
+{
+	live->report_wanted |= number == SIGUSR2;
+	if (number == SIGWINCH && live->dashboard)
+		mw_dashboard_resized(live->dashboard);
+	return number == SIGUSR2;
+}
+
+void mw_live_finish(struct mw_live *live)
+{
+	mw_tracer_finish(live->tracer);
+	mw_live_hide(live);
+	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++) {
+		struct mw_observer *observer = live->setup.observers[i];
+
+		if (observer && observer->finish)
+			live->observer_errors[i] = observer->finish(observer);
+	}
+}
+
+void mw_live_conclude(struct mw_live *live)
+{
+	MW_SCOPED(mw_snapshot) snapshot = mw_core_snapshot(live->pipeline->core, false);
+
+	join_writer(live);
+	mw_pipeline_conclude(live->pipeline, snapshot, &live->verdict);
+	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++)
+		mw_verdict_add(&live->verdict, live->observer_errors[i]);
+}
+
+static void release_observers(struct mw_live *live)
+{
+	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++) {
+		struct mw_observer *observer = live->setup.observers[i];
+
+		if (observer && observer->destroy)
+			observer->destroy(observer);
+		live->setup.observers[i] = NULL;
+	}
+}
+
+void mw_live_release_data(struct mw_live *live)
+{
+	release_observers(live);
+	mw_pipeline_free(live->pipeline);
+	live->pipeline = NULL;
+}
+
+void mw_live_close(struct mw_live *live)
+{
+	mw_live_hide(live);
+	mw_source_free(live->source);
+	mw_live_release_data(live);
+}
+
+int mw_live_status(const struct mw_live *live, int command_status)
+{
+	if (command_status)
+		return command_status;
+	if (live->verdict.failed)
+		return MW_EXIT_FAILED;
+	return live->verdict.over_budget ? MW_EXIT_OVER_BUDGET : 0;
+}

@@ -1,0 +1,140 @@
+/* memwatch report and memwatch diff. */
+#include <string.h>
+
+#include "import/open.h"
+#include "loop/modes.h"
+#include "loop/pipeline.h"
+#include "loop/replay.h"
+#include "report/diff.h"
+
+static _Noreturn void out_of_memory(void)
+{
+	fputs("memwatch: out of memory; no report was written\n", stderr);
+	_exit(MW_EXIT_OFFLINE_FAILED);
+}
+
+static int exit_status(const struct mw_verdict *verdict)
+{
+	if (verdict->failed)
+		return MW_EXIT_OFFLINE_FAILED;
+	return verdict->over_budget ? MW_EXIT_OFFLINE_OVER_BUDGET : 0;
+}
+
+static struct mw_import_options import_options(const struct mw_options *options)
+{
+	return (struct mw_import_options){
+		.needs_addresses = options->blocks.alignment || options->blocks.false_sharing ||
+				   options->log || options->record_addresses,
+		.space = options->space,
+	};
+}
+
+static struct mw_error *read_whole(struct mw_pipeline *pipeline, struct mw_source *source,
+				   struct mw_snapshot **snapshot)
+{
+	struct mw_error *error = NULL;
+
+	while (!error && !source->done)
+		error = source->step(source, UINT64_MAX);
+	if (!error)
+		*snapshot = mw_core_snapshot(pipeline->core, false);
+	return error;
+}
+
+static struct mw_error *read_files(struct mw_pipeline *pipeline, const struct mw_replay *files,
+				   struct mw_snapshot **snapshot)
+{
+	MW_SCOPED(mw_source) source = NULL;
+	struct mw_error *error = mw_import_open(files->paths, files->path_count, &files->import,
+						&pipeline->feed, &source);
+
+	if (!error)
+		error = mw_pipeline_open_streams(pipeline);
+	return error ? error : read_whole(pipeline, source, snapshot);
+}
+
+int mw_mode_report(const struct mw_options *options)
+{
+	mw_alloc_set_handler(out_of_memory);
+
+	MW_SCOPED(mw_pipeline) pipeline = mw_pipeline_new(options, false);
+	MW_SCOPED(mw_snapshot) snapshot = NULL;
+	MW_FREED const char **paths =
+		mw_copy(options->operands.items, options->operands.count, sizeof(*paths));
+	struct mw_replay files = { .paths = paths,
+				   .path_count = options->operands.count,
+				   .import = import_options(options) };
+	struct mw_verdict verdict = { 0 };
+	struct mw_error *error = mw_pipeline_check_outputs(pipeline, getpid());
+
+	if (!error && options->top == MW_YES)
+		error = mw_replay_keep_stdin(&files);
+	if (!error)
+		error = read_files(pipeline, &files, &snapshot);
+	if (!error && options->top == MW_YES) {
+		mw_pipeline_close_streams(pipeline, &verdict);
+		error = mw_replay_show(&files, pipeline, snapshot->time_ns);
+	}
+	mw_verdict_add(&verdict, error);
+	if (!error)
+		mw_pipeline_conclude(pipeline, snapshot, &verdict);
+	return exit_status(&verdict);
+}
+
+static struct mw_error *read_figures(struct mw_pipeline *pipeline, const char *path,
+				     struct mw_snapshot **snapshot)
+{
+	const struct mw_options *options = pipeline->options;
+	const struct mw_import_options import = import_options(options);
+	MW_SCOPED(mw_source) source = NULL;
+	struct mw_error *error = mw_import_open_figures(path, &import, &pipeline->feed, &source, snapshot);
+
+	if (!error && source)
+		return read_whole(pipeline, source, snapshot);
+	if (!error && options->filter)
+		return mw_error_new(0, "compare recordings, or filter when the reports are made",
+				    "--filter changes peaks, and %s is a report with no events", path);
+	return error;
+}
+
+struct comparison {
+	const struct mw_pipeline *pipeline;
+	struct mw_diff_side old, new;
+	bool *exceeded;
+};
+
+static struct mw_error *write_comparison(FILE *out, void *context)
+{
+	const struct comparison *comparison = context;
+	struct mw_report_options report = comparison->pipeline->options->report;
+
+	mw_output_describe(comparison->pipeline->output, &report);
+	return mw_diff_write(out, mw_pipeline_budget_stream(comparison->pipeline), &comparison->old,
+			     &comparison->new, &report, comparison->exceeded);
+}
+
+int mw_mode_diff(const struct mw_options *options)
+{
+	mw_alloc_set_handler(out_of_memory);
+
+	char *const *paths = options->operands.items;
+	MW_SCOPED(mw_pipeline) old = mw_pipeline_new(options, false);
+	MW_SCOPED(mw_pipeline) new = mw_pipeline_new(options, false);
+	MW_SCOPED(mw_snapshot) old_figures = NULL;
+	MW_SCOPED(mw_snapshot) new_figures = NULL;
+	struct mw_verdict verdict = { 0 };
+	struct mw_error *error = mw_pipeline_check_outputs(new, getpid());
+
+	if (!error)
+		error = read_figures(old, paths[0], &old_figures);
+	if (!error)
+		error = read_figures(new, paths[1], &new_figures);
+	if (!error)
+		error = mw_output_write(new->output, write_comparison,
+					&(struct comparison){ new,
+							      { paths[0], old_figures, old->names },
+							      { paths[1], new_figures, new->names },
+							      &verdict.over_budget });
+	mw_verdict_add(&verdict, error);
+	return exit_status(&verdict);
+}

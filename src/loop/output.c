@@ -1,0 +1,321 @@
+#include "loop/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <langinfo.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "loop/place.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/text.h"
+#include "util/units.h"
+
+enum way {
+	REPLACE,   /* A new file is renamed over the old one. */
+	OVERWRITE, /* A regular file that cannot be replaced is written in place. */
+	THROUGH,   /* A descriptor, a device or a pipe. */
+};
+
+struct mw_output {
+	char *path;
+	enum way way;
+	struct mw_place place;
+	int fd; /* Not for REPLACE; and a pipe that has no reader yet is opened when needed. */
+	bool exists;
+	struct stat info;
+};
+
+static struct mw_error *failure(const struct mw_output *output, int cause)
+{
+	const char *remedy = "name a file that you can write to";
+
+	if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+		remedy = "free some space, or write elsewhere";
+	else if (cause == EPIPE || cause == EIO)
+		remedy = "its reader has gone; write to a file instead";
+	else if (cause == EMFILE || cause == ENFILE)
+		remedy = "raise the limit on open files (ulimit -n)";
+	return mw_error_new(cause, remedy, "cannot write %s", output->path);
+}
+
+static char *expand(const char *pattern, pid_t pid)
+{
+	struct utsname system = { 0 };
+	char *path = mw_alloc(strlen(pattern) + 1, sizeof(system.nodename));
+	char *out = path;
+
+	uname(&system);
+	for (; *pattern; pattern++) {
+		if (*pattern != '%' || !pattern[1] || !strchr("ph%", pattern[1]))
+			*out++ = *pattern;
+		else if (*++pattern == 'p')
+			out += snprintf(out, sizeof(system.nodename), "%d", (int)pid);
+		else
+			out = stpcpy(out, *pattern == 'h' ? system.nodename : "%");
+	}
+	return path;
+}
+
+/* Opening such a name anew would lose the position in a file that the shell has opened. */
+static int own_descriptor(const char *path)
+{
+	uint64_t number = 0;
+
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (!strcmp(path, "/dev/stderr"))
+		return STDERR_FILENO;
+	if ((mw_text_starts(path, "/dev/fd/") || mw_text_starts(path, "/proc/self/fd/")) &&
+	    mw_parse_count(mw_text_basename(path), &number) && number <= INT_MAX)
+		return (int)number;
+	return -1;
+}
+
+struct draft {
+	char name[64];
+	int fd;
+};
+
+static struct draft create_draft(const struct mw_output *output)
+{
+	struct draft draft;
+
+	snprintf(draft.name, sizeof(draft.name), ".memwatch-%d-%llx", (int)getpid(),
+		 (unsigned long long)mw_now_ns());
+	draft.fd = openat(output->place.folder, draft.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			  output->exists ? output->info.st_mode & ACCESSPERMS : DEFFILEMODE);
+	if (draft.fd >= 0 && output->exists && output->info.st_uid == geteuid())
+		fchmod(draft.fd, output->info.st_mode & ACCESSPERMS);
+	return draft;
+}
+
+static int open_in_place(struct mw_output *output, int flags)
+{
+	flags |= O_WRONLY | O_NOCTTY | O_CLOEXEC | (S_ISLNK(output->info.st_mode) ? O_APPEND : O_NOFOLLOW);
+	output->fd = openat(output->place.folder, output->place.name, flags);
+	if (output->fd < 0)
+		return errno;
+	fcntl(output->fd, F_SETFL, flags & O_APPEND);
+	return 0;
+}
+
+/* Renaming would part a file from its other names, and fails on one that is mounted. */
+static bool must_stay(const struct mw_output *output)
+{
+	struct statx extra;
+
+	if (statx(output->place.folder, output->place.name, AT_SYMLINK_NOFOLLOW, 0, &extra) == 0 &&
+	    extra.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+		return true;
+	return output->info.st_nlink > 1 && output->info.st_uid == geteuid();
+}
+
+/* Returns an errno value. */
+static int choose_way(struct mw_output *output)
+{
+	const struct mw_place *place = &output->place;
+
+	output->exists = fstatat(place->folder, place->name, &output->info, AT_SYMLINK_NOFOLLOW) == 0;
+	if (!output->exists && errno != ENOENT)
+		return errno;
+	if (output->exists && !S_ISREG(output->info.st_mode)) {
+		int cause = open_in_place(output, O_NONBLOCK);
+
+		return cause == ENXIO && S_ISFIFO(output->info.st_mode) ? 0 : cause;
+	}
+	if (output->exists && faccessat(place->folder, place->name, W_OK, AT_EACCESS) != 0)
+		return errno;
+	if (!output->exists || !must_stay(output)) {
+		struct draft draft = create_draft(output);
+
+		if (draft.fd >= 0) {
+			output->way = REPLACE;
+			close(draft.fd);
+			return unlinkat(place->folder, draft.name, 0) == 0 ? 0 : errno;
+		}
+		if (!output->exists)
+			return errno;
+	}
+	output->way = OVERWRITE;
+	return open_in_place(output, 0);
+}
+
+struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output **result)
+{
+	struct mw_output *output = mw_alloc(1, sizeof(*output));
+	struct mw_error *error = NULL;
+	int cause = 0;
+
+	*output = (struct mw_output){ expand(pattern, pid), THROUGH, { .folder = -1 }, .fd = -1 };
+
+	int descriptor = own_descriptor(output->path);
+
+	if (descriptor >= 0) {
+		output->fd = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		cause = output->fd < 0 ? errno : 0;
+	} else if (!(error = mw_place_find(output->path, &output->place))) {
+		cause = choose_way(output);
+	}
+	if (cause)
+		error = failure(output, cause);
+	if (error)
+		mw_output_free(output);
+	*result = error ? NULL : output;
+	return error;
+}
+
+void mw_output_free(struct mw_output *output)
+{
+	if (!output)
+		return;
+	if (output->fd >= 0)
+		close(output->fd);
+	mw_place_release(&output->place);
+	free(output->path);
+	free(output);
+}
+
+const char *mw_output_path(const struct mw_output *output)
+{
+	return output->path;
+}
+
+static bool same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+bool mw_output_collides(const struct mw_output *output, const struct mw_output *other)
+{
+	struct stat folder;
+	struct stat other_folder;
+
+	return output && other && output->way != THROUGH && other->way != THROUGH &&
+	       !strcmp(output->place.name, other->place.name) &&
+	       fstat(output->place.folder, &folder) == 0 &&
+	       fstat(other->place.folder, &other_folder) == 0 && same_file(&folder, &other_folder);
+}
+
+bool mw_output_is_file(const struct mw_output *output, const char *path)
+{
+	struct stat info;
+
+	return output && output->way != THROUGH && output->exists &&
+	       (strcmp(path, "-") != 0 ? stat(path, &info) : fstat(STDIN_FILENO, &info)) == 0 &&
+	       same_file(&output->info, &info);
+}
+
+void mw_output_describe(const struct mw_output *output, struct mw_report_options *report)
+{
+	const char *no_colour = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+	struct winsize size = { 0 };
+	bool is_terminal = output->fd >= 0 && ioctl(output->fd, TIOCGWINSZ, &size) == 0;
+
+	report->columns = size.ws_col;
+	report->utf8 = !strcmp(nl_langinfo(CODESET), "UTF-8");
+	report->colour = is_terminal && !(no_colour && *no_colour) && terminal &&
+			 strcmp(terminal, "dumb") != 0;
+}
+
+/* Takes fd. */
+static struct mw_error *write_to(const struct mw_output *output, int fd, mw_output_writer *write,
+				 void *context)
+{
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+	int cause = errno;
+
+	if (!out) {
+		mw_drop_fd(&fd);
+		return failure(output, cause);
+	}
+
+	struct mw_error *error = write(out, context);
+
+	cause = fflush(out) != 0 || ferror(out) ? (errno ? errno : EIO) : 0;
+	if (fclose(out) != 0 && !cause)
+		cause = errno;
+	return error || !cause ? error : failure(output, cause);
+}
+
+static struct mw_error *publish(const struct mw_output *output, const struct draft *draft,
+				struct mw_error *error)
+{
+	int folder = output->place.folder;
+
+	if (!error && renameat(folder, draft->name, folder, output->place.name) != 0)
+		error = failure(output, errno);
+	if (error)
+		unlinkat(folder, draft->name, 0);
+	return error;
+}
+
+/* The whole report is made, and its space reserved, before the old one is touched. */
+static struct mw_error *overwrite(const struct mw_output *output, mw_output_writer *write, void *context)
+{
+	MW_FREED char *text = NULL;
+	size_t len_bytes = 0;
+	FILE *out = open_memstream(&text, &len_bytes);
+
+	if (!out)
+		mw_alloc_fail();
+
+	struct mw_error *error = write(out, context);
+	bool complete = !ferror(out);
+
+	if (fclose(out) != 0 || !complete)
+		mw_alloc_fail();
+	if (error)
+		return error;
+	if (len_bytes && fallocate(output->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)len_bytes) != 0 &&
+	    errno != EOPNOTSUPP)
+		return failure(output, errno);
+	errno = ENOSPC;
+	if (pwrite(output->fd, text, len_bytes, 0) != (ssize_t)len_bytes ||
+	    ftruncate(output->fd, (off_t)len_bytes) != 0)
+		return failure(output, errno);
+	return NULL;
+}
+
+static int duplicate(struct mw_output *output)
+{
+	if (output->fd < 0 && open_in_place(output, 0) != 0)
+		return -1;
+	return fcntl(output->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+struct mw_error *mw_output_write(struct mw_output *output, mw_output_writer *write, void *context)
+{
+	if (output->way == OVERWRITE)
+		return overwrite(output, write, context);
+	if (output->way == THROUGH)
+		return write_to(output, duplicate(output), write, context);
+
+	struct draft draft = create_draft(output);
+
+	return publish(output, &draft, write_to(output, draft.fd, write, context));
+}
+
+struct mw_error *mw_output_stream(struct mw_output *output, int *fd)
+{
+	struct draft draft = { .fd = -1 };
+	struct mw_error *error = NULL;
+
+	if (output->way == REPLACE)
+		draft = create_draft(output);
+	else if (output->way == THROUGH || ftruncate(output->fd, 0) == 0)
+		draft.fd = duplicate(output);
+	if (draft.fd < 0)
+		return failure(output, errno);
+	if (output->way == REPLACE)
+		error = publish(output, &draft, NULL);
+	if (error)
+		close(draft.fd);
+	*fd = draft.fd;
+	return error;
+}

@@ -1,0 +1,56 @@
+/* The way of events: from a source, through the pairing of blocks, to the log, recording and core. */
+#ifndef MW_LOOP_PIPELINE_H
+#define MW_LOOP_PIPELINE_H
+
+#include "cli/options.h"
+#include "loop/output.h"
+#include "record/writer.h"
+#include "report/log.h"
+
+struct mw_pipeline {
+	struct mw_sink fork; /* Hands each event to all three. */
+	struct mw_sink *sinks[3];
+	size_t sink_count;
+
+	const struct mw_options *options;
+	struct mw_feed feed;
+	struct mw_modules *modules; /* Only for a live source. */
+	struct mw_names *names;
+	struct mw_core *core;
+	struct mw_blocks *blocks;
+	struct mw_output *output, *log_output, *record_output;
+	struct mw_log *log;
+	struct mw_recorder *recorder;
+};
+
+/* How a run turned out, apart from a command's own status. */
+struct mw_verdict {
+	bool failed, over_budget;
+};
+
+/* Prints the error, if there is one, and notes the failure. */
+void mw_verdict_add(struct mw_verdict *verdict, struct mw_error *error);
+
+struct mw_pipeline *mw_pipeline_new(const struct mw_options *options, bool dashboard);
+void mw_pipeline_free(struct mw_pipeline *pipeline);
+MW_DEFINE_DROP(mw_pipeline)
+
+/* Checks every destination and changes none. pid stands for %p. */
+struct mw_error *mw_pipeline_check_outputs(struct mw_pipeline *pipeline, pid_t pid);
+
+/* Starts the log and the recording; before the first event. */
+struct mw_error *mw_pipeline_open_streams(struct mw_pipeline *pipeline);
+void mw_pipeline_close_streams(struct mw_pipeline *pipeline, struct mw_verdict *verdict);
+
+/* Forgets all events, for a replay from the start. */
+void mw_pipeline_rewind(struct mw_pipeline *pipeline);
+
+/* These two may run on another thread than the events. */
+struct mw_error *mw_pipeline_write(struct mw_pipeline *pipeline, const struct mw_snapshot *snapshot);
+void mw_pipeline_conclude(struct mw_pipeline *pipeline, const struct mw_snapshot *snapshot,
+			  struct mw_verdict *verdict);
+
+/* Where to explain a budget that is exceeded; NULL if the report itself does so in plain sight. */
+FILE *mw_pipeline_budget_stream(const struct mw_pipeline *pipeline);
+
+#endif

@@ -1,0 +1,144 @@
+#include "loop/replay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+
+#include "loop/signals.h"
+#include "ui/dashboard.h"
+
+enum {
+	IDLE_MS = 20
+};
+
+struct player {
+	const struct mw_replay *replay;
+	struct mw_pipeline *pipeline;
+	struct mw_dashboard *dashboard;
+	struct mw_source *source;
+	uint64_t position_ns, length_ns;
+	bool seeking, with_mappings;
+};
+
+static struct mw_error *copy_stdin(struct mw_replay *replay)
+{
+	const char *folder = getenv("TMPDIR");
+	MW_FREED char *path = mw_format("%s/memwatch-XXXXXX", folder && *folder ? folder : "/tmp");
+	/* The descriptor is the file's only name, and stays open to the end. */
+	int copy = mkostemp(path, O_CLOEXEC);
+	char buffer[1 << 16];
+	ssize_t got = copy < 0 || unlink(path) != 0 ? -1 : 1;
+
+	while (got > 0) {
+		got = read(STDIN_FILENO, buffer, sizeof(buffer));
+		if (got > 0 && write(copy, buffer, (size_t)got) != got)
+			got = -1;
+	}
+	if (got < 0)
+		return mw_error_new(errno, "save it to a file first, or set TMPDIR",
+				    "cannot keep a copy of standard input for seeking");
+	snprintf(replay->stdin_copy, sizeof(replay->stdin_copy), "/proc/self/fd/%d", copy);
+	return NULL;
+}
+
+struct mw_error *mw_replay_keep_stdin(struct mw_replay *replay)
+{
+	for (size_t i = 0; i < replay->path_count; i++) {
+		if (!strcmp(replay->paths[i], "-")) {
+			replay->paths[i] = replay->stdin_copy;
+			return copy_stdin(replay);
+		}
+	}
+	return NULL;
+}
+
+static struct mw_error *seek(struct player *player, const struct mw_wishes *wishes)
+{
+	const struct mw_replay *replay = player->replay;
+	uint64_t position_ns = wishes->position_ns < player->length_ns ? wishes->position_ns : UINT64_MAX;
+	bool again = !player->source || position_ns < player->position_ns;
+
+	player->position_ns = position_ns;
+	player->with_mappings = wishes->with_mappings;
+	player->seeking = true;
+	if (!again)
+		return NULL;
+	mw_source_free(player->source);
+	player->source = NULL;
+	mw_pipeline_rewind(player->pipeline);
+	return mw_import_open(replay->paths, replay->path_count, &replay->import,
+			      &player->pipeline->feed, &player->source);
+}
+
+static struct mw_error *advance(struct player *player)
+{
+	struct mw_source *source = player->source;
+
+	source->waiting = false;
+
+	struct mw_error *error = source->done ? NULL : source->step(source, player->position_ns);
+
+	if (error || !(source->done || source->waiting))
+		return error;
+	if (!source->done)
+		mw_sink_put(player->pipeline->feed.sink,
+			    &(struct mw_event){ .kind = MW_EV_TICK, .time_ns = player->position_ns });
+	mw_dashboard_post(player->dashboard,
+			  mw_core_snapshot(player->pipeline->core, player->with_mappings));
+	player->seeking = false;
+	return NULL;
+}
+
+static struct mw_error *play(struct player *player, int signals)
+{
+	struct mw_error *error = NULL;
+
+	while (!error) {
+		struct mw_wishes wishes = mw_dashboard_wishes(player->dashboard);
+		bool suspend = false;
+
+		for (struct mw_signal signal; mw_signals_next(signals, &signal);) {
+			wishes.quit |= mw_signals_ask_to_end(signal.number);
+			suspend |= signal.number == SIGTSTP;
+			if (signal.number == SIGWINCH)
+				mw_dashboard_resized(player->dashboard);
+		}
+		if (wishes.quit || wishes.hung_up)
+			break;
+		if (suspend) {
+			mw_dashboard_suspend(player->dashboard);
+			mw_signals_stop_self(SIGTSTP, NULL);
+			mw_dashboard_resume(player->dashboard);
+		}
+		if (wishes.snapshot)
+			error = seek(player, &wishes);
+		else if (player->seeking)
+			error = advance(player);
+		else
+			poll(&(struct pollfd){ .fd = signals, .events = POLLIN }, 1, IDLE_MS);
+	}
+	return error;
+}
+
+struct mw_error *mw_replay_show(const struct mw_replay *replay, struct mw_pipeline *pipeline,
+				uint64_t length_ns)
+{
+	const struct mw_dashboard_options options = { .report = &pipeline->options->report,
+						      .replay = true,
+						      .length_ns = length_ns };
+	struct player player = { .replay = replay, .pipeline = pipeline, .length_ns = length_ns };
+	MW_CLOSED int signals = -1;
+	sigset_t mask;
+	struct mw_error *error = mw_signals_open(&signals, &mask);
+
+	if (!error)
+		error = mw_dashboard_open(pipeline->names, &options, &player.dashboard);
+	if (!error) {
+		error = play(&player, signals);
+		mw_dashboard_close(player.dashboard);
+	}
+	mw_source_free(player.source);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return error;
+}

@@ -1,0 +1,22 @@
+/* memwatch report --top: plays files in the dashboard. Seeking back reads them again. */
+#ifndef MW_LOOP_REPLAY_H
+#define MW_LOOP_REPLAY_H
+
+#include "import/open.h"
+#include "loop/pipeline.h"
+
+struct mw_replay {
+	const char **paths;
+	size_t path_count;
+	struct mw_import_options import;
+	char stdin_copy[32];
+};
+
+/* Standard input can be read only once: puts a copy of it in the place of "-". */
+struct mw_error *mw_replay_keep_stdin(struct mw_replay *replay);
+
+/* Returns when the user quits. */
+struct mw_error *mw_replay_show(const struct mw_replay *replay, struct mw_pipeline *pipeline,
+				uint64_t length_ns);
+
+#endif

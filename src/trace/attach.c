@@ -1,0 +1,310 @@
+/*
+ * Takes hold of running processes and lets go of them. Nothing is ever left in a state that needs
+ * us: if we die, the kernel detaches, and every thread goes on as it was.
+ */
+#include <errno.h>
+#include <sys/ptrace.h>
+
+#include "trace/launch.h"
+#include "trace/refusal.h"
+#include "trace/state.h"
+#include "util/units.h"
+
+#define HALT_PATIENCE_NS MW_SECOND /* A thread in uninterruptible sleep stops when it wakes. */
+#define SETTLE_NS (20 * MW_MS)	   /* Until calls that began before the seize are over. */
+
+/* What a stop costs its thread beyond our work: two switches of task. */
+#define SWITCH_COST_NS (4 * MW_US)
+/* More than this is work done once, like opening a library, or time in which we did not run. */
+#define USUAL_STOP_NS (40 * MW_US)
+#define STOPS_PER_SEIZE 4
+
+static bool needs_stops(const struct mw_tracer *tracer)
+{
+	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++)
+		if (tracer->setup.observers[i] && tracer->setup.observers[i]->needs_stops)
+			return true;
+	return false;
+}
+
+int mw_attach_seize(struct mw_tracer *tracer, struct mw_task *task)
+{
+	if (ptrace(PTRACE_SEIZE, task->tid, 0, MW_PTRACE_OPTIONS) != 0)
+		return errno;
+	mw_task_set_seized(tracer, task, true);
+	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	tracer->free_stops += STOPS_PER_SEIZE;
+	return 0;
+}
+
+static void interrupt_all(struct mw_tracer *tracer)
+{
+	MW_MAP_FOREACH (slot, &tracer->tasks) {
+		struct mw_task *task = slot->pointer;
+
+		if (task->seized && !task->held && ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) != 0)
+			mw_task_set_seized(tracer, task, false);
+	}
+}
+
+static bool find_new_threads(struct mw_tracer *tracer)
+{
+	bool found = false;
+
+	MW_MAP_FOREACH (slot, &tracer->processes)
+		if (((struct mw_tracee *)slot->pointer)->space)
+			found |= mw_census_threads(tracer, slot->pointer);
+	return found;
+}
+
+static void serve_briefly(struct mw_tracer *tracer)
+{
+	mw_wait_serve(tracer, mw_now_ns() + MW_MS, false);
+	for (size_t i = 0; i < tracer->spaces.count; i++)
+		mw_turn_check(tracer, tracer->spaces.items[i], mw_now_ns());
+}
+
+static void halt(struct mw_tracer *tracer)
+{
+	uint64_t deadline_ns = mw_now_ns() + HALT_PATIENCE_NS;
+
+	tracer->phase = MW_HALTING;
+	interrupt_all(tracer);
+	while (mw_now_ns() < deadline_ns &&
+	       (tracer->parked_count < tracer->seized_count || find_new_threads(tracer)))
+		serve_briefly(tracer);
+}
+
+/* Empty unless all its threads are parked. */
+static mw_pids parked_threads(const struct mw_space *space)
+{
+	mw_pids tids = { 0 };
+
+	for (const struct mw_tracee *user = space->users; user; user = user->next_user)
+		for (const struct mw_task *task = user->tasks; task; task = task->next)
+			if (task->parked)
+				MW_VEC_PUSH(&tids, task->tid);
+	if (tids.count != space->living_count)
+		tids.count = 0;
+	return tids;
+}
+
+static void unpark_all(struct mw_tracer *tracer, enum mw_tracer_phase phase)
+{
+	tracer->phase = phase;
+	tracer->parked_count = 0;
+	MW_MAP_FOREACH (slot, &tracer->tasks) {
+		struct mw_task *task = slot->pointer;
+
+		if (!task->parked)
+			continue;
+		task->parked = false;
+		/* It traps again before it runs, and says whether job control still holds it. */
+		if (task->group_stopped && phase == MW_FOLLOWING)
+			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+		mw_task_resume(tracer, task, 0);
+	}
+}
+
+static void detach_all(struct mw_tracer *tracer)
+{
+	uint64_t deadline_ns = mw_now_ns() + HALT_PATIENCE_NS / 2;
+
+	tracer->holds_tasks = false;
+	unpark_all(tracer, MW_DETACHING);
+	interrupt_all(tracer);
+	while ((tracer->seized_count || tracer->strays.count) && mw_now_ns() < deadline_ns)
+		serve_briefly(tracer);
+	mw_birth_adopt_strays(tracer, UINT64_MAX);
+	tracer->phase = MW_FOLLOWING;
+}
+
+static void send_mode(struct mw_tracer *tracer)
+{
+	MW_SEND(tracer, .kind = MW_EV_MODE, .detail = mw_tracer_string(tracer, tracer->exact ? "exact" : "light"));
+	if (tracer->exact)
+		return;
+	/* Polling sees no peak that is over between two looks. */
+	mw_run_mark_inexact(tracer);
+	for (size_t i = 0; i < tracer->spaces.count; i++)
+		tracer->spaces.items[i]->untraced_gap = true;
+}
+
+/* Returns the first refusal of a thread that still lives, and sets *refused to its process. */
+static int seize_all(struct mw_tracer *tracer, pid_t *refused)
+{
+	int refusal = 0;
+
+	tracer->holds_tasks = true;
+	tracer->tighten_ns = mw_now_ns() + SETTLE_NS;
+	MW_MAP_FOREACH (slot, &tracer->tasks) {
+		struct mw_task *task = slot->pointer;
+		struct mw_status status;
+		int cause = task->seized || !task->process->space ? 0 : mw_attach_seize(tracer, task);
+
+		if (cause && !refusal && mw_proc_status(task->tid, &status) && status.has_memory) {
+			refusal = cause;
+			*refused = task->process->pid;
+		}
+	}
+	if (!refusal)
+		find_new_threads(tracer);
+	return refusal;
+}
+
+static void begin_observers(struct mw_tracer *tracer, bool again)
+{
+	if (needs_stops(tracer)) {
+		halt(tracer);
+		mw_census_maps(tracer, true);
+	}
+	for (size_t i = 0; i < tracer->spaces.count; i++) {
+		struct mw_space *space = tracer->spaces.items[i];
+		mw_pids tids = parked_threads(space);
+
+		if (again || !space->begun) {
+			mw_space_begin(tracer, space, tids.items, tids.count);
+			mw_space_announce(tracer, space);
+		}
+		MW_VEC_FREE(&tids);
+	}
+	unpark_all(tracer, MW_FOLLOWING);
+}
+
+/* The first picture is taken while the processes run on, untouched. */
+static void take_picture(struct mw_tracer *tracer, const pid_t *pids, size_t count)
+{
+	tracer->starting = true;
+	mw_run_begin(tracer, MW_SOURCE_ATTACH, pids[0], NULL);
+	for (size_t i = 0; i < count; i++) {
+		struct mw_status status = { 0 };
+
+		mw_proc_status(pids[i], &status);
+
+		struct mw_tracee *process = mw_process_add(tracer, pids[i], NULL, status.parent, 0);
+
+		process->root = true;
+		tracer->root_count++;
+		process->cgroup = mw_proc_read(pids[i], "cgroup", NULL);
+		mw_oom_watch(&tracer->oom, process->cgroup);
+		mw_census_threads(tracer, process);
+		mw_census_note_elders(tracer, process);
+		mw_mappings_load(tracer, process->space, MW_LABEL_BEFORE_ATTACH);
+		mw_rss_scan(tracer, process->space);
+	}
+	mw_tree_name_threads(tracer);
+	mw_pss_sample(tracer);
+	send_mode(tracer);
+	tracer->starting = false;
+	tracer->start_ns = mw_now_ns();
+}
+
+struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, size_t count)
+{
+	pid_t refused = 0;
+
+	tracer->attached = true;
+	tracer->exact = tracer->setup.options->pace != MW_PACE_LIGHT;
+
+	bool seizes = tracer->exact || needs_stops(tracer);
+
+	for (size_t i = 0; i < count; i++) {
+		struct mw_error *error = mw_refusal_check(pids[i], seizes);
+
+		if (error)
+			return error;
+	}
+	take_picture(tracer, pids, count);
+
+	int refusal = seizes ? seize_all(tracer, &refused) : 0;
+
+	if (refusal) {
+		detach_all(tracer);
+		return mw_refusal_explain(refused, refusal);
+	}
+	begin_observers(tracer, false);
+	return NULL;
+}
+
+void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t now_ns)
+{
+	if (!tracer->exact || tracer->setup.options->pace != MW_PACE_AUTO || tracer->phase != MW_FOLLOWING)
+		return;
+	if (tracer->free_stops) {
+		tracer->free_stops--;
+		return;
+	}
+	mw_allowance_spend(&tracer->stop_time, now_ns, MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
+	tracer->too_costly |= !mw_allowance_left(&tracer->stop_time, now_ns);
+}
+
+static void go_light(struct mw_tracer *tracer)
+{
+	tracer->exact = false;
+	if (!needs_stops(tracer))
+		detach_all(tracer);
+	send_mode(tracer);
+}
+
+void mw_attach_tick(struct mw_tracer *tracer)
+{
+	uint64_t now_ns = mw_now_ns();
+
+	if (tracer->exact && tracer->too_costly) {
+		mw_feed_warn(tracer->setup.feed, 0, "light-mode",
+			     "Stopping at every syscall cost the target over %u%%, so after %s memwatch went light: later mappings are [not traced]. --exact keeps their stacks.",
+			     (unsigned)(100 / tracer->stop_time.divisor),
+			     mw_show_time(tracer->setup.feed->now_ns).text);
+		go_light(tracer);
+	}
+	if (tracer->exact && tracer->tighten_ns && now_ns >= tracer->tighten_ns) {
+		tracer->tighten_ns = 0;
+		mw_census_maps(tracer, true);
+		for (size_t i = 0; i < tracer->spaces.count; i++)
+			tracer->spaces.items[i]->untraced_gap = tracer->spaces.items[i]->calls_running != 0;
+	}
+	mw_census_tick(tracer, now_ns);
+}
+
+void mw_attach_leave(struct mw_tracer *tracer)
+{
+	mw_rss_refresh(tracer);
+	if (needs_stops(tracer))
+		halt(tracer);
+	for (size_t i = 0; i < tracer->spaces.count; i++) {
+		struct mw_space *space = tracer->spaces.items[i];
+		mw_pids tids = parked_threads(space);
+
+		mw_space_drain(tracer, space);
+		if (space->begun)
+			MW_NOTIFY(tracer, leave, &space->target, tids.items, tids.count);
+		MW_VEC_FREE(&tids);
+	}
+	detach_all(tracer);
+}
+
+void mw_tracer_pause(struct mw_tracer *tracer)
+{
+	mw_attach_leave(tracer);
+	tracer->pause_ns = mw_tracer_clock(tracer);
+}
+
+void mw_tracer_continue(struct mw_tracer *tracer)
+{
+	uint64_t gap_ns = mw_tracer_clock(tracer) - tracer->pause_ns;
+	pid_t refused = 0;
+
+	mw_run_mark_inexact(tracer);
+	mw_feed_warn(tracer->setup.feed, 0, "gap",
+		     "memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
+		     mw_show_time(gap_ns).text, mw_show_time(tracer->pause_ns - tracer->start_ns).text);
+	mw_census_take(tracer);
+	mw_census_maps(tracer, true);
+	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {
+		mw_feed_warn(tracer->setup.feed, refused, "light-mode",
+			     "Process %d could not be traced again, so memwatch went light.", (int)refused);
+		detach_all(tracer);
+		go_light(tracer);
+	}
+	begin_observers(tracer, true);
+}

@@ -1,0 +1,260 @@
+/* New threads, new processes and new programs. */
+#include <sched.h>
+#include <sys/ptrace.h>
+
+#include "trace/state.h"
+
+/* A parent that is killed in the midst of a fork never tells of its child. */
+#define STRAY_PATIENCE_NS MW_SECOND
+
+static uint64_t flags_of(pid_t tid, const struct mw_call *call)
+{
+	uint64_t flags = 0;
+
+	if (call->sys == MW_SYS_VFORK)
+		return CLONE_VM | CLONE_VFORK;
+	if (call->sys == MW_SYS_CLONE)
+		return call->arg[0];
+	if (call->sys == MW_SYS_CLONE3)
+		mw_proc_peek(tid, call->arg[0], &flags, sizeof(flags));
+	return flags;
+}
+
+static bool set_untraced(const struct mw_task *task, bool untraced)
+{
+	uint64_t flags = flags_of(task->tid, &task->call) & ~(uint64_t)CLONE_UNTRACED;
+	struct mw_regset regset;
+
+	flags |= untraced ? CLONE_UNTRACED : 0;
+	if (task->call.sys == MW_SYS_CLONE3)
+		return ptrace(PTRACE_POKEDATA, task->tid, task->call.arg[0], flags) == 0;
+	if (!mw_regset_read(task->tid, &regset))
+		return false;
+	/* Where the result takes the argument's register, there is nothing to restore. */
+	if (untraced && regset.arch->arg_slots[0] == regset.arch->result_slot)
+		return true;
+	mw_regset_set(&regset, regset.arch->arg_slots[0], flags);
+	return mw_regset_write(task->tid, &regset);
+}
+
+/* A child with our filter and no tracer would see its memory calls fail, so we trace it anyway. */
+void mw_birth_prepare(struct mw_task *task)
+{
+	if (task->call.sys == MW_SYS_CLONE || task->call.sys == MW_SYS_CLONE3)
+		task->restore_untraced =
+			flags_of(task->tid, &task->call) & CLONE_UNTRACED && set_untraced(task, false);
+}
+
+void mw_birth_restore_flags(struct mw_task *task)
+{
+	if (task->restore_untraced)
+		set_untraced(task, true);
+	task->restore_untraced = false;
+}
+
+/* In light mode the entry of the call was not seen, but its registers are still in place. */
+static void recover_call(const struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_regset regset;
+
+	if (task->call.sys != MW_SYS_NONE || !mw_regset_read(task->tid, &regset))
+		return;
+	for (size_t i = 0; i < MW_COUNT(task->call.arg); i++)
+		task->call.arg[i] = mw_regset_get(&regset, regset.arch->arg_slots[i]);
+	mw_syscalls_decode(&tracer->syscalls, regset.arch->audit,
+			   mw_regset_get(&regset, regset.arch->syscall_slot), &task->call);
+}
+
+static bool is_ours(pid_t tid)
+{
+	siginfo_t info;
+
+	return waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+static struct mw_task *add_newborn(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
+{
+	struct mw_task *task = mw_task_add(tracer, process, tid);
+
+	task->newborn = true;
+	mw_task_set_seized(tracer, task, true);
+	return task;
+}
+
+static void check_copy(struct mw_tracer *tracer, struct mw_space *space)
+{
+	struct mw_statm statm;
+
+	if (!mw_statm_read(tracer, space, &statm))
+		return;
+	if (statm.size_bytes != mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid))
+		mw_mappings_resync(tracer, space,
+				   &(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_UNEXPLAINED),
+						       .flags = MW_F_MORE });
+	mw_rss_send(tracer, space, statm.rss_bytes);
+}
+
+static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task *parent, pid_t tid,
+				 uint64_t flags)
+{
+	struct mw_tracee *process = parent->process;
+
+	if (flags & CLONE_THREAD)
+		return add_newborn(tracer, process, tid);
+	if (!process->space || tracer->setup.options->no_children)
+		return add_newborn(tracer, mw_process_add_unmeasured(tracer, tid), tid);
+	if (flags & CLONE_VM)
+		return add_newborn(tracer, mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED), tid);
+	mw_space_drain(tracer, process->space);
+
+	struct mw_tracee *child = mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
+	struct mw_task *task = add_newborn(tracer, child, tid);
+
+	task->forked_from = process->pid;
+	check_copy(tracer, child->space);
+	return task;
+}
+
+static void serve_stray(struct mw_tracer *tracer, pid_t tid)
+{
+	const struct mw_map_slot *slot = mw_map_find(&tracer->strays, (uint64_t)tid);
+
+	if (!slot)
+		return;
+
+	int status = W_STOPCODE(PTRACE_EVENT_STOP << 8 | (int)(slot->number & 0xff));
+
+	mw_map_remove(&tracer->strays, (uint64_t)tid);
+	mw_stop_handle(tracer, (struct mw_stop){ tid, status });
+}
+
+/* A child that is known, and whose first stop has not been served, reaches it at once. */
+static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
+{
+	siginfo_t info = { 0 };
+
+	if (mw_map_find(&tracer->strays, (uint64_t)tid))
+		return;
+	for (size_t i = tracer->next_stop + 1; i < tracer->stop_count; i++) {
+		if (tracer->stops[i].tid == tid && WIFSTOPPED(tracer->stops[i].status)) {
+			struct mw_stop stop = tracer->stops[i];
+
+			tracer->stops[i] = tracer->stops[--tracer->stop_count];
+			mw_stop_handle(tracer, stop);
+			return;
+		}
+	}
+	for (uint64_t end_ns = mw_now_ns() + STRAY_PATIENCE_NS; !info.si_pid && mw_now_ns() < end_ns;) {
+		if (waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
+			return;
+		if (!info.si_pid)
+			usleep(1);
+	}
+	if (info.si_code == CLD_TRAPPED && waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL) == 0 &&
+	    info.si_pid)
+		mw_stop_handle(tracer, (struct mw_stop){ tid, W_STOPCODE(info.si_status) });
+}
+
+void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
+{
+	unsigned long message = 0;
+	pid_t tid = ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &message) == 0 ? (pid_t)message : 0;
+
+	recover_call(tracer, parent);
+	if (tid && !mw_map_find(&tracer->tasks, (uint64_t)tid) && is_ours(tid)) {
+		uint64_t flags = flags_of(parent->tid, &parent->call);
+		struct mw_status status;
+
+		/* The memory of a process that is not dumpable cannot be read. */
+		if (!flags && parent->call.sys == MW_SYS_CLONE3 && mw_proc_status(tid, &status))
+			flags = status.tgid != tid ? CLONE_THREAD : event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
+
+		struct mw_task *child = add_child(tracer, parent, tid, flags);
+
+		child->restore_untraced = parent->restore_untraced;
+		if (child->restore_untraced)
+			child->call = parent->call;
+		/* An observer copies its state from the parent, which must not exec or exit first. */
+		if (child->forked_from && (tracer->setup.observers[MW_OBSERVER_PROBE] ||
+					   tracer->setup.observers[MW_OBSERVER_TOUCHED]))
+			await_first_stop(tracer, tid);
+		serve_stray(tracer, tid);
+	}
+	mw_birth_restore_flags(parent);
+	parent->call.sys = MW_SYS_NONE;
+	mw_task_resume(tracer, parent, 0);
+	if (parent->process->space)
+		mw_turn_leave(tracer, parent);
+}
+
+void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	const struct mw_tracee *parent = mw_map_pointer(&tracer->processes, (uint64_t)task->forked_from);
+
+	task->newborn = false;
+	mw_birth_restore_flags(task);
+	task->call.sys = MW_SYS_NONE;
+	if (!space)
+		return;
+	if (space->begun) {
+		mw_task_announce(tracer, task);
+		MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
+	} else if (parent && parent->space && parent->space->begun) {
+		MW_NOTIFY(tracer, fork, &parent->space->target, &space->target, task->tid);
+		mw_space_announce(tracer, space);
+	}
+}
+
+static void adopt(struct mw_tracer *tracer, pid_t tid)
+{
+	struct mw_status status = { .tgid = tid };
+
+	mw_proc_status(tid, &status);
+
+	struct mw_tracee *process = mw_map_pointer(&tracer->processes, (uint64_t)status.tgid);
+
+	if (process || status.tgid != tid || tracer->setup.options->no_children) {
+		add_newborn(tracer, process ? process : mw_process_add_unmeasured(tracer, tid), tid);
+	} else {
+		process = mw_process_add(tracer, tid, NULL, status.parent, 0);
+		add_newborn(tracer, process, tid);
+		mw_mappings_load(tracer, process->space, MW_LABEL_UNEXPLAINED);
+	}
+	serve_stray(tracer, tid);
+}
+
+void mw_birth_adopt_strays(struct mw_tracer *tracer, uint64_t now_ns)
+{
+	mw_pids overdue = { 0 };
+
+	MW_MAP_FOREACH (slot, &tracer->strays)
+		if (slot->number + STRAY_PATIENCE_NS < now_ns)
+			MW_VEC_PUSH(&overdue, (pid_t)slot->key);
+	for (size_t i = 0; i < overdue.count; i++)
+		adopt(tracer, overdue.items[i]);
+	MW_VEC_FREE(&overdue);
+}
+
+/* Whichever thread called execve now has the process's id, and all the others are gone. */
+void mw_exec_event(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	struct mw_task *task = mw_process_exec(tracer, process);
+
+	mw_task_set_seized(tracer, task, true);
+	process->execed = process->space != NULL;
+	if (process->space) {
+		mw_mappings_load(tracer, process->space, MW_LABEL_IMAGE);
+		mw_run_check_privileges(tracer, process);
+	}
+	mw_task_resume(tracer, task, 0);
+}
+
+void mw_exec_finish(struct mw_tracer *tracer, struct mw_task *task)
+{
+	task->process->execed = false;
+	if (tracer->phase == MW_DETACHING)
+		return;
+	mw_space_begin(tracer, task->process->space, &task->tid, 1);
+	mw_space_announce(tracer, task->process->space);
+}

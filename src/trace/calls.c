@@ -1,0 +1,339 @@
+/* Turns the memory syscalls into events. */
+#include <sys/mman.h>
+
+#include "trace/state.h"
+
+/* Up to this size a release is over in microseconds, and is booked without a stop at its exit. */
+#define QUICK_RELEASE_BYTES (UINT64_C(256) * 1024)
+
+static uint32_t access_of(uint64_t protection)
+{
+	return (protection & PROT_READ ? MW_F_READ : 0) | (protection & PROT_WRITE ? MW_F_WRITE : 0) |
+	       (protection & PROT_EXEC ? MW_F_EXEC : 0);
+}
+
+static struct mw_event event_for(const struct mw_task *task, enum mw_event_kind kind, uint64_t addr,
+				 uint64_t len_bytes)
+{
+	return (struct mw_event){ .kind = kind,
+				  .op = (uint8_t)task->call.op,
+				  .pid = task->process->pid,
+				  .tid = task->tid,
+				  .stack = task->stack,
+				  .range = { addr, len_bytes } };
+}
+
+static bool find_region(const struct mw_tracer *tracer, const struct mw_task *task, uint64_t addr,
+			struct mw_region *region)
+{
+	return mw_core_region(tracer->setup.feed->core, task->process->pid, addr, region);
+}
+
+static void resync(struct mw_tracer *tracer, struct mw_task *task, bool stopped)
+{
+	const struct mw_cause cause = { task->stack ? task->stack
+						    : mw_tracer_label(tracer, MW_LABEL_UNEXPLAINED),
+					task->call.op, task->tid, stopped, 0 };
+
+	mw_mappings_resync(tracer, task->process->space, &cause);
+}
+
+/* The most that the call can take out of the address space, or out of memory. */
+static uint64_t release_bytes(const struct mw_space *space, const struct mw_call *call)
+{
+	switch (call->sys) {
+	case MW_SYS_BRK:
+		return call->arg[0] && call->arg[0] < space->brk ? space->brk - call->arg[0] : 0;
+	case MW_SYS_MMAP:
+		return call->arg[3] & MAP_FIXED ? call->arg[1] : 0;
+	case MW_SYS_MUNMAP:
+	case MW_SYS_MADVISE:
+		return call->arg[1];
+	case MW_SYS_MREMAP:
+		return call->arg[3] & MREMAP_FIXED || call->arg[2] < call->arg[1]
+			       ? MW_MAX(call->arg[1], call->arg[2])
+			       : 0;
+	case MW_SYS_OPAQUE:
+		return UINT64_MAX;
+	default:
+		return 0;
+	}
+}
+
+static bool allocates(const struct mw_space *space, const struct mw_call *call)
+{
+	return call->sys == MW_SYS_MMAP || call->sys == MW_SYS_MREMAP || call->sys == MW_SYS_OPAQUE ||
+	       (call->sys == MW_SYS_BRK && call->arg[0] > space->brk);
+}
+
+/* Whether the call is sure enough to succeed, and quick enough, to be booked at its entry. */
+static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+	struct mw_region region;
+
+	if (!tracer->filtered || call->arg[0] % tracer->page_bytes || call->arg[1] > QUICK_RELEASE_BYTES)
+		return false;
+	if (call->sys == MW_SYS_MADVISE)
+		return true;
+	/* With a second thread, the next call must not start before this one has taken effect. */
+	return call->sys == MW_SYS_MUNMAP && task->process->space->task_count == 1 &&
+	       find_region(tracer, task, call->arg[0], &region) && region.start == call->arg[0] &&
+	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]);
+}
+
+static void book_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr, uint64_t len_bytes)
+{
+	struct mw_event event = event_for(task, MW_EV_UNMAP, addr, len_bytes);
+
+	mw_mappings_release(tracer, task->process->space, addr, len_bytes);
+	mw_tracer_send(tracer, &event);
+}
+
+static void book_discard(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	struct mw_event event = event_for(task, MW_EV_DISCARD, task->call.arg[0],
+					  mw_page_ceiling(tracer, task->call.arg[1]));
+
+	if (space->begun)
+		MW_NOTIFY(tracer, release, &space->target, event.range.addr, event.range.len_bytes, true);
+	mw_tracer_send(tracer, &event);
+}
+
+static void remember_exec_path(struct mw_task *task)
+{
+	struct mw_tracee *process = task->process;
+
+	free(process->exec_path);
+	process->exec_path = geteuid() == 0 ? NULL
+					    : mw_proc_peek_text(task->tid,
+								task->call.arg[task->call.sys == MW_SYS_EXECVEAT]);
+}
+
+static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	struct mw_statm statm;
+
+	space->unsettled = false;
+	if (task->call.sys == MW_SYS_EXECVE || task->call.sys == MW_SYS_EXECVEAT) {
+		remember_exec_path(task);
+		if (!space->users->next_user)
+			mw_rss_before_end(tracer, space);
+	} else if (mw_statm_read(tracer, space, &statm)) {
+		uint64_t release = release_bytes(space, &task->call);
+
+		mw_mappings_verify(tracer, space, statm.size_bytes);
+		if (release)
+			mw_rss_before_release(tracer, space, statm.rss_bytes, release);
+	}
+}
+
+bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	struct mw_call *call = &task->call;
+	struct mw_regs regs;
+	bool unwind = allocates(space, call) && mw_regs_read(task->tid, &regs);
+
+	task->stack = 0;
+	task->call_booked = false;
+	task->call_releases = release_bytes(space, call) > QUICK_RELEASE_BYTES;
+	measure_before(tracer, task);
+
+	bool quick = is_quick(tracer, task);
+	enum mw_sys sys = call->sys;
+
+	if (quick || (sys == MW_SYS_BRK && !call->arg[0] && !tracer->attached))
+		call->sys = MW_SYS_NONE;
+	mw_task_resume(tracer, task, 0);
+
+	/* From here on the kernel works beside us. The thread's stack stays as it is until the exit. */
+	if (unwind)
+		task->stack = mw_image_unwind(space->target.image, task->tid, &regs);
+	if (quick && sys == MW_SYS_MADVISE) {
+		book_discard(tracer, task);
+	} else if (quick) {
+		book_unmap(tracer, task, call->arg[0], mw_page_ceiling(tracer, call->arg[1]));
+		space->unsettled = true;
+	}
+	return call->sys != MW_SYS_NONE;
+}
+
+static void add_code(struct mw_tracer *tracer, struct mw_task *task, const struct mw_code_range *range)
+{
+	struct mw_space *space = task->process->space;
+
+	mw_image_map(space->target.image, task->tid, range);
+	if (space->begun)
+		MW_NOTIFY(tracer, code, &space->target, task->tid, range->addr, range->len_bytes);
+}
+
+static void book_mmap(struct mw_tracer *tracer, struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+	struct mw_event event =
+		event_for(task, MW_EV_MAP, call->result, mw_page_ceiling(tracer, call->arg[1]));
+	int fd = call->arg[3] & MAP_ANONYMOUS ? -1 : (int)call->arg[4];
+	MW_FREED char *path = fd < 0 ? NULL : mw_proc_fd_path(task->tid, fd);
+
+	event.flags = access_of(call->arg[2]) | (call->arg[3] & MAP_SHARED ? MW_F_SHARED : 0);
+	event.detail = mw_tracer_string(tracer, path);
+	if (call->arg[3] & MAP_FIXED)
+		mw_mappings_release(tracer, task->process->space, event.range.addr, event.range.len_bytes);
+	mw_tracer_send(tracer, &event);
+	if (event.flags & MW_F_EXEC)
+		add_code(tracer, task,
+			 &(struct mw_code_range){ .addr = event.range.addr,
+						  .len_bytes = event.range.len_bytes,
+						  .file_offset = call->arg[5],
+						  .fd = fd,
+						  .path = path });
+}
+
+static void book_brk(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	uint64_t before = mw_page_ceiling(tracer, space->brk);
+	uint64_t after = mw_page_ceiling(tracer, task->call.result);
+	struct mw_event event = event_for(task, MW_EV_MAP, before, after - before);
+
+	/* A refused brk returns the old break, not an errno. */
+	space->brk = task->call.result;
+	event.flags = MW_F_READ | MW_F_WRITE | MW_F_BRK;
+	if (!before || task->call.result != task->call.arg[0])
+		return;
+	if (after > before)
+		mw_tracer_send(tracer, &event);
+	else if (after < before)
+		book_unmap(tracer, task, after, before - after);
+}
+
+static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	const struct mw_call *call = &task->call;
+	struct mw_event event =
+		event_for(task, MW_EV_REMAP, call->result, mw_page_ceiling(tracer, call->arg[2]));
+	uint64_t old_addr = call->arg[0];
+	uint64_t old_bytes = mw_page_ceiling(tracer, call->arg[1]);
+	uint64_t kept_bytes = MW_MIN(old_bytes, event.range.len_bytes);
+	struct mw_region region;
+
+	/* Shrinking, and since Linux 6.17 moving, may span mappings of several kinds, and holes. */
+	if (!find_region(tracer, task, old_addr, &region) || region.start > old_addr ||
+	    region.flags & MW_F_EXEC || (region.end < old_addr + kept_bytes && kept_bytes == event.range.len_bytes)) {
+		mw_mappings_resync(tracer, space,
+				   &(struct mw_cause){ task->stack, call->op, task->tid, true, MW_F_MORE });
+		MW_SEND(tracer, .kind = MW_EV_TICK);
+		return;
+	}
+	event.flags = call->arg[3] & MREMAP_DONTUNMAP ? MW_F_KEEP_OLD : 0;
+	event.range.old_addr = old_addr;
+	event.range.old_len_bytes = old_bytes;
+	if (call->arg[3] & MREMAP_FIXED)
+		mw_mappings_release(tracer, space, event.range.addr, event.range.len_bytes);
+	if (old_bytes > kept_bytes)
+		mw_mappings_release(tracer, space, old_addr + kept_bytes, old_bytes - kept_bytes);
+	if (space->begun && kept_bytes && old_addr != event.range.addr)
+		MW_NOTIFY(tracer, move, &space->target, old_addr, event.range.addr, kept_bytes);
+	mw_tracer_send(tracer, &event);
+}
+
+static void book_mprotect(struct mw_tracer *tracer, struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+	struct mw_event event =
+		event_for(task, MW_EV_PROTECT, call->arg[0], mw_page_ceiling(tracer, call->arg[1]));
+	struct mw_region region;
+	bool runs = call->arg[2] & PROT_EXEC;
+
+	/* Only maps knows how far the first goes, and which part of a file the second makes code. */
+	if (call->arg[2] & (PROT_GROWSDOWN | PROT_GROWSUP) ||
+	    (runs && find_region(tracer, task, call->arg[0], &region) && region.detail)) {
+		resync(tracer, task, true);
+		return;
+	}
+	event.flags = access_of(call->arg[2]);
+	mw_tracer_send(tracer, &event);
+	if (runs && event.range.len_bytes)
+		add_code(tracer, task,
+			 &(struct mw_code_range){ event.range.addr, event.range.len_bytes, .fd = -1 });
+}
+
+static void book_success(struct mw_tracer *tracer, struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+
+	if (call->sys == MW_SYS_OPAQUE || task->call_booked ||
+	    (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_HUGETLB))
+		resync(tracer, task, true);
+	else if (call->sys == MW_SYS_MMAP)
+		book_mmap(tracer, task);
+	else if (call->sys == MW_SYS_MUNMAP)
+		book_unmap(tracer, task, call->arg[0], mw_page_ceiling(tracer, call->arg[1]));
+	else if (call->sys == MW_SYS_BRK)
+		book_brk(tracer, task);
+	else if (call->sys == MW_SYS_MREMAP)
+		book_mremap(tracer, task);
+	else if (call->sys == MW_SYS_MPROTECT)
+		book_mprotect(tracer, task);
+	else if (call->sys == MW_SYS_MADVISE)
+		book_discard(tracer, task);
+}
+
+/* Such a call may have done part of its work before it failed. */
+static bool fails_halfway(const struct mw_call *call)
+{
+	return call->sys == MW_SYS_MPROTECT || (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_FIXED) ||
+	       (call->sys == MW_SYS_MREMAP && call->arg[3] & MREMAP_FIXED);
+}
+
+/* Whether booking needs nothing more from the thread, so that it can run on meanwhile. */
+static bool books_alone(const struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+
+	if (call->failed || task->call_booked)
+		return false;
+	if (call->sys == MW_SYS_MMAP)
+		return call->arg[3] & MAP_ANONYMOUS && !(call->arg[3] & (MAP_HUGETLB | MAP_FIXED)) &&
+		       !(call->arg[2] & PROT_EXEC);
+	return call->sys == MW_SYS_MPROTECT && !(call->arg[2] & ~(uint64_t)(PROT_READ | PROT_WRITE));
+}
+
+void mw_call_book(struct mw_tracer *tracer, struct mw_task *task)
+{
+	enum mw_sys sys = task->call.sys;
+	bool early = books_alone(task);
+
+	if (early) {
+		task->call.sys = MW_SYS_NONE;
+		mw_task_resume(tracer, task, 0);
+		task->call.sys = sys;
+	}
+	if (!task->call.failed)
+		book_success(tracer, task);
+	else if (fails_halfway(&task->call) || task->call_booked)
+		resync(tracer, task, true);
+	task->call.sys = MW_SYS_NONE;
+	if (!early)
+		mw_task_resume(tracer, task, 0);
+	mw_turn_leave(tracer, task);
+}
+
+/* A call that populates much memory may be the very one that gets the process killed. */
+void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+	struct mw_statm statm;
+
+	if (!task->call_running || task->call.sys != MW_SYS_MMAP || task->call.arg[3] & MAP_FIXED ||
+	    task->call_booked || space->calls_running != 1 || !mw_statm_read(tracer, space, &statm) ||
+	    statm.size_bytes < mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid) +
+				       task->call.arg[1])
+		return;
+	resync(tracer, task, false);
+	task->call_booked = true;
+}

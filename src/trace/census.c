@@ -1,0 +1,206 @@
+/* After an attach: finds through /proc the threads, children, execs and exits that no stop told of. */
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+
+#include "trace/state.h"
+
+#define MAPS_PERIOD_NS (250 * MW_MS)
+#define CENSUS_PERIOD_NS (50 * MW_MS)
+
+static bool is_living(pid_t tid)
+{
+	struct mw_status status;
+
+	return mw_proc_status(tid, &status) && status.has_memory;
+}
+
+static bool add_thread(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
+{
+	struct mw_space *space = process->space;
+
+	/* The first thread stays listed after it has ended. */
+	if (tid == process->pid && !is_living(tid))
+		return false;
+
+	struct mw_task *task = mw_task_add(tracer, process, tid);
+
+	/* One that cannot be seized has ended, or is ours already and about to be announced. */
+	if (tracer->holds_tasks && mw_attach_seize(tracer, task) != 0) {
+		mw_task_remove(tracer, task);
+		return false;
+	}
+	if (space->begun) {
+		mw_task_announce(tracer, task);
+		MW_NOTIFY(tracer, thread, &space->target, tid, true);
+	}
+	return true;
+}
+
+bool mw_census_threads(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	mw_pids tids = { 0 };
+	struct mw_map listed = { 0 };
+	bool found = false;
+
+	mw_proc_threads(process->pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		mw_map_put(&listed, (uint64_t)tids.items[i]);
+		if (!mw_map_find(&tracer->tasks, (uint64_t)tids.items[i]))
+			found |= add_thread(tracer, process, tids.items[i]);
+	}
+	for (struct mw_task *task = process->tasks, *next; task; task = next) {
+		next = task->next;
+		if (!task->seized && !(task->exiting && tracer->holds_tasks) && (task->tid == process->pid || !mw_map_find(&listed, (uint64_t)task->tid)) &&
+		    !is_living(task->tid))
+			mw_task_remove(tracer, task);
+	}
+	mw_map_clear(&listed);
+	MW_VEC_FREE(&tids);
+	return found;
+}
+
+static void list_children(const struct mw_tracee *process, mw_pids *children)
+{
+	for (const struct mw_task *task = process->tasks; task; task = task->next)
+		mw_proc_children(task->tid, children);
+}
+
+void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_tracee *process)
+{
+	mw_pids children = { 0 };
+
+	list_children(process, &children);
+	for (size_t i = 0; i < children.count; i++)
+		mw_map_put(&tracer->elders, (uint64_t)children.items[i]);
+	MW_VEC_FREE(&children);
+}
+
+static void poll_maps(struct mw_tracer *tracer, struct mw_space *space)
+{
+	space->untraced_gap = true;
+	mw_mappings_resync(tracer, space,
+			   &(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_NOT_TRACED) });
+}
+
+static void begin_running(struct mw_tracer *tracer, struct mw_space *space)
+{
+	mw_mappings_load(tracer, space, MW_LABEL_NOT_TRACED);
+	mw_space_begin(tracer, space, NULL, 0);
+	mw_space_announce(tracer, space);
+}
+
+static void add_child(struct mw_tracer *tracer, struct mw_tracee *parent, pid_t pid)
+{
+	/* The child of a vfork has nothing of its own until it executes. */
+	if (syscall(SYS_kcmp, parent->space->target.tid, pid, KCMP_VM, 0, 0) == 0 || !is_living(pid))
+		return;
+
+	bool copy = parent->space->begun && mw_proc_stack_start(pid) == parent->space->stack_start;
+
+	mw_space_drain(tracer, parent->space);
+
+	struct mw_tracee *child = mw_process_add(tracer, pid, parent, parent->pid, copy ? MW_F_FORKED : 0);
+
+	mw_census_threads(tracer, child);
+	if (copy) {
+		poll_maps(tracer, child->space);
+		MW_NOTIFY(tracer, fork, &parent->space->target, &child->space->target, 0);
+		mw_space_announce(tracer, child->space);
+	} else {
+		begin_running(tracer, child->space);
+	}
+}
+
+static void find_children(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	mw_pids children = { 0 };
+
+	list_children(process, &children);
+	for (size_t i = 0; i < children.count; i++)
+		if (!mw_map_find(&tracer->processes, (uint64_t)children.items[i]) &&
+		    !mw_map_find(&tracer->elders, (uint64_t)children.items[i]))
+			add_child(tracer, process, children.items[i]);
+	MW_VEC_FREE(&children);
+}
+
+/* Whether ptrace will tell of its children and of its end. */
+static bool is_traced(const struct mw_tracer *tracer, const struct mw_tracee *process)
+{
+	for (const struct mw_task *task = process->tasks; task; task = task->next)
+		if (task->seized || (task->exiting && tracer->holds_tasks))
+			return true;
+	return false;
+}
+
+static void count_process(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	if (!process->space)
+		return;
+	mw_census_threads(tracer, process);
+	if (is_traced(tracer, process))
+		return;
+	/* While another thread than the first executes, for a moment none seems to live. */
+	if (!process->tasks && !mw_census_threads(tracer, process)) {
+		mw_process_exit(tracer, process, NULL);
+		return;
+	}
+
+	uint64_t stack_start = mw_proc_stack_start(process->space->target.tid);
+
+	if (stack_start && stack_start != process->space->stack_start) {
+		mw_process_exec(tracer, process);
+		begin_running(tracer, process->space);
+	}
+	if (!tracer->setup.options->no_children)
+		find_children(tracer, process);
+}
+
+void mw_census_take(struct mw_tracer *tracer)
+{
+	mw_pids pids = { 0 };
+
+	MW_MAP_FOREACH (slot, &tracer->processes)
+		MW_VEC_PUSH(&pids, (pid_t)slot->key);
+	for (size_t i = 0; i < pids.count && !tracer->ended; i++)
+		count_process(tracer, mw_map_pointer(&tracer->processes, (uint64_t)pids.items[i]));
+	MW_VEC_FREE(&pids);
+}
+
+/* A change of size is looked into at once; one of protection alone, now and then. */
+void mw_census_maps(struct mw_tracer *tracer, bool all)
+{
+	for (size_t i = 0; i < tracer->spaces.count; i++) {
+		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_statm statm;
+
+		if (!mw_statm_read(tracer, space, &statm)) {
+			tracer->next_census_ns = 0;
+			continue;
+		}
+		if (space->calls_running ||
+		    (!all && statm.size_bytes == mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid)))
+			continue;
+		if (mw_proc_stack_start(space->target.tid) == space->stack_start)
+			poll_maps(tracer, space);
+		else
+			tracer->next_census_ns = 0;
+	}
+}
+
+void mw_census_tick(struct mw_tracer *tracer, uint64_t now_ns)
+{
+	if (!tracer->exact && mw_allowance_left(&tracer->poll_time, now_ns)) {
+		bool all = now_ns >= tracer->next_poll_ns;
+
+		mw_census_maps(tracer, all);
+		if (all)
+			tracer->next_poll_ns = now_ns + MAPS_PERIOD_NS;
+		mw_allowance_spend(&tracer->poll_time, now_ns, mw_now_ns() - now_ns);
+	}
+	now_ns = mw_now_ns();
+	if (now_ns >= tracer->next_census_ns && mw_allowance_left(&tracer->census_time, now_ns)) {
+		mw_census_take(tracer);
+		tracer->next_census_ns = now_ns + CENSUS_PERIOD_NS;
+		mw_allowance_spend(&tracer->census_time, now_ns, mw_now_ns() - now_ns);
+	}
+}

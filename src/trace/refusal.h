@@ -1,0 +1,16 @@
+/* Why a process cannot be traced, and what the user can do about it. */
+#ifndef MW_TRACE_REFUSAL_H
+#define MW_TRACE_REFUSAL_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+/* What can be known without touching the process; NULL if nothing stands in the way. */
+struct mw_error *mw_refusal_check(pid_t pid, bool will_seize);
+
+/* After the kernel has refused, with cause as its errno. */
+struct mw_error *mw_refusal_explain(pid_t pid, int cause);
+
+#endif

@@ -1,0 +1,80 @@
+/* What a run is, and the notes that qualify its figures. */
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/xattr.h>
+
+#include "trace/state.h"
+
+void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
+{
+	size_t len_bytes = 0;
+	MW_FREED char *text = mw_proc_read(pid, "cmdline", &len_bytes);
+
+	/* A server that has set its title leaves padding behind it. */
+	if (text && tracer->attached)
+		while (len_bytes && (!text[len_bytes - 1] || text[len_bytes - 1] == ' '))
+			text[--len_bytes] = '\0';
+	if (!len_bytes) {
+		free(text);
+		text = mw_proc_read(pid, "comm", &len_bytes);
+		if (text && len_bytes)
+			text[--len_bytes] = '\0';
+	}
+	tracer->values.count = 0;
+	for (size_t at = 0; text && at < len_bytes; at += strlen(text + at) + 1)
+		MW_VEC_PUSH(&tracer->values, mw_tracer_string(tracer, text + at));
+}
+
+void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pid, char *const *argv)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	tracer->start_ns = mw_now_ns();
+	tracer->values.count = 0;
+	if (!argv)
+		mw_run_read_command(tracer, pid);
+	for (; argv && *argv; argv++)
+		MW_VEC_PUSH(&tracer->values, mw_tracer_string(tracer, *argv));
+	MW_SEND(tracer, .kind = MW_EV_BEGIN, .detail = mw_tracer_string(tracer, system.nodename),
+		.begin = { source, tracer->page_bytes, mw_clock_ns(CLOCK_REALTIME) },
+		.values = tracer->values.items, .value_count = (uint32_t)tracer->values.count);
+	for (unsigned metric = MW_MAPPED; metric <= MW_PSS; metric++)
+		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric);
+}
+
+void mw_run_mark_inexact(struct mw_tracer *tracer)
+{
+	for (unsigned metric = MW_MAPPED; !tracer->inexact && metric <= MW_BRK; metric++)
+		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric, .flags = MW_F_ESTIMATE);
+	tracer->inexact = true;
+}
+
+/* The file that the process runs. One that may not be read is known only by execve's argument. */
+static char *program_path(const struct mw_tracee *process)
+{
+	char *path = mw_proc_link(process->pid, "exe");
+
+	return path || !process->exec_path ? path : mw_strdup(process->exec_path);
+}
+
+void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_tracee *process)
+{
+	MW_FREED char *path = geteuid() != 0 ? program_path(process) : NULL;
+	const char *wish = NULL;
+	struct stat info;
+
+	if (!path || stat(path, &info) != 0)
+		return;
+	if (info.st_mode & S_ISUID && info.st_uid != geteuid())
+		wish = "is set-user-ID";
+	else if (info.st_mode & S_ISGID && info.st_mode & S_IXGRP && info.st_gid != getegid())
+		wish = "is set-group-ID";
+	else if (getxattr(path, "security.capability", NULL, 0) > 0)
+		wish = "has file capabilities";
+	if (wish)
+		mw_feed_warn(tracer->setup.feed, process->pid, "privileges",
+			     "%s %s, but a program traced by an ordinary user gains no privileges. Run memwatch as root if it needs them.",
+			     path, wish);
+}

@@ -1,0 +1,277 @@
+/* What each kind of ptrace stop means, and how a task goes on from it. */
+#include <errno.h>
+#include <string.h>
+#include <sys/ptrace.h>
+
+#include "trace/state.h"
+
+#define SYSCALL_TRAP (SIGTRAP | 0x80)
+
+static int event_of(int status)
+{
+	return status >> 16;
+}
+
+static bool is_group_stop(int status)
+{
+	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+}
+
+static int signal_to_pass(int status)
+{
+	return !event_of(status) && WSTOPSIG(status) != SYSCALL_TRAP ? WSTOPSIG(status) : 0;
+}
+
+static void follow_job(struct mw_tracer *tracer, struct mw_stop stop)
+{
+	struct mw_job job = tracer->job;
+	const struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
+	pid_t pid = task ? task->process->pid : stop.tid;
+
+	if (pid != tracer->command_pid || job.ended)
+		return;
+	if (!WIFSTOPPED(stop.status) && stop.tid == pid)
+		job = (struct mw_job){ .ended = true, .status = mw_shell_status(stop.status) };
+	else if (WIFSTOPPED(stop.status) && event_of(stop.status) == PTRACE_EVENT_STOP)
+		job.stop_signal = is_group_stop(stop.status) ? WSTOPSIG(stop.status) : 0;
+	tracer->job_changed |= job.ended || job.stop_signal != tracer->job.stop_signal;
+	tracer->job = job;
+}
+
+/* Reads the call at a syscall or seccomp stop; returns PTRACE_SYSCALL_INFO_*. */
+static int read_call(const struct mw_tracer *tracer, pid_t tid, struct mw_call *call)
+{
+	struct __ptrace_syscall_info info = { 0 };
+
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) <= 0 || !info.op)
+		return PTRACE_SYSCALL_INFO_NONE;
+	if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
+		call->failed = info.exit.is_error;
+		call->result = info.arch == mw_arch_native()->audit ? (uint64_t)info.exit.rval
+								    : (uint32_t)info.exit.rval;
+		return info.op;
+	}
+	*call = (struct mw_call){ 0 };
+	/* A filter of the program's own asks for a tracer; alone, the program would have none. */
+	if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && info.seccomp.ret_data != MW_FILTER_TAG) {
+		mw_syscall_skip(tid, -ENOSYS);
+		return info.op;
+	}
+	memcpy(call->arg, info.entry.args, sizeof(call->arg));
+	mw_syscalls_decode(&tracer->syscalls, info.arch, info.entry.nr, call);
+	return info.op;
+}
+
+void mw_stop_pass(struct mw_tracer *tracer, struct mw_stop stop)
+{
+	struct mw_task task = { .tid = stop.tid };
+
+	follow_job(tracer, stop);
+	if (!WIFSTOPPED(stop.status))
+		return;
+	if (event_of(stop.status) == PTRACE_EVENT_SECCOMP &&
+	    read_call(tracer, stop.tid, &task.call) == PTRACE_SYSCALL_INFO_SECCOMP)
+		mw_birth_prepare(&task);
+	if (!tracer->filtered && stop.tid != tracer->command_pid)
+		ptrace(PTRACE_DETACH, stop.tid, 0, (long)signal_to_pass(stop.status));
+	else if (is_group_stop(stop.status))
+		ptrace(PTRACE_LISTEN, stop.tid, 0, 0);
+	else
+		ptrace(PTRACE_CONT, stop.tid, 0, (long)signal_to_pass(stop.status));
+}
+
+bool mw_task_is_at_entry(const struct mw_task *task)
+{
+	struct __ptrace_syscall_info info = { 0 };
+
+	ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
+	return info.op == PTRACE_SYSCALL_INFO_ENTRY || info.op == PTRACE_SYSCALL_INFO_SECCOMP;
+}
+
+static bool awaits_exit(const struct mw_task *task)
+{
+	return task->call.sys != MW_SYS_NONE || task->process->execed;
+}
+
+static bool is_unwanted(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	return (tracer->attached && !tracer->holds_tasks) || (!task->process->space && !tracer->filtered);
+}
+
+void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
+{
+	bool every_call = tracer->exact && !tracer->filtered;
+
+	task->held = false;
+	if (!awaits_exit(task) && is_unwanted(tracer, task)) {
+		/* If this fails the task has been killed, and its death is still ours to take. */
+		if (ptrace(PTRACE_DETACH, task->tid, 0, (long)signal) == 0)
+			mw_task_set_seized(tracer, task, false);
+		return;
+	}
+	/* Any stop uses up an interrupt that was pending. */
+	if (tracer->phase == MW_HALTING)
+		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	ptrace(awaits_exit(task) || every_call ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, (long)signal);
+}
+
+static void on_call_exit(struct mw_tracer *tracer, struct mw_task *task)
+{
+	if (task->process->execed) {
+		mw_exec_finish(tracer, task);
+	} else if (task->call.sys != MW_SYS_NONE) {
+		mw_birth_restore_flags(task);
+		mw_call_book(tracer, task);
+		return;
+	}
+	mw_task_resume(tracer, task, 0);
+}
+
+static void on_syscall(struct mw_tracer *tracer, struct mw_task *task)
+{
+	int op = read_call(tracer, task->tid, &task->call);
+
+	if (op == PTRACE_SYSCALL_INFO_NONE)
+		return; /* It has been killed, and will stop again on its way out. */
+	if (op == PTRACE_SYSCALL_INFO_EXIT) {
+		on_call_exit(tracer, task);
+		return;
+	}
+	/* A munmap of nothing can only fail. The agent wakes us with one. */
+	if (task->call.sys == MW_SYS_MUNMAP && !task->call.arg[1]) {
+		task->call.sys = MW_SYS_NONE;
+		tracer->drain_wanted = true;
+	}
+	if (task->call.sys != MW_SYS_NONE) {
+		if (tracer->filtered)
+			mw_birth_prepare(task);
+		if (task->process->space && tracer->exact && !is_unwanted(tracer, task)) {
+			mw_turn_enter(tracer, task);
+			return;
+		}
+		task->call.sys = MW_SYS_NONE;
+	}
+	mw_task_resume(tracer, task, 0);
+}
+
+static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_tracee *process = task->process;
+	struct mw_space *space = process->space;
+	unsigned long status = 0;
+
+	if (space) {
+		mw_call_book_early(tracer, task);
+		mw_turn_leave(tracer, task);
+		mw_task_announce(tracer, task);
+		if (ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status) == 0 && status == SIGKILL &&
+		    space->living_count == 1) {
+			free(process->cgroup);
+			process->cgroup = mw_proc_read(task->tid, "cgroup", NULL);
+		}
+		if (space->living_count == 1 && !task->exiting)
+			mw_rss_before_end(tracer, space);
+	}
+	task->call.sys = MW_SYS_NONE;
+	process->execed = false;
+	mw_task_mark_exiting(task);
+	task->held = false;
+	ptrace(PTRACE_CONT, task->tid, 0, 0);
+	/* It will not stop again, so no halt or detach may wait for it. */
+	if (tracer->attached)
+		mw_task_set_seized(tracer, task, false);
+}
+
+/* The parent of a vfork cannot stop before its child has executed, so that child is not parked. */
+static bool may_park(const struct mw_task *task)
+{
+	return task->process->space && task->process->space->users == task->process;
+}
+
+static void on_trap(struct mw_tracer *tracer, struct mw_task *task, int status)
+{
+	if (task->newborn)
+		mw_birth_first_stop(tracer, task);
+	if (tracer->phase == MW_HALTING && may_park(task)) {
+		task->parked = true;
+		task->group_stopped = is_group_stop(status);
+		tracer->parked_count++;
+	} else if (is_group_stop(status) && !is_unwanted(tracer, task)) {
+		task->held = false;
+		ptrace(PTRACE_LISTEN, task->tid, 0, 0);
+	} else if (tracer->phase == MW_HALTING && task->process->space) {
+		task->held = false;
+		ptrace(PTRACE_CONT, task->tid, 0, 0);
+	} else {
+		mw_task_resume(tracer, task, 0);
+	}
+}
+
+static void on_death(struct mw_tracer *tracer, struct mw_stop stop)
+{
+	struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
+	struct mw_tracee *process = mw_map_pointer(&tracer->processes, (uint64_t)stop.tid);
+
+	/* The kernel reports a process's first thread after all its others. */
+	if (!process && task && !task->previous && !task->next)
+		process = task->process;
+	if (process)
+		mw_process_exit(tracer, process, &stop.status);
+	else if (task)
+		mw_task_remove(tracer, task);
+	mw_map_remove(&tracer->strays, (uint64_t)stop.tid);
+}
+
+static void dispatch(struct mw_tracer *tracer, struct mw_task *task, int status)
+{
+	task->held = true;
+	tracer->parked_count -= task->parked;
+	task->parked = false;
+	switch (event_of(status)) {
+	case PTRACE_EVENT_FORK:
+	case PTRACE_EVENT_VFORK:
+	case PTRACE_EVENT_CLONE:
+		mw_birth_event(tracer, task, event_of(status));
+		break;
+	case PTRACE_EVENT_EXIT:
+		on_exit_stop(tracer, task);
+		break;
+	case PTRACE_EVENT_STOP:
+		on_trap(tracer, task, status);
+		break;
+	default:
+		if (event_of(status) == PTRACE_EVENT_SECCOMP || WSTOPSIG(status) == SYSCALL_TRAP)
+			on_syscall(tracer, task);
+		else
+			mw_task_resume(tracer, task, signal_to_pass(status));
+	}
+}
+
+void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
+{
+	uint64_t start_ns = mw_tracer_clock(tracer);
+	struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
+	struct mw_tracee *execed = event_of(stop.status) == PTRACE_EVENT_EXEC
+					   ? mw_map_pointer(&tracer->processes, (uint64_t)stop.tid)
+					   : NULL;
+
+	follow_job(tracer, stop);
+	if (!WIFSTOPPED(stop.status)) {
+		on_death(tracer, stop);
+	} else if (execed) {
+		mw_exec_event(tracer, execed);
+	} else if (task) {
+		dispatch(tracer, task, stop.status);
+		/* A child that is not measured, once let go, will not be heard of again. */
+		if (!task->seized && !task->process->space)
+			mw_process_exit(tracer, task->process, NULL);
+	} else if (event_of(stop.status) == PTRACE_EVENT_STOP) {
+		/* A child may stop before its parent has told of it. The low bits keep its signal. */
+		mw_map_put(&tracer->strays, (uint64_t)stop.tid)->number =
+			(start_ns & ~UINT64_C(0xff)) | (uint64_t)WSTOPSIG(stop.status);
+	} else {
+		mw_stop_pass(tracer, stop);
+	}
+	if (tracer->attached)
+		mw_attach_charge_stop(tracer, mw_now_ns() - start_ns, start_ns);
+}

@@ -1,0 +1,129 @@
+#include "trace/syscalls.h"
+
+#include <linux/ipc.h>
+#include <sys/mman.h>
+
+#include "arch/arch.h"
+#include "util/alloc.h"
+
+/* mmap2 counts its offset in these units, whatever the page size. */
+#define MMAP2_UNIT_BYTES 4096
+
+enum width {
+	ANY_WIDTH,
+	ONLY_64,
+	ONLY_32
+};
+
+/* MADV_DONTNEED_LOCKED and MADV_GUARD_INSTALL, which older headers lack, are 24 and 102. */
+static const uint32_t discarding_advice[] = { MADV_DONTNEED, MADV_REMOVE, MADV_PAGEOUT, 24, 102, 0 };
+static const uint32_t mapping_ipc_calls[] = { SHMAT, SHMDT, 0 };
+
+static const struct row {
+	const char *name;
+	enum mw_sys sys;
+	enum mw_op op;
+	enum width width;
+	unsigned arg;		/* With values, the call matters only if this argument... */
+	const uint32_t *values; /* ...is one of these, which end with 0. */
+} rows[] = {
+	{ .name = "brk", MW_SYS_BRK, MW_OP_BRK },
+	{ .name = "mmap", MW_SYS_MMAP, MW_OP_MMAP, ONLY_64 },
+	{ .name = "mmap", MW_SYS_OPAQUE, MW_OP_MMAP, ONLY_32 },
+	{ .name = "mmap2", MW_SYS_MMAP, MW_OP_MMAP, ONLY_32 },
+	{ .name = "munmap", MW_SYS_MUNMAP, MW_OP_MUNMAP },
+	{ .name = "mremap", MW_SYS_MREMAP, MW_OP_MREMAP },
+	{ .name = "mprotect", MW_SYS_MPROTECT, MW_OP_MPROTECT },
+	{ .name = "pkey_mprotect", MW_SYS_MPROTECT, MW_OP_MPROTECT },
+	{ .name = "madvise", MW_SYS_MADVISE, MW_OP_MADVISE, ANY_WIDTH, 2, discarding_advice },
+	{ .name = "shmat", MW_SYS_OPAQUE, MW_OP_SHMAT },
+	{ .name = "shmdt", MW_SYS_OPAQUE, MW_OP_SHMDT },
+	{ .name = "ipc", MW_SYS_OPAQUE, MW_OP_SHMAT, ONLY_32, 0, mapping_ipc_calls },
+	{ .name = "io_setup", MW_SYS_OPAQUE, MW_OP_MMAP },
+	{ .name = "io_destroy", MW_SYS_OPAQUE, MW_OP_MUNMAP },
+	{ .name = "fork", MW_SYS_FORK },
+	{ .name = "vfork", MW_SYS_VFORK },
+	{ .name = "clone", MW_SYS_CLONE },
+	{ .name = "clone3", MW_SYS_CLONE3 },
+	{ .name = "execve", MW_SYS_EXECVE },
+	{ .name = "execveat", MW_SYS_EXECVEAT },
+};
+
+static bool applies(const struct row *row, const struct mw_arch *arch)
+{
+	return row->width == ANY_WIDTH || (row->width == ONLY_64) == (arch->word_bytes == 8);
+}
+
+static uint64_t key_of(uint32_t audit, uint64_t number)
+{
+	return (uint64_t)audit << 32 | (uint32_t)number;
+}
+
+void mw_syscalls_index(struct mw_map *index)
+{
+	for (const struct mw_arch *arch = mw_arch_native(); arch; arch = arch->compat) {
+		for (size_t i = 0; i < MW_COUNT(rows); i++) {
+			int number = seccomp_syscall_resolve_name_arch(arch->audit, rows[i].name);
+
+			if (number >= 0 && applies(&rows[i], arch))
+				mw_map_put(index, key_of(arch->audit, (uint64_t)number))->number = i;
+		}
+	}
+}
+
+static bool is_listed(const uint32_t *values, uint32_t value)
+{
+	for (; *values; values++)
+		if (*values == value)
+			return true;
+	return false;
+}
+
+bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t number,
+			struct mw_call *call)
+{
+	const struct mw_map_slot *slot = mw_map_find(index, key_of(audit, number));
+	const struct row *row = slot ? &rows[slot->number] : NULL;
+
+	if (!row || (row->values && !is_listed(row->values, (uint32_t)call->arg[row->arg])))
+		return false;
+	call->sys = row->sys;
+	call->op = row->op;
+	if (audit == mw_arch_native()->audit)
+		return true;
+	for (size_t i = 0; i < MW_COUNT(call->arg); i++)
+		call->arg[i] = (uint32_t)call->arg[i];
+	if (call->sys == MW_SYS_MMAP)
+		call->arg[5] *= MMAP2_UNIT_BYTES;
+	return true;
+}
+
+static bool add_rules(scmp_filter_ctx filter, const struct row *row)
+{
+	uint32_t stop = SCMP_ACT_TRACE(MW_FILTER_TAG);
+	int number = seccomp_syscall_resolve_name(row->name);
+	bool added = row->values || seccomp_rule_add(filter, stop, number, 0) == 0;
+
+	for (const uint32_t *value = row->values; added && value && *value; value++)
+		added = seccomp_rule_add(filter, stop, number, 1,
+					 SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ, UINT32_MAX, *value)) == 0;
+	return added;
+}
+
+scmp_filter_ctx mw_syscalls_filter(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	bool made = filter && seccomp_arch_add(filter, mw_arch_native()->compat->audit) == 0 &&
+		    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) == 0 &&
+		    seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) == 0;
+
+	/* Else some kernels would slow the program with a mitigation that it never asked for. */
+	if (made)
+		seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
+	for (size_t i = 0; made && i < MW_COUNT(rows); i++)
+		made = add_rules(filter, &rows[i]);
+	if (made)
+		return filter;
+	seccomp_release(filter);
+	return NULL;
+}

@@ -1,0 +1,48 @@
+/* The syscalls that matter to memory. The filter and the decoding both derive from one table. */
+#ifndef MW_TRACE_SYSCALLS_H
+#define MW_TRACE_SYSCALLS_H
+
+#include <seccomp.h>
+
+#include "core/metric.h"
+#include "util/map.h"
+
+/* Tells the stops of our filter from those of a filter of the program's own. */
+#define MW_FILTER_TAG 0x6d77
+
+enum mw_sys {
+	MW_SYS_NONE,
+	MW_SYS_BRK,
+	MW_SYS_MMAP,
+	MW_SYS_MUNMAP,
+	MW_SYS_MREMAP,
+	MW_SYS_MPROTECT,
+	MW_SYS_MADVISE,
+	MW_SYS_OPAQUE, /* Changes mappings in a way that its registers do not tell. */
+	MW_SYS_FORK,
+	MW_SYS_VFORK,
+	MW_SYS_CLONE,
+	MW_SYS_CLONE3,
+	MW_SYS_EXECVE,
+	MW_SYS_EXECVEAT,
+};
+
+struct mw_call {
+	enum mw_sys sys;
+	enum mw_op op;
+	uint64_t arg[6];
+	uint64_t result;
+	bool failed;
+};
+
+/* Fills an empty table, for this processor and its 32-bit mode. */
+void mw_syscalls_index(struct mw_map *index);
+
+/* With call->arg in place, sets sys and op. False if the call does not matter. */
+bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t number,
+			struct mw_call *call);
+
+/* The filter that stops those calls and no others; NULL if libseccomp cannot make it. */
+scmp_filter_ctx mw_syscalls_filter(void);
+
+#endif

@@ -1,0 +1,235 @@
+/* The tracer as a source: its clockwork, its start and its end. */
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "trace/state.h"
+
+#define TICK_NS (10 * MW_MS)
+#define PASSIVE_STEP_NS (3600 * MW_SECOND)
+
+static void tick(struct mw_tracer *tracer, uint64_t now_ns)
+{
+	tracer->tick_ns = now_ns + TICK_NS;
+	MW_SEND(tracer, .kind = MW_EV_TICK);
+	mw_birth_adopt_strays(tracer, now_ns);
+	if (tracer->attached)
+		mw_attach_tick(tracer);
+	if (tracer->ended)
+		return;
+	mw_rss_tick(tracer, now_ns);
+	mw_pss_tick(tracer, now_ns);
+}
+
+/* Returns when the observers want their next turn. */
+static uint64_t drain(struct mw_tracer *tracer, uint64_t now_ns)
+{
+	uint64_t next_ns = tracer->tick_ns;
+
+	tracer->drain_wanted = false;
+	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++) {
+		struct mw_observer *observer = tracer->setup.observers[i];
+
+		if (!observer || !observer->drain)
+			continue;
+		if (observer->drain(observer, NULL))
+			next_ns = now_ns;
+		else if (observer->drain_period_ns)
+			next_ns = MW_MIN(next_ns, now_ns + observer->drain_period_ns);
+	}
+	return next_ns;
+}
+
+static struct mw_error *step(struct mw_source *source, uint64_t until_ns)
+{
+	struct mw_tracer *tracer = (struct mw_tracer *)source;
+
+	(void)until_ns;
+	tracer->job_changed = false;
+	if (tracer->phase == MW_PASSIVE) {
+		mw_wait_serve(tracer, mw_now_ns() + PASSIVE_STEP_NS, true);
+		return NULL;
+	}
+	for (bool undisturbed = true; undisturbed && !tracer->ended && !tracer->job_changed;) {
+		uint64_t now_ns = mw_tracer_clock(tracer);
+
+		for (size_t i = 0; i < tracer->spaces.count; i++)
+			mw_turn_check(tracer, tracer->spaces.items[i], now_ns);
+		if (now_ns >= tracer->tick_ns) {
+			tick(tracer, now_ns);
+			break;
+		}
+		undisturbed = mw_wait_serve(tracer, drain(tracer, now_ns), true);
+	}
+	source->done = tracer->ended;
+	return NULL;
+}
+
+static void destroy(struct mw_source *source)
+{
+	struct mw_tracer *tracer = (struct mw_tracer *)source;
+
+	mw_tree_release(tracer);
+	mw_map_clear(&tracer->syscalls);
+	mw_map_clear(&tracer->oom.cgroup_kills);
+	MW_VEC_FREE(&tracer->values);
+	close(tracer->child_signals);
+	free(tracer);
+}
+
+/* Each process costs a descriptor, and each thread may cost several. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void set_allowances(struct mw_tracer *tracer)
+{
+	tracer->rss_time = (struct mw_allowance){ 50, 2 * MW_MS, 0 };
+	tracer->peak_scan_time = (struct mw_allowance){ 10, 10 * MW_MS, 0 };
+	tracer->idle_scan_time = (struct mw_allowance){ 200, MW_MS, 0 };
+	tracer->pss_time = (struct mw_allowance){ 200, MW_MS, 0 };
+	tracer->urgent_pss_time = (struct mw_allowance){ 10, 250 * MW_MS, 0 };
+	tracer->poll_time = (struct mw_allowance){ 100, 5 * MW_MS, 0 };
+	tracer->census_time = (struct mw_allowance){ 200, 2 * MW_MS, 0 };
+	tracer->stop_time = (struct mw_allowance){ 50, 10 * MW_MS, 0 };
+}
+
+struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result)
+{
+	sigset_t child;
+	cpu_set_t cpus;
+
+	raise_descriptor_limit();
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+
+	int fd = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	if (fd < 0)
+		return mw_error_new(errno, "raise the limit on open files (ulimit -n)", "cannot listen for stops");
+
+	struct mw_tracer *tracer = mw_alloc(1, sizeof(*tracer));
+
+	tracer->source = (struct mw_source){ .step = step, .destroy = destroy };
+	tracer->setup = *setup;
+	tracer->child_signals = fd;
+	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+	tracer->may_spin = sched_getaffinity(0, sizeof(cpus), &cpus) != 0 || CPU_COUNT(&cpus) > 1;
+	set_allowances(tracer);
+	mw_syscalls_index(&tracer->syscalls);
+	*result = tracer;
+	return NULL;
+}
+
+struct mw_source *mw_tracer_source(struct mw_tracer *tracer)
+{
+	return &tracer->source;
+}
+
+void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
+{
+	tracer->exact = true;
+	tracer->filtered = launch->filtered;
+	tracer->command_pid = launch->pid;
+	/* Should memory run out on the way, the command is resumed from the stop that it is in. */
+	tracer->stops[0] = (struct mw_stop){ launch->pid, W_STOPCODE(PTRACE_EVENT_EXEC << 8 | SIGTRAP) };
+	tracer->stop_count = 1;
+	mw_run_begin(tracer, MW_SOURCE_RUN, launch->pid, launch->argv);
+	if (launch->filter_refusal)
+		mw_feed_warn(tracer->setup.feed, 0, "no-seccomp",
+			     "The seccomp filter was refused (%s), so the command stopped at every syscall. The figures are the same, but it ran slower.",
+			     strerror(launch->filter_refusal));
+
+	struct mw_tracee *process = mw_process_add(tracer, launch->pid, NULL, getpid(), 0);
+
+	process->root = true;
+	tracer->root_count = 1;
+	process->exec_path = mw_strdup(launch->argv[0]);
+	process->cgroup = mw_proc_read(launch->pid, "cgroup", NULL);
+	mw_oom_watch(&tracer->oom, process->cgroup);
+}
+
+const struct mw_job *mw_tracer_job(const struct mw_tracer *tracer)
+{
+	return &tracer->job;
+}
+
+void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
+{
+	uint64_t start_ns = mw_tracer_clock(tracer);
+
+	if (!thorough) {
+		if (mw_allowance_left(&tracer->census_time, start_ns)) {
+			mw_tree_name_threads(tracer);
+			mw_allowance_spend(&tracer->census_time, start_ns, mw_now_ns() - start_ns);
+		}
+		return;
+	}
+	for (size_t i = 0; i < tracer->spaces.count; i++)
+		mw_space_drain(tracer, tracer->spaces.items[i]);
+	if (tracer->attached && !(tracer->exact && tracer->holds_tasks))
+		mw_census_maps(tracer, true);
+	mw_tree_name_threads(tracer);
+	mw_rss_refresh(tracer);
+	mw_pss_sample(tracer);
+}
+
+void mw_tracer_finish(struct mw_tracer *tracer)
+{
+	if (tracer->attached) {
+		mw_attach_leave(tracer);
+		mw_census_take(tracer);
+	}
+	if (!tracer->ended)
+		mw_tracer_refresh(tracer, true);
+	mw_tree_send_end(tracer, NULL);
+	if (tracer->filtered && tracer->spaces.count)
+		mw_feed_warn(tracer->setup.feed, 0, "still-running",
+			     "%zu of the command's descendants outlived it. They run on unmeasured, but stay traced; --no-seccomp would let them go.",
+			     tracer->processes.count);
+	mw_tracer_go_passive(tracer);
+	mw_tree_release(tracer);
+}
+
+void mw_tracer_go_passive(struct mw_tracer *tracer)
+{
+	if (tracer->phase == MW_PASSIVE)
+		return;
+	tracer->phase = MW_PASSIVE;
+	tracer->source.done = false;
+	tracer->waiting_count = 0;
+	MW_MAP_FOREACH (slot, &tracer->tasks) {
+		const struct mw_task *task = slot->pointer;
+
+		if (task->waits_turn)
+			ptrace(PTRACE_CONT, task->tid, 0, 0);
+	}
+	MW_MAP_FOREACH (slot, &tracer->strays)
+		ptrace(PTRACE_CONT, (pid_t)slot->key, 0, 0);
+	/* An agent must learn that nobody drains its ring any more. */
+	for (size_t i = 0; i < tracer->spaces.count; i++) {
+		struct mw_space *space = tracer->spaces.items[i];
+		bool begun = space->begun;
+
+		space->begun = false;
+		if (begun)
+			MW_NOTIFY(tracer, end, &space->target);
+	}
+}
+
+bool mw_tracer_has_tasks(const struct mw_tracer *tracer)
+{
+	siginfo_t info;
+
+	return tracer->next_stop < tracer->stop_count ||
+	       waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}

@@ -1,0 +1,313 @@
+/* The tables of tasks, processes and address spaces, and the events that mirror them. */
+#include <string.h>
+#include <sys/wait.h>
+
+#include "trace/state.h"
+
+struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
+{
+	struct mw_task *task = mw_alloc(1, sizeof(*task));
+
+	*task = (struct mw_task){ .tid = tid, .process = process, .next = process->tasks };
+	mw_map_put(&tracer->tasks, (uint64_t)tid)->pointer = task;
+	if (task->next)
+		task->next->previous = task;
+	process->tasks = task;
+	if (process->space) {
+		process->space->task_count++;
+		if (!process->space->living_count++)
+			process->space->target.tid = tid;
+	}
+	return task;
+}
+
+void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool seized)
+{
+	tracer->seized_count += (size_t)seized - (size_t)task->seized;
+	task->seized = seized;
+}
+
+/* Says that the task exists, and again whenever its name has changed. */
+void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task)
+{
+	if (!task->process->space)
+		return;
+
+	size_t len = 0;
+	MW_FREED char *comm = mw_proc_read(task->tid, "comm", &len);
+
+	if (!comm || !len)
+		return;
+	comm[len - 1] = '\0';
+
+	mw_string_id name = mw_tracer_string(tracer, comm);
+
+	if (name != task->name)
+		MW_SEND(tracer, .kind = MW_EV_THREAD, .pid = task->process->pid, .tid = task->tid,
+			.detail = name);
+	task->name = name;
+}
+
+void mw_tree_name_threads(struct mw_tracer *tracer)
+{
+	MW_MAP_FOREACH (slot, &tracer->tasks)
+		mw_task_announce(tracer, slot->pointer);
+}
+
+/* /proc shows nothing of an address space through a thread that has left it. */
+static void choose_reader(struct mw_space *space)
+{
+	for (const struct mw_tracee *user = space->users; user; user = user->next_user) {
+		const struct mw_task *oldest = NULL;
+
+		for (const struct mw_task *task = user->tasks; task; task = task->next)
+			if (!task->exiting)
+				oldest = task;
+		if (oldest) {
+			space->target.tid = oldest->tid;
+			return;
+		}
+	}
+}
+
+void mw_task_mark_exiting(struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+
+	if (task->exiting)
+		return;
+	task->exiting = true;
+	if (space && --space->living_count && space->target.tid == task->tid)
+		choose_reader(space);
+}
+
+void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_tracee *process = task->process;
+	struct mw_space *space = process->space;
+
+	mw_task_mark_exiting(task);
+	if (space) {
+		mw_turn_leave(tracer, task);
+		if (space->begun)
+			MW_NOTIFY(tracer, thread, &space->target, task->tid, false);
+		MW_SEND(tracer, .kind = MW_EV_THREAD, .flags = MW_F_GONE, .pid = process->pid,
+			.tid = task->tid, .detail = task->name);
+		space->task_count--;
+	}
+	mw_task_set_seized(tracer, task, false);
+	tracer->parked_count -= task->parked;
+	*(task->previous ? &task->previous->next : &process->tasks) = task->next;
+	if (task->next)
+		task->next->previous = task->previous;
+	mw_map_remove(&tracer->tasks, (uint64_t)task->tid);
+	free(task);
+}
+
+static void enter_new_space(struct mw_tracer *tracer, struct mw_tracee *process,
+			    const struct mw_space *original)
+{
+	struct mw_space *space = mw_alloc(1, sizeof(*space));
+
+	space->target = (struct mw_target){ .pid = process->pid,
+					    .tid = process->pid,
+					    .attached = tracer->attached,
+					    .filtered = tracer->filtered };
+	space->users = process;
+	space->statm = -1;
+	if (original) {
+		space->target.image = mw_image_fork(original->target.image, process->pid);
+		space->brk_start = original->brk_start;
+		space->brk = original->brk;
+		space->stack_start = original->stack_start;
+		space->size_gap_bytes = original->size_gap_bytes;
+		space->untraced_gap = original->untraced_gap;
+		space->copy_on_write = true;
+	} else {
+		space->target.image = mw_image_new(tracer->setup.modules, process->pid);
+	}
+	MW_VEC_PUSH(&tracer->spaces, space);
+	process->space = space;
+}
+
+static void free_space(struct mw_tracer *tracer, struct mw_space *space)
+{
+	size_t index = tracer->spaces.count - 1;
+
+	while (tracer->spaces.items[index] != space)
+		index--;
+	tracer->spaces.items[index] = tracer->spaces.items[--tracer->spaces.count];
+	tracer->tree_rss_bytes -= space->rss_bytes;
+	if (space->begun)
+		MW_NOTIFY(tracer, end, &space->target);
+	mw_image_free(space->target.image);
+	mw_drop_fd(&space->statm);
+	free(space);
+}
+
+/* The process must have no tasks left. */
+static void leave_space(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	struct mw_space *space = process->space;
+	struct mw_tracee **link = &space->users;
+
+	while (*link != process)
+		link = &(*link)->next_user;
+	*link = process->next_user;
+	process->next_user = NULL;
+	process->space = NULL;
+	if (space->users)
+		space->target.pid = space->users->pid;
+	else
+		free_space(tracer, space);
+}
+
+void mw_space_drain(struct mw_tracer *tracer, struct mw_space *space)
+{
+	if (space && space->begun)
+		MW_NOTIFY(tracer, drain, &space->target);
+}
+
+void mw_space_announce(struct mw_tracer *tracer, struct mw_space *space)
+{
+	space->begun = true;
+	for (const struct mw_tracee *user = space->users; user; user = user->next_user) {
+		for (struct mw_task *task = user->tasks; task; task = task->next) {
+			if (!task->name)
+				mw_task_announce(tracer, task);
+			if (!task->exiting)
+				MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
+		}
+	}
+}
+
+void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped, size_t count)
+{
+	MW_NOTIFY(tracer, begin, &space->target, stopped, count);
+}
+
+struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
+{
+	struct mw_tracee *process = mw_alloc(1, sizeof(*process));
+
+	process->pid = pid;
+	mw_map_put(&tracer->processes, (uint64_t)pid)->pointer = process;
+	return process;
+}
+
+struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid, const struct mw_tracee *parent,
+				 pid_t parent_pid, uint32_t kinship)
+{
+	struct mw_tracee *process = mw_process_add_unmeasured(tracer, pid);
+
+	tracer->values.count = 0;
+	if (kinship == MW_F_SHARED) {
+		struct mw_tracee **link = &parent->space->users;
+
+		while (*link)
+			link = &(*link)->next_user;
+		*link = process;
+		process->space = parent->space;
+	} else if (kinship == MW_F_FORKED) {
+		parent->space->copy_on_write = true;
+		enter_new_space(tracer, process, parent->space);
+	} else {
+		enter_new_space(tracer, process, NULL);
+		mw_run_read_command(tracer, pid);
+	}
+	/* A copy may lack what its parent marked MADV_DONTFORK; the caller checks before any peak. */
+	MW_SEND(tracer, .kind = MW_EV_PROCESS, .flags = kinship | (kinship == MW_F_FORKED ? MW_F_MORE : 0),
+		.pid = pid, .process.parent = (uint64_t)parent_pid, .values = tracer->values.items,
+		.value_count = (uint32_t)tracer->values.count);
+	return process;
+}
+
+static void remove_tasks(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	for (struct mw_task *task = process->tasks; task; task = task->next)
+		if (process->space && task->held)
+			mw_turn_leave(tracer, task);
+	for (struct mw_task *task = process->tasks, *next; task; task = next) {
+		next = task->next;
+		mw_task_remove(tracer, task);
+	}
+}
+
+struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_tracee *process)
+{
+	mw_space_drain(tracer, process->space);
+	remove_tasks(tracer, process);
+	if (process->space) {
+		leave_space(tracer, process);
+		enter_new_space(tracer, process, NULL);
+		mw_run_read_command(tracer, process->pid);
+		MW_SEND(tracer, .kind = MW_EV_EXEC, .pid = process->pid, .values = tracer->values.items,
+			.value_count = (uint32_t)tracer->values.count);
+	}
+	return mw_task_add(tracer, process, process->pid);
+}
+
+static struct mw_event ending(enum mw_event_kind kind, pid_t pid, const int *status)
+{
+	struct mw_event event = { .kind = kind, .pid = pid };
+
+	if (status) {
+		event.flags = MW_F_STATUS;
+		event.end.signal = WIFSIGNALED(*status) ? (uint64_t)WTERMSIG(*status) : 0;
+		event.end.status = (uint64_t)mw_shell_status(*status);
+	}
+	return event;
+}
+
+void mw_tree_send_end(struct mw_tracer *tracer, const int *status)
+{
+	struct mw_event event = ending(MW_EV_END, 0, status);
+
+	if (tracer->ended)
+		return;
+	for (size_t i = 0; i < tracer->spaces.count; i++)
+		mw_space_drain(tracer, tracer->spaces.items[i]);
+	mw_tracer_send(tracer, &event);
+	tracer->ended = true;
+}
+
+static void free_process(struct mw_tracee *process)
+{
+	free(process->cgroup);
+	free(process->exec_path);
+	free(process);
+}
+
+void mw_process_exit(struct mw_tracer *tracer, struct mw_tracee *process, const int *status)
+{
+	struct mw_event event = ending(MW_EV_EXIT, process->pid, status);
+	bool killed = event.end.signal == SIGKILL;
+
+	mw_space_drain(tracer, process->space);
+	if (process->space && (killed || (!status && process->root)))
+		mw_oom_explain(&tracer->oom, tracer->setup.feed, process->pid, process->cgroup, killed);
+	if (process->root && !--tracer->root_count)
+		mw_tree_send_end(tracer, status);
+	remove_tasks(tracer, process);
+	if (process->space) {
+		leave_space(tracer, process);
+		mw_tracer_send(tracer, &event);
+	}
+	mw_map_remove(&tracer->processes, (uint64_t)process->pid);
+	free_process(process);
+}
+
+void mw_tree_release(struct mw_tracer *tracer)
+{
+	while (tracer->spaces.count)
+		free_space(tracer, tracer->spaces.items[tracer->spaces.count - 1]);
+	MW_MAP_FOREACH (slot, &tracer->tasks)
+		free(slot->pointer);
+	MW_MAP_FOREACH (slot, &tracer->processes)
+		free_process(slot->pointer);
+	MW_VEC_FREE(&tracer->spaces);
+	mw_map_clear(&tracer->tasks);
+	mw_map_clear(&tracer->processes);
+	mw_map_clear(&tracer->strays);
+	mw_map_clear(&tracer->elders);
+}

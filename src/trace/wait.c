@@ -1,0 +1,127 @@
+/* Takes stops from the kernel, and decides between polling and sleeping. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include "trace/state.h"
+
+/* Waking a sleeping tracer costs more than the stop itself, so after a resume it polls this long. */
+#define SPIN_NS (40 * MW_US)
+
+#define ANY_CHANGE (WEXITED | WSTOPPED | WNOHANG | __WALL)
+
+static int wait_status(const siginfo_t *info)
+{
+	if (info->si_code == CLD_EXITED)
+		return W_EXITCODE(info->si_status, 0);
+	if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+		return W_EXITCODE(0, info->si_status);
+	return W_STOPCODE(info->si_status);
+}
+
+static bool is_signal_stop(int status)
+{
+	return WIFSTOPPED(status) && status >> 16 == 0 && WSTOPSIG(status) != (SIGTRAP | 0x80);
+}
+
+/*
+ * Taking a signal's stop takes the signal, and it would die with us. So, unless the targets die
+ * with us too, such a stop is only looked at. Returns whether there may be more to take.
+ */
+static bool take_stop(struct mw_tracer *tracer)
+{
+	siginfo_t info = { 0 };
+	bool peek = !tracer->filtered;
+
+	if (waitid(P_ALL, 0, &info, ANY_CHANGE | (peek ? WNOWAIT : 0)) != 0) {
+		tracer->source.done |= errno == ECHILD && tracer->phase == MW_PASSIVE;
+		return false;
+	}
+
+	pid_t tid = info.si_pid;
+	bool stays = peek && is_signal_stop(wait_status(&info));
+
+	if (tid && peek && !stays) {
+		/* A SIGKILL may have taken the stop's place meanwhile. */
+		info.si_pid = 0;
+		waitid(P_PID, (id_t)tid, &info, ANY_CHANGE);
+	}
+	if (info.si_pid)
+		tracer->stops[tracer->stop_count++] = (struct mw_stop){ tid, wait_status(&info) };
+	return tid && !stays;
+}
+
+/* The kernel offers stops in a fixed order, so all are taken before any is resumed. */
+static bool serve_batch(struct mw_tracer *tracer)
+{
+	if (tracer->next_stop == tracer->stop_count) {
+		tracer->next_stop = tracer->stop_count = 0;
+		while (take_stop(tracer) && tracer->stop_count < MW_STOP_BATCH &&
+		       (tracer->seized_count != 1 || tracer->phase == MW_PASSIVE))
+			;
+	}
+
+	bool any = tracer->next_stop < tracer->stop_count;
+
+	/* A stop counts as served only afterwards, so that a passive tracer can do it over. */
+	for (; tracer->next_stop < tracer->stop_count; tracer->next_stop++) {
+		if (tracer->phase == MW_PASSIVE)
+			mw_stop_pass(tracer, tracer->stops[tracer->next_stop]);
+		else
+			mw_stop_handle(tracer, tracer->stops[tracer->next_stop]);
+	}
+	return any;
+}
+
+static bool sleep_until(struct mw_tracer *tracer, uint64_t wait_ns, bool wakeable)
+{
+	struct pollfd fds[] = { { tracer->child_signals, POLLIN, 0 },
+				{ tracer->setup.wake_fds[0], POLLIN, 0 },
+				{ tracer->setup.wake_fds[1], POLLIN, 0 } };
+	const struct timespec timeout = mw_timespec(wait_ns);
+	struct signalfd_siginfo info;
+
+	ppoll(fds, wakeable ? MW_COUNT(fds) : 1, &timeout, NULL);
+	if (fds[0].revents && read(tracer->child_signals, &info, sizeof(info)) < 0)
+		return true;
+	return !fds[1].revents && !fds[2].revents;
+}
+
+/* Whether the caller has something to attend to. */
+static bool has_news(const struct mw_tracer *tracer)
+{
+	if (tracer->phase == MW_HALTING)
+		return tracer->parked_count >= tracer->seized_count;
+	if (tracer->phase == MW_DETACHING)
+		return !tracer->seized_count;
+	if (tracer->phase == MW_PASSIVE)
+		return tracer->job_changed || tracer->source.done;
+	return tracer->job_changed || tracer->ended || tracer->drain_wanted;
+}
+
+bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable)
+{
+	uint64_t served_ns = 0;
+
+	for (;;) {
+		uint64_t now_ns = mw_now_ns();
+
+		if (serve_batch(tracer)) {
+			tracer->spinning_pays = now_ns - served_ns < 2 * SPIN_NS || !served_ns;
+			now_ns = served_ns = mw_now_ns();
+		}
+		if (now_ns >= deadline_ns || has_news(tracer))
+			return true;
+		if (now_ns == served_ns ||
+		    (tracer->may_spin && tracer->spinning_pays && now_ns - served_ns < SPIN_NS))
+			continue;
+		/* What the stops set going may have changed how soon the observers want a turn. */
+		if (served_ns && tracer->phase == MW_FOLLOWING && tracer->setup.observers[MW_OBSERVER_PROBE])
+			return true;
+		/* A call that blocks may be waiting for a thread that we hold. */
+		if (tracer->waiting_count)
+			deadline_ns = MW_MIN(deadline_ns, now_ns + MW_MS);
+		if (!sleep_until(tracer, deadline_ns - now_ns, wakeable))
+			return false;
+	}
+}
