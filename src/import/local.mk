@@ -19,4 +19,5 @@ libmemwatch_a_SOURCES += \
 	src/import/strace_queue.c src/import/strace_queue.h \
 	src/import/strace_tasks.c src/import/strace_tasks.h \
 	src/import/stream.c src/import/stream.h \
-	src/import/text_file.c src/import/text_file.h
+	src/import/text_file.c src/import/text_file.h \
+	src/import/transcode.c src/import/transcode.h

@@ -7,7 +7,9 @@
 #include "import/memdump.h"
 #include "import/recognise.h"
 #include "import/strace.h"
+#include "import/transcode.h"
 #include "record/replay.h"
+#include "util/vec.h"
 
 /* One of the files that the user named. */
 struct input {
@@ -15,6 +17,7 @@ struct input {
 	struct mw_stream
 		*stream; /* NULL for a file of an `strace -ff` set, which is opened again. */
 	struct mw_file_format format;
+	size_t stem_len; /* What the paths of its set have in common. */
 };
 
 static struct mw_error *read_stream(void *stream, void *buffer, size_t wanted_bytes,
@@ -95,12 +98,11 @@ static struct mw_error *examine(struct input *input, const struct mw_import_opti
 	return mw_memdump_check_space(options->space);
 }
 
-static bool may_be_in_set(const struct input *input)
+static bool may_be_in_set(struct input *input)
 {
-	size_t stem_len = 0;
-
 	return input->format.kind == MW_FILE_STRACE && !input->format.has_ids &&
-	       mw_stream_is_file(input->stream) && mw_strace_id_of_path(input->path, &stem_len);
+	       mw_stream_is_file(input->stream) &&
+	       mw_strace_id_of_path(input->path, &input->stem_len);
 }
 
 /* A merge keeps every file open, and a set those of all live threads. */
@@ -114,24 +116,83 @@ static void allow_many_files(void)
 	}
 }
 
-static struct mw_error *open_several(const char *const *paths, struct input *inputs, size_t count,
-				     const struct mw_import_options *options,
-				     const struct mw_feed *feed, struct mw_source **source)
-{
-	size_t in_set = 0;
-	size_t recordings = 0;
+/* One file, or the files of one set. */
+struct part {
+	struct input *first;
+	MW_VEC(const char *) set;
+	const struct mw_import_options *options;
+};
 
-	for (size_t i = 0; i < count; i++) {
-		in_set += !inputs[i].stream;
-		recordings += inputs[i].format.kind == MW_FILE_RECORDING;
+static bool in_same_set(const struct input *one, const struct input *other)
+{
+	return other->stem_len == one->stem_len && !strncmp(one->path, other->path, one->stem_len);
+}
+
+static size_t gather_parts(struct input *inputs, size_t count, struct part *parts)
+{
+	size_t part_count = 0;
+
+	for (struct input *input = inputs; input < inputs + count; input++) {
+		size_t at = input->stream ? part_count : 0;
+
+		while (at < part_count &&
+		       !(parts[at].set.count && in_same_set(parts[at].first, input)))
+			at++;
+		if (at == part_count)
+			parts[part_count++].first = input;
+		if (!input->stream)
+			MW_VEC_PUSH(&parts[at].set, input->path);
 	}
-	if (in_set == count)
-		return mw_strace_open_set(paths, count, feed, source);
-	if (recordings == count)
-		return open_recordings(inputs, count, options, feed, source);
-	return mw_error_new(
-		0, "save each with `memwatch report --record`, and merge those",
-		"only recordings, or the files of one strace -ff, can be read together");
+	return part_count;
+}
+
+static struct mw_error *open_part(void *context, const struct mw_feed *feed,
+				  struct mw_source **source)
+{
+	struct part *part = context;
+
+	return part->set.count ? mw_strace_open_set(part->set.items, part->set.count, feed, source)
+			       : open_one(part->first, part->options, feed, source);
+}
+
+static struct mw_error *open_merge(struct part *parts, size_t count,
+				   const struct mw_import_options *options,
+				   const struct mw_feed *feed, struct mw_source **source)
+{
+	MW_FREED struct input *recordings = mw_alloc(count, sizeof(*recordings));
+	struct mw_error *error = NULL;
+
+	for (size_t i = 0; i < count && !error; i++) {
+		if (parts[i].first->format.kind == MW_FILE_RECORDING)
+			recordings[i].stream = take_stream(parts[i].first);
+		else
+			error = mw_transcode(parts[i].first->path, open_part, &parts[i],
+					     options->needs_addresses, &recordings[i].stream);
+	}
+	if (!error)
+		error = open_recordings(recordings, count, options, feed, source);
+	for (size_t i = 0; i < count; i++)
+		mw_stream_free(recordings[i].stream);
+	return error;
+}
+
+static struct mw_error *open_inputs(struct input *inputs, size_t count,
+				    const struct mw_import_options *options,
+				    const struct mw_feed *feed, struct mw_source **source)
+{
+	MW_FREED struct part *parts = mw_alloc(count, sizeof(*parts));
+	size_t part_count = gather_parts(inputs, count, parts);
+
+	for (size_t i = 0; i < part_count; i++)
+		parts[i].options = options;
+
+	struct mw_error *error = part_count == 1
+					 ? open_part(parts, feed, source)
+					 : open_merge(parts, part_count, options, feed, source);
+
+	for (size_t i = 0; i < part_count; i++)
+		MW_VEC_FREE(&parts[i].set);
+	return error;
 }
 
 struct mw_error *mw_import_open(const char *const *paths, size_t count,
@@ -152,8 +213,7 @@ struct mw_error *mw_import_open(const char *const *paths, size_t count,
 			mw_stream_free(take_stream(&inputs[i]));
 	}
 	if (!error)
-		error = count == 1 ? open_one(inputs, options, feed, source)
-				   : open_several(paths, inputs, count, options, feed, source);
+		error = open_inputs(inputs, count, options, feed, source);
 	for (size_t i = 0; i < count; i++)
 		mw_stream_free(inputs[i].stream);
 	return error;

@@ -23,12 +23,12 @@ char *mw_slice_copy(struct mw_slice slice)
 	return copy;
 }
 
-void mw_buffer_add(struct mw_buffer *buffer, struct mw_slice slice)
+void mw_chars_add(struct mw_chars *chars, struct mw_slice slice)
 {
 	size_t len = mw_slice_len(slice);
 
-	buffer->text = mw_vec_room(buffer->text, &buffer->capacity, buffer->len + len + 1, 1);
-	memcpy(buffer->text + buffer->len, slice.at, len);
-	buffer->len += len;
-	buffer->text[buffer->len] = '\0';
+	chars->text = mw_vec_room(chars->text, &chars->capacity, chars->len + len + 1, 1);
+	memcpy(chars->text + chars->len, slice.at, len);
+	chars->len += len;
+	chars->text[chars->len] = '\0';
 }

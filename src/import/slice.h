@@ -148,21 +148,21 @@ static inline bool mw_slice_take_number(struct mw_slice *slice, uint64_t *number
 char *mw_slice_copy(struct mw_slice slice) MW_FRESH;
 
 /* Text that grows, and always ends in a NUL once something was added. All zeros is empty. */
-struct mw_buffer {
+struct mw_chars {
 	char *text;
 	size_t len, capacity;
 };
 
-void mw_buffer_add(struct mw_buffer *buffer, struct mw_slice slice);
+void mw_chars_add(struct mw_chars *chars, struct mw_slice slice);
 
 static inline struct mw_slice mw_slice_of(const char *text, size_t len)
 {
 	return (struct mw_slice){ text, text + len };
 }
 
-static inline struct mw_slice mw_buffer_slice(const struct mw_buffer *buffer)
+static inline struct mw_slice mw_chars_slice(const struct mw_chars *chars)
 {
-	return mw_slice_of(buffer->text ? buffer->text : "", buffer->len);
+	return mw_slice_of(chars->text ? chars->text : "", chars->len);
 }
 
 #endif

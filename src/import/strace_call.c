@@ -419,9 +419,9 @@ static char take_escape(struct mw_slice *text)
 
 char *mw_strace_take_escaped(struct mw_slice *text, const char *ends)
 {
-	struct mw_buffer plain = { 0 };
+	struct mw_chars plain = { 0 };
 
-	mw_buffer_add(&plain, mw_slice_of("", 0));
+	mw_chars_add(&plain, mw_slice_of("", 0));
 	while (text->at < text->end) {
 		char letter = *text->at++;
 
@@ -429,7 +429,7 @@ char *mw_strace_take_escaped(struct mw_slice *text, const char *ends)
 			break;
 		if (letter == '\\')
 			letter = take_escape(text);
-		mw_buffer_add(&plain, mw_slice_of(&letter, 1));
+		mw_chars_add(&plain, mw_slice_of(&letter, 1));
 	}
 	return plain.text;
 }

@@ -14,7 +14,7 @@
 /* The first half of a call. */
 struct begun {
 	enum mw_strace_kind kind;
-	struct mw_buffer text;
+	struct mw_chars text;
 	struct mw_strace_record *mark;
 };
 
@@ -27,19 +27,19 @@ struct mw_strace_log {
 	bool look_ahead, any_record, any_record_with_id, in_own_file;
 	uint64_t days_ns, last_mapped_addr;
 
-	struct mw_map begun;     /* tid -> struct begun */
-	struct mw_buffer joined; /* Both halves. */
+	struct mw_map begun;    /* tid -> struct begun */
+	struct mw_chars joined; /* Both halves. */
 
 	/* A call that other output broke off; it goes on in a later line, with no prefix. */
 	struct {
 		uint64_t line_number; /* 0 if there is none. */
 		enum mw_strace_kind kind;
-		struct mw_buffer text;
+		struct mw_chars text;
 	} broken;
 
 	/* The call whose frames may still follow. */
 	struct mw_strace_record *open;
-	struct mw_buffer frames;
+	struct mw_chars frames;
 	size_t depth;
 	struct mw_map stack_of_text;
 };
@@ -103,8 +103,8 @@ static struct mw_error *add_frame(struct mw_strace_log *log, struct mw_slice fra
 				    "%s: at line %ju a stack passes %d frames or %d KiB",
 				    mw_stream_name(log->lines.stream), (uintmax_t)log->lines.number,
 				    MW_LIMIT_STACK_FRAMES, MW_LIMIT_STACK_KIB);
-	mw_buffer_add(&log->frames, frame);
-	mw_buffer_add(&log->frames, mw_slice_of("\n", 1));
+	mw_chars_add(&log->frames, frame);
+	mw_chars_add(&log->frames, mw_slice_of("\n", 1));
 	return NULL;
 }
 
@@ -241,7 +241,7 @@ static void begin_call(struct mw_strace_log *log, struct mw_slice text, int32_t 
 	abandon(log, take_begun(log, (uint64_t)tid));
 	mw_map_put(&log->begun, (uint64_t)tid)->pointer = begun;
 	begun->kind = kind;
-	mw_buffer_add(&begun->text, text);
+	mw_chars_add(&begun->text, text);
 	if (kind == MW_STRACE_CLONE || kind == MW_STRACE_MUNMAP || kind == MW_STRACE_MREMAP) {
 		mw_strace_queue_mark(&log->queue, &begun->mark);
 		begun->mark->time_ns = log->facts.last_ns;
@@ -272,17 +272,17 @@ static void resume_call(struct mw_strace_log *log, const struct mw_strace_line *
 	struct mw_strace_line whole;
 
 	log->joined.len = 0;
-	mw_buffer_add(&log->joined, begun ? mw_buffer_slice(&begun->text) : line->name);
+	mw_chars_add(&log->joined, begun ? mw_chars_slice(&begun->text) : line->name);
 	if (!begun)
-		mw_buffer_add(&log->joined, mw_slice_of("(", 1));
+		mw_chars_add(&log->joined, mw_slice_of("(", 1));
 
 	/* Old versions put a space after `resumed>`. */
 	struct mw_slice rest = line->body;
 
 	mw_slice_take_blanks(&rest);
-	mw_buffer_add(&log->joined, rest);
+	mw_chars_add(&log->joined, rest);
 
-	struct mw_slice text = mw_buffer_slice(&log->joined);
+	struct mw_slice text = mw_chars_slice(&log->joined);
 
 	mw_strace_split(text, &whole);
 
@@ -326,7 +326,7 @@ static void break_call(struct mw_strace_log *log, struct mw_slice text, enum mw_
 	log->broken.kind = kind;
 	log->broken.text.len = 0;
 	if (kind)
-		mw_buffer_add(&log->broken.text, text);
+		mw_chars_add(&log->broken.text, text);
 }
 
 static bool has_result(struct mw_slice body)
@@ -410,13 +410,13 @@ static bool ends_call(struct mw_slice text)
 /* Takes the line that finishes a broken call. */
 static void mend_call(struct mw_strace_log *log, struct mw_slice rest)
 {
-	struct mw_buffer *whole = &log->broken.text;
+	struct mw_chars *whole = &log->broken.text;
 	struct mw_strace_line line;
 
 	log->broken.line_number = 0;
 	if (!log->broken.kind)
 		return;
-	mw_buffer_add(whole, rest);
+	mw_chars_add(whole, rest);
 
 	MW_FREED char *copy = mw_copy(whole->text, whole->len, 1);
 	struct mw_slice text = mw_slice_of(copy, whole->len);

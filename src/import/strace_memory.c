@@ -74,7 +74,7 @@ static void move_break(const struct mw_strace_memory *memory, struct mw_strace_s
 static mw_string_id file_of(const struct mw_strace_memory *memory,
 			    const struct mw_strace_record *record)
 {
-	struct mw_slice text = mw_buffer_slice(&record->text);
+	struct mw_slice text = mw_chars_slice(&record->text);
 
 	if (!record->call.detail_at)
 		return 0;

@@ -47,7 +47,7 @@ struct mw_strace_record *mw_strace_queue_add(struct mw_strace_queue *queue, stru
 	record->waits = false;
 	record->holder = NULL;
 	record->text.len = 0;
-	mw_buffer_add(&record->text, text);
+	mw_chars_add(&record->text, text);
 	TAILQ_INSERT_TAIL(&queue->records, record, link);
 	queue->count++;
 	queue->text_bytes += record->text.len;
@@ -62,7 +62,7 @@ void mw_strace_queue_remove(struct mw_strace_queue *queue, struct mw_strace_reco
 	queue->text_bytes -= record->text.len;
 	if (record->text.capacity > KEPT_TEXT_BYTES) {
 		free(record->text.text);
-		record->text = (struct mw_buffer){ 0 };
+		record->text = (struct mw_chars){ 0 };
 	}
 	TAILQ_REMOVE(&queue->records, record, link);
 	TAILQ_INSERT_HEAD(&queue->spare, record, link);

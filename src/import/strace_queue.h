@@ -16,7 +16,7 @@ struct mw_strace_record {
 	int32_t tid; /* 0 if its line has none. */
 	mw_stack_id stack;
 	uint64_t time_ns, line_number;
-	struct mw_buffer text;
+	struct mw_chars text;
 	bool waits; /* For later lines; nothing behind it leaves either, while there is room. */
 	struct mw_strace_record **holder; /* If set, it is cleared when the record leaves. */
 };

@@ -100,7 +100,7 @@ static bool is_exec(const struct mw_strace_record *record)
 static void add_command(struct mw_strace_tasks *tasks, const struct mw_strace_record *record,
 			struct mw_event *event)
 {
-	struct mw_slice text = mw_buffer_slice(&record->text);
+	struct mw_slice text = mw_chars_slice(&record->text);
 
 	if (!is_exec(record) || !record->call.detail_at)
 		return;

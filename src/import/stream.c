@@ -168,7 +168,6 @@ static struct mw_error *add_unpacking(struct mw_stream *raw, struct mw_stream **
 	struct mw_stream *outer = new_stream(raw->name, fill_by_unpacking);
 
 	outer->packed = raw;
-	outer->is_file = raw->is_file;
 	if (is_gzip)
 		outer->gzip = mw_alloc(1, sizeof(*outer->gzip));
 	else
@@ -177,6 +176,14 @@ static struct mw_error *add_unpacking(struct mw_stream *raw, struct mw_stream **
 		mw_alloc_fail();
 	*stream = outer;
 	return NULL;
+}
+
+struct mw_error *mw_stream_open_fd(const char *name, int fd, struct mw_stream **stream)
+{
+	struct mw_stream *raw = new_stream(name, fill_from_fd);
+
+	raw->fd = fd;
+	return add_unpacking(raw, stream);
 }
 
 struct mw_error *mw_stream_open(const char *path, struct mw_stream **stream)
@@ -190,11 +197,12 @@ struct mw_error *mw_stream_open(const char *path, struct mw_stream **stream)
 	if (fd < 0)
 		return mw_error_new(errno, NULL, "cannot open %s", name);
 
-	struct mw_stream *raw = new_stream(name, fill_from_fd);
+	bool is_file = !is_stdin && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+	struct mw_error *error = mw_stream_open_fd(name, fd, stream);
 
-	raw->fd = fd;
-	raw->is_file = !is_stdin && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-	return add_unpacking(raw, stream);
+	if (!error)
+		(*stream)->is_file = is_file;
+	return error;
 }
 
 struct mw_error *mw_stream_open_memory(const char *name, struct mw_bytes bytes,

@@ -19,6 +19,9 @@ struct mw_stream;
 /* "-" is stdin. */
 struct mw_error *mw_stream_open(const char *path, struct mw_stream **stream);
 
+/* The same for a descriptor, which it takes. */
+struct mw_error *mw_stream_open_fd(const char *name, int fd, struct mw_stream **stream);
+
 /* The same for bytes in memory, which outlive the stream. */
 struct mw_error *mw_stream_open_memory(const char *name, struct mw_bytes bytes,
 				       struct mw_stream **stream);

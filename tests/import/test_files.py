@@ -145,3 +145,16 @@ def test_json_reports_compare_like_their_sources(tmp_path):
 def test_bad_json_is_refused(tmp_path, text, message):
     done = diff(tmp_path, text, stacked(1))
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_files_of_several_ranks_are_merged(tmp_path):
+    paths = [write(tmp_path / name, log(*(f"17981794{second} {call}" for second, call in calls))) for name, calls in {
+        "a.7": [(10, mmap(0, 4)), (14, munmap(0, 4))], "a.8": [(11, mmap(0, 1))],
+        "b": [(12, mmap(0, 2)), (15, mmap(8, 3))]}.items()]
+    found = report(*paths)
+    assert (found["source"], figures(found)) == ("merged", (7 * PAGE, 6 * PAGE, 10 * PAGE))
+    assert [process["part"] for process in found["processes"]] == [1, 1, 2]
+
+
+def test_a_bad_part_of_a_merge_is_named(tmp_path):
+    assert "bad is cut short" in refusal(write(tmp_path / "good", dump()), write(tmp_path / "bad", dump()[:-1]))
