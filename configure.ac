@@ -19,6 +19,8 @@ AM_PROG_AS
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AC_PATH_PROG([MUSL_GCC], [musl-gcc])
+AM_CONDITIONAL([HAVE_MUSL], [test -n "$MUSL_GCC" && test "$cross_compiling" = no])
 AC_PATH_PROG([PKG_CONFIG], [pkg-config])
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the package pkgconf])])
 

@@ -1,0 +1,150 @@
+"""Resident growth goes to the stack that first touched the pages."""
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import (MEMWATCH, MIB, PATIENCE, assert_sites_add_up, held, need, proc_status, program,
+                     run, trace, wait_until, warning_kinds)
+
+GROWER = program("touched/grower")
+AREA = 32 * MIB
+ONE_AREA = pytest.approx(AREA, rel=0.1)
+NOTHING = pytest.approx(0, abs=AREA / 10)
+
+
+def measured(report):
+    if "no-perf" in warning_kinds(report):
+        pytest.skip("perf_event_open is forbidden")
+    return report
+
+
+def launch(*steps):
+    return measured(trace("--touched", "--", GROWER, *steps)[0])
+
+
+def touched(report, function=None, at="end"):
+    return held(report, "touched", function, at)
+
+
+def perf_events(pid):
+    def is_perf(link):
+        try:
+            return "perf_event" in os.readlink(link)
+        except FileNotFoundError:
+            return False
+    return sum(map(is_perf, Path(f"/proc/{pid}/fd").iterdir()))
+
+
+@pytest.fixture
+def attach(spawn, tmp_path):
+    """Attaches between two lists of steps; gives the report and the growth of VmRSS."""
+    def watch(before, after, *options, wrapper=(), threads=1):
+        launch()
+        target = spawn([GROWER, *before, "wait", *after, "wait"], stdin=subprocess.PIPE,
+                       stdout=subprocess.PIPE, bufsize=0)
+        assert target.stdout.readline() == b"ready\n"
+        output = tmp_path / "report.json"
+        watcher = spawn([*wrapper, MEMWATCH, *options, "-o", output, "-p", target.pid],
+                        stdin=subprocess.DEVNULL)
+        cpus = os.sysconf("SC_NPROCESSORS_ONLN")
+        wait_until(lambda: perf_events(watcher.pid) >= 2 * cpus * (threads + 1)
+                   and proc_status(watcher.pid)["State"].startswith("S"), "the sampling")
+        rss_kib = int(proc_status(target.pid)["VmRSS"].split()[0])
+        target.stdin.write(b"x")
+        assert target.stdout.readline() == b"ready\n"
+        growth = (int(proc_status(target.pid)["VmRSS"].split()[0]) - rss_kib) * 1024
+        watcher.send_signal(signal.SIGINT)
+        assert watcher.wait(PATIENCE) == 0
+        report = json.loads(output.read_text())
+        assert_sites_add_up(report)
+        return report, growth
+    return watch
+
+
+def test_growth_with_no_syscall_has_names():
+    report = launch("first", "second", "huge", "only_read")
+    assert [touched(report, name) for name in ("first", "second", "huge")] == [ONE_AREA] * 3
+    assert touched(report, "only_read") == NOTHING
+    assert report["totals"]["touched"]["estimate"]
+    assert touched(report) == pytest.approx(report["totals"]["rss"]["end"], rel=0.02)
+
+
+def test_populated_pages_are_kernel_fill():
+    assert touched(launch("rest", "populate"), "[kernel fill]") == ONE_AREA
+
+
+@pytest.mark.parametrize("release", ["unmap", "discard"])
+def test_spike_is_at_the_peak_and_gone_at_the_end(release):
+    report = launch("burst", release)
+    assert [touched(report, "burst", at) for at in ("peak", "total", "end")] == [
+        ONE_AREA, ONE_AREA, NOTHING]
+
+
+def test_moved_pages_keep_their_stack():
+    report = launch("first", "move")
+    assert touched(report, "first") == ONE_AREA and touched(report, at="total") == ONE_AREA
+
+
+def test_threads_and_children_are_sampled():
+    report = launch("thread", "child", "second")
+    assert touched(report, "in_thread", "peak") == ONE_AREA
+    assert touched(report, "second", "peak") == ONE_AREA
+    assert touched(report, at="peak") == pytest.approx(2 * AREA, rel=0.1)
+
+
+def test_exec_releases_and_sampling_goes_on():
+    script = "import os, sys; kept = b'x' * (100 << 20); os.execv(sys.argv[1], sys.argv[1:])"
+    report = measured(trace("--touched", "--", need("python3"), "-c", script, GROWER, "first")[0])
+    assert touched(report) == ONE_AREA and touched(report, "first") == ONE_AREA
+
+
+@pytest.mark.parametrize("mode", ["--exact", "--light"])
+def test_attached_growth_equals_the_kernels(attach, mode):
+    report, growth = attach(["first"], ["second", "rest", "move", "thread", "huge", "rest", "discard"],
+                            mode)
+    assert touched(report) == pytest.approx(growth, rel=0.02)
+    assert [touched(report, name) for name in ("first", "second", "in_thread", "huge")] == [
+        NOTHING, ONE_AREA, ONE_AREA, NOTHING]
+
+
+def test_last_of_500_threads_is_sampled(attach):
+    if os.cpu_count() > 8:
+        pytest.skip("it would take thousands of descriptors")
+    wrapper = [need("prlimit"), "--nofile=1024:"]
+    report, _ = attach(["crowd"], ["wake"], wrapper=wrapper, threads=501)
+    assert touched(report, "in_thread") == ONE_AREA
+
+
+def test_too_few_descriptors_are_reported(attach):
+    wrapper = [need("prlimit"), f"--nofile={200 + 4 * os.cpu_count()}"]
+    report, _ = attach(["crowd"], ["first", "rest", "wake"], wrapper=wrapper)
+    assert "partial-perf" in warning_kinds(report)
+    assert touched(report, "first") == ONE_AREA and touched(report, "[no stack]") == ONE_AREA
+
+
+def test_ordinary_user_with_little_locked_memory():
+    if os.geteuid() != 0:
+        pytest.skip("every other test runs as an ordinary user")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        done = run(need("prlimit"), "--memlock=65536", need("setpriv"), "--reuid=65534",
+                   "--regid=65534", "--clear-groups", shutil.copy(MEMWATCH, folder), "--touched",
+                   "-f", "json", "--", shutil.copy(GROWER, folder), "first", "second")
+    report = measured(json.loads(done.stderr))
+    assert [touched(report, "first"), touched(report, "second")] == [ONE_AREA] * 2
+
+
+def test_forbidden_perf_leaves_the_metric_absent():
+    done = run(program("touched/deny_perf"), MEMWATCH, "--touched", "-f", "json", "--", GROWER,
+               "first")
+    assert done.returncode == 0
+    report = json.loads(done.stderr)
+    [warning] = [warning for warning in report["warnings"] if warning["kind"] == "no-perf"]
+    assert "kernel.perf_event_paranoid" in warning["text"]
+    assert "touched" not in report["totals"]
+    assert report["totals"]["rss"]["peak"] > AREA
