@@ -9,6 +9,9 @@
 #define MAX_FRAME_BYTES (1 << 28)
 #define DIRECT_CALL_BYTES 5
 #define MAX_CALL_BYTES 7
+#define MAX_FUNCTION_BYTES 16384
+#define MAX_ENTRY_GUESSES 4
+#define STACK_ALIGNMENT 16
 
 /* A value, in terms of the registers as they were at the start. */
 struct value {
@@ -25,7 +28,7 @@ struct value {
 struct path {
 	uint64_t addr;
 	struct value sp, fp;
-	struct value sp_at_call; /* At the last call on the way. */
+	struct value sp_at_call; /* The highest at a call on the way. */
 	struct value fp_slot;    /* Where the first frame pointer was pushed on the way. */
 	bool just_popped;
 };
@@ -37,6 +40,7 @@ struct follower {
 	cs_insn *insn;
 	MW_VEC(struct path) waiting;
 	struct mw_map seen;
+	uint64_t goal; /* The address to reach; 0 for a return. */
 };
 
 enum outcome {
@@ -170,7 +174,9 @@ static enum outcome advance(struct follower *follower, struct path *path)
 	case X86_INS_UD2:
 		return DEAD_END;
 	case X86_INS_CALL:
-		path->sp_at_call = path->sp;
+		if (path->sp_at_call.base != path->sp.base ||
+		    path->sp_at_call.offset < path->sp.offset)
+			path->sp_at_call = path->sp;
 		path->just_popped = false;
 		return GOES_ON;
 	default:
@@ -219,24 +225,109 @@ static bool ends_call(struct follower *follower, uint64_t end)
 	return false;
 }
 
-static bool search(struct follower *follower, uint64_t addr, struct mw_rule *rule)
+/* With the function's entry as the start, the return address is where the stack pointer was. */
+static bool rule_at_goal(const struct path *path, int64_t word, struct mw_rule *rule)
 {
-	struct path path = { .addr = addr, .sp = { .base = FROM_SP }, .fp = first_fp };
+	bool by_sp = path->sp.base == FROM_SP && !path->sp.loaded;
+	struct value base = by_sp ? path->sp : path->fp;
 
-	if (ends_call(follower, addr + 1)) {
-		path.addr++;
+	if (base.base != FROM_SP || base.loaded || base.offset >= 0 ||
+	    base.offset < -MAX_FRAME_BYTES ||
+	    (word - base.offset) % (by_sp ? STACK_ALIGNMENT : word))
+		return false;
+	*rule = (struct mw_rule){ .kind = by_sp ? MW_RULE_SP : MW_RULE_FP,
+				  .cfa_offset = (int32_t)(word - base.offset),
+				  .ra_offset = (int32_t)-word,
+				  .guessed = true };
+	if (path->fp_slot.base == FROM_SP)
+		rule->fp_offset = (int32_t)(path->fp_slot.offset - word);
+	return true;
+}
+
+static bool search(struct follower *follower, uint64_t from, bool after_call, struct mw_rule *rule)
+{
+	struct path path = { .addr = from, .sp = { .base = FROM_SP }, .fp = first_fp };
+
+	if (after_call)
 		path.sp_at_call = path.sp;
-	}
+	mw_map_clear(&follower->seen);
+	follower->waiting.count = 0;
 	MW_VEC_PUSH(&follower->waiting, path);
 	for (size_t i = 0; i < follower->waiting.count; i++) {
 		enum outcome outcome = GOES_ON;
 
-		for (path = follower->waiting.items[i]; outcome == GOES_ON;)
+		for (path = follower->waiting.items[i]; outcome == GOES_ON;) {
 			outcome = advance(follower, &path);
-		if (outcome == RETURNS && rule_at_return(&path, follower->word, rule))
+			if (path.addr == follower->goal)
+				return rule_at_goal(&path, follower->word, rule);
+		}
+		if (outcome == RETURNS && !follower->goal &&
+		    rule_at_return(&path, follower->word, rule))
 			return true;
 	}
 	return false;
+}
+
+static bool starts_prologue(struct follower *follower, uint64_t addr)
+{
+	const cs_insn *insn = follower->insn;
+
+	if (!decode(follower, &addr))
+		return false;
+
+	const cs_x86_op *first = &insn->detail->x86.operands[0];
+
+	return insn->id == X86_INS_ENDBR64 ||
+	       (first->type == X86_OP_REG &&
+		(insn->id == X86_INS_PUSH ||
+		 (insn->id == X86_INS_SUB && first->reg == X86_REG_RSP)));
+}
+
+/* Whether the bytes before `at` could end a function: a return, padding, a call or a jump. */
+static bool follows_function(const uint8_t *at)
+{
+	enum {
+		RET = 0xc3,
+		NOP = 0x90,
+		INT3 = 0xcc,
+		CALL = 0xe8,
+		JUMP = 0xe9,
+		SHORT_JUMP = 0xeb
+	};
+
+	return at[-1] == RET || at[-1] == NOP || at[-1] == INT3 || at[-1] == 0 ||
+	       at[-2] == SHORT_JUMP || at[-DIRECT_CALL_BYTES] == CALL ||
+	       at[-DIRECT_CALL_BYTES] == JUMP;
+}
+
+/* For a function that never returns: guess where it starts, and follow it from there. */
+static bool search_from_entry(struct follower *follower, uint64_t goal, struct mw_rule *rule)
+{
+	unsigned guesses = 0;
+
+	follower->goal = goal;
+	for (uint64_t back = 1; back < MAX_FUNCTION_BYTES && guesses < MAX_ENTRY_GUESSES; back++) {
+		struct mw_bytes code =
+			mw_elf_loaded(follower->elf, goal - back - DIRECT_CALL_BYTES);
+
+		if (code.len <= DIRECT_CALL_BYTES)
+			break;
+		if (!follows_function(code.data + DIRECT_CALL_BYTES) ||
+		    !starts_prologue(follower, goal - back))
+			continue;
+		if (search(follower, goal - back, false, rule))
+			return true;
+		guesses++;
+	}
+	return false;
+}
+
+static bool find_rule(struct follower *follower, uint64_t addr, struct mw_rule *rule)
+{
+	if (!ends_call(follower, addr + 1))
+		return search(follower, addr, false, rule);
+	return search(follower, addr + 1, true, rule) ||
+	       search_from_entry(follower, addr + 1, rule);
 }
 
 bool mw_follow_code(const struct mw_arch *arch, Elf *elf, uint64_t addr, struct mw_rule *rule)
@@ -250,7 +341,7 @@ bool mw_follow_code(const struct mw_arch *arch, Elf *elf, uint64_t addr, struct 
 	cs_option(follower.decoder, CS_OPT_DETAIL, CS_OPT_ON);
 	follower.insn = cs_malloc(follower.decoder);
 
-	bool found = follower.insn && search(&follower, addr, rule);
+	bool found = follower.insn && find_rule(&follower, addr, rule);
 
 	if (follower.insn)
 		cs_free(follower.insn, 1);

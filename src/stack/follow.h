@@ -10,7 +10,7 @@
 #include "stack/file.h"
 #include "stack/rule.h"
 
-/* addr is an instruction, or the last byte of a call. False if no way leads to a return. */
+/* addr is an instruction, or the last byte of a call. False if the code gives no answer. */
 bool mw_follow_code(const struct mw_arch *arch, Elf *elf, uint64_t addr, struct mw_rule *rule);
 
 #endif

@@ -174,7 +174,7 @@ static void test_followed_code_agrees_with_the_table(void **state)
 			wrong++;
 	}
 	print_message("%u calls: %u right, %u wrong\n", calls, right, wrong);
-	assert_true(right > calls * 8 / 10);
+	assert_true(right > calls * 85 / 100);
 	assert_true(wrong < calls / 10);
 }
 
