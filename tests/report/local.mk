@@ -1,0 +1,25 @@
+report_unit_tests = \
+	tests/report/test_words \
+	tests/report/test_rows \
+	tests/report/test_formats \
+	tests/report/test_summary \
+	tests/report/test_diff
+check_PROGRAMS += $(report_unit_tests)
+TESTS += $(report_unit_tests)
+
+report_fixture = tests/report/run.c tests/report/run.h
+tests_report_test_words_SOURCES = tests/report/test_words.c $(report_fixture)
+tests_report_test_words_CFLAGS = $(UNIT_CFLAGS)
+tests_report_test_words_LDADD = $(UNIT_LIBS)
+tests_report_test_rows_SOURCES = tests/report/test_rows.c $(report_fixture)
+tests_report_test_rows_CFLAGS = $(UNIT_CFLAGS)
+tests_report_test_rows_LDADD = $(UNIT_LIBS)
+tests_report_test_formats_SOURCES = tests/report/test_formats.c $(report_fixture)
+tests_report_test_formats_CFLAGS = $(UNIT_CFLAGS)
+tests_report_test_formats_LDADD = $(UNIT_LIBS)
+tests_report_test_summary_SOURCES = tests/report/test_summary.c $(report_fixture)
+tests_report_test_summary_CFLAGS = $(UNIT_CFLAGS)
+tests_report_test_summary_LDADD = $(UNIT_LIBS)
+tests_report_test_diff_SOURCES = tests/report/test_diff.c $(report_fixture)
+tests_report_test_diff_CFLAGS = $(UNIT_CFLAGS)
+tests_report_test_diff_LDADD = $(UNIT_LIBS)
