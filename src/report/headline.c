@@ -80,18 +80,40 @@ static void write_title(const struct mw_report *report)
 	mw_page_wrap(page, MW_TONE_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how, count);
 }
 
-static void write_oom_kills(const struct mw_report *report)
+static void write_largest_holder(const struct mw_report *report, const struct mw_view *main_view)
 {
+	struct mw_view view = { .metric = main_view->metric, .drop_own = true, .limit = 1 };
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	if (!rows->count || rows->items[0].value <= 0)
+		return;
+
+	MW_FREED char *lead =
+		mw_format("  The largest holder had %s: ", mw_show_size(rows->items[0].value).text);
+	MW_FREED char *title =
+		mw_row_title(rows, &rows->items[0], report->page.columns - (unsigned)strlen(lead),
+			     report->page.utf8);
+
+	mw_page_line(&report->page, MW_TONE_ALARM, "%s%s", lead, title);
+}
+
+static void write_oom_kills(const struct mw_report *report, const struct mw_view *view)
+{
+	bool any = false;
+
 	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
 		const struct mw_warning *warning = &report->snapshot->warnings[i];
 		const char *text = mw_stacks_string(report->stacks, warning->text);
 
 		if (mw_warning_is(report, warning, MW_WARNING_OOM_KILL)) {
-			fputc('\n', report->page.out);
+			fputs(any ? "" : "\n", report->page.out);
 			mw_page_wrap(&report->page, MW_TONE_ALARM, 2, "Out of memory: %s",
 				     text ? text : "");
+			any = true;
 		}
 	}
+	if (any)
+		write_largest_holder(report, view);
 }
 
 static void write_sparkline(const struct mw_report *report, enum mw_metric metric)
@@ -257,7 +279,7 @@ void mw_summary_headline(const struct mw_report *report, const struct mw_view *v
 	bool mapped = snapshot->totals[MW_MAPPED].has[MW_AT_PEAK];
 
 	write_title(report);
-	write_oom_kills(report);
+	write_oom_kills(report, view);
 	fputc('\n', report->page.out);
 	if (resident)
 		write_resident(report);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "export/export.h"
 #include "report/budget.h"
 #include "report/formats.h"
 #include "util/alloc.h"
@@ -29,14 +30,28 @@ static const struct format {
 				  { ".hist" },
 				  .write = mw_write_histogram,
 				  .histograms = true },
-	[MW_FORMAT_TIMELINE] = { "timeline", { ".timeline.svg" }, .series = true },
-	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph", { ".svg" } },
-	[MW_FORMAT_HTML] = { "html", { ".html", ".htm" }, .series = true },
-	[MW_FORMAT_PPROF] = { "pprof", { ".pprof", ".pb.gz", ".pprof.gz" } },
-	[MW_FORMAT_MASSIF] = { "massif", { ".massif" }, .series = true },
-	[MW_FORMAT_SPEEDSCOPE] = { "speedscope", { ".speedscope.json", ".speedscope" } },
+	[MW_FORMAT_TIMELINE] = { "timeline",
+				 { ".timeline.svg" },
+				 .export = mw_export_timeline,
+				 .series = true },
+	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph", { ".svg" }, .export = mw_export_flamegraph },
+	[MW_FORMAT_HTML] = { "html",
+			     { ".html", ".htm" },
+			     .export = mw_export_html,
+			     .series = true },
+	[MW_FORMAT_PPROF] = { "pprof",
+			      { ".pprof", ".pb.gz", ".pprof.gz" },
+			      .export = mw_export_pprof },
+	[MW_FORMAT_MASSIF] = { "massif",
+			       { ".massif" },
+			       .export = mw_export_massif,
+			       .series = true },
+	[MW_FORMAT_SPEEDSCOPE] = { "speedscope",
+				   { ".speedscope.json", ".speedscope" },
+				   .export = mw_export_speedscope },
 	[MW_FORMAT_PERFETTO] = { "perfetto",
 				 { ".perfetto.json", ".trace.json", ".perfetto" },
+				 .export = mw_export_perfetto,
 				 .series = true },
 };
 
@@ -135,8 +150,6 @@ struct mw_error *mw_report_write(FILE *out, const struct mw_snapshot *snapshot,
 
 	if (format->export)
 		return format->export(out, snapshot, names, options);
-	if (!format->write)
-		return mw_error_new(0, NULL, "this build cannot write %s", format->name);
 
 	MW_SCOPED(mw_frames) frames = mw_frames_new(names);
 	struct mw_report report = mw_report_of(out, snapshot, frames, options);

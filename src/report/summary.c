@@ -67,6 +67,17 @@ static struct mw_shown aside_of(const struct mw_view *view, const struct mw_row 
 	return shown;
 }
 
+static struct mw_shown remark_of(const struct mw_view *view, const struct mw_row *row)
+{
+	struct mw_shown shown = { 0 };
+	int64_t temporary = (int64_t)row->sum.temporary_count;
+
+	if (view->rank == MW_RANK_COUNT && temporary > row->value / SMALL_DIVISOR)
+		snprintf(shown.text, sizeof(shown.text), " (%.4s temporary)",
+			 mw_show_share(temporary, row->value).text);
+	return shown;
+}
+
 static void write_rows(const struct mw_page *page, const struct mw_rows *rows, size_t count,
 		       int64_t whole)
 {
@@ -86,12 +97,13 @@ static void write_rows(const struct mw_page *page, const struct mw_rows *rows, s
 			"  %*s %4s%*s  ", (int)figure_width, figure_of(&rows->view, row).text,
 			mw_show_share(row->value, whole).text, (int)aside_width,
 			aside_of(&rows->view, row).text);
-		unsigned room =
-			page->columns - (unsigned)MW_MIN(strlen(figures), page->columns / 2);
+		struct mw_shown remark = remark_of(&rows->view, row);
+		size_t used = MW_MIN(strlen(figures) + strlen(remark.text), page->columns * 2 / 3);
+		unsigned room = page->columns - (unsigned)used;
 		MW_FREED char *title = mw_row_title(rows, row, room, page->utf8);
 
 		mw_page_line(page, row->kind == MW_ROW_SITES ? MW_TONE_PLAIN : MW_TONE_FAINT,
-			     "%s%s", figures, title);
+			     "%s%s%s", figures, title, remark.text);
 	}
 }
 
@@ -176,6 +188,19 @@ static void write_section(const struct mw_report *report, struct mw_view view, s
 		mw_page_line(&report->page, MW_TONE_FAINT, "  none");
 }
 
+/* Whether most temporary blocks come from other sites than those that allocate most often. */
+static bool hides_temporaries(const struct mw_report *report, struct mw_view view)
+{
+	view.rank = MW_RANK_COUNT;
+	view.limit = SIDE_ROWS;
+
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	return rows->count > SIDE_ROWS &&
+	       rows->items[SIDE_ROWS].sum.temporary_count >
+		       report->snapshot->totals[view.metric].temporary_count / 2;
+}
+
 static void write_block_sections(const struct mw_report *report, struct mw_view view)
 {
 	const struct mw_total *total = &report->snapshot->totals[view.metric];
@@ -190,7 +215,8 @@ static void write_block_sections(const struct mw_report *report, struct mw_view 
 	view.rank = MW_RANK_COUNT;
 	write_section(report, view, SIDE_ROWS, true);
 	view.rank = MW_RANK_TEMPORARY;
-	if (total->temporary_count >= total->count / SMALL_DIVISOR)
+	if (total->temporary_count >= total->count / SMALL_DIVISOR &&
+	    hides_temporaries(report, view))
 		write_section(report, view, SIDE_ROWS - 1, true);
 }
 
