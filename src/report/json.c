@@ -59,6 +59,14 @@ static void add_tree_figures(json_t *object, const struct mw_snapshot *snapshot,
 		mw_json_set(object, "temporary", mw_json_count(total->temporary_count));
 }
 
+static int64_t peak_without_brk(const struct mw_snapshot *snapshot,
+				const struct mw_process *process, enum mw_metric metric)
+{
+	if (metric == MW_MAPPED)
+		return process ? process->mmap_peak_bytes : snapshot->mmap_peak_bytes;
+	return process ? process->writable_mmap_peak_bytes : snapshot->writable_mmap_peak_bytes;
+}
+
 /* Those of a process, or with NULL of the tree. */
 static json_t *totals_json(const struct mw_snapshot *snapshot, const struct mw_process *process)
 {
@@ -77,6 +85,9 @@ static json_t *totals_json(const struct mw_snapshot *snapshot, const struct mw_p
 			add_tree_figures(object, snapshot, metric);
 		else if (total->has[MW_AT_PEAK])
 			mw_json_set(object, "at_tree_peak", json_integer(total->at_tree_peak));
+		if (total->has[MW_AT_PEAK] && (metric == MW_MAPPED || metric == MW_WRITABLE))
+			mw_json_set(object, "peak_without_brk",
+				    json_integer(peak_without_brk(snapshot, process, metric)));
 		if (counts_calls(metric))
 			mw_json_set(object, "count", mw_json_count(total->count));
 		mw_json_set(totals, mw_metric_names[metric], object);

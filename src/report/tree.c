@@ -225,7 +225,9 @@ struct mw_error *mw_write_brief(const struct mw_report *report)
 		fprintf(out, "%7d", process->pid);
 		write_brief_cell(out, "brk", has_peak(totals, MW_BRK),
 				 totals[MW_BRK].at[MW_AT_PEAK]);
-		write_brief_cell(out, "mmap", false, 0);
+		write_brief_cell(out, "mmap", has_peak(totals, metric),
+				 writable ? process->writable_mmap_peak_bytes
+					  : process->mmap_peak_bytes);
 		write_brief_cell(out, "sum", has_peak(totals, metric),
 				 totals[metric].at[MW_AT_PEAK]);
 		mw_page_put(&report->page, MW_TONE_PLAIN, "  %s",
