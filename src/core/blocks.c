@@ -26,7 +26,7 @@ struct heap {
 	uint32_t serial;
 	struct thread *recent;
 	struct mw_map threads;
-	struct mw_lines lines;
+	struct mw_sharing lines;
 	struct mw_live live;
 };
 
@@ -61,7 +61,7 @@ static void forget_threads(struct heap *heap)
 static void empty_heap(struct mw_blocks *blocks, struct heap *heap)
 {
 	forget_threads(heap);
-	mw_lines_clear(&heap->lines);
+	mw_sharing_clear(&heap->lines);
 	mw_live_clear(&heap->live);
 	heap->inherited = false;
 	heap->flags &= ~(uint32_t)MW_F_PARTIAL;

@@ -140,7 +140,7 @@ static void change_range(struct mw_core *core, const struct mw_event *event)
 	if (!(event->flags & MW_F_FAILED))
 		mw_space_change(core, mw_members_get(core, event)->space, event);
 	if (core->options.histograms && mw_accounts_keeps(core, event->stack, event->detail))
-		mw_calls_count_range(&core->calls, event);
+		mw_census_count_range(&core->calls, event);
 }
 
 static void sample_pss(struct mw_core *core, const struct mw_event *event)
@@ -190,7 +190,7 @@ static inline struct mw_holding weigh(const struct mw_event *event)
 static void count_call_alone(struct mw_core *core, const struct mw_event *event)
 {
 	if (core->options.histograms && mw_accounts_keeps(core, event->stack, event->detail))
-		mw_calls_count_block(&core->calls, event, MW_ONE_BLOCK);
+		mw_census_count_block(&core->calls, event, MW_ONE_BLOCK);
 }
 
 /* The hot path: an allocation that succeeded, a release, or a release taken back. */
@@ -208,7 +208,7 @@ static inline void move_block(struct mw_core *core, const struct mw_event *event
 	if (account->ignored)
 		return;
 	if (core->options.histograms)
-		mw_calls_count_block(&core->calls, event, change.blocks);
+		mw_census_count_block(&core->calls, event, change.blocks);
 	if (event->kind == MW_EV_ALLOC)
 		mw_account_count(account, change, event->block.size_bytes);
 	if ((event->flags & MW_F_TOTAL_ONLY) || (core->total_only & MW_BIT(metric)))
@@ -278,7 +278,7 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 		break;
 	case MW_EV_CALL:
 		if (event->name && mw_accounts_keeps(core, event->stack, event->detail))
-			mw_calls_count_probe(&core->calls, event);
+			mw_census_count_probe(&core->calls, event);
 		break;
 	default:
 		break;
@@ -360,7 +360,7 @@ void mw_core_free(struct mw_core *core)
 	mw_map_clear(&core->verdicts);
 	mw_tally_clear(&core->sizes);
 	mw_history_clear(&core->history);
-	mw_calls_clear(&core->calls);
+	mw_census_clear(&core->calls);
 	mw_warnings_clear(&core->warnings);
 	free(core);
 }

@@ -27,6 +27,10 @@ struct mw_sink *mw_core_sink(struct mw_core *core);
 /* The caller frees it. Before MW_EV_END, `end` is what is held now. */
 struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappings);
 
+/* What a live process holds now, as far as the filter counts it. False if it has no such figure. */
+bool mw_core_held(const struct mw_core *core, uint32_t part, int32_t pid, enum mw_metric metric,
+		  int64_t *bytes);
+
 /* Questions about the address space of a live pid (of part 0). Filters do not affect them. */
 
 uint64_t mw_core_mapped_bytes(const struct mw_core *core, int32_t pid);

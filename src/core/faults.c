@@ -58,27 +58,27 @@ void mw_faults_warn(const struct mw_faults *faults, enum mw_fault fault,
 	mw_sink_put(faults->next, &warning);
 }
 
-static void check_line(const struct mw_faults *faults, struct mw_lines *lines,
+static void check_line(const struct mw_faults *faults, struct mw_sharing *lines,
 		       const struct mw_event *event, uint64_t line)
 {
 	if (event->kind == MW_EV_RELEASE && !(event->flags & MW_F_FAILED)) {
-		mw_lines_leave(lines, line, event->tid);
+		mw_sharing_leave(lines, line, event->tid);
 		return;
 	}
-	mw_lines_enter(lines, line, event->tid);
+	mw_sharing_enter(lines, line, event->tid);
 
 	uint64_t tids[MW_LINE_BYTES];
 	struct mw_event warning = warning_of(faults, MW_FAULT_FALSE_SHARING, event);
 
 	warning.block.addr = line;
 	warning.values = tids;
-	warning.value_count = mw_lines_threads(lines, line, tids);
+	warning.value_count = mw_sharing_threads(lines, line, tids);
 	if (warning.value_count > 1 && event->kind == MW_EV_ALLOC)
 		mw_sink_put(faults->next, &warning);
 }
 
 /* Blocks do not overlap, so only a block's first and last line can be shared. */
-static void check_sharing(const struct mw_faults *faults, struct mw_lines *lines,
+static void check_sharing(const struct mw_faults *faults, struct mw_sharing *lines,
 			  const struct mw_event *event)
 {
 	const uint64_t line_mask = ~(uint64_t)(MW_LINE_BYTES - 1);
@@ -92,7 +92,7 @@ static void check_sharing(const struct mw_faults *faults, struct mw_lines *lines
 		check_line(faults, lines, event, last);
 }
 
-void mw_faults_check(const struct mw_faults *faults, struct mw_lines *lines,
+void mw_faults_check(const struct mw_faults *faults, struct mw_sharing *lines,
 		     const struct mw_event *event)
 {
 	uint64_t alignment = faults->options.alignment;

@@ -3,7 +3,7 @@
 #define MW_CORE_FAULTS_H
 
 #include "core/blocks.h"
-#include "core/lines.h"
+#include "core/sharing.h"
 
 enum mw_fault {
 	MW_FAULT_UNKNOWN_FREE,
@@ -30,7 +30,7 @@ void mw_faults_warn(const struct mw_faults *faults, enum mw_fault fault,
 		    const struct mw_event *cause, mw_stack_id stack);
 
 /* Takes each MW_EV_ALLOC and MW_EV_RELEASE of one allocator in one process. */
-void mw_faults_check(const struct mw_faults *faults, struct mw_lines *lines,
+void mw_faults_check(const struct mw_faults *faults, struct mw_sharing *lines,
 		     const struct mw_event *event);
 
 /* Whether this is a recorded warning from a check that is now made anew. */

@@ -201,6 +201,15 @@ void mw_members_thread(struct mw_core *core, const struct mw_event *event)
 			(uint64_t)event->detail << 1 | 1;
 }
 
+unsigned mw_member_metrics(const struct mw_core *core, const struct mw_member *member)
+{
+	unsigned measured = member->coverage.measured;
+
+	if (member != &core->folded)
+		measured |= core->runs.items[member->part].coverage.measured;
+	return measured & ~member->coverage.missing & (member->sampled | ~MW_SAMPLED_METRICS);
+}
+
 void mw_member_clear(struct mw_member *member)
 {
 	if (member->space)

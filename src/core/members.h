@@ -22,6 +22,9 @@ void mw_members_exec(struct mw_core *core, const struct mw_event *event);
 void mw_members_exit(struct mw_core *core, const struct mw_event *event);
 void mw_members_thread(struct mw_core *core, const struct mw_event *event);
 
+/* The set of metrics that it has a figure for. */
+unsigned mw_member_metrics(const struct mw_core *core, const struct mw_member *member);
+
 /* Releases what it owns, which its accounts are not. */
 void mw_member_clear(struct mw_member *member);
 

@@ -1,5 +1,6 @@
-/* What a live source may ask the core. */
+/* What a live source, or the log, may ask the core. */
 #include "core/members.h"
+#include "core/space.h"
 
 static const struct mw_space *space_of(const struct mw_core *core, int32_t pid)
 {
@@ -7,6 +8,19 @@ static const struct mw_space *space_of(const struct mw_core *core, int32_t pid)
 	const struct mw_member *member = mw_members_find(core, 0, pid);
 
 	return member ? member->space : &empty;
+}
+
+bool mw_core_held(const struct mw_core *core, uint32_t part, int32_t pid, enum mw_metric metric,
+		  int64_t *bytes)
+{
+	const struct mw_member *member = mw_members_find(core, part, pid);
+
+	if (!member || !(mw_member_metrics(core, member) & ~core->total_only & MW_BIT(metric)))
+		return false;
+	if (!(MW_BIT(metric) & MW_BLOCK_METRICS))
+		member = mw_space_owner(member->space);
+	*bytes = member->gauges[metric].bytes;
+	return true;
 }
 
 uint64_t mw_core_mapped_bytes(const struct mw_core *core, int32_t pid)

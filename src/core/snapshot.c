@@ -3,8 +3,6 @@
 #include "core/residency.h"
 #include "core/space.h"
 
-#define SAMPLED_METRICS (MW_BIT(MW_RSS) | MW_BIT(MW_PSS))
-
 static const struct mw_run *run_of(const struct mw_core *core, const struct mw_member *member)
 {
 	return &core->runs.items[member->part];
@@ -28,15 +26,6 @@ static int64_t start_figure(const struct mw_core *core, const struct mw_member *
 	return run_of(core, member)->starting ? gauge->bytes : gauge->start_bytes;
 }
 
-static unsigned measured_in(const struct mw_core *core, const struct mw_member *member)
-{
-	unsigned measured = member->coverage.measured;
-
-	if (member != &core->folded)
-		measured |= run_of(core, member)->coverage.measured;
-	return measured & ~member->coverage.missing & (member->sampled | ~SAMPLED_METRICS);
-}
-
 static void set_presence(const struct mw_core *core, struct mw_total *totals, unsigned measured,
 			 unsigned estimate)
 {
@@ -45,7 +34,7 @@ static void set_presence(const struct mw_core *core, struct mw_total *totals, un
 		unsigned bit = MW_BIT(metric) & measured;
 
 		total->has[MW_AT_PEAK] = total->has[MW_AT_END] = bit & ~core->total_only;
-		total->has[MW_AT_TOTAL] = bit & ~SAMPLED_METRICS;
+		total->has[MW_AT_TOTAL] = bit & ~MW_SAMPLED_METRICS;
 		total->estimate = bit & (estimate | MW_BIT(MW_TOUCHED));
 	}
 }
@@ -63,7 +52,7 @@ static struct mw_process describe_member(const struct mw_core *core, const struc
 		.writable_mmap_peak_bytes = member->mmap_peaks.writable_bytes,
 	};
 
-	set_presence(core, process.totals, measured_in(core, member),
+	set_presence(core, process.totals, mw_member_metrics(core, member),
 		     member->coverage.estimate | run_of(core, member)->coverage.estimate);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_gauge *gauge = &member->gauges[metric];
@@ -81,7 +70,7 @@ static struct mw_process describe_member(const struct mw_core *core, const struc
 
 static void add_processes(const struct mw_core *core, struct mw_snapshot *snapshot)
 {
-	unsigned measured = measured_in(core, &core->folded);
+	unsigned measured = mw_member_metrics(core, &core->folded);
 	unsigned estimate = core->folded.coverage.estimate;
 
 	snapshot->process_count = core->members.count;
@@ -90,7 +79,7 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 		const struct mw_member *member = core->members.items[i];
 
 		snapshot->processes[i] = describe_member(core, member);
-		measured |= measured_in(core, member);
+		measured |= mw_member_metrics(core, member);
 		estimate |= member->coverage.estimate;
 		for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
 			mw_add(&snapshot->totals[metric].at[MW_AT_END],
@@ -100,7 +89,7 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 	}
 	for (size_t i = 0; i < core->runs.count; i++) {
 		if (!core->runs.items[i].has_members)
-			measured |= core->runs.items[i].coverage.measured & ~SAMPLED_METRICS;
+			measured |= core->runs.items[i].coverage.measured & ~MW_SAMPLED_METRICS;
 		estimate |= core->runs.items[i].coverage.estimate;
 	}
 	set_presence(core, snapshot->totals, measured, estimate);
@@ -271,7 +260,7 @@ struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappi
 	if (with_mappings)
 		add_mappings(core, snapshot);
 	mw_history_snapshot(&core->history, snapshot);
-	mw_calls_snapshot(&core->calls, snapshot);
+	mw_census_snapshot(&core->calls, snapshot);
 	return snapshot;
 }
 

@@ -8,13 +8,14 @@
 #ifndef MW_CORE_STATE_H
 #define MW_CORE_STATE_H
 
-#include "core/calls.h"
+#include "core/census.h"
 #include "core/core.h"
 #include "core/history.h"
 #include "core/ledger.h"
 #include "core/warnings.h"
 
 #define MW_BIT(metric) (1U << (metric))
+#define MW_SAMPLED_METRICS (MW_BIT(MW_RSS) | MW_BIT(MW_PSS))
 #define MW_BLOCK_METRICS (MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM))
 
 struct mw_account_key {
@@ -133,7 +134,7 @@ struct mw_core {
 	size_t ended_count, ended_accounts;   /* Since the last fold. */
 	struct mw_map verdicts;               /* Of the filter, by stack and detail. */
 	struct mw_tally sizes;                /* Bounds the keys of by_size. */
-	struct mw_calls calls;
+	struct mw_census calls;
 	struct mw_warnings warnings;
 };
 

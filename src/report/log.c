@@ -10,7 +10,11 @@
 
 static const char header[] =
 	"seconds\tpart\tpid\ttid\tevent\tmetric\tcall\taddress\tbytes\told_address\t"
-	"old_bytes\tflags\tname\tdetail\tvalues\tstack\trecord\tline\n";
+	"old_bytes\tflags\tname\tdetail\tvalues\t"
+	"mapped\twritable\tbrk\trss\theap\tcustom\tstack\trecord\tline\tstack_text\n";
+
+static const enum mw_metric held_columns[] = { MW_MAPPED, MW_WRITABLE, MW_BRK,
+					       MW_RSS,    MW_HEAP,     MW_CUSTOM };
 
 /* A kind without a name has no row. */
 static const char *const kind_names[MW_EV_COUNT] = {
@@ -36,6 +40,7 @@ static const struct {
 /* In the spool it is followed by its values, then its origin's text, then padding. */
 struct entry {
 	struct mw_event event;
+	int64_t held_bytes[MW_COUNT(held_columns)]; /* Negative where there is no figure. */
 	uint64_t origin_number;
 	uint32_t text_bytes, entry_bytes;
 };
@@ -43,6 +48,7 @@ struct entry {
 struct mw_log {
 	struct mw_sink sink;
 	struct mw_spool spool;
+	const struct mw_core *core;
 
 	/* For the spool's thread. */
 	struct mw_names *names;
@@ -273,7 +279,7 @@ static void put_stack(struct mw_log *log, mw_stack_id id)
 	}
 }
 
-static void put_row(struct mw_log *log, const struct mw_event *event)
+static void put_row(struct mw_log *log, const struct mw_event *event, const int64_t *held_bytes)
 {
 	bool by_other = event->kind == MW_EV_RELEASE && event->block.freeing_tid;
 
@@ -296,9 +302,13 @@ static void put_row(struct mw_log *log, const struct mw_event *event)
 	put_name(log, event);
 	text_cell(log, mw_stacks_string(log->stacks, event->detail));
 	put_values(log, event);
+	for (size_t i = 0; i < MW_COUNT(held_columns); i++)
+		number_cell(log, held_bytes[i] >= 0, (uint64_t)held_bytes[i]);
 	put_stack(log, event->stack);
 	number_cell(log, event->origin, event->origin ? event->origin->number : 0);
 	text_cell(log, event->origin ? event->origin->text : NULL);
+	text_cell(log,
+		  mw_stacks_string(log->stacks, mw_stacks_get(log->stacks, event->stack)->text));
 	put(log, "\n");
 }
 
@@ -322,7 +332,7 @@ static void convert(void *context, const uint8_t *entries, size_t len_bytes, boo
 			origin.text = (const char *)(event.values + event.value_count);
 		if (event.origin)
 			event.origin = &origin;
-		put_row(log, &event);
+		put_row(log, &event, entry->held_bytes);
 		at += entry->entry_bytes;
 	}
 }
@@ -335,9 +345,16 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 		return;
 
 	const char *text = event->origin ? event->origin->text : NULL;
-	struct entry entry = { *event, event->origin ? event->origin->number : 0,
-			       text ? (uint32_t)strlen(text) + 1 : 0, 0 };
+	struct entry entry = {
+		.event = *event,
+		.origin_number = event->origin ? event->origin->number : 0,
+		.text_bytes = text ? (uint32_t)strlen(text) + 1 : 0,
+	};
 
+	for (size_t i = 0; i < MW_COUNT(held_columns); i++)
+		if (!log->core || !mw_core_held(log->core, event->part, event->pid, held_columns[i],
+						&entry.held_bytes[i]))
+			entry.held_bytes[i] = -1;
 	if (event->kind == MW_EV_RSS)
 		entry.event.value_count = 0;
 
@@ -378,6 +395,11 @@ struct mw_error *mw_log_new(int fd, const char *path, struct mw_names *names, bo
 struct mw_sink *mw_log_sink(struct mw_log *log)
 {
 	return &log->sink;
+}
+
+void mw_log_follow(struct mw_log *log, const struct mw_core *core)
+{
+	log->core = core;
 }
 
 struct mw_error *mw_log_close(struct mw_log *log)

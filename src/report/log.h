@@ -2,7 +2,7 @@
 #ifndef MW_REPORT_LOG_H
 #define MW_REPORT_LOG_H
 
-#include "core/event.h"
+#include "core/core.h"
 #include "core/names.h"
 #include "util/error.h"
 
@@ -12,6 +12,9 @@ struct mw_log;
 struct mw_error *mw_log_new(int fd, const char *path, struct mw_names *names, bool live,
 			    struct mw_log **log);
 struct mw_sink *mw_log_sink(struct mw_log *log);
+
+/* Fills the columns of what each row's process holds. The core takes each event before the log. */
+void mw_log_follow(struct mw_log *log, const struct mw_core *core);
 
 /* Writes the rest and frees the log. The error says what was lost. */
 struct mw_error *mw_log_close(struct mw_log *log);

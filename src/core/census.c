@@ -1,4 +1,4 @@
-#include "core/calls.h"
+#include "core/census.h"
 
 #include "core/amount.h"
 
@@ -28,7 +28,7 @@ static void count_resize(struct mw_metric_calls *calls, uint64_t old_bytes, uint
 	mw_tally_add(&calls->realloc_new, new_bytes, (uint64_t)blocks);
 }
 
-void mw_calls_count_block(struct mw_calls *calls, const struct mw_event *event, int64_t blocks)
+void mw_census_count_block(struct mw_census *calls, const struct mw_event *event, int64_t blocks)
 {
 	struct mw_metric_calls *counted = &calls->metrics[event->metric];
 
@@ -45,7 +45,7 @@ void mw_calls_count_block(struct mw_calls *calls, const struct mw_event *event, 
 		count_resize(counted, event->block.old_size_bytes, event->block.size_bytes, blocks);
 }
 
-void mw_calls_count_range(struct mw_calls *calls, const struct mw_event *event)
+void mw_census_count_range(struct mw_census *calls, const struct mw_event *event)
 {
 	struct mw_metric_calls *counted = &calls->metrics[MW_MAPPED];
 
@@ -74,7 +74,7 @@ static void count_value(struct mw_probed *probe, mw_string_id name, uint64_t val
 	mw_tally_add(&probe->values.items[at].tally, value, 1);
 }
 
-void mw_calls_count_probe(struct mw_calls *calls, const struct mw_event *event)
+void mw_census_count_probe(struct mw_census *calls, const struct mw_event *event)
 {
 	struct mw_map_slot *slot = mw_map_put(&calls->probe_numbers, event->name);
 
@@ -103,7 +103,7 @@ static struct mw_probe_stats probe_stats(const struct mw_probed *probe)
 	return stats;
 }
 
-void mw_calls_snapshot(const struct mw_calls *calls, struct mw_snapshot *snapshot)
+void mw_census_snapshot(const struct mw_census *calls, struct mw_snapshot *snapshot)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_metric_calls *counted = &calls->metrics[metric];
@@ -121,7 +121,7 @@ void mw_calls_snapshot(const struct mw_calls *calls, struct mw_snapshot *snapsho
 		snapshot->probes[i] = probe_stats(&calls->probes.items[i]);
 }
 
-void mw_calls_clear(struct mw_calls *calls)
+void mw_census_clear(struct mw_census *calls)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		mw_tally_clear(&calls->metrics[metric].sizes);

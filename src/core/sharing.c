@@ -1,4 +1,4 @@
-#include "core/lines.h"
+#include "core/sharing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +24,7 @@ static uint32_t place_of(const struct line *line, int32_t tid)
 	return at;
 }
 
-void mw_lines_enter(struct mw_lines *lines, uint64_t line, int32_t tid)
+void mw_sharing_enter(struct mw_sharing *lines, uint64_t line, int32_t tid)
 {
 	struct mw_map_slot *slot = mw_map_put(&lines->lines, line);
 	struct line *entry = slot->pointer;
@@ -41,7 +41,7 @@ void mw_lines_enter(struct mw_lines *lines, uint64_t line, int32_t tid)
 	entry->users[at].blocks++;
 }
 
-void mw_lines_leave(struct mw_lines *lines, uint64_t line, int32_t tid)
+void mw_sharing_leave(struct mw_sharing *lines, uint64_t line, int32_t tid)
 {
 	struct line *entry = mw_map_pointer(&lines->lines, line);
 	uint32_t at = entry ? place_of(entry, tid) : 0;
@@ -57,7 +57,8 @@ void mw_lines_leave(struct mw_lines *lines, uint64_t line, int32_t tid)
 	}
 }
 
-uint32_t mw_lines_threads(const struct mw_lines *lines, uint64_t line, uint64_t tids[MW_LINE_BYTES])
+uint32_t mw_sharing_threads(const struct mw_sharing *lines, uint64_t line,
+			    uint64_t tids[MW_LINE_BYTES])
 {
 	const struct line *entry = mw_map_pointer(&lines->lines, line);
 	uint32_t count = entry ? entry->count : 0;
@@ -67,7 +68,7 @@ uint32_t mw_lines_threads(const struct mw_lines *lines, uint64_t line, uint64_t 
 	return count;
 }
 
-void mw_lines_clear(struct mw_lines *lines)
+void mw_sharing_clear(struct mw_sharing *lines)
 {
 	MW_MAP_FOREACH (slot, &lines->lines)
 		free(slot->pointer);
