@@ -3,7 +3,7 @@
 
 #include "export/export.h"
 #include "export/markup.h"
-#include "export/tree.h"
+#include "export/trie.h"
 #include "report/shorten.h"
 
 #define ROW_HEIGHT 18
@@ -16,10 +16,10 @@
 
 struct flame {
 	const struct mw_profile *profile;
-	struct mw_tree tree; /* Labelled with functions. */
+	struct mw_trie tree; /* Labelled with functions. */
 };
 
-static void grow(struct mw_profile *profile, struct mw_tree *tree)
+static void grow(struct mw_profile *profile, struct mw_trie *tree)
 {
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(profile, &profile->view);
 
@@ -28,25 +28,25 @@ static void grow(struct mw_profile *profile, struct mw_tree *tree)
 			continue;
 
 		uint64_t bytes = (uint64_t)rows->items[i].value;
-		uint32_t node = mw_tree_root(tree, bytes);
+		uint32_t node = mw_trie_root(tree, bytes);
 
 		mw_profile_trace(profile, rows, &rows->items[i], false);
 		for (size_t step = profile->path.count; step--;)
-			node = mw_tree_child(
+			node = mw_trie_child(
 				tree, node,
 				profile->places.items[profile->path.items[step]].function, bytes);
 	}
-	mw_tree_link(tree);
+	mw_trie_link(tree);
 }
 
-static double width_of(const struct mw_tree *tree, uint32_t node)
+static double width_of(const struct mw_trie *tree, uint32_t node)
 {
-	double whole = (double)tree->nodes.items[MW_TREE_ROOT].bytes;
+	double whole = (double)tree->nodes.items[MW_TRIE_ROOT].bytes;
 
 	return whole > 0 ? FLAME_WIDTH * (double)tree->nodes.items[node].bytes / whole : 0;
 }
 
-static int height_above(const struct mw_tree *tree, uint32_t node)
+static int height_above(const struct mw_trie *tree, uint32_t node)
 {
 	int height = 0;
 
@@ -83,7 +83,7 @@ static void draw_frame(const struct flame *flame, uint32_t index, double x, int 
 	static const struct mw_function root = { .name = all };
 	const struct mw_node *nodes = flame->tree.nodes.items;
 	const struct mw_function *function =
-		index == MW_TREE_ROOT ? &root
+		index == MW_TRIE_ROOT ? &root
 				      : &flame->profile->functions.items[nodes[index].label];
 	FILE *out = flame->profile->report.page.out;
 	double width = width_of(&flame->tree, index);
@@ -110,25 +110,25 @@ static void draw_frame(const struct flame *flame, uint32_t index, double x, int 
 static struct mw_error *write_flamegraph(struct mw_profile *profile)
 {
 	struct mw_error *error = mw_profile_check_sites(profile);
-	struct mw_tree *tree = &(struct mw_tree){ 0 };
+	struct mw_trie *tree = &(struct mw_trie){ 0 };
 
 	if (error)
 		return error;
 	grow(profile, tree);
 
 	const struct mw_view *view = &profile->view;
-	int base_y = MW_PICTURE_HEAD + height_above(tree, MW_TREE_ROOT) * ROW_HEIGHT;
+	int base_y = MW_PICTURE_HEAD + height_above(tree, MW_TRIE_ROOT) * ROW_HEIGHT;
 	MW_FREED char *figure = mw_profile_figure(profile, view);
 	MW_FREED char *heading = mw_format(
 		"%s: %s", figure,
 		mw_show_size(profile->report.snapshot->totals[view->metric].at[view->at]).text);
 
 	mw_picture_begin(profile, base_y + ROW_HEIGHT + MW_PICTURE_MARGIN, heading);
-	if (tree->nodes.items[MW_TREE_ROOT].bytes)
-		draw_frame(&(struct flame){ profile, *tree }, MW_TREE_ROOT, MW_PICTURE_MARGIN,
+	if (tree->nodes.items[MW_TRIE_ROOT].bytes)
+		draw_frame(&(struct flame){ profile, *tree }, MW_TRIE_ROOT, MW_PICTURE_MARGIN,
 			   base_y);
 	fputs("</svg>\n", profile->report.page.out);
-	mw_tree_release(tree);
+	mw_trie_release(tree);
 	return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "export/export.h"
 #include "export/markup.h"
 #include "export/stream.h"
-#include "export/tree.h"
+#include "export/trie.h"
 #include "report/shorten.h"
 #include "report/who.h"
 #include "util/text.h"
@@ -18,16 +18,16 @@ struct page {
 	struct mw_profile *profile;
 	const struct mw_snapshot *snapshot;
 	FILE *out;
-	struct mw_tree paths; /* Labelled with places. A stack is the number of its last node. */
+	struct mw_trie paths; /* Labelled with places. A stack is the number of its last node. */
 };
 
 static uint32_t keep_path(struct page *page)
 {
 	const mw_path *path = &page->profile->path;
-	uint32_t node = mw_tree_root(&page->paths, 0);
+	uint32_t node = mw_trie_root(&page->paths, 0);
 
 	for (size_t step = path->count; step--;)
-		node = mw_tree_child(&page->paths, node, path->items[step], 0);
+		node = mw_trie_child(&page->paths, node, path->items[step], 0);
 	return node;
 }
 
@@ -288,7 +288,7 @@ static struct mw_error *write_html(struct mw_profile *profile)
 		rest = strstr(slot, SLOT_END) + strlen(SLOT_END);
 	}
 	fputs(rest, page.out);
-	mw_tree_release(&page.paths);
+	mw_trie_release(&page.paths);
 	return NULL;
 }
 

@@ -13,7 +13,7 @@ libmemwatch_a_SOURCES += \
 	src/export/speedscope.c \
 	src/export/stream.c src/export/stream.h \
 	src/export/timeline.c \
-	src/export/tree.c src/export/tree.h
+	src/export/trie.c src/export/trie.h
 
 export_assets = src/export/page.css src/export/page.html src/export/page.js src/export/picture.css
 EXTRA_DIST += $(export_assets)

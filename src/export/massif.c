@@ -4,7 +4,7 @@
 
 #include "export/curves.h"
 #include "export/export.h"
-#include "export/tree.h"
+#include "export/trie.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -15,7 +15,7 @@ struct massif {
 	struct mw_profile *profile;
 	FILE *out;
 	unsigned snapshots;
-	struct mw_tree tree; /* Labelled with places; children are callers. */
+	struct mw_trie tree; /* Labelled with places; children are callers. */
 	uint64_t total_bytes;
 };
 
@@ -66,7 +66,7 @@ static void write_node(const struct massif *massif, uint32_t index, int depth)
 		small_bytes += is_small ? nodes[child].bytes : 0;
 	}
 	write_figures(massif, depth, large + (small > 0), nodes[index].bytes);
-	if (index != MW_TREE_ROOT)
+	if (index != MW_TRIE_ROOT)
 		write_place(massif, nodes[index].label);
 	else if (massif->profile->view.metric >= MW_HEAP)
 		fputs("(heap allocation functions) malloc/new/new[], --alloc-fns, etc.",
@@ -108,17 +108,17 @@ static void write_detailed(struct massif *massif, enum mw_moment at, uint64_t ti
 			continue;
 
 		uint64_t bytes = (uint64_t)rows->items[i].value;
-		uint32_t node = mw_tree_root(&massif->tree, bytes);
+		uint32_t node = mw_trie_root(&massif->tree, bytes);
 
 		mw_profile_trace(profile, rows, &rows->items[i], true);
 		for (size_t step = 0; step < profile->path.count; step++)
-			node = mw_tree_child(&massif->tree, node, profile->path.items[step], bytes);
+			node = mw_trie_child(&massif->tree, node, profile->path.items[step], bytes);
 	}
-	mw_tree_link(&massif->tree);
+	mw_trie_link(&massif->tree);
 	write_snapshot(massif, time_ns, rows->snapshot->totals[view.metric].at[at],
 		       at == MW_AT_PEAK ? "peak" : "detailed");
-	write_node(massif, MW_TREE_ROOT, 0);
-	mw_tree_release(&massif->tree);
+	write_node(massif, MW_TRIE_ROOT, 0);
+	mw_trie_release(&massif->tree);
 }
 
 static void write_history(struct massif *massif)

@@ -1,16 +1,16 @@
-#include "export/tree.h"
+#include "export/trie.h"
 
 #include "util/scoped.h"
 
-uint32_t mw_tree_root(struct mw_tree *tree, uint64_t bytes)
+uint32_t mw_trie_root(struct mw_trie *tree, uint64_t bytes)
 {
 	if (!tree->nodes.count)
 		MW_VEC_PUSH(&tree->nodes, (struct mw_node){ 0 });
-	tree->nodes.items[MW_TREE_ROOT].bytes += bytes;
-	return MW_TREE_ROOT;
+	tree->nodes.items[MW_TRIE_ROOT].bytes += bytes;
+	return MW_TRIE_ROOT;
 }
 
-uint32_t mw_tree_child(struct mw_tree *tree, uint32_t parent, uint32_t label, uint64_t bytes)
+uint32_t mw_trie_child(struct mw_trie *tree, uint32_t parent, uint32_t label, uint64_t bytes)
 {
 	struct mw_map_slot *slot = mw_map_put(&tree->children, (uint64_t)parent << 32 | label);
 
@@ -32,9 +32,9 @@ static int smallest_first(const void *one, const void *other, void *nodes)
 	return (a < b) - (a > b);
 }
 
-void mw_tree_link(struct mw_tree *tree)
+void mw_trie_link(struct mw_trie *tree)
 {
-	mw_tree_root(tree, 0);
+	mw_trie_root(tree, 0);
 
 	size_t count = tree->nodes.count - 1;
 	struct mw_node *nodes = tree->nodes.items;
@@ -51,7 +51,7 @@ void mw_tree_link(struct mw_tree *tree)
 	}
 }
 
-void mw_tree_release(struct mw_tree *tree)
+void mw_trie_release(struct mw_trie *tree)
 {
 	MW_VEC_FREE(&tree->nodes);
 	mw_map_clear(&tree->children);
