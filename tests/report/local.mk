@@ -23,3 +23,11 @@ tests_report_test_summary_LDADD = $(UNIT_LIBS)
 tests_report_test_diff_SOURCES = tests/report/test_diff.c $(report_fixture)
 tests_report_test_diff_CFLAGS = $(UNIT_CFLAGS)
 tests_report_test_diff_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/report/holder tests/report/holder_rebuilt
+tests_report_holder_CFLAGS = $(AM_CFLAGS) -g
+tests_report_holder_rebuilt_SOURCES = tests/report/holder.c
+tests_report_holder_rebuilt_CFLAGS = $(AM_CFLAGS) -g -DREBUILT
+
+TESTS += tests/report/test_reports.py tests/report/test_gates.py
+EXTRA_DIST += tests/report/test_reports.py tests/report/test_gates.py
