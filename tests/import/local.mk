@@ -17,3 +17,5 @@ EXTRA_DIST += \
 	contrib/compat/memwatch_compat.py \
 	contrib/compat/memwatch_plot.py \
 	contrib/compat/parse_strace
+
+include tests/fuzz/local.mk

@@ -1,0 +1,85 @@
+"""The inputs that fuzzing starts from. `corpus.py FOLDER` writes FOLDER/TARGET/seed-N."""
+import gzip
+import json
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path[:0] = [str(Path(__file__).resolve().parent.parent / name) for name in ("", "import")]
+import harness
+from samples import (THREAD, at, brk, clone, dump, execve, log, mmap, munmap, random_calls,
+                     random_heap_calls, report, trace, trace_text, write)
+
+HEAP_CALLS = random_heap_calls(1, 30)[0]
+FRAMES = [" > /lib/libc.so.6(mmap64@GLIBC_2.2.5+0x17) [0x1019]", " > /a(f(int)+0x9) [0x11] f.cc:4"]
+TREE = log(
+    (7, "06:17:20.1 " + execve()), (7, brk()), (7, brk(9000)), (7, mmap(0, 4)), *FRAMES, (7, clone(8, THREAD)),
+    (8, f"munmap({at(0)}, 4096 <unfinished ...>"), (7, mmap(0, 1)), (8, "<... munmap resumed>) = 0 <0.01>"),
+    (7, "vfork( <unfinished ...>"), (9, execve("b")), (7, "<... vfork resumed>) = 9"), (7, clone(10)),
+    (9, "shmget(IPC_PRIVATE, 9000, 0600) = 3"), (9, f"shmat(3, NULL, 0) = {at(9)}"), (9, f"shmdt({at(9)}) = 0"),
+    (9, "exit_group(1) = ?"), (9, "+++ exited with 1 +++"), (10, "exit(0) = ?"),
+    (7, "--- SIGCHLD {si_code=CLD_KILLED, si_pid=10, si_status=SIGKILL} ---"),
+    (8, 'execve("/c", ["\\x63\\n"...], NULL <pid changed to 7 ...>'), (7, "+++ superseded by execve in pid 8 +++"),
+    (7, "<... execve resumed>) = 0"), (7, "+++ killed by SIGRT_2 +++"))
+ON_STDERR = log(
+    "set_tid_address(0x1) = 7", "fork(strace: Process 8 attached", ") = 8", "say[pid 8] " + mmap(0, 1),
+    f"[pid 7<a>] 1798179441.5 [0001] mmap(NULL, 1, 0x3, 0x1, 3</a\\76>, 0) = {at(4)}",
+    "[pid 8] +++ exited with 0 +++", "  0.25 " + munmap(4, 1))
+ATTACHED = log("strace: Process 7 attached with 2 threads", "[pid 8] " + mmap(0, 1), "[pid 7] " + brk())
+RUNS = [TREE, dump(), trace(HEAP_CALLS)]
+
+
+def recordings():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for index, content in enumerate(RUNS):
+            report("--record", folder / "out", *["--record-addresses"] * (index % 2), write(folder / "in", content))
+            yield (folder / "out").read_bytes()
+
+
+def records(recording):
+    """The header's flags, and what its chunks unpack to."""
+    offset, packed = 20, b""
+    while offset < len(recording):
+        (length,) = struct.unpack_from("<I", recording, offset)
+        packed += recording[offset + 12:offset + 12 + length]
+        offset += 12 + length
+    return recording[16:17] + harness.run(harness.need("zstd"), "-dc", input=packed, encoding=None).stdout
+
+
+def reports():
+    with tempfile.TemporaryDirectory() as folder:
+        return [json.dumps(report(write(Path(folder) / "in", content))) for content in RUNS[:2]]
+
+
+SEEDS = {
+    "strace": lambda: [TREE, ON_STDERR, ATTACHED, log(*random_calls(1, 12)[0]), gzip.compress(TREE.encode())],
+    "strace-set": lambda: [
+        log(mmap(0, 2), clone(8), clone(9, THREAD), "\f" + mmap(4, 1), "\f" + munmap(0, 1), "exit_group(0) = ?"),
+        log("23:59:59.5 " + clone(8), "\f00:00:01.5 " + mmap(4, 1) + " <0.5>"), TREE + "\f" + log(brk())],
+    "chattymalloc": lambda: [*(trace([None, *HEAP_CALLS, None], layout) for layout in ("v1", "v2", "v3")),
+                             *(trace_text(HEAP_CALLS, prefix) for prefix in ("", "{tid}: ", "12 {tid} "))],
+    "memdump": lambda: [dump(), dump([b""], [(0, 5, 0, 0)]), bytes(8)],
+    "json": reports,
+    "recording-file": lambda: list(recordings()),
+    "recording": lambda: list(map(records, recordings())),
+    "suppressions": lambda: ["cache_fill\f# Ours\nleak:^cache_*l$\r\n leak:libc.so \nrace:x\n"],
+    "specs": lambda: ["0Pool::take@size=arg2*count:i32,arena=arg1\f1?give*@ptr=block",
+                      "2grow@ptr=arg1,size=0x10\f3reset@arena=arg1\f4make@parent=arg1\f5f@n=arg1,m=2*arg3"],
+    "pattern": lambda: ["Alloc<*>\fToken* Alloc<Token>(int) const [clone .isra.0]",
+                        "a::operator[]\fa::operator[](int)", "[!a-f]?\\*x\fz1*x.constprop.0",
+                        "*lambda*\f(anonymous namespace)::f[abi:cxx11]()::{lambda()#1}::operator()() const"],
+    "options": lambda: ["# A comment\n--alloc 'f@size=arg1' \\\n--max \"rss=\\\"\" 1.5GiB 500ms 2m 64k\r\n"],
+    "perf-map": lambda: ["7f3a10004000 1c0 JS:*parse app.js:12\n1000 20 a\n0x1008 ffff b c\n1000 8 cut"],
+}
+
+
+def write_seeds(target, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    return [write(folder / f"seed-{index}", seed) for index, seed in enumerate(SEEDS[target]())]
+
+
+if __name__ == "__main__":
+    for name in SEEDS:
+        write_seeds(name, Path(sys.argv[1]) / name)
