@@ -6,7 +6,7 @@
 #ifndef MW_AGENT_AGENT_H
 #define MW_AGENT_AGENT_H
 
-#include "agent/cpu.h"
+#include "arch/cpu.h"
 #include "agent/shared.h"
 
 #define MW_LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -22,7 +22,7 @@ struct mw_caller {
 	uint64_t pc, sp, fp;
 };
 
-struct mw_thread *mw_thread_find(void);
+struct mw_thread *mw_thread_find(struct mw_shared *shared);
 
 /*
  * The calling thread; NULL if the agent is off. The memory stays mapped for good, but the tracer
@@ -30,14 +30,18 @@ struct mw_thread *mw_thread_find(void);
  */
 MW_INLINE struct mw_thread *mw_thread_self(void)
 {
-	if (MW_LIKELY(MW_LOAD(mw_control.mode, RELAXED) == MW_AGENT_ON)) {
-		uint64_t key = mw_cpu_thread_pointer();
-		struct mw_shared *shared = mw_control.shared;
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
 
-		if (MW_LIKELY(shared && key && shared->threads[mw_thread_home(key)].key == key))
-			return &shared->threads[mw_thread_home(key)];
+	if (MW_UNLIKELY(!shared))
+		return NULL;
+	if (MW_LIKELY(mw_control.has_tls)) {
+		uint64_t key = mw_cpu_thread_pointer();
+		struct mw_thread *thread = &shared->threads[mw_thread_home(key)];
+
+		if (MW_LIKELY(key && MW_LOAD(thread->key, RELAXED) == key))
+			return thread;
 	}
-	return mw_thread_find();
+	return mw_thread_find(shared);
 }
 
 bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes);
@@ -58,7 +62,7 @@ void mw_sample_mark(uint64_t addr);
 /* Whether to log a release. */
 MW_INLINE bool mw_sample_may_hold(uint64_t addr)
 {
-	struct mw_shared *shared = mw_control.shared;
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
 
 	return !mw_control.sample_bytes ||
 	       (shared && MW_LOAD(shared->marks[mw_mark_index(addr)], RELAXED));
@@ -70,6 +74,9 @@ MW_INLINE bool mw_sample_may_hold(uint64_t addr)
  */
 void mw_log_named(struct mw_thread *thread, const struct mw_caller *caller, bool whole_stack,
 		  const uint64_t *words, uint32_t count);
+
+/* The size of the caller's frame, up to its CFA; 0 if that is not known for sure. */
+uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller *caller);
 
 #pragma GCC visibility pop
 

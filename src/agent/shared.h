@@ -40,6 +40,7 @@ enum {
 	MW_LANES = 256,
 	MW_WIDE_LANES = 12, /* The first threads to allocate tend to be the busy ones. */
 	MW_SPARE_LANES = 8, /* The last: lent for one call to a thread that has none to use. */
+	MW_OWN_LANES = MW_LANES - MW_SPARE_LANES,
 	MW_WIDE_RING_WORDS = 1 << 17,
 	MW_NARROW_RING_WORDS = 1 << 12,
 	MW_THREAD_BITS = 14,
@@ -49,7 +50,8 @@ enum {
 	MW_TOLD_BITS = 12,
 	MW_WALK_FRAMES = 272, /* The most that the agent unwinds itself. */
 	MW_KEPT_FRAMES = 352,
-	MW_MAX_WORDS = 16, /* Of an MW_RECORD_NAMED. */
+	MW_RECORD_WORDS = 2,
+	MW_MAX_WORDS = 16, /* More than those, in an MW_RECORD_NAMED. */
 };
 
 /* Records */
@@ -64,11 +66,15 @@ enum mw_record_kind {
 	MW_RECORD_ODD_ALLOC,
 	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first. */
 	MW_RECORD_STACK,
-	/* Fills MW_SLOT_ASKED, while the thread waits. value: a return address; then sp and fp. */
+	/* Fills MW_SLOT_ASKED, while the thread waits. value: a return address; then sp, fp, and
+	 * the return address whose rule was wanted. */
 	MW_RECORD_ASK,
 	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
 	MW_RECORD_NAMED,
 };
+
+/* Beyond enum mw_op: a realloc to no bytes, whose release stands alone. */
+#define MW_OP_REALLOC_AWAY 31
 
 /* A lane's slots hold the stacks that it has told of lately. */
 enum {
@@ -100,13 +106,14 @@ static inline uint64_t mw_even(uint64_t count)
 
 /* Unwind rules */
 
-/* A struct mw_rule in one word; see mw_rule_pack. Zero is none. */
+/* A struct mw_rule in one word. Zero is none. */
 enum {
 	MW_PACKED_VALID = 1,
 	MW_PACKED_FROM_FP = 2,
 	MW_PACKED_END = 4,
 	MW_PACKED_ASK = 8, /* Only the tracer can unwind this frame. */
-	MW_PACKED_CFA_SHIFT = 4,
+	MW_PACKED_GUESSED = 16,
+	MW_PACKED_CFA_SHIFT = 5,
 	MW_PACKED_RA_SHIFT = 32,
 	MW_PACKED_FP_SHIFT = 48,
 };
@@ -125,6 +132,7 @@ static inline uint32_t mw_rule_home(uint64_t pc)
 
 #define MW_THREAD_GONE 1 /* In `key`: the entry may be used again, but ends no search. */
 #define MW_THREAD_BARE 2 /* The key of a thread that has no thread pointer. */
+#define MW_NO_LANE 1 /* In `lane_at`: all were taken. */
 
 enum mw_stream {
 	MW_STREAM_HEAP,
@@ -164,7 +172,7 @@ struct mw_check {
 
 /* A frame of the stack that is being unwound. */
 struct mw_new_frame {
-	uint64_t pc, sp, fp, rule, cfa;
+	uint64_t pc, sp, fp, rule;
 };
 
 /* The unwinder's memory. The tracer never reads it. */
@@ -215,9 +223,19 @@ static inline uint32_t mw_mark_index(uint64_t addr)
 	return (uint32_t)((addr >> 4) + (addr >> 20) * 0x9e37) & ((1 << MW_MARK_BITS) - 1);
 }
 
-/* The whole */
+/* A count that has overflowed stays as it is. It makes a bounded number of tries. */
+static inline void mw_mark_add(uint8_t *marks, uint64_t addr, int change)
+{
+	uint8_t *mark = &marks[mw_mark_index(addr)];
+	uint8_t count = MW_LOAD(*mark, RELAXED);
 
-#define MW_TRACER_MASK 0x3fffffff /* FUTEX_TID_MASK */
+	for (int tries = 0; tries < UINT8_MAX && count != MW_MARK_STUCK; tries++)
+		if (__atomic_compare_exchange_n(mark, &count, (uint8_t)(count + change), false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return;
+}
+
+/* The whole */
 
 struct mw_shared {
 	uint32_t tracer;     /* A robust futex: the kernel clears its id when the tracer dies. */
@@ -226,6 +244,7 @@ struct mw_shared {
 	uint32_t spares_used;
 	uint64_t lost; /* Calls that could not be logged. */
 	MW_OWN_LINE uint64_t turn;
+	uint32_t draining; /* The tracer needs no waking. */
 	/* Counts of the live sampled blocks by mw_mark_index. The tracer counts them down. */
 	MW_OWN_LINE uint8_t marks[1 << MW_MARK_BITS];
 	struct mw_rule_entry rules[1 << MW_RULE_BITS]; /* Open addressing; the tracer writes. */
@@ -235,21 +254,20 @@ struct mw_shared {
 		       (MW_LANES - MW_WIDE_LANES) * MW_NARROW_RING_WORDS];
 };
 
-/* The agent's only variable, which a fork zeroes. The tracer writes `mode` last. */
+/* Where a thread may be found, at the first step and those that follow. */
+static inline struct mw_thread *mw_thread_probe(struct mw_shared *shared, uint64_t key, uint32_t step)
+{
+	return &shared->threads[(mw_thread_home(key) + step) & ((1 << MW_THREAD_BITS) - 1)];
+}
 
-enum mw_agent_mode {
-	MW_AGENT_OFF,
-	MW_AGENT_EARLY, /* The thread pointer may not be set yet. */
-	MW_AGENT_ON,
-};
-
+/* The agent's only variable. A fork zeroes it; the tracer writes it while no thread runs. */
 struct mw_control {
-	struct mw_shared *shared;
-	uint64_t sample_bytes; /* 0: every call. */
+	struct mw_shared *shared; /* NULL: the agent is off. */
+	uint64_t sample_bytes;    /* 0: every call. */
 	uint64_t seed;
 	uint32_t depth;
-	uint32_t can_ring; /* A call of munmap stops at the tracer, and so wakes it. */
-	uint64_t mode;     /* enum mw_agent_mode */
+	bool has_tls;  /* Thread pointers are set up. */
+	bool can_ring; /* A call of munmap stops at the tracer, and so wakes it. */
 };
 
 /* Hooks */
@@ -259,6 +277,15 @@ struct mw_site {
 	uint64_t original; /* Behaves as the function did. */
 	uint64_t entry;
 	uint64_t data[]; /* The hook's own. */
+};
+
+#define MW_NO_ARGUMENT UINT8_MAX
+
+/* The data of a hook on the malloc family. Arguments count from 0. */
+struct mw_heap_hook {
+	uint64_t substitute; /* For an operator new: the malloc or memalign to call instead. */
+	uint8_t op;          /* enum mw_op */
+	uint8_t size, factor, pointer, alignment;
 };
 
 #endif

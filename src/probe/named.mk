@@ -6,6 +6,12 @@ libmemwatch_a_SOURCES += \
 	src/arch/patch_x86.c \
 	src/probe/expr.c src/probe/expr.h \
 	src/probe/functions.c src/probe/functions.h \
+	src/probe/named.c src/probe/named.h \
+	src/probe/named_arenas.c src/probe/named_arenas.h \
+	src/probe/named_finish.c \
+	src/probe/named_nearest.c \
+	src/probe/named_plan.c \
+	src/probe/named_record.c \
 	src/probe/named_state.h \
 	src/probe/params.c src/probe/params.h \
 	src/probe/params_index.c src/probe/params_index.h \

@@ -1,0 +1,236 @@
+/*
+ * The entries for malloc and its family. Each takes the function's first four arguments, then what
+ * MW_HOOK_ARGUMENTS adds.
+ */
+#include "agent/lane.h"
+
+#define ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2, uint64_t a3
+#define ENTRY(name)                                                                                \
+	uint64_t name(ARGUMENTS, const struct mw_site *site, uint64_t fp);                         \
+	uint64_t name(ARGUMENTS, const struct mw_site *site, uint64_t fp)
+#define CALLER()                                                                                   \
+	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)),       \
+			     (uintptr_t)__builtin_dwarf_cfa(), fp })
+
+#define NESTING_BYTES (64 << 10) /* No allocator uses more stack between two of its entries. */
+#define SIZE_BITS (64 - MW_TAG_HIGH_SHIFT)
+
+/* NOLINTBEGIN(performance-no-int-to-ptr): the addresses are this process's own. */
+
+MW_INLINE uint64_t call(uint64_t function, ARGUMENTS)
+{
+	return ((uint64_t(*)(ARGUMENTS))function)(a0, a1, a2, a3);
+}
+
+/*
+ * Whether an allocator is calling one of its own entries. A guard that a longjmp has left behind is
+ * told by its place, or by its mark having been overwritten.
+ */
+MW_INLINE bool is_nested(const struct mw_thread *thread, uint64_t sp)
+{
+	uint64_t guard = thread->guard;
+
+	return MW_UNLIKELY(guard) && guard - sp < NESTING_BYTES &&
+	       *(const uint64_t *)guard == ~guard;
+}
+
+MW_INLINE uint64_t call_guarded(struct mw_thread *thread, uint64_t function, ARGUMENTS)
+{
+	volatile uint64_t mark = ~(uintptr_t)&mark;
+	uint64_t result = 0;
+
+	thread->guard = (uintptr_t)&mark;
+	result = call(function, a0, a1, a2, a3);
+	thread->guard = 0;
+	return result;
+}
+
+MW_INLINE uint64_t word_at(uint64_t addr)
+{
+	return *(const uint64_t *)addr;
+}
+
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+/* NULL if the call is to go straight through. */
+MW_INLINE struct mw_thread *watcher(uint64_t sp)
+{
+	struct mw_thread *thread = mw_thread_self();
+
+	return MW_LIKELY(thread && !is_nested(thread, sp)) ? thread : NULL;
+}
+
+MW_INLINE const struct mw_heap_hook *hook_of(const struct mw_site *site)
+{
+	return (const struct mw_heap_hook *)site->data;
+}
+
+MW_INLINE uint64_t argument(uint8_t index, ARGUMENTS)
+{
+	const uint64_t all[] = { a0, a1, a2, a3 };
+
+	return all[index & 3];
+}
+
+MW_INLINE uint64_t size_of(const struct mw_heap_hook *hook, ARGUMENTS)
+{
+	uint64_t size = argument(hook->size, a0, a1, a2, a3);
+
+	if (hook->factor != MW_NO_ARGUMENT &&
+	    __builtin_mul_overflow(size, argument(hook->factor, a0, a1, a2, a3), &size))
+		return UINT64_MAX;
+	return size;
+}
+
+/* If it failed, addr is the block that a realloc has left as it was. */
+static void log_alloc(const struct mw_caller *caller, unsigned op, uint64_t addr, uint64_t size,
+		      bool failed)
+{
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_thread *thread = mw_thread_self();
+	struct mw_lane *lane = thread ? mw_lane_open(shared, thread, caller->sp) : NULL;
+	uint32_t slot = 0;
+
+	if (MW_UNLIKELY(!lane))
+		return;
+	if (MW_UNLIKELY(mw_control.sample_bytes) && !failed)
+		mw_sample_mark(addr);
+	slot = mw_lane_stack(shared, lane, caller);
+	if (MW_LIKELY(slot != MW_NO_SLOT && !failed && !(size >> SIZE_BITS)))
+		mw_lane_put(shared, lane, addr, mw_tag_with_slot(MW_RECORD_ALLOC, op, slot, size),
+			    NULL, 0);
+	else if (slot != MW_NO_SLOT)
+		mw_lane_put(shared, lane, addr,
+			    mw_tag_with_slot(MW_RECORD_ODD_ALLOC, op, slot, failed), &size, 1);
+	mw_lane_close(lane);
+}
+
+static void log_free(struct mw_thread *thread, uint64_t pc, uint64_t sp, unsigned op, uint64_t addr)
+{
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_lane *lane = mw_lane_open(shared, thread, sp);
+
+	if (MW_UNLIKELY(!lane))
+		return;
+	mw_lane_put(shared, lane, addr, mw_tag(MW_RECORD_FREE, op, pc), NULL, 0);
+	mw_lane_close(lane);
+}
+
+MW_INLINE void note_result(struct mw_thread *thread, struct mw_caller caller,
+			   const struct mw_site *site, uint64_t addr, uint64_t size)
+{
+	if (!addr ? size != 0 : mw_sample_takes(thread, MW_STREAM_HEAP, size))
+		log_alloc(&caller, hook_of(site)->op, addr, size, !addr);
+}
+
+/* Takes the size first and returns the block. */
+ENTRY(mw_enter_malloc)
+{
+	struct mw_thread *thread = watcher(CALLER().sp);
+	uint64_t addr = 0;
+
+	if (!thread)
+		return call(site->original, a0, a1, a2, a3);
+	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
+	note_result(thread, CALLER(), site, addr, a0);
+	return addr;
+}
+
+/* Returns the block. */
+ENTRY(mw_enter_alloc)
+{
+	struct mw_thread *thread = watcher(CALLER().sp);
+	uint64_t size = size_of(hook_of(site), a0, a1, a2, a3);
+	uint64_t addr = 0;
+
+	if (!thread)
+		return call(site->original, a0, a1, a2, a3);
+	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
+	note_result(thread, CALLER(), site, addr, size);
+	return addr;
+}
+
+ENTRY(mw_enter_posix_memalign)
+{
+	struct mw_thread *thread = watcher(CALLER().sp);
+	uint64_t error = 0;
+
+	if (!thread)
+		return call(site->original, a0, a1, a2, a3);
+	error = call_guarded(thread, site->original, a0, a1, a2, a3);
+	note_result(thread, CALLER(), site, (int)error ? 0 : word_at(a0), a2);
+	return error;
+}
+
+/* Returns a copy of a string, which it did not get from malloc's entry. */
+ENTRY(mw_enter_strdup)
+{
+	struct mw_thread *thread = watcher(CALLER().sp);
+	const volatile char *copy = NULL;
+	uint64_t len = 0;
+
+	if (!thread)
+		return call(site->original, a0, a1, a2, a3);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	copy = (const char *)call_guarded(thread, site->original, a0, a1, a2, a3);
+	while (copy && copy[len])
+		len++;
+	note_result(thread, CALLER(), site, (uintptr_t)copy, len + 1);
+	return (uintptr_t)copy;
+}
+
+ENTRY(mw_enter_realloc)
+{
+	const struct mw_heap_hook *hook = hook_of(site);
+	struct mw_caller caller = CALLER();
+	struct mw_thread *thread = watcher(caller.sp);
+	uint64_t old = argument(hook->pointer, a0, a1, a2, a3);
+	uint64_t size = size_of(hook, a0, a1, a2, a3);
+	uint64_t addr = 0;
+
+	if (!thread)
+		return call(site->original, a0, a1, a2, a3);
+	if (old && mw_sample_may_hold(old))
+		log_free(thread, caller.pc, caller.sp, size ? hook->op : MW_OP_REALLOC_AWAY, old);
+	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
+	if (!addr && size)
+		log_alloc(&caller, hook->op, old, size, true);
+	else
+		note_result(thread, caller, site, addr, size);
+	return addr;
+}
+
+/* Takes the block first. */
+ENTRY(mw_enter_free)
+{
+	struct mw_thread *thread = NULL;
+
+	/* Going unguarded, an inner call is asked the same question and gives the same answer. */
+	if (!a0 || !mw_sample_may_hold(a0) || !(thread = watcher(CALLER().sp)))
+		return call(site->original, a0, a1, a2, a3);
+	log_free(thread, CALLER().pc, CALLER().sp, hook_of(site)->op, a0);
+	return call_guarded(thread, site->original, a0, a1, a2, a3);
+}
+
+/*
+ * For mw_enter_new, which passes the caller's own pc and sp, and jumps to the original if this
+ * returns 0: an exception must not meet a frame of the agent's.
+ */
+uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
+		    const struct mw_site *site, uint64_t fp);
+uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
+		    const struct mw_site *site, uint64_t fp)
+{
+	const struct mw_heap_hook *hook = hook_of(site);
+	struct mw_thread *thread = watcher(sp);
+	uint64_t addr = 0;
+
+	if (!thread)
+		return 0;
+	if (hook->alignment == MW_NO_ARGUMENT)
+		addr = call_guarded(thread, hook->substitute, size, 0, 0, 0);
+	else
+		addr = call_guarded(thread, hook->substitute, alignment, size, 0, 0);
+	note_result(thread, (struct mw_caller){ pc, sp, fp }, site, addr, size);
+	return addr;
+}

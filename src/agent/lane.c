@@ -1,0 +1,160 @@
+/* Getting a lane, and waiting for the tracer. */
+#include "agent/lane.h"
+
+#include <linux/futex.h>
+#include <linux/time_types.h>
+
+#define NAP_NS 10000000 /* Between looks at whether the tracer lives. */
+#define SPARE_NAP_NS 50000
+#define SPARE_TRIES 100000
+
+static void nap(uint32_t *word, uint32_t value, long time_ns)
+{
+	struct __kernel_timespec timeout = { .tv_nsec = time_ns };
+
+	mw_cpu_syscall(__NR_futex, (uintptr_t)word, FUTEX_WAIT, value, (uintptr_t)&timeout);
+}
+
+static bool tracer_lives(struct mw_shared *shared)
+{
+	if (MW_LOAD(shared->tracer, RELAXED) & FUTEX_TID_MASK)
+		return true;
+	/* Another tracer may have come since. */
+	__atomic_compare_exchange_n(&mw_control.shared, &shared, NULL, false, __ATOMIC_RELAXED,
+				    __ATOMIC_RELAXED);
+	return false;
+}
+
+static bool claim(uint64_t *word, uint64_t value)
+{
+	uint64_t vacant = 0;
+
+	return !MW_LOAD(*word, RELAXED) && __atomic_compare_exchange_n(word, &vacant, value, false,
+								       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+static void raise_to(uint32_t *count, uint32_t least)
+{
+	uint32_t seen = MW_LOAD(*count, RELAXED);
+
+	while (seen < least && !__atomic_compare_exchange_n(count, &seen, least, false,
+							    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		continue;
+}
+
+/* Whatever its last user left behind, but the stacks that it has told of. */
+static struct mw_lane *renew(struct mw_shared *shared, struct mw_lane *lane)
+{
+	uint32_t index = (uint32_t)(lane - shared->lanes);
+
+	lane->ring_at = mw_ring_start(index);
+	lane->ring_mask = mw_ring_words(index) - 1;
+	lane->turn = 0;
+	lane->trail.stack_low = lane->trail.stack_high = 0;
+	lane->trail.count = lane->trail.told_count = 0;
+	return lane;
+}
+
+static struct mw_lane *adopt(struct mw_shared *shared, struct mw_thread *thread, uint64_t sp)
+{
+	for (uint32_t i = 0; i < MW_OWN_LANES; i++) {
+		struct mw_lane *lane = &shared->lanes[i];
+
+		if (claim(&lane->owner, MW_LOAD(thread->key, RELAXED))) {
+			MW_STORE(lane->busy, sp, RELAXED);
+			raise_to(&shared->lanes_used, i + 1);
+			thread->lane_at = (uint64_t)((char *)lane - (char *)shared);
+			return renew(shared, lane);
+		}
+	}
+	thread->lane_at = MW_NO_LANE;
+	return NULL;
+}
+
+/* A signal handler has jumped out of the call that used it, if we stand no deeper than that. */
+static bool is_abandoned(const struct mw_lane *lane, uint64_t sp)
+{
+	uint64_t busy = MW_LOAD(lane->busy, RELAXED);
+
+	return busy == sp || (busy < sp && sp < lane->trail.stack_high);
+}
+
+static struct mw_lane *borrow_spare(struct mw_shared *shared, uint64_t sp)
+{
+	for (uint32_t tries = 0; tries < SPARE_TRIES && tracer_lives(shared); tries++) {
+		uint32_t idle = 0;
+
+		for (uint32_t i = 0; i < MW_SPARE_LANES; i++) {
+			if (claim(&shared->lanes[MW_OWN_LANES + i].busy, sp)) {
+				raise_to(&shared->spares_used, i + 1);
+				return renew(shared, &shared->lanes[MW_OWN_LANES + i]);
+			}
+		}
+		nap(&idle, 0, SPARE_NAP_NS);
+	}
+	__atomic_fetch_add(&shared->lost, 1, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+struct mw_lane *mw_lane_borrow(struct mw_shared *shared, struct mw_thread *thread, uint64_t sp)
+{
+	uint64_t lane_at = thread->lane_at;
+	struct mw_lane *own = (struct mw_lane *)((char *)shared + lane_at);
+
+	if (!lane_at && (own = adopt(shared, thread, sp)))
+		return own;
+	if (lane_at > MW_NO_LANE && is_abandoned(own, sp)) {
+		MW_STORE(own->busy, sp, RELAXED);
+		return renew(shared, own);
+	}
+	return borrow_spare(shared, sp);
+}
+
+bool mw_lane_take_turn(struct mw_shared *shared, struct mw_lane *lane, uint64_t key)
+{
+	uint64_t turn = 0;
+
+	if (!tracer_lives(shared) || !mw_lane_reserve(shared, lane, MW_RECORD_WORDS))
+		return false;
+	turn = __atomic_add_fetch(&shared->turn, 1, __ATOMIC_SEQ_CST);
+	mw_lane_publish(shared, lane, key, mw_tag(MW_RECORD_TURN, 0, turn), MW_RECORD_WORDS);
+	lane->turn = turn;
+	return true;
+}
+
+bool mw_lane_wait(struct mw_shared *shared, struct mw_lane *lane, uint32_t room_words)
+{
+	bool rung = !mw_control.can_ring || MW_LOAD(shared->draining, RELAXED);
+
+	while (tracer_lives(shared)) {
+		uint32_t tail = MW_LOAD(lane->tail, ACQUIRE);
+
+		lane->limit = tail + lane->ring_mask + 1;
+		if (lane->limit - MW_LOAD(lane->head, RELAXED) >= room_words)
+			return true;
+		MW_STORE(lane->waiting, 1, SEQ_CST);
+		if (rung)
+			nap(&lane->tail, tail, NAP_NS);
+		else
+			mw_cpu_syscall(__NR_munmap, 0, 0, 0, 0);
+		rung = true;
+	}
+	return false;
+}
+
+void mw_log_named(struct mw_thread *thread, const struct mw_caller *caller, bool whole_stack,
+		  const uint64_t *words, uint32_t count)
+{
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_lane *lane = mw_lane_open(shared, thread, caller->sp);
+	uint32_t slot = MW_SLOT_CALLER;
+
+	if (!lane)
+		return;
+	if (whole_stack)
+		slot = mw_lane_stack(shared, lane, caller);
+	if (slot != MW_NO_SLOT)
+		mw_lane_put(shared, lane, caller->pc,
+			    mw_tag_with_slot(MW_RECORD_NAMED, 0, slot, count), words, count);
+	mw_lane_close(lane);
+}

@@ -1,0 +1,101 @@
+/* The agent's state for each thread, found by its thread pointer, and the sampler. */
+#include "agent/agent.h"
+
+#define LOG_FRACTION_BITS 24
+#define LN_2 UINT64_C(0xb17217f7) /* Times 2^32. */
+
+struct mw_control mw_control;
+
+static uint64_t own_key(void)
+{
+	bool has_tls = mw_control.has_tls;
+	uint64_t key = has_tls ? mw_cpu_thread_pointer() : mw_cpu_early_thread_pointer();
+
+	if (key && !has_tls)
+		mw_control.has_tls = true;
+	return key ? key : MW_THREAD_BARE;
+}
+
+struct mw_thread *mw_thread_find(struct mw_shared *shared)
+{
+	uint64_t key = own_key();
+
+	for (uint32_t step = 0; step < MW_THREAD_PROBES; step++) {
+		uint64_t found = MW_LOAD(mw_thread_probe(shared, key, step)->key, RELAXED);
+
+		if (found == key)
+			return mw_thread_probe(shared, key, step);
+		if (!found)
+			break;
+	}
+	for (uint32_t step = 0; step < MW_THREAD_PROBES; step++) {
+		struct mw_thread *thread = mw_thread_probe(shared, key, step);
+		uint64_t found = MW_LOAD(thread->key, RELAXED);
+
+		if (found <= MW_THREAD_GONE &&
+		    __atomic_compare_exchange_n(&thread->key, &found, key, false, __ATOMIC_ACQUIRE,
+						__ATOMIC_RELAXED))
+			return thread;
+	}
+	__atomic_fetch_add(&shared->lost, 1, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+/* splitmix64 */
+static uint64_t next_random(struct mw_thread *thread)
+{
+	uint64_t value = thread->random += MW_SPREAD;
+
+	value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
+	return value ^ value >> 31;
+}
+
+/* -log2(value / 2^64) in fixed point: each squaring of the mantissa yields a bit. */
+static uint64_t negative_log2(uint64_t value)
+{
+	unsigned zeros = (unsigned)__builtin_clzll(value);
+	uint64_t mantissa = value << zeros >> 32;
+	uint64_t fraction = 0;
+
+	for (int i = 0; i < LOG_FRACTION_BITS; i++) {
+		uint64_t square = mantissa * mantissa;
+		uint64_t bit = square >> 63;
+
+		fraction = fraction << 1 | bit;
+		mantissa = square >> (31 + bit);
+	}
+	return ((uint64_t)(zeros + 1) << LOG_FRACTION_BITS) - fraction;
+}
+
+/* Exponential, rounded up: a block of Z bytes then reaches it with chance 1 - e^(-Z/R). */
+static int64_t next_gap(struct mw_thread *thread)
+{
+	uint64_t means = negative_log2(next_random(thread) | 1) * LN_2 >> 32;
+
+	return (int64_t)((unsigned __int128)means * mw_control.sample_bytes >> LOG_FRACTION_BITS) + 1;
+}
+
+bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
+{
+	if (!thread->random)
+		thread->random = __atomic_add_fetch(&mw_control.seed, 1, __ATOMIC_RELAXED);
+	if (!thread->until_sample[stream]) {
+		int64_t first = next_gap(thread);
+
+		if (size_bytes < (uint64_t)first) {
+			thread->until_sample[stream] = first - (int64_t)size_bytes;
+			return false;
+		}
+	}
+	thread->until_sample[stream] = next_gap(thread);
+	return true;
+}
+
+void mw_sample_mark(uint64_t addr)
+{
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+
+	if (mw_control.sample_bytes && shared)
+		mw_mark_add(shared->marks, addr, 1);
+}

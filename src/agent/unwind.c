@@ -1,0 +1,282 @@
+/*
+ * Unwinding inside the target, by rules that the tracer has published.
+ *
+ * Consecutive stacks of a thread mostly share their outer part. So the walk stops at the first
+ * frame that the last stack had too, once it has checked that every word which led outwards from
+ * there is unchanged: those loads do not depend on each other, and are many times faster than
+ * unwinding. A stack is known by its hash, and its frames are sent only when no slot holds it.
+ */
+#include <linux/errno.h>
+#include <linux/futex.h>
+#include <linux/time_types.h>
+
+#include "agent/lane.h"
+
+#define GRAIN UINT64_C(4096) /* No page is smaller. */
+#define NEAR_BYTES (16 * GRAIN)
+#define FRAME_MAX_BYTES (UINT64_C(16) << 20)
+#define SPARE_DEPTH 16 /* Frames beyond the wanted depth, so that a cut stack can be reused. */
+#define OWN_DEPTH 4    /* Frames of the agent's, which the tracer leaves out. */
+#define WORD sizeof(uint64_t)
+
+/* Asks the kernel, by the one syscall that no sandbox forbids. */
+static bool is_readable(uint64_t addr)
+{
+	struct __kernel_timespec at_once = { 0 };
+
+	return mw_cpu_syscall(__NR_futex, addr, FUTEX_WAIT_PRIVATE, (uint32_t)MW_SPREAD,
+			      (uintptr_t)&at_once) != -EFAULT;
+}
+
+/* Extends what is known to be readable over addr, unless a gap comes first. */
+static __attribute__((noinline)) bool reach(struct mw_trail *trail, uint64_t addr)
+{
+	if (addr < trail->stack_low || addr - trail->stack_high > FRAME_MAX_BYTES)
+		return false;
+	for (; trail->stack_high <= addr; trail->stack_high += GRAIN)
+		if (!is_readable(trail->stack_high))
+			return false;
+	return true;
+}
+
+/* The thread is deeper than ever before, or on another stack. */
+static __attribute__((noinline)) void rebase(struct mw_trail *trail, uint64_t sp)
+{
+	uint64_t low = trail->stack_low;
+	uint64_t high = trail->stack_high;
+
+	if (high && sp - high < NEAR_BYTES && reach(trail, sp))
+		return;
+	trail->count = 0;
+	trail->stack_low = trail->stack_high = (sp - 1) & -GRAIN;
+	trail->stack_high += GRAIN;
+	if (low - sp < NEAR_BYTES && reach(trail, low))
+		trail->stack_high = high;
+}
+
+MW_INLINE bool can_read(struct mw_trail *trail, uint64_t low, uint64_t addr)
+{
+	return addr % WORD == 0 &&
+	       (MW_LIKELY(addr - low < trail->stack_high - low) || reach(trail, addr));
+}
+
+MW_INLINE uint64_t peek(uint64_t addr)
+{
+	return *(const uint64_t *)addr; /* NOLINT(performance-no-int-to-ptr): its own memory. */
+}
+
+MW_INLINE uint64_t find_rule(const struct mw_shared *shared, uint64_t pc)
+{
+	const uint32_t mask = (1 << MW_RULE_BITS) - 1;
+
+	for (uint32_t at = mw_rule_home(pc);; at = (at + 1) & mask) {
+		uint64_t rule = MW_LOAD(shared->rules[at].rule, RELAXED);
+
+		if (MW_LIKELY((MW_LOAD(shared->rules[at].check, RELAXED) ^ rule) == pc) || !rule)
+			return rule;
+	}
+}
+
+MW_INLINE uint64_t rule_cfa_offset(uint64_t rule)
+{
+	return (uint64_t)(int64_t)((int32_t)rule >> MW_PACKED_CFA_SHIFT);
+}
+
+MW_INLINE uint64_t rule_offset(uint64_t rule, unsigned shift)
+{
+	return (uint64_t)(int64_t)(int16_t)(rule >> shift);
+}
+
+/*
+ * How many checks lie below the innermost one that fails, plus one; 0 if none does. Going outwards,
+ * it reads no word that an unwinding would not.
+ */
+MW_INLINE uint32_t first_failure(const struct mw_trail *trail, uint64_t low, uint32_t count)
+{
+#pragma GCC unroll 4
+	for (const struct mw_check *check = trail->checks + count; check > trail->checks; check--)
+		if (MW_UNLIKELY(mw_cpu_unsigned_return(peek(low + check[-1].offset)) !=
+				check[-1].value))
+			return (uint32_t)(check - trail->checks);
+	return 0;
+}
+
+/* Puts the new frames after the first `kept` of the last stack. */
+MW_INLINE void join(struct mw_trail *trail, uint64_t low, uint32_t kept, uint32_t fresh)
+{
+	struct mw_kept_frame outer = { 0 };
+
+	if (kept)
+		outer = trail->frames[kept - 1];
+	if (trail->told_count > kept)
+		trail->told_count = kept;
+	trail->count = kept + fresh;
+	for (; fresh--; kept++) {
+		const struct mw_new_frame *frame = &trail->fresh[fresh];
+		uint64_t rule = frame->rule;
+		uint64_t fp_offset = rule_offset(rule, MW_PACKED_FP_SHIFT);
+		uint64_t cfa = outer.sp - low;
+
+		if (kept && fp_offset && outer.needs_fp)
+			trail->checks[outer.checks++] = (struct mw_check){ cfa + fp_offset, outer.fp };
+		if (kept)
+			trail->checks[outer.checks++] = (struct mw_check){
+				cfa + rule_offset(rule, MW_PACKED_RA_SHIFT), outer.pc
+			};
+		outer.needs_fp = (rule & MW_PACKED_FROM_FP) || (outer.needs_fp && !fp_offset);
+		outer.pc = frame->pc;
+		outer.sp = frame->sp;
+		outer.fp = frame->fp;
+		outer.hash = ((outer.hash << 27 | outer.hash >> 37) ^ frame->pc) * MW_SPREAD;
+		trail->frames[kept] = outer;
+	}
+}
+
+/* Moves to the frame's caller; false if it has none. */
+MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct mw_caller *at)
+{
+	uint64_t cfa = (rule & MW_PACKED_FROM_FP ? at->fp : at->sp) + rule_cfa_offset(rule);
+	uint64_t ra_addr = cfa + rule_offset(rule, MW_PACKED_RA_SHIFT);
+	uint64_t fp_addr = cfa + rule_offset(rule, MW_PACKED_FP_SHIFT);
+
+	if (MW_UNLIKELY((rule & MW_PACKED_END) || cfa <= at->sp || !can_read(trail, low, ra_addr)))
+		return false;
+	if (fp_addr != cfa) {
+		if (MW_UNLIKELY(!can_read(trail, low, fp_addr)))
+			return false;
+		at->fp = peek(fp_addr);
+	}
+	at->pc = mw_cpu_unsigned_return(peek(ra_addr));
+	at->sp = cfa;
+	return at->pc != 0;
+}
+
+MW_INLINE bool is_same(const struct mw_kept_frame *frame, const struct mw_caller *at)
+{
+	return frame->sp == at->sp && frame->pc == at->pc &&
+	       (!frame->needs_fp || frame->fp == at->fp);
+}
+
+MW_INLINE bool can_join(const struct mw_trail *trail, uint32_t count)
+{
+	return count <= MW_KEPT_FRAMES && (!trail->cut || count >= mw_control.depth + OWN_DEPTH);
+}
+
+/* Makes the trail the caller's stack and returns 0, or the address that it could not get past. */
+MW_INLINE uint64_t walk(const struct mw_shared *shared, struct mw_trail *trail, struct mw_caller at)
+{
+	const uint64_t low = trail->stack_low;
+	uint32_t kept = trail->count;
+	uint32_t failed = UINT32_MAX;
+	uint32_t fresh = 0;
+
+	for (;;) {
+		uint64_t rule = 0;
+
+		while (kept && trail->frames[kept - 1].sp < at.sp)
+			kept--;
+		if (kept && is_same(&trail->frames[kept - 1], &at) &&
+		    trail->frames[kept - 1].checks < failed && can_join(trail, kept + fresh)) {
+			failed = first_failure(trail, low, trail->frames[kept - 1].checks);
+			if (!failed)
+				break;
+		}
+		rule = find_rule(shared, at.pc);
+		if (MW_UNLIKELY((rule & (MW_PACKED_VALID | MW_PACKED_ASK)) != MW_PACKED_VALID ||
+				fresh == MW_WALK_FRAMES))
+			return at.pc | !at.pc;
+		trail->fresh[fresh++] = (struct mw_new_frame){ at.pc, at.sp, at.fp, rule };
+
+		bool has_caller = step(trail, low, rule, &at);
+
+		if (MW_UNLIKELY(!has_caller || fresh == mw_control.depth + SPARE_DEPTH)) {
+			trail->cut = has_caller;
+			kept = 0;
+			break;
+		}
+	}
+	join(trail, low, kept, fresh);
+	return 0;
+}
+
+/* The tracer unwinds this thread while it waits, and publishes the rules that it used. */
+static __attribute__((noinline)) uint32_t ask(struct mw_shared *shared, struct mw_lane *lane,
+					      const struct mw_caller *caller, uint64_t stuck_pc)
+{
+	const uint64_t more[] = { caller->sp, caller->fp, stuck_pc };
+
+	if (!mw_lane_put(shared, lane, caller->pc, mw_tag(MW_RECORD_ASK, 0, 0), more,
+			 sizeof(more) / WORD) ||
+	    !mw_lane_wait(shared, lane, lane->ring_mask + 1))
+		return MW_NO_SLOT;
+	return MW_SLOT_ASKED;
+}
+
+static __attribute__((noinline)) uint32_t tell(struct mw_shared *shared, struct mw_lane *lane,
+					       uint32_t slot, uint64_t hash)
+{
+	struct mw_trail *trail = &lane->trail;
+	uint32_t kept = trail->told_count;
+	uint32_t count = trail->count > kept ? trail->count - kept : 0;
+	uint32_t words = MW_RECORD_WORDS + (uint32_t)mw_even(count);
+
+	if (!mw_lane_reserve(shared, lane, words))
+		return MW_NO_SLOT;
+	for (uint32_t i = 0; i < count; i++)
+		*mw_lane_word(shared, lane, MW_RECORD_WORDS + i) = trail->frames[kept + i].pc;
+	trail->told[slot] = 0; /* In case a signal handler jumps out of here. */
+	mw_lane_publish(shared, lane, hash,
+			mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count),
+			words);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	trail->told[slot] = hash;
+	trail->told_count = kept + count;
+	return slot;
+}
+
+static __attribute__((noinline)) void forget(struct mw_trail *trail, uint32_t generation)
+{
+	for (uint32_t slot = 0; slot < 1 << MW_TOLD_BITS; slot++)
+		if (trail->told[slot])
+			trail->told[slot] = 0;
+	trail->count = 0;
+	trail->generation = generation;
+}
+
+uint32_t mw_lane_stack(struct mw_shared *shared, struct mw_lane *lane,
+		       const struct mw_caller *caller)
+{
+	struct mw_trail *trail = &lane->trail;
+	uint32_t generation = MW_LOAD(shared->generation, ACQUIRE);
+	uint64_t stuck_pc = 0;
+
+	if (MW_UNLIKELY(generation != trail->generation))
+		forget(trail, generation);
+	if (MW_UNLIKELY(caller->sp - trail->stack_low >= trail->stack_high - trail->stack_low))
+		rebase(trail, caller->sp);
+	stuck_pc = walk(shared, trail, *caller);
+	if (MW_UNLIKELY(stuck_pc))
+		return ask(shared, lane, caller, stuck_pc);
+
+	uint32_t count = trail->count;
+	uint64_t hash = trail->frames[count - !!count].hash;
+	uint32_t slot = (uint32_t)(hash >> (64 - MW_TOLD_BITS));
+
+	return MW_LIKELY(trail->told[slot] == hash) ? slot : tell(shared, lane, slot, hash);
+}
+
+uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller *caller)
+{
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	uint64_t rule = shared ? find_rule(shared, caller->pc) : MW_PACKED_END;
+	struct mw_lane *lane = rule ? NULL : mw_lane_open(shared, thread, caller->sp);
+
+	if (lane) {
+		ask(shared, lane, caller, caller->pc);
+		mw_lane_close(lane);
+		rule = find_rule(shared, caller->pc);
+	}
+	if (!rule || (rule & (MW_PACKED_END | MW_PACKED_ASK | MW_PACKED_GUESSED)))
+		return 0;
+	return (rule & MW_PACKED_FROM_FP ? caller->fp - caller->sp : 0) + rule_cfa_offset(rule);
+}

@@ -1,0 +1,50 @@
+/* The machine code that the tracer puts into a target, besides the agent. */
+#ifndef MW_ARCH_INJECT_H
+#define MW_ARCH_INJECT_H
+
+#include "arch/arch.h"
+
+#define MW_DETOUR_MAX_BYTES 208
+#define MW_DIVERT_MAX_BYTES 24
+
+/*
+ * A detour makes the one syscall that the registers describe. Then, by itself, it closes the
+ * descriptor in the register of held_fd_slot, and restores the signal mask and the registers, and
+ * goes on where the thread was. A tracer that lives takes the thread back before any of that.
+ */
+struct mw_detour {
+	uint64_t addr;
+	uint64_t call_pc; /* The way in. */
+	uint64_t open_pc; /* The same, but the result becomes the held descriptor. */
+	size_t len_bytes;
+	uint8_t bytes[MW_DETOUR_MAX_BYTES];
+};
+
+struct mw_injector {
+	uint8_t number_slot, held_fd_slot; /* In a regset. */
+	uint8_t syscall_bytes, syscall[4];
+	int fragile_regset; /* NT_*: registers that a syscall may discard; or 0. */
+
+	/* detour->addr is set, and is a multiple of 16. saved is from a PTRACE_EVENT_STOP. */
+	void (*detour)(const struct mw_regset *saved, uint64_t signal_mask, struct mw_detour *detour);
+
+	/*
+	 * Code for address addr that hands a struct mw_site to its entry, in the way of
+	 * MW_HOOK_PRESERVING or else MW_HOOK_ARGUMENTS. It follows the site, which follows a word
+	 * that holds the site's address. Returns its length.
+	 */
+	size_t (*divert)(uint64_t addr, uint64_t site, bool preserving,
+			 uint8_t bytes[MW_DIVERT_MAX_BYTES]);
+
+	/* Of a stopped thread; 0 if it has none. */
+	uint64_t (*thread_pointer)(pid_t tid);
+};
+
+extern const struct mw_injector mw_injector_x86_64, mw_injector_aarch64;
+
+static inline const struct mw_injector *mw_injector_native(void)
+{
+	return mw_arch_native() == &mw_arch_aarch64 ? &mw_injector_aarch64 : &mw_injector_x86_64;
+}
+
+#endif

@@ -1,0 +1,136 @@
+#include <elf.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include "arch/inject.h"
+#include "util/alloc.h"
+
+/* Register numbers, which are also their places in a regset. */
+enum {
+	NUMBER = 8,
+	HELD_FD = 9,
+	IP0 = 16,
+	IP1 = 17,
+	FP = 29,
+	PC = 32,
+};
+
+enum {
+	NR_CLOSE = 57,
+	NR_RT_SIGPROCMASK = 135,
+	INSTRUCTION_BYTES = 4,
+	BRANCH_REACH = 1 << 27,
+};
+
+#define SVC 0xd4000001U
+#define BRANCH(distance) (0x14000000U | ((uint32_t)((distance) / INSTRUCTION_BYTES) & 0x3ffffff))
+#define BR(reg) (0xd61f0000U | (reg) << 5)
+#define RET(reg) (0xd65f0000U | (reg) << 5)
+#define MOV(to, from) (0xaa0003e0U | (from) << 16 | (to))
+#define MOVZ(to, value) (0xd2800000U | (uint32_t)(value) << 5 | (to))
+#define ADR 0x10000000U
+#define LDR 0x58000000U
+
+struct writer {
+	uint8_t *bytes;
+	size_t len_bytes;
+	uint64_t addr;
+};
+
+static uint64_t here(const struct writer *out)
+{
+	return out->addr + out->len_bytes;
+}
+
+static void put(struct writer *out, uint32_t instruction)
+{
+	memcpy(out->bytes + out->len_bytes, &instruction, sizeof(instruction));
+	out->len_bytes += sizeof(instruction);
+}
+
+static void put_word(struct writer *out, uint64_t word)
+{
+	put(out, (uint32_t)word);
+	put(out, (uint32_t)(word >> 32));
+}
+
+/* ADR or LDR, of a nearby address. */
+static void put_relative(struct writer *out, uint32_t opcode, unsigned reg, uint64_t target)
+{
+	put(out, opcode | (uint32_t)((target - here(out)) / INSTRUCTION_BYTES & 0x7ffff) << 5 | reg);
+}
+
+/* The kernel has already set the registers up to restart an interrupted syscall. */
+static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
+			 struct mw_detour *detour)
+{
+	static const uint8_t spent[] = { 0, 1, 2, 3, 4, 5, NUMBER, HELD_FD };
+	struct writer out = { detour->bytes, 0, detour->addr };
+	const uint64_t pc_at = detour->addr + sizeof(uint64_t);
+	int64_t distance = 0;
+
+	put_word(&out, signal_mask);
+	put_word(&out, saved->word[PC]);
+	for (size_t i = 0; i < MW_COUNT(spent); i++)
+		put_word(&out, saved->word[spent[i]]);
+	detour->open_pc = here(&out);
+	put(&out, SVC);
+	put(&out, MOV(HELD_FD, 0));
+	put(&out, BRANCH(2 * INSTRUCTION_BYTES));
+	detour->call_pc = here(&out);
+	put(&out, SVC);
+	put(&out, MOV(0, HELD_FD));
+	put(&out, MOVZ(NUMBER, NR_CLOSE));
+	put(&out, SVC);
+	put(&out, MOVZ(0, SIG_SETMASK));
+	put_relative(&out, ADR, 1, detour->addr);
+	put(&out, MOVZ(2, 0));
+	put(&out, MOVZ(3, sizeof(signal_mask)));
+	put(&out, MOVZ(NUMBER, NR_RT_SIGPROCMASK));
+	put(&out, SVC);
+	for (size_t i = 0; i < MW_COUNT(spent); i++)
+		put_relative(&out, LDR, spent[i], pc_at + (i + 1) * sizeof(uint64_t));
+	distance = (int64_t)(saved->word[PC] - here(&out));
+	if (distance >= -BRANCH_REACH && distance < BRANCH_REACH) {
+		put(&out, BRANCH(distance));
+	} else {
+		/* No far jump spares every register; this one is dead at a call or a syscall. */
+		put_relative(&out, LDR, IP1, pc_at);
+		put(&out, RET(IP1));
+	}
+	detour->len_bytes = out.len_bytes;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `out`. */
+static size_t write_divert(uint64_t addr, uint64_t site, bool preserving, uint8_t *bytes)
+{
+	struct writer out = { bytes, 0, addr };
+
+	put_relative(&out, ADR, preserving ? IP1 : 4, site);
+	if (!preserving)
+		put(&out, MOV(5, FP));
+	put_relative(&out, LDR, IP0, site + sizeof(uint64_t));
+	put(&out, BR(IP0));
+	return out.len_bytes;
+}
+
+static uint64_t thread_pointer(pid_t tid)
+{
+	uint64_t pointer = 0;
+	struct iovec io = { &pointer, sizeof(pointer) };
+
+	return ptrace(PTRACE_GETREGSET, tid, (long)NT_ARM_TLS, &io) == 0 ? pointer : 0;
+}
+
+const struct mw_injector mw_injector_aarch64 = {
+	.number_slot = NUMBER,
+	.held_fd_slot = HELD_FD,
+	.syscall_bytes = INSTRUCTION_BYTES,
+	.syscall = { 0x01, 0x00, 0x00, 0xd4 },
+	.fragile_regset = NT_ARM_SVE,
+	.detour = write_detour,
+	.divert = write_divert,
+	.thread_pointer = thread_pointer,
+};

@@ -1,0 +1,143 @@
+#include <signal.h>
+#include <string.h>
+
+#include "arch/inject.h"
+#include "util/alloc.h"
+
+/* Places in a regset. */
+enum {
+	RBX = 5,
+	R11,
+	R10,
+	R9,
+	R8,
+	RAX,
+	RCX,
+	RDX,
+	RSI,
+	RDI,
+	ORIG_RAX,
+	RIP,
+	FS_BASE = 21,
+};
+
+enum {
+	NR_CLOSE = 3,
+	NR_RT_SIGPROCMASK = 14,
+	NR_RESTART_SYSCALL = 219,
+	/* The kernel's private results of an interrupted syscall. */
+	RESTARTSYS = -512,
+	RESTARTNOHAND = -514,
+	RESTART_RESTARTBLOCK = -516,
+	SYSCALL_BYTES = 2,
+};
+
+struct writer {
+	uint8_t *bytes;
+	size_t len_bytes;
+	uint64_t addr;
+};
+
+static void put(struct writer *out, const void *bytes, size_t len_bytes)
+{
+	memcpy(out->bytes + out->len_bytes, bytes, len_bytes);
+	out->len_bytes += len_bytes;
+}
+
+#define PUT(out, ...)                                                                              \
+	put(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+/* Ends an instruction whose operand is at target. */
+static void put_relative(struct writer *out, uint64_t target)
+{
+	uint32_t distance = (uint32_t)(target - (out->addr + out->len_bytes + sizeof(distance)));
+
+	put(out, &distance, sizeof(distance));
+}
+
+/* What the kernel would have done on resuming a thread that we took out of a syscall. */
+static struct mw_regset restarted(const struct mw_regset *saved)
+{
+	struct mw_regset regs = *saved;
+	int64_t result = (int64_t)regs.word[RAX];
+
+	if ((int64_t)regs.word[ORIG_RAX] < 0)
+		return regs;
+	if (result >= RESTARTNOHAND && result <= RESTARTSYS)
+		regs.word[RAX] = regs.word[ORIG_RAX];
+	else if (result == RESTART_RESTARTBLOCK)
+		regs.word[RAX] = NR_RESTART_SYSCALL;
+	else
+		return regs;
+	regs.word[RIP] -= SYSCALL_BYTES;
+	return regs;
+}
+
+/* Nothing here changes the flags or touches the stack. */
+static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
+			 struct mw_detour *detour)
+{
+	static const struct {
+		uint8_t slot, movabs[2];
+	} spent[] = {
+		{ RAX, { 0x48, 0xb8 } }, { RCX, { 0x48, 0xb9 } }, { RDX, { 0x48, 0xba } },
+		{ RBX, { 0x48, 0xbb } }, { RSI, { 0x48, 0xbe } }, { RDI, { 0x48, 0xbf } },
+		{ R8, { 0x49, 0xb8 } },  { R9, { 0x49, 0xb9 } },  { R10, { 0x49, 0xba } },
+		{ R11, { 0x49, 0xbb } },
+	};
+	struct mw_regset regs = restarted(saved);
+	struct writer out = { detour->bytes, 0, detour->addr };
+
+	put(&out, &signal_mask, sizeof(signal_mask));
+	put(&out, &regs.word[RIP], sizeof(uint64_t));
+	detour->open_pc = out.addr + out.len_bytes;
+	PUT(&out, 0x0f, 0x05, 0x89, 0xc3, 0xeb, SYSCALL_BYTES); /* syscall; mov %eax,%ebx; skip */
+	detour->call_pc = out.addr + out.len_bytes;
+	PUT(&out, 0x0f, 0x05);
+	PUT(&out, 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05); /* close(%ebx) */
+	PUT(&out, 0xb8, NR_RT_SIGPROCMASK, 0, 0, 0, 0xbf, SIG_SETMASK, 0, 0, 0);
+	PUT(&out, 0x48, 0x8d, 0x35); /* lea ..., %rsi */
+	put_relative(&out, detour->addr);
+	PUT(&out, 0xba, 0, 0, 0, 0, 0x41, 0xba, sizeof(signal_mask), 0, 0, 0, 0x0f, 0x05);
+	for (size_t i = 0; i < MW_COUNT(spent); i++) {
+		put(&out, spent[i].movabs, sizeof(spent[i].movabs));
+		put(&out, &regs.word[spent[i].slot], sizeof(uint64_t));
+	}
+	PUT(&out, 0xff, 0x25); /* jmp *... */
+	put_relative(&out, detour->addr + sizeof(signal_mask));
+	detour->len_bytes = out.len_bytes;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `out`. */
+static size_t write_divert(uint64_t addr, uint64_t site, bool preserving, uint8_t *bytes)
+{
+	struct writer out = { bytes, 0, addr };
+
+	if (preserving) {
+		PUT(&out, 0xff, 0x35); /* push ... */
+		put_relative(&out, site - sizeof(uint64_t));
+	} else {
+		PUT(&out, 0x49, 0x89, 0xe9, 0x4c, 0x8d, 0x05); /* mov %rbp,%r9; lea ...,%r8 */
+		put_relative(&out, site);
+	}
+	PUT(&out, 0xff, 0x25); /* jmp *... */
+	put_relative(&out, site + sizeof(uint64_t));
+	return out.len_bytes;
+}
+
+static uint64_t thread_pointer(pid_t tid)
+{
+	struct mw_regset regs;
+
+	return mw_regset_read(tid, &regs) && regs.arch == &mw_arch_x86_64 ? regs.word[FS_BASE] : 0;
+}
+
+const struct mw_injector mw_injector_x86_64 = {
+	.number_slot = RAX,
+	.held_fd_slot = RBX,
+	.syscall_bytes = SYSCALL_BYTES,
+	.syscall = { 0x0f, 0x05 },
+	.detour = write_detour,
+	.divert = write_divert,
+	.thread_pointer = thread_pointer,
+};

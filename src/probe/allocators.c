@@ -1,0 +1,226 @@
+#include "probe/allocators.h"
+
+#include <string.h>
+
+#include "probe/allocator_table.h"
+#include "probe/functions.h"
+#include "probe/hooks.h"
+
+#define MAX_NAME_BYTES 64
+
+struct function {
+	const struct mw_allocator_function *kind;
+	const char *name;
+	uint64_t addr; /* In the file. */
+	enum mw_patch_verdict verdict;
+	struct mw_patch patch;
+};
+
+struct allocator {
+	MW_VEC(struct function) functions;
+	uint64_t malloc_addr, memalign_addr;
+	uint64_t emptying_addr, emptying_bytes; /* The code that empties glibc's thread cache. */
+};
+
+struct mw_allocators {
+	struct mw_map by_module;
+};
+
+struct mw_allocators *mw_allocators_new(void)
+{
+	return mw_alloc(1, sizeof(struct mw_allocators));
+}
+
+void mw_allocators_free(struct mw_allocators *allocators)
+{
+	if (!allocators)
+		return;
+	MW_MAP_FOREACH (slot, &allocators->by_module) {
+		struct allocator *allocator = slot->pointer;
+
+		MW_VEC_FREE(&allocator->functions);
+		free(allocator);
+	}
+	mw_map_clear(&allocators->by_module);
+	free(allocators);
+}
+
+static const struct mw_function *find(struct mw_functions *functions, const char *prefix,
+				      const char *name)
+{
+	char whole[MAX_NAME_BYTES];
+
+	(void)snprintf(whole, sizeof(whole), "%s%s", prefix, name);
+
+	const struct mw_function *function = mw_functions_find(functions, whole);
+
+	return function && !function->indirect ? function : NULL;
+}
+
+static uint64_t addr_of(struct mw_functions *functions, const char *name)
+{
+	const struct mw_function *function = find(functions, "", name);
+
+	return function ? function->addr : 0;
+}
+
+/* Lone functions that merely have one of the names are left alone. */
+static bool has_family(struct mw_functions *functions, const char *prefix)
+{
+	return (find(functions, prefix, "malloc") && find(functions, prefix, "free")) ||
+	       (find(functions, prefix, "mallocx") && find(functions, prefix, "sdallocx")) ||
+	       (find(functions, prefix, "malloc_aligned") && find(functions, prefix, "free"));
+}
+
+/*
+ * Only for these is malloc known to do the same as operator new. A program's own operators, the C++
+ * library's and a sanitizer's are never touched; tcmalloc's debug build checks that calls pair up.
+ */
+static bool has_own_operators(struct mw_functions *functions, const char *path)
+{
+	uint64_t new_addr = addr_of(functions, "_Znwm");
+
+	if (!new_addr || !addr_of(functions, "malloc") || !addr_of(functions, "memalign") ||
+	    strstr(path, "_debug.so") || addr_of(functions, "_ZN11MallocBlock8AllocateEmi"))
+		return false;
+	return new_addr == addr_of(functions, "tc_new") || new_addr == addr_of(functions, "mi_new") ||
+	       (addr_of(functions, "mallocx") &&
+		(strstr(path, "libjemalloc") || addr_of(functions, "_ZL9handleOOMmb")));
+}
+
+static void add(struct allocator *allocator, struct mw_functions *functions,
+		const struct mw_allocator_function *kind, const struct mw_function *found)
+{
+	struct function function = { kind, found->name, found->addr, MW_PATCH_OK, { 0 } };
+
+	for (size_t i = 0; i < allocator->functions.count; i++)
+		if (allocator->functions.items[i].addr == found->addr)
+			return;
+	function.verdict = mw_functions_plan(functions, found, MW_PATCH_NEAR, &function.patch);
+	MW_VEC_PUSH(&allocator->functions, function);
+}
+
+static void add_family(struct allocator *allocator, struct mw_functions *functions,
+		       enum mw_allocator_family family, const char *prefix)
+{
+	for (const struct mw_allocator_function *kind = mw_allocator_functions; kind->name; kind++) {
+		const struct mw_function *found =
+			kind->family == family ? find(functions, prefix, kind->name) : NULL;
+
+		if (found)
+			add(allocator, functions, kind, found);
+	}
+}
+
+/* That code has no exported name, so in a shared glibc any of its own frees may be one. */
+static void find_emptying(struct allocator *allocator, struct mw_functions *functions)
+{
+	const struct mw_function *function = find(functions, "", "tcache_thread_shutdown");
+
+	if (!function)
+		function = find(functions, "", "__malloc_arena_thread_freeres");
+	if (function) {
+		allocator->emptying_addr = function->addr;
+		allocator->emptying_bytes = function->len_bytes;
+	} else if (find(functions, "", "gnu_get_libc_version")) {
+		allocator->emptying_bytes = UINT64_MAX;
+	}
+}
+
+static struct allocator *study(struct mw_module *module)
+{
+	MW_SCOPED(mw_functions) functions = mw_functions_new(module);
+	struct allocator *allocator = mw_alloc(1, sizeof(*allocator));
+
+	for (const char *const *prefix = mw_allocator_prefixes; *prefix; prefix++)
+		if (has_family(functions, *prefix))
+			add_family(allocator, functions, MW_FAMILY_PREFIXED, *prefix);
+	if (!allocator->functions.count)
+		return allocator;
+	if (has_own_operators(functions, mw_module_path(module)))
+		add_family(allocator, functions, MW_FAMILY_OPERATOR, "");
+	add_family(allocator, functions, MW_FAMILY_EXACT, "");
+	allocator->malloc_addr = addr_of(functions, "malloc");
+	allocator->memalign_addr = addr_of(functions, "memalign");
+	find_emptying(allocator, functions);
+	return allocator;
+}
+
+static struct mw_hook make_hook(struct mw_process *process, const struct allocator *allocator,
+				const struct function *function, uint64_t bias)
+{
+	struct mw_hook hook = {
+		.addr = function->addr + bias,
+		.patch = function->patch,
+		.entry = mw_process_symbol(process, function->kind->entry),
+		.style = MW_HOOK_ARGUMENTS,
+		.data_words = sizeof(struct mw_heap_hook) / sizeof(uint64_t),
+	};
+	bool is_aligned = function->kind->hook.alignment != MW_NO_ARGUMENT;
+
+	memcpy(hook.data, &function->kind->hook, sizeof(struct mw_heap_hook));
+	hook.data[0] = bias + (is_aligned ? allocator->memalign_addr : allocator->malloc_addr);
+	return hook;
+}
+
+/* Keeps the first reason. One that is too short to patch can only jump to another of them. */
+static void note_failure(const struct mw_code *code, const struct function *function,
+			 const char *why, char **reason)
+{
+	if (why && !*reason)
+		*reason = mw_format("memwatch cannot patch %s in %s: %s.", function->name,
+				    mw_module_path(code->module), why);
+}
+
+static enum mw_allocator_outcome install(const struct allocator *allocator,
+					 struct mw_process *process, const struct mw_code *code,
+					 char **reason)
+{
+	const size_t most = allocator->functions.count;
+	MW_FREED struct mw_hook *hooks = mw_alloc(most, sizeof(*hooks));
+	MW_FREED size_t *indexes = mw_alloc(most, sizeof(*indexes));
+	size_t count = 0;
+
+	for (size_t i = 0; i < most; i++) {
+		const struct function *function = &allocator->functions.items[i];
+
+		if (function->addr + code->bias - code->addr >= code->len_bytes)
+			continue;
+		if (function->verdict == MW_PATCH_OK) {
+			indexes[count] = i;
+			hooks[count++] = make_hook(process, allocator, function, code->bias);
+		} else if (function->verdict != MW_PATCH_TOO_SHORT) {
+			note_failure(code, function, mw_patch_reason(function->verdict), reason);
+		}
+	}
+	if (!*reason)
+		mw_hooks_install(process, hooks, count);
+	for (size_t i = 0; i < count; i++)
+		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure, reason);
+	return *reason ? MW_ALLOCATOR_FAILED : count ? MW_ALLOCATOR_HOOKED : MW_ALLOCATOR_NONE;
+}
+
+enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
+					     struct mw_process *process, const struct mw_code *code,
+					     char **reason)
+{
+	struct mw_map_slot *slot = mw_map_put(&allocators->by_module, (uintptr_t)code->module);
+
+	if (!slot->pointer)
+		slot->pointer = study(code->module);
+
+	const struct allocator *allocator = slot->pointer;
+
+	*reason = NULL;
+	return allocator->functions.count ? install(allocator, process, code, reason)
+					  : MW_ALLOCATOR_NONE;
+}
+
+bool mw_allocators_free_again(const struct mw_allocators *allocators, const struct mw_code *code,
+			      uint64_t pc)
+{
+	const struct allocator *allocator =
+		code ? mw_map_pointer(&allocators->by_module, (uintptr_t)code->module) : NULL;
+
+	return allocator && pc - code->bias - allocator->emptying_addr < allocator->emptying_bytes;
+}
