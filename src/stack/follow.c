@@ -54,7 +54,7 @@ static const struct value first_fp = { .base = FROM_FP };
 static struct value plus(struct value value, int64_t offset)
 {
 	if (value.loaded || offset > MAX_FRAME_BYTES || offset < -MAX_FRAME_BYTES)
-		return (struct value){ UNKNOWN };
+		return (struct value){ .base = UNKNOWN };
 	value.offset += offset;
 	return value;
 }
@@ -88,7 +88,7 @@ static struct value address_of(struct path *path, const cs_x86_op *operand)
 	const struct value *base = tracked(path, operand->mem.base);
 
 	if (!base || operand->mem.index != X86_REG_INVALID)
-		return (struct value){ UNKNOWN };
+		return (struct value){ .base = UNKNOWN };
 	return plus(*base, operand->mem.disp);
 }
 
@@ -107,7 +107,7 @@ static struct value assigned(struct path *path, const cs_insn *insn, struct valu
 		return load(path, address_of(path, source));
 	if (insn->id == X86_INS_MOV && tracked_operand(path, source))
 		return *tracked_operand(path, source);
-	return (struct value){ UNKNOWN };
+	return (struct value){ .base = UNKNOWN };
 }
 
 static void apply(const struct follower *follower, struct path *path)

@@ -48,7 +48,7 @@ bool mw_sigframe_step(const struct mw_sigframe *sigframe, struct mw_cursor *curs
 	const struct layout *layout = sigframe->layout;
 	const struct mw_arch *arch = sigframe->arch;
 	uint64_t base = cursor->regs.dwarf[arch->dwarf_sp] + layout->offset_bytes;
-	uint64_t words[MW_DWARF_REGS + 1];
+	uint64_t words[MW_DWARF_REGS + 1] = { 0 };
 
 	for (size_t i = 0; i <= layout->pc; i++)
 		if (!mw_cursor_read(cursor, base + i * arch->word_bytes, &words[i]))

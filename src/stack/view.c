@@ -126,12 +126,18 @@ Elf *mw_view_debug_elf(struct mw_view *view)
 	return view->debug_elf;
 }
 
+/* libdw wants the attribute as part of the type. */
+__attribute__((noreturn)) static void out_of_memory(void)
+{
+	mw_alloc_fail();
+}
+
 static Dwarf *open_dwarf(Elf *elf)
 {
 	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 
 	if (dwarf)
-		dwarf_new_oom_handler(dwarf, mw_alloc_fail);
+		dwarf_new_oom_handler(dwarf, out_of_memory);
 	return dwarf;
 }
 

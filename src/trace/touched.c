@@ -300,8 +300,9 @@ static struct watch *active_watch(const struct touched *touched, const struct mw
 	return touched->sampler ? watch_of(target) : NULL;
 }
 
-__attribute__((unused)) static void on_resident(struct mw_observer *observer, struct mw_target *target, uint64_t rss_bytes,
-			bool may_shrink)
+__attribute__((unused)) static void on_resident(struct mw_observer *observer,
+						struct mw_target *target, uint64_t rss_bytes,
+						bool may_shrink)
 {
 	struct touched *touched = (struct touched *)observer;
 	struct watch *watch = active_watch(touched, target);
