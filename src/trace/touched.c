@@ -300,9 +300,8 @@ static struct watch *active_watch(const struct touched *touched, const struct mw
 	return touched->sampler ? watch_of(target) : NULL;
 }
 
-__attribute__((unused)) static void on_resident(struct mw_observer *observer,
-						struct mw_target *target, uint64_t rss_bytes,
-						bool may_shrink)
+static void on_resident(struct mw_observer *observer, struct mw_target *target, uint64_t rss_bytes,
+			bool may_shrink)
 {
 	struct touched *touched = (struct touched *)observer;
 	struct watch *watch = active_watch(touched, target);
@@ -435,6 +434,7 @@ struct mw_observer *mw_touched_new(const struct mw_feed *feed)
 	touched->feed = feed;
 	touched->observer = (struct mw_observer){ .begin = on_begin,
 						  .fork = on_fork,
+						  .resident = on_resident,
 						  .release = on_release,
 						  .move = on_move,
 						  .drain = on_drain,

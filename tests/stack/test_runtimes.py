@@ -43,7 +43,7 @@ def test_java():
 @pytest.mark.parametrize("flags", ["", "-s -w"])
 def test_go_reaches_the_goroutine(tmp_path, flags):
     hoard = tmp_path / "hoard"
-    environment = {**os.environ, "GOCACHE": str(tmp_path / "cache"), "GOTOOLCHAIN": "local"}
+    environment = {**os.environ, "GOTOOLCHAIN": "local"}
     done = run(need("go"), "build", "-ldflags", flags, "-o", hoard, HERE / "hoard.go",
                env=environment)
     assert done.returncode == 0, done.stderr
