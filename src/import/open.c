@@ -90,6 +90,10 @@ static struct mw_error *examine(struct input *input, const struct mw_import_opti
 	struct mw_error *error = mw_recognise(input->stream, &input->format);
 	enum mw_file_kind kind = input->format.kind;
 
+	if (!error && kind == MW_FILE_MEMDUMP && options->checks_addresses)
+		return mw_error_new(0, "leave --alignment and --false-sharing out",
+				    "%s is a memdump, which has no addresses",
+				    mw_stream_name(input->stream));
 	if (error || !options->space)
 		return error;
 	if (kind != MW_FILE_MEMDUMP && kind != MW_FILE_RECORDING)

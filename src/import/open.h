@@ -7,8 +7,9 @@
 #include "import/stream.h"
 
 struct mw_import_options {
-	bool needs_addresses; /* Refuse a recording that was made without them. */
-	const char *space;    /* --space: refuse a file that has no such space; or NULL. */
+	bool needs_addresses;  /* Refuse a recording that was made without them. */
+	bool checks_addresses; /* --alignment, --false-sharing: refuse a file that has only ids. */
+	const char *space;     /* --space: refuse a file that has no such space; or NULL. */
 };
 
 /* "-" is stdin. Several files are one `strace -ff` set, or the parts of a merge. */

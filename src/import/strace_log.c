@@ -170,6 +170,15 @@ static struct mw_strace_record *add_record(struct mw_strace_log *log, struct mw_
 	return record;
 }
 
+static int hex_digits(uint64_t number)
+{
+	int count = 0;
+
+	for (; number; number >>= HEX_DIGIT_BITS)
+		count++;
+	return count;
+}
+
 /* A last line with no end may have lost the end of its result. */
 static bool looks_cut(const struct mw_strace_log *log, struct mw_slice text,
 		      const struct mw_strace_call *call)
@@ -181,7 +190,7 @@ static bool looks_cut(const struct mw_strace_log *log, struct mw_slice text,
 	if (!allocates(call->kind) || (call->addr && call->result == call->addr))
 		return false;
 	return call->kind == MW_STRACE_BRK || !call->result || call->result % SMALLEST_PAGE_BYTES ||
-	       call->result <= log->last_mapped_addr >> HEX_DIGIT_BITS;
+	       hex_digits(call->result) < hex_digits(log->last_mapped_addr);
 }
 
 /* NULL if the call makes no record. */

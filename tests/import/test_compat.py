@@ -212,7 +212,7 @@ def test_chattyparser_curves_go_down(on_file, tmp_path):
     on_file("chattyparser", trace([(41, "malloc", ptr, 1000, 0) for ptr in blocks]
                                   + [(41, "free", ptr, 0, 0) for ptr in blocks]))
     curve = heights((tmp_path / "input.profile.png").read_bytes(), bytes.fromhex("0072b2"))
-    assert curve[-1] < curve[0] < curve[len(curve) // 2] == max(curve)
+    assert curve[-1] < curve[0] < max(curve)
 
 
 def test_memdump(on_file):

@@ -107,11 +107,12 @@ def test_space_and_filter(read, options, expected):
 @pytest.mark.parametrize("content, options, message", [
     (dump(), ["--space", "heap"], "no space called 'heap'"),
     (trace([(7, "malloc", BREAK, 8, 0)]), ["--space", "code"], "no memdump"),
+    (dump(), ["--alignment", "16"], "has no addresses"),
     (dump()[:-1], [], f"cut short at offset {len(dump()) - 1}"),
     (dump()[:40], [], "cut short at offset 40"),
     (dump() + b"\1", [], f"at offset {len(dump())}, data follows"),
     (dump()[:-20] + b"\7" + dump()[-19:], [], f"at offset {len(dump()) - 20}, an item has an unknown tag (7)"),
     (dump(items=[*ITEMS, (6, 1, 1, 3)]), [], f"at offset {len(dump())}, an allocation names a stack"),
-    (bytes(8) + dump()[8:], [], "interrupted memdump")], ids=range(8))
+    (bytes(8) + dump()[8:], [], "interrupted memdump")], ids=range(9))
 def test_bad_memdumps(refuse, content, options, message):
     assert message in refuse(content, *options)
