@@ -189,7 +189,10 @@ static enum outcome advance(struct follower *follower, struct path *path)
 
 static bool rule_at_return(const struct path *path, int64_t word, struct mw_rule *rule)
 {
-	struct value cfa = plus(path->sp, word);
+	const struct value chained = { .base = FROM_FP, .loaded = true };
+	/* A frame pointer is the better witness: V8's functions pop their caller's arguments. */
+	struct value cfa =
+		same(path->fp, chained) ? plus(first_fp, 2 * word) : plus(path->sp, word);
 
 	if (cfa.base == UNKNOWN || cfa.offset < word || cfa.offset > MAX_FRAME_BYTES)
 		return false;
@@ -197,7 +200,7 @@ static bool rule_at_return(const struct path *path, int64_t word, struct mw_rule
 	 * A caller has a frame, if only to align the stack. With none, the call was one that never
 	 * returns, and this is the end of the function after it.
 	 */
-	if (same(path->sp, path->sp_at_call))
+	if (same(plus(cfa, -word), path->sp_at_call))
 		return false;
 	*rule = (struct mw_rule){ .kind = cfa.base == FROM_SP ? MW_RULE_SP : MW_RULE_FP,
 				  .cfa_offset = (int32_t)cfa.offset,
@@ -228,7 +231,7 @@ static bool ends_call(struct follower *follower, uint64_t end)
 /* With the function's entry as the start, the return address is where the stack pointer was. */
 static bool rule_at_goal(const struct path *path, int64_t word, struct mw_rule *rule)
 {
-	bool by_sp = path->sp.base == FROM_SP && !path->sp.loaded;
+	bool by_sp = path->sp.base == FROM_SP && !path->sp.loaded && !same(path->fp, path->fp_slot);
 	struct value base = by_sp ? path->sp : path->fp;
 
 	if (base.base != FROM_SP || base.loaded || base.offset >= 0 ||

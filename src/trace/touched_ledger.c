@@ -191,13 +191,18 @@ static void give_as_moved(struct settling *settling, uint64_t start, uint64_t en
 static void give_distant(struct settling *settling, uint64_t start, uint64_t end)
 {
 	const struct mw_touch_ledger *ledger = settling->ledger;
-	uint64_t len = end - start;
+	bool has_faults = settling->first != settling->last;
+	uint64_t explained = has_faults ? settling->unsampled_bytes : 0;
 
-	if (len <= settling->unsampled_bytes && settling->first != settling->last) {
-		settling->unsampled_bytes -= len;
+	if (end - start > explained && settling->vanished_bytes >= (end - start) / 2) {
+		uint64_t moved = MW_MIN(end - start, settling->vanished_bytes);
+
+		give_as_moved(settling, start, start + moved);
+		start += moved;
+	}
+	if (end - start <= explained) {
+		settling->unsampled_bytes -= end - start;
 		give_to_nearest(settling, start, end);
-	} else if (len <= settling->vanished_bytes) {
-		give_as_moved(settling, start, end);
 	} else {
 		give(settling, start, end,
 		     ledger->unsampled_faults ? ledger->no_stack : ledger->kernel_fill);

@@ -67,7 +67,7 @@ def attach(spawn, tmp_path):
 
 
 def test_growth_with_no_syscall_has_names():
-    report = launch("first", "second", "huge", "only_read")
+    report = launch("first", "second", "rest", "huge", "only_read")
     assert [touched(report, name) for name in ("first", "second", "huge")] == [ONE_AREA] * 3
     assert touched(report, "only_read") == NOTHING
     assert report["totals"]["touched"]["estimate"]
