@@ -1,0 +1,112 @@
+"""The option files and uftrace_allocs, on the programs that they are for."""
+import collections
+import os
+import sys
+
+import pytest
+
+from harness import BUILD, SOURCE, facts, held, need, run, trace, warning_kinds
+from named import FAULTS, count_of, custom
+
+# The interpreter's own tracer is the oracle; the difference of two runs leaves out its start.
+PYTHON = """
+import os, sys, tracemalloc
+if sys.argv[2] == "1":
+    tracemalloc.start()
+kept = None
+for n in range(int(sys.argv[1])):
+    kept = (kept, n / 2, str(n), bytes(n % 700))
+os.write(1, b"held %d" % tracemalloc.get_traced_memory()[0])
+os._exit(0)
+"""
+LUA = """
+collectgarbage("stop")
+kept = {}
+for n = 1, 5000 do kept[n] = {tostring(n), n} end
+io.write(string.format("held %d", collectgarbage("count") * 1024))
+os.exit(0)
+"""
+
+
+def with_options(name, *command):
+    report, done = trace("--options", SOURCE / "contrib/allocators" / name, "--", *command)
+    assert not warning_kinds(report) & FAULTS, report["warnings"]
+    return report, facts(done.stdout)
+
+
+def need_symbol(name, *command):
+    if "matched no function" in run(BUILD / "memwatch", "--probe", name, "--", *command).stderr:
+        pytest.skip(f"{command[0]} has no symbol {name}: its debug symbols are not installed")
+
+
+def test_cpython():
+    need_symbol("_PyObject_Malloc", sys.executable, "-V")
+    seen, own = [], []
+    for rounds in ("10000", "20000"):
+        command = (sys.executable, "-I", "-S", "-c", PYTHON, rounds)
+        seen.append(with_options("cpython", *command, "0")[0]["totals"]["custom"]["end"])
+        own.append(facts(run(*command, "1").stdout)["held"])
+    assert seen[1] - seen[0] == own[1] - own[0] > 0
+
+
+def test_lua():
+    lua = need("lua")
+    need_symbol("l_alloc", lua, "-v")
+    report, own = with_options("lua", lua, "-e", LUA)
+    # What it allocates after it has looked: a string, and room on its stack.
+    assert 0 <= report["totals"]["custom"]["end"] - own["held"] < 1000
+
+
+def test_apr():
+    report, own = with_options("apr", custom("libraries.O2"), "apr")
+    for moment in ("peak", "end", "total"):
+        assert held(report, "custom", "use_pool", moment) == own[moment]
+    assert count_of(report, "use_pool") == own["count"]
+
+
+def test_boehm_gc():
+    report, own = with_options("boehm-gc", custom("libraries.O2"), "gc")
+    assert held(report, "custom", "use_collector", "total") == own["total"]
+    assert count_of(report, "use_collector") == own["count"]
+    assert "end" not in report["totals"]["custom"]
+
+
+def uftrace_allocs(*args):
+    return run(sys.executable, SOURCE / "contrib/compat/uftrace_allocs", *args,
+               env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+
+
+@pytest.mark.parametrize("build", ["O0", "O2"])
+def test_uftrace_allocs(build, tmp_path):
+    done = uftrace_allocs(tmp_path, custom("objects." + build))
+    assert done.returncode == 0, done.stderr
+    own = collections.defaultdict(list)
+    for kind, *rest in map(str.split, done.stdout.splitlines()):
+        own[kind].append(rest)
+    tables = {path.name: [row.split("\t") for row in path.read_text().splitlines()]
+              for path in tmp_path.iterdir()}
+    typed, by_type = tables.pop("typed.tsv"), tables.pop("by-type.tsv")
+    assert tables == {
+        "all-untyped.tsv": [["obj_len"], *own["untyped"]],
+        "strings.tsv": [["func_name", "str_len"], *own["string"]],
+        "slabs.tsv": [["func_name", "slab_len"],
+                      *(["Slab<int>* NewSlab<int>(int)", n] for [n] in own["slab"])],
+        "reserve.tsv": [["func_name", "num_items"],
+                        *(["List<int>::reserve(int)", n] for [n] in own["reserve"])],
+    }
+    assert typed[0] == ["func_name"] and ["Word* Alloc<Word>()"] in typed
+    assert [row[0].partition("* Alloc<")[0] for row in typed[1:]] == [row[0] for row in own["typed"]]
+    sizes = collections.defaultdict(list)
+    for name, size in own["typed"]:
+        sizes[name].append(int(size))
+    sizes["Slab<int>"] = [4 * int(n) for [n] in own["slab"]]
+    sizes["[string]"] = [int(n) + 9 for _, n in own["string"]]
+    assert sorted(by_type[1:]) == sorted([name, str(sum(each)), str(len(each))]
+                                         for name, each in sizes.items())
+    assert done.stderr.endswith(f"num MarkSweepHeap::Allocate() = {len(own['untyped'])}\n")
+
+
+def test_uftrace_allocs_on_another_program_writes_nothing(tmp_path):
+    done = uftrace_allocs(tmp_path, custom("pool.O2"))
+    assert done.returncode == 125 and "matched no function" in done.stderr
+    assert not list(tmp_path.iterdir())
