@@ -126,7 +126,7 @@ static uint32_t past_malloc(struct mw_frames *frames, const struct mw_walk *stac
 	uint32_t past = 0;
 
 	for (uint32_t at = 0; at < MW_MIN(stack->end, MALLOC_DEPTH); at++)
-		if (roles_at(frames, stack, at) & MW_ROLE_MALLOC)
+		if (roles_at(frames, stack, at) & (MW_ROLE_MALLOC | MW_ROLE_WRAPPER))
 			past = at + 1;
 	return past;
 }
@@ -226,6 +226,15 @@ uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack)
 		likeness = mw_hash(likeness + (i && name ? name : id));
 	}
 	return stack_facts(frames, stack)->likeness = likeness;
+}
+
+const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+
+	if (part.first == part.end || part.all_runtime)
+		return NULL;
+	return mw_names_quick(frames->names, mw_walk_all(frames->names, stack).frames[part.first]);
 }
 
 const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)

@@ -44,6 +44,9 @@ size_t mw_frames_trail(struct mw_frames *frames, mw_stack_id stack, uint32_t *po
 /* Equal for stacks whose trails start with the same MW_TRAIL_ALIKE calls. */
 uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack);
 
+/* The function of the user's innermost frame by the symbol table alone, or NULL. */
+const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack);
+
 /* One call of a stack. Strings are unescaped and live as long as the names; unknown is NULL. */
 struct mw_step {
 	const char *function, *file, *module;

@@ -9,6 +9,7 @@
 #define LABEL_COLUMNS 13
 #define SPARK_COLUMNS 60
 #define SPARK_FEWEST_POINTS 4
+#define SPARK_SHORTEST_NS (50 * MW_MS)
 #define SPARK_LEVELS 8
 #define FEWEST_COMMAND_COLUMNS 20
 
@@ -130,7 +131,8 @@ static void write_sparkline(const struct mw_report *report, enum mw_metric metri
 
 	for (size_t i = 0; bytes && i < points; i++)
 		top = MW_MAX(top, bytes[i]);
-	if (points < SPARK_FEWEST_POINTS || !top)
+	if (points < SPARK_FEWEST_POINTS || !top ||
+	    (report->snapshot->has_clock && report->snapshot->time_ns < SPARK_SHORTEST_NS))
 		return;
 	fprintf(page->out, "%*s", LABEL_COLUMNS, "");
 	for (size_t column = 0; column < width; column++) {

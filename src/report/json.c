@@ -53,6 +53,8 @@ static void add_tree_figures(json_t *object, const struct mw_snapshot *snapshot,
 	if (total->has[MW_AT_PEAK] && !snapshot->has_clock)
 		mw_json_set(object, "peak_event", mw_json_count(total->peak_ns));
 	mw_json_set(object, "estimate", json_boolean(total->estimate));
+	if (metric == MW_RSS)
+		mw_json_set(object, "counts_shared_repeatedly", json_boolean(mw_is_tree(snapshot)));
 	if (snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
 		mw_json_set(object, "start", json_integer(snapshot->start_bytes[metric]));
 	if (counts_calls(metric) && total->has[MW_AT_END])

@@ -6,6 +6,7 @@
 #include "util/map.h"
 #include "util/vec.h"
 
+#define CANDIDATES_PER_ROW 6 /* So many are titled, for each row that a screen shows. */
 #define NO_MATCH "[no match]"
 #define NO_MODULE "[generated code]"
 
@@ -231,6 +232,16 @@ static int compare_rows(const void *first, const void *second, void *rows)
 	return a->first_site < b->first_site ? -1 : 1;
 }
 
+static void absorb(struct mw_row *into, const struct mw_row *row)
+{
+	add_figures(&into->sum, &row->sum);
+	into->value = mw_plus(into->value, row->value);
+	into->first_site = MW_MIN(into->first_site, row->first_site);
+	into->one_stack &= row->one_stack && row->sum.stack == into->sum.stack;
+	into->one_detail &= row->one_detail && row->sum.detail == into->sum.detail;
+	into->one_process &= row->one_process && row->sum.process == into->sum.process;
+}
+
 /* Appends a row, or folds it into the last. Rows come in their final order. */
 static uint32_t keep_row(struct mw_rows *rows, const struct mw_row *row)
 {
@@ -249,28 +260,28 @@ static uint32_t keep_row(struct mw_rows *rows, const struct mw_row *row)
 
 	struct mw_row *others = &rows->items[rows->count - 1];
 
-	add_figures(&others->sum, &row->sum);
-	others->value = mw_plus(others->value, row->value);
-	others->first_site = MW_MIN(others->first_site, row->first_site);
+	absorb(others, row);
 	others->group_count++;
 	return (uint32_t)rows->count - 1;
 }
 
-static void rank(struct mw_rows *rows, const struct pile *pile)
+/* Takes the rows that row_of_site refers to, and replaces them by the ranked ones. */
+static void rank(struct mw_rows *rows, struct mw_row *unranked, size_t count)
 {
-	size_t count = pile->rows.count;
 	MW_FREED uint32_t *order = mw_alloc(count, sizeof(*order));
 	MW_FREED uint32_t *moved_to = mw_alloc(count, sizeof(*moved_to));
 
 	for (size_t i = 0; i < count; i++)
 		order[i] = (uint32_t)i;
-	qsort_r(order, count, sizeof(*order), compare_rows, pile->rows.items);
+	qsort_r(order, count, sizeof(*order), compare_rows, unranked);
+	rows->count = 0;
 	rows->items = mw_alloc(count, sizeof(*rows->items));
 	for (size_t i = 0; i < count; i++)
-		moved_to[order[i]] = keep_row(rows, &pile->rows.items[order[i]]);
+		moved_to[order[i]] = keep_row(rows, &unranked[order[i]]);
 	for (size_t i = 0; i < rows->snapshot->site_count; i++)
 		if (rows->row_of_site[i] != MW_NO_ROW)
 			rows->row_of_site[i] = moved_to[rows->row_of_site[i]];
+	free(unranked);
 }
 
 struct mw_rows *mw_rows_new(struct mw_frames *frames, const struct mw_snapshot *snapshot,
@@ -285,10 +296,88 @@ struct mw_rows *mw_rows_new(struct mw_frames *frames, const struct mw_snapshot *
 		rows->row_of_site[i] = is_wanted(rows, &snapshot->sites[i])
 					       ? gather_site(rows, &pile, i)
 					       : MW_NO_ROW;
-	rank(rows, &pile);
-	MW_VEC_FREE(&pile.rows);
+	rank(rows, pile.rows.items, pile.rows.count);
 	MW_VEC_FREE(&pile.largest);
 	mw_map_clear(&pile.index);
+	return rows;
+}
+
+/* Moves each of the first rows into an earlier one with its title, and leaves it empty. */
+static void merge_alike(struct mw_rows *rows, size_t candidates, unsigned columns)
+{
+	MW_FREED uint32_t *moved_to = mw_alloc(candidates, sizeof(*moved_to));
+	struct mw_map by_title = { 0 };
+
+	for (size_t i = 0; i < candidates; i++) {
+		MW_FREED char *title = mw_row_title(rows, &rows->items[i], columns, true);
+		struct mw_map_slot *slot =
+			mw_map_put(&by_title, mw_hash_bytes(title, strlen(title)));
+
+		slot->number = slot->number ? slot->number : i + 1;
+		moved_to[i] = (uint32_t)slot->number - 1;
+		if (moved_to[i] != i) {
+			absorb(&rows->items[moved_to[i]], &rows->items[i]);
+			rows->items[i].value = 0;
+		}
+	}
+	for (size_t i = 0; i < rows->snapshot->site_count; i++)
+		if (rows->row_of_site[i] < candidates)
+			rows->row_of_site[i] = moved_to[rows->row_of_site[i]];
+	mw_map_clear(&by_title);
+}
+
+/* The function in which more than half of a row's value lies, or NULL. */
+static const char *bulk_of(const struct mw_rows *rows, uint32_t index)
+{
+	struct mw_map by_function = { 0 };
+	const char *bulk = NULL;
+
+	for (size_t i = 0; i < rows->snapshot->site_count && !bulk; i++) {
+		const struct mw_site *site = &rows->snapshot->sites[i];
+		const char *function = rows->row_of_site[i] == index
+					       ? mw_frames_quick_caller(rows->frames, site->stack)
+					       : NULL;
+
+		if (!function || *function == '[')
+			continue;
+
+		struct mw_map_slot *slot =
+			mw_map_put(&by_function, mw_hash_bytes(function, strlen(function)));
+
+		slot->number += (uint64_t)value_of(&rows->view, site);
+		if ((int64_t)slot->number > rows->items[index].value / 2)
+			bulk = function;
+	}
+	mw_map_clear(&by_function);
+	return bulk;
+}
+
+struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+				      const struct mw_view *view, unsigned columns)
+{
+	struct mw_view all = *view;
+
+	all.limit = 0;
+	all.least = 0;
+	all.drop_empty = true;
+
+	struct mw_rows *rows = mw_rows_new(frames, snapshot, &all);
+	size_t candidates = 0;
+
+	while (candidates < rows->count && candidates / CANDIDATES_PER_ROW < view->limit &&
+	       rows->items[candidates].kind == MW_ROW_SITES &&
+	       rows->items[candidates].value > view->least / CANDIDATES_PER_ROW)
+		candidates++;
+	if (view->by == MW_BY_DEFAULT)
+		merge_alike(rows, candidates, columns);
+	rows->view.limit = view->limit;
+	/* With many sites that are all small, the largest are still the best there is to show. */
+	rows->view.least = rows->count && rows->items[0].value < view->least ? 1 : view->least;
+	rank(rows, rows->items, rows->count);
+	for (uint32_t i = 1; i < rows->count && view->by == MW_BY_DEFAULT; i++)
+		if (rows->items[i].kind == MW_ROW_OTHERS &&
+		    rows->items[i].value > rows->items[i - 1].value)
+			rows->items[i].name = bulk_of(rows, i);
 	return rows;
 }
 

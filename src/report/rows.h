@@ -91,6 +91,13 @@ struct mw_rows *mw_rows_new(struct mw_frames *frames, const struct mw_snapshot *
 void mw_rows_free(struct mw_rows *rows);
 MW_DEFINE_DROP(mw_rows)
 
+/*
+ * The same for a screen: rows whose titles read alike in `columns` are merged, so keys may change
+ * from one snapshot to the next. Empty rows are dropped.
+ */
+struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+				      const struct mw_view *view, unsigned columns);
+
 /* The key of the row that such a site falls in: it matches a series to a row. */
 uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site);
 

@@ -34,20 +34,21 @@ static const struct known functions[] = {
 	  "mmap|mmap64|__mmap|__mmap64|mremap|__mremap|mprotect|__mprotect|brk|__brk|sbrk|__sbrk|"
 	  "shmat|syscall|__syscall*|__rust_alloc*|__rust_realloc|__rdl_*|__rustc::*" },
 	/* Wrappers of malloc through which a whole program allocates. */
-	{ MW_ROLE_PLUMBING,
+	{ MW_ROLE_WRAPPER | MW_ROLE_PLUMBING,
 	  "xmalloc|xcalloc|xrealloc|xzalloc|xstrdup|zmalloc*|zcalloc*|zrealloc*|ztrymalloc*|"
 	  "ztrycalloc*|ztryrealloc*|g_malloc*|g_realloc*|PyMem_*|_PyMem_Raw*|PyObject_Malloc|"
 	  "PyObject_Calloc|PyObject_Realloc|_PyObject_Malloc|_PyObject_Calloc|_PyObject_Realloc|"
 	  "sqlite3_malloc*|sqlite3_realloc*|sqlite3Malloc*|sqlite3Realloc|sqlite3MemMalloc|"
 	  "sqlite3MemRealloc|CRYPTO_malloc|CRYPTO_zalloc|CRYPTO_realloc|os::malloc|os::realloc|"
-	  "AllocateHeap" },
+	  "AllocateHeap|ggc_internal_alloc|ggc_internal_cleared_alloc|ggc_realloc" },
 	{ MW_ROLE_PLUMBING | MW_ROLE_COLLECTOR,
 	  "runtime.mmap*|runtime.sysMmap*|runtime.callCgoMmap*|runtime.sysMap*|"
 	  "runtime.sysReserve*|runtime.sysAlloc*|runtime.systemstack*|x_cgo_mmap|os::pd_*|"
 	  "os::commit_memory*|os::reserve_memory*|os::attempt_reserve_memory*|"
 	  "os::Linux::commit_memory*|v8::base::OS::*|v8::base::PageAllocator::*|"
 	  "v8::base::BoundedPageAllocator::*|v8::internal::AllocatePages|"
-	  "v8::internal::VirtualMemory::*|v8::internal::MemoryAllocator::*" },
+	  "v8::internal::VirtualMemory::*|v8::internal::MemoryAllocator::*|"
+	  "_PyObject_ArenaMmap|pymalloc_*|allocate_from_new_pool" },
 	{ MW_ROLE_THREAD, "pthread_create*|__pthread_create*|allocate_stack|thrd_create" },
 	{ MW_ROLE_STARTUP, "__libc_start_main*" },
 	{ MW_ROLE_KEEPS,
@@ -61,7 +62,7 @@ static const struct known functions[] = {
 	{ 0, "_start|start_thread|clone|clone3|__clone*|__libc_*|_IO_*|_dl_*|strdup|__strdup|"
 	     "strndup|__strndup|memset|memcpy|memmove|__memset*|__memcpy*|__memmove*|std::*|"
 	     "__gnu_cxx::*|__cxa_*|alloc::*|core::*|hashbrown::*|<alloc::*|<core::*|<std::*|"
-	     "<T as alloc::*|<u8 as alloc::*|runtime.*" },
+	     "<T as alloc::*|<u8 as alloc::*|runtime.*|runtime/*|internal/*" },
 };
 
 /* The user's code is usually inlined into these. */

@@ -9,10 +9,11 @@ enum mw_role {
 	MW_ROLE_MALLOC = 1 << 1,   /* All that it calls is the allocator's work. */
 	MW_ROLE_PLUMBING = 1 << 2, /* It gets memory, and says nothing of what for. */
 	MW_ROLE_LOADER = 1 << 3,
-	MW_ROLE_THREAD = 1 << 4,   /* Makes a thread. */
-	MW_ROLE_STARTUP = 1 << 5,  /* Calls main. */
-	MW_ROLE_KEEPS = 1 << 6,    /* What it allocates stays until the exit. */
-	MW_ROLE_COLLECTOR = 1 << 7 /* Gets memory for a garbage collector. */
+	MW_ROLE_THREAD = 1 << 4,    /* Makes a thread. */
+	MW_ROLE_STARTUP = 1 << 5,   /* Calls main. */
+	MW_ROLE_KEEPS = 1 << 6,     /* What it allocates stays until the exit. */
+	MW_ROLE_COLLECTOR = 1 << 7, /* Gets memory for a language runtime's own heap. */
+	MW_ROLE_WRAPPER = 1 << 8    /* As MW_ROLE_MALLOC, for an allocator on top of another. */
 };
 
 /* These return a set of roles, and take NULL. */

@@ -12,6 +12,8 @@
 #define SMALL_DIVISOR 100 /* A row with less than this fraction is one of the others. */
 #define FEWEST_CALLS 100  /* With fewer allocations, nobody cares who made most. */
 #define FIGURE_COLUMNS 8
+#define ROW_COLUMNS 17 /* What the figures of a row usually take. */
+#define BLOCK_ROW_COLUMNS 26
 
 static bool is_count(const struct mw_view *view)
 {
@@ -145,8 +147,10 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 				 grouping_words(view), estimate);
 	if (view->at == MW_AT_END && has_blocks(view->metric) && mw_has_exited(snapshot))
 		moment = "never freed";
-	return mw_format("%s %s (%s%s), by %s", nouns[view->metric], moment,
-			 total->estimate ? "estimated " : "",
+	return mw_format("%s %s (%s%s), by %s",
+			 view->metric == MW_RSS && mw_is_tree(snapshot) ? "Sum of RSS"
+									: nouns[view->metric],
+			 moment, total->estimate ? "estimated " : "",
 			 mw_show_size(total->at[view->at]).text, grouping_words(view));
 }
 
@@ -157,7 +161,6 @@ static void write_section(const struct mw_report *report, struct mw_view view, s
 	int64_t whole = view.rank == MW_RANK_GROWTH ? grown_in(report, &view)
 						    : whole_of(report->snapshot, &view);
 
-	view.drop_empty = true;
 	if (side || !report->options->has_limit) {
 		bool chosen = view.by != MW_BY_DEFAULT && !side;
 
@@ -165,15 +168,10 @@ static void write_section(const struct mw_report *report, struct mw_view view, s
 		view.least = chosen ? 0 : MW_MAX(whole / SMALL_DIVISOR, 1);
 	}
 
-	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
-
-	/* With many sites that are all small, the largest are still the best there is to show. */
-	if (view.least > 1 && rows->count && rows->items[0].kind == MW_ROW_OTHERS) {
-		view.least = 1;
-		mw_rows_free(rows);
-		rows = mw_rows_new(report->frames, report->snapshot, &view);
-	}
-
+	unsigned room =
+		report->page.columns - (has_blocks(view.metric) ? BLOCK_ROW_COLUMNS : ROW_COLUMNS);
+	MW_SCOPED(mw_rows) rows =
+		mw_rows_new_condensed(report->frames, report->snapshot, &view, room);
 	MW_FREED char *heading = heading_of(report->snapshot, &view);
 	size_t count = rows->count;
 

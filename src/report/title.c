@@ -5,6 +5,7 @@
 #include "report/page.h"
 #include "report/rows.h"
 #include "report/runtime.h"
+#include "report/shorten.h"
 #include "report/who.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -132,11 +133,29 @@ static char *folded_title(const struct mw_rows *rows, const struct mw_row *row)
 		[MW_BY_FRAME] = { "function", "functions" },
 	};
 
+	MW_FREED char *bulk = row->name ? mw_shorten_function(row->name, true) : NULL;
+
 	if (row->kind == MW_ROW_OTHERS)
-		return mw_format("%s other %s", mw_show_count(row->group_count).text,
-				 nouns[rows->view.by][row->group_count != 1]);
+		return mw_format("%s other %s%s%s", mw_show_count(row->group_count).text,
+				 nouns[rows->view.by][row->group_count != 1],
+				 bulk ? ", mostly in " : "", bulk ? bulk : "");
 	return mw_format("%s %s site%s", folded_names[row->kind],
 			 mw_show_count(row->group_count).text, mw_plural(row->group_count));
+}
+
+/* Of a name in nested scopes, the class and the function. */
+static char *terse_name(const struct mw_step *step)
+{
+	MW_FREED char *name = mw_step_short_name(step, true);
+	const char *start = name;
+	const char *next = name;
+
+	for (const char *at = name; *name != '<' && (at = strstr(at, "::")) && at[2] != '{';
+	     next = at) {
+		start = next;
+		at += 2;
+	}
+	return mw_strdup(start);
 }
 
 static char *first_call(const struct mw_step *step, size_t columns, bool utf8)
@@ -148,9 +167,9 @@ static char *first_call(const struct mw_step *step, size_t columns, bool utf8)
 	MW_FREED char *name = mw_step_short_name(step, false);
 
 	/* Template arguments may name the type that matters, if there is room for them. */
-	if (strlen(name) + strlen(place) > columns * 3 / 4) {
+	if (strlen(name) + strlen(place) > columns * 2 / 3) {
 		free(name);
-		name = mw_step_short_name(step, true);
+		name = terse_name(step);
 	}
 
 	MW_FREED char *text = mw_format("%s%s", name, place);
@@ -161,7 +180,7 @@ static char *first_call(const struct mw_step *step, size_t columns, bool utf8)
 /* Adds a caller if it fits. */
 static bool add_caller(char **title, const struct mw_step *step, size_t columns, bool utf8)
 {
-	MW_FREED char *name = mw_step_short_name(step, true);
+	MW_FREED char *name = terse_name(step);
 	MW_FREED char *safe = mw_page_escape(name, utf8);
 	char *longer = mw_format("%s" CALLED_BY "%s", *title, safe);
 	bool fits = mw_page_width(longer) <= columns;

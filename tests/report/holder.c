@@ -1,4 +1,5 @@
-/* Holds memory in known functions: holder CACHE_MIB LEAK_BYTES. With REBUILT, all its code moves. */
+/* Holds memory in known functions: holder CACHE_MIB LEAK_BYTES. With REBUILT, all its code moves.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -39,7 +39,8 @@ static void begin(struct run *run, enum mw_source_kind source, const char *host,
 					.value_count = 1 });
 	for (unsigned metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (metrics & 1U << metric)
-			run_put(run, (struct mw_event){ .kind = MW_EV_MEASURE, .metric = (uint8_t)metric });
+			run_put(run, (struct mw_event){ .kind = MW_EV_MEASURE,
+							.metric = (uint8_t)metric });
 	run_process(run, FIRST_PID, "/opt/server");
 }
 
@@ -79,7 +80,8 @@ static mw_frame_id frame_of(struct run *run, char *text)
 	uint32_t line = text ? (uint32_t)strtoul(text, NULL, 0) : 0;
 	char *functions = strsep(&rest, "@");
 	struct mw_symbol symbols[MW_MAX_INLINED];
-	struct mw_frame frame = { .module = mw_stacks_add_string(run->stacks, rest ? rest : "/opt/server"),
+	struct mw_frame frame = { .module = mw_stacks_add_string(run->stacks,
+								 rest ? rest : "/opt/server"),
 				  .has_offset = true,
 				  .offset = line,
 				  .symbols = symbols };
@@ -88,8 +90,8 @@ static mw_frame_id frame_of(struct run *run, char *text)
 		const char *function = strsep(&functions, "^");
 
 		symbols[frame.symbol_count++] =
-			*function ? (struct mw_symbol){ function, line ? "/src/a.c" : NULL, line } :
-				    (struct mw_symbol){ 0 };
+			*function ? (struct mw_symbol){ function, line ? "/src/a.c" : NULL, line }
+				  : (struct mw_symbol){ 0 };
 	}
 	return mw_stacks_add_frame(run->stacks, &frame);
 }
@@ -105,8 +107,9 @@ mw_stack_id run_stack(struct run *run, const char *text)
 	for (char *rest = copy; rest;)
 		MW_VEC_PUSH(&frames, frame_of(run, strsep(&rest, "|")));
 
-	mw_stack_id stack = mw_stacks_add(
-		run->stacks, &(struct mw_stack){ .frames = frames.items, .depth = (uint32_t)frames.count });
+	mw_stack_id stack =
+		mw_stacks_add(run->stacks, &(struct mw_stack){ .frames = frames.items,
+							       .depth = (uint32_t)frames.count });
 
 	MW_VEC_FREE(&frames);
 	return stack;
@@ -118,7 +121,8 @@ struct mw_event run_alloc(struct run *run, const char *stack, int64_t bytes)
 				  .metric = MW_HEAP,
 				  .op = MW_OP_MALLOC,
 				  .stack = run_stack(run, stack),
-				  .block = { .addr = run->next_addr += PAGE_BYTES, .size_bytes = (uint64_t)bytes } };
+				  .block = { .addr = run->next_addr += PAGE_BYTES,
+					     .size_bytes = (uint64_t)bytes } };
 
 	run->now_ns += MW_MS;
 	run_put(run, event);
@@ -167,7 +171,8 @@ void run_warn(struct run *run, const char *kind, const char *text, const char *s
 void run_end(struct run *run, int signal)
 {
 	run->now_ns += MW_SECOND;
-	run_put(run, (struct mw_event){ .kind = MW_EV_END, .flags = signal >= 0 ? MW_F_STATUS : 0,
+	run_put(run, (struct mw_event){ .kind = MW_EV_END,
+					.flags = signal >= 0 ? MW_F_STATUS : 0,
 					.end.signal = (uint64_t)MW_MAX(signal, 0) });
 	run->snapshot = mw_core_snapshot(run->core, false);
 }

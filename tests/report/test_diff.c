@@ -29,8 +29,9 @@ static char *diff_of(const struct held *old_held, const struct held *new_held,
 	size_t len = 0;
 	FILE *out = open_memstream(&text, &len);
 
-	assert_null(mw_diff_write(out, NULL, &(struct mw_diff_side){ "old", old->snapshot, old->names },
-				  &(struct mw_diff_side){ "new", new->snapshot, new->names }, &options, exceeded));
+	assert_null(mw_diff_write(
+		out, NULL, &(struct mw_diff_side){ "old", old->snapshot, old->names },
+		&(struct mw_diff_side){ "new", new->snapshot, new->names }, &options, exceeded));
 	fclose(out);
 	return text;
 }
@@ -39,7 +40,9 @@ static char *diff_of(const struct held *old_held, const struct held *new_held,
 static void assert_changes(const struct held *old, const struct held *new, size_t limit,
 			   const char *expected)
 {
-	struct mw_report_options options = { .format = MW_FORMAT_JSON, .has_limit = true, .limit = limit };
+	struct mw_report_options options = { .format = MW_FORMAT_JSON,
+					     .has_limit = true,
+					     .limit = limit };
 	bool exceeded = false;
 	MW_FREED char *text = diff_of(old, new, options, &exceeded);
 	json_auto_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
@@ -51,7 +54,8 @@ static void assert_changes(const struct held *old, const struct held *new, size_
 	json_array_foreach (json_object_get(json, "sites"), index, site) {
 		MW_FREED char *before = changes;
 
-		changes = mw_format("%s%s %lld;", before, json_string_value(json_object_get(site, "status")),
+		changes = mw_format("%s%s %lld;", before,
+				    json_string_value(json_object_get(site, "status")),
 				    json_integer_value(json_object_get(site, "growth")));
 	}
 	assert_string_equal(changes, expected);
@@ -61,15 +65,16 @@ static void test_sites_survive_a_rebuild(void **state)
 {
 	(void)state;
 	assert_changes(HELD({ "malloc|grow#1|load#2|main#3", 100 }, { "grow#1|save#4|main#5", 7 }),
-		       HELD({ "calloc|grow.isra.0^load@/new/app#9|main#8", 150 }, { "grow#6|save#7|main#2", 7 }),
+		       HELD({ "calloc|grow.isra.0^load@/new/app#9|main#8", 150 },
+			    { "grow#6|save#7|main#2", 7 }),
 		       0, "changed 50;");
 }
 
 static void test_a_stripped_program_matches_by_offset_or_shape(void **state)
 {
 	(void)state;
-	assert_changes(HELD({ "#1|#9", 100 }, { "#2|#9", 200 }), HELD({ "#1|#9", 200 }, { "#2|#9", 100 }), 0,
-		       "changed 100;changed -100;");
+	assert_changes(HELD({ "#1|#9", 100 }, { "#2|#9", 200 }),
+		       HELD({ "#1|#9", 200 }, { "#2|#9", 100 }), 0, "changed 100;changed -100;");
 	assert_changes(HELD({ "#1|#9", 100 }), HELD({ "#3|#11", 100 }), 0, "");
 }
 
@@ -78,7 +83,8 @@ static void test_a_renamed_caller_is_no_new_site(void **state)
 	(void)state;
 	assert_changes(HELD({ "grow|load|main", 100 }), HELD({ "grow|read|main", 100 }), 0, "");
 	assert_changes(HELD({ "grow|load|main", 100 }, { "old", 5 }),
-		       HELD({ "grow|load|main", 100 }, { "grow|leak|main", 30 }), 0, "new 30;gone -5;");
+		       HELD({ "grow|load|main", 100 }, { "grow|leak|main", 30 }), 0,
+		       "new 30;gone -5;");
 }
 
 static void test_a_limit_keeps_the_largest_either_way(void **state)
@@ -96,14 +102,17 @@ static void test_growth_must_pass_both_share_and_size(void **state)
 		bool fails;
 	} cases[] = { { 1000, 1100, false }, { 1000, 1101, true }, { 10, 60, false },
 		      { 10, 61, true },      { 0, 51, true },      { 1000, 1, false } };
-	struct mw_budget budget = { .metric = MW_HEAP, .growth = true, .percent = 10, .limit_bytes = 50 };
+	struct mw_budget budget = {
+		.metric = MW_HEAP, .growth = true, .percent = 10, .limit_bytes = 50
+	};
 	struct mw_report_options options = { .budgets = &budget, .budget_count = 1 };
 
 	(void)state;
 	for (size_t i = 0; i < MW_COUNT(cases); i++) {
 		bool exceeded = false;
-		MW_FREED char *text = diff_of(HELD({ "grow#4|main", cases[i].old }),
-					      HELD({ "grow#4|main", cases[i].new }), options, &exceeded);
+		MW_FREED char *text =
+			diff_of(HELD({ "grow#4|main", cases[i].old }),
+				HELD({ "grow#4|main", cases[i].new }), options, &exceeded);
 
 		assert_int_equal(exceeded, cases[i].fails);
 		if (exceeded)

@@ -102,12 +102,18 @@ static void test_b15_hostile_text_stays_text(void **state)
 	(void)state;
 	for (enum mw_format format = 0; format <= MW_FORMAT_HISTOGRAM; format++) {
 		for (enum mw_grouping by = 0; by <= MW_BY_FRAME; by++) {
-			MW_FREED char *text = run_report(run, (struct mw_report_options){
-				.format = format, .by = by, .by_pattern = "a*", .budgets = &budget, .budget_count = 1 });
+			MW_FREED char *text =
+				run_report(run, (struct mw_report_options){ .format = format,
+									    .by = by,
+									    .by_pattern = "a*",
+									    .budgets = &budget,
+									    .budget_count = 1 });
 
 			assert_tame(text, format == MW_FORMAT_TSV ? '\t' : ' ');
-			for (char *line = text; format == MW_FORMAT_TSV && *line; line = strchr(line, '\n') + 1)
-				assert_int_equal(count_in_line(line, '\t'), count_in_line(text, '\t'));
+			for (char *line = text; format == MW_FORMAT_TSV && *line;
+			     line = strchr(line, '\n') + 1)
+				assert_int_equal(count_in_line(line, '\t'),
+						 count_in_line(text, '\t'));
 		}
 	}
 }
@@ -116,10 +122,12 @@ static void test_b15_hostile_text_can_be_read_back(void **state)
 {
 	MW_SCOPED(run) run = hostile_run();
 	json_auto_t *report = run_json(run, (struct mw_report_options){ 0 });
-	MW_FREED char *folded = run_report(run, (struct mw_report_options){ .format = MW_FORMAT_FOLDED });
+	MW_FREED char *folded =
+		run_report(run, (struct mw_report_options){ .format = MW_FORMAT_FOLDED });
 
 	(void)state;
-	assert_string_equal(string(site_at(report, 0), "detail"), "a\033[2J\\xff\t;b\n) \xc2\x9b 7");
+	assert_string_equal(string(site_at(report, 0), "detail"),
+			    "a\033[2J\\xff\t;b\n) \xc2\x9b 7");
 	assert_string_equal(line_with(folded, "main;"),
 			    "main;a\\x1b[2J\\xff\\x09:b\\x0a) \\xc2\\x9b_7 2097152");
 }
@@ -165,9 +173,12 @@ static void test_a_budget_counts_only_the_programs_bytes(void **state)
 	run_alloc(run, "_IO_file_doallocate|main", 100);
 	run_alloc(run, "mine|main", 10);
 	run_end(run, 0);
-	assert_false(exceeds(run, options, (struct mw_budget){ .metric = MW_RSS, .limit_bytes = MIB }));
-	assert_true(exceeds(run, options, (struct mw_budget){ .metric = MW_RSS, .limit_bytes = MIB - 1 }));
-	assert_true(exceeds(run, options, (struct mw_budget){ .metric = MW_HEAP, .limit_bytes = 1109 }));
+	assert_false(
+		exceeds(run, options, (struct mw_budget){ .metric = MW_RSS, .limit_bytes = MIB }));
+	assert_true(exceeds(run, options,
+			    (struct mw_budget){ .metric = MW_RSS, .limit_bytes = MIB - 1 }));
+	assert_true(exceeds(run, options,
+			    (struct mw_budget){ .metric = MW_HEAP, .limit_bytes = 1109 }));
 
 	struct mw_budget leaks = { .metric = MW_HEAP, .at = MW_AT_END, .limit_bytes = 10 };
 
@@ -187,12 +198,14 @@ static void test_a_budget_on_an_absent_figure_is_an_error(void **state)
 	(void)state;
 	run_end(run, 0);
 
-	struct mw_error *error = mw_report_judge(NULL, run->snapshot, run->names, &options, &exceeded);
+	struct mw_error *error =
+		mw_report_judge(NULL, run->snapshot, run->names, &options, &exceeded);
 	json_auto_t *report = run_json(run, options);
 
 	assert_has(error->what, "heap was not measured");
 	assert_has(error->remedy, "--heap");
-	assert_null(json_object_get(json_array_get(json_object_get(report, "budgets"), 0), "value"));
+	assert_null(
+		json_object_get(json_array_get(json_object_get(report, "budgets"), 0), "value"));
 	mw_error_free(error);
 }
 
@@ -206,7 +219,8 @@ static void test_histogram_counts_calls_and_sizes(void **state)
 	run_alloc(run, "a", 4097);
 	run_end(run, 0);
 
-	MW_FREED char *text = run_report(run, (struct mw_report_options){ .format = MW_FORMAT_HISTOGRAM });
+	MW_FREED char *text =
+		run_report(run, (struct mw_report_options){ .format = MW_FORMAT_HISTOGRAM });
 
 	assert_has(line_with(text, "malloc"), " 4 100.00%");
 	assert_has(line_with(text, "up to 64"), " 3  75.00%");
@@ -222,15 +236,18 @@ static void test_probes_have_counts_and_values(void **state)
 	for (uint64_t i = 0; i < 4; i++) {
 		uint64_t values[] = { mw_stacks_add_string(run->stacks, "len"), i ? 12 : 5 };
 
-		run_put(run, (struct mw_event){ .kind = MW_EV_CALL,
-						.name = mw_stacks_add_string(run->stacks, "NewStr(int)"),
-						.values = values, .value_count = MW_COUNT(values) });
+		run_put(run,
+			(struct mw_event){ .kind = MW_EV_CALL,
+					   .name = mw_stacks_add_string(run->stacks, "NewStr(int)"),
+					   .values = values,
+					   .value_count = MW_COUNT(values) });
 	}
 	run_end(run, 0);
 
 	json_auto_t *report = run_json(run, (struct mw_report_options){ 0 });
-	json_auto_t *expected = json_pack("[{s:s, s:i, s:[{s:s, s:b, s:[[i,i],[i,i]]}]}]", "function", "NewStr(int)",
-					  "count", 4, "values", "name", "len", "rounded", 0, "bins", 5, 1, 12, 3);
+	json_auto_t *expected = json_pack("[{s:s, s:i, s:[{s:s, s:b, s:[[i,i],[i,i]]}]}]",
+					  "function", "NewStr(int)", "count", 4, "values", "name",
+					  "len", "rounded", 0, "bins", 5, 1, 12, 3);
 	MW_FREED char *text = run_report(run, (struct mw_report_options){ 0 });
 
 	assert_true(json_equal(json_object_get(report, "probes"), expected));

@@ -23,7 +23,8 @@ static void assert_row(const struct mw_rows *rows, size_t index, const char *tit
 static void test_a_row_starts_at_the_users_code(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "malloc" LIBC "|strdup" LIBC "|grow#41|main#9|" LIBC "|__libc_start_main" LIBC "|",
+		{ "malloc" LIBC "|strdup" LIBC "|grow#41|main#9|" LIBC "|__libc_start_main" LIBC
+		  "|",
 		  "grow a.c:41 < main" },
 		{ "pages_map|extent_grow|malloc|xmalloc|grow#41|main|__libc_start_main|_start",
 		  "grow a.c:41 < main" },
@@ -31,8 +32,9 @@ static void test_a_row_starts_at_the_users_code(void **state)
 		  "std::vector<int>::push_back(int)^Cache::put(int)^load#7|main",
 		  "Cache::put a.c:7 < load < main" },
 		{ "malloc|work^std::thread::_State_impl<F>::_M_run()#3|start_thread" LIBC,
-		  "work a.c:3" },
-		{ "#0x10|#0x20|PyList_Append|#0x30|eval|eval|main", "server+0x10 < PyList_Append < eval < main" },
+		  "work a.c:3 < _State_impl<>::_M_run" },
+		{ "#0x10|#0x20|PyList_Append|#0x30|eval|eval|main",
+		  "server+0x10 < PyList_Append < eval < main" },
 		{ "#0x10|#0x20|#0x30", "server+0x10 < server+0x20 < server+0x30" },
 		{ "runtime.mmap|runtime.sysMapOS|runtime.(*mheap).grow", "runtime.(*mheap).grow" },
 		{ "malloc" LIBC, "malloc" },
@@ -68,13 +70,37 @@ static void test_stacks_that_look_alike_share_a_row(void **state)
 	assert_row(apart, 0, "grow a.c:1 < put < serve < set < main", 20);
 }
 
+static void test_a_screen_never_shows_one_title_twice(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_HEAP);
+
+	(void)state;
+	run_alloc(run, "other", 50);
+	run_alloc(run, "grow#1|a_caller_with_a_long_name", 40);
+	run_alloc(run, "grow#1|another_caller_with_a_long_name", 30);
+	for (int i = 0; i < 20; i++) {
+		MW_FREED char *stack = mw_format("pool|user%d", i);
+
+		run_alloc(run, stack, 3);
+	}
+	run_end(run, 0);
+
+	MW_SCOPED(mw_rows) rows = mw_rows_new_condensed(
+		run->frames, run->snapshot, &(struct mw_view){ .metric = MW_HEAP, .limit = 2 }, 24);
+
+	assert_int_equal(rows->items[0].value, 70);
+	assert_row(rows, 1, "other", 50);
+	assert_row(rows, 2, "20 other sites, mostly in pool", 60);
+}
+
 static void test_frame_groups_by_the_innermost_match(void **state)
 {
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_HEAP);
 
 	(void)state;
 	run_alloc(run, "get|Tree* Alloc<Tree>()|main", 100);
-	run_alloc(run, "get|Leaf* Alloc<Leaf>() [clone .isra.0]|Tree::Tree()|Tree* Alloc<Tree>()", 20);
+	run_alloc(run, "get|Leaf* Alloc<Leaf>() [clone .isra.0]|Tree::Tree()|Tree* Alloc<Tree>()",
+		  20);
 	run_alloc(run, "get|Alloc<Leaf>^main", 30);
 	run_alloc(run, "get|main", 1);
 	run_end(run, 0);
@@ -101,8 +127,10 @@ static void test_folded_rows_come_last(void **state)
 	run_alloc(run, "d", 15);
 	run_end(run, 0);
 
-	MW_SCOPED(mw_rows) rows = heap_rows(run, (struct mw_view){ .at = MW_AT_END, .limit = 1,
-								  .suppressions = rules, .fold_leftovers = true });
+	MW_SCOPED(mw_rows) rows = heap_rows(run, (struct mw_view){ .at = MW_AT_END,
+								   .limit = 1,
+								   .suppressions = rules,
+								   .fold_leftovers = true });
 
 	assert_row(rows, 0, "b", 30);
 	assert_row(rows, 1, "2 other sites", 35);
@@ -169,8 +197,11 @@ static void test_rows_add_up_however_they_are_grouped(void **state)
 	run_end(run, 0);
 	for (enum mw_grouping by = 0; by <= MW_BY_FRAME; by++)
 		for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++)
-			assert_adds_up(run, (struct mw_view){ .at = at, .by = by, .by_pattern = "f[12]",
-							      .limit = (size_t)at * 2, .suppressions = rules });
+			assert_adds_up(run, (struct mw_view){ .at = at,
+							      .by = by,
+							      .by_pattern = "f[12]",
+							      .limit = (size_t)at * 2,
+							      .suppressions = rules });
 	mw_suppressions_free(rules);
 }
 
@@ -179,6 +210,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_row_starts_at_the_users_code),
 		cmocka_unit_test(test_stacks_that_look_alike_share_a_row),
+		cmocka_unit_test(test_a_screen_never_shows_one_title_twice),
 		cmocka_unit_test(test_frame_groups_by_the_innermost_match),
 		cmocka_unit_test(test_folded_rows_come_last),
 		cmocka_unit_test(test_a_key_outlives_a_change_of_rank),

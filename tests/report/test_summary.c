@@ -64,13 +64,14 @@ static void test_b18_a_sum_of_rss_is_labelled(void **state)
 	run_map(run, "load", NULL, 200 * MIB);
 	run_process(run, FIRST_PID + 1, "child");
 	run_map(run, "load", NULL, 200 * MIB);
-	run_put(run, (struct mw_event){ .kind = MW_EV_PSS, .values = pss, .value_count = MW_COUNT(pss) });
+	run_put(run, (struct mw_event){
+			     .kind = MW_EV_PSS, .values = pss, .value_count = MW_COUNT(pss) });
 	run_end(run, 0);
 
 	MW_FREED char *text = summary_of(run);
 
 	assert_has(line_with(text, "Peak memory"), "210 MiB");
-	assert_has(line_with(text, "400 MiB"), "shared pages repeatedly");
+	assert_has(line_with(text, "Sum of RSS"), "400 MiB, counting shared pages repeatedly");
 	assert_has(line_with(text, "pid 101"), "105 MiB   200 MiB");
 }
 
@@ -99,7 +100,8 @@ static void test_an_attach_is_ranked_by_growth(void **state)
 	(void)state;
 	run_map(run, MW_LABEL_BEFORE_ATTACH, "[heap]", 500 * MIB);
 	run->now_ns += MW_SECOND;
-	run_put(run, (struct mw_event){ .kind = MW_EV_MODE, .detail = mw_stacks_add_string(run->stacks, "light") });
+	run_put(run, (struct mw_event){ .kind = MW_EV_MODE,
+					.detail = mw_stacks_add_string(run->stacks, "light") });
 	run_map(run, "leak#7|main", NULL, 10 * MIB);
 	run_end(run, -1);
 
@@ -141,7 +143,8 @@ static void test_an_estimate_says_so(void **state)
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_HEAP);
 
 	(void)state;
-	run_put(run, (struct mw_event){ .kind = MW_EV_MEASURE, .metric = MW_HEAP, .flags = MW_F_ESTIMATE });
+	run_put(run, (struct mw_event){
+			     .kind = MW_EV_MEASURE, .metric = MW_HEAP, .flags = MW_F_ESTIMATE });
 	run_alloc(run, "a", MIB);
 	run_end(run, 0);
 
@@ -155,7 +158,8 @@ static void test_no_leaks_are_invented_without_releases(void **state)
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 0);
 
 	(void)state;
-	run_put(run, (struct mw_event){ .kind = MW_EV_MEASURE, .metric = MW_HEAP, .flags = MW_F_TOTAL_ONLY });
+	run_put(run, (struct mw_event){
+			     .kind = MW_EV_MEASURE, .metric = MW_HEAP, .flags = MW_F_TOTAL_ONLY });
 	run_alloc(run, "a", MIB);
 	run_end(run, 0);
 
@@ -180,7 +184,8 @@ static void test_a_merge_shows_its_outlier(void **state)
 
 	MW_FREED char *text = summary_of(run);
 
-	assert_has(line_with(text, "outlier"), "3.0 times the median: server (pid 100 on greedy, file 3)");
+	assert_has(line_with(text, "outlier"),
+		   "3.0 times the median: server (pid 100 on greedy, file 3)");
 	assert_lacks(strstr(text, "outlier") + 1, "outlier");
 }
 

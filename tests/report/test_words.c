@@ -45,14 +45,22 @@ static void test_rules_match_as_leaksanitizers_do(void **state)
 		const char *rule, *text;
 		bool matches;
 	} cases[] = {
-		{ "leak:foo", "a_foo_b", true },    { "leak:foo", "fo", false },
-		{ "leak:^foo", "foobar", true },    { "leak:^foo", "barfoo", false },
-		{ "leak:foo$", "foo_foo", true },   { "leak:foo$", "foobar", false },
-		{ "leak:^foo$", "foo", true },      { "leak:^foo$", "foofoo", false },
-		{ "leak:a*b*c", "xaybzcw", true },  { "leak:a*b*c", "acb", false },
-		{ "leak:^*b$", "aab", true },       { "leak:a*$", "ab", true },
-		{ "leak:*", "anything", true },     { "leak:*", "", false },
-		{ "leak:a?c", "abc", false },       { "leak:f(int)", "f(int)", true },
+		{ "leak:foo", "a_foo_b", true },
+		{ "leak:foo", "fo", false },
+		{ "leak:^foo", "foobar", true },
+		{ "leak:^foo", "barfoo", false },
+		{ "leak:foo$", "foo_foo", true },
+		{ "leak:foo$", "foobar", false },
+		{ "leak:^foo$", "foo", true },
+		{ "leak:^foo$", "foofoo", false },
+		{ "leak:a*b*c", "xaybzcw", true },
+		{ "leak:a*b*c", "acb", false },
+		{ "leak:^*b$", "aab", true },
+		{ "leak:a*$", "ab", true },
+		{ "leak:*", "anything", true },
+		{ "leak:*", "", false },
+		{ "leak:a?c", "abc", false },
+		{ "leak:f(int)", "f(int)", true },
 		{ "\xef\xbb\xbf# note\r\n\r\n  leak:foo \r\n", "foo", true },
 	};
 
@@ -84,7 +92,8 @@ static void test_a_wrong_rule_is_refused_with_its_line(void **state)
 
 static void test_text_is_cut_between_characters(void **state)
 {
-	MW_FREED char *accents = mw_page_fit("\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9", 5, true);
+	MW_FREED char *accents =
+		mw_page_fit("\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9", 5, true);
 	MW_FREED char *escaped = mw_page_fit("a\033b", 20, true);
 	MW_FREED char *tiny = mw_page_fit("abcdef", 2, true);
 
@@ -101,7 +110,8 @@ static void test_the_longest_extension_picks_the_format(void **state)
 
 	(void)state;
 	assert_true(mw_format_of_path("out/A.JSON", &format) && format == MW_FORMAT_JSON);
-	assert_true(mw_format_of_path("a.speedscope.json", &format) && format == MW_FORMAT_SPEEDSCOPE);
+	assert_true(mw_format_of_path("a.speedscope.json", &format) &&
+		    format == MW_FORMAT_SPEEDSCOPE);
 	assert_false(mw_format_of_path("json", &format));
 }
 
