@@ -66,6 +66,12 @@ static uint64_t default_key(const struct mw_rows *rows, const struct mw_site *si
 
 	if (part.via == MW_VIA_LOADER && (site->detail || part.all_runtime))
 		return combine(UINT64_MAX - 2, site->detail);
+
+	const char *function =
+		rows->view.coarse ? mw_frames_quick_caller(rows->frames, site->stack) : NULL;
+
+	if (function)
+		return combine(part.via, mw_hash_bytes(function, strlen(function)));
 	return mw_frames_likeness(rows->frames, site->stack);
 }
 
@@ -352,8 +358,8 @@ static const char *bulk_of(const struct mw_rows *rows, uint32_t index)
 	return bulk;
 }
 
-struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
-				      const struct mw_view *view, unsigned columns)
+static struct mw_rows *condense(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+				const struct mw_view *view, unsigned columns)
 {
 	struct mw_view all = *view;
 
@@ -379,6 +385,32 @@ struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_
 		    rows->items[i].value > rows->items[i - 1].value)
 			rows->items[i].name = bulk_of(rows, i);
 	return rows;
+}
+
+/* Whether the folded rows outweigh the shown ones, and no one function accounts for them. */
+static bool is_scattered(const struct mw_rows *rows)
+{
+	int64_t shown = 0;
+
+	for (size_t i = 0; i < rows->count; i++) {
+		if (rows->items[i].kind == MW_ROW_OTHERS)
+			return rows->items[i].value > shown && !rows->items[i].name;
+		shown = mw_plus(shown, rows->items[i].value);
+	}
+	return false;
+}
+
+struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+				      const struct mw_view *view, unsigned columns)
+{
+	struct mw_rows *rows = condense(frames, snapshot, view, columns);
+	struct mw_view coarse = *view;
+
+	if (view->by != MW_BY_DEFAULT || !is_scattered(rows))
+		return rows;
+	mw_rows_free(rows);
+	coarse.coarse = true;
+	return condense(frames, snapshot, &coarse, columns);
 }
 
 void mw_rows_free(struct mw_rows *rows)

@@ -29,6 +29,7 @@ struct mw_view {
 	 */
 	enum mw_grouping by;
 	const char *by_pattern;
+	bool coarse; /* MW_BY_DEFAULT merges all stacks that start in one function. */
 	const struct mw_suppressions *suppressions; /* Or NULL. */
 	bool fold_leftovers; /* The runtimes' own blocks; it applies to `heap` at `end` only. */
 	bool drop_empty;     /* Leave out the rows that rank as zero. */
@@ -93,7 +94,8 @@ MW_DEFINE_DROP(mw_rows)
 
 /*
  * The same for a screen: rows whose titles read alike in `columns` are merged, so keys may change
- * from one snapshot to the next. Empty rows are dropped.
+ * from one snapshot to the next. Empty rows are dropped. If most bytes would be
+ * folded away, the view turns coarse.
  */
 struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
 				      const struct mw_view *view, unsigned columns);

@@ -261,6 +261,20 @@ static const char *remark_on(const struct mw_rows *rows, const struct mw_row *ro
 	return via == MW_VIA_THREAD ? "thread stacks" : short_detail(rows, row);
 }
 
+static char *calls_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,
+			 bool utf8)
+{
+	const char *function = mw_frames_quick_caller(rows->frames, row->sum.stack);
+
+	if (!rows->view.coarse || row->one_stack || !function)
+		return mw_stack_title(rows->frames, row->sum.stack, row->one_stack, columns, utf8);
+
+	MW_FREED char *name = mw_shorten_function(function, true);
+	MW_FREED char *title = mw_format("%s, by several stacks", name);
+
+	return mw_page_fit(title, columns, utf8);
+}
+
 static char *site_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,
 			bool utf8)
 {
@@ -274,10 +288,9 @@ static char *site_title(const struct mw_rows *rows, const struct mw_row *row, un
 	size_t width = mw_page_width(safe) + strlen(" ()");
 
 	if (!*safe || width >= columns / 2)
-		return mw_stack_title(rows->frames, row->sum.stack, row->one_stack, columns, utf8);
+		return calls_title(rows, row, columns, utf8);
 
-	MW_FREED char *calls = mw_stack_title(rows->frames, row->sum.stack, row->one_stack,
-					      columns - (unsigned)width, utf8);
+	MW_FREED char *calls = calls_title(rows, row, columns - (unsigned)width, utf8);
 
 	return mw_format("%s (%s)", calls, safe);
 }

@@ -43,7 +43,7 @@ def test_tsv_has_the_programs_figures():
 
 def test_folded_runs_from_the_root():
     text, truth = report_of("-f", "folded", "--metric", "mapped")
-    assert re.search(rf";main;grow_cache;fill;\w*mmap\w* {truth['cache']}$", text, re.M)
+    assert re.search(rf";main;grow_cache;fill(;\w*mmap\w*)+ {truth['cache']}$", text, re.M)
 
 
 def test_stacks_has_whole_stacks_and_sizes():

@@ -93,6 +93,26 @@ static void test_a_screen_never_shows_one_title_twice(void **state)
 	assert_row(rows, 2, "20 other sites, mostly in pool", 60);
 }
 
+static void test_scattered_stacks_are_grouped_by_function(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_HEAP);
+
+	(void)state;
+	for (int i = 0; i < 30; i++) {
+		MW_FREED char *stack = mw_format("make%d|user%d", i % 3, i);
+
+		run_alloc(run, stack, 10 + i % 3);
+	}
+	run_end(run, 0);
+
+	MW_SCOPED(mw_rows) rows =
+		mw_rows_new_condensed(run->frames, run->snapshot,
+				      &(struct mw_view){ .metric = MW_HEAP, .limit = 3 }, WIDE);
+
+	assert_int_equal(rows->count, 3);
+	assert_row(rows, 0, "make2, by several stacks", 120);
+}
+
 static void test_frame_groups_by_the_innermost_match(void **state)
 {
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_HEAP);
@@ -211,6 +231,7 @@ int main(void)
 		cmocka_unit_test(test_a_row_starts_at_the_users_code),
 		cmocka_unit_test(test_stacks_that_look_alike_share_a_row),
 		cmocka_unit_test(test_a_screen_never_shows_one_title_twice),
+		cmocka_unit_test(test_scattered_stacks_are_grouped_by_function),
 		cmocka_unit_test(test_frame_groups_by_the_innermost_match),
 		cmocka_unit_test(test_folded_rows_come_last),
 		cmocka_unit_test(test_a_key_outlives_a_change_of_rank),
