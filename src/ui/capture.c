@@ -26,7 +26,9 @@
 
 struct mw_capture {
 	int stand_ins[STANDARD_FDS];
-	int master, tty, store, wake; /* master is -1 when there is nothing to capture. */
+	int master;    /* -1 when there is nothing to capture. */
+	int tty, keys; /* The real terminal: for writing, and for reading without blocking. */
+	int store, wake;
 	uint64_t lost_bytes;
 	bool started, passes_input;
 	atomic_bool released, flushing;
@@ -46,12 +48,19 @@ static int open_store(void)
 	return fd >= 0 ? fd : memfd_create("output", MFD_CLOEXEC);
 }
 
+static void copy_size(const struct mw_capture *capture)
+{
+	struct winsize size;
+
+	if (ioctl(capture->tty, TIOCGWINSZ, &size) == 0)
+		ioctl(capture->master, TIOCSWINSZ, &size);
+}
+
 /* The real terminal echoes and translates, so its stand-in must do neither. */
 static int open_stand_in(const struct mw_capture *capture)
 {
 	char path[32];
 	struct termios modes;
-	struct winsize size;
 
 	if (unlockpt(capture->master) != 0 || ptsname_r(capture->master, path, sizeof(path)) != 0)
 		return -1;
@@ -62,19 +71,20 @@ static int open_stand_in(const struct mw_capture *capture)
 		modes.c_oflag &= ~(tcflag_t)OPOST;
 		modes.c_lflag &= ~(tcflag_t)ECHO;
 		tcsetattr(fd, TCSANOW, &modes);
-		if (ioctl(capture->tty, TIOCGWINSZ, &size) == 0)
-			ioctl(fd, TIOCSWINSZ, &size);
+		copy_size(capture);
 	}
 	return fd;
 }
 
 static bool open_all(struct mw_capture *capture)
 {
-	capture->tty = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	capture->tty = open("/dev/tty", O_WRONLY | O_CLOEXEC);
+	capture->keys = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	capture->store = open_store();
 	capture->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	capture->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-	if (capture->tty < 0 || capture->store < 0 || capture->wake < 0 || capture->master < 0)
+	if (capture->tty < 0 || capture->keys < 0 || capture->store < 0 || capture->wake < 0 ||
+	    capture->master < 0)
 		return false;
 	for (int fd = 0; fd < STANDARD_FDS; fd++) {
 		if (!is_our_terminal(fd))
@@ -103,7 +113,7 @@ struct mw_error *mw_capture_new(int stand_ins[3], struct mw_capture **capture)
 	struct mw_capture *made = mw_alloc(1, sizeof(*made));
 	bool needed = false;
 
-	made->master = made->tty = made->store = made->wake = -1;
+	made->master = made->tty = made->keys = made->store = made->wake = -1;
 	for (int fd = 0; fd < STANDARD_FDS; fd++) {
 		made->stand_ins[fd] = -1;
 		needed |= is_our_terminal(fd);
@@ -116,6 +126,7 @@ struct mw_error *mw_capture_new(int stand_ins[3], struct mw_capture **capture)
 		close_stand_ins(made);
 		close_fd(&made->master);
 		close_fd(&made->tty);
+		close_fd(&made->keys);
 		close_fd(&made->store);
 		close_fd(&made->wake);
 		free(made);
@@ -181,7 +192,7 @@ static void pass_input(struct mw_capture *capture, short events)
 {
 	char line[BUFSIZ];
 	struct termios modes;
-	ssize_t got = events & POLLHUP ? -1 : read(capture->tty, line, sizeof(line));
+	ssize_t got = events & POLLHUP ? -1 : read(capture->keys, line, sizeof(line));
 
 	if (got > 0)
 		write_all(capture->master, line, (size_t)got);
@@ -200,7 +211,7 @@ static void wait_for_work(struct mw_capture *capture, bool open)
 	bool may_read = wants_input && tcgetpgrp(capture->tty) == getpgrp();
 	struct pollfd fds[] = { { .fd = capture->wake, .events = POLLIN },
 				{ .fd = open ? capture->master : -1, .events = POLLIN },
-				{ .fd = may_read ? capture->tty : -1, .events = POLLIN } };
+				{ .fd = may_read ? capture->keys : -1, .events = POLLIN } };
 	eventfd_t ignored = 0;
 
 	poll(fds, MW_COUNT(fds), wants_input && !may_read ? FOREGROUND_CHECK_MS : -1);
@@ -219,6 +230,7 @@ static void *collect(void *argument)
 
 		if (capture->store >= 0 && atomic_load(&capture->released))
 			show_stored(capture);
+		copy_size(capture);
 		open = open && pass_output(capture);
 		if (flushing) {
 			/* What is typed from here on is for the shell. */

@@ -10,14 +10,12 @@ struct mw_dashboard_options {
 	uint64_t length_ns;                     /* Of the replay. */
 };
 
-/* What the user, or the dashboard's own clock, wants of the loop. */
+/* What the user, or the dashboard's own clock, wants of the loop. Ctrl-C and Ctrl-Z are signals. */
 struct mw_wishes {
 	bool snapshot;      /* Post a fresh one... */
 	bool with_mappings; /* ...with its mappings. */
 	bool quit;
-	bool interrupt; /* Ctrl-C. */
-	bool suspend;   /* Ctrl-Z. */
-	bool hung_up;   /* The terminal is gone. */
+	bool hung_up; /* The terminal is gone. */
 	/* In a replay, the time that the snapshot is to show. The dashboard keeps the clock. */
 	uint64_t position_ns;
 };

@@ -9,6 +9,7 @@
 #define MIN_COLUMNS 30
 #define MIN_LINES_FOR_PANE 10
 #define MAX_PANE_LINES 18
+#define MAX_MESSAGE_LINES 3
 #define KEY_COLUMNS 18
 #define ESCAPE '\033'
 
@@ -48,10 +49,10 @@ static void draw_tabs(struct mw_ui *ui, struct mw_pen pen)
 		return;
 
 	bool sites = query->tab == MW_TAB_SITES;
-	MW_FREED char *text = mw_format(
-		"%s%s%s%s ", mw_ui_now(ui)->totals[query->metric].estimate ? "estimated " : "",
-		mw_metric_names[query->metric], sites ? " by " : "",
-		sites ? groupings[query->by] : "");
+	MW_FREED char *text =
+		mw_format("%s%s%s%s ", mw_ui_now(ui)->totals[query->metric].estimate ? "~" : "",
+			  mw_metric_names[query->metric], sites ? " by " : "",
+			  sites ? groupings[query->by] : "");
 
 	if (mw_text_columns(text) < pen.end - pen.x)
 		mw_pen_last(&pen, MW_STYLE_PLAIN, text);
@@ -119,9 +120,6 @@ static void draw_footer(struct mw_ui *ui, struct mw_pen pen)
 		mw_pen_format(&pen, MW_STYLE_STRONG, " %s", ui->query.search.text);
 		mw_pen_text(&pen, MW_STYLE_BUTTON, " ");
 		mw_pen_last(&pen, MW_STYLE_FAINT, "  Enter keeps it, Esc clears it ");
-	} else if (ui->message) {
-		mw_pen_band(&pen, MW_STYLE_ALERT);
-		mw_pen_format(&pen, MW_STYLE_ALERT, " %s", ui->message);
 	} else if (ui->screen == MW_SCREEN_LIST) {
 		draw_buttons(ui, pen, usual, MW_COUNT(usual));
 	} else {
@@ -179,6 +177,21 @@ static void draw_figures(struct mw_ui *ui, struct mw_rect area)
 	mw_draw_list(ui, area);
 }
 
+/* It lies over the lines above the keys, so that nothing moves when it comes or goes. */
+static void draw_message(const struct mw_ui *ui, struct mw_rect area)
+{
+	int lines = mw_paint_wrapped((struct mw_rect){ .width = area.width - 1 }, 0, MW_STYLE_ALERT,
+				     ui->message);
+
+	area = mw_rect_take_bottom(&area, MW_MIN(lines, MAX_MESSAGE_LINES));
+	for (int line = 0; line < area.height; line++) {
+		struct mw_pen pen = mw_pen_at(area, line);
+
+		mw_pen_band(&pen, MW_STYLE_ALERT);
+	}
+	mw_paint_wrapped(mw_rect_take_right(&area, area.width - 1), 0, MW_STYLE_ALERT, ui->message);
+}
+
 void mw_draw(struct mw_ui *ui)
 {
 	struct mw_rect area = mw_paint_begin();
@@ -195,6 +208,8 @@ void mw_draw(struct mw_ui *ui)
 	} else {
 		draw_footer(ui, mw_pen_at(mw_rect_take_bottom(&area, 1), 0));
 		(ui->screen == MW_SCREEN_HELP ? draw_help : draw_figures)(ui, area);
+		if (ui->message)
+			draw_message(ui, area);
 	}
 	mw_paint_end();
 }

@@ -47,7 +47,7 @@ static bool from_series(const struct mw_ui *ui, const struct mw_entry *entry, in
 	return true;
 }
 
-static void draw_axis(struct mw_rect area, int64_t top)
+static void draw_axis(struct mw_rect area, int64_t top, const char *name)
 {
 	for (int line = 0; line < area.height; line++) {
 		struct mw_pen pen = mw_pen_at(area, line);
@@ -57,6 +57,8 @@ static void draw_axis(struct mw_rect area, int64_t top)
 			mw_pen_last(&pen, MW_STYLE_FAINT, mw_show_size(top).text);
 		else if (line == area.height - 1)
 			mw_pen_last(&pen, MW_STYLE_FAINT, "0");
+		else if (line == area.height / 2)
+			mw_pen_last(&pen, MW_STYLE_FAINT, name);
 	}
 }
 
@@ -76,6 +78,11 @@ void mw_draw_graph(const struct mw_ui *ui, struct mw_rect area, const struct mw_
 		mw_past_history(&ui->past, mw_ui_track(ui, history_of), columns, count);
 	for (size_t i = 0; i < count; i++)
 		top = MW_MAX(top, columns[i]);
-	draw_axis(area, top);
-	mw_paint_columns(plot, columns, top);
+	draw_axis(area, top, history_of ? "history" : mw_metric_names[ui->query.metric]);
+	mw_paint_columns(plot, history_of ? MW_STYLE_PLACE : MW_STYLE_GRAPH, columns, top);
+
+	struct mw_pen floor = mw_pen_at(plot, plot.height - 1);
+
+	for (size_t i = 0; columns[i] == MW_UNKNOWN_BYTES; i++)
+		mw_pen_text(&floor, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_UNKNOWN));
 }

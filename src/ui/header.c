@@ -1,15 +1,14 @@
 /* The top of the screen: what is watched, each metric's figures, and the history of one. */
-#include <inttypes.h>
+#include <string.h>
 
 #include "export/curves.h"
 #include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
-#include "util/text.h"
 
 #define NAME_COLUMNS 9
 #define SIZE_COLUMNS 10
-#define RATE_COLUMNS 11
+#define RATE_COLUMNS 10
 #define FIGURES_COLUMNS (NAME_COLUMNS + 2 * SIZE_COLUMNS + RATE_COLUMNS + 1)
 #define METER_COLUMNS 20
 #define WIDE_COLUMNS 120
@@ -67,7 +66,10 @@ static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
 	const struct mw_command rest = { command.args + 1, command.count - 1 };
 	MW_FREED char *arguments = mw_who_command(stacks, &rest);
 
-	mw_pen_format(&pen, MW_STYLE_STRONG, " %s", mw_text_basename(path ? path : ""));
+	/* A server may have put a whole title, with slashes of its own, in its first argument. */
+	const char *folder_end = path ? memrchr(path, '/', strcspn(path, " ")) : NULL;
+
+	mw_pen_format(&pen, MW_STYLE_STRONG, " %s", folder_end ? folder_end + 1 : path ? path : "");
 	if (rest.count)
 		mw_pen_format(&pen, MW_STYLE_PLAIN, " %s", arguments);
 }
@@ -85,8 +87,8 @@ static bool is_listed(const struct mw_ui *ui, enum mw_metric metric)
 static void draw_amount(struct mw_pen *pen, enum mw_style style, const struct mw_total *total,
 			enum mw_moment at)
 {
-	MW_FREED char *text =
-		mw_format("%s%s", total->estimate ? "~" : "", mw_show_size(total->at[at]).text);
+	MW_FREED char *text = mw_format("%s%s", total->estimate && total->at[at] ? "~" : "",
+					mw_show_size(total->at[at]).text);
 
 	mw_pen_field(pen, total->has[at] ? style : MW_STYLE_FAINT, SIZE_COLUMNS,
 		     total->has[at] ? text : "-");
@@ -136,7 +138,7 @@ static void draw_metrics(struct mw_ui *ui, struct mw_rect area)
 	if (area.height > 1) {
 		mw_pen_field(&pen, MW_STYLE_FAINT, NAME_COLUMNS + SIZE_COLUMNS, "now");
 		mw_pen_field(&pen, MW_STYLE_FAINT, SIZE_COLUMNS, "peak");
-		mw_pen_field(&pen, MW_STYLE_FAINT, RATE_COLUMNS, "per second");
+		mw_pen_field(&pen, MW_STYLE_FAINT, RATE_COLUMNS, "per sec");
 		line++;
 	}
 	for (int metric = MW_METRIC_COUNT - 1; metric >= 0; metric--)

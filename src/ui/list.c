@@ -9,6 +9,7 @@
 
 #define MIN_NAME_COLUMNS 36
 #define METER_COLUMNS 8
+#define LEAST_SHARE 0.01
 #define NO_FIGURE MW_FIGURE_COUNT
 #define TAB(tab) (1U << MW_TAB_##tab)
 #define OWNERS (TAB(PROCESSES) | TAB(THREADS))
@@ -66,9 +67,10 @@ static void draw_share(const struct cell *cell)
 	int64_t value = MW_MAX(cell->entry->figures[figure], 0);
 	double share = value ? (double)value / (double)table->sums[figure] : 0;
 
-	mw_pen_format(cell->pen, value ? MW_STYLE_PLAIN : MW_STYLE_FAINT, "%*.0f%% ",
-		      cell->width - METER_COLUMNS - 2, share * 100);
-	mw_pen_meter(cell->pen, MW_STYLE_PLACE, METER_COLUMNS, share < 0.005 ? 0 : share);
+	mw_pen_field(cell->pen, MW_STYLE_PLAIN, cell->width - METER_COLUMNS - 1,
+		     value ? mw_show_share(value, table->sums[figure]).text : "");
+	mw_pen_text(cell->pen, MW_STYLE_PLAIN, " ");
+	mw_pen_meter(cell->pen, MW_STYLE_PLACE, METER_COLUMNS, share < LEAST_SHARE ? 0 : share);
 }
 
 static void draw_total(const struct cell *cell, enum mw_metric metric)
@@ -125,7 +127,8 @@ static const struct column columns[] = {
 	{ TAB(MAPPINGS), "RESIDENT", 10, MW_FIGURE_HELD, 9, draw_size },
 	{ TAB(PROCESSES), "RSS", 9, NO_FIGURE, 7, draw_rss },
 	{ TAB(PROCESSES), "PSS", 9, NO_FIGURE, 6, draw_pss },
-	{ CHARGED, "HELD", 9, MW_FIGURE_HELD, 9, draw_size },
+	{ TAB(SITES), "HELD", 8, MW_FIGURE_HELD, 9, draw_size },
+	{ OWNERS, "HELD", 9, MW_FIGURE_HELD, 9, draw_size },
 	{ CHARGED | TAB(MAPPINGS), "GROWTH", 10, MW_FIGURE_GROWTH, 8, draw_change },
 	{ CHARGED, "PER SEC", 10, MW_FIGURE_RATE, 7, draw_change },
 	{ TAB(MAPPINGS), "PER SEC", 10, MW_FIGURE_RATE, 4, draw_change },
@@ -140,16 +143,15 @@ struct layout {
 	bool shown[MW_COUNT(columns)];
 };
 
-/* The column that sorts comes first. Names keep half of a wide screen. */
+/* The column that sorts comes first. Names keep a good part of any screen. */
 static struct layout lay_out(const struct mw_ui *ui, int width)
 {
 	enum {
 		MOST_NEED = 10
 	};
 	struct layout layout = { 0 };
-	int name_columns =
-		ui->query.tab == MW_TAB_SITES ? MIN_NAME_COLUMNS : MIN_NAME_COLUMNS * 2 / 3;
-	int room = width - MW_MAX(name_columns, width / 2);
+	int room = ui->query.tab == MW_TAB_SITES ? MW_MIN(width - MIN_NAME_COLUMNS, width * 11 / 20)
+						 : width * 2 / 3;
 
 	for (int need = MOST_NEED; need > 0; need--) {
 		for (size_t i = 0; i < MW_COUNT(columns); i++) {
@@ -250,6 +252,7 @@ static void draw_headings(struct mw_ui *ui, struct mw_pen pen, const struct layo
 	MW_FREED char *place = mw_format(" %zu/%zu ", ui->selected + 1, ui->table.entries.count);
 
 	mw_pen_band(&pen, MW_STYLE_HEADING);
+	pen.x++;
 	for (size_t i = 0; i < MW_COUNT(columns); i++) {
 		bool sorts = columns[i].figure == ui->table.sort;
 		MW_FREED char *heading = mw_format(
@@ -278,6 +281,7 @@ static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout 
 
 	if (index == ui->selected)
 		mw_pen_band(&pen, MW_STYLE_SELECTED);
+	mw_pen_text(&pen, MW_STYLE_PLAIN, index == ui->selected ? mw_glyph(MW_GLYPH_POINTER) : " ");
 	for (size_t i = 0; i < MW_COUNT(columns); i++) {
 		const struct column *column = &columns[i];
 
@@ -286,8 +290,7 @@ static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout 
 				ui, entry, &pen, column->width,
 				column->figure == NO_FIGURE ? 0 : entry->figures[column->figure] });
 	}
-	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
-	mw_pen_text(&pen, MW_STYLE_PLAIN, index == ui->selected ? mw_glyph(MW_GLYPH_POINTER) : " ");
+	mw_pen_text(&pen, MW_STYLE_PLAIN, "  ");
 	draw_name(ui, &pen, entry);
 	pen.x = pen.end;
 	mw_ui_spot(ui, &pen, x, MW_TARGET_ENTRY, (int)index);

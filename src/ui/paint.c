@@ -40,7 +40,8 @@ static const char *const glyphs[MW_GLYPH_COUNT][2] = {
 	[MW_GLYPH_MORE] = { "~", "…" },       [MW_GLYPH_RULE] = { "-", "─" },
 	[MW_GLYPH_HEAVY_RULE] = { "=", "━" }, [MW_GLYPH_AXIS] = { "|", "│" },
 	[MW_GLYPH_FALLING] = { "v", "▽" },    [MW_GLYPH_RISING] = { "^", "△" },
-	[MW_GLYPH_POINTER] = { ">", "▸" },    [MW_GLYPH_KNOB] = { "O", "●" },
+	[MW_GLYPH_UNKNOWN] = { "?", "·" },    [MW_GLYPH_POINTER] = { ">", "▸" },
+	[MW_GLYPH_KNOB] = { "O", "●" },
 };
 static const char *const heights[2][EIGHTHS + 1] = {
 	{ " ", "_", "_", ".", ".", ":", ":", "#", "#" },
@@ -289,7 +290,7 @@ int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const c
 	return lines;
 }
 
-void mw_paint_columns(struct mw_rect area, const int64_t *values, int64_t top)
+void mw_paint_columns(struct mw_rect area, enum mw_style style, const int64_t *values, int64_t top)
 {
 	for (int line = 0; line < area.height; line++) {
 		struct mw_pen pen = mw_pen_at(area, line);
@@ -299,8 +300,7 @@ void mw_paint_columns(struct mw_rect area, const int64_t *values, int64_t top)
 			double share = top > 0 ? (double)values[i] / (double)top : 0;
 			int height = portion(share, area.height * EIGHTHS) - below;
 
-			mw_pen_text(&pen, MW_STYLE_GRAPH,
-				    heights[utf8][MW_MAX(0, MW_MIN(height, EIGHTHS))]);
+			mw_pen_text(&pen, style, heights[utf8][MW_MAX(0, MW_MIN(height, EIGHTHS))]);
 		}
 	}
 }

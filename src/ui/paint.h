@@ -32,6 +32,7 @@ enum mw_glyph {
 	MW_GLYPH_RISING,
 	MW_GLYPH_POINTER,
 	MW_GLYPH_KNOB,
+	MW_GLYPH_UNKNOWN,
 	MW_GLYPH_COUNT
 };
 
@@ -84,6 +85,6 @@ void mw_pen_meter(struct mw_pen *pen, enum mw_style style, int width, double sha
 int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const char *text);
 
 /* A column for each of area.width values, with an axis that runs from 0 to `top`. */
-void mw_paint_columns(struct mw_rect area, const int64_t *values, int64_t top);
+void mw_paint_columns(struct mw_rect area, enum mw_style style, const int64_t *values, int64_t top);
 
 #endif

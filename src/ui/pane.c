@@ -59,10 +59,10 @@ static void write_step(struct sheet *sheet, const struct mw_step *step, int numb
 		inlined = "";
 	}
 
-	/* The name gives way to the place, but keeps half of the line. */
+	/* The name gives way to the place, but keeps most of the line. */
 	struct mw_pen name_pen = pen;
 
-	name_pen.end = MW_MIN(pen.end, pen.x + MW_MAX(room, text.width / 2));
+	name_pen.end = MW_MIN(pen.end, pen.x + MW_MAX(room, text.width * 3 / 5));
 	mw_pen_text(&name_pen, style, name);
 	pen.x = name_pen.x + 1;
 	mw_pen_text(&pen, place_style, place);
@@ -154,21 +154,27 @@ static void write_entry(struct sheet *sheet, const struct mw_entry *entry)
 		write_stack(sheet, entry->stack);
 }
 
-/* A first pass, which draws nothing, finds the length and where the user's code starts. */
-static int draw_sheet(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *entry)
+/* A pass that draws nothing finds the length, and where the user's code starts. */
+static struct sheet measure(const struct mw_ui *ui, struct mw_rect area,
+			    const struct mw_entry *entry)
 {
-	bool whole = ui->screen == MW_SCREEN_STACK;
-	struct sheet trial = { ui, { .width = area.width }, 0, whole, 0 };
+	struct sheet trial = { ui, { .width = area.width }, 0, ui->screen == MW_SCREEN_STACK, 0 };
 
 	write_entry(&trial, entry);
+	return trial;
+}
 
+/* Returns how many lines are out of sight. */
+static int draw_sheet(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *entry)
+{
+	struct sheet trial = measure(ui, area, entry);
 	int last = MW_MAX(trial.line - area.height, 0);
-	bool from_top = whole || ui->query.tab == MW_TAB_WARNINGS;
+	bool from_top = trial.whole || ui->query.tab == MW_TAB_WARNINGS;
 	int home = from_top ? 0 : MW_MIN(MW_MAX(trial.user_line - 1, 0), last);
 	int first = MW_MAX(0, MW_MIN(home + ui->scroll, last));
 
 	ui->scroll = first - home;
-	write_entry(&(struct sheet){ ui, area, -first, whole, 0 }, entry);
+	write_entry(&(struct sheet){ ui, area, -first, trial.whole, 0 }, entry);
 	return trial.line - MW_MIN(trial.line, area.height);
 }
 
@@ -230,7 +236,8 @@ void mw_draw_pane(struct mw_ui *ui, struct mw_rect area)
 			mw_rect_take_right(&area, MW_MIN(area.width * 3 / 8, MAX_GRAPH_COLUMNS)),
 			entry);
 		area.width--;
-	} else if (ui->table.has[MW_FIGURE_HELD] && area.height > 3 * GRAPH_LINES) {
+	} else if (ui->table.has[MW_FIGURE_HELD] &&
+		   area.height > measure(ui, area, entry).line + GRAPH_LINES) {
 		mw_draw_graph(ui, mw_rect_take_bottom(&area, GRAPH_LINES), entry);
 	}
 	draw_rule(ui, rule, entry, draw_sheet(ui, area, entry));

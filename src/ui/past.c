@@ -133,7 +133,7 @@ void mw_past_history(const struct mw_past *past, uint64_t key, int64_t *columns,
 	for (size_t i = 0; i < count; i++) {
 		double end_ns = now_ns * ((double)(i + 1) / (double)count);
 
-		columns[i] = next ? track->samples[next - 1].bytes : 0;
+		columns[i] = next ? track->samples[next - 1].bytes : MW_UNKNOWN_BYTES;
 		for (size_t first = next;
 		     track && next < track->count && (double)track->samples[next].time_ns <= end_ns;
 		     next++)

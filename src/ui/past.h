@@ -5,6 +5,8 @@
 #include "core/snapshot.h"
 #include "util/map.h"
 
+#define MW_UNKNOWN_BYTES INT64_MIN /* Before a history began. */
+
 enum mw_when {
 	MW_NOW,
 	MW_BASELINE,
@@ -35,7 +37,7 @@ int64_t mw_past_rate(const struct mw_past *past, int64_t change);
 /* Adds the present value to a history. Those that are not kept up are dropped in time. */
 void mw_past_note(struct mw_past *past, uint64_t key, int64_t bytes);
 
-/* Spreads a history over `count` columns, from the start until now; 0 where it is unknown. */
+/* Spreads a history over `count` columns, from the start until now. */
 void mw_past_history(const struct mw_past *past, uint64_t key, int64_t *columns, size_t count);
 
 #endif

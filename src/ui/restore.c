@@ -43,6 +43,15 @@ static bool send_text(void)
 	return true;
 }
 
+/* Ours have OPOST off, which no shell's have. */
+static bool shell_has_its_own_modes(void)
+{
+	struct termios modes;
+
+	return tcgetpgrp(owed.fd) != getpgrp() && tcgetattr(owed.fd, &modes) == 0 &&
+	       modes.c_oflag & OPOST;
+}
+
 void mw_restore_now(void)
 {
 	if (owed.owner != getpid() || !atomic_exchange(&owed.armed, false))
@@ -60,7 +69,8 @@ void mw_restore_now(void)
 		tcflush(owed.fd, TCOFLUSH);
 		send_text();
 	}
-	tcsetattr(owed.fd, TCSANOW, &owed.modes);
+	if (!shell_has_its_own_modes())
+		tcsetattr(owed.fd, TCSANOW, &owed.modes);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -4,7 +4,7 @@
 
 #include "util/clock.h"
 
-#define MESSAGE_NS (8 * MW_SECOND)
+#define MESSAGE_NS (6 * MW_SECOND)
 #define TRACKED_ENTRIES 200
 #define LEADING_ENTRIES 5
 
@@ -85,7 +85,7 @@ static void tell_warnings(struct mw_ui *ui)
 					    now->warnings[ui->warnings_told].text);
 
 	ui->warnings_told = now->warning_count;
-	mw_ui_say(ui, "Warning (5 shows all): %s", text ? text : "");
+	mw_ui_say(ui, "%s", text ? text : "");
 }
 
 void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)

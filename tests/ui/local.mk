@@ -1,2 +1,6 @@
 check_PROGRAMS += tests/ui/server
 tests_ui_server_CFLAGS = $(AM_CFLAGS) -g
+
+ui_tests = tests/ui/test_keys.py tests/ui/test_replay.py tests/ui/test_terminal.py
+TESTS += $(ui_tests)
+EXTRA_DIST += $(ui_tests) tests/ui/screen.py tests/ui/terminals.py

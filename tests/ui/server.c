@@ -121,6 +121,22 @@ static void make_stacks(long count)
 		descend(path, count);
 }
 
+APART void *take_from_pool(size_t len_bytes);
+
+void *take_from_pool(size_t len_bytes)
+{
+	static char pool[MIB];
+	static size_t used_bytes;
+
+	used_bytes += len_bytes;
+	return used_bytes <= sizeof(pool) ? pool + used_bytes - len_bytes : NULL;
+}
+
+static APART void use_pool(long len_bytes)
+{
+	kept = take_from_pool((size_t)len_bytes);
+}
+
 static APART void ask_too_much(long shift)
 {
 	kept = malloc((size_t)1 << shift);
@@ -161,11 +177,12 @@ static APART void serve(const char *line)
 	static const struct {
 		const char *word;
 		void (*act)(long);
-	} commands[] = { { "cache", fill_cache },    { "sessions", start_worker },
-			 { "reply", format_reply },  { "churn", start_churning },
-			 { "stacks", make_stacks },  { "fail", ask_too_much },
-			 { "print", print_lines },   { "echo", echo_lines },
-			 { "catch", catch_signal },  { "exit", leave } };
+	} commands[] = { { "cache", fill_cache },   { "sessions", start_worker },
+			 { "reply", format_reply }, { "churn", start_churning },
+			 { "stacks", make_stacks }, { "fail", ask_too_much },
+			 { "print", print_lines },  { "echo", echo_lines },
+			 { "catch", catch_signal }, { "exit", leave },
+			 { "pool", use_pool } };
 
 	for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++)
 		if (!strncmp(line, commands[i].word, strlen(commands[i].word)))

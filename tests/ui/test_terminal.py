@@ -1,0 +1,209 @@
+"""Awkward terminals, and every way out of the dashboard."""
+import os
+import pty
+import random
+import re
+import signal
+import termios
+
+import pytest
+
+from harness import MEMWATCH, PATIENCE, proc_status, wait_until
+from screen import PROMPT
+from terminals import folder, heap, running, server, terminal  # noqa: F401
+
+COLOUR = r"\x1b\[[\d;]*\b[34][0-8][;m]"
+
+
+def attach(terminal, running, *options, before=""):
+    """Returns the pid of memwatch."""
+    terminal.start("-p", running.pid, *options, before=before)
+    terminal.expect("Sites")
+    return int(terminal.drawing_task().parent.parent.name)
+
+
+def test_b17_resizing_quickly_while_the_target_is_busy(terminal, heap):
+    heap.do("churn 2")
+    choose = random.Random(17)
+    sizes = [(1, 1), (300, 100), (2, 100), (300, 1), (30, 7), (29, 6), (72, 12)]
+    for columns, lines in sizes + [(choose.randint(1, 300), choose.randint(1, 100)) for _ in range(60)]:
+        terminal.resize(columns, lines)
+        terminal.keys(choose.choice(["1", "2", "3", "4", "5", "j", "Enter", "?", "m", "s", "d"]))
+    terminal.resize(20, 5)
+    terminal.expect(r"too\s+small")
+    terminal.resize(80, 24)
+    terminal.keys("1", "Space")
+    resized = terminal.expect(r"PAUSED *\n(.*\n)+.*HELD(.*\n)+.*Play").string
+    assert len(resized.splitlines()) == 24 and "Help" in resized.splitlines()[-1]
+    terminal.keys("?")
+    terminal.expect("memwatch: keys")
+    terminal.keys("?", "C-l")
+    terminal.wait(lambda text: text == resized, "the same screen, drawn afresh")
+    terminal.keys("q")
+    terminal.expect_given_back()
+
+
+def test_b17_starting_at_one_by_one(terminal, running):
+    terminal.resize(1, 1)
+    terminal.start("-p", running.pid)
+    terminal.wait(lambda _: terminal.ask("alternate_on") == "1", "the dashboard")
+    terminal.resize(80, 24)
+    terminal.expect(r"\A memwatch(.*\n){23}.*Help")
+    terminal.keys("q")
+    terminal.expect_given_back()
+
+
+def test_b17_in_the_c_locale_all_is_ascii(terminal, running):
+    attach(terminal, running, before="LC_ALL=C")
+    running.do("cache 4")
+    assert terminal.expect(r"\|.*#(.*\n)+>.*fill_cache").string.isascii()
+
+
+@pytest.mark.parametrize("setting, coloured",
+                         [("", True), ("NO_COLOR=1", False), ("TERM=vt220", False)])
+def test_colour_only_where_it_is_wanted(terminal, running, setting, coloured):
+    attach(terminal, running, before=setting)
+    assert bool(re.search(COLOUR, terminal.text("-e"))) == coloured
+
+
+@pytest.mark.parametrize("term", ["dumb", "no-such-terminal"])
+def test_a_terminal_that_cannot_be_drawn_on_is_refused(terminal, running, term):
+    terminal.start("--top", "-p", running.pid, before=f"TERM={term}")
+    terminal.expect(rf"type '{term}'(.*\n)+status 125")
+    assert proc_status(running.pid)["TracerPid"] == "0"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT,
+                                    signal.SIGSEGV, signal.SIGABRT])
+def test_the_terminal_is_given_back_after_a_signal(terminal, running, number):
+    os.kill(attach(terminal, running, before="ulimit -c 0;"), number)
+    terminal.expect(r"status \d+")
+    terminal.expect_given_back()
+    running.do("cache 1")
+
+
+def test_ctrl_c_detaches_and_reports(terminal, running):
+    attach(terminal, running)
+    running.do("cache 8")
+    terminal.keys("C-c")
+    terminal.expect_given_back()
+    terminal.expect(r"fill_cache(.*\n)+status 0")
+
+
+def test_the_target_exits(terminal, running):
+    attach(terminal, running)
+    running.send("exit 3")
+    terminal.expect("status 0")
+    terminal.expect_given_back()
+
+
+def test_ctrl_z_bg_and_fg(terminal, running):
+    terminal.enter(f"{MEMWATCH} -p {running.pid}")
+    terminal.expect("Sites")
+    terminal.keys("C-z")
+    terminal.expect("Stopped")
+    terminal.expect_given_back()
+    running.do("cache 2")
+    terminal.enter("bg; sleep 0.5; echo still $((6 * 7))")
+    terminal.expect("still 42")
+    assert terminal.ask("alternate_on") == "0"
+    terminal.enter("fg")
+    terminal.expect("Sites")
+    terminal.keys("2")
+    terminal.expect("COMMAND")
+    terminal.keys("q")
+    terminal.expect_given_back()
+
+
+def test_a_closed_terminal_ends_the_watch(terminal, running):
+    pid = attach(terminal, running, before="trap '' HUP;")
+    terminal.close()
+    wait_until(lambda: proc_status(running.pid)["TracerPid"] == "0", "the detach")
+    wait_until(lambda: not os.path.exists(f"/proc/{pid}/fd/0"), "memwatch to end")
+    running.do("cache 1")
+
+
+@pytest.mark.parametrize("stall", ["full", "stopped"])
+def test_a_terminal_that_stops_reading_holds_up_nobody(running, spawn, folder, stall):
+    master, slave = pty.openpty()
+    modes = termios.tcgetattr(slave)
+    watcher = spawn(["setsid", "-c", MEMWATCH, "--exact", "-p", running.pid, "-o", folder / "report"],
+                    stdin=slave, stdout=slave, stderr=slave, env={**os.environ, "TERM": "xterm"})
+    seen = b""
+    while b"Sites" not in seen:
+        seen += os.read(master, 4096)
+    os.set_blocking(slave, False)
+    if stall == "stopped":
+        termios.tcflow(slave, termios.TCOOFF)
+    with pytest.raises(BlockingIOError):
+        while True:
+            os.write(slave, b" " * 64)
+    os.set_blocking(slave, True)
+    for _ in range(20):
+        os.write(master, b"\x0c\t")
+        running.do("cache 1")
+    os.write(master, b"q")
+    assert watcher.wait(PATIENCE) == 0
+    assert termios.tcgetattr(slave) == modes
+    assert "fill_cache" in (folder / "report").read_text()
+    os.close(master)
+    os.close(slave)
+
+
+def test_a_commands_output_is_whole_and_off_the_dashboard(terminal, heap):
+    assert heap.on_terminal
+    heap.do("print 1500", "cache 1")
+    assert "output line" not in terminal.expect(r"7\.0 MiB.*fill_cache").string
+    heap.send("exit 7")
+    terminal.expect("status 7")
+    terminal.expect_given_back()
+    text = terminal.text("-S", "-")
+    assert re.findall(r"^output line (\d+)$", text, re.M) == [str(n) for n in range(1500)]
+    assert text.index("output line 1499") < text.index("exited 7")
+
+
+def test_a_redirected_output_is_left_alone(terminal, server, folder):
+    terminal.start("--top", "--", *server.argv, before=">out")
+    server.accept()
+    terminal.expect("Sites")
+    assert not server.on_terminal
+    server.do("print 3").send("exit 0")
+    terminal.expect(r"output line 1\n(.*\n)+status 0")
+    assert (folder / "out").read_text() == "output line 0\noutput line 2\n"
+
+
+def test_after_q_the_command_has_the_terminal(terminal, heap):
+    heap.do("print 1")
+    terminal.keys("q")
+    terminal.expect_given_back()
+    terminal.expect("output line 0")
+    heap.send("echo 9")
+    terminal.enter("hello")
+    terminal.expect(r"^hello\nread: hello$")
+    terminal.keys("C-d")
+    heap.await_answer()
+    heap.send("exit 0")
+    terminal.expect(r"status 0\n" + PROMPT)
+
+
+def test_ctrl_c_reaches_a_command_once(terminal, heap):
+    heap.do(f"catch {signal.SIGINT:d}")
+    terminal.keys("C-c")
+    wait_until(lambda: heap.do("").interrupts, "the signal")
+    assert heap.do("cache 1").interrupts == 1
+    terminal.expect(r"7\.0 MiB.*fill_cache")
+
+
+def test_ctrl_z_stops_a_command_and_its_dashboard(terminal, server):
+    terminal.enter(f"{MEMWATCH} --top -- {server.argv[0]} s")
+    server.accept()
+    terminal.expect("Sites")
+    terminal.keys("C-z")
+    terminal.expect("Stopped")
+    terminal.expect_given_back()
+    terminal.enter("fg")
+    server.do("cache 5")
+    terminal.expect("fill_cache")
+    terminal.keys("C-c")
+    terminal.expect_given_back()
+    terminal.expect("SIGINT|signal 2")
