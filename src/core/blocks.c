@@ -135,19 +135,23 @@ static inline void release(struct mw_blocks *blocks, struct heap *heap,
 			   const struct mw_event *cause, const struct mw_block *block, uint8_t op,
 			   uint32_t flags)
 {
-	struct mw_event event = *cause;
+	const struct mw_event event = {
+		.kind = MW_EV_RELEASE,
+		.metric = cause->metric,
+		.op = op,
+		.flags = flags,
+		.part = cause->part,
+		.pid = cause->pid,
+		.tid = block->tid,
+		.stack = block->stack,
+		.name = cause->name,
+		.detail = block->detail,
+		.time_ns = cause->time_ns,
+		.block = { block->addr, block->size_bytes, block->weight_bytes, block->arena,
+			   .freeing_tid = (uint32_t)cause->tid },
+		.origin = cause->origin,
+	};
 
-	event.kind = MW_EV_RELEASE;
-	event.op = op;
-	event.flags = flags;
-	event.tid = block->tid;
-	event.stack = block->stack;
-	event.detail = block->detail;
-	event.block.addr = block->addr;
-	event.block.size_bytes = block->size_bytes;
-	event.block.weight_bytes = block->weight_bytes;
-	event.block.arena = block->arena;
-	event.block.freeing_tid = (uint32_t)cause->tid;
 	hand_on(blocks, heap, &event);
 }
 

@@ -1,120 +1,132 @@
-/* A treap: a search tree by address that is also a heap by the hash of each node's index. */
+/*
+ * A sorted array of short sorted leaves, none of them empty. A search is two bisections without
+ * branches. A change moves part of one leaf, and only a leaf's birth or end moves the array.
+ */
 #include "core/ledger.h"
 
-#include "util/map.h"
+#include <string.h>
 
-enum {
-	LOWER,
-	HIGHER
+#define LEAF_PIECES 32
+
+struct mw_ledger_branch {
+	uint64_t start; /* Of its leaf's first piece. */
+	struct mw_piece *leaf;
+	size_t count;
 };
 
-/* Index 0 is "none". */
-static struct mw_ledger_node *node_at(const struct mw_ledger *ledger, uint32_t index)
+/* The last branch that starts at or below addr, or else the first. There is one. */
+static struct mw_ledger_branch *branch_of(const struct mw_ledger *ledger, uint64_t addr)
 {
-	return &ledger->nodes.items[index - 1];
+	struct mw_ledger_branch *branch = ledger->branches.items;
+
+	for (size_t left = ledger->branches.count; left > 1; left -= left / 2)
+		branch += branch[left / 2].start <= addr ? left / 2 : 0;
+	return branch;
 }
 
-static bool outranks(uint32_t index, uint32_t other)
+/* How many of the leaf's pieces end at or below addr. */
+static size_t count_below(const struct mw_ledger_branch *branch, uint64_t addr)
 {
-	return mw_hash(index) > mw_hash(other);
+	size_t at = 0;
+
+	for (size_t left = branch->count; left > 1; left -= left / 2)
+		at += branch->leaf[at + left / 2].region.end <= addr ? left / 2 : 0;
+	return at + (branch->count && branch->leaf[at].region.end <= addr);
 }
 
-static uint32_t *link_toward(const struct mw_ledger *ledger, uint32_t index, uint64_t start)
+static size_t branches_after(const struct mw_ledger *ledger, const struct mw_ledger_branch *branch)
 {
-	struct mw_ledger_node *node = node_at(ledger, index);
-
-	return &node->child[start > node->piece.region.start ? HIGHER : LOWER];
+	return ledger->branches.count - 1 - (size_t)(branch - ledger->branches.items);
 }
 
 struct mw_piece *mw_ledger_find(const struct mw_ledger *ledger, uint64_t addr)
 {
-	struct mw_piece *found = NULL;
+	if (!ledger->branches.count)
+		return NULL;
 
-	for (uint32_t index = ledger->root; index;) {
-		struct mw_ledger_node *node = node_at(ledger, index);
-		bool above = node->piece.region.end > addr;
+	const struct mw_ledger_branch *branch = branch_of(ledger, addr);
+	size_t at = count_below(branch, addr);
 
-		if (above)
-			found = &node->piece;
-		index = node->child[above ? LOWER : HIGHER];
-	}
-	return found;
+	if (at < branch->count)
+		return &branch->leaf[at];
+	return branches_after(ledger, branch) ? branch[1].leaf : NULL;
 }
 
-static uint32_t take_node(struct mw_ledger *ledger)
+static struct mw_ledger_branch *add_branch(struct mw_ledger *ledger, size_t index)
 {
-	uint32_t index = ledger->spare;
+	struct mw_ledger_branch *branch =
+		MW_VEC_RESERVE(&ledger->branches, ledger->branches.count + 1) + index;
 
-	if (index) {
-		ledger->spare = node_at(ledger, index)->child[LOWER];
-		return index;
-	}
-	MW_VEC_RESERVE(&ledger->nodes, ledger->nodes.count + 1);
-	return (uint32_t)++ledger->nodes.count;
+	memmove(branch + 1, branch, (ledger->branches.count++ - index) * sizeof(*branch));
+	*branch = (struct mw_ledger_branch){ .leaf = mw_resize(NULL, LEAF_PIECES,
+							       sizeof(*branch->leaf)) };
+	return branch;
 }
 
-void mw_ledger_insert(struct mw_ledger *ledger, struct mw_piece piece)
+static void halve(struct mw_ledger *ledger, size_t index)
 {
-	uint32_t index = take_node(ledger);
-	struct mw_ledger_node *node = node_at(ledger, index);
-	uint32_t *link = &ledger->root;
+	struct mw_ledger_branch *upper = add_branch(ledger, index + 1);
+	struct mw_ledger_branch *lower = upper - 1;
 
-	node->piece = piece;
-	while (*link && outranks(*link, index))
-		link = link_toward(ledger, *link, piece.region.start);
-
-	/* The new node takes the place of a subtree, which is dealt out to its two sides. */
-	uint32_t *ends[] = { &node->child[LOWER], &node->child[HIGHER] };
-
-	for (uint32_t rest = *link; rest;) {
-		bool lower = node_at(ledger, rest)->piece.region.start < piece.region.start;
-		int side = lower ? LOWER : HIGHER;
-
-		*ends[side] = rest;
-		ends[side] = link_toward(ledger, rest, piece.region.start);
-		rest = *ends[side];
-	}
-	*ends[LOWER] = *ends[HIGHER] = 0;
-	*link = index;
+	lower->count = upper->count = LEAF_PIECES / 2;
+	memcpy(upper->leaf, lower->leaf + lower->count, upper->count * sizeof(*upper->leaf));
+	upper->start = upper->leaf->region.start;
 }
 
-void mw_ledger_remove(struct mw_ledger *ledger, uint64_t start)
+struct mw_piece *mw_ledger_insert(struct mw_ledger *ledger, const struct mw_piece *piece)
 {
-	uint32_t *link = &ledger->root;
+	uint64_t start = piece->region.start;
+	struct mw_ledger_branch *branch =
+		ledger->branches.count ? branch_of(ledger, start) : add_branch(ledger, 0);
 
-	while (*link && node_at(ledger, *link)->piece.region.start != start)
-		link = link_toward(ledger, *link, start);
-	if (!*link)
+	if (branch->count == LEAF_PIECES) {
+		halve(ledger, (size_t)(branch - ledger->branches.items));
+		branch = branch_of(ledger, start);
+	}
+
+	size_t at = count_below(branch, start);
+
+	memmove(&branch->leaf[at + 1], &branch->leaf[at], (branch->count++ - at) * sizeof(*piece));
+	branch->leaf[at] = *piece;
+	branch->start = branch->leaf->region.start;
+	return &branch->leaf[at];
+}
+
+void mw_ledger_remove(struct mw_ledger *ledger, struct mw_piece *piece)
+{
+	struct mw_ledger_branch *branch = branch_of(ledger, piece->region.start);
+
+	if (--branch->count) {
+		memmove(piece, piece + 1,
+			(branch->count - (size_t)(piece - branch->leaf)) * sizeof(*piece));
+		branch->start = branch->leaf->region.start;
 		return;
-
-	struct mw_ledger_node *node = node_at(ledger, *link);
-	uint32_t rest[] = { node->child[LOWER], node->child[HIGHER] };
-
-	node->child[LOWER] = ledger->spare;
-	ledger->spare = *link;
-	while (rest[LOWER] && rest[HIGHER]) {
-		int side = outranks(rest[LOWER], rest[HIGHER]) ? LOWER : HIGHER;
-
-		*link = rest[side];
-		link = link_toward(ledger, rest[side], start);
-		rest[side] = *link;
 	}
-	*link = rest[LOWER] ? rest[LOWER] : rest[HIGHER];
+	free(branch->leaf);
+	memmove(branch, branch + 1, branches_after(ledger, branch) * sizeof(*branch));
+	ledger->branches.count--;
 }
 
 struct mw_ledger mw_ledger_fork(const struct mw_ledger *ledger)
 {
-	struct mw_ledger copy = *ledger;
+	struct mw_ledger copy = { 0 };
 
-	copy.nodes.items = mw_copy(copy.nodes.items, copy.nodes.count, sizeof(*copy.nodes.items));
-	copy.nodes.capacity = copy.nodes.count;
-	for (size_t i = 0; i < copy.nodes.count; i++)
-		copy.nodes.items[i].piece.region.resident_bytes = 0;
+	for (size_t i = 0; i < ledger->branches.count; i++) {
+		const struct mw_ledger_branch *original = &ledger->branches.items[i];
+		struct mw_ledger_branch *branch = add_branch(&copy, i);
+
+		branch->start = original->start;
+		for (; branch->count < original->count; branch->count++) {
+			branch->leaf[branch->count] = original->leaf[branch->count];
+			branch->leaf[branch->count].region.resident_bytes = 0;
+		}
+	}
 	return copy;
 }
 
 void mw_ledger_clear(struct mw_ledger *ledger)
 {
-	free(ledger->nodes.items);
-	*ledger = (struct mw_ledger){ 0 };
+	for (size_t i = 0; i < ledger->branches.count; i++)
+		free(ledger->branches.items[i].leaf);
+	MW_VEC_FREE(&ledger->branches);
 }

@@ -1,19 +1,18 @@
 #include "core/live.h"
 
-/* These bits of an address choose among neighbouring slots; the others are hashed. */
-#define NEAR_SHIFT 4
-#define NEAR_SLOTS 16
+#include <string.h>
 
-#define FIRST_CAPACITY 32
-#define SMALL_CAPACITY 1024 /* Up to here, speed counts for more than bytes. */
-
+/* An entry's size is bytes, or IS_EXTRA and an extra's number. */
 #define IS_EXTRA (UINT32_C(1) << 31)
+/* In the directory it may be this: the rest of the entry is a pointer to a window. */
+#define IS_WINDOW IS_EXTRA
 
-struct __attribute__((packed, aligned(4))) mw_live_slot {
-	uint64_t addr;
-	uint32_t size; /* Bytes, or IS_EXTRA and an extra's number. */
-	mw_stack_id stack;
-	int32_t tid;
+#define SMALL_WINDOW 8
+
+/* Several blocks, in no order. The places are followed by as many entries. */
+struct mw_live_window {
+	uint16_t count, capacity;
+	uint8_t places[];
 };
 
 /* Numbered from 1. The blocks of an arena form a list, and so do the spare ones. */
@@ -22,64 +21,6 @@ struct mw_live_extra {
 	mw_string_id detail;
 	uint32_t newer, older;
 };
-
-static inline uint64_t hash_of(uint64_t addr)
-{
-	return mw_hash(addr & ~((uint64_t)(NEAR_SLOTS - 1) << NEAR_SHIFT));
-}
-
-static inline struct mw_live_shard *shard_of(struct mw_live *live, uint64_t hash)
-{
-	return &live->shards[hash % MW_LIVE_SHARDS];
-}
-
-static inline uint32_t home_of(const struct mw_live_shard *shard, uint64_t addr, uint64_t hash)
-{
-	return (uint32_t)((hash >> 32) * (shard->capacity - NEAR_SLOTS) >> 32) +
-	       (uint32_t)(addr >> NEAR_SHIFT) % NEAR_SLOTS;
-}
-
-static inline uint32_t after(const struct mw_live_shard *shard, uint32_t at)
-{
-	return at + 1 == shard->capacity ? 0 : at + 1;
-}
-
-/* The slot that holds addr, or the empty one where it belongs. */
-static inline uint32_t probe(const struct mw_live_shard *shard, uint64_t addr, uint64_t hash)
-{
-	uint32_t at = home_of(shard, addr, hash);
-
-	while (shard->slots[at].addr != addr && shard->slots[at].addr)
-		at = after(shard, at);
-	return at;
-}
-
-static __attribute__((noinline)) void grow(struct mw_live_shard *shard)
-{
-	bool small = shard->capacity < SMALL_CAPACITY;
-	uint64_t capacity = small ? MW_MAX(FIRST_CAPACITY, shard->capacity * 2)
-				  : (uint64_t)shard->capacity * 7 / 5;
-
-	if (capacity > UINT32_MAX)
-		mw_alloc_fail();
-
-	struct mw_live_shard larger = {
-		.slots = mw_alloc(capacity, sizeof(*larger.slots)),
-		.capacity = (uint32_t)capacity,
-		.room = (uint32_t)(small ? capacity / 4 : capacity * 2 / 3),
-	};
-
-	for (uint32_t i = 0; i < shard->capacity; i++) {
-		uint64_t addr = shard->slots[i].addr;
-
-		if (addr) {
-			larger.slots[probe(&larger, addr, hash_of(addr))] = shard->slots[i];
-			larger.room--;
-		}
-	}
-	free(shard->slots);
-	*shard = larger;
-}
 
 static struct mw_live_extra *extra_at(const struct mw_live *live, uint32_t number)
 {
@@ -139,65 +80,189 @@ static __attribute__((noinline)) void take_extra(struct mw_live *live, uint32_t 
 	live->spare_extra = number;
 }
 
-bool mw_live_add(struct mw_live *live, const struct mw_block *block)
+static size_t places_bytes(size_t capacity)
 {
-	uint64_t hash = hash_of(block->addr);
-	struct mw_live_shard *shard = shard_of(live, hash);
+	return (capacity + sizeof(uint32_t) - 1) & ~(sizeof(uint32_t) - 1);
+}
 
-	if (!shard->room)
-		grow(shard);
+static inline struct mw_entry *entries_of(struct mw_live_window *window)
+{
+	return (struct mw_entry *)(window->places + places_bytes(window->capacity));
+}
 
-	struct mw_live_slot *slot = &shard->slots[probe(shard, block->addr, hash)];
+static inline uint8_t place_of(uint64_t addr)
+{
+	return (uint8_t)(addr >> MW_PLACE_SHIFT);
+}
+
+static struct mw_live_window *window_of(const struct mw_directory_slot *slot)
+{
+	struct mw_live_window *window = NULL;
+
+	if (slot->entry.size == IS_WINDOW)
+		memcpy(&window, (const char *)&slot->entry + sizeof(slot->entry.size),
+		       sizeof(void *));
+	return window;
+}
+
+/* Gives the slot a window of that capacity, with the blocks that it had. */
+static void resize_window(struct mw_live *live, struct mw_directory_slot *slot, size_t capacity)
+{
+	struct mw_live_window *old = window_of(slot);
+	struct mw_live_window *window = mw_resize(NULL, 1,
+						  sizeof(*window) + places_bytes(capacity) +
+							  capacity * sizeof(struct mw_entry));
+
+	window->capacity = (uint16_t)capacity;
+	window->count = old ? old->count : 1;
+	if (old) {
+		memcpy(window->places, old->places, old->count);
+		memcpy(entries_of(window), entries_of(old), old->count * sizeof(struct mw_entry));
+		free(old);
+	} else {
+		window->places[0] = place_of(slot->addr);
+		entries_of(window)[0] = slot->entry;
+	}
+	slot->entry.size = IS_WINDOW;
+	memcpy((char *)&slot->entry + sizeof(slot->entry.size), &window, sizeof(void *));
+	live->recent = window;
+	live->recent_addr = slot->addr;
+}
+
+static inline bool is_recent(const struct mw_live *live, uint64_t addr)
+{
+	return live->recent && mw_same_window(live->recent_addr, addr);
+}
+
+/* The window that was in use last may stand empty, since it is likely to be used again. */
+static void turn_to(struct mw_live *live, struct mw_live_window *window, uint64_t addr)
+{
+	if (live->recent && !live->recent->count) {
+		mw_directory_remove(&live->directory,
+				    mw_directory_find(&live->directory, live->recent_addr));
+		free(live->recent);
+	}
+	live->recent = window;
+	live->recent_addr = addr;
+}
+
+static inline void fill_entry(struct mw_live *live, struct mw_entry *entry,
+			      const struct mw_block *block)
+{
 	bool plain = block->size_bytes < IS_EXTRA &&
 		     !(block->weight_bytes | block->arena | block->detail);
 
-	if (slot->addr)
+	entry->stack = block->stack;
+	entry->tid = block->tid;
+	entry->size = plain ? (uint32_t)block->size_bytes : IS_EXTRA | add_extra(live, block);
+}
+
+static inline void read_entry(struct mw_live *live, const struct mw_entry *entry, uint64_t addr,
+			      struct mw_block *block)
+{
+	*block = (struct mw_block){
+		.addr = addr, .size_bytes = entry->size, .stack = entry->stack, .tid = entry->tid
+	};
+	if (entry->size & IS_EXTRA)
+		take_extra(live, entry->size & ~IS_EXTRA, block);
+}
+
+static inline bool add_to_recent(struct mw_live *live, const struct mw_block *block)
+{
+	struct mw_live_window *window = live->recent;
+
+	if (window->count && memchr(window->places, place_of(block->addr), window->count))
 		return false;
-	slot->addr = block->addr;
-	slot->size = plain ? (uint32_t)block->size_bytes : IS_EXTRA | add_extra(live, block);
-	slot->stack = block->stack;
-	slot->tid = block->tid;
-	shard->room--;
+	if (window->count == window->capacity) {
+		resize_window(live, mw_directory_find(&live->directory, block->addr),
+			      (size_t)window->capacity * 2);
+		window = live->recent;
+	}
+	window->places[window->count] = place_of(block->addr);
+	fill_entry(live, &entries_of(window)[window->count++], block);
 	return true;
 }
 
-/* Pulls back each later entry whose search would otherwise end at the hole. */
-static inline void close_hole(struct mw_live_shard *shard, uint32_t hole)
+static __attribute__((noinline)) bool add_elsewhere(struct mw_live *live,
+						    const struct mw_block *block)
 {
-	for (uint32_t at = after(shard, hole); shard->slots[at].addr; at = after(shard, at)) {
-		uint64_t addr = shard->slots[at].addr;
-		uint32_t home = home_of(shard, addr, hash_of(addr));
+	bool fresh = false;
 
-		/* Both distances wrap alike, which keeps their order. */
-		if (at - home >= at - hole) {
-			shard->slots[hole] = shard->slots[at];
-			hole = at;
-		}
+	turn_to(live, NULL, 0);
+
+	struct mw_directory_slot *slot = mw_directory_put(&live->directory, block->addr, &fresh);
+
+	if (fresh) {
+		struct mw_entry entry;
+
+		fill_entry(live, &entry, block);
+		slot->entry = entry;
+		return true;
 	}
-	shard->slots[hole].addr = 0;
-	shard->room++;
+	if (window_of(slot))
+		turn_to(live, window_of(slot), block->addr);
+	else
+		resize_window(live, slot, 2);
+	return add_to_recent(live, block);
+}
+
+bool mw_live_add(struct mw_live *live, const struct mw_block *block)
+{
+	return is_recent(live, block->addr) ? add_to_recent(live, block)
+					    : add_elsewhere(live, block);
+}
+
+static inline bool take_from_recent(struct mw_live *live, uint64_t addr, struct mw_block *block)
+{
+	struct mw_live_window *window = live->recent;
+	struct mw_entry *entries = entries_of(window);
+
+	if (!window->count)
+		return false;
+
+	size_t last = window->count - 1U;
+
+	if (window->places[last] == place_of(addr)) {
+		read_entry(live, &entries[last], addr, block);
+	} else {
+		uint8_t *found = memchr(window->places, place_of(addr), last);
+
+		if (!found)
+			return false;
+		read_entry(live, &entries[found - window->places], addr, block);
+		entries[found - window->places] = entries[last];
+		*found = window->places[last];
+	}
+	window->count--;
+	if (window->capacity > SMALL_WINDOW && window->count < window->capacity / SMALL_WINDOW)
+		resize_window(live, mw_directory_find(&live->directory, addr),
+			      window->capacity / 4);
+	return true;
+}
+
+static __attribute__((noinline)) bool take_elsewhere(struct mw_live *live, uint64_t addr,
+						     struct mw_block *block)
+{
+	struct mw_directory_slot *slot = mw_directory_find(&live->directory, addr);
+
+	if (slot && window_of(slot)) {
+		turn_to(live, window_of(slot), addr);
+		return take_from_recent(live, addr, block);
+	}
+	if (!slot || slot->addr != addr)
+		return false;
+
+	struct mw_entry entry = slot->entry;
+
+	read_entry(live, &entry, addr, block);
+	mw_directory_remove(&live->directory, slot);
+	return true;
 }
 
 bool mw_live_take(struct mw_live *live, uint64_t addr, struct mw_block *block)
 {
-	uint64_t hash = hash_of(addr);
-	struct mw_live_shard *shard = shard_of(live, hash);
-
-	if (!shard->slots)
-		return false;
-
-	uint32_t at = probe(shard, addr, hash);
-	const struct mw_live_slot *slot = &shard->slots[at];
-
-	if (!slot->addr)
-		return false;
-	*block = (struct mw_block){
-		.addr = addr, .size_bytes = slot->size, .stack = slot->stack, .tid = slot->tid
-	};
-	if (slot->size & IS_EXTRA)
-		take_extra(live, slot->size & ~IS_EXTRA, block);
-	close_hole(shard, at);
-	return true;
+	return is_recent(live, addr) ? take_from_recent(live, addr, block)
+				     : take_elsewhere(live, addr, block);
 }
 
 uint64_t mw_live_any_in(const struct mw_live *live, uint64_t arena)
@@ -207,10 +272,14 @@ uint64_t mw_live_any_in(const struct mw_live *live, uint64_t arena)
 	return newest ? extra_at(live, (uint32_t)newest->number)->addr : 0;
 }
 
+static void drop_window(struct mw_directory_slot *slot)
+{
+	free(window_of(slot));
+}
+
 void mw_live_clear(struct mw_live *live)
 {
-	for (size_t i = 0; i < MW_LIVE_SHARDS; i++)
-		free(live->shards[i].slots);
+	mw_directory_clear(&live->directory, drop_window);
 	free(live->extras.items);
 	mw_map_clear(&live->arenas);
 	*live = (struct mw_live){ 0 };

@@ -1,17 +1,15 @@
 /*
  * The live blocks of one allocator in one process, by address. All zeros is an empty table.
  *
- * Open addressing, in shards that grow one at a time. Neighbouring addresses get neighbouring
- * slots, since programs allocate and free in runs. A plain block takes 30 to 43 bytes.
+ * Programs allocate and free in runs, so the blocks of one window of 4 KiB are kept together, and
+ * a run touches little memory. A block that is alone in its window stands in the directory itself.
  */
 #ifndef MW_CORE_LIVE_H
 #define MW_CORE_LIVE_H
 
-#include "core/stacks.h"
+#include "core/directory.h"
 #include "util/map.h"
 #include "util/vec.h"
-
-#define MW_LIVE_SHARDS 64
 
 struct mw_block {
 	uint64_t addr; /* Never 0. */
@@ -21,14 +19,11 @@ struct mw_block {
 	int32_t tid;
 };
 
-struct mw_live_shard {
-	struct mw_live_slot *slots;
-	uint32_t capacity, room; /* It grows when no room is left. */
-};
-
 struct mw_live {
-	struct mw_live_shard shards[MW_LIVE_SHARDS];
-	MW_VEC(struct mw_live_extra) extras; /* What does not fit in a slot. */
+	struct mw_live_window *recent; /* Or NULL. */
+	uint64_t recent_addr;
+	struct mw_directory directory;
+	MW_VEC(struct mw_live_extra) extras; /* What does not fit in an entry. */
 	uint32_t spare_extra;
 	struct mw_map arenas; /* The number of each one's newest extra. */
 };

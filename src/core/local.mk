@@ -4,6 +4,7 @@ libmemwatch_a_SOURCES += \
 	src/core/blocks.c src/core/blocks.h \
 	src/core/census.c src/core/census.h \
 	src/core/core.c src/core/core.h \
+	src/core/directory.c src/core/directory.h \
 	src/core/event.h \
 	src/core/faults.c src/core/faults.h \
 	src/core/fold.c src/core/fold.h \
@@ -24,3 +25,7 @@ libmemwatch_a_SOURCES += \
 	src/core/state.h \
 	src/core/tally.c src/core/tally.h \
 	src/core/warnings.c src/core/warnings.h
+
+# Stages hand each other events that were just written field by field. Reading two such fields as
+# one vector stalls the processor, which made the path of a heap event a third slower.
+libmemwatch_a_CFLAGS += -fno-tree-slp-vectorize

@@ -123,7 +123,11 @@ static bool frame_contains(struct mw_names *names, mw_frame_id id, const char *t
 bool mw_names_contain(struct mw_names *names, mw_stack_id stack, const char *text)
 {
 	const struct mw_stack *found = mw_stacks_get(names->stacks, stack);
+	const char *label = mw_stacks_label(names->stacks, stack);
 
+	/* These words are ours, and say nothing about the memory. */
+	if (label && strcmp(label, MW_LABEL_NO_STACK) == 0)
+		return !*text || strcmp(label, text) == 0;
 	if (contains(mw_stacks_string(names->stacks, found->text), text))
 		return true;
 	for (uint32_t i = 0; i < found->depth; i++)

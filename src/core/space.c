@@ -71,31 +71,13 @@ static void hold(struct edit edit, const struct mw_piece *piece, struct mw_holdi
 			mw_account_hold(edit.core, account_of(edit, piece, metric), change);
 }
 
-static void count(struct edit edit, const struct mw_piece *piece, enum mw_metric metric)
+/* The whole piece is a new allocation of the metric. */
+static void allocate(struct edit edit, const struct mw_piece *piece, enum mw_metric metric)
 {
-	mw_account_count(account_of(edit, piece, metric), one_region(length_of(piece)),
-			 length_of(piece));
-}
+	struct mw_account *account = account_of(edit, piece, metric);
 
-/* Takes a piece out of the ledger and the accounts, and returns it as it was. */
-static struct mw_piece withdraw(struct edit edit, struct mw_piece *piece)
-{
-	struct mw_piece taken = *piece;
-
-	set_resident(edit, piece, 0);
-	hold(edit, piece, mw_holding_negated(one_region(length_of(piece))));
-	mw_ledger_remove(&edit.space->ledger, taken.region.start);
-	return taken;
-}
-
-static void deposit(struct edit edit, struct mw_piece piece)
-{
-	uint64_t resident_bytes = piece.region.resident_bytes;
-
-	piece.region.resident_bytes = 0;
-	hold(edit, &piece, one_region(length_of(&piece)));
-	set_resident(edit, &piece, resident_bytes);
-	mw_ledger_insert(&edit.space->ledger, piece);
+	mw_account_count(account, one_region(length_of(piece)), length_of(piece));
+	mw_account_hold(edit.core, account, one_region(length_of(piece)));
 }
 
 /* Where in a region its resident pages lie is not known, so a part has its share of them. */
@@ -113,28 +95,36 @@ static uint64_t resident_share(struct edit edit, uint64_t resident_bytes, uint64
 /* The first piece that overlaps the span. */
 static struct mw_piece *first_in(struct edit edit, struct span span)
 {
-	struct mw_piece *piece = mw_ledger_find(&edit.space->ledger, span.start);
+	struct mw_piece *piece =
+		span.start < span.end ? mw_ledger_find(&edit.space->ledger, span.start) : NULL;
 
-	return piece && span.start < span.end && piece->region.start < span.end ? piece : NULL;
+	return piece && piece->region.start < span.end ? piece : NULL;
 }
 
-static void split_at(struct edit edit, uint64_t addr)
+/* addr lies inside the piece. Returns the part from there on. */
+static struct mw_piece *split(struct edit edit, struct mw_piece *piece, uint64_t addr)
 {
-	struct mw_piece *piece = mw_ledger_find(&edit.space->ledger, addr);
+	struct mw_piece upper = *piece;
+	uint64_t moved_bytes = resident_share(edit, piece->region.resident_bytes,
+					      piece->region.end - addr, length_of(piece));
 
-	if (!piece || piece->region.start >= addr)
-		return;
+	piece->region.end = upper.region.start = addr;
+	upper.region.resident_bytes = 0;
+	set_resident(edit, piece, piece->region.resident_bytes - moved_bytes);
+	set_resident(edit, &upper, moved_bytes);
+	hold(edit, &upper, (struct mw_holding){ .blocks = MW_ONE_BLOCK });
+	return mw_ledger_insert(&edit.space->ledger, &upper);
+}
 
-	struct mw_piece lower = withdraw(edit, piece);
-	struct mw_piece upper = lower;
-
-	upper.region.start = addr;
-	upper.region.resident_bytes = resident_share(edit, lower.region.resident_bytes,
-						     length_of(&upper), length_of(&lower));
-	lower.region.end = addr;
-	lower.region.resident_bytes -= upper.region.resident_bytes;
-	deposit(edit, lower);
-	deposit(edit, upper);
+/* Cuts off what lies outside the span, and returns the rest. */
+static struct mw_piece *trim(struct edit edit, struct mw_piece *piece, struct span span)
+{
+	if (piece->region.start < span.start)
+		piece = split(edit, piece, span.start);
+	if (piece->region.end <= span.end)
+		return piece;
+	split(edit, piece, span.end);
+	return first_in(edit, span);
 }
 
 /* Pieces of one call, or equal steps of the break. */
@@ -150,28 +140,33 @@ static bool belong_together(const struct mw_piece *one, const struct mw_piece *o
 static void join_at(struct edit edit, uint64_t addr)
 {
 	struct mw_piece *lower = mw_ledger_find(&edit.space->ledger, addr - 1);
-	struct mw_piece *upper = mw_ledger_find(&edit.space->ledger, addr);
 
-	if (!lower || !upper || lower->region.end != addr || upper->region.start != addr ||
-	    !belong_together(lower, upper))
+	if (!lower || lower->region.end != addr)
 		return;
 
-	struct mw_piece joined = withdraw(edit, lower);
-	struct mw_piece rest = withdraw(edit, upper);
+	struct mw_piece *upper = mw_ledger_find(&edit.space->ledger, addr);
 
-	joined.region.end = rest.region.end;
-	joined.region.resident_bytes += rest.region.resident_bytes;
-	deposit(edit, joined);
+	if (!upper || upper->region.start != addr || !belong_together(lower, upper))
+		return;
+
+	uint64_t resident_bytes = lower->region.resident_bytes + upper->region.resident_bytes;
+
+	set_resident(edit, upper, 0);
+	lower->region.end = upper->region.end;
+	set_resident(edit, lower, resident_bytes);
+	hold(edit, lower, (struct mw_holding){ .blocks = -MW_ONE_BLOCK });
+	mw_ledger_remove(&edit.space->ledger, upper);
 }
 
 static void unmap(struct edit edit, struct span span)
 {
-	if (!first_in(edit, span))
-		return;
-	split_at(edit, span.start);
-	split_at(edit, span.end);
-	for (struct mw_piece *piece; (piece = first_in(edit, span));)
-		withdraw(edit, piece);
+	for (struct mw_piece *piece; (piece = first_in(edit, span));) {
+		piece = trim(edit, piece, span);
+		span.start = piece->region.end;
+		set_resident(edit, piece, 0);
+		hold(edit, piece, mw_holding_negated(one_region(length_of(piece))));
+		mw_ledger_remove(&edit.space->ledger, piece);
+	}
 }
 
 /* The region gives the access, the detail and what is resident; the event gives the rest. */
@@ -187,34 +182,41 @@ static void map(struct edit edit, const struct mw_event *event, struct mw_region
 	piece.region.end = span.end;
 	piece.region.stack = event->stack ? event->stack : edit.core->no_stack;
 	unmap(edit, span);
-	deposit(edit, piece);
+	piece.region.resident_bytes = 0;
+	set_resident(edit, &piece, region.resident_bytes);
+	edit.space->mapped_bytes += length_of(&piece);
 	for (enum mw_metric metric = MW_MAPPED; metric <= MW_BRK; metric++)
 		if (counts_toward(&piece, metric))
-			count(edit, &piece, metric);
+			allocate(edit, &piece, metric);
+	mw_ledger_insert(&edit.space->ledger, &piece);
 	if (region.flags & MW_F_BRK)
 		join_at(edit, span.start);
 }
 
+static void set_access(struct edit edit, struct mw_piece *piece, uint32_t access)
+{
+	struct span span = { piece->region.start, piece->region.end };
+
+	if (access & ~piece->region.flags & MW_F_WRITE)
+		allocate(edit, piece, MW_WRITABLE);
+	else if (~access & piece->region.flags & MW_F_WRITE)
+		mw_account_hold(edit.core, account_of(edit, piece, MW_WRITABLE),
+				mw_holding_negated(one_region(length_of(piece))));
+	piece->region.flags = (piece->region.flags & ~(uint32_t)ACCESS_FLAGS) | access;
+	if (length_of(piece) != piece->size_bytes) {
+		join_at(edit, span.start);
+		join_at(edit, span.end);
+	}
+}
+
 static void protect(struct edit edit, struct span span, uint32_t access)
 {
-	for (const struct mw_piece *found; (found = first_in(edit, span));) {
-		struct span part = { MW_MAX(span.start, found->region.start),
-				     MW_MIN(span.end, found->region.end) };
+	for (struct mw_piece *piece; (piece = first_in(edit, span));) {
+		uint64_t end = piece->region.end;
 
-		span.start = part.end;
-		if ((found->region.flags & ACCESS_FLAGS) == access)
-			continue;
-		split_at(edit, part.start);
-		split_at(edit, part.end);
-
-		struct mw_piece piece = withdraw(edit, first_in(edit, part));
-
-		if (access & ~piece.region.flags & MW_F_WRITE)
-			count(edit, &piece, MW_WRITABLE);
-		piece.region.flags = (piece.region.flags & ~(uint32_t)ACCESS_FLAGS) | access;
-		deposit(edit, piece);
-		join_at(edit, part.start);
-		join_at(edit, part.end);
+		if ((piece->region.flags & ACCESS_FLAGS) != access)
+			set_access(edit, trim(edit, piece, span), access);
+		span.start = end;
 	}
 }
 

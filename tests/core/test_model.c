@@ -6,11 +6,11 @@
 
 enum {
 	PIDS = 4,
-	PAGES = 48,
+	PAGES = 300,
 	LONGEST = 12,
 	BLOCKS = 24,
-	SEEDS = 60,
-	STEPS = 600
+	SEEDS = 16,
+	STEPS = 3000
 };
 
 struct page {
@@ -160,7 +160,7 @@ static void take_step(struct model *model)
 	int32_t pid = (int32_t)(1 + pick(model, PIDS));
 	int32_t parent = (int32_t)(1 + pick(model, PIDS));
 	struct process *process = &model->processes[pid];
-	uint64_t choice = pick(model, 100);
+	uint64_t choice = pick(model, 1000);
 
 	model->rig->time_ns += pick(model, 1000000);
 	if (!process->alive) {
@@ -173,9 +173,9 @@ static void take_step(struct model *model)
 			add_blocks(&model->leaked, process);
 		*process = (struct process){ .alive = !choice };
 		PUT(model->rig, .kind = choice ? MW_EV_EXIT : MW_EV_EXEC, .pid = pid);
-	} else if (choice < 15) {
+	} else if (choice < 150) {
 		scan(model, pid);
-	} else if (choice < 65) {
+	} else if (choice < 750) {
 		change_pages(model, pid);
 	} else {
 		change_block(model, pid);
@@ -233,7 +233,9 @@ static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 
 	for (uint64_t step = 0; step < 4 * count; step++) {
 		uint64_t at = step < count ? step : random_below(&seed, count);
-		struct mw_block block = { .addr = (at + 1) * 16, .size_bytes = at };
+		/* Full windows, then ever emptier ones, and at last one block in each. */
+		struct mw_block block = { .addr = (at + 1) * 8 << (at * 12 / count),
+					  .size_bytes = at };
 
 		if (step < count || random_below(&seed, 2)) {
 			assert_int_equal(mw_live_add(live, &block), !is_live[at]);
