@@ -79,7 +79,7 @@ static bool could_measure(const struct mw_report *report, enum mw_metric metric)
 	const struct mw_snapshot *snapshot = report->snapshot;
 
 	return snapshot->totals[MW_RSS].has[MW_AT_PEAK] && !mw_view_has_sites(snapshot, metric) &&
-	       !has_warning_about(report, mw_metric_names[metric]);
+	       !has_warning_about(report, metric == MW_TOUCHED ? "perf" : "heap");
 }
 
 static char *advice_on_mappings(const struct mw_report *report, const struct makeup *makeup)
@@ -90,14 +90,18 @@ static char *advice_on_mappings(const struct mw_report *report, const struct mak
 
 	if (reaches(makeup->in_collector, whole, NOTABLE_PERCENT) &&
 	    makeup->in_collector > makeup->in_malloc && could_measure(report, MW_TOUCHED))
-		return mw_format("%s is a language runtime's own heap: %s with --touched to see "
-				 "which code fills it.",
-				 mw_show_share(makeup->in_collector, whole).text, again);
+		return mw_format(
+			"%s is the runtime's own heap: %s with --touched to see what fills it.",
+			mw_show_share(makeup->in_collector, whole).text, again);
 	if (reaches(makeup->in_malloc, whole, NOTABLE_PERCENT) && could_measure(report, MW_HEAP))
 		return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
 				 mw_show_share(makeup->in_malloc, whole).text, again);
-	if (attached && reaches(makeup->stackless, whole, MOST_PERCENT) &&
-	    could_measure(report, MW_HEAP))
+	if (!attached || !reaches(makeup->stackless, whole, MOST_PERCENT))
+		return NULL;
+	if (could_measure(report, MW_TOUCHED))
+		return mw_format("%s has no stack: %s with --touched to see which code fills it.",
+				 mw_show_share(makeup->stackless, whole).text, again);
+	if (could_measure(report, MW_HEAP))
 		return mw_format("%s has no stack: %s with --heap to see who calls malloc.",
 				 mw_show_share(makeup->stackless, whole).text, again);
 	return NULL;
@@ -181,9 +185,10 @@ static char *advice_of(const struct mw_report *report, const struct mw_view *vie
 	if (makeup.largest)
 		return mw_strdup(
 			"For whole stacks add -f stacks; to explore them, -o report.html.");
-	if (report->snapshot->source == MW_SOURCE_STRACE && makeup.stackless)
-		return mw_strdup("This log has no stacks: strace -k records them.");
-	return blocks ? mw_strdup("For calls and sizes, add -f histogram.") : NULL;
+	if (blocks && makeup.stackless && view->by == MW_BY_DEFAULT)
+		return mw_strdup(
+			"There are no stacks: see --by size, --by thread or -f histogram.");
+	return NULL;
 }
 
 void mw_summary_advice(const struct mw_report *report, const struct mw_view *view)

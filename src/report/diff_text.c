@@ -116,7 +116,7 @@ static void write_notes(const struct mw_comparison *comparison)
 			const struct mw_warning *warning = &report->snapshot->warnings[i];
 			const char *text = mw_stacks_string(report->stacks, warning->text);
 
-			if (!warning->stack && text)
+			if (!warning->stack && text && !mw_warning_is_note(report->stacks, warning))
 				mw_page_wrap(&report->page, MW_TONE_WARNING, 2, "Warning, %s: %s",
 					     comparison->paths[side], text);
 		}

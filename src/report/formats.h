@@ -53,6 +53,9 @@ void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FI
 
 #define MW_WARNING_OOM_KILL "oom-kill"
 
+/* Whether it only informs, and is no sign of trouble. */
+bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning *warning);
+
 bool mw_warning_is(const struct mw_report *report, const struct mw_warning *warning,
 		   const char *kind);
 

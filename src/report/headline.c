@@ -55,7 +55,8 @@ static char *subject_of(const struct mw_report *report)
 
 	if (file)
 		return mw_format("%s%s%s", file, *text ? " of " : "", text);
-	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->process_count)
+	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->process_count &&
+	    snapshot->processes[0].pid)
 		return mw_format("pid %d %s", snapshot->processes[0].pid, text);
 	return mw_strdup(*text ? text : "the command");
 }
@@ -222,7 +223,7 @@ static void write_growth(const struct mw_report *report)
 	double seconds = MW_MAX((double)snapshot->time_ns / MW_SECOND, 1.0);
 	MW_FREED char *rate =
 		growth > 0 && snapshot->time_ns >= MW_SECOND
-			? mw_format(", %s a second", mw_show_size((int64_t)(growth / seconds)).text)
+			? mw_format(", %s/s", mw_show_size((int64_t)(growth / seconds)).text)
 			: mw_strdup("");
 
 	TOTAL_LINE(report, "Growth", "%s of RSS since the attach (%s to %s)%s",

@@ -142,8 +142,10 @@ static void write_calls(const struct mw_report *report, enum mw_metric metric)
 		return;
 	write_heading(page, "Commonest sizes, in bytes", &calls->sizes);
 	write_commonest(report, &calls->sizes);
-	write_heading(page, "Small allocations", NULL);
-	write_shares(page->out, &calls->sizes);
+	if (metric != MW_MAPPED) {
+		write_heading(page, "Small allocations", NULL);
+		write_shares(page->out, &calls->sizes);
+	}
 	write_heading(page, "Sizes", &calls->sizes);
 	write_bars(page, &calls->sizes);
 	if (!calls->realloc_new.bin_count)

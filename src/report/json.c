@@ -100,7 +100,7 @@ static json_t *totals_json(const struct mw_snapshot *snapshot, const struct mw_p
 static void add_identity(json_t *object, const struct mw_report *report,
 			 const struct mw_process *process)
 {
-	mw_json_set(object, "pid", json_integer(process->pid));
+	mw_json_set(object, "pid", process->pid ? json_integer(process->pid) : json_null());
 	mw_json_set(object, "host",
 		    mw_json_text(mw_who_host(report->stacks, report->snapshot, process->part)));
 	if (report->snapshot->part_count > 1)

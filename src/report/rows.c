@@ -365,7 +365,7 @@ static struct mw_rows *condense(struct mw_frames *frames, const struct mw_snapsh
 
 	all.limit = 0;
 	all.least = 0;
-	all.drop_empty = true;
+	all.drop_empty = view->by != MW_BY_PROCESS;
 
 	struct mw_rows *rows = mw_rows_new(frames, snapshot, &all);
 	size_t candidates = 0;

@@ -94,7 +94,7 @@ MW_DEFINE_DROP(mw_rows)
 
 /*
  * The same for a screen: rows whose titles read alike in `columns` are merged, so keys may change
- * from one snapshot to the next. Empty rows are dropped. If most bytes would be
+ * from one snapshot to the next. Empty rows are dropped, but for processes. If most bytes would be
  * folded away, the view turns coarse.
  */
 struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,

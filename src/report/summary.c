@@ -69,14 +69,25 @@ static struct mw_shown aside_of(const struct mw_view *view, const struct mw_row 
 	return shown;
 }
 
-static struct mw_shown remark_of(const struct mw_view *view, const struct mw_row *row)
+static struct mw_shown remark_of(const struct mw_rows *rows, const struct mw_row *row)
 {
+	const struct mw_view *view = &rows->view;
 	struct mw_shown shown = { 0 };
 	int64_t temporary = (int64_t)row->sum.temporary_count;
 
 	if (view->rank == MW_RANK_COUNT && temporary > row->value / SMALL_DIVISOR)
 		snprintf(shown.text, sizeof(shown.text), " (%.4s temporary)",
 			 mw_show_share(temporary, row->value).text);
+	if (view->by == MW_BY_PROCESS && view->at == MW_AT_PEAK &&
+	    row->sum.process < rows->snapshot->process_count) {
+		int64_t own = rows->snapshot->processes[row->sum.process]
+				      .totals[view->metric]
+				      .at[MW_AT_PEAK];
+
+		if (own != row->value)
+			snprintf(shown.text, sizeof(shown.text), ", own peak %.12s",
+				 mw_show_size(own).text);
+	}
 	return shown;
 }
 
@@ -99,7 +110,7 @@ static void write_rows(const struct mw_page *page, const struct mw_rows *rows, s
 			"  %*s %4s%*s  ", (int)figure_width, figure_of(&rows->view, row).text,
 			mw_show_share(row->value, whole).text, (int)aside_width,
 			aside_of(&rows->view, row).text);
-		struct mw_shown remark = remark_of(&rows->view, row);
+		struct mw_shown remark = remark_of(rows, row);
 		size_t used = MW_MIN(strlen(figures) + strlen(remark.text), page->columns * 2 / 3);
 		unsigned room = page->columns - (unsigned)used;
 		MW_FREED char *title = mw_row_title(rows, row, room, page->utf8);
@@ -121,7 +132,7 @@ static const char *grouping_words(const struct mw_view *view)
 	if (view->by != MW_BY_DEFAULT && view->by != MW_BY_STACK)
 		return words[view->by];
 	if (view->metric == MW_TOUCHED)
-		return "the code that first touched it";
+		return "the code that touched it";
 	return has_blocks(view->metric) ? "the code that allocated it" : "the code that mapped it";
 }
 
@@ -142,9 +153,12 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 	if (view->rank == MW_RANK_TEMPORARY)
 		return mw_format("Temporary blocks, freed before the next allocation%s", estimate);
 	if (view->rank == MW_RANK_GROWTH)
-		return mw_format("%s growth since the attach, by %s%s",
-				 nouns[view->metric == MW_TOUCHED ? MW_RSS : view->metric],
-				 grouping_words(view), estimate);
+		return mw_format("%s of %s since the attach, by %s",
+				 total->estimate ? "Estimated growth" : "Growth",
+				 view->metric == MW_TOUCHED || view->metric == MW_RSS
+					 ? "RSS"
+					 : mw_metric_names[view->metric],
+				 grouping_words(view));
 	if (view->at == MW_AT_END && has_blocks(view->metric) && mw_has_exited(snapshot))
 		moment = "never freed";
 	return mw_format("%s %s (%s%s), by %s",
@@ -218,6 +232,17 @@ static void write_block_sections(const struct mw_report *report, struct mw_view 
 		write_section(report, view, SIDE_ROWS - 1, true);
 }
 
+static bool has_stacks(const struct mw_report *report, enum mw_metric metric)
+{
+	for (size_t i = 0; i < report->snapshot->site_count; i++) {
+		const struct mw_site *site = &report->snapshot->sites[i];
+
+		if (site->metric == metric && !mw_stacks_label(report->stacks, site->stack))
+			return true;
+	}
+	return false;
+}
+
 static void write_sections(const struct mw_report *report, const struct mw_view *view)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -225,6 +250,8 @@ static void write_sections(const struct mw_report *report, const struct mw_view 
 	bool growth = view->rank == MW_RANK_GROWTH;
 	bool shared = mw_is_tree(snapshot) || (plain && (growth || has_blocks(view->metric)));
 
+	if (plain && has_blocks(view->metric) && !has_stacks(report, view->metric))
+		return;
 	write_section(report, *view, shared ? SHARED_MAIN_ROWS : MAIN_ROWS, false);
 	if (plain && has_blocks(view->metric))
 		write_block_sections(report, *view);

@@ -222,7 +222,10 @@ struct mw_error *mw_write_brief(const struct mw_report *report)
 		const struct mw_total *totals = process->totals;
 		const char *host = mw_who_host(report->stacks, snapshot, process->part);
 
-		fprintf(out, "%7d", process->pid);
+		if (process->pid)
+			fprintf(out, "%7d", process->pid);
+		else
+			fprintf(out, "%7s", "-");
 		write_brief_cell(out, "brk", has_peak(totals, MW_BRK),
 				 totals[MW_BRK].at[MW_AT_PEAK]);
 		write_brief_cell(out, "mmap", has_peak(totals, metric),

@@ -7,6 +7,13 @@
 #define SHOWN_OF_A_KIND 3
 #define STACK_INDENT 4
 
+bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning *warning)
+{
+	const char *kind = mw_stacks_string(stacks, warning->kind);
+
+	return kind && (!strcmp(kind, "matched") || !strcmp(kind, "merged"));
+}
+
 static void write_warning(const struct mw_report *report, const struct mw_warning *warning,
 			  bool whole_stack)
 {
@@ -16,7 +23,10 @@ static void write_warning(const struct mw_report *report, const struct mw_warnin
 		warning->count > 1 ? mw_format(" (%s times)", mw_show_count(warning->count).text)
 				   : mw_strdup("");
 
-	mw_page_wrap(page, MW_TONE_WARNING, 2, "Warning%s: %s", times, text ? text : "");
+	bool note = mw_warning_is_note(report->stacks, warning);
+
+	mw_page_wrap(page, note ? MW_TONE_FAINT : MW_TONE_WARNING, 2, "%s%s: %s",
+		     note ? "Note" : "Warning", times, text ? text : "");
 	if (!warning->stack || mw_stacks_label(report->stacks, warning->stack))
 		return;
 	if (whole_stack) {

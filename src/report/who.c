@@ -50,7 +50,10 @@ const char *mw_who_subject(const struct mw_stacks *stacks, const struct mw_comma
 	for (size_t i = 1; i < command->count; i++)
 		if (names_an_input(argument(stacks, command, i - 1), argument(stacks, command, i)))
 			return mw_text_basename(argument(stacks, command, i));
-	return command->count > 1 ? argument(stacks, command, command->count - 1) : "";
+
+	const char *last = command->count > 1 ? argument(stacks, command, command->count - 1) : "";
+
+	return last[strspn(last, "0123456789")] ? last : "";
 }
 
 const char *mw_who_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
@@ -74,8 +77,11 @@ char *mw_who_place(const struct mw_stacks *stacks, const struct mw_snapshot *sna
 {
 	const char *host = mw_who_host(stacks, snapshot, process->part);
 
+	MW_FREED char *pid =
+		process->pid ? mw_format("pid %d", process->pid) : mw_strdup("unknown pid");
+
 	if (snapshot->part_count <= 1)
-		return mw_format("pid %d", process->pid);
-	return mw_format("pid %d%s%s, file %u", process->pid, host ? " on " : "", host ? host : "",
+		return mw_strdup(pid);
+	return mw_format("%s%s%s, file %u", pid, host ? " on " : "", host ? host : "",
 			 process->part + 1);
 }
