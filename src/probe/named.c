@@ -80,6 +80,7 @@ void mw_named_skip(struct mw_named *named, const struct mw_spec *spec, const cha
 {
 	size_t skipped = ++mw_named_tally(named, spec)->skipped;
 
+	named->is_partial |= spec->kind != MW_SPEC_PROBE;
 	if (skipped <= MAX_SKIPS_TOLD)
 		mw_feed_warn(named->feed, 0, "skipped", "--%s skips %s: %s.", spec->option,
 			     function, reason);

@@ -9,6 +9,7 @@ libmemwatch_a_SOURCES += \
 	src/probe/named.c src/probe/named.h \
 	src/probe/named_arenas.c src/probe/named_arenas.h \
 	src/probe/named_finish.c \
+	src/probe/named_inlined.c \
 	src/probe/named_nearest.c \
 	src/probe/named_plan.c \
 	src/probe/named_record.c \

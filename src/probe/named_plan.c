@@ -235,7 +235,7 @@ static void plan_function(void *context, const struct mw_function *symbol, const
 	struct mw_map *planned = is_probe ? &planner->probed : &planner->accounted;
 	const struct mw_map_slot *earlier = mw_map_find(planned, symbol->addr);
 	struct draft draft = {
-		.function = { planner->spec, 0, symbol->addr, symbol->len_bytes },
+		.function = { planner->spec, planner->module, 0, symbol->addr, symbol->len_bytes },
 		.plan = { .addr = symbol->addr, .hook.id = (uint32_t)named->functions.count },
 		.symbol = symbol,
 	};

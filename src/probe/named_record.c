@@ -34,6 +34,7 @@ struct mw_named_space {
 	struct thread *recent;
 	MW_VEC(struct thread *) holders;
 	struct mw_arenas arenas;
+	bool is_partial; /* As the core has been told. */
 };
 
 struct record {
@@ -289,6 +290,16 @@ static bool read_record(const struct mw_named *named, const uint64_t *words, uin
 	return true;
 }
 
+static void admit_gaps(struct mw_named *named, struct mw_named_space *space,
+		       struct mw_named_module *module, int32_t pid)
+{
+	if (!module->was_used)
+		mw_named_search_first(named, module);
+	if (named->is_partial && !space->is_partial)
+		mw_named_measure(named, pid, MW_F_PARTIAL);
+	space->is_partial = named->is_partial;
+}
+
 void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
 		     const uint64_t *words, uint32_t count)
 {
@@ -301,6 +312,8 @@ void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_e
 	enum mw_spec_kind kind = record.function->spec->kind;
 	bool returned = record.flags & MW_NAMED_RETURNED;
 
+	if (kind != MW_SPEC_PROBE)
+		admit_gaps(named, space, record.function->module, event->pid);
 	event->metric = MW_CUSTOM;
 	event->op = kind == MW_SPEC_REALLOC ? MW_OP_REALLOC : MW_OP_NAMED;
 	event->name = record.function->name;

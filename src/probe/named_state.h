@@ -9,6 +9,7 @@
 /* One function of one module, in one role. Its index is the id that its hook logs. */
 struct mw_named_function {
 	const struct mw_spec *spec;
+	struct mw_named_module *module;
 	mw_string_id name;
 	uint64_t addr, len_bytes; /* In the ELF file. */
 	uint8_t action, value_count;
@@ -28,6 +29,7 @@ struct mw_named_plan {
 /* What became of one spec. */
 struct mw_named_tally {
 	size_t matched, skipped;
+	bool is_inlined;
 	size_t unreadable;     /* Of the skipped: because of an expression. */
 	char *first_complaint; /* About those. */
 };
@@ -35,7 +37,8 @@ struct mw_named_tally {
 struct mw_named_module {
 	struct mw_module *module;
 	bool is_stripped;
-	size_t *matched; /* By spec. */
+	bool was_used, was_searched; /* For inlined calls. */
+	size_t *matched;             /* By spec. */
 	MW_VEC(struct mw_named_plan) plans;
 	MW_VEC(struct mw_hook) lookups; /* On the functions that unwinders ask. */
 	const char *lookup_failure;
@@ -45,6 +48,8 @@ struct mw_named {
 	const struct mw_feed *feed;
 	const struct mw_specs *specs;
 	bool is_sampled, is_total_only;
+	bool is_partial;    /* Some of an allocator's calls are not seen, so none can be called a
+			       fault. */
 	bool has_one_arena; /* A --reset names none, and releases the blocks that have none. */
 	struct mw_named_tally *tallies;
 	MW_VEC(struct mw_named_function) functions;
@@ -71,6 +76,13 @@ static inline struct mw_named_tally *mw_named_tally(const struct mw_named *named
 {
 	return &named->tallies[spec - mw_specs_get(named->specs, 0)];
 }
+
+/*
+ * These look for inlined calls of the named functions, and warn of them. The first is for when an
+ * allocator of the module is first called; the second, at the end, does what that has left.
+ */
+void mw_named_search_first(struct mw_named *named, struct mw_named_module *module);
+void mw_named_search_last(struct mw_named *named, struct mw_named_module *module);
 
 /* Drops what is kept for each address space, sending nothing. */
 void mw_named_forget_spaces(struct mw_named *named);

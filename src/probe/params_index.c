@@ -142,6 +142,17 @@ Dwarf_Die mw_die_origin(Dwarf_Die *die)
 	return origin;
 }
 
+uint64_t mw_module_dwarf_bytes(struct mw_module *module)
+{
+	Dwarf *dwarf = mw_module_dwarf(module);
+	Dwarf_Off end = 0;
+
+	for (Dwarf_Off next = 0;
+	     dwarf && dwarf_nextcu(dwarf, end, &next, NULL, NULL, NULL, NULL) == 0 && next > end;)
+		end = next;
+	return end;
+}
+
 static const char *symbol_of(Dwarf_Die *function)
 {
 	static const unsigned names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };

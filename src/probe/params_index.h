@@ -19,6 +19,9 @@ bool mw_die_index_find(struct mw_die_index *index, uint64_t addr, Dwarf_Die *fun
 /* Follows DW_AT_abstract_origin to the declaration that all copies of a function or value share. */
 Dwarf_Die mw_die_origin(Dwarf_Die *die);
 
+/* How much mw_module_inlined would read. */
+uint64_t mw_module_dwarf_bytes(struct mw_module *module);
+
 /* Names are mangled where the file has them so, and live as long as the module. */
 typedef void mw_inlined_visitor(void *context, const char *function, const char *host);
 

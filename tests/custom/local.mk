@@ -50,6 +50,7 @@ dist_allocators_DATA = \
 	contrib/allocators/apr \
 	contrib/allocators/boehm-gc \
 	contrib/allocators/cpython \
+	contrib/allocators/cpython-pgo \
 	contrib/allocators/lua
 
 EXTRA_DIST += $(custom_scripts) contrib/compat/uftrace_allocs \

@@ -28,30 +28,34 @@ os.exit(0)
 """
 
 
-def with_options(name, *command):
-    report, done = trace("--options", SOURCE / "contrib/allocators" / name, "--", *command)
+def with_options(name, *command, **options):
+    report, done = trace("--options", SOURCE / "contrib/allocators" / name, "--", *command, **options)
     assert not warning_kinds(report) & FAULTS, report["warnings"]
     return report, facts(done.stdout)
 
 
-def need_symbol(name, *command):
-    if "matched no function" in run(BUILD / "memwatch", "--probe", name, "--", *command).stderr:
-        pytest.skip(f"{command[0]} has no symbol {name}: its debug symbols are not installed")
+def need_symbol(pattern, *command):
+    if "matched no function" in run(BUILD / "memwatch", "--probe", pattern, "--", *command).stderr:
+        pytest.skip(f"{command[0]} has no symbol {pattern}: its debug symbols are not installed")
 
 
-def test_cpython():
-    need_symbol("_PyObject_Malloc", sys.executable, "-V")
+@pytest.mark.parametrize("name, python, allocator", [
+    ("cpython", "python3-dbg", "pymalloc"), ("cpython-pgo", sys.executable, "pymalloc_debug")])
+def test_cpython(name, python, allocator):
+    python = need(python)
+    need_symbol("_PyMem_DebugMalloc", python, "-V")
+    env = {"PYTHONMALLOC": allocator, "PYTHONHASHSEED": "0"}
     seen, own = [], []
     for rounds in ("10000", "20000"):
-        command = (sys.executable, "-I", "-S", "-c", PYTHON, rounds)
-        seen.append(with_options("cpython", *command, "0")[0]["totals"]["custom"]["end"])
-        own.append(facts(run(*command, "1").stdout)["held"])
+        command = (python, "-S", "-c", PYTHON, rounds)
+        seen.append(with_options(name, *command, "0", env=env)[0]["totals"]["custom"]["end"])
+        own.append(facts(run(*command, "1", env=env).stdout)["held"])
     assert seen[1] - seen[0] == own[1] - own[0] > 0
 
 
 def test_lua():
     lua = need("lua")
-    need_symbol("l_alloc", lua, "-v")
+    need_symbol("l*_alloc", lua, "-v")
     report, own = with_options("lua", lua, "-e", LUA)
     # What it allocates after it has looked: a string, and room on its stack.
     assert 0 <= report["totals"]["custom"]["end"] - own["held"] < 1000

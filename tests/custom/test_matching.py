@@ -1,8 +1,8 @@
 """Which functions a pattern finds, and what is said of those that cannot be used."""
 import pytest
 
-from harness import memwatch, trace
-from named import POOL, assert_exact, custom, probes, said
+from harness import memwatch, trace, warning_kinds
+from named import FAULTS, POOL, assert_exact, count_of, custom, probes, said
 
 
 def has_clone(name):
@@ -27,6 +27,13 @@ def test_inlined_calls_are_mentioned():
     report, _ = trace("--probe", "sometimes_inlined", custom("clones.O2"))
     assert probes(report)["sometimes_inlined"][0] == 100
     assert "sometimes_inlined in main" in said(report, "inlined")
+
+
+def test_the_free_of_a_block_from_an_inlined_call_is_no_fault():
+    report, _ = trace("--alloc", "sometimes_inlined@size=size", "--free", "zone_put@ptr=block",
+                      custom("clones.O2"))
+    assert count_of(report) == 100 and report["totals"]["custom"]["end"] == 0
+    assert warning_kinds(report) & (FAULTS | {"inlined"}) == {"inlined"}
 
 
 def test_a_function_that_is_only_inlined():

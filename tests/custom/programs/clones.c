@@ -26,6 +26,11 @@ static inline __attribute__((always_inline)) void *always_inlined(long size)
 	return zone_get("c", &the_zone, 2, size);
 }
 
+KEPT void zone_put(void *block)
+{
+	REQUIRE(block);
+}
+
 /* A function of no known size, in the assembly of either processor. */
 __asm__(".pushsection .text\n.globl unsized\n.type unsized, %function\n.balign 4\n"
 	"unsized: ret\n.popsection");
@@ -38,7 +43,9 @@ int main(int argc, char **argv)
 	(void)argv;
 	for (long size = argc; size <= 100; size++) {
 		unsized(zone_get("a", &the_zone, 2, size));
-		REQUIRE(sometimes_inlined(size) && indirect(size) && always_inlined(size));
+		zone_put(sometimes_inlined(size));
+		zone_put(indirect(size));
+		REQUIRE(always_inlined(size));
 		for (int i = 0; i < 4; i++)
 			ledger_add(2 * size);
 	}

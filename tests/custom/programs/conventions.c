@@ -39,7 +39,8 @@ KEPT void *get_floats(double a, float b, long size, long double c, double d)
 	return take(size);
 }
 
-KEPT void *get_stacked(long a, long b, long c, long d, long e, long f, long g, long h, short i, int size)
+KEPT void *get_stacked(long a, long b, long c, long d, long e, long f, long g, long h, short i,
+		       int size)
 {
 	REQUIRE(a + b + c + d + e + f + g + h == 36 && g == 7 && i == -9);
 	return take(size);
@@ -144,8 +145,8 @@ static void one_round(long n)
 	REQUIRE(get_floats(1.5, 2.5F, n, 3.5L, 4.5) && errno == EDOM);
 	REQUIRE(get_stacked(1, 2, 3, 4, 5, 6, 7, 8, -9, (int)n));
 	REQUIRE(get_after_structs(big, (struct mixed){ 0.5, 3 }, n));
-	REQUIRE(get_variadic(n, 10, 0, 0.0, 1, 0.5, 2, 1.0, 3, 1.5, 4, 2.0, 5, 2.5, 6, 3.0, 7, 3.5, 8,
-			     4.0, 9, 4.5));
+	REQUIRE(get_variadic(n, 10, 0, 0.0, 1, 0.5, 2, 1.0, 3, 1.5, 4, 2.0, 5, 2.5, 6, 3.0, 7, 3.5,
+			     8, 4.0, 9, 4.5));
 	REQUIRE(get_span(n).size == n);
 	REQUIRE(narrow((int)wide));
 	REQUIRE(keep_registers(n, 2, 3, 4, 5, 2.0) == 27 + 3 * n);

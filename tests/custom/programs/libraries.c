@@ -22,7 +22,8 @@ static void *new_pool(void *parent)
 {
 	void *pool = NULL;
 
-	CALL(int (*)(void **, void *, void *, void *), "apr_pool_create_ex")(&pool, parent, NULL, NULL);
+	CALL(int (*)(void **, void *, void *, void *), "apr_pool_create_ex")
+	(&pool, parent, NULL, NULL);
 	return pool;
 }
 
