@@ -1,5 +1,8 @@
 """Lets every test folder import harness, and ends the processes that a test started."""
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -23,3 +26,15 @@ def spawn():
                     stream.close()
                 except BrokenPipeError:
                     pass
+
+
+@pytest.fixture
+def public():
+    """A folder that every user may write to, with a copy of memwatch in it."""
+    from harness import MEMWATCH
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        shutil.copy(MEMWATCH, folder)
+        yield folder

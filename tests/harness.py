@@ -16,6 +16,12 @@ PAGE = os.sysconf("SC_PAGE_SIZE")
 MIB = 1 << 20
 # Only a guard against hangs; an emulated machine sets a larger one.
 PATIENCE = float(os.environ.get("MW_PATIENCE", 120))
+EMULATED = bool(os.environ.get("MW_EMULATED"))
+NOBODY = 65534
+# For Popen: whoever runs the tests, the program runs as an ordinary user.
+ORDINARY = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+         "encoding": "utf-8", "bufsize": 1}
 
 
 def program(name):
@@ -51,9 +57,21 @@ def trace(*args, status=0, **options):
         if done.returncode == 77:
             pytest.skip(done.stderr.strip())
         assert done.returncode == status, done.stderr
-        report = json.loads(path.read_text(encoding="utf-8"))
+        return load(path), done
+
+
+def load(path):
+    report = json.loads(Path(path).read_text(encoding="utf-8"))
     assert_sites_add_up(report)
-    return report, done
+    return report
+
+
+def sanitized():
+    return b"__asan_init" in MEMWATCH.read_bytes()
+
+
+def rounds(native, emulated):
+    return emulated if EMULATED else native
 
 
 def assert_sites_add_up(report):
@@ -101,3 +119,22 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.005)
     return value
+
+
+def hear(process, name):
+    """The number in the next line of a workload, which must be `name number`."""
+    line = process.stdout.readline()
+    assert line.split()[:1] == [name], line
+    return int(line.split()[1])
+
+
+def tell(process, word):
+    process.stdin.write(word)
+    process.stdin.flush()
+
+
+def has_ended(pid):
+    try:
+        return proc_status(pid)["State"][0] in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return True

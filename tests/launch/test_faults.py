@@ -1,0 +1,127 @@
+"""When memwatch's own world fails, the command runs on, and the message says what was lost."""
+import os
+import pty
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import (MEMWATCH, MIB, PATIENCE, PIPES, hear, held, load, memwatch, proc_status, program,
+                     rounds, run, sanitized, tell, warning_kinds)
+
+BEHAVE = program("launch/behave")
+
+
+def limited(kind, value):
+    return lambda: resource.setrlimit(kind, (value, value))
+
+
+@pytest.mark.parametrize("option", ["-o", "--log", "--record"])
+def test_a_full_disk(option):
+    done = memwatch(option, "/dev/full", "--", "echo", "ran")
+    assert (done.returncode, done.stdout) == (125, "ran\n")
+    assert "/dev/full" in done.stderr and "No space left" in done.stderr
+    assert memwatch(option, "/dev/full", "--", "sh", "-c", "exit 3").returncode == 3
+
+
+def test_a_report_that_does_not_fit_leaves_the_earlier_one(tmp_path):
+    path = tmp_path / "report.json"
+    path.write_text("earlier")
+    done = memwatch("-o", path, "true", preexec_fn=limited(resource.RLIMIT_FSIZE, 100))
+    assert done.returncode == 125 and "report.json" in done.stderr
+    assert path.read_text() == "earlier" and os.listdir(tmp_path) == ["report.json"]
+
+
+@pytest.mark.parametrize("option", ["-o", "--log", "--record"])
+def test_a_closed_pipe(option):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = memwatch(option, f"/dev/fd/{writer}", "--", "echo", "ran", pass_fds=[writer])
+    os.close(writer)
+    assert (done.returncode, done.stdout) == (125, "ran\n") and "Broken pipe" in done.stderr
+
+
+def test_a_closed_terminal_hangs_up_the_command_and_the_report_is_written(spawn, tmp_path):
+    master, slave = pty.openpty()
+
+    def take_terminal():
+        os.setsid()
+        os.close(os.open(os.ttyname(slave), os.O_RDWR))
+
+    watcher = spawn([MEMWATCH, "-o", tmp_path / "r.json", "--", BEHAVE, "catcher"],
+                    preexec_fn=take_terminal, **{**PIPES, "stderr": slave})
+    hear(watcher, "pid")
+    os.close(master)
+    os.close(slave)
+    assert hear(watcher, "caught") == signal.SIGHUP
+    watcher.stdin.close()
+    assert watcher.wait(PATIENCE) == 0 and load(tmp_path / "r.json")["exit"]["status"] == 0
+
+
+@pytest.mark.parametrize("limit", range(5, 20, 2))
+def test_few_descriptors(limit):
+    if sanitized():
+        pytest.skip("the sanitizers need descriptors of their own")
+    done = memwatch("--", "/bin/sh", "-c", "/bin/true & " * 20 + "wait; echo ran",
+                    preexec_fn=limited(resource.RLIMIT_NOFILE, limit))
+    if done.stdout:
+        assert (done.returncode, done.stdout) == (0, "ran\n") and "Peak memory" in done.stderr
+    else:
+        assert done.returncode == 125 and "ulimit" in done.stderr and limit < 15
+
+
+@pytest.mark.parametrize("own_status, status", [(0, 125), (6, 6)])
+def test_memwatch_out_of_memory(own_status, status, spawn, tmp_path):
+    if sanitized():
+        pytest.skip("AddressSanitizer cannot run under a limit on address space")
+    path = tmp_path / "report"
+    path.write_text("earlier")
+    watcher = spawn([MEMWATCH, "-o", path, "--", BEHAVE, "many-stacks", rounds(30000, 10000), own_status], **PIPES)
+    tracer = int(proc_status(hear(watcher, "pid"))["TracerPid"])
+    size = int(proc_status(tracer)["VmSize"].split()[0]) * 1024
+    resource.prlimit(tracer, resource.RLIMIT_AS, (size + MIB, size + MIB))
+    tell(watcher, ".")
+    hear(watcher, "done")
+    assert watcher.wait(PATIENCE) == status
+    assert "out of memory" in watcher.stderr.read() and path.read_text() == "earlier"
+
+
+@pytest.fixture
+def cgroup():
+    """A new memory cgroup of 96 MiB without swap, and the file that a process joins it by."""
+    legacy = Path("/sys/fs/cgroup/memory")
+    folder = (legacy if legacy.is_dir() else legacy.parent) / f"memwatch-test-{os.getpid()}"
+    try:
+        folder.mkdir()
+    except OSError as error:
+        pytest.skip(f"cannot make a cgroup: {error}")
+    try:
+        limit = folder / ("memory.limit_in_bytes" if legacy.is_dir() else "memory.max")
+        if not limit.exists():
+            pytest.skip("cgroups have no memory controller here")
+        limit.write_text(str(96 * MIB))
+        for no_swap in (folder / "memory.swap.max", folder / "memory.swappiness"):
+            if no_swap.exists():
+                no_swap.write_text("0")
+        yield folder / "cgroup.procs"
+    finally:
+        folder.rmdir()
+
+
+@pytest.mark.parametrize("how, holder", [([], "hold_base"), (["populate"], "populate")])
+@pytest.mark.parametrize("inside", [False, True], ids=["memwatch-outside", "memwatch-inside"])
+def test_a_real_oom_kill(how, holder, inside, cgroup, tmp_path):
+    join = ["sh", "-c", f'echo $$ > {cgroup}; exec "$@"', "sh"]
+    watch = [MEMWATCH, "-o", tmp_path / "r.json", "--record", tmp_path / "r.mw", "--"]
+    if inside and sanitized():
+        pytest.skip("with AddressSanitizer memwatch alone fills the cgroup")
+    done = run(*(join + watch if inside else watch + join), program("launch/resident"), "runaway", *how,
+               stderr=subprocess.STDOUT)
+    assert done.returncode == 137, done.stdout
+    report = load(tmp_path / "r.json")
+    assert "oom-kill" in warning_kinds(report)
+    assert 70 * MIB < report["totals"]["rss"]["peak"] < 100 * MIB
+    assert held(report, "rss", holder) > 0.9 * report["totals"]["rss"]["peak"]
+    summary = memwatch("report", tmp_path / "r.mw").stdout
+    assert "OOM killer" in summary and "96 MiB" in summary and holder in summary
