@@ -26,6 +26,7 @@ struct mw_output {
 	enum way way;
 	struct mw_place place;
 	int fd; /* Not for REPLACE; and a pipe that has no reader yet is opened when needed. */
+	int spare; /* Kept so that the report has a descriptor, whatever the run uses up. */
 	bool exists;
 	struct stat info;
 };
@@ -145,13 +146,26 @@ static int choose_way(struct mw_output *output)
 	return open_in_place(output, 0);
 }
 
+static bool reserve_spare(struct mw_output *output)
+{
+	output->spare = open("/", O_PATH | O_CLOEXEC);
+	return output->spare >= 0;
+}
+
+static void release_spare(struct mw_output *output)
+{
+	mw_drop_fd(&output->spare);
+	output->spare = -1;
+}
+
 struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output **result)
 {
 	struct mw_output *output = mw_alloc(1, sizeof(*output));
 	struct mw_error *error = NULL;
 	int cause = 0;
 
-	*output = (struct mw_output){ expand(pattern, pid), THROUGH, { .folder = -1 }, .fd = -1 };
+	*output = (struct mw_output){ expand(pattern, pid), THROUGH, { .folder = -1 }, .fd = -1,
+ .spare = -1 };
 
 	int descriptor = own_descriptor(output->path);
 
@@ -161,6 +175,8 @@ struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output
 	} else if (!(error = mw_place_find(output->path, &output->place))) {
 		cause = choose_way(output);
 	}
+	if (!error && !cause && !reserve_spare(output))
+		cause = errno;
 	if (cause)
 		error = failure(output, cause);
 	if (error)
@@ -173,8 +189,8 @@ void mw_output_free(struct mw_output *output)
 {
 	if (!output)
 		return;
-	if (output->fd >= 0)
-		close(output->fd);
+	mw_drop_fd(&output->fd);
+	release_spare(output);
 	mw_place_release(&output->place);
 	free(output->path);
 	free(output);
@@ -289,7 +305,7 @@ static int duplicate(struct mw_output *output)
 	return fcntl(output->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-struct mw_error *mw_output_write(struct mw_output *output, mw_output_writer *write, void *context)
+static struct mw_error *write_whole(struct mw_output *output, mw_output_writer *write, void *context)
 {
 	if (output->way == OVERWRITE)
 		return overwrite(output, write, context);
@@ -301,11 +317,22 @@ struct mw_error *mw_output_write(struct mw_output *output, mw_output_writer *wri
 	return publish(output, &draft, write_to(output, draft.fd, write, context));
 }
 
+struct mw_error *mw_output_write(struct mw_output *output, mw_output_writer *write, void *context)
+{
+	release_spare(output);
+
+	struct mw_error *error = write_whole(output, write, context);
+
+	reserve_spare(output);
+	return error;
+}
+
 struct mw_error *mw_output_stream(struct mw_output *output, int *fd)
 {
 	struct draft draft = { .fd = -1 };
 	struct mw_error *error = NULL;
 
+	release_spare(output);
 	if (output->way == REPLACE)
 		draft = create_draft(output);
 	else if (output->way == THROUGH || ftruncate(output->fd, 0) == 0)

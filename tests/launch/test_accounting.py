@@ -153,8 +153,9 @@ def test_a_32_bit_process_is_decoded():
     if not narrow.exists():
         pytest.skip("the 32-bit program is built for x86 only")
     report, done = trace("--", "sh", "-c", f"{narrow}; exit $?", status=7)
+    assert report["processes"][1]["totals"]["mapped"]["total"] >= 8 * MIB
+    report, done = trace("--", narrow, status=7)
     kernel = int(re.search(r"VmSize:\s*(\d+)", done.stdout)[1]) * 1024
     assert held(report, "mapped", "_start", "total") == 8 * MIB
-    report, done = trace("--", narrow, status=7)
     assert report["totals"]["mapped"]["end"] == kernel
     assert report["totals"]["mapped"]["peak"] == kernel + 3 * MIB

@@ -23,7 +23,7 @@ WORK = [program("launch/behave"), "work"]
     (["--options", "/no/such"], "/no/such"), (["--options", "/dev/zero"], "limit"),
     (["--suppress", "/no/such"], "/no/such"), (["-o", ""], "empty"),
     (["-o", "/no/such/report"], "/no/such/report"), (["-o", "/"], "directory"),
-    (["--log", "/no/such/log"], "/no/such/log"), (["--record", "/proc/version"], "/proc/version"),
+    (["--log", "/no/such/log"], "/no/such/log"), (["--record", "/dev/null/x"], "/dev/null/x"),
     (["-o", "same", "--log", "./same"], "two outputs"), (["-p", "1"], "not both"),
 ])
 def test_misuse_is_refused_before_the_command_starts(options, words, tmp_path):

@@ -1,0 +1,74 @@
+"""What the tests of -p share."""
+import os
+import signal
+
+from harness import MEMWATCH, PATIENCE, PIPES, hear, load, proc_status, program, tell, wait_until
+
+TARGET = program("attach/target")
+
+
+def start(spawn, scenario):
+    target = spawn([TARGET, scenario], **PIPES)
+    hear(target, "pid")
+    return target
+
+
+def ask(target, word, answer="VmSize"):
+    tell(target, word)
+    return hear(target, answer)
+
+
+def thread_statuses(pid):
+    statuses = []
+    for tid in os.listdir(f"/proc/{pid}/task"):
+        try:
+            statuses.append(proc_status(pid, tid))
+        except (FileNotFoundError, ProcessLookupError):
+            pass
+    return statuses
+
+
+def is_traced(pid):
+    return any(status["TracerPid"] != "0" for status in thread_statuses(pid))
+
+
+def assert_free(pid):
+    for status in thread_statuses(pid):
+        assert (status["TracerPid"], status["Seccomp"]) == ("0", proc_status(os.getpid())["Seccomp"])
+        assert status["State"][0] not in "tT"
+
+
+def assert_working(target):
+    before = ask(target, "p", "progress")
+    wait_until(lambda: ask(target, "p", "progress") > before, "the target to make progress")
+
+
+def assert_ends_well(target):
+    target.stdin.close()
+    hear(target, "done")
+    assert target.wait(PATIENCE) == 0
+
+
+def listens(watcher):
+    """Whether memwatch has got as far as taking signals."""
+    return watcher.poll() is not None or int(proc_status(watcher.pid)["SigBlk"], 16) >> (signal.SIGINT - 1) & 1
+
+
+class Watch:
+    def __init__(self, spawn, path, *args):
+        self.path = path
+        self.process = spawn([MEMWATCH, "-o", path, *args], **PIPES)
+        wait_until(lambda: listens(self.process), "memwatch to start")
+
+    def snapshot(self):
+        self.path.unlink(missing_ok=True)
+        self.process.send_signal(signal.SIGUSR2)
+        wait_until(lambda: self.path.exists() or self.process.poll() is not None, "a snapshot")
+        assert self.process.poll() is None, self.process.stderr.read()
+        return load(self.path)
+
+    def end(self, number=signal.SIGINT):
+        if number:
+            self.process.send_signal(number)
+        assert self.process.wait(PATIENCE) == 0, self.process.stderr.read()
+        return load(self.path)
