@@ -26,6 +26,9 @@ def names_of(build, shape, *options):
 @pytest.mark.parametrize("build", BUILDS)
 def test_whole_chain(build, shape):
     names = names_of(build, shape)
+    if (build, shape) == ("shapes-bare", "realigned"):
+        # With no table, nothing tells how far the stack was moved.
+        names = names[:names.index("main") + 1]
     assert_in_order(names, *CHAINS[shape])
     assert len(names) < len(CHAINS[shape]) + 12
 
