@@ -13,7 +13,9 @@ bool mw_cursor_fetch(struct mw_cursor *cursor, uint64_t addr)
 	struct iovec ours = { cursor->buffer, cursor->fetch_bytes };
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address of the target. */
 	struct iovec theirs = { (void *)(uintptr_t)addr, cursor->fetch_bytes };
-	ssize_t got = process_vm_readv(cursor->tid, &ours, 1, &theirs, 1, 0);
+	ssize_t got = cursor->memory >= 0
+			      ? pread(cursor->memory, ours.iov_base, ours.iov_len, (off_t)addr)
+			      : process_vm_readv(cursor->tid, &ours, 1, &theirs, 1, 0);
 
 	if (got <= 0)
 		return false;

@@ -15,6 +15,7 @@ struct mw_cursor {
 	const uint8_t *window;
 	uint64_t window_addr, window_bytes;
 	pid_t tid;          /* 0: there is nothing but the window. */
+	int memory;         /* The thread's /proc/PID/mem, or -1. */
 	uint8_t *buffer;    /* MW_STACK_WINDOW_BYTES for the next window. */
 	size_t fetch_bytes; /* How much of it to fill. */
 };

@@ -27,6 +27,8 @@ void mw_image_free(struct mw_image *image)
 {
 	if (!image)
 		return;
+	if (image->modules->busiest == image)
+		image->modules->busiest = NULL;
 	MW_VEC_FREE(&image->ranges);
 	mw_map_clear(&image->places);
 	free(image);

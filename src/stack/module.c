@@ -32,6 +32,7 @@ struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth)
 	modules->feed = feed;
 	modules->depth = MW_MAX(depth, 1);
 	modules->spare_fds = MAX_HELD_FDS;
+	modules->busiest_memory = -1;
 	modules->frames = mw_alloc(modules->depth, sizeof(*modules->frames));
 	return modules;
 }
@@ -54,6 +55,7 @@ void mw_modules_free(struct mw_modules *modules)
 		free_module(modules->all.items[--modules->all.count]);
 	MW_VEC_FREE(&modules->all);
 	mw_map_clear(&modules->by_identity);
+	mw_drop_fd(&modules->busiest_memory);
 	free(modules->frames);
 	free(modules);
 }

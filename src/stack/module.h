@@ -49,6 +49,11 @@ struct mw_modules {
 	struct mw_map by_identity;
 	struct mw_module *agent;
 
+	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */
+	const struct mw_image *busiest;
+	int busiest_memory;
+	unsigned walks_elsewhere; /* In a row. */
+
 	/* Room for the one walk that is under way. */
 	mw_frame_id *frames;
 	uint8_t window[MW_STACK_WINDOW_BYTES];

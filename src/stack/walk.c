@@ -3,9 +3,11 @@
 #include "stack/cursor.h"
 #include "stack/place.h"
 #include "stack/sigframe.h"
+#include "trace/proc.h"
 
 #define LEAST_FETCH_BYTES 1024
 #define FETCH_DECAY 16
+#define BUSY_WALKS 128
 #define MAX_AGENT_FRAMES 16
 
 /* Until a thread has told us better: arm64 gives programs 48 bits of address unless they ask. */
@@ -100,6 +102,21 @@ static uint64_t signature_mask(struct mw_modules *modules, const struct mw_regs 
 	return modules->signature_mask ? modules->signature_mask : DEFAULT_SIGNATURE_MASK;
 }
 
+static int memory_of(const struct mw_image *image, pid_t tid)
+{
+	struct mw_modules *modules = image->modules;
+
+	if (modules->busiest != image) {
+		if (++modules->walks_elsewhere < BUSY_WALKS)
+			return -1;
+		mw_drop_fd(&modules->busiest_memory);
+		modules->busiest_memory = mw_proc_open(tid, "mem");
+		modules->busiest = image;
+	}
+	modules->walks_elsewhere = 0;
+	return modules->busiest_memory;
+}
+
 static void start(struct mw_cursor *cursor, struct mw_image *image, const struct mw_walk *walk)
 {
 	*cursor = (struct mw_cursor){
@@ -109,6 +126,7 @@ static void start(struct mw_cursor *cursor, struct mw_image *image, const struct
 		.window_addr = walk->copy_addr,
 		.window_bytes = walk->copy_bytes,
 		.tid = walk->tid,
+		.memory = walk->tid ? memory_of(image, walk->tid) : -1,
 		.buffer = image->modules->window,
 		.fetch_bytes = MW_MAX(image->stack_bytes, LEAST_FETCH_BYTES),
 	};
