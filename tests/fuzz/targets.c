@@ -29,6 +29,15 @@ fuzz_target *fuzz_find(const char *name)
 	exit(2);
 }
 
+bool fuzz_take(struct mw_bytes *input, void *value, size_t len_bytes)
+{
+	if (input->len < len_bytes)
+		return false;
+	memcpy(value, input->data, len_bytes);
+	*input = (struct mw_bytes){ input->data + len_bytes, input->len - len_bytes };
+	return true;
+}
+
 struct mw_bytes fuzz_take_piece(struct mw_bytes *input)
 {
 	const uint8_t *end = memchr(input->data, '\f', input->len);
