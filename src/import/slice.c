@@ -19,7 +19,7 @@ char *mw_slice_copy(struct mw_slice slice)
 	char *copy = mw_alloc(len + 1, 1);
 
 	for (size_t i = 0; i < len; i++)
-		copy[i] = slice.at[i] ? slice.at[i] : (char)'?';
+		copy[i] = *(slice.at[i] ? &slice.at[i] : "?");
 	return copy;
 }
 

@@ -20,7 +20,7 @@ static inline size_t mw_slice_len(struct mw_slice slice)
 /* NUL at the end. */
 static inline char mw_slice_first(struct mw_slice slice)
 {
-	return slice.at < slice.end ? *slice.at : (char)0;
+	return *(slice.at < slice.end ? slice.at : "");
 }
 
 static inline bool mw_slice_starts(struct mw_slice slice, const char *word)

@@ -35,7 +35,7 @@ struct strace {
 	struct member *members; /* By their first times. */
 	size_t member_count, first_unstarted;
 	struct mw_map member_of_id;
-	MW_VEC(struct member *) open; /* In the order of their opening. */
+	MW_VEC(size_t) open; /* Indexes of members, in the order of their opening. */
 };
 
 static void start(struct strace *strace, struct member *member, struct mw_stream *stream)
@@ -45,7 +45,7 @@ static void start(struct strace *strace, struct member *member, struct mw_stream
 	member->started = true;
 	if (strace->clock == MW_CLOCK_RELATIVE)
 		member->shift_ns = strace->now_ns;
-	MW_VEC_PUSH(&strace->open, member);
+	MW_VEC_PUSH(&strace->open, (size_t)(member - strace->members));
 }
 
 static struct mw_error *start_path(struct strace *strace, struct member *member)
@@ -60,8 +60,8 @@ static struct mw_error *start_path(struct strace *strace, struct member *member)
 
 static void close_member(struct strace *strace, size_t index)
 {
-	struct member **open = strace->open.items;
-	struct member *member = open[index];
+	size_t *open = strace->open.items;
+	struct member *member = &strace->members[open[index]];
 	uint64_t last_ns = mw_strace_log_facts(member->log)->last_ns + member->shift_ns;
 
 	if (strace->open.count == 1 && strace->first_unstarted == strace->member_count)
@@ -72,7 +72,7 @@ static void close_member(struct strace *strace, size_t index)
 	member->log = NULL;
 	strace->open.count--;
 	memmove(open + index, open + index + 1,
-		(strace->open.count - index) * sizeof(struct member *));
+		(strace->open.count - index) * sizeof(*open));
 }
 
 static struct mw_error *read_next(const struct strace *strace, struct member *member)
@@ -101,7 +101,7 @@ static struct mw_error *choose(struct strace *strace, struct member **chosen)
 	       strace->members[strace->first_unstarted].started)
 		strace->first_unstarted++;
 	for (size_t i = 0; i < strace->open.count; i++) {
-		struct member *member = strace->open.items[i];
+		struct member *member = &strace->members[strace->open.items[i]];
 		struct mw_error *error = member->next ? NULL : read_next(strace, member);
 
 		if (!member->next) {

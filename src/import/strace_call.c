@@ -414,7 +414,7 @@ static char take_escape(struct mw_slice *text)
 	char letter = *text->at++;
 	const char *known = strchr(letters, letter);
 
-	return known ? codes[known - letters] : letter;
+	return *(known ? &codes[known - letters] : &letter);
 }
 
 char *mw_strace_take_escaped(struct mw_slice *text, const char *ends)

@@ -53,6 +53,18 @@ def reports():
         return [json.dumps(report(write(Path(folder) / "in", content))) for content in RUNS[:2]]
 
 
+def ring(sampled):
+    """A turn and then each kind of record, in two lanes: see ring.c and src/agent/shared.h."""
+    turn, alloc, free, odd_alloc, stack, ask, named = range(1, 8)
+    malloc, release, realloc = (op << 3 for op in (9, 10, 11))
+    bursts = [[5, turn | 1 << 8, 0xabc, stack | 3 << 8 | 2 << 24, 0x401000, 0x402000,
+               0x1000, alloc | malloc | 3 << 8 | 64 << 24, 0x401000, named | 3 << 8 | 2 << 24, 1, 2],
+              [6, turn | 2 << 8, 0x1000, free | realloc | 0x401000 << 8, 0x1000, odd_alloc | realloc | 1 << 24,
+               2**60, 0, 0x1000, free | release, 0x401000, ask, 1, 2, 3, 0]]
+    return bytes([sampled, 13, 8, 9]) + b"".join(
+        struct.pack(f"<4B{len(words)}Q", lane, len(words), 0, 7 * lane, *words) for lane, words in enumerate(bursts))
+
+
 SEEDS = {
     "strace": lambda: [TREE, ON_STDERR, ATTACHED, log(*random_calls(1, 12)[0]), gzip.compress(TREE.encode())],
     "strace-set": lambda: [
@@ -64,6 +76,7 @@ SEEDS = {
     "json": reports,
     "recording-file": lambda: list(recordings()),
     "recording": lambda: list(map(records, recordings())),
+    "ring": lambda: [ring(0), ring(1)],
     "suppressions": lambda: ["cache_fill\f# Ours\nleak:^cache_*l$\r\n leak:libc.so \nrace:x\n"],
     "specs": lambda: ["0Pool::take@size=arg2*count:i32,arena=arg1\f1?give*@ptr=block",
                       "2grow@ptr=arg1,size=0x10\f3reset@arena=arg1\f4make@parent=arg1\f5f@n=arg1,m=2*arg3"],

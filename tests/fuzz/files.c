@@ -133,3 +133,11 @@ void fuzz_recording(struct mw_bytes input)
 	mw_decoder_free(decoder);
 	finish(&run, input.len);
 }
+
+void fuzz_ring(struct mw_bytes input)
+{
+	struct run run = start();
+
+	fuzz_fill_ring(input, &run.feed);
+	finish(&run, input.len);
+}

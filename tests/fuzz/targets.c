@@ -14,7 +14,8 @@ static const struct {
 	{ "strace", fuzz_file },         { "strace-set", fuzz_strace_set },
 	{ "chattymalloc", fuzz_file },   { "memdump", fuzz_file },
 	{ "json", fuzz_file },           { "recording-file", fuzz_file },
-	{ "recording", fuzz_recording }, { "suppressions", fuzz_suppressions },
+	{ "recording", fuzz_recording }, { "ring", fuzz_ring },
+	{ "suppressions", fuzz_suppressions },
 	{ "specs", fuzz_specs },         { "pattern", fuzz_pattern },
 	{ "options", fuzz_options },     { "perf-map", fuzz_perf_map },
 };
