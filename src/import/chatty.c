@@ -11,7 +11,7 @@
 struct chatty {
 	struct mw_source source;
 	struct mw_heap_feed heap;
-	struct mw_stream *stream;
+	struct mw_input *stream;
 	const struct mw_chatty_layout *layout;
 	bool describe;
 	struct mw_text_file lines;
@@ -109,11 +109,11 @@ static void finish(struct chatty *chatty, uint64_t count)
 	chatty->source.done = true;
 }
 
-struct mw_error *mw_chatty_zeros_error(const struct mw_stream *stream, uint64_t offset)
+struct mw_error *mw_chatty_zeros_error(const struct mw_input *stream, uint64_t offset)
 {
 	return mw_error_new(0, "no trace has that much padding; check the file's name",
 			    "%s holds more than %d MiB of zeros from offset %ju on",
-			    mw_stream_name(stream), MW_LIMIT_ZEROS_MIB, (uintmax_t)offset);
+			    mw_input_name(stream), MW_LIMIT_ZEROS_MIB, (uintmax_t)offset);
 }
 
 static struct mw_error *read_record(struct chatty *chatty, uint64_t number)
@@ -122,7 +122,7 @@ static struct mw_error *read_record(struct chatty *chatty, uint64_t number)
 	uint64_t offset = number * len;
 	struct mw_bytes bytes;
 	struct mw_chatty_call call;
-	struct mw_error *error = mw_stream_peek(chatty->stream, len, &bytes);
+	struct mw_error *error = mw_input_peek(chatty->stream, len, &bytes);
 
 	if (error)
 		return error;
@@ -147,10 +147,10 @@ static struct mw_error *read_record(struct chatty *chatty, uint64_t number)
 	} else {
 		return mw_error_new(0, "the file is damaged; keep what comes before with head -c",
 				    "%s: record %ju at offset %ju is no chattymalloc record (%s)",
-				    mw_stream_name(chatty->stream), (uintmax_t)number,
+				    mw_input_name(chatty->stream), (uintmax_t)number,
 				    (uintmax_t)offset, chatty->layout->name);
 	}
-	mw_stream_skip(chatty->stream, len);
+	mw_input_skip(chatty->stream, len);
 	return NULL;
 }
 
@@ -194,7 +194,7 @@ static struct mw_error *step(struct mw_source *source, uint64_t until_ns)
 	struct mw_error *error = NULL;
 
 	for (int i = 0; i < MW_IMPORT_STEP_EVENTS && !error && !source->done; i++) {
-		uint64_t number = chatty->layout ? mw_stream_offset(chatty->stream) /
+		uint64_t number = chatty->layout ? mw_input_offset(chatty->stream) /
 							   chatty->layout->record_bytes
 						 : chatty->lines.number + 1;
 
@@ -212,11 +212,11 @@ static void destroy(struct mw_source *source)
 
 	mw_skipped_clear(&chatty->skipped);
 	mw_skipped_clear(&chatty->cut);
-	mw_stream_free(chatty->stream);
+	mw_input_free(chatty->stream);
 	free(chatty);
 }
 
-struct mw_source *mw_chatty_open(struct mw_stream *stream, const struct mw_chatty_layout *layout,
+struct mw_source *mw_chatty_open(struct mw_input *stream, const struct mw_chatty_layout *layout,
 				 bool describe, const struct mw_feed *feed)
 {
 	struct chatty *chatty = mw_alloc(1, sizeof(*chatty));

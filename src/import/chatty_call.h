@@ -2,8 +2,8 @@
 #ifndef MW_IMPORT_CHATTY_CALL_H
 #define MW_IMPORT_CHATTY_CALL_H
 
+#include "import/input.h"
 #include "import/slice.h"
-#include "import/stream.h"
 
 /* The codes of the second and third layout. */
 enum mw_chatty_function {

@@ -28,16 +28,16 @@ void mw_heap_feed_put(struct mw_heap_feed *heap, struct mw_event *event)
 	mw_sink_put(heap->feed->sink, event);
 }
 
-void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_stream *stream)
+void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_input *stream)
 {
-	if (mw_stream_was_cut(stream))
+	if (mw_input_was_cut(stream))
 		mw_feed_warn(
 			feed, 0, "cut-short",
 			"%s ends in the middle of its compressed data. The figures cover what comes before.",
-			mw_stream_name(stream));
+			mw_input_name(stream));
 }
 
-void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_stream *stream, uint64_t count)
+void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_input *stream, uint64_t count)
 {
 	struct mw_origin origin = { .number = count };
 
@@ -45,7 +45,7 @@ void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_stream *stream,
 	mw_import_warn_if_cut(heap->feed, stream);
 	if (!heap->event_count)
 		mw_feed_warn(heap->feed, 0, "no-events", "%s holds no allocations.",
-			     mw_stream_name(stream));
+			     mw_input_name(stream));
 	mw_sink_put(heap->feed->sink, &(struct mw_event){ .kind = MW_EV_END,
 							  .pid = heap->pid,
 							  .time_ns = count,

@@ -3,7 +3,7 @@
 #define MW_IMPORT_HEAP_FEED_H
 
 #include "core/source.h"
-#include "import/stream.h"
+#include "import/input.h"
 
 /* How many events an importer delivers in one step. */
 #define MW_IMPORT_STEP_EVENTS 4096
@@ -27,10 +27,10 @@ void mw_heap_feed_put(struct mw_heap_feed *heap, struct mw_event *event);
 void mw_heap_feed_begin(struct mw_heap_feed *heap, int32_t pid);
 
 /* `count` lines or records were read in all. */
-void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_stream *stream, uint64_t count);
+void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_input *stream, uint64_t count);
 
 /* Warns if the stream ended in the middle of its compressed data. */
-void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_stream *stream);
+void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_input *stream);
 
 static inline uint64_t mw_little_endian(const uint8_t *bytes, size_t len_bytes)
 {

@@ -15,7 +15,7 @@
 #define LONGEST_SECONDS 4e9
 
 struct reader {
-	struct mw_stream *stream;
+	struct mw_input *stream;
 	struct mw_stacks *stacks;
 	struct mw_snapshot *snapshot;
 	struct mw_error *error; /* The first. */
@@ -29,16 +29,16 @@ static size_t read_some(void *buffer, size_t room_bytes, void *context)
 	struct reader *reader = context;
 	struct mw_bytes bytes;
 
-	reader->error = mw_stream_peek(reader->stream, 1, &bytes);
-	if (!reader->error && mw_stream_offset(reader->stream) > MW_MIB_BYTES(MW_LIMIT_JSON_MIB))
+	reader->error = mw_input_peek(reader->stream, 1, &bytes);
+	if (!reader->error && mw_input_offset(reader->stream) > MW_MIB_BYTES(MW_LIMIT_JSON_MIB))
 		reader->error =
 			mw_error_new(0, "compare recordings instead", "%s is larger than %d MiB",
-				     mw_stream_name(reader->stream), MW_LIMIT_JSON_MIB);
+				     mw_input_name(reader->stream), MW_LIMIT_JSON_MIB);
 	if (reader->error)
 		return (size_t)-1;
 	bytes.len = MW_MIN(bytes.len, room_bytes);
 	memcpy(buffer, bytes.data, bytes.len);
-	mw_stream_skip(reader->stream, bytes.len);
+	mw_input_skip(reader->stream, bytes.len);
 	return bytes.len;
 }
 
@@ -52,7 +52,7 @@ static void complain(struct reader *reader, const char *key, const char *problem
 				       : mw_strdup(key);
 
 	reader->error = mw_error_new(0, REMEDY, "%s is no report of memwatch's: %s %s",
-				     mw_stream_name(reader->stream), place, problem);
+				     mw_input_name(reader->stream), place, problem);
 }
 
 /* NULL if the key is absent or null, or (with a complaint) of another type. */
@@ -289,7 +289,7 @@ static void read_report(struct reader *reader, const json_t *root)
 		reader->error =
 			mw_error_new(0, "read it with a newer memwatch",
 				     "%s has schema %jd, and this memwatch knows only schema %d",
-				     mw_stream_name(reader->stream), (intmax_t)schema, SCHEMA);
+				     mw_input_name(reader->stream), (intmax_t)schema, SCHEMA);
 	if (schema < SCHEMA)
 		complain(reader, "schema", "is missing");
 	if (!member(reader, root, "totals", JSON_OBJECT))
@@ -319,22 +319,21 @@ static json_t *load(struct reader *reader)
 	struct mw_bytes head;
 	json_error_t fault;
 
-	reader->error = mw_stream_peek(reader->stream, strlen(mark), &head);
+	reader->error = mw_input_peek(reader->stream, strlen(mark), &head);
 	if (reader->error)
 		return NULL;
 	if (mw_slice_starts(mw_slice_of((const char *)head.data, head.len), mark))
-		mw_stream_skip(reader->stream, strlen(mark));
+		mw_input_skip(reader->stream, strlen(mark));
 
 	json_t *root = json_load_callback(read_some, reader, 0, &fault);
 
 	if (!root && !reader->error)
-		reader->error =
-			mw_error_new(0, REMEDY, "%s: line %d is not JSON: %s",
-				     mw_stream_name(reader->stream), fault.line, fault.text);
+		reader->error = mw_error_new(0, REMEDY, "%s: line %d is not JSON: %s",
+					     mw_input_name(reader->stream), fault.line, fault.text);
 	return root;
 }
 
-struct mw_error *mw_json_report_read(struct mw_stream *stream, struct mw_stacks *stacks,
+struct mw_error *mw_json_report_read(struct mw_input *stream, struct mw_stacks *stacks,
 				     struct mw_snapshot **snapshot)
 {
 	struct reader reader = { .stream = stream, .stacks = stacks };

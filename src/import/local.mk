@@ -2,6 +2,7 @@ libmemwatch_a_SOURCES += \
 	src/import/chatty.c src/import/chatty.h \
 	src/import/chatty_call.c src/import/chatty_call.h \
 	src/import/heap_feed.c src/import/heap_feed.h \
+	src/import/input.c src/import/input.h \
 	src/import/json.c src/import/json.h \
 	src/import/limits.h \
 	src/import/memdump.c src/import/memdump.h \
@@ -18,6 +19,5 @@ libmemwatch_a_SOURCES += \
 	src/import/strace_memory.c src/import/strace_memory.h \
 	src/import/strace_queue.c src/import/strace_queue.h \
 	src/import/strace_tasks.c src/import/strace_tasks.h \
-	src/import/stream.c src/import/stream.h \
 	src/import/text_file.c src/import/text_file.h \
 	src/import/transcode.c src/import/transcode.h

@@ -30,7 +30,7 @@ static const char *const space_names[] = { "undefined", "object", "humongous", "
 struct memdump {
 	struct mw_source source;
 	struct mw_heap_feed heap;
-	struct mw_stream *stream;
+	struct mw_input *stream;
 	bool has_header;
 	uint32_t item_count, stack_count, items_read;
 	MW_VEC(mw_stack_id) stacks;
@@ -97,22 +97,21 @@ struct mw_error *mw_memdump_check_space(const char *name)
 
 static struct mw_error *damage(const struct memdump *dump, const char *what, uint32_t value)
 {
-	return mw_error_new(0, DAMAGED, "%s: at offset %ju, %s (%u)", mw_stream_name(dump->stream),
-			    (uintmax_t)mw_stream_offset(dump->stream), what, value);
+	return mw_error_new(0, DAMAGED, "%s: at offset %ju, %s (%u)", mw_input_name(dump->stream),
+			    (uintmax_t)mw_input_offset(dump->stream), what, value);
 }
 
 static struct mw_error *need(const struct memdump *dump, size_t len_bytes, struct mw_bytes *bytes)
 {
-	struct mw_error *error = mw_stream_peek(dump->stream, len_bytes, bytes);
+	struct mw_error *error = mw_input_peek(dump->stream, len_bytes, bytes);
 
 	if (error || bytes->len >= len_bytes)
 		return error;
 	return mw_error_new(
 		0, DAMAGED,
 		"%s is cut short at offset %ju, after %zu of %u stacks and %u of %u items",
-		mw_stream_name(dump->stream),
-		(uintmax_t)mw_stream_offset(dump->stream) + bytes->len, dump->stacks.count,
-		dump->stack_count, dump->items_read, dump->item_count);
+		mw_input_name(dump->stream), (uintmax_t)mw_input_offset(dump->stream) + bytes->len,
+		dump->stacks.count, dump->stack_count, dump->items_read, dump->item_count);
 }
 
 static struct mw_error *read_header(struct memdump *dump)
@@ -125,7 +124,7 @@ static struct mw_error *read_header(struct memdump *dump)
 	dump->item_count = word_at(bytes, 0);
 	dump->stack_count = word_at(bytes, 1);
 	dump->has_header = true;
-	mw_stream_skip(dump->stream, MW_MEMDUMP_HEADER_BYTES);
+	mw_input_skip(dump->stream, MW_MEMDUMP_HEADER_BYTES);
 	return NULL;
 }
 
@@ -151,7 +150,7 @@ static struct mw_error *read_stack(struct memdump *dump)
 
 	MW_VEC_PUSH(&dump->stacks,
 		    len ? mw_stack_of_memdump(stacks, mw_stacks_add_string(stacks, text)) : 0);
-	mw_stream_skip(dump->stream, WORD_BYTES + len);
+	mw_input_skip(dump->stream, WORD_BYTES + len);
 	return NULL;
 }
 
@@ -197,8 +196,7 @@ static struct mw_error *read_item(struct memdump *dump)
 		error = damage(dump, "an item has an unknown tag", tag);
 	if (error)
 		return error;
-	mw_stream_skip(dump->stream,
-		       (tag == TAG_FREE ? FREE_WORDS : ALLOCATION_WORDS) * WORD_BYTES);
+	mw_input_skip(dump->stream, (tag == TAG_FREE ? FREE_WORDS : ALLOCATION_WORDS) * WORD_BYTES);
 	dump->items_read++;
 	mw_heap_feed_put(&dump->heap, &event);
 	return NULL;
@@ -207,7 +205,7 @@ static struct mw_error *read_item(struct memdump *dump)
 static struct mw_error *finish(struct memdump *dump)
 {
 	struct mw_bytes rest;
-	struct mw_error *error = mw_stream_peek(dump->stream, 1, &rest);
+	struct mw_error *error = mw_input_peek(dump->stream, 1, &rest);
 
 	if (error)
 		return error;
@@ -215,7 +213,7 @@ static struct mw_error *finish(struct memdump *dump)
 		return mw_error_new(
 			0, "the runtime fills in the header last; let it finish a new dump",
 			"%s looks like an interrupted memdump: its header is zero, but data follows at offset %d",
-			mw_stream_name(dump->stream), MW_MEMDUMP_HEADER_BYTES);
+			mw_input_name(dump->stream), MW_MEMDUMP_HEADER_BYTES);
 	if (rest.len)
 		return damage(dump, "data follows the items that the header counts",
 			      dump->item_count);
@@ -248,11 +246,11 @@ static void destroy(struct mw_source *source)
 	struct memdump *dump = (struct memdump *)source;
 
 	MW_VEC_FREE(&dump->stacks);
-	mw_stream_free(dump->stream);
+	mw_input_free(dump->stream);
 	free(dump);
 }
 
-struct mw_source *mw_memdump_open(struct mw_stream *stream, const struct mw_feed *feed)
+struct mw_source *mw_memdump_open(struct mw_input *stream, const struct mw_feed *feed)
 {
 	struct memdump *dump = mw_alloc(1, sizeof(*dump));
 

@@ -3,7 +3,7 @@
 #define MW_IMPORT_MEMDUMP_H
 
 #include "core/source.h"
-#include "import/stream.h"
+#include "import/input.h"
 
 #define MW_MEMDUMP_HEADER_BYTES 8
 
@@ -17,6 +17,6 @@ bool mw_memdump_recognise(struct mw_bytes head);
 struct mw_error *mw_memdump_check_space(const char *name);
 
 /* Takes stream. Each allocation's detail is the name of its space. */
-struct mw_source *mw_memdump_open(struct mw_stream *stream, const struct mw_feed *feed);
+struct mw_source *mw_memdump_open(struct mw_input *stream, const struct mw_feed *feed);
 
 #endif

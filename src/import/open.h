@@ -4,7 +4,7 @@
 
 #include "core/snapshot.h"
 #include "core/source.h"
-#include "import/stream.h"
+#include "import/input.h"
 
 struct mw_import_options {
 	bool needs_addresses;  /* Refuse a recording that was made without them. */
@@ -26,7 +26,7 @@ struct mw_error *mw_import_open_figures(const char *path, const struct mw_import
 					struct mw_snapshot **snapshot);
 
 /* The same for a stream, which it takes. */
-struct mw_error *mw_import_open_stream(struct mw_stream *stream,
+struct mw_error *mw_import_open_stream(struct mw_input *stream,
 				       const struct mw_import_options *options,
 				       const struct mw_feed *feed, struct mw_source **source,
 				       struct mw_snapshot **snapshot);

@@ -47,9 +47,9 @@ static struct mw_slice first_line(struct mw_slice text, uint64_t *number)
 	return line;
 }
 
-static struct mw_error *refuse(const struct mw_stream *stream, struct mw_bytes head)
+static struct mw_error *refuse(const struct mw_input *stream, struct mw_bytes head)
 {
-	const char *name = mw_stream_name(stream);
+	const char *name = mw_input_name(stream);
 	uint64_t number = 0;
 
 	for (size_t i = 0; i < MW_COUNT(strangers); i++)
@@ -59,7 +59,7 @@ static struct mw_error *refuse(const struct mw_stream *stream, struct mw_bytes h
 	if (memchr(head.data, 0, head.len))
 		return mw_error_new(0, FORMATS, "%s: the data at offset %ju fits no known format",
 				    name,
-				    (uintmax_t)mw_stream_offset(stream) + mw_count_zeros(head));
+				    (uintmax_t)mw_input_offset(stream) + mw_count_zeros(head));
 
 	struct mw_slice line = first_line(text_of(head), &number);
 
@@ -92,16 +92,16 @@ static bool recognise_lines(struct mw_bytes head, struct mw_file_format *format)
 }
 
 /* A file with no content tells nothing, so its name decides which figures are zero. */
-static enum mw_file_kind kind_of_empty(const struct mw_stream *stream)
+static enum mw_file_kind kind_of_empty(const struct mw_input *stream)
 {
-	const char *name = mw_text_basename(mw_stream_name(stream));
+	const char *name = mw_text_basename(mw_input_name(stream));
 
 	return strstr(name, "chattymalloc") || mw_text_ends(name, ".trace") ? MW_FILE_CHATTYMALLOC
 									    : MW_FILE_STRACE;
 }
 
 /* The program's own output, or one long line, may come before the first line that tells. */
-static struct mw_error *recognise_text(struct mw_stream *stream, struct mw_bytes head,
+static struct mw_error *recognise_text(struct mw_input *stream, struct mw_bytes head,
 				       struct mw_file_format *format)
 {
 	uint64_t number = 0;
@@ -109,7 +109,7 @@ static struct mw_error *recognise_text(struct mw_stream *stream, struct mw_bytes
 	if (recognise_lines(head, format))
 		return NULL;
 
-	struct mw_error *error = mw_stream_peek(stream, MW_MIB_BYTES(MW_LIMIT_PREAMBLE_MIB), &head);
+	struct mw_error *error = mw_input_peek(stream, MW_MIB_BYTES(MW_LIMIT_PREAMBLE_MIB), &head);
 
 	if (error || recognise_lines(head, format))
 		return error;
@@ -126,28 +126,28 @@ static struct mw_error *recognise_text(struct mw_stream *stream, struct mw_bytes
 }
 
 /* Leaves the stream at a record of every layout, and head with data unless the file has none. */
-static struct mw_error *skip_padding(struct mw_stream *stream, struct mw_bytes *head)
+static struct mw_error *skip_padding(struct mw_input *stream, struct mw_bytes *head)
 {
 	for (;;) {
 		size_t zeros = mw_count_zeros(*head);
 
 		if (zeros < MW_CHATTY_COMMON_BYTES || head->len < HEAD_BYTES)
 			return NULL;
-		mw_stream_skip(stream, zeros - zeros % MW_CHATTY_COMMON_BYTES);
-		if (mw_stream_offset(stream) > MW_MIB_BYTES(MW_LIMIT_ZEROS_MIB))
+		mw_input_skip(stream, zeros - zeros % MW_CHATTY_COMMON_BYTES);
+		if (mw_input_offset(stream) > MW_MIB_BYTES(MW_LIMIT_ZEROS_MIB))
 			return mw_chatty_zeros_error(stream, 0);
 
-		struct mw_error *error = mw_stream_peek(stream, HEAD_BYTES, head);
+		struct mw_error *error = mw_input_peek(stream, HEAD_BYTES, head);
 
 		if (error)
 			return error;
 	}
 }
 
-static bool recognise_binary(const struct mw_stream *stream, struct mw_bytes head,
+static bool recognise_binary(const struct mw_input *stream, struct mw_bytes head,
 			     struct mw_file_format *format)
 {
-	uint64_t offset = mw_stream_offset(stream);
+	uint64_t offset = mw_input_offset(stream);
 
 	format->kind = MW_FILE_CHATTYMALLOC;
 	if (mw_count_zeros(head) == head.len && offset + head.len != MW_MEMDUMP_HEADER_BYTES)
@@ -160,10 +160,10 @@ static bool recognise_binary(const struct mw_stream *stream, struct mw_bytes hea
 	return !offset && mw_memdump_recognise(head);
 }
 
-struct mw_error *mw_recognise(struct mw_stream *stream, struct mw_file_format *format)
+struct mw_error *mw_recognise(struct mw_input *stream, struct mw_file_format *format)
 {
 	struct mw_bytes head;
-	struct mw_error *error = mw_stream_peek(stream, HEAD_BYTES, &head);
+	struct mw_error *error = mw_input_peek(stream, HEAD_BYTES, &head);
 
 	*format = (struct mw_file_format){ .kind = MW_FILE_RECORDING };
 	if (error || mw_slice_starts(text_of(head), MW_RECORDING_MAGIC))
@@ -172,7 +172,7 @@ struct mw_error *mw_recognise(struct mw_stream *stream, struct mw_file_format *f
 		error = skip_padding(stream, &head);
 		if (error || recognise_binary(stream, head, format))
 			return error;
-		if (mw_stream_offset(stream))
+		if (mw_input_offset(stream))
 			return refuse(stream, head);
 	}
 	return recognise_text(stream, head, format);

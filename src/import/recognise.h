@@ -19,6 +19,6 @@ struct mw_file_format {
 };
 
 /* Consumes nothing but the padding that starts a chattymalloc trace. The error is the refusal. */
-struct mw_error *mw_recognise(struct mw_stream *stream, struct mw_file_format *format);
+struct mw_error *mw_recognise(struct mw_input *stream, struct mw_file_format *format);
 
 #endif

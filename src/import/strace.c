@@ -38,7 +38,7 @@ struct strace {
 	MW_VEC(size_t) open; /* Indexes of members, in the order of their opening. */
 };
 
-static void start(struct strace *strace, struct member *member, struct mw_stream *stream)
+static void start(struct strace *strace, struct member *member, struct mw_input *stream)
 {
 	member->log =
 		mw_strace_log_new(stream, strace->feed->stacks, &strace->skips, !strace->begun);
@@ -50,8 +50,8 @@ static void start(struct strace *strace, struct member *member, struct mw_stream
 
 static struct mw_error *start_path(struct strace *strace, struct member *member)
 {
-	struct mw_stream *stream = NULL;
-	struct mw_error *error = member->started ? NULL : mw_stream_open(member->path, &stream);
+	struct mw_input *stream = NULL;
+	struct mw_error *error = member->started ? NULL : mw_input_open(member->path, &stream);
 
 	if (stream)
 		start(strace, member, stream);
@@ -71,8 +71,7 @@ static void close_member(struct strace *strace, size_t index)
 	mw_strace_log_free(member->log);
 	member->log = NULL;
 	strace->open.count--;
-	memmove(open + index, open + index + 1,
-		(strace->open.count - index) * sizeof(*open));
+	memmove(open + index, open + index + 1, (strace->open.count - index) * sizeof(*open));
 }
 
 static struct mw_error *read_next(const struct strace *strace, struct member *member)
@@ -238,7 +237,7 @@ static struct strace *new_strace(const struct mw_feed *feed, size_t member_count
 	return strace;
 }
 
-struct mw_source *mw_strace_open(struct mw_stream *stream, const struct mw_feed *feed)
+struct mw_source *mw_strace_open(struct mw_input *stream, const struct mw_feed *feed)
 {
 	struct strace *strace = new_strace(feed, 1);
 
@@ -265,8 +264,8 @@ int32_t mw_strace_id_of_path(const char *path, size_t *stem_len)
 /* Notes the time of the file's first line, and the kind of clock. */
 static struct mw_error *read_first_time(struct strace *strace, struct member *member, bool *exact)
 {
-	MW_SCOPED(mw_stream) stream = NULL;
-	struct mw_error *error = mw_stream_open(member->path, &stream);
+	MW_SCOPED(mw_input) stream = NULL;
+	struct mw_error *error = mw_input_open(member->path, &stream);
 	struct mw_text_file lines = { .stream = stream };
 	struct mw_strace_line line = { 0 };
 	struct mw_slice text;

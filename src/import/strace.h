@@ -3,10 +3,10 @@
 #define MW_IMPORT_STRACE_H
 
 #include "core/source.h"
-#include "import/stream.h"
+#include "import/input.h"
 
 /* Takes stream. */
-struct mw_source *mw_strace_open(struct mw_stream *stream, const struct mw_feed *feed);
+struct mw_source *mw_strace_open(struct mw_input *stream, const struct mw_feed *feed);
 
 /* The task id that ends the name of a file of a set, or 0; *stem_len is what precedes it. */
 int32_t mw_strace_id_of_path(const char *path, size_t *stem_len);

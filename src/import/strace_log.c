@@ -44,7 +44,7 @@ struct mw_strace_log {
 	struct mw_map stack_of_text;
 };
 
-struct mw_strace_log *mw_strace_log_new(struct mw_stream *stream, struct mw_stacks *stacks,
+struct mw_strace_log *mw_strace_log_new(struct mw_input *stream, struct mw_stacks *stacks,
 					struct mw_strace_skips *skips, bool look_ahead)
 {
 	struct mw_strace_log *log = mw_alloc(1, sizeof(*log));
@@ -76,7 +76,7 @@ void mw_strace_log_free(struct mw_strace_log *log)
 	free(log->joined.text);
 	free(log->broken.text.text);
 	free(log->frames.text);
-	mw_stream_free(log->lines.stream);
+	mw_input_free(log->lines.stream);
 	free(log);
 }
 
@@ -101,7 +101,7 @@ static struct mw_error *add_frame(struct mw_strace_log *log, struct mw_slice fra
 	    log->frames.len + mw_slice_len(frame) > MW_KIB_BYTES(MW_LIMIT_STACK_KIB))
 		return mw_error_new(0, "strace prints no such stack; check that the log is whole",
 				    "%s: at line %ju a stack passes %d frames or %d KiB",
-				    mw_stream_name(log->lines.stream), (uintmax_t)log->lines.number,
+				    mw_input_name(log->lines.stream), (uintmax_t)log->lines.number,
 				    MW_LIMIT_STACK_FRAMES, MW_LIMIT_STACK_KIB);
 	mw_chars_add(&log->frames, frame);
 	mw_chars_add(&log->frames, mw_slice_of("\n", 1));
@@ -562,7 +562,7 @@ const struct mw_strace_facts *mw_strace_log_facts(const struct mw_strace_log *lo
 	return &log->facts;
 }
 
-const struct mw_stream *mw_strace_log_stream(const struct mw_strace_log *log)
+const struct mw_input *mw_strace_log_stream(const struct mw_strace_log *log)
 {
 	return log->lines.stream;
 }

@@ -24,7 +24,7 @@ struct mw_strace_log;
  * Takes stream. With look_ahead, the first call is handed out only when thousands more are in the
  * queue, so that what they show is known from the start.
  */
-struct mw_strace_log *mw_strace_log_new(struct mw_stream *stream, struct mw_stacks *stacks,
+struct mw_strace_log *mw_strace_log_new(struct mw_input *stream, struct mw_stacks *stacks,
 					struct mw_strace_skips *skips, bool look_ahead);
 void mw_strace_log_free(struct mw_strace_log *log);
 
@@ -37,6 +37,6 @@ void mw_strace_log_pop(struct mw_strace_log *log);
 bool mw_strace_log_ended(const struct mw_strace_log *log);
 
 const struct mw_strace_facts *mw_strace_log_facts(const struct mw_strace_log *log);
-const struct mw_stream *mw_strace_log_stream(const struct mw_strace_log *log);
+const struct mw_input *mw_strace_log_stream(const struct mw_strace_log *log);
 
 #endif

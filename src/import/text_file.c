@@ -37,10 +37,10 @@ static struct mw_error *read_more(struct mw_text_file *lines, const char **end)
 {
 	size_t searched = mw_slice_len(lines->unread);
 
-	mw_stream_skip(lines->stream, lines->shown_bytes - searched);
+	mw_input_skip(lines->stream, lines->shown_bytes - searched);
 	do {
 		struct mw_bytes bytes;
-		struct mw_error *error = mw_stream_peek(lines->stream, searched + 1, &bytes);
+		struct mw_error *error = mw_input_peek(lines->stream, searched + 1, &bytes);
 
 		lines->unread = mw_slice_of((const char *)bytes.data, bytes.len);
 		lines->shown_bytes = bytes.len;
@@ -53,7 +53,7 @@ static struct mw_error *read_more(struct mw_text_file *lines, const char **end)
 		if (searched >= MW_MIB_BYTES(MW_LIMIT_LINE_MIB))
 			return mw_error_new(0, "make the log again with a smaller strace -s",
 					    "%s: line %ju is longer than %d MiB",
-					    mw_stream_name(lines->stream),
+					    mw_input_name(lines->stream),
 					    (uintmax_t)lines->number + 1, MW_LIMIT_LINE_MIB);
 	} while (!*end);
 	return NULL;
@@ -77,12 +77,12 @@ struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_slice *
 	return NULL;
 }
 
-void mw_skipped_add(struct mw_skipped *skipped, const struct mw_stream *stream, uint64_t number)
+void mw_skipped_add(struct mw_skipped *skipped, const struct mw_input *stream, uint64_t number)
 {
 	if (skipped->count++)
 		return;
 	skipped->first = number;
-	skipped->file = mw_strdup(mw_stream_name(stream));
+	skipped->file = mw_strdup(mw_input_name(stream));
 }
 
 void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,

@@ -3,11 +3,11 @@
 #define MW_IMPORT_TEXT_FILE_H
 
 #include "core/source.h"
+#include "import/input.h"
 #include "import/slice.h"
-#include "import/stream.h"
 
 struct mw_text_file {
-	struct mw_stream *stream;
+	struct mw_input *stream;
 	uint64_t number; /* Of the last line, from 1. */
 	bool unended;    /* The last line had no line end, so it may have been cut. */
 	bool done;
@@ -28,7 +28,7 @@ struct mw_skipped {
 	char *file;
 };
 
-void mw_skipped_add(struct mw_skipped *skipped, const struct mw_stream *stream, uint64_t number);
+void mw_skipped_add(struct mw_skipped *skipped, const struct mw_input *stream, uint64_t number);
 
 /* Unless there are none, warns "Skipped 3 lines WHY (the first is line 7 of FILE)." */
 void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,

@@ -47,7 +47,7 @@ static int duplicate(FILE *file)
 }
 
 struct mw_error *mw_transcode(const char *name, mw_part_opener *open_part, void *context,
-			      bool addresses, struct mw_stream **recording)
+			      bool addresses, struct mw_input **recording)
 {
 	MW_FCLOSED FILE *file = tmpfile();
 	int fd = duplicate(file);
@@ -61,5 +61,5 @@ struct mw_error *mw_transcode(const char *name, mw_part_opener *open_part, void 
 	}
 	if (fd < 0)
 		return mw_error_new(errno, NULL, "cannot make a temporary file to merge %s", name);
-	return mw_stream_open_fd(name, fd, recording);
+	return mw_input_open_fd(name, fd, recording);
 }

@@ -3,7 +3,7 @@
 #define MW_IMPORT_TRANSCODE_H
 
 #include "core/source.h"
-#include "import/stream.h"
+#include "import/input.h"
 
 /* Opens the source of one part on the feed that it is given. */
 typedef struct mw_error *mw_part_opener(void *context, const struct mw_feed *feed,
@@ -11,6 +11,6 @@ typedef struct mw_error *mw_part_opener(void *context, const struct mw_feed *fee
 
 /* Reads the whole part; *recording, which is called name, then gives its events. */
 struct mw_error *mw_transcode(const char *name, mw_part_opener *open_part, void *context,
-			      bool addresses, struct mw_stream **recording);
+			      bool addresses, struct mw_input **recording);
 
 #endif

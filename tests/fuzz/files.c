@@ -78,9 +78,9 @@ static void finish(struct run *run, size_t choice)
 void fuzz_file(struct mw_bytes input)
 {
 	struct run run = start();
-	struct mw_stream *stream = NULL;
+	struct mw_input *stream = NULL;
 	struct mw_source *source = NULL;
-	struct mw_error *error = mw_stream_open_memory("input", input, &stream);
+	struct mw_error *error = mw_input_open_memory("input", input, &stream);
 
 	if (!error)
 		error = mw_import_open_stream(stream, &import_options, &run.feed, &source,

@@ -11,13 +11,19 @@ static const struct {
 	const char *name;
 	fuzz_target *run;
 } targets[] = {
-	{ "strace", fuzz_file },         { "strace-set", fuzz_strace_set },
-	{ "chattymalloc", fuzz_file },   { "memdump", fuzz_file },
-	{ "json", fuzz_file },           { "recording-file", fuzz_file },
-	{ "recording", fuzz_recording }, { "ring", fuzz_ring },
+	{ "strace", fuzz_file },
+	{ "strace-set", fuzz_strace_set },
+	{ "chattymalloc", fuzz_file },
+	{ "memdump", fuzz_file },
+	{ "json", fuzz_file },
+	{ "recording-file", fuzz_file },
+	{ "recording", fuzz_recording },
+	{ "ring", fuzz_ring },
 	{ "suppressions", fuzz_suppressions },
-	{ "specs", fuzz_specs },         { "pattern", fuzz_pattern },
-	{ "options", fuzz_options },     { "perf-map", fuzz_perf_map },
+	{ "specs", fuzz_specs },
+	{ "pattern", fuzz_pattern },
+	{ "options", fuzz_options },
+	{ "perf-map", fuzz_perf_map },
 };
 
 fuzz_target *fuzz_find(const char *name)

@@ -3,7 +3,7 @@
 #define MW_FUZZ_TARGETS_H
 
 #include "core/source.h"
-#include "import/stream.h"
+#include "import/input.h"
 
 typedef void fuzz_target(struct mw_bytes input);
 

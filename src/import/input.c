@@ -1,4 +1,4 @@
-#include "import/stream.h"
+#include "import/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,25 +15,25 @@
 #define MAGIC_BYTES 6
 #define GZIP_ONLY (16 + MAX_WBITS)
 
-struct mw_stream {
+struct mw_input {
 	char *name;
 	uint8_t *buffer;
 	size_t capacity, start, end;
 	uint64_t offset, produced_bytes;
 	bool at_end, is_file;
 	/* Appends to the buffer, which has room, or sets at_end. */
-	struct mw_error *(*fill)(struct mw_stream *stream);
+	struct mw_error *(*fill)(struct mw_input *stream);
 
 	int fd;
 	struct mw_bytes memory;
 
-	struct mw_stream *packed;
+	struct mw_input *packed;
 	z_stream *gzip;
 	ZSTD_DStream *zstd;
 	bool in_frame;
 };
 
-static struct mw_error *fill_from_fd(struct mw_stream *stream)
+static struct mw_error *fill_from_fd(struct mw_input *stream)
 {
 	ssize_t got = 0;
 
@@ -48,7 +48,7 @@ static struct mw_error *fill_from_fd(struct mw_stream *stream)
 	return NULL;
 }
 
-static struct mw_error *fill_from_memory(struct mw_stream *stream)
+static struct mw_error *fill_from_memory(struct mw_input *stream)
 {
 	size_t len = MW_MIN(stream->memory.len, stream->capacity - stream->end);
 
@@ -64,7 +64,7 @@ static struct mw_error *fill_from_memory(struct mw_stream *stream)
 
 /* Each unpacks some of `in` into the buffer, and returns what is wrong with the data or NULL. */
 
-static const char *unpack_gzip(struct mw_stream *stream, struct mw_bytes in)
+static const char *unpack_gzip(struct mw_input *stream, struct mw_bytes in)
 {
 	z_stream *gzip = stream->gzip;
 	uInt room = (uInt)MW_MIN(stream->capacity - stream->end, BUFFER_BYTES);
@@ -81,14 +81,14 @@ static const char *unpack_gzip(struct mw_stream *stream, struct mw_bytes in)
 	if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
 		return gzip->msg ? gzip->msg : "bad gzip data";
 	stream->end += room - gzip->avail_out;
-	mw_stream_skip(stream->packed, in.len - gzip->avail_in);
+	mw_input_skip(stream->packed, in.len - gzip->avail_in);
 	stream->in_frame = status != Z_STREAM_END;
 	if (!stream->in_frame)
 		inflateReset(gzip); /* Another member may follow. */
 	return NULL;
 }
 
-static const char *unpack_zstd(struct mw_stream *stream, struct mw_bytes in)
+static const char *unpack_zstd(struct mw_input *stream, struct mw_bytes in)
 {
 	ZSTD_inBuffer from = { in.data, in.len, 0 };
 	ZSTD_outBuffer to = { stream->buffer, stream->capacity, stream->end };
@@ -97,15 +97,15 @@ static const char *unpack_zstd(struct mw_stream *stream, struct mw_bytes in)
 	if (ZSTD_isError(status))
 		return ZSTD_getErrorName(status);
 	stream->end = to.pos;
-	mw_stream_skip(stream->packed, from.pos);
+	mw_input_skip(stream->packed, from.pos);
 	stream->in_frame = status != 0;
 	return NULL;
 }
 
-static struct mw_error *fill_by_unpacking(struct mw_stream *stream)
+static struct mw_error *fill_by_unpacking(struct mw_input *stream)
 {
 	struct mw_bytes in;
-	struct mw_error *error = mw_stream_peek(stream->packed, 1, &in);
+	struct mw_error *error = mw_input_peek(stream->packed, 1, &in);
 	size_t old_end = stream->end;
 
 	if (error)
@@ -130,9 +130,9 @@ static struct mw_error *fill_by_unpacking(struct mw_stream *stream)
 	return NULL;
 }
 
-static struct mw_stream *new_stream(const char *name, struct mw_error *(*fill)(struct mw_stream *))
+static struct mw_input *new_stream(const char *name, struct mw_error *(*fill)(struct mw_input *))
 {
-	struct mw_stream *stream = mw_alloc(1, sizeof(*stream));
+	struct mw_input *stream = mw_alloc(1, sizeof(*stream));
 
 	stream->name = mw_strdup(name);
 	stream->buffer = mw_resize(NULL, BUFFER_BYTES, 1);
@@ -148,13 +148,13 @@ static bool has_magic(struct mw_bytes head, const char *magic)
 }
 
 /* Takes raw. */
-static struct mw_error *add_unpacking(struct mw_stream *raw, struct mw_stream **stream)
+static struct mw_error *add_unpacking(struct mw_input *raw, struct mw_input **stream)
 {
 	struct mw_bytes head;
-	struct mw_error *error = mw_stream_peek(raw, MAGIC_BYTES, &head);
+	struct mw_error *error = mw_input_peek(raw, MAGIC_BYTES, &head);
 
 	if (error) {
-		mw_stream_free(raw);
+		mw_input_free(raw);
 		return error;
 	}
 
@@ -165,7 +165,7 @@ static struct mw_error *add_unpacking(struct mw_stream *raw, struct mw_stream **
 		return NULL;
 	}
 
-	struct mw_stream *outer = new_stream(raw->name, fill_by_unpacking);
+	struct mw_input *outer = new_stream(raw->name, fill_by_unpacking);
 
 	outer->packed = raw;
 	if (is_gzip)
@@ -178,15 +178,15 @@ static struct mw_error *add_unpacking(struct mw_stream *raw, struct mw_stream **
 	return NULL;
 }
 
-struct mw_error *mw_stream_open_fd(const char *name, int fd, struct mw_stream **stream)
+struct mw_error *mw_input_open_fd(const char *name, int fd, struct mw_input **stream)
 {
-	struct mw_stream *raw = new_stream(name, fill_from_fd);
+	struct mw_input *raw = new_stream(name, fill_from_fd);
 
 	raw->fd = fd;
 	return add_unpacking(raw, stream);
 }
 
-struct mw_error *mw_stream_open(const char *path, struct mw_stream **stream)
+struct mw_error *mw_input_open(const char *path, struct mw_input **stream)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	const char *name = is_stdin ? "standard input" : path;
@@ -198,23 +198,23 @@ struct mw_error *mw_stream_open(const char *path, struct mw_stream **stream)
 		return mw_error_new(errno, NULL, "cannot open %s", name);
 
 	bool is_file = !is_stdin && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-	struct mw_error *error = mw_stream_open_fd(name, fd, stream);
+	struct mw_error *error = mw_input_open_fd(name, fd, stream);
 
 	if (!error)
 		(*stream)->is_file = is_file;
 	return error;
 }
 
-struct mw_error *mw_stream_open_memory(const char *name, struct mw_bytes bytes,
-				       struct mw_stream **stream)
+struct mw_error *mw_input_open_memory(const char *name, struct mw_bytes bytes,
+				      struct mw_input **stream)
 {
-	struct mw_stream *raw = new_stream(name, fill_from_memory);
+	struct mw_input *raw = new_stream(name, fill_from_memory);
 
 	raw->memory = bytes;
 	return add_unpacking(raw, stream);
 }
 
-static void free_layer(struct mw_stream *stream)
+static void free_layer(struct mw_input *stream)
 {
 	if (!stream)
 		return;
@@ -229,19 +229,19 @@ static void free_layer(struct mw_stream *stream)
 	free(stream);
 }
 
-void mw_stream_free(struct mw_stream *stream)
+void mw_input_free(struct mw_input *stream)
 {
 	if (stream)
 		free_layer(stream->packed);
 	free_layer(stream);
 }
 
-const char *mw_stream_name(const struct mw_stream *stream)
+const char *mw_input_name(const struct mw_input *stream)
 {
 	return stream->name;
 }
 
-static void make_room(struct mw_stream *stream)
+static void make_room(struct mw_input *stream)
 {
 	if (stream->start) {
 		stream->end -= stream->start;
@@ -254,7 +254,7 @@ static void make_room(struct mw_stream *stream)
 	}
 }
 
-struct mw_error *mw_stream_peek(struct mw_stream *stream, size_t want_bytes, struct mw_bytes *bytes)
+struct mw_error *mw_input_peek(struct mw_input *stream, size_t want_bytes, struct mw_bytes *bytes)
 {
 	struct mw_error *error = NULL;
 
@@ -266,23 +266,23 @@ struct mw_error *mw_stream_peek(struct mw_stream *stream, size_t want_bytes, str
 	return error;
 }
 
-void mw_stream_skip(struct mw_stream *stream, size_t len_bytes)
+void mw_input_skip(struct mw_input *stream, size_t len_bytes)
 {
 	stream->start += len_bytes;
 	stream->offset += len_bytes;
 }
 
-uint64_t mw_stream_offset(const struct mw_stream *stream)
+uint64_t mw_input_offset(const struct mw_input *stream)
 {
 	return stream->offset;
 }
 
-bool mw_stream_was_cut(const struct mw_stream *stream)
+bool mw_input_was_cut(const struct mw_input *stream)
 {
 	return stream->at_end && stream->in_frame;
 }
 
-bool mw_stream_is_file(const struct mw_stream *stream)
+bool mw_input_is_file(const struct mw_input *stream)
 {
 	return stream->is_file;
 }
