@@ -25,7 +25,7 @@ struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack)
 	walk.thrifty = true;
 	walk.at = part.first;
 	walk.end = part.end;
-	if (walk.at == walk.end || part.all_runtime)
+	if (!walk.frames || walk.at == walk.end || part.all_runtime)
 		return walk;
 
 	const struct mw_symbol *symbols = mw_names_of(walk.names, walk.frames[walk.at], &count);
