@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #define TITLE_COLUMNS 100
+#define NEGLIGIBLE 0.01
 
 /* A series holds maxima, which need not coincide, so a sum is capped by the true total. */
 static struct mw_curve sum_series(const struct mw_rows *rows, uint64_t key, const uint64_t *keys)
@@ -21,6 +22,17 @@ static struct mw_curve sum_series(const struct mw_rows *rows, uint64_t key, cons
 		}
 	}
 	return curve;
+}
+
+/* Only the largest stacks have series, so the curve of a row with many may fall short of it. */
+static char *title_of(const struct mw_rows *rows, const struct mw_row *row,
+		      const struct mw_curve *curve)
+{
+	MW_FREED char *title = mw_row_title(rows, row, TITLE_COLUMNS, true);
+	bool partial = !row->one_stack &&
+		       (double)curve->most < (double)row->sum.at[MW_AT_PEAK] * (1 - NEGLIGIBLE);
+
+	return mw_format("%s%s", title, partial ? " (its largest stacks only)" : "");
 }
 
 /* Keeps the curve if it is among the highest. */
@@ -76,7 +88,7 @@ struct mw_curves mw_curves_of(const struct mw_profile *profile, enum mw_metric m
 
 		struct mw_curve curve = sum_series(rows, rows->items[i].key, keys);
 
-		curve.title = mw_row_title(rows, &rows->items[i], TITLE_COLUMNS, true);
+		curve.title = title_of(rows, &rows->items[i], &curve);
 		offer(&curves, curve);
 	}
 	mw_map_clear(&wanted);

@@ -1,10 +1,12 @@
-/* A flame graph as a still picture: it has no script, so any viewer may show it. */
+/*
+ * A flame graph as a still picture: it has no script, so any viewer may show it. The root is at
+ * the top, or one deep stack would push all else off the first screen.
+ */
 #include <inttypes.h>
 
 #include "export/export.h"
 #include "export/markup.h"
 #include "export/trie.h"
-#include "report/shorten.h"
 
 #define ROW_HEIGHT 18
 #define TEXT_BASELINE 13
@@ -46,18 +48,18 @@ static double width_of(const struct mw_trie *tree, uint32_t node)
 	return whole > 0 ? FLAME_WIDTH * (double)tree->nodes.items[node].bytes / whole : 0;
 }
 
-static int height_above(const struct mw_trie *tree, uint32_t node)
+static int depth_below(const struct mw_trie *tree, uint32_t node)
 {
-	int height = 0;
+	int depth = 0;
 
 	for (uint32_t child = tree->nodes.items[node].first_child;
 	     child && width_of(tree, child) >= MIN_FRAME_WIDTH;
 	     child = tree->nodes.items[child].next_sibling) {
-		int above = height_above(tree, child) + 1;
+		int below = depth_below(tree, child) + 1;
 
-		height = MW_MAX(height, above);
+		depth = MW_MAX(depth, below);
 	}
-	return height;
+	return depth;
 }
 
 static void draw_label(FILE *out, const struct mw_function *function, double x, int y, double width)
@@ -67,9 +69,9 @@ static void draw_label(FILE *out, const struct mw_function *function, double x, 
 	if (letters < MIN_LETTERS)
 		return;
 
-	bool shorten = function->is_code && (double)mw_page_width(function->name) > letters;
-	MW_FREED char *name =
-		shorten ? mw_shorten_function(function->name, true) : mw_strdup(function->name);
+	MW_FREED char *name = (double)mw_page_width(function->name) > letters
+				      ? mw_function_brief(function)
+				      : mw_strdup(function->name);
 	MW_FREED char *label = mw_page_fit(name, (size_t)letters, true);
 
 	fprintf(out, "<text x=\"%.1f\" y=\"%d\">", x + TEXT_INDENT, y + TEXT_BASELINE);
@@ -102,7 +104,7 @@ static void draw_frame(const struct flame *flame, uint32_t index, double x, int 
 	for (uint32_t child = nodes[index].first_child;
 	     child && width_of(&flame->tree, child) >= MIN_FRAME_WIDTH;
 	     child = nodes[child].next_sibling) {
-		draw_frame(flame, child, x, y - ROW_HEIGHT);
+		draw_frame(flame, child, x, y + ROW_HEIGHT);
 		x += width_of(&flame->tree, child);
 	}
 }
@@ -117,16 +119,16 @@ static struct mw_error *write_flamegraph(struct mw_profile *profile)
 	grow(profile, tree);
 
 	const struct mw_view *view = &profile->view;
-	int base_y = MW_PICTURE_HEAD + height_above(tree, MW_TRIE_ROOT) * ROW_HEIGHT;
+	int last_y = MW_PICTURE_HEAD + depth_below(tree, MW_TRIE_ROOT) * ROW_HEIGHT;
 	MW_FREED char *figure = mw_profile_figure(profile, view);
 	MW_FREED char *heading = mw_format(
 		"%s: %s", figure,
 		mw_show_size(profile->report.snapshot->totals[view->metric].at[view->at]).text);
 
-	mw_picture_begin(profile, base_y + ROW_HEIGHT + MW_PICTURE_MARGIN, heading);
+	mw_picture_begin(profile, last_y + ROW_HEIGHT + MW_PICTURE_MARGIN, heading);
 	if (tree->nodes.items[MW_TRIE_ROOT].bytes)
 		draw_frame(&(struct flame){ profile, *tree }, MW_TRIE_ROOT, MW_PICTURE_MARGIN,
-			   base_y);
+			   MW_PICTURE_HEAD);
 	fputs("</svg>\n", profile->report.page.out);
 	mw_trie_release(tree);
 	return NULL;

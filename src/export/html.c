@@ -6,7 +6,6 @@
 #include "export/markup.h"
 #include "export/stream.h"
 #include "export/trie.h"
-#include "report/shorten.h"
 #include "report/who.h"
 #include "util/text.h"
 
@@ -211,8 +210,7 @@ static void write_functions(struct page *page)
 
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct mw_function *function = &profile->functions.items[i];
-		MW_FREED char *brief = function->is_code ? mw_shorten_function(function->name, true)
-							 : mw_strdup(function->name);
+		MW_FREED char *brief = mw_function_brief(function);
 
 		mw_stream_item(page->out, i,
 			       json_pack("{ss so ss? so ss}", "name", function->name, "brief",

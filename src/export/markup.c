@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/shorten.h"
 #include "util/text.h"
 
 #define SUBJECT_COLUMNS 150
@@ -45,6 +46,14 @@ void mw_picture_begin(const struct mw_profile *profile, int height, const char *
 		MW_PICTURE_HEAD * 3 / 4);
 	mw_markup_text(out, subject);
 	fputs("</text>\n", out);
+}
+
+char *mw_function_brief(const struct mw_function *function)
+{
+	if (function->is_code)
+		return mw_shorten_function(function->name, true);
+	return mw_strdup(function->name[0] == '/' ? mw_text_basename(function->name)
+						  : function->name);
 }
 
 struct mw_shown mw_function_colour(const struct mw_profile *profile,

@@ -17,6 +17,9 @@ void mw_markup_text(FILE *out, const char *text);
 /* Opens a picture that stands alone, with its style and its heading. */
 void mw_picture_begin(const struct mw_profile *profile, int height, const char *heading);
 
+/* A name for a narrow box: no parameters, no folders. Free it. */
+char *mw_function_brief(const struct mw_function *function);
+
 /* Functions of one module share a hue; the program's own is warm. What is no code is grey. */
 struct mw_shown mw_function_colour(const struct mw_profile *profile,
 				   const struct mw_function *function);

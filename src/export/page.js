@@ -202,6 +202,7 @@ function growFlame() {
     const functions = callsOf(site[0]).map(([number]) => number);
     return { bytes: bytesOf(site), functions: state.inverted ? functions : functions.reverse() };
   });
+  find("#flame").scrollTop = 0;
   const bytes = paths.reduce((sum, path) => sum + path.bytes, 0);
   state.root = state.zoomed = { depth: 0, bytes, paths, number: null, parent: null };
 }

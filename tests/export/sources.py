@@ -1,7 +1,7 @@
 """What is exported in these tests: a real run, and a log whose names are out to do harm."""
 import pytest
 
-from harness import MIB, facts, memwatch, program
+from harness import BUILD, MIB, facts, memwatch, program
 
 HOSTILE = [
     '</script><script>window.harmed=1</script>',
@@ -56,3 +56,11 @@ def empty(tmp_path_factory):
     path = tmp_path_factory.mktemp("empty") / "log"
     path.write_text('execve("/x", ["x"], 0x1) = 0\n+++ exited with 0 +++\n')
     return Source(path)
+
+
+@pytest.fixture
+def speedscope():
+    release = BUILD / "node_modules/speedscope/dist/release"
+    if not release.exists():
+        pytest.skip(f"run: npm install --prefix {BUILD} --no-save speedscope")
+    return release

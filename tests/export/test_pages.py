@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from browser import browser  # noqa: F401
-from sources import ESCAPED, HOSTILE, empty, holder, hostile  # noqa: F401
+from harness import wait_until
+from sources import ESCAPED, HOSTILE, empty, holder, hostile, speedscope  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -111,7 +112,7 @@ def test_the_still_flame_graph_is_to_scale(browser, holder):
     boxes = frames(browser)
     assert boxes["grow_cache"]["width"] / boxes["build_index"]["width"] == pytest.approx(
         holder.truth["cache_peak"] / holder.truth["index_peak"], 0.01)
-    assert 0 < boxes["grow_cache"]["y"] == boxes["build_index"]["y"] < boxes["main"]["y"]
+    assert 0 < boxes["main"]["y"] < boxes["grow_cache"]["y"] == boxes["build_index"]["y"]
 
 
 def test_labels_stay_inside_their_frames(browser, hostile):
@@ -149,3 +150,13 @@ def test_a_run_with_no_events_still_draws(browser, empty, name):
     browser.open(path)
     assert "0 B" in "".join(browser.texts("text, strong"))
     assert not re.search(r"\b(nan|inf)\b", path.read_text())
+
+
+def test_speedscope_itself_opens_the_file(browser, holder, speedscope):
+    browser.open(speedscope / "index.html")
+    [chooser] = wait_until(lambda: browser.all("input[type=file]"), "speedscope")
+    chooser.send_keys(str(holder.export("run.speedscope.json")))
+    wait_until(lambda: "heap at the peak" in browser.one("body").text, "the profile")
+    browser.actions().send_keys("3").perform()
+    wait_until(lambda: "build_index" in browser.one("body").text, "the table of functions")
+    browser.complaints()  # Not ours.

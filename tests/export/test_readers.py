@@ -4,10 +4,9 @@ import re
 
 import pytest
 
-from harness import BUILD, memwatch, need, program, run
-from sources import ESCAPED, HOSTILE_BYTES, LOG_BYTES, empty, holder, hostile  # noqa: F401
+from harness import memwatch, need, program, run
+from sources import ESCAPED, HOSTILE_BYTES, LOG_BYTES, empty, holder, hostile, speedscope  # noqa: F401
 
-SPEEDSCOPE = BUILD / "node_modules/speedscope/dist/release"
 FORMATS = ["timeline", "flamegraph", "html", "pprof", "massif", "speedscope", "perfetto"]
 
 
@@ -113,11 +112,9 @@ def test_speedscope_lists_frames_from_the_root(hostile):
     assert found.items() >= {("main", name): size for name, size in HOSTILE_BYTES.items()}.items()
 
 
-def test_speedscope_files_fit_its_schema(holder, hostile, empty):
+def test_speedscope_files_fit_its_schema(holder, hostile, empty, speedscope):
     jsonschema = pytest.importorskip("jsonschema")
-    if not SPEEDSCOPE.exists():
-        pytest.skip(f"run: npm install --prefix {BUILD} --no-save speedscope")
-    schema = json.loads((SPEEDSCOPE / "file-format-schema.json").read_text())
+    schema = json.loads((speedscope / "file-format-schema.json").read_text())
     for source in (holder, hostile, empty):
         file = json.loads(source.export("any.speedscope.json").read_text())
         jsonschema.validate(file, schema)
