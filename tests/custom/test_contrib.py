@@ -8,16 +8,14 @@ import pytest
 from harness import BUILD, SOURCE, facts, held, need, run, trace, warning_kinds
 from named import FAULTS, count_of, custom
 
-# The interpreter's own tracer is the oracle; the difference of two runs leaves out its start.
+# It leaves without finalizing, which would free everything.
 PYTHON = """
-import os, sys, tracemalloc
-if sys.argv[2] == "1":
-    tracemalloc.start()
-kept = None
-for n in range(int(sys.argv[1])):
-    kept = (kept, n / 2, str(n), bytes(n % 700))
-os.write(1, b"held %d" % tracemalloc.get_traced_memory()[0])
-os._exit(0)
+import posix, sys
+made = [bytes(n) for n in range(2, 3000)]
+total = sum(map(sys.getsizeof, made))
+del made[::3]
+print("total", total, "\\nend", sum(map(sys.getsizeof, made)), flush=True)
+posix._exit(0)
 """
 LUA = """
 collectgarbage("stop")
@@ -29,7 +27,7 @@ os.exit(0)
 
 
 def with_options(name, *command, **options):
-    report, done = trace("--options", SOURCE / "contrib/allocators" / name, "--", *command, **options)
+    report, done = trace("--options", SOURCE / "contrib/allocators" / name, *command, **options)
     assert not warning_kinds(report) & FAULTS, report["warnings"]
     return report, facts(done.stdout)
 
@@ -44,13 +42,9 @@ def need_symbol(pattern, *command):
 def test_cpython(name, python, allocator):
     python = need(python)
     need_symbol("_PyMem_DebugMalloc", python, "-V")
-    env = {"PYTHONMALLOC": allocator, "PYTHONHASHSEED": "0"}
-    seen, own = [], []
-    for rounds in ("10000", "20000"):
-        command = (python, "-S", "-c", PYTHON, rounds)
-        seen.append(with_options(name, *command, "0", env=env)[0]["totals"]["custom"]["end"])
-        own.append(facts(run(*command, "1", env=env).stdout)["held"])
-    assert seen[1] - seen[0] == own[1] - own[0] > 0
+    report, own = with_options(name, "--depth=12", python, "-S", "-c", PYTHON,
+                               env={"PYTHONMALLOC": allocator})
+    assert {at: held(report, "custom", "bytes_new", at) for at in ("total", "end")} == own
 
 
 def test_lua():
