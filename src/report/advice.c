@@ -159,8 +159,7 @@ char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *v
 			"Generated code has no names: run node with --perf-basic-prof, or java "
 			"with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
 	return mw_format(
-		"%s is stripped: for names, install its debug symbols (-dbgsym), or put them "
-		"under MEMWATCH_DEBUG_PATH.",
+		"%s is stripped: for names, install its debug symbols, or put them under MEMWATCH_DEBUG_PATH.",
 		mw_text_basename(module));
 }
 

@@ -135,10 +135,9 @@ static uint32_t before_startup(struct mw_frames *frames, const struct mw_walk *s
 {
 	uint32_t end = stack->end;
 
-	/* A stripped program's _start has no name, but what it calls has. */
-	if (end > 1 && roles_at(frames, stack, end - 2) & MW_ROLE_STARTUP)
-		end--;
-	while (end && roles_at(frames, stack, end - 1))
+	/* What calls the start-up code is more of it, even if it is nameless or called main. */
+	while (end && (roles_at(frames, stack, end - 1) ||
+		       (end > 1 && roles_at(frames, stack, end - 2) & MW_ROLE_STARTUP)))
 		end--;
 	return end;
 }

@@ -1,12 +1,15 @@
 /* The top of the summary: what ran, how it ended, and the totals. */
 #include <string.h>
 
+#include "core/amount.h"
+#include "report/budget.h"
 #include "report/summary.h"
 #include "report/who.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
 #define LABEL_COLUMNS 13
+#define NOTABLE_DIVISOR 10
 #define SPARK_COLUMNS 60
 #define SPARK_FEWEST_POINTS 4
 #define SPARK_SHORTEST_NS (50 * MW_MS)
@@ -231,6 +234,13 @@ static void write_growth(const struct mw_report *report)
 		   mw_show_size(end).text, rate);
 }
 
+/* Whether all that was left at the end is the runtime's. */
+static bool all_excused(const struct mw_report *report, enum mw_metric metric)
+{
+	return report->snapshot->totals[metric].at[MW_AT_END] > 0 &&
+	       !report->options->suppressions && !mw_budget_value(report, metric, MW_AT_END);
+}
+
 static void write_blocks(const struct mw_report *report, enum mw_metric metric, bool sparkline)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -245,7 +255,9 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 		TOTAL_LINE(report, label, "peak %s; %s %s%s", peak,
 			   mw_show_size(total->at[MW_AT_END]).text,
 			   mw_has_exited(snapshot) ? "never freed" : "held at the end",
-			   total->estimate ? " (estimates)" : "");
+			   total->estimate               ? " (estimates)"
+			   : all_excused(report, metric) ? ", none of it yours"
+							 : "");
 		if (sparkline)
 			write_sparkline(report, metric);
 		label = "";
@@ -275,6 +287,16 @@ static void write_kept_back(const struct mw_report *report)
 			   mw_show_size(resident).text);
 }
 
+static void write_own_share(const struct mw_report *report)
+{
+	int64_t peak = report->snapshot->totals[MW_RSS].at[MW_AT_PEAK];
+	int64_t own = mw_minus(peak, mw_budget_value(report, MW_RSS, MW_AT_PEAK));
+
+	if (own > peak / NOTABLE_DIVISOR)
+		TOTAL_LINE(report, "", "%s of the RSS is memwatch's own agent",
+			   mw_show_size(own).text);
+}
+
 void mw_summary_headline(const struct mw_report *report, const struct mw_view *view)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -288,6 +310,8 @@ void mw_summary_headline(const struct mw_report *report, const struct mw_view *v
 		write_resident(report);
 	else if (mapped)
 		write_mapped(report);
+	if (resident)
+		write_own_share(report);
 	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->totals[MW_RSS].has[MW_AT_END])
 		write_growth(report);
 	if (snapshot->totals[MW_HEAP].has[MW_AT_TOTAL])

@@ -358,6 +358,19 @@ static const char *bulk_of(const struct mw_rows *rows, uint32_t index)
 	return bulk;
 }
 
+/* "1 other site" would take the line that the site itself needs. */
+static bool folds_one(const struct mw_rows *rows)
+{
+	size_t count = 0;
+	size_t large = 0;
+
+	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
+		count += rows->items[i].value != 0;
+		large += rows->items[i].value >= rows->view.least;
+	}
+	return count == MW_MIN(large, rows->view.limit) + 1;
+}
+
 static struct mw_rows *condense(struct mw_frames *frames, const struct mw_snapshot *snapshot,
 				const struct mw_view *view, unsigned columns)
 {
@@ -379,6 +392,10 @@ static struct mw_rows *condense(struct mw_frames *frames, const struct mw_snapsh
 	rows->view.limit = view->limit;
 	/* With many sites that are all small, the largest are still the best there is to show. */
 	rows->view.least = rows->count && rows->items[0].value < view->least ? 1 : view->least;
+	if (rows->view.least && folds_one(rows)) {
+		rows->view.limit = 0;
+		rows->view.least = 0;
+	}
 	rank(rows, rows->items, rows->count);
 	for (uint32_t i = 1; i < rows->count && view->by == MW_BY_DEFAULT; i++)
 		if (rows->items[i].kind == MW_ROW_OTHERS &&

@@ -51,6 +51,7 @@ static const struct known functions[] = {
 	  "_PyObject_ArenaMmap|pymalloc_*|allocate_from_new_pool" },
 	{ MW_ROLE_THREAD, "pthread_create*|__pthread_create*|allocate_stack|thrd_create" },
 	{ MW_ROLE_STARTUP, "__libc_start_main*" },
+	{ MW_ROLE_STARTUP | MW_ROLE_KEEPS, "std::rt::lang_start*" },
 	{ MW_ROLE_KEEPS,
 	  "_IO_file_doallocate|_IO_wfile_doallocate|_dl_allocate_tls*|allocate_dtv|"
 	  "__tls_get_addr|_dl_non_dynamic_init|_dl_init_paths|_dl_init_static_paths|dlerror|"

@@ -143,10 +143,22 @@ static char *folded_title(const struct mw_rows *rows, const struct mw_row *row)
 			 mw_show_count(row->group_count).text, mw_plural(row->group_count));
 }
 
+/* A library's version takes room that its callers' names need. */
+static char *title_name(const struct mw_step *step, bool terse)
+{
+	char *name = mw_step_short_name(step, terse);
+	char *version = step->function ? NULL : strstr(name, ".so.");
+	const char *offset = version ? strrchr(version, '+') : NULL;
+
+	if (offset)
+		memmove(version + strlen(".so"), offset, strlen(offset) + 1);
+	return name;
+}
+
 /* Of a name in nested scopes, the class and the function. */
 static char *terse_name(const struct mw_step *step)
 {
-	MW_FREED char *name = mw_step_short_name(step, true);
+	MW_FREED char *name = title_name(step, true);
 	const char *start = name;
 	const char *next = name;
 
@@ -164,7 +176,7 @@ static char *first_call(const struct mw_step *step, size_t columns, bool utf8)
 		step->file && step->line
 			? mw_format(" %s:%u", mw_text_basename(step->file), step->line)
 			: mw_strdup("");
-	MW_FREED char *name = mw_step_short_name(step, false);
+	MW_FREED char *name = title_name(step, false);
 
 	/* Template arguments may name the type that matters, if there is room for them. */
 	if (strlen(name) + strlen(place) > columns * 2 / 3) {
