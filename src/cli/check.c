@@ -5,17 +5,20 @@ static struct mw_error *check_operands(const struct mw_options *options)
 	size_t count = options->operands.count;
 
 	if (options->mode == MW_MODE_RUN && !count)
-		return mw_error_new(0, "use memwatch -- COMMAND or memwatch -p PID; see memwatch --help",
-				    "no command to run");
+		return mw_error_new(
+			0, "use memwatch -- COMMAND or memwatch -p PID; see memwatch --help",
+			"no command to run");
 	if (options->mode == MW_MODE_ATTACH && count)
-		return mw_error_new(0, "give a command or -p, not both; separate several ids with commas",
-				    "unexpected '%s' with -p", options->operands.items[0]);
+		return mw_error_new(
+			0, "give a command or -p, not both; separate several ids with commas",
+			"unexpected '%s' with -p", options->operands.items[0]);
 	if (options->mode == MW_MODE_REPORT && !count)
 		return mw_error_new(0, "use memwatch report FILE, or - for standard input",
 				    "no file to report on");
 	if (options->mode == MW_MODE_DIFF && count != 2)
-		return mw_error_new(0, "use memwatch diff OLD NEW; to trace diff(1), memwatch -- diff ...",
-				    "diff compares two files, not %zu", count);
+		return mw_error_new(
+			0, "use memwatch diff OLD NEW; to trace diff(1), memwatch -- diff ...",
+			"diff compares two files, not %zu", count);
 	return NULL;
 }
 
@@ -41,8 +44,8 @@ static struct mw_error *check_figure(const struct mw_options *options, const cha
 	const char *remedy = lacks(options, metric);
 
 	if (remedy)
-		return mw_error_new(0, remedy, "%s names %s, which this run does not measure", option,
-				    mw_metric_names[metric]);
+		return mw_error_new(0, remedy, "%s names %s, which this run does not measure",
+				    option, mw_metric_names[metric]);
 	if (at == MW_AT_TOTAL && (metric == MW_RSS || metric == MW_PSS))
 		return mw_error_new(0, "use peak or end, or another metric", "%s: %s has no total",
 				    option, mw_metric_names[metric]);
@@ -73,6 +76,7 @@ struct mw_error *mw_options_check(const struct mw_options *options)
 	if (!error && options->specs)
 		error = mw_specs_check(options->specs);
 	if (!error && options->record_addresses && !options->record)
-		return mw_error_new(0, "add --record FILE", "--record-addresses has no file to write to");
+		return mw_error_new(0, "add --record FILE",
+				    "--record-addresses has no file to write to");
 	return error ? error : check_figures(options);
 }

@@ -33,7 +33,8 @@ static const char *read_word(const char *at, char *word)
 			quote = 0;
 		else if (!quote && (*at == '\'' || *at == '"'))
 			quote = *at;
-		else if (*at != '\\' || quote == '\'' || !at[1] || (quote && !strchr("\"\\", at[1])))
+		else if (*at != '\\' || quote == '\'' || !at[1] ||
+			 (quote && !strchr("\"\\", at[1])))
 			*word++ = *at;
 		else if (at[1] != '\n' && at[1] != '\r')
 			*word++ = *++at;
@@ -51,14 +52,15 @@ struct mw_error *mw_option_file_split(const char *path, const char *text, size_t
 
 	MW_FREED char *copy = mw_format("%.*s", (int)len_bytes, text);
 	MW_FREED char *word = mw_alloc(len_bytes + 1, 1);
-	const char *at = copy + (mw_text_starts(copy, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	const char *at =
+		copy + (mw_text_starts(copy, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 	unsigned line = 1;
 
 	for (at = skip_blank(at, &line); *at; at = skip_blank(at, &line)) {
 		at = read_word(at, word);
 		if (!at)
-			return mw_error_new(0, "close it on the same line", "%s:%u: a quote is left open",
-					    path, line);
+			return mw_error_new(0, "close it on the same line",
+					    "%s:%u: a quote is left open", path, line);
 		MW_VEC_PUSH(words, mw_strdup(word));
 	}
 	return NULL;
@@ -71,9 +73,11 @@ struct mw_error *mw_option_file_read(const char *path, mw_words *words)
 	size_t len_bytes = file ? fread(text, 1, MW_OPTION_FILE_MAX_BYTES + 1, file) : 0;
 
 	if (!file || ferror(file))
-		return mw_error_new(errno, "check the path given to --options", "cannot read %s", path);
+		return mw_error_new(errno, "check the path given to --options", "cannot read %s",
+				    path);
 	if (len_bytes > MW_OPTION_FILE_MAX_BYTES)
 		return mw_error_new(0, "check the path given to --options",
-				    "%s is larger than 1 MiB, the limit for a file of options", path);
+				    "%s is larger than 1 MiB, the limit for a file of options",
+				    path);
 	return mw_option_file_split(path, text, len_bytes, words);
 }

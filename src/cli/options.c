@@ -127,7 +127,8 @@ static struct mw_error *set_sample(struct mw_probe_options *probe, const char *v
 	probe->heap = true;
 	probe->sample_bytes = DEFAULT_SAMPLE_BYTES;
 
-	struct mw_error *error = value ? mw_value_size("sample", value, &probe->sample_bytes) : NULL;
+	struct mw_error *error =
+		value ? mw_value_size("sample", value, &probe->sample_bytes) : NULL;
 
 	if (!error && !probe->sample_bytes)
 		return mw_error_new(0, "use --heap to see every call", "--sample cannot be 0");
@@ -148,7 +149,8 @@ static struct mw_error *add_budget(struct mw_options *options, const char *value
 static struct mw_error *set_text(const char **field, const struct row *row, const char *value)
 {
 	*field = value;
-	return *value ? NULL : mw_error_new(0, SEE_HELP, "--%s was given an empty value", row->name);
+	return *value ? NULL
+		      : mw_error_new(0, SEE_HELP, "--%s was given an empty value", row->name);
 }
 
 static void set_flag(struct parser *parser, int code)
@@ -170,7 +172,8 @@ static void set_flag(struct parser *parser, int code)
 		options->top = code == TOP ? MW_YES : MW_NO;
 }
 
-static struct mw_error *set_value(struct mw_options *options, const struct row *row, const char *value)
+static struct mw_error *set_value(struct mw_options *options, const struct row *row,
+				  const char *value)
 {
 	struct mw_report_options *report = &options->report;
 	struct mw_error *error = NULL;
@@ -237,7 +240,8 @@ static struct mw_error *apply(struct parser *parser, const struct row *row, cons
 	if (row->code == SAMPLE)
 		return set_sample(&parser->options->probe, value);
 	if (row->code == EXACT || row->code == LIGHT)
-		return set_pace(parser->options, row->code == EXACT ? MW_PACE_EXACT : MW_PACE_LIGHT);
+		return set_pace(parser->options,
+				row->code == EXACT ? MW_PACE_EXACT : MW_PACE_LIGHT);
 	if (row->argument == required_argument)
 		return set_value(parser->options, row, value);
 	set_flag(parser, row->code);
@@ -249,7 +253,8 @@ static struct mw_error *refuse(int result, const char *word)
 	if (result == ':')
 		return mw_error_new(0, SEE_HELP, "%s needs a value", word);
 	if (optopt && word[1] == '-')
-		return mw_error_new(0, SEE_HELP, "%.*s takes no value", (int)strcspn(word, "="), word);
+		return mw_error_new(0, SEE_HELP, "%.*s takes no value", (int)strcspn(word, "="),
+				    word);
 	if (optopt)
 		return mw_error_new(0, SEE_HELP, "unknown option -%c", optopt);
 	return mw_error_new(0, SEE_HELP, "unknown or ambiguous option %s", word);
@@ -311,7 +316,8 @@ static struct mw_error *parse_file(struct parser *parser, const char *path, unsi
 	mw_words words = { 0 };
 
 	if (nesting > MAX_NESTED_FILES)
-		return mw_error_new(0, "look for a file that names itself", "--options nests too deeply");
+		return mw_error_new(0, "look for a file that names itself",
+				    "--options nests too deeply");
 	MW_VEC_PUSH(&words, mw_strdup(path));
 
 	struct mw_error *error = mw_option_file_read(path, &words);
@@ -321,8 +327,9 @@ static struct mw_error *parse_file(struct parser *parser, const char *path, unsi
 	if (!error) {
 		error = parse_words(parser, (int)words.count, words.items, nesting);
 		if (!error && options->operands.count > operand_count)
-			error = mw_error_new(0, "write options with their dashes, and quote values with spaces",
-					     "'%s' is not an option", options->operands.items[operand_count]);
+			error = mw_error_new(
+				0, "write options with their dashes, and quote values with spaces",
+				"'%s' is not an option", options->operands.items[operand_count]);
 		if (error) {
 			MW_FREED char *what = error->what;
 
@@ -343,8 +350,8 @@ static struct mw_error *check_modes(const struct parser *parser)
 		if (!parser->seen[i] || rows[i].modes & (1U << mode))
 			continue;
 
-		MW_FREED char *remedy =
-			mw_format("leave it out; it is used %s", uses[__builtin_ctz(rows[i].modes)]);
+		MW_FREED char *remedy = mw_format("leave it out; it is used %s",
+						  uses[__builtin_ctz(rows[i].modes)]);
 
 		return mw_error_new(0, remedy, "--%s has no meaning %s", rows[i].name, uses[mode]);
 	}
@@ -357,7 +364,8 @@ struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *opti
 
 	*options = (struct mw_options){ .probe.depth = DEFAULT_DEPTH };
 	for (size_t i = 0; i < MW_COUNT(rows); i++)
-		parser.table[i] = (struct option){ rows[i].name, rows[i].argument, NULL, rows[i].code };
+		parser.table[i] =
+			(struct option){ rows[i].name, rows[i].argument, NULL, rows[i].code };
 	if (argc > 1 && (!strcmp(argv[1], "report") || !strcmp(argv[1], "diff"))) {
 		options->mode = !strcmp(argv[1], "report") ? MW_MODE_REPORT : MW_MODE_DIFF;
 		argc--;

@@ -59,7 +59,8 @@ struct mw_error *mw_value_count(const char *option, const char *text, uint64_t l
 	if (mw_parse_count(text, count) && *count >= least && *count <= most)
 		return NULL;
 
-	MW_FREED char *remedy = mw_format("give a whole number from %" PRIu64 " to %" PRIu64, least, most);
+	MW_FREED char *remedy =
+		mw_format("give a whole number from %" PRIu64 " to %" PRIu64, least, most);
 
 	return mw_error_new(0, remedy, "--%s cannot be '%s'", option, text);
 }
@@ -67,8 +68,8 @@ struct mw_error *mw_value_count(const char *option, const char *text, uint64_t l
 struct mw_error *mw_value_grouping(const char *text, struct mw_report_options *report)
 {
 	/* In the order of enum mw_grouping, from MW_BY_STACK. */
-	static const char *const names[] = { "stack",  "caller", "module",	 "process",
-					     "thread", "size",	 "frame:PATTERN" };
+	static const char *const names[] = { "stack",  "caller", "module",       "process",
+					     "thread", "size",   "frame:PATTERN" };
 	size_t index = 0;
 
 	if (mw_text_starts(text, "frame:") && text[strlen("frame:")]) {
@@ -77,7 +78,9 @@ struct mw_error *mw_value_grouping(const char *text, struct mw_report_options *r
 
 		const char *fault = mw_pattern_fault(report->by_pattern);
 
-		return fault ? mw_error_new(0, "write it like 'frame:Alloc<*>'", "--by %s: %s", text, fault) : NULL;
+		return fault ? mw_error_new(0, "write it like 'frame:Alloc<*>'", "--by %s: %s",
+					    text, fault)
+			     : NULL;
 	}
 
 	struct mw_error *error = choose("by", text, names, MW_COUNT(names), &index);
@@ -119,7 +122,8 @@ struct mw_error *mw_value_budget(const char *text, bool growth, struct mw_budget
 		error = mw_value_moment(option, moment, &budget->at);
 	if (error)
 		return error;
-	return growth ? read_growth(limit, budget) : mw_value_size(option, limit, &budget->limit_bytes);
+	return growth ? read_growth(limit, budget)
+		      : mw_value_size(option, limit, &budget->limit_bytes);
 }
 
 struct mw_error *mw_value_alignment(const char *text, struct mw_blocks_options *blocks)
@@ -132,7 +136,8 @@ struct mw_error *mw_value_alignment(const char *text, struct mw_blocks_options *
 	if (mw_parse_size(alignment, &blocks->alignment) && blocks->alignment &&
 	    (!offset || mw_parse_size(offset, &blocks->alignment_offset)))
 		return NULL;
-	return mw_error_new(0, "write it like 16 or 64+8", "--alignment: '%s' is not N[+OFFSET]", text);
+	return mw_error_new(0, "write it like 16 or 64+8", "--alignment: '%s' is not N[+OFFSET]",
+			    text);
 }
 
 static void add_pid(struct mw_options *options, pid_t pid)

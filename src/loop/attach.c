@@ -68,12 +68,14 @@ static struct mw_error *begin(struct mw_live *live, const struct mw_options *opt
 
 	/* A wrong id must not cost an earlier recording. */
 	for (size_t i = 0; !error && i < options->pids.count; i++)
-		error = mw_refusal_check(options->pids.items[i], options->trace.pace != MW_PACE_LIGHT);
+		error = mw_refusal_check(options->pids.items[i],
+					 options->trace.pace != MW_PACE_LIGHT);
 	if (!error)
 		error = mw_live_show(live);
 	if (!error)
 		error = mw_pipeline_open_streams(live->pipeline);
-	return error ? error : mw_tracer_attach(live->tracer, options->pids.items, options->pids.count);
+	return error ? error
+		     : mw_tracer_attach(live->tracer, options->pids.items, options->pids.count);
 }
 
 int mw_mode_attach(const struct mw_options *options)

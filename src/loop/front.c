@@ -66,7 +66,8 @@ static int stand_in(const struct mw_front *front, pid_t tracer, int signals)
 		poll(fds, MW_COUNT(fds), -1);
 		for (struct mw_signal signal; mw_signals_next(signals, &signal);)
 			if (signal.sender != tracer)
-				send(front->socket, &signal, sizeof(signal), MSG_NOSIGNAL | MSG_DONTWAIT);
+				send(front->socket, &signal, sizeof(signal),
+				     MSG_NOSIGNAL | MSG_DONTWAIT);
 		if (!fds[0].revents)
 			continue;
 
@@ -96,11 +97,13 @@ int mw_front_split(struct mw_front *front, int signals, struct mw_error **error)
 	*front = (struct mw_front){ .pid = getpid() };
 	front->stopped = mmap(NULL, sizeof(*front->stopped), PROT_READ | PROT_WRITE,
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (front->stopped != MAP_FAILED && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0)
+	if (front->stopped != MAP_FAILED &&
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0)
 		tracer = fork();
 	if (tracer < 0) {
-		*error = mw_error_new(errno, "raise the limits on processes and open files (see ulimit -a)",
-				      "cannot start the tracer");
+		*error = mw_error_new(
+			errno, "raise the limits on processes and open files (see ulimit -a)",
+			"cannot start the tracer");
 		return MW_EXIT_FAILED;
 	}
 	front->socket = sockets[!tracer];
@@ -150,14 +153,16 @@ static bool is_from_terminal(const struct mw_signal *signal)
 {
 	int number = signal->number;
 
-	return signal->from_kernel && (number == SIGINT || number == SIGQUIT || number == SIGTSTP ||
-				       number == SIGTTIN || number == SIGTTOU || number == SIGWINCH);
+	return signal->from_kernel &&
+	       (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGTTIN ||
+		number == SIGTTOU || number == SIGWINCH);
 }
 
 bool mw_front_had_it_alone(struct mw_front *front, const struct mw_signal *signal)
 {
 	uint64_t seen_ns = front->seen[signal->number].time_ns;
-	bool shared = front->seen[signal->number].count && front->seen[signal->number].sender == signal->sender &&
+	bool shared = front->seen[signal->number].count &&
+		      front->seen[signal->number].sender == signal->sender &&
 		      mw_now_ns() - seen_ns < SAME_SIGNAL_NS;
 
 	front->seen[signal->number].count = shared ? front->seen[signal->number].count - 1 : 0;

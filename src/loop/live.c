@@ -6,8 +6,6 @@
 #include "trace/touched.h"
 #include "util/thread.h"
 
-#pragma weak mw_probe_new
-
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
 			      bool dashboard, const int wake_fds[2])
 {
@@ -18,8 +16,6 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 	live->dashboard_options.report = dashboard ? &options->report : NULL;
 	live->setup = (struct mw_trace_setup){ &options->trace, &pipeline->feed, pipeline->modules,
 					       .wake_fds = { wake_fds[0], wake_fds[1] } };
-	if ((options->probe.heap || options->probe.specs) && !mw_probe_new)
-		return mw_error_new(0, NULL, "this build has no agent");
 	if (options->probe.heap || options->probe.specs)
 		live->setup.observers[MW_OBSERVER_PROBE] =
 			mw_probe_new(&pipeline->feed, pipeline->modules, &options->probe);
@@ -96,7 +92,8 @@ struct mw_wishes mw_live_serve_views(struct mw_live *live)
 		wishes = mw_dashboard_wishes(live->dashboard);
 	if (wishes.snapshot) {
 		mw_tracer_refresh(live->tracer, false);
-		mw_dashboard_post(live->dashboard, mw_core_snapshot(live->pipeline->core, wishes.with_mappings));
+		mw_dashboard_post(live->dashboard,
+				  mw_core_snapshot(live->pipeline->core, wishes.with_mappings));
 	}
 	return wishes;
 }

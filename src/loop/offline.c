@@ -22,9 +22,11 @@ static int exit_status(const struct mw_verdict *verdict)
 
 static struct mw_import_options import_options(const struct mw_options *options)
 {
+	bool checks = options->blocks.alignment || options->blocks.false_sharing;
+
 	return (struct mw_import_options){
-		.needs_addresses = options->blocks.alignment || options->blocks.false_sharing ||
-				   options->log || options->record_addresses,
+		.needs_addresses = checks || options->log || options->record_addresses,
+		.checks_addresses = checks,
 		.space = options->space,
 	};
 }
@@ -87,13 +89,15 @@ static struct mw_error *read_figures(struct mw_pipeline *pipeline, const char *p
 	const struct mw_options *options = pipeline->options;
 	const struct mw_import_options import = import_options(options);
 	MW_SCOPED(mw_source) source = NULL;
-	struct mw_error *error = mw_import_open_figures(path, &import, &pipeline->feed, &source, snapshot);
+	struct mw_error *error =
+		mw_import_open_figures(path, &import, &pipeline->feed, &source, snapshot);
 
 	if (!error && source)
 		return read_whole(pipeline, source, snapshot);
 	if (!error && options->filter)
 		return mw_error_new(0, "compare recordings, or filter when the reports are made",
-				    "--filter changes peaks, and %s is a report with no events", path);
+				    "--filter changes peaks, and %s is a report with no events",
+				    path);
 	return error;
 }
 

@@ -25,7 +25,7 @@ struct mw_output {
 	char *path;
 	enum way way;
 	struct mw_place place;
-	int fd; /* Not for REPLACE; and a pipe that has no reader yet is opened when needed. */
+	int fd;    /* Not for REPLACE; and a pipe that has no reader yet is opened when needed. */
 	int spare; /* Kept so that the report has a descriptor, whatever the run uses up. */
 	bool exists;
 	struct stat info;
@@ -97,7 +97,8 @@ static struct draft create_draft(const struct mw_output *output)
 
 static int open_in_place(struct mw_output *output, int flags)
 {
-	flags |= O_WRONLY | O_NOCTTY | O_CLOEXEC | (S_ISLNK(output->info.st_mode) ? O_APPEND : O_NOFOLLOW);
+	flags |= O_WRONLY | O_NOCTTY | O_CLOEXEC |
+		 (S_ISLNK(output->info.st_mode) ? O_APPEND : O_NOFOLLOW);
 	output->fd = openat(output->place.folder, output->place.name, flags);
 	if (output->fd < 0)
 		return errno;
@@ -121,7 +122,8 @@ static int choose_way(struct mw_output *output)
 {
 	const struct mw_place *place = &output->place;
 
-	output->exists = fstatat(place->folder, place->name, &output->info, AT_SYMLINK_NOFOLLOW) == 0;
+	output->exists =
+		fstatat(place->folder, place->name, &output->info, AT_SYMLINK_NOFOLLOW) == 0;
 	if (!output->exists && errno != ENOENT)
 		return errno;
 	if (output->exists && !S_ISREG(output->info.st_mode)) {
@@ -164,8 +166,9 @@ struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output
 	struct mw_error *error = NULL;
 	int cause = 0;
 
-	*output = (struct mw_output){ expand(pattern, pid), THROUGH, { .folder = -1 }, .fd = -1,
- .spare = -1 };
+	*output = (struct mw_output){
+		expand(pattern, pid), THROUGH, { .folder = -1 }, .fd = -1, .spare = -1
+	};
 
 	int descriptor = own_descriptor(output->path);
 
@@ -272,7 +275,8 @@ static struct mw_error *publish(const struct mw_output *output, const struct dra
 }
 
 /* The whole report is made, and its space reserved, before the old one is touched. */
-static struct mw_error *overwrite(const struct mw_output *output, mw_output_writer *write, void *context)
+static struct mw_error *overwrite(const struct mw_output *output, mw_output_writer *write,
+				  void *context)
 {
 	MW_FREED char *text = NULL;
 	size_t len_bytes = 0;
@@ -305,7 +309,8 @@ static int duplicate(struct mw_output *output)
 	return fcntl(output->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-static struct mw_error *write_whole(struct mw_output *output, mw_output_writer *write, void *context)
+static struct mw_error *write_whole(struct mw_output *output, mw_output_writer *write,
+				    void *context)
 {
 	if (output->way == OVERWRITE)
 		return overwrite(output, write, context);

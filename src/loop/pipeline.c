@@ -40,13 +40,16 @@ static void connect_stages(struct mw_pipeline *pipeline)
 {
 	pipeline->sink_count = 0;
 	pipeline->sinks[pipeline->sink_count++] = mw_core_sink(pipeline->core);
-	if (pipeline->log)
+	if (pipeline->log) {
+		mw_log_follow(pipeline->log, pipeline->core);
 		pipeline->sinks[pipeline->sink_count++] = mw_log_sink(pipeline->log);
+	}
 	if (pipeline->recorder)
 		pipeline->sinks[pipeline->sink_count++] = mw_recorder_sink(pipeline->recorder);
 	mw_blocks_free(pipeline->blocks);
-	pipeline->blocks = mw_blocks_new(pipeline->feed.stacks, &pipeline->options->blocks,
-					 pipeline->sink_count > 1 ? &pipeline->fork : pipeline->sinks[0]);
+	pipeline->blocks =
+		mw_blocks_new(pipeline->feed.stacks, &pipeline->options->blocks,
+			      pipeline->sink_count > 1 ? &pipeline->fork : pipeline->sinks[0]);
 	pipeline->feed.sink = mw_blocks_sink(pipeline->blocks);
 }
 
@@ -75,8 +78,9 @@ struct mw_pipeline *mw_pipeline_new(const struct mw_options *options, bool dashb
 	pipeline->feed.stacks = mw_stacks_new();
 	if (is_live(options))
 		pipeline->modules = mw_modules_new(&pipeline->feed, options->probe.depth);
-	pipeline->names = mw_names_new(pipeline->feed.stacks,
-				       pipeline->modules ? mw_modules_resolve : NULL, pipeline->modules);
+	pipeline->names =
+		mw_names_new(pipeline->feed.stacks, pipeline->modules ? mw_modules_resolve : NULL,
+			     pipeline->modules);
 	start_core(pipeline, dashboard);
 	return pipeline;
 }
@@ -115,7 +119,8 @@ static struct mw_error *check_collisions(const struct mw_pipeline *pipeline)
 	for (size_t i = 0; i < MW_COUNT(outputs); i++) {
 		if (mw_output_collides(outputs[i], outputs[(i + 1) % MW_COUNT(outputs)]))
 			return mw_error_new(0, "give -o, --log and --record a file each",
-					    "%s is named for two outputs", mw_output_path(outputs[i]));
+					    "%s is named for two outputs",
+					    mw_output_path(outputs[i]));
 		for (size_t j = 0; !is_live(options) && j < options->operands.count; j++)
 			if (mw_output_is_file(outputs[i], options->operands.items[j]))
 				return mw_error_new(0, "write to another file",
@@ -129,8 +134,8 @@ struct mw_error *mw_pipeline_check_outputs(struct mw_pipeline *pipeline, pid_t p
 {
 	const struct mw_options *options = pipeline->options;
 	const char *standard = options->mode == MW_MODE_RUN ? "/dev/stderr" : "/dev/stdout";
-	struct mw_error *error =
-		mw_output_open(options->output ? options->output : standard, pid, &pipeline->output);
+	struct mw_error *error = mw_output_open(options->output ? options->output : standard, pid,
+						&pipeline->output);
 
 	if (!error && options->log)
 		error = mw_output_open(options->log, pid, &pipeline->log_output);
@@ -148,9 +153,11 @@ struct mw_error *mw_pipeline_open_streams(struct mw_pipeline *pipeline)
 	if (pipeline->log_output && !(error = mw_output_stream(pipeline->log_output, &fd)))
 		error = mw_log_new(fd, mw_output_path(pipeline->log_output), pipeline->names,
 				   is_live(options), &pipeline->log);
-	if (!error && pipeline->record_output && !(error = mw_output_stream(pipeline->record_output, &fd)))
-		error = mw_recorder_new(fd, mw_output_path(pipeline->record_output), pipeline->names,
-					options->record_addresses, is_live(options), &pipeline->recorder);
+	if (!error && pipeline->record_output &&
+	    !(error = mw_output_stream(pipeline->record_output, &fd)))
+		error = mw_recorder_new(fd, mw_output_path(pipeline->record_output),
+					pipeline->names, options->record_addresses,
+					is_live(options), &pipeline->recorder);
 	connect_stages(pipeline);
 	return error;
 }
@@ -182,7 +189,8 @@ static struct mw_error *write_report(FILE *out, void *context)
 
 struct mw_error *mw_pipeline_write(struct mw_pipeline *pipeline, const struct mw_snapshot *snapshot)
 {
-	return mw_output_write(pipeline->output, write_report, &(struct writing){ pipeline, snapshot });
+	return mw_output_write(pipeline->output, write_report,
+			       &(struct writing){ pipeline, snapshot });
 }
 
 FILE *mw_pipeline_budget_stream(const struct mw_pipeline *pipeline)
@@ -192,7 +200,8 @@ FILE *mw_pipeline_budget_stream(const struct mw_pipeline *pipeline)
 	if (options->output)
 		return stderr;
 	/* A command's report is on stderr too, where words after it would spoil the format. */
-	return options->report.format == MW_FORMAT_TEXT || options->mode == MW_MODE_RUN ? NULL : stderr;
+	return options->report.format == MW_FORMAT_TEXT || options->mode == MW_MODE_RUN ? NULL
+											: stderr;
 }
 
 void mw_pipeline_conclude(struct mw_pipeline *pipeline, const struct mw_snapshot *snapshot,

@@ -1,4 +1,5 @@
-/* The way of events: from a source, through the pairing of blocks, to the log, recording and core. */
+/* The way of events: from a source, through the pairing of blocks, to the log, recording and core.
+ */
 #ifndef MW_LOOP_PIPELINE_H
 #define MW_LOOP_PIPELINE_H
 
@@ -46,7 +47,8 @@ void mw_pipeline_close_streams(struct mw_pipeline *pipeline, struct mw_verdict *
 void mw_pipeline_rewind(struct mw_pipeline *pipeline);
 
 /* These two may run on another thread than the events. */
-struct mw_error *mw_pipeline_write(struct mw_pipeline *pipeline, const struct mw_snapshot *snapshot);
+struct mw_error *mw_pipeline_write(struct mw_pipeline *pipeline,
+				   const struct mw_snapshot *snapshot);
 void mw_pipeline_conclude(struct mw_pipeline *pipeline, const struct mw_snapshot *snapshot,
 			  struct mw_verdict *verdict);
 

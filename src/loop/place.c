@@ -43,7 +43,8 @@ static bool is_in_proc(int folder)
 }
 
 /* Takes one step along place->name, which holds what is left of the path. */
-static struct mw_error *advance(const char *path, struct mw_place *place, unsigned *links, bool *arrived)
+static struct mw_error *advance(const char *path, struct mw_place *place, unsigned *links,
+				bool *arrived)
 {
 	MW_FREED char *left = mw_strdup(place->name);
 	char *rest = left + strspn(left, "/");
@@ -63,8 +64,8 @@ static struct mw_error *advance(const char *path, struct mw_place *place, unsign
 
 	if (is_link && geteuid() == 0 && info.st_uid != 0 && !is_in_proc(place->folder))
 		return mw_error_new(0, "name the real file, or a place that only you control",
-				    "will not write %s as root: the link '%s' belongs to user %u", path,
-				    name, (unsigned)info.st_uid);
+				    "will not write %s as root: the link '%s' belongs to user %u",
+				    path, name, (unsigned)info.st_uid);
 	if (is_link && !is_in_proc(place->folder)) {
 		if (++*links > MAX_LINKS || readlinkat(entry, "", target, sizeof(target) - 1) < 0)
 			return failure(path, ELOOP);
@@ -74,7 +75,8 @@ static struct mw_error *advance(const char *path, struct mw_place *place, unsign
 	*arrived = !*target && !rest;
 	free(place->name);
 	place->name = *arrived ? mw_strdup(name)
-			       : mw_format("%s%s%s", target, *target && rest ? "/" : "", rest ? rest : "");
+			       : mw_format("%s%s%s", target, *target && rest ? "/" : "",
+					   rest ? rest : "");
 	return NULL;
 }
 

@@ -56,7 +56,8 @@ struct mw_error *mw_replay_keep_stdin(struct mw_replay *replay)
 static struct mw_error *seek(struct player *player, const struct mw_wishes *wishes)
 {
 	const struct mw_replay *replay = player->replay;
-	uint64_t position_ns = wishes->position_ns < player->length_ns ? wishes->position_ns : UINT64_MAX;
+	uint64_t position_ns =
+		wishes->position_ns < player->length_ns ? wishes->position_ns : UINT64_MAX;
 	bool again = !player->source || position_ns < player->position_ns;
 
 	player->position_ns = position_ns;
@@ -82,8 +83,9 @@ static struct mw_error *advance(struct player *player)
 	if (error || !(source->done || source->waiting))
 		return error;
 	if (!source->done)
-		mw_sink_put(player->pipeline->feed.sink,
-			    &(struct mw_event){ .kind = MW_EV_TICK, .time_ns = player->position_ns });
+		mw_sink_put(
+			player->pipeline->feed.sink,
+			&(struct mw_event){ .kind = MW_EV_TICK, .time_ns = player->position_ns });
 	mw_dashboard_post(player->dashboard,
 			  mw_core_snapshot(player->pipeline->core, player->with_mappings));
 	player->seeking = false;

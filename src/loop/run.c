@@ -42,7 +42,8 @@ static _Noreturn void out_of_memory(void)
 	if (!run.may_fall_back || concluding) {
 		mw_restore_now();
 		fputs("memwatch: out of memory; no report was written\n", stderr);
-		mw_front_dismiss(&run.front, run.live.tracer ? starved_status() : MW_EXIT_FAILED, concluding);
+		mw_front_dismiss(&run.front, run.live.tracer ? starved_status() : MW_EXIT_FAILED,
+				 concluding);
 		if (!concluding)
 			_exit(MW_EXIT_FAILED);
 	}
@@ -172,7 +173,8 @@ static _Noreturn void fall_back(void)
 	run.live.dashboard = NULL;
 	if (run.capture)
 		mw_capture_release(run.capture);
-	fputs("memwatch: out of memory; the command runs on unmeasured, and no report will be written\n", stderr);
+	fputs("memwatch: out of memory; the command runs on unmeasured, and no report will be written\n",
+	      stderr);
 	while (!mw_tracer_job(run.live.tracer)->ended)
 		step();
 	withdraw(starved_status());
@@ -214,8 +216,9 @@ static void trace(void)
 
 static struct mw_error *prepare(const struct mw_options *options)
 {
-	struct mw_error *error = mw_live_open(&run.live, options, run.launch.pid, options->top == MW_YES,
-					      (int[]){ run.signals, run.front.socket });
+	struct mw_error *error =
+		mw_live_open(&run.live, options, run.launch.pid, options->top == MW_YES,
+			     (int[]){ run.signals, run.front.socket });
 
 	if (!error)
 		error = mw_live_show(&run.live);
@@ -247,7 +250,8 @@ static void be_tracer(const struct mw_options *options, struct mw_launch_request
 	mw_live_close(&run.live);
 	if (error) {
 		mw_error_report(error, stderr);
-		mw_front_dismiss(&run.front, run.launch.status ? run.launch.status : MW_EXIT_FAILED, false);
+		mw_front_dismiss(&run.front, run.launch.status ? run.launch.status : MW_EXIT_FAILED,
+				 false);
 	}
 }
 
@@ -256,7 +260,8 @@ int mw_mode_run(const struct mw_options *options, char *program_name)
 	struct mw_launch_request request = { .argv = options->operands.items,
 					     .use_filter = !options->no_seccomp,
 					     .stand_ins = { -1, -1, -1 },
-					     .ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
+					     .ignores_children =
+						     signal(SIGCHLD, SIG_DFL) == SIG_IGN };
 	struct mw_error *error = mw_signals_open(&run.signals, &request.signal_mask);
 	int status = error ? MW_EXIT_FAILED : mw_front_split(&run.front, run.signals, &error);
 

@@ -26,7 +26,8 @@ bool mw_signals_next(int fd, struct mw_signal *signal)
 
 	if (read(fd, &info, sizeof(info)) != sizeof(info))
 		return false;
-	*signal = (struct mw_signal){ (int)info.ssi_signo, (pid_t)info.ssi_pid, info.ssi_code == SI_KERNEL };
+	*signal = (struct mw_signal){ (int)info.ssi_signo, (pid_t)info.ssi_pid,
+				      info.ssi_code == SI_KERNEL };
 	return true;
 }
 

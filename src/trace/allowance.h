@@ -16,7 +16,8 @@ static inline bool mw_allowance_left(const struct mw_allowance *allowance, uint6
 	return allowance->paid_until_ns <= now_ns + allowance->burst_ns * allowance->divisor;
 }
 
-static inline void mw_allowance_spend(struct mw_allowance *allowance, uint64_t now_ns, uint64_t cost_ns)
+static inline void mw_allowance_spend(struct mw_allowance *allowance, uint64_t now_ns,
+				      uint64_t cost_ns)
 {
 	if (allowance->paid_until_ns < now_ns)
 		allowance->paid_until_ns = now_ns;

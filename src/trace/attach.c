@@ -11,7 +11,7 @@
 #include "util/units.h"
 
 #define HALT_PATIENCE_NS MW_SECOND /* A thread in uninterruptible sleep stops when it wakes. */
-#define SETTLE_NS (20 * MW_MS)	   /* Until calls that began before the seize are over. */
+#define SETTLE_NS (20 * MW_MS)     /* Until calls that began before the seize are over. */
 
 /* What a stop costs its thread beyond our work: two switches of task. */
 #define SWITCH_COST_NS (4 * MW_US)
@@ -121,7 +121,8 @@ static void detach_all(struct mw_tracer *tracer)
 
 static void send_mode(struct mw_tracer *tracer)
 {
-	MW_SEND(tracer, .kind = MW_EV_MODE, .detail = mw_tracer_string(tracer, tracer->exact ? "exact" : "light"));
+	MW_SEND(tracer, .kind = MW_EV_MODE,
+		.detail = mw_tracer_string(tracer, tracer->exact ? "exact" : "light"));
 	if (tracer->exact)
 		return;
 	/* Polling sees no peak that is over between two looks. */
@@ -140,7 +141,8 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 	MW_MAP_FOREACH (slot, &tracer->tasks) {
 		struct mw_task *task = slot->pointer;
 		struct mw_status status;
-		int cause = task->seized || !task->process->space ? 0 : mw_attach_seize(tracer, task);
+		int cause =
+			task->seized || !task->process->space ? 0 : mw_attach_seize(tracer, task);
 
 		if (cause && !refusal && mw_proc_status(task->tid, &status) && status.has_memory) {
 			refusal = cause;
@@ -228,13 +230,15 @@ struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, s
 
 void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t now_ns)
 {
-	if (!tracer->exact || tracer->setup.options->pace != MW_PACE_AUTO || tracer->phase != MW_FOLLOWING)
+	if (!tracer->exact || tracer->setup.options->pace != MW_PACE_AUTO ||
+	    tracer->phase != MW_FOLLOWING)
 		return;
 	if (tracer->free_stops) {
 		tracer->free_stops--;
 		return;
 	}
-	mw_allowance_spend(&tracer->stop_time, now_ns, MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
+	mw_allowance_spend(&tracer->stop_time, now_ns,
+			   MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
 	tracer->too_costly |= !mw_allowance_left(&tracer->stop_time, now_ns);
 }
 
@@ -251,17 +255,19 @@ void mw_attach_tick(struct mw_tracer *tracer)
 	uint64_t now_ns = mw_now_ns();
 
 	if (tracer->exact && tracer->too_costly) {
-		mw_feed_warn(tracer->setup.feed, 0, "light-mode",
-			     "Stopping at every syscall cost the target over %u%%, so after %s memwatch went light: later mappings are [not traced]. --exact keeps their stacks.",
-			     (unsigned)(100 / tracer->stop_time.divisor),
-			     mw_show_time(tracer->setup.feed->now_ns).text);
+		mw_feed_warn(
+			tracer->setup.feed, 0, "light-mode",
+			"Stopping at every syscall cost the target over %u%%, so after %s memwatch went light: later mappings are [not traced]. --exact keeps their stacks.",
+			(unsigned)(100 / tracer->stop_time.divisor),
+			mw_show_time(tracer->setup.feed->now_ns).text);
 		go_light(tracer);
 	}
 	if (tracer->exact && tracer->tighten_ns && now_ns >= tracer->tighten_ns) {
 		tracer->tighten_ns = 0;
 		mw_census_maps(tracer, true);
 		for (size_t i = 0; i < tracer->spaces.count; i++)
-			tracer->spaces.items[i]->untraced_gap = tracer->spaces.items[i]->calls_running != 0;
+			tracer->spaces.items[i]->untraced_gap =
+				tracer->spaces.items[i]->calls_running != 0;
 	}
 	mw_census_tick(tracer, now_ns);
 }
@@ -295,14 +301,16 @@ void mw_tracer_continue(struct mw_tracer *tracer)
 	pid_t refused = 0;
 
 	mw_run_mark_inexact(tracer);
-	mw_feed_warn(tracer->setup.feed, 0, "gap",
-		     "memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
-		     mw_show_time(gap_ns).text, mw_show_time(tracer->pause_ns - tracer->start_ns).text);
+	mw_feed_warn(
+		tracer->setup.feed, 0, "gap",
+		"memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
+		mw_show_time(gap_ns).text, mw_show_time(tracer->pause_ns - tracer->start_ns).text);
 	mw_census_take(tracer);
 	mw_census_maps(tracer, true);
 	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {
 		mw_feed_warn(tracer->setup.feed, refused, "light-mode",
-			     "Process %d could not be traced again, so memwatch went light.", (int)refused);
+			     "Process %d could not be traced again, so memwatch went light.",
+			     (int)refused);
 		detach_all(tracer);
 		go_light(tracer);
 	}

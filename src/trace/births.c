@@ -41,8 +41,8 @@ static bool set_untraced(const struct mw_task *task, bool untraced)
 void mw_birth_prepare(struct mw_task *task)
 {
 	if (task->call.sys == MW_SYS_CLONE || task->call.sys == MW_SYS_CLONE3)
-		task->restore_untraced =
-			flags_of(task->tid, &task->call) & CLONE_UNTRACED && set_untraced(task, false);
+		task->restore_untraced = flags_of(task->tid, &task->call) & CLONE_UNTRACED &&
+					 set_untraced(task, false);
 }
 
 void mw_birth_restore_flags(struct mw_task *task)
@@ -69,7 +69,8 @@ static bool is_ours(pid_t tid)
 {
 	siginfo_t info;
 
-	return waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0;
+	return waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ==
+	       0;
 }
 
 static struct mw_task *add_newborn(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
@@ -88,9 +89,10 @@ static void check_copy(struct mw_tracer *tracer, struct mw_space *space)
 	if (!mw_statm_read(tracer, space, &statm))
 		return;
 	if (statm.size_bytes != mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid))
-		mw_mappings_resync(tracer, space,
-				   &(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_UNEXPLAINED),
-						       .flags = MW_F_MORE });
+		mw_mappings_resync(
+			tracer, space,
+			&(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_UNEXPLAINED),
+					    .flags = MW_F_MORE });
 	mw_rss_send(tracer, space, statm.rss_bytes);
 }
 
@@ -104,7 +106,9 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 	if (!process->space || tracer->setup.options->no_children)
 		return add_newborn(tracer, mw_process_add_unmeasured(tracer, tid), tid);
 	if (flags & CLONE_VM)
-		return add_newborn(tracer, mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED), tid);
+		return add_newborn(tracer,
+				   mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED),
+				   tid);
 	mw_space_drain(tracer, process->space);
 
 	struct mw_tracee *child = mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
@@ -144,14 +148,16 @@ static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
 			return;
 		}
 	}
-	for (uint64_t end_ns = mw_now_ns() + STRAY_PATIENCE_NS; !info.si_pid && mw_now_ns() < end_ns;) {
-		if (waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
+	for (uint64_t end_ns = mw_now_ns() + STRAY_PATIENCE_NS;
+	     !info.si_pid && mw_now_ns() < end_ns;) {
+		if (waitid(P_PID, (id_t)tid, &info,
+			   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
 			return;
 		if (!info.si_pid)
 			usleep(1);
 	}
-	if (info.si_code == CLD_TRAPPED && waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL) == 0 &&
-	    info.si_pid)
+	if (info.si_code == CLD_TRAPPED &&
+	    waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid)
 		mw_stop_handle(tracer, (struct mw_stop){ tid, W_STOPCODE(info.si_status) });
 }
 
@@ -167,14 +173,17 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 
 		/* The memory of a process that is not dumpable cannot be read. */
 		if (!flags && parent->call.sys == MW_SYS_CLONE3 && mw_proc_status(tid, &status))
-			flags = status.tgid != tid ? CLONE_THREAD : event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
+			flags = status.tgid != tid            ? CLONE_THREAD
+				: event == PTRACE_EVENT_VFORK ? CLONE_VM
+							      : 0;
 
 		struct mw_task *child = add_child(tracer, parent, tid, flags);
 
 		child->restore_untraced = parent->restore_untraced;
 		if (child->restore_untraced)
 			child->call = parent->call;
-		/* An observer copies its state from the parent, which must not exec or exit first. */
+		/* An observer copies its state from the parent, which must not exec or exit first.
+		 */
 		if (child->forked_from && (tracer->setup.observers[MW_OBSERVER_PROBE] ||
 					   tracer->setup.observers[MW_OBSERVER_TOUCHED]))
 			await_first_stop(tracer, tid);
@@ -190,7 +199,8 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_space *space = task->process->space;
-	const struct mw_tracee *parent = mw_map_pointer(&tracer->processes, (uint64_t)task->forked_from);
+	const struct mw_tracee *parent =
+		mw_map_pointer(&tracer->processes, (uint64_t)task->forked_from);
 
 	task->newborn = false;
 	mw_birth_restore_flags(task);
@@ -215,7 +225,8 @@ static void adopt(struct mw_tracer *tracer, pid_t tid)
 	struct mw_tracee *process = mw_map_pointer(&tracer->processes, (uint64_t)status.tgid);
 
 	if (process || status.tgid != tid || tracer->setup.options->no_children) {
-		add_newborn(tracer, process ? process : mw_process_add_unmeasured(tracer, tid), tid);
+		add_newborn(tracer, process ? process : mw_process_add_unmeasured(tracer, tid),
+			    tid);
 	} else {
 		process = mw_process_add(tracer, tid, NULL, status.parent, 0);
 		add_newborn(tracer, process, tid);

@@ -8,7 +8,8 @@
 
 static uint32_t access_of(uint64_t protection)
 {
-	return (protection & PROT_READ ? MW_F_READ : 0) | (protection & PROT_WRITE ? MW_F_WRITE : 0) |
+	return (protection & PROT_READ ? MW_F_READ : 0) |
+	       (protection & PROT_WRITE ? MW_F_WRITE : 0) |
 	       (protection & PROT_EXEC ? MW_F_EXEC : 0);
 }
 
@@ -62,8 +63,8 @@ static uint64_t release_bytes(const struct mw_space *space, const struct mw_call
 
 static bool allocates(const struct mw_space *space, const struct mw_call *call)
 {
-	return call->sys == MW_SYS_MMAP || call->sys == MW_SYS_MREMAP || call->sys == MW_SYS_OPAQUE ||
-	       (call->sys == MW_SYS_BRK && call->arg[0] > space->brk);
+	return call->sys == MW_SYS_MMAP || call->sys == MW_SYS_MREMAP ||
+	       call->sys == MW_SYS_OPAQUE || (call->sys == MW_SYS_BRK && call->arg[0] > space->brk);
 }
 
 /* Whether the call is sure enough to succeed, and quick enough, to be booked at its entry. */
@@ -72,7 +73,8 @@ static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 	const struct mw_call *call = &task->call;
 	struct mw_region region;
 
-	if (!tracer->filtered || call->arg[0] % tracer->page_bytes || call->arg[1] > QUICK_RELEASE_BYTES)
+	if (!tracer->filtered || call->arg[0] % tracer->page_bytes ||
+	    call->arg[1] > QUICK_RELEASE_BYTES)
 		return false;
 	if (call->sys == MW_SYS_MADVISE)
 		return true;
@@ -82,7 +84,8 @@ static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]);
 }
 
-static void book_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr, uint64_t len_bytes)
+static void book_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr,
+		       uint64_t len_bytes)
 {
 	struct mw_event event = event_for(task, MW_EV_UNMAP, addr, len_bytes);
 
@@ -97,7 +100,8 @@ static void book_discard(struct mw_tracer *tracer, struct mw_task *task)
 					  mw_page_ceiling(tracer, task->call.arg[1]));
 
 	if (space->begun)
-		MW_NOTIFY(tracer, release, &space->target, event.range.addr, event.range.len_bytes, true);
+		MW_NOTIFY(tracer, release, &space->target, event.range.addr, event.range.len_bytes,
+			  true);
 	mw_tracer_send(tracer, &event);
 }
 
@@ -106,9 +110,11 @@ static void remember_exec_path(struct mw_task *task)
 	struct mw_tracee *process = task->process;
 
 	free(process->exec_path);
-	process->exec_path = geteuid() == 0 ? NULL
-					    : mw_proc_peek_text(task->tid,
-								task->call.arg[task->call.sys == MW_SYS_EXECVEAT]);
+	process->exec_path =
+		geteuid() == 0
+			? NULL
+			: mw_proc_peek_text(task->tid,
+					    task->call.arg[task->call.sys == MW_SYS_EXECVEAT]);
 }
 
 static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
@@ -149,7 +155,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 		call->sys = MW_SYS_NONE;
 	mw_task_resume(tracer, task, 0);
 
-	/* From here on the kernel works beside us. The thread's stack stays as it is until the exit. */
+	/* From here on the kernel works beside us. The thread's stack stays as it is until the
+	 * exit. */
 	if (unwind)
 		task->stack = mw_image_unwind(space->target.image, task->tid, &regs);
 	if (quick && sys == MW_SYS_MADVISE) {
@@ -161,7 +168,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	return call->sys != MW_SYS_NONE;
 }
 
-static void add_code(struct mw_tracer *tracer, struct mw_task *task, const struct mw_code_range *range)
+static void add_code(struct mw_tracer *tracer, struct mw_task *task,
+		     const struct mw_code_range *range)
 {
 	struct mw_space *space = task->process->space;
 
@@ -181,7 +189,8 @@ static void book_mmap(struct mw_tracer *tracer, struct mw_task *task)
 	event.flags = access_of(call->arg[2]) | (call->arg[3] & MAP_SHARED ? MW_F_SHARED : 0);
 	event.detail = mw_tracer_string(tracer, path);
 	if (call->arg[3] & MAP_FIXED)
-		mw_mappings_release(tracer, task->process->space, event.range.addr, event.range.len_bytes);
+		mw_mappings_release(tracer, task->process->space, event.range.addr,
+				    event.range.len_bytes);
 	mw_tracer_send(tracer, &event);
 	if (event.flags & MW_F_EXEC)
 		add_code(tracer, task,
@@ -223,9 +232,11 @@ static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
 
 	/* Shrinking, and since Linux 6.17 moving, may span mappings of several kinds, and holes. */
 	if (!find_region(tracer, task, old_addr, &region) || region.start > old_addr ||
-	    region.flags & MW_F_EXEC || (region.end < old_addr + kept_bytes && kept_bytes == event.range.len_bytes)) {
-		mw_mappings_resync(tracer, space,
-				   &(struct mw_cause){ task->stack, call->op, task->tid, true, MW_F_MORE });
+	    region.flags & MW_F_EXEC ||
+	    (region.end < old_addr + kept_bytes && kept_bytes == event.range.len_bytes)) {
+		mw_mappings_resync(
+			tracer, space,
+			&(struct mw_cause){ task->stack, call->op, task->tid, true, MW_F_MORE });
 		MW_SEND(tracer, .kind = MW_EV_TICK);
 		return;
 	}
@@ -249,7 +260,8 @@ static void book_mprotect(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_region region;
 	bool runs = call->arg[2] & PROT_EXEC;
 
-	/* Only maps knows how far the first goes, and which part of a file the second makes code. */
+	/* Only maps knows how far the first goes, and which part of a file the second makes code.
+	 */
 	if (call->arg[2] & (PROT_GROWSDOWN | PROT_GROWSUP) ||
 	    (runs && find_region(tracer, task, call->arg[0], &region) && region.detail)) {
 		resync(tracer, task, true);
@@ -259,7 +271,8 @@ static void book_mprotect(struct mw_tracer *tracer, struct mw_task *task)
 	mw_tracer_send(tracer, &event);
 	if (runs && event.range.len_bytes)
 		add_code(tracer, task,
-			 &(struct mw_code_range){ event.range.addr, event.range.len_bytes, .fd = -1 });
+			 &(struct mw_code_range){ event.range.addr, event.range.len_bytes,
+						  .fd = -1 });
 }
 
 static void book_success(struct mw_tracer *tracer, struct mw_task *task)
@@ -286,7 +299,8 @@ static void book_success(struct mw_tracer *tracer, struct mw_task *task)
 /* Such a call may have done part of its work before it failed. */
 static bool fails_halfway(const struct mw_call *call)
 {
-	return call->sys == MW_SYS_MPROTECT || (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_FIXED) ||
+	return call->sys == MW_SYS_MPROTECT ||
+	       (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_FIXED) ||
 	       (call->sys == MW_SYS_MREMAP && call->arg[3] & MREMAP_FIXED);
 }
 
@@ -298,9 +312,10 @@ static bool books_alone(const struct mw_task *task)
 	if (call->failed || task->call_booked)
 		return false;
 	if (call->sys == MW_SYS_MMAP)
-		return call->arg[3] & MAP_ANONYMOUS && !(call->arg[3] & (MAP_HUGETLB | MAP_FIXED)) &&
-		       !(call->arg[2] & PROT_EXEC);
-	return call->sys == MW_SYS_MPROTECT && !(call->arg[2] & ~(uint64_t)(PROT_READ | PROT_WRITE));
+		return call->arg[3] & MAP_ANONYMOUS &&
+		       !(call->arg[3] & (MAP_HUGETLB | MAP_FIXED)) && !(call->arg[2] & PROT_EXEC);
+	return call->sys == MW_SYS_MPROTECT &&
+	       !(call->arg[2] & ~(uint64_t)(PROT_READ | PROT_WRITE));
 }
 
 void mw_call_book(struct mw_tracer *tracer, struct mw_task *task)
@@ -330,7 +345,8 @@ void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_statm statm;
 
 	if (!task->call_running || task->call.sys != MW_SYS_MMAP || task->call.arg[3] & MAP_FIXED ||
-	    task->call_booked || space->calls_running != 1 || !mw_statm_read(tracer, space, &statm) ||
+	    task->call_booked || space->calls_running != 1 ||
+	    !mw_statm_read(tracer, space, &statm) ||
 	    statm.size_bytes < mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid) +
 				       task->call.arg[1])
 		return;

@@ -1,4 +1,5 @@
-/* After an attach: finds through /proc the threads, children, execs and exits that no stop told of. */
+/* After an attach: finds through /proc the threads, children, execs and exits that no stop told of.
+ */
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
 
@@ -50,7 +51,8 @@ bool mw_census_threads(struct mw_tracer *tracer, struct mw_tracee *process)
 	}
 	for (struct mw_task *task = process->tasks, *next; task; task = next) {
 		next = task->next;
-		if (!task->seized && !(task->exiting && tracer->holds_tasks) && (task->tid == process->pid || !mw_map_find(&listed, (uint64_t)task->tid)) &&
+		if (!task->seized && !(task->exiting && tracer->holds_tasks) &&
+		    (task->tid == process->pid || !mw_map_find(&listed, (uint64_t)task->tid)) &&
 		    !is_living(task->tid))
 			mw_task_remove(tracer, task);
 	}
@@ -78,8 +80,9 @@ void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_tracee *pro
 static void poll_maps(struct mw_tracer *tracer, struct mw_space *space)
 {
 	space->untraced_gap = true;
-	mw_mappings_resync(tracer, space,
-			   &(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_NOT_TRACED) });
+	mw_mappings_resync(
+		tracer, space,
+		&(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_NOT_TRACED) });
 }
 
 static void begin_running(struct mw_tracer *tracer, struct mw_space *space)
@@ -92,14 +95,16 @@ static void begin_running(struct mw_tracer *tracer, struct mw_space *space)
 static void add_child(struct mw_tracer *tracer, struct mw_tracee *parent, pid_t pid)
 {
 	/* The child of a vfork has nothing of its own until it executes. */
-	if (syscall(SYS_kcmp, parent->space->target.tid, pid, KCMP_VM, 0, 0) == 0 || !is_living(pid))
+	if (syscall(SYS_kcmp, parent->space->target.tid, pid, KCMP_VM, 0, 0) == 0 ||
+	    !is_living(pid))
 		return;
 
 	bool copy = parent->space->begun && mw_proc_stack_start(pid) == parent->space->stack_start;
 
 	mw_space_drain(tracer, parent->space);
 
-	struct mw_tracee *child = mw_process_add(tracer, pid, parent, parent->pid, copy ? MW_F_FORKED : 0);
+	struct mw_tracee *child =
+		mw_process_add(tracer, pid, parent, parent->pid, copy ? MW_F_FORKED : 0);
 
 	mw_census_threads(tracer, child);
 	if (copy) {
@@ -178,7 +183,8 @@ void mw_census_maps(struct mw_tracer *tracer, bool all)
 			continue;
 		}
 		if (space->calls_running ||
-		    (!all && statm.size_bytes == mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid)))
+		    (!all && statm.size_bytes == mw_core_mapped_bytes(tracer->setup.feed->core,
+								      space->target.pid)))
 			continue;
 		if (mw_proc_stack_start(space->target.tid) == space->stack_start)
 			poll_maps(tracer, space);

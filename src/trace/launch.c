@@ -66,8 +66,10 @@ static bool run_to_exec(pid_t pid, int *status)
 
 		if (event == PTRACE_EVENT_EXEC)
 			return true;
-		/* A Ctrl-Z in these microseconds is dropped: nobody could tell the shell of it yet. */
-		ptrace(PTRACE_CONT, pid, 0, event || WSTOPSIG(*status) == SIGTSTP ? 0L : (long)WSTOPSIG(*status));
+		/* A Ctrl-Z in these microseconds is dropped: nobody could tell the shell of it yet.
+		 */
+		ptrace(PTRACE_CONT, pid, 0,
+		       event || WSTOPSIG(*status) == SIGTSTP ? 0L : (long)WSTOPSIG(*status));
 	}
 	return false;
 }
@@ -80,7 +82,10 @@ static struct mw_error *explain_exec(const char *name, int cause)
 		return mw_error_new(0, "check its #! line, or the loader that it was linked for",
 				    "cannot run %s: its interpreter was not found", name);
 	if (cause == ENOENT)
-		return mw_error_new(0, strchr(name, '/') ? "check the path" : "check the spelling and PATH, or give its path",
+		return mw_error_new(0,
+				    strchr(name, '/')
+					    ? "check the path"
+					    : "check the spelling and PATH, or give its path",
 				    "cannot run %s: command not found", name);
 	if (cause == EACCES)
 		remedy = "check that it is a file that you may execute (chmod +x)";
@@ -103,12 +108,14 @@ static struct mw_error *start(const struct mw_launch_request *request, const int
 
 	launch->pid = fork();
 	if (launch->pid < 0)
-		return mw_error_new(errno, "raise the limit on processes (ulimit -u)", "cannot start the command");
+		return mw_error_new(errno, "raise the limit on processes (ulimit -u)",
+				    "cannot start the command");
 	if (!launch->pid) {
 		close(gate[1]);
 		become_command(request, gate[0], outcome);
 	}
-	if (ptrace(PTRACE_SEIZE, launch->pid, 0, MW_PTRACE_OPTIONS | (request->use_filter ? filter_options : 0)) != 0) {
+	if (ptrace(PTRACE_SEIZE, launch->pid, 0,
+		   MW_PTRACE_OPTIONS | (request->use_filter ? filter_options : 0)) != 0) {
 		struct mw_error *error = mw_refusal_explain(launch->pid, errno);
 
 		mw_launch_cancel(launch);
@@ -119,7 +126,8 @@ static struct mw_error *start(const struct mw_launch_request *request, const int
 		launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 		if (outcome->exec_failure)
 			return explain_exec(request->argv[0], outcome->exec_failure);
-		return mw_error_new(0, NULL, "%s was ended before it could start", request->argv[0]);
+		return mw_error_new(0, NULL, "%s was ended before it could start",
+				    request->argv[0]);
 	}
 	launch->filter_refusal = outcome->filter_refusal;
 	launch->filtered = request->use_filter && !launch->filter_refusal;
@@ -134,10 +142,11 @@ struct mw_error *mw_launch(const struct mw_launch_request *request, struct mw_la
 
 	*launch = (struct mw_launch){ .argv = request->argv };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
-		return mw_error_new(errno, "raise the limit on open files (ulimit -n)", "cannot start the command");
+		return mw_error_new(errno, "raise the limit on open files (ulimit -n)",
+				    "cannot start the command");
 
-	struct outcome *outcome =
-		mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct outcome *outcome = mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE,
+				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	if (outcome == MAP_FAILED)
 		mw_alloc_fail();

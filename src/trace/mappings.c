@@ -15,7 +15,8 @@ struct resync {
 	MW_VEC(struct mw_vma) code;
 };
 
-void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t addr, uint64_t len_bytes)
+void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t addr,
+			 uint64_t len_bytes)
 {
 	struct mw_region region = { .end = addr };
 
@@ -33,7 +34,8 @@ void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint6
 		MW_NOTIFY(tracer, release, &space->target, addr, len_bytes, false);
 }
 
-static void send_range(const struct resync *resync, struct mw_event event, uint64_t start, uint64_t end)
+static void send_range(const struct resync *resync, struct mw_event event, uint64_t start,
+		       uint64_t end)
 {
 	event.op = (uint8_t)resync->cause->op;
 	event.flags |= resync->cause->flags;
@@ -44,10 +46,12 @@ static void send_range(const struct resync *resync, struct mw_event event, uint6
 	mw_tracer_send(resync->tracer, &event);
 }
 
-static bool next_region(const struct resync *resync, uint64_t addr, uint64_t end, struct mw_region *region)
+static bool next_region(const struct resync *resync, uint64_t addr, uint64_t end,
+			struct mw_region *region)
 {
 	return addr < end &&
-	       mw_core_region(resync->tracer->setup.feed->core, resync->space->target.pid, addr, region) &&
+	       mw_core_region(resync->tracer->setup.feed->core, resync->space->target.pid, addr,
+			      region) &&
 	       region->start < end;
 }
 
@@ -64,7 +68,8 @@ static void drop_range(const struct resync *resync, uint64_t start, uint64_t end
 	}
 }
 
-static void add_range(const struct resync *resync, const struct mw_vma *vma, uint64_t start, uint64_t end)
+static void add_range(const struct resync *resync, const struct mw_vma *vma, uint64_t start,
+		      uint64_t end)
 {
 	const struct mw_tracer *tracer = resync->tracer;
 	struct mw_space *space = resync->space;
@@ -120,7 +125,8 @@ static void match_vma(struct resync *resync, const struct mw_vma *vma)
 			changed = true;
 		} else if ((region.flags ^ vma->flags) & ACCESS) {
 			send_range(resync,
-				   (struct mw_event){ .kind = MW_EV_PROTECT, .flags = vma->flags & ACCESS },
+				   (struct mw_event){ .kind = MW_EV_PROTECT,
+						      .flags = vma->flags & ACCESS },
 				   from, to);
 		}
 	}
@@ -133,15 +139,15 @@ static void match_vma(struct resync *resync, const struct mw_vma *vma)
 static void add_code(const struct resync *resync, const struct mw_vma *vma)
 {
 	struct mw_target *target = &resync->space->target;
-	const struct mw_code_range range = { vma->start, vma->end - vma->start,
-					     vma->offset, -1,
-					     *vma->name ? vma->name : NULL, vma->device,
+	const struct mw_code_range range = { vma->start, vma->end - vma->start,         vma->offset,
+					     -1,         *vma->name ? vma->name : NULL, vma->device,
 					     vma->inode };
 
 	mw_image_map(target->image, target->tid, &range);
 	if (resync->space->begun)
-		MW_NOTIFY(resync->tracer, code, target, resync->cause->stopped ? resync->cause->tid : 0,
-			  range.addr, range.len_bytes);
+		MW_NOTIFY(resync->tracer, code, target,
+			  resync->cause->stopped ? resync->cause->tid : 0, range.addr,
+			  range.len_bytes);
 }
 
 /* Unseen calls may have moved the break; its page is all that matters. */
@@ -180,7 +186,8 @@ static bool run(struct resync *resync)
 	return true;
 }
 
-bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_space *space, const struct mw_cause *cause)
+bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_space *space,
+			const struct mw_cause *cause)
 {
 	return run(&(struct resync){ .tracer = tracer, .space = space, .cause = cause });
 }
@@ -190,18 +197,20 @@ static void give_up_on_mappings(struct mw_tracer *tracer, const struct mw_space 
 	static const enum mw_metric lost[] = { MW_MAPPED, MW_WRITABLE, MW_BRK, MW_PSS };
 
 	for (size_t i = 0; i < MW_COUNT(lost); i++)
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)lost[i], .flags = MW_F_MISSING,
-			.pid = space->target.pid);
+		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)lost[i],
+			.flags = MW_F_MISSING, .pid = space->target.pid);
 	mw_run_mark_inexact(tracer);
-	mw_feed_warn(tracer->setup.feed, space->target.pid, "unreadable",
-		     "The mappings of a process could not be read (%s), so only its RSS is measured. A program that you may run but not read needs root.",
-		     strerror(errno));
+	mw_feed_warn(
+		tracer->setup.feed, space->target.pid, "unreadable",
+		"The mappings of a process could not be read (%s), so only its RSS is measured. A program that you may run but not read needs root.",
+		strerror(errno));
 }
 
 void mw_mappings_load(struct mw_tracer *tracer, struct mw_space *space, const char *label)
 {
 	const struct mw_cause cause = { .stack = mw_tracer_label(tracer, label) };
-	struct resync resync = { tracer, space, &cause, .stack_is_old = !strcmp(label, MW_LABEL_BEFORE_ATTACH) };
+	struct resync resync = { tracer, space, &cause,
+				 .stack_is_old = !strcmp(label, MW_LABEL_BEFORE_ATTACH) };
 	struct mw_statm statm;
 
 	space->brk_start = mw_proc_brk_start(space->target.tid);
@@ -210,14 +219,17 @@ void mw_mappings_load(struct mw_tracer *tracer, struct mw_space *space, const ch
 	errno = 0;
 	if (!run(&resync) && errno && errno != ENOENT && errno != ESRCH)
 		give_up_on_mappings(tracer, space);
-	space->untraced_gap = tracer->attached && (!tracer->exact || strcmp(label, MW_LABEL_IMAGE) != 0);
+	space->untraced_gap =
+		tracer->attached && (!tracer->exact || strcmp(label, MW_LABEL_IMAGE) != 0);
 	if (mw_statm_read(tracer, space, &statm))
 		mw_rss_send(tracer, space, statm.rss_bytes);
 }
 
-static int64_t gap_bytes(const struct mw_tracer *tracer, const struct mw_space *space, uint64_t size_bytes)
+static int64_t gap_bytes(const struct mw_tracer *tracer, const struct mw_space *space,
+			 uint64_t size_bytes)
 {
-	return (int64_t)(size_bytes - mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid));
+	return (int64_t)(size_bytes -
+			 mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid));
 }
 
 void mw_mappings_verify(struct mw_tracer *tracer, struct mw_space *space, uint64_t size_bytes)
@@ -230,11 +242,13 @@ void mw_mappings_verify(struct mw_tracer *tracer, struct mw_space *space, uint64
 
 	const char *label = space->untraced_gap ? MW_LABEL_NOT_TRACED : MW_LABEL_UNEXPLAINED;
 
-	if (!mw_mappings_resync(tracer, space, &(struct mw_cause){ .stack = mw_tracer_label(tracer, label) }) &&
+	if (!mw_mappings_resync(tracer, space,
+				&(struct mw_cause){ .stack = mw_tracer_label(tracer, label) }) &&
 	    errno == EACCES)
 		mw_run_mark_inexact(tracer);
 	/* What maps cannot explain either is not worth a reading at every call. */
-	space->size_gap_bytes = mw_statm_read(tracer, space, &statm) && statm.size_bytes == size_bytes
-					? gap_bytes(tracer, space, size_bytes)
-					: 0;
+	space->size_gap_bytes =
+		mw_statm_read(tracer, space, &statm) && statm.size_bytes == size_bytes
+			? gap_bytes(tracer, space, size_bytes)
+			: 0;
 }

@@ -46,18 +46,20 @@ struct mw_observer {
 	/* The child's one thread is in its first stop; if tid is 0, it is running. */
 	void (*fork)(struct mw_observer *observer, struct mw_target *parent,
 		     struct mw_target *child, pid_t tid);
-	/* For each thread, after `begin` (while it is stopped, if any are) and `fork` too; `alive` is false when it has ended. */
+	/* For each thread, after `begin` (while it is stopped, if any are) and `fork` too; `alive`
+	 * is false when it has ended. */
 	void (*thread)(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		       bool alive);
-	/* tid is at the exit of the call that made the range executable; other threads run. In light mode the range is found later, and tid is 0. */
+	/* tid is at the exit of the call that made the range executable; other threads run. In
+	 * light mode the range is found later, and tid is 0. */
 	void (*code)(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		     uint64_t addr, uint64_t len_bytes);
 	/* The range is unmapped or replaced, or (with keeps_mapping) its pages are discarded. */
 	void (*release)(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
 			uint64_t len_bytes, bool keeps_mapping);
 	/*
-	 * The tracer has read the RSS: on its timer, before a detach, or (may_shrink) while it holds
-	 * a thread that is about to release pages, execute or exit.
+	 * The tracer has read the RSS: on its timer, before a detach, or (may_shrink) while it
+	 * holds a thread that is about to release pages, execute or exit.
 	 */
 	void (*resident)(struct mw_observer *observer, struct mw_target *target, uint64_t rss_bytes,
 			 bool may_shrink);

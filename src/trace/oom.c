@@ -66,7 +66,9 @@ static uint64_t cgroup_kills(const struct cgroup *cgroup)
 
 static uint64_t *known_kills(struct mw_oom *oom, const struct cgroup *cgroup)
 {
-	return &mw_map_put(&oom->cgroup_kills, mw_hash_bytes(cgroup->folder, strlen(cgroup->folder)))->number;
+	return &mw_map_put(&oom->cgroup_kills,
+			   mw_hash_bytes(cgroup->folder, strlen(cgroup->folder)))
+			->number;
 }
 
 void mw_oom_watch(struct mw_oom *oom, const char *cgroups)
@@ -89,8 +91,8 @@ static uint64_t find_limit(struct cgroup *cgroup)
 	     end = strrchr(folder, '/')) {
 		*end = '\0';
 
-		uint64_t limit =
-			read_field(folder, cgroup->legacy ? "memory.limit_in_bytes" : "memory.max", "", 0);
+		uint64_t limit = read_field(
+			folder, cgroup->legacy ? "memory.limit_in_bytes" : "memory.max", "", 0);
 
 		if (limit && limit < lowest) {
 			lowest = limit;
@@ -100,8 +102,8 @@ static uint64_t find_limit(struct cgroup *cgroup)
 	return lowest;
 }
 
-void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid, const char *cgroups,
-		    bool seen_killed)
+void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
+		    const char *cgroups, bool seen_killed)
 {
 	if (read_field("/proc", "vmstat", "oom_kill ", 0) <= oom->system_kills)
 		return;
@@ -126,8 +128,9 @@ void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
 			     pid, folder[cgroup.root_len] ? folder + cgroup.root_len : "/",
 			     mw_show_size((int64_t)limit).text);
 	else
-		mw_feed_warn(feed, pid, "oom-kill",
-			     "The OOM killer %s process %d. No cgroup limit is in sight; the machine has %s.",
-			     verb, pid,
-			     mw_show_size(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)).text);
+		mw_feed_warn(
+			feed, pid, "oom-kill",
+			"The OOM killer %s process %d. No cgroup limit is in sight; the machine has %s.",
+			verb, pid,
+			mw_show_size(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)).text);
 }

@@ -6,7 +6,7 @@
 #include "util/map.h"
 
 struct mw_oom {
-	uint64_t system_kills;	    /* Those before the run, and those accounted for. */
+	uint64_t system_kills;      /* Those before the run, and those accounted for. */
 	struct mw_map cgroup_kills; /* The same, by a hash of the cgroup's folder. */
 };
 
@@ -14,7 +14,7 @@ struct mw_oom {
 void mw_oom_watch(struct mw_oom *oom, const char *cgroups);
 
 /* For a process that was killed, or that vanished unseen: warns if the OOM killer did it. */
-void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid, const char *cgroups,
-		    bool seen_killed);
+void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
+		    const char *cgroups, bool seen_killed);
 
 #endif

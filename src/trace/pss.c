@@ -2,7 +2,8 @@
 #include "trace/state.h"
 
 #define PERIOD_NS (20 * MW_MS)
-#define GROWTH_DIVISOR 50 /* A release is worth a sample if the peak may have risen by this part. */
+#define GROWTH_DIVISOR 50 /* A release is worth a sample if the peak may have risen by this part.  \
+			   */
 
 static bool is_losing_pages(const struct mw_space *space)
 {
@@ -33,7 +34,8 @@ void mw_pss_sample(struct mw_tracer *tracer)
 {
 	uint64_t sum_bytes = 0;
 
-	/* A share that one process gives up goes to the others: read before them, it counts twice. */
+	/* A share that one process gives up goes to the others: read before them, it counts twice.
+	 */
 	tracer->values.count = 0;
 	for (int losers = 0; losers <= 1; losers++) {
 		for (size_t i = 0; i < tracer->spaces.count; i++) {
@@ -68,14 +70,16 @@ static uint64_t likely_bytes(const struct mw_tracer *tracer)
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
 		const struct mw_space *space = tracer->spaces.items[i];
 
-		sum_bytes += space->rss_bytes > space->rss_at_pss_bytes
-				     ? space->pss_bytes + (space->rss_bytes - space->rss_at_pss_bytes)
-				     : MW_MIN(space->pss_bytes, space->rss_bytes);
+		sum_bytes +=
+			space->rss_bytes > space->rss_at_pss_bytes
+				? space->pss_bytes + (space->rss_bytes - space->rss_at_pss_bytes)
+				: MW_MIN(space->pss_bytes, space->rss_bytes);
 	}
 	return sum_bytes;
 }
 
-void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *space, uint64_t release_bytes)
+void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *space,
+			   uint64_t release_bytes)
 {
 	uint64_t margin_bytes = tracer->pss_peak_bytes / GROWTH_DIVISOR;
 	uint64_t worth_bytes = tracer->pss_peak_bytes + margin_bytes;

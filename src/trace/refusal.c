@@ -22,8 +22,8 @@ static struct mw_error *already_traced(pid_t pid, pid_t tracer)
 	MW_FREED char *name = mw_proc_read(tracer, "comm", NULL);
 
 	return mw_error_new(0, "detach that tracer first, or use --light, which needs no ptrace",
-			    CANNOT "it is already traced by process %d (%.*s)", (int)pid, (int)tracer,
-			    name ? (int)strcspn(name, "\n") : 1, name ? name : "?");
+			    CANNOT "it is already traced by process %d (%.*s)", (int)pid,
+			    (int)tracer, name ? (int)strcspn(name, "\n") : 1, name ? name : "?");
 }
 
 /* The kernel gives the files of a process that is not dumpable to root. */
@@ -46,8 +46,9 @@ static struct mw_error *refused_by_yama(pid_t pid, uint64_t level)
 	};
 	size_t index = MW_MIN(level, MW_COUNT(rules)) - 1;
 
-	return mw_error_new(0, remedies[index], "cannot trace process %d: Yama's ptrace_scope is %u, so %s",
-			    (int)pid, (unsigned)level, rules[index]);
+	return mw_error_new(0, remedies[index],
+			    "cannot trace process %d: Yama's ptrace_scope is %u, so %s", (int)pid,
+			    (unsigned)level, rules[index]);
 }
 
 struct mw_error *mw_refusal_explain(pid_t pid, int cause)
@@ -56,16 +57,23 @@ struct mw_error *mw_refusal_explain(pid_t pid, int cause)
 	uid_t self = getuid();
 
 	if (!mw_proc_status(pid, &status))
-		return mw_error_new(0, "check the id with ps or pgrep; in a container, ids differ from the host's",
-				    CANNOT "there is no such process", (int)pid);
-	if (self != 0 && (status.uid != self || status.effective_uid != self || status.saved_uid != self))
+		return mw_error_new(
+			0,
+			"check the id with ps or pgrep; in a container, ids differ from the host's",
+			CANNOT "there is no such process", (int)pid);
+	if (self != 0 &&
+	    (status.uid != self || status.effective_uid != self || status.saved_uid != self))
 		return mw_error_new(0, "run memwatch as that user, or with sudo",
 				    CANNOT "it belongs to another user (uid %u)", (int)pid,
-				    (unsigned)(status.uid != self ? status.uid : status.effective_uid != self ? status.effective_uid : status.saved_uid));
+				    (unsigned)(status.uid != self             ? status.uid
+					       : status.effective_uid != self ? status.effective_uid
+									      : status.saved_uid));
 	if (self != 0 && is_undumpable(pid, &status))
-		return mw_error_new(0, "run memwatch with sudo, or launch the program with memwatch -- COMMAND",
-				    CANNOT "it is not dumpable: it changed its ids, or asked not to be looked into",
-				    (int)pid);
+		return mw_error_new(
+			0, "run memwatch with sudo, or launch the program with memwatch -- COMMAND",
+			CANNOT
+			"it is not dumpable: it changed its ids, or asked not to be looked into",
+			(int)pid);
 	if (status.tracer && cause == EPERM)
 		return already_traced(pid, status.tracer);
 
@@ -73,8 +81,10 @@ struct mw_error *mw_refusal_explain(pid_t pid, int cause)
 
 	if (cause == EPERM && (level >= 3 || (level && self != 0)))
 		return refused_by_yama(pid, level);
-	return mw_error_new(cause, "a container needs --cap-add=SYS_PTRACE; a security module or seccomp profile may also forbid it",
-			    "cannot trace process %d", (int)pid);
+	return mw_error_new(
+		cause,
+		"a container needs --cap-add=SYS_PTRACE; a security module or seccomp profile may also forbid it",
+		"cannot trace process %d", (int)pid);
 }
 
 /* A process lives as long as any of its threads. Returns one, or 0. */
@@ -99,23 +109,27 @@ struct mw_error *mw_refusal_check(pid_t pid, bool will_seize)
 	if (!mw_proc_status(pid, &status))
 		return mw_refusal_explain(pid, ESRCH);
 	if (pid == getpid())
-		return mw_error_new(0, "name another process", CANNOT "it is memwatch itself", (int)pid);
+		return mw_error_new(0, "name another process", CANNOT "it is memwatch itself",
+				    (int)pid);
 	if (status.tgid != pid) {
-		MW_FREED char *remedy = mw_format("use -p %d, with --by thread to tell its threads apart", (int)status.tgid);
+		MW_FREED char *remedy = mw_format(
+			"use -p %d, with --by thread to tell its threads apart", (int)status.tgid);
 
 		return mw_error_new(0, remedy, "cannot attach to %d: it is a thread of process %d",
 				    (int)pid, (int)status.tgid);
 	}
 	if (mw_proc_is_kernel_thread(pid))
 		return mw_error_new(0, "for the kernel's memory, see /proc/meminfo and slabtop",
-				    CANNOT "it is a kernel thread, and has no memory of its own", (int)pid);
+				    CANNOT "it is a kernel thread, and has no memory of its own",
+				    (int)pid);
 
 	pid_t tid = living_thread(pid);
 
 	if (!tid)
-		return mw_error_new(0, "its memory is gone; to see a whole run, use memwatch -- COMMAND",
-				    CANNOT "it is a zombie, which has ended and waits for its parent %d",
-				    (int)pid, (int)status.parent);
+		return mw_error_new(
+			0, "its memory is gone; to see a whole run, use memwatch -- COMMAND",
+			CANNOT "it is a zombie, which has ended and waits for its parent %d",
+			(int)pid, (int)status.parent);
 
 	MW_CLOSED int maps = mw_proc_open(tid, "maps");
 

@@ -12,7 +12,8 @@
 
 #define DRIFT_DIVISOR 100 /* A split is renewed when it is off by one part in this many. */
 #define MISSED_PEAK_DIVISOR 50
-#define COUNTER_SLACK_BYTES (UINT64_C(1) << 20) /* The kernel's counters lag by some pages per CPU. */
+#define COUNTER_SLACK_BYTES                                                                        \
+	(UINT64_C(1) << 20) /* The kernel's counters lag by some pages per CPU. */
 #define OTHERS_STALE_NS (200 * MW_US)
 
 bool mw_statm_read(const struct mw_tracer *tracer, struct mw_space *space, struct mw_statm *statm)
@@ -25,8 +26,9 @@ bool mw_statm_read(const struct mw_tracer *tracer, struct mw_space *space, struc
 		space->statm_tid = space->target.tid;
 		space->statm = mw_proc_open(space->target.tid, "statm");
 		if (space->statm < 0 && (errno == EMFILE || errno == ENFILE))
-			mw_feed_warn(tracer->setup.feed, 0, "no-descriptors",
-				     "memwatch ran out of descriptors, so resident memory is missing for some processes. Raise the limit (ulimit -n).");
+			mw_feed_warn(
+				tracer->setup.feed, 0, "no-descriptors",
+				"memwatch ran out of descriptors, so resident memory is missing for some processes. Raise the limit (ulimit -n).");
 	}
 
 	ssize_t len = pread(space->statm, text, sizeof(text) - 1, 0);
@@ -51,10 +53,12 @@ static void note_rss(struct mw_tracer *tracer, struct mw_space *space, uint64_t 
 
 void mw_rss_send(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes)
 {
-	if (rss_bytes == space->rss_bytes && rss_bytes == mw_core_rss_bytes(tracer->setup.feed->core, space->target.pid))
+	if (rss_bytes == space->rss_bytes &&
+	    rss_bytes == mw_core_rss_bytes(tracer->setup.feed->core, space->target.pid))
 		return;
 	note_rss(tracer, space, rss_bytes);
-	MW_SEND(tracer, .kind = MW_EV_RSS, .pid = space->target.pid, .amount.bytes = (int64_t)rss_bytes);
+	MW_SEND(tracer, .kind = MW_EV_RSS, .pid = space->target.pid,
+		.amount.bytes = (int64_t)rss_bytes);
 }
 
 /* Walks the regions in step with the runs of resident pages. */
@@ -69,9 +73,11 @@ struct split {
 /* Pages of hugetlbfs are present, but no part of RSS. */
 static bool is_hugetlb(const struct split *split)
 {
-	const char *name = mw_stacks_string(split->tracer->setup.feed->stacks, split->region.detail);
+	const char *name =
+		mw_stacks_string(split->tracer->setup.feed->stacks, split->region.detail);
 
-	return name && (mw_text_starts(name, "/anon_hugepage") || mw_text_starts(name, "/dev/hugepages/"));
+	return name &&
+	       (mw_text_starts(name, "/anon_hugepage") || mw_text_starts(name, "/dev/hugepages/"));
 }
 
 static void close_region(struct split *split)
@@ -83,8 +89,8 @@ static void close_region(struct split *split)
 		MW_VEC_PUSH(&tracer->values, split->resident_bytes);
 	}
 	split->resident_bytes = 0;
-	split->has_region =
-		mw_core_region(tracer->setup.feed->core, split->pid, split->region.end, &split->region);
+	split->has_region = mw_core_region(tracer->setup.feed->core, split->pid, split->region.end,
+					   &split->region);
 }
 
 static void take_run(void *context, uint64_t start, uint64_t end)
@@ -135,7 +141,8 @@ void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space)
 			.amount.bytes = (int64_t)statm.rss_bytes, .values = tracer->values.items,
 			.value_count = (uint32_t)tracer->values.count);
 	}
-	space->scan_gap_bytes = (int64_t)(space->rss_bytes - mw_core_scanned_bytes(core, split.pid));
+	space->scan_gap_bytes =
+		(int64_t)(space->rss_bytes - mw_core_scanned_bytes(core, split.pid));
 	/* A gap that came from growth during the scan is for the next one to close. */
 	if (pages && space->rss_bytes != before_bytes)
 		space->scan_gap_bytes = 0;
@@ -152,8 +159,7 @@ static bool has_drifted(const struct mw_tracer *tracer, const struct mw_space *s
 /* Whether it is not in the middle of losing pages that the ledger still has. */
 static bool is_steady(const struct mw_space *space)
 {
-	return space->living_count && !space->execs_running &&
-	       !space->releases_running;
+	return space->living_count && !space->execs_running && !space->releases_running;
 }
 
 static void scan_drifted(struct mw_tracer *tracer, const struct mw_space *stopped)
@@ -161,8 +167,7 @@ static void scan_drifted(struct mw_tracer *tracer, const struct mw_space *stoppe
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
 		struct mw_space *space = tracer->spaces.items[i];
 
-		if ((space == stopped || is_steady(space)) &&
-		    has_drifted(tracer, space))
+		if ((space == stopped || is_steady(space)) && has_drifted(tracer, space))
 			mw_rss_scan(tracer, space);
 	}
 	tracer->peak_unsplit = false;
@@ -192,7 +197,8 @@ static void read_all(struct mw_tracer *tracer, struct mw_space *stopped, uint64_
 	}
 	for (size_t i = 0; i < tracer->spaces.count; i++)
 		if (tracer->spaces.items[i]->fresh_rss_bytes != UINT64_MAX)
-			mw_rss_send(tracer, tracer->spaces.items[i], tracer->spaces.items[i]->fresh_rss_bytes);
+			mw_rss_send(tracer, tracer->spaces.items[i],
+				    tracer->spaces.items[i]->fresh_rss_bytes);
 	tracer->others_read_ns = mw_now_ns();
 	mw_allowance_spend(&tracer->rss_time, start_ns, tracer->others_read_ns - start_ns);
 }
@@ -224,10 +230,11 @@ static void check_high_water(struct mw_tracer *tracer, struct mw_space *space)
 	if (tracer->attached || !mw_proc_status(space->target.tid, &status) ||
 	    status.rss_peak_bytes <= seen + MW_MAX(seen / MISSED_PEAK_DIVISOR, COUNTER_SLACK_BYTES))
 		return;
-	mw_feed_warn(tracer->setup.feed, space->target.pid, "missed-peak",
-		     "Process %d reached %s resident, says the kernel, but only %s was seen: pages left it without a call of its own. The time and split of that peak are unknown.",
-		     (int)space->target.pid, mw_show_size((int64_t)status.rss_peak_bytes).text,
-		     mw_show_size((int64_t)seen).text);
+	mw_feed_warn(
+		tracer->setup.feed, space->target.pid, "missed-peak",
+		"Process %d reached %s resident, says the kernel, but only %s was seen: pages left it without a call of its own. The time and split of that peak are unknown.",
+		(int)space->target.pid, mw_show_size((int64_t)status.rss_peak_bytes).text,
+		mw_show_size((int64_t)seen).text);
 	if (tracer->spaces.count == 1)
 		mw_rss_send(tracer, space, status.rss_peak_bytes);
 	else
@@ -277,7 +284,8 @@ void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns)
 	read_running(tracer);
 
 	/* The split of a rising peak is kept fresh, since the OOM killer gives no notice. */
-	struct mw_allowance *time = tracer->peak_unsplit ? &tracer->peak_scan_time : &tracer->idle_scan_time;
+	struct mw_allowance *time =
+		tracer->peak_unsplit ? &tracer->peak_scan_time : &tracer->idle_scan_time;
 
 	now_ns = mw_now_ns();
 	if (mw_allowance_left(time, now_ns)) {

@@ -26,7 +26,8 @@ void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
 		MW_VEC_PUSH(&tracer->values, mw_tracer_string(tracer, text + at));
 }
 
-void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pid, char *const *argv)
+void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pid,
+		  char *const *argv)
 {
 	struct utsname system = { 0 };
 
@@ -47,7 +48,8 @@ void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pi
 void mw_run_mark_inexact(struct mw_tracer *tracer)
 {
 	for (unsigned metric = MW_MAPPED; !tracer->inexact && metric <= MW_BRK; metric++)
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric, .flags = MW_F_ESTIMATE);
+		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric,
+			.flags = MW_F_ESTIMATE);
 	tracer->inexact = true;
 }
 
@@ -74,7 +76,8 @@ void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_tracee *p
 	else if (getxattr(path, "security.capability", NULL, 0) > 0)
 		wish = "has file capabilities";
 	if (wish)
-		mw_feed_warn(tracer->setup.feed, process->pid, "privileges",
-			     "%s %s, but a program traced by an ordinary user gains no privileges. Run memwatch as root if it needs them.",
-			     path, wish);
+		mw_feed_warn(
+			tracer->setup.feed, process->pid, "privileges",
+			"%s %s, but a program traced by an ordinary user gains no privileges. Run memwatch as root if it needs them.",
+			path, wish);
 }

@@ -17,7 +17,7 @@ struct mw_space {
 	struct mw_target target;
 	struct mw_tracee *users; /* Its processes, oldest first; the first gives target.pid. */
 	size_t task_count, living_count; /* Living tasks have not reached their exit stop. */
-	bool begun;			 /* The observers know it. */
+	bool begun;                      /* The observers know it. */
 	int statm;
 	pid_t statm_tid;
 	uint64_t brk_start, brk, stack_start;
@@ -31,7 +31,7 @@ struct mw_space {
 	bool unsettled; /* A munmap is booked, and may not have been carried out yet. */
 
 	int64_t size_gap_bytes; /* VmSize less the ledger, as the last reading of maps left it. */
-	bool untraced_gap;	/* Calls may have gone unseen since maps was last read. */
+	bool untraced_gap;      /* Calls may have gone unseen since maps was last read. */
 	uint64_t rss_bytes, most_rss_bytes, fresh_rss_bytes;
 	int64_t scan_gap_bytes; /* RSS less the regions' sum, just after the last scan. */
 	uint64_t pss_bytes, rss_at_pss_bytes;
@@ -44,10 +44,10 @@ struct mw_tracee {
 	struct mw_space *space; /* NULL if it is followed but not measured. */
 	struct mw_tracee *next_user;
 	struct mw_task *tasks;
-	bool root;	  /* The command, or named with -p. */
-	bool execed;	  /* It is between the exec event and the end of that call. */
-	char *cgroup;	  /* The text of /proc/PID/cgroup, for roots and for the killed. */
-	char *exec_path;  /* What it last passed to execve. */
+	bool root;       /* The command, or named with -p. */
+	bool execed;     /* It is between the exec event and the end of that call. */
+	char *cgroup;    /* The text of /proc/PID/cgroup, for roots and for the killed. */
+	char *exec_path; /* What it last passed to execve. */
 };
 
 /* A thread. */
@@ -57,17 +57,17 @@ struct mw_task {
 	struct mw_task *next, *previous, *next_waiting;
 	bool seized;
 	bool exiting;
-	bool held;		   /* We have taken its stop, and have yet to resume it. */
+	bool held;                  /* We have taken its stop, and have yet to resume it. */
 	bool parked, group_stopped; /* Held by a halt. */
-	bool newborn;		   /* It has not had its first stop. */
-	pid_t forked_from;	   /* Of the first thread of a copy, until that stop. */
+	bool newborn;               /* It has not had its first stop. */
+	pid_t forked_from;          /* Of the first thread of a copy, until that stop. */
 	mw_string_id name;
 
 	struct mw_call call; /* sys is MW_SYS_NONE between calls that matter. */
 	bool waits_turn;
 	bool call_running, call_is_exec; /* It counts in calls_running, or in execs_running. */
-	bool call_releases; /* It counts in releases_running too. */
-	bool call_booked;    /* Its mappings were read from maps while it ran. */
+	bool call_releases;              /* It counts in releases_running too. */
+	bool call_booked;                /* Its mappings were read from maps while it ran. */
 	mw_stack_id stack;
 	bool restore_untraced; /* Its first argument is to get CLONE_UNTRACED back. */
 };
@@ -91,17 +91,17 @@ struct mw_tracer {
 	struct mw_trace_setup setup;
 	struct mw_map syscalls;
 	struct mw_map tasks, processes; /* By id. */
-	struct mw_map strays;		/* Stopped tasks whose birth is yet to be announced: since when. */
-	struct mw_map elders;		/* Children that were there before an attach. */
+	struct mw_map strays; /* Stopped tasks whose birth is yet to be announced: since when. */
+	struct mw_map elders; /* Children that were there before an attach. */
 	MW_VEC(struct mw_space *) spaces;
 	size_t seized_count, parked_count, root_count;
 	uint64_t page_bytes, start_ns;
 
 	enum mw_tracer_phase phase;
 	bool attached, filtered;
-	bool exact;    /* Syscalls are seen; if not, maps is polled. */
+	bool exact;       /* Syscalls are seen; if not, maps is polled. */
 	bool holds_tasks; /* After an attach: threads are to be seized. */
-	bool starting; /* Events get time 0. */
+	bool starting;    /* Events get time 0. */
 	bool ended, inexact;
 	pid_t command_pid;
 	struct mw_job job;
@@ -181,14 +181,16 @@ void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task);
 void mw_task_mark_exiting(struct mw_task *task);
 void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task);
 /* kinship is MW_F_SHARED, MW_F_FORKED or 0; with 0 the caller fills the new space. */
-struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid, const struct mw_tracee *parent,
-				 pid_t parent_pid, uint32_t kinship);
+struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid,
+				 const struct mw_tracee *parent, pid_t parent_pid,
+				 uint32_t kinship);
 struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid);
 /* Leaves the process an empty space, and one task, which it returns, with the process's id. */
 struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_tracee *process);
 /* status is as waitpid gives it, or NULL if unknown. */
 void mw_process_exit(struct mw_tracer *tracer, struct mw_tracee *process, const int *status);
-void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped, size_t count);
+void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped,
+		    size_t count);
 void mw_space_announce(struct mw_tracer *tracer, struct mw_space *space);
 void mw_space_drain(struct mw_tracer *tracer, struct mw_space *space);
 void mw_tree_send_end(struct mw_tracer *tracer, const int *status);
@@ -196,7 +198,8 @@ void mw_tree_name_threads(struct mw_tracer *tracer);
 void mw_tree_release(struct mw_tracer *tracer);
 
 /* run_info.c: what a run is, and what qualifies its figures. */
-void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pid, char *const *argv);
+void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pid,
+		  char *const *argv);
 /* Puts the process's command into tracer->values. */
 void mw_run_read_command(struct mw_tracer *tracer, pid_t pid);
 void mw_run_mark_inexact(struct mw_tracer *tracer);
@@ -238,14 +241,16 @@ struct mw_cause {
 	mw_stack_id stack; /* Of what is new. */
 	enum mw_op op;
 	pid_t tid;
-	bool stopped;	/* tid is at the exit of the call. */
+	bool stopped;   /* tid is at the exit of the call. */
 	uint32_t flags; /* For every event. */
 };
-bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_space *space, const struct mw_cause *cause);
+bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_space *space,
+			const struct mw_cause *cause);
 /* The first picture of a space: everything goes under label, but a new program's stack. */
 void mw_mappings_load(struct mw_tracer *tracer, struct mw_space *space, const char *label);
 void mw_mappings_verify(struct mw_tracer *tracer, struct mw_space *space, uint64_t size_bytes);
-void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t addr, uint64_t len_bytes);
+void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t addr,
+			 uint64_t len_bytes);
 
 /* residency.c */
 struct mw_statm {
@@ -263,7 +268,8 @@ void mw_rss_refresh(struct mw_tracer *tracer);
 
 /* pss.c */
 void mw_pss_sample(struct mw_tracer *tracer);
-void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *space, uint64_t release_bytes);
+void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *space,
+			   uint64_t release_bytes);
 void mw_pss_before_end(struct mw_tracer *tracer);
 void mw_pss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 

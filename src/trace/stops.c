@@ -95,7 +95,8 @@ static bool awaits_exit(const struct mw_task *task)
 
 static bool is_unwanted(const struct mw_tracer *tracer, const struct mw_task *task)
 {
-	return (tracer->attached && !tracer->holds_tasks) || (!task->process->space && !tracer->filtered);
+	return (tracer->attached && !tracer->holds_tasks) ||
+	       (!task->process->space && !tracer->filtered);
 }
 
 void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
@@ -112,7 +113,8 @@ void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
 	/* Any stop uses up an interrupt that was pending. */
 	if (tracer->phase == MW_HALTING)
 		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-	ptrace(awaits_exit(task) || every_call ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, (long)signal);
+	ptrace(awaits_exit(task) || every_call ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0,
+	       (long)signal);
 }
 
 static void on_call_exit(struct mw_tracer *tracer, struct mw_task *task)
@@ -266,7 +268,8 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 		if (!task->seized && !task->process->space)
 			mw_process_exit(tracer, task->process, NULL);
 	} else if (event_of(stop.status) == PTRACE_EVENT_STOP) {
-		/* A child may stop before its parent has told of it. The low bits keep its signal. */
+		/* A child may stop before its parent has told of it. The low bits keep its signal.
+		 */
 		mw_map_put(&tracer->strays, (uint64_t)stop.tid)->number =
 			(start_ns & ~UINT64_C(0xff)) | (uint64_t)WSTOPSIG(stop.status);
 	} else {

@@ -16,7 +16,9 @@ enum width {
 };
 
 /* MADV_DONTNEED_LOCKED and MADV_GUARD_INSTALL, which older headers lack, are 24 and 102. */
-static const uint32_t discarding_advice[] = { MADV_DONTNEED, MADV_REMOVE, MADV_PAGEOUT, 24, 102, 0 };
+static const uint32_t discarding_advice[] = {
+	MADV_DONTNEED, MADV_REMOVE, MADV_PAGEOUT, 24, 102, 0
+};
 static const uint32_t mapping_ipc_calls[] = { SHMAT, SHMDT, 0 };
 
 static const struct row {
@@ -24,7 +26,7 @@ static const struct row {
 	enum mw_sys sys;
 	enum mw_op op;
 	enum width width;
-	unsigned arg;		/* With values, the call matters only if this argument... */
+	unsigned arg;           /* With values, the call matters only if this argument... */
 	const uint32_t *values; /* ...is one of these, which end with 0. */
 } rows[] = {
 	{ .name = "brk", MW_SYS_BRK, MW_OP_BRK },
@@ -66,7 +68,8 @@ void mw_syscalls_index(struct mw_map *index)
 			int number = seccomp_syscall_resolve_name_arch(arch->audit, rows[i].name);
 
 			if (number >= 0 && applies(&rows[i], arch))
-				mw_map_put(index, key_of(arch->audit, (uint64_t)number))->number = i;
+				mw_map_put(index, key_of(arch->audit, (uint64_t)number))->number =
+					i;
 		}
 	}
 }
@@ -105,8 +108,9 @@ static bool add_rules(scmp_filter_ctx filter, const struct row *row)
 	bool added = row->values || seccomp_rule_add(filter, stop, number, 0) == 0;
 
 	for (const uint32_t *value = row->values; added && value && *value; value++)
-		added = seccomp_rule_add(filter, stop, number, 1,
-					 SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ, UINT32_MAX, *value)) == 0;
+		added = seccomp_rule_add(
+				filter, stop, number, 1,
+				SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ, UINT32_MAX, *value)) == 0;
 	return added;
 }
 

@@ -115,7 +115,8 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 	int fd = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
 
 	if (fd < 0)
-		return mw_error_new(errno, "raise the limit on open files (ulimit -n)", "cannot listen for stops");
+		return mw_error_new(errno, "raise the limit on open files (ulimit -n)",
+				    "cannot listen for stops");
 
 	struct mw_tracer *tracer = mw_alloc(1, sizeof(*tracer));
 
@@ -141,13 +142,15 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 	tracer->filtered = launch->filtered;
 	tracer->command_pid = launch->pid;
 	/* Should memory run out on the way, the command is resumed from the stop that it is in. */
-	tracer->stops[0] = (struct mw_stop){ launch->pid, W_STOPCODE(PTRACE_EVENT_EXEC << 8 | SIGTRAP) };
+	tracer->stops[0] =
+		(struct mw_stop){ launch->pid, W_STOPCODE(PTRACE_EVENT_EXEC << 8 | SIGTRAP) };
 	tracer->stop_count = 1;
 	mw_run_begin(tracer, MW_SOURCE_RUN, launch->pid, launch->argv);
 	if (launch->filter_refusal)
-		mw_feed_warn(tracer->setup.feed, 0, "no-seccomp",
-			     "The seccomp filter was refused (%s), so the command stopped at every syscall. The figures are the same, but it ran slower.",
-			     strerror(launch->filter_refusal));
+		mw_feed_warn(
+			tracer->setup.feed, 0, "no-seccomp",
+			"The seccomp filter was refused (%s), so the command stopped at every syscall. The figures are the same, but it ran slower.",
+			strerror(launch->filter_refusal));
 
 	struct mw_tracee *process = mw_process_add(tracer, launch->pid, NULL, getpid(), 0);
 
@@ -193,9 +196,10 @@ void mw_tracer_finish(struct mw_tracer *tracer)
 		mw_tracer_refresh(tracer, true);
 	mw_tree_send_end(tracer, NULL);
 	if (tracer->filtered && tracer->spaces.count)
-		mw_feed_warn(tracer->setup.feed, 0, "still-running",
-			     "%zu of the command's descendants outlived it. They run on unmeasured, but stay traced; --no-seccomp would let them go.",
-			     tracer->processes.count);
+		mw_feed_warn(
+			tracer->setup.feed, 0, "still-running",
+			"%zu of the command's descendants outlived it. They run on unmeasured, but stay traced; --no-seccomp would let them go.",
+			tracer->processes.count);
 	mw_tracer_go_passive(tracer);
 	mw_tree_release(tracer);
 }

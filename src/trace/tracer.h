@@ -36,7 +36,7 @@ struct mw_trace_setup {
 	struct mw_feed *feed;
 	struct mw_modules *modules;
 	struct mw_observer *observers[MW_OBSERVER_COUNT]; /* Or NULL; they outlive the tracer. */
-	int wake_fds[2];				  /* A step returns when one is readable; or -1. */
+	int wake_fds[2]; /* A step returns when one is readable; or -1. */
 };
 
 struct mw_tracer;

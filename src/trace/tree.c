@@ -181,7 +181,8 @@ void mw_space_announce(struct mw_tracer *tracer, struct mw_space *space)
 	}
 }
 
-void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped, size_t count)
+void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped,
+		    size_t count)
 {
 	MW_NOTIFY(tracer, begin, &space->target, stopped, count);
 }
@@ -195,8 +196,8 @@ struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
 	return process;
 }
 
-struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid, const struct mw_tracee *parent,
-				 pid_t parent_pid, uint32_t kinship)
+struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid,
+				 const struct mw_tracee *parent, pid_t parent_pid, uint32_t kinship)
 {
 	struct mw_tracee *process = mw_process_add_unmeasured(tracer, pid);
 
@@ -215,9 +216,11 @@ struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid, const stru
 		enter_new_space(tracer, process, NULL);
 		mw_run_read_command(tracer, pid);
 	}
-	/* A copy may lack what its parent marked MADV_DONTFORK; the caller checks before any peak. */
-	MW_SEND(tracer, .kind = MW_EV_PROCESS, .flags = kinship | (kinship == MW_F_FORKED ? MW_F_MORE : 0),
-		.pid = pid, .process.parent = (uint64_t)parent_pid, .values = tracer->values.items,
+	/* A copy may lack what its parent marked MADV_DONTFORK; the caller checks before any peak.
+	 */
+	MW_SEND(tracer, .kind = MW_EV_PROCESS,
+		.flags = kinship | (kinship == MW_F_FORKED ? MW_F_MORE : 0), .pid = pid,
+		.process.parent = (uint64_t)parent_pid, .values = tracer->values.items,
 		.value_count = (uint32_t)tracer->values.count);
 	return process;
 }
@@ -241,7 +244,8 @@ struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_tracee *proc
 		leave_space(tracer, process);
 		enter_new_space(tracer, process, NULL);
 		mw_run_read_command(tracer, process->pid);
-		MW_SEND(tracer, .kind = MW_EV_EXEC, .pid = process->pid, .values = tracer->values.items,
+		MW_SEND(tracer, .kind = MW_EV_EXEC, .pid = process->pid,
+			.values = tracer->values.items,
 			.value_count = (uint32_t)tracer->values.count);
 	}
 	return mw_task_add(tracer, process, process->pid);
@@ -285,7 +289,8 @@ void mw_process_exit(struct mw_tracer *tracer, struct mw_tracee *process, const 
 
 	mw_space_drain(tracer, process->space);
 	if (process->space && (killed || (!status && process->root)))
-		mw_oom_explain(&tracer->oom, tracer->setup.feed, process->pid, process->cgroup, killed);
+		mw_oom_explain(&tracer->oom, tracer->setup.feed, process->pid, process->cgroup,
+			       killed);
 	if (process->root && !--tracer->root_count)
 		mw_tree_send_end(tracer, status);
 	remove_tasks(tracer, process);

@@ -68,7 +68,8 @@ static void pass_turn(struct mw_tracer *tracer, struct mw_space *space)
 		struct mw_task *task = space->waiting;
 
 		stop_waiting(tracer, space, task);
-		/* One that has been killed meanwhile is at its exit stop, which is yet to be served. */
+		/* One that has been killed meanwhile is at its exit stop, which is yet to be
+		 * served. */
 		if (mw_task_is_at_entry(task))
 			start(tracer, task);
 	}
@@ -113,7 +114,8 @@ void mw_turn_check(struct mw_tracer *tracer, struct mw_space *space, uint64_t no
 		return;
 	space->calls_block |= status.state == 'D';
 	mw_run_mark_inexact(tracer);
-	mw_feed_warn(tracer->setup.feed, space->target.pid, "overlapping-calls",
-		     "A memory call blocked, so other threads' calls were let past it. The peak of mapped memory is an estimate.");
+	mw_feed_warn(
+		tracer->setup.feed, space->target.pid, "overlapping-calls",
+		"A memory call blocked, so other threads' calls were let past it. The peak of mapped memory is an estimate.");
 	pass_turn(tracer, space);
 }

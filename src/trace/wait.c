@@ -5,7 +5,8 @@
 
 #include "trace/state.h"
 
-/* Waking a sleeping tracer costs more than the stop itself, so after a resume it polls this long. */
+/* Waking a sleeping tracer costs more than the stop itself, so after a resume it polls this long.
+ */
 #define SPIN_NS (40 * MW_US)
 
 #define ANY_CHANGE (WEXITED | WSTOPPED | WNOHANG | __WALL)
@@ -116,7 +117,8 @@ bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable
 		    (tracer->may_spin && tracer->spinning_pays && now_ns - served_ns < SPIN_NS))
 			continue;
 		/* What the stops set going may have changed how soon the observers want a turn. */
-		if (served_ns && tracer->phase == MW_FOLLOWING && tracer->setup.observers[MW_OBSERVER_PROBE])
+		if (served_ns && tracer->phase == MW_FOLLOWING &&
+		    tracer->setup.observers[MW_OBSERVER_PROBE])
 			return true;
 		/* A call that blocks may be waiting for a thread that we hold. */
 		if (tracer->waiting_count)

@@ -132,7 +132,8 @@ static void *allocate(void *unused)
 
 		require(block != NULL, "malloc");
 		block[0] = block[len - 1] = (char)i;
-		require(getppid() >= 0 && block[0] == (char)i && block[len - 1] == (char)i, "contents");
+		require(getppid() >= 0 && block[0] == (char)i && block[len - 1] == (char)i,
+			"contents");
 		free((char *)block);
 	}
 	return unused;
@@ -152,7 +153,8 @@ static void *spawn_forever(void *unused)
 		pid_t child = 0;
 		int status = -1;
 
-		require(posix_spawn(&child, argv[0], NULL, NULL, argv, environ) == 0, "posix_spawn");
+		require(posix_spawn(&child, argv[0], NULL, NULL, argv, environ) == 0,
+			"posix_spawn");
 		require(waitpid(child, &status, 0) == child && status == 0, "child");
 	}
 	return unused;
@@ -214,7 +216,9 @@ static void crowd(char **args)
 {
 	(void)args;
 	for (int i = 0; i < 10000; i++)
-		require(mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED, "mmap");
+		require(mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+			     -1, 0) != MAP_FAILED,
+			"mmap");
 	with_workers(500, doze);
 }
 
@@ -233,10 +237,17 @@ static void nothing(char **args)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "grower", grower },	{ "headless", headless },   { "child", child_growth },
-		{ "busy", busy },	{ "spawner", spawner },	    { "threader", threader },
-		{ "counter", counter }, { "crowd", crowd },	    { "secretive", secretive },
-		{ "nothing", nothing }, { 0 },
+		{ "grower", grower },
+		{ "headless", headless },
+		{ "child", child_growth },
+		{ "busy", busy },
+		{ "spawner", spawner },
+		{ "threader", threader },
+		{ "counter", counter },
+		{ "crowd", crowd },
+		{ "secretive", secretive },
+		{ "nothing", nothing },
+		{ 0 },
 	};
 
 	/* Yama would let only a parent attach. */

@@ -29,7 +29,7 @@ def test_old_and_new_memory_are_told_apart(number, spawn, watch):
     assert held(report, "mapped", "[before attach]", "end") == before
     assert held(report, "mapped", "new_growth", "end") == 8 * MIB
     assert held(report, "rss", "thread_growth", "end") == pytest.approx(4 * MIB, rel=0.02)
-    details = {site["stack"][0].get("detail") for site in sites(report, "mapped", "[before attach]")}
+    details = {site.get("detail") for site in sites(report, "mapped", "[before attach]")}
     assert "[stack]" in details and any("libc" in (detail or "") for detail in details)
 
 

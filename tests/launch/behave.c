@@ -89,7 +89,8 @@ static void offspring(char **args)
 	} else if (!strcmp(way, "spawn")) {
 		posix_spawn(&child, work[0], NULL, NULL, work, environ);
 	} else if (!strcmp(way, "clone-vm") || !strcmp(way, "untraced")) {
-		child = clone(cloned, stack + sizeof(stack), *way == 'c' ? CLONE_VM : CLONE_UNTRACED, NULL);
+		child = clone(cloned, stack + sizeof(stack),
+			      *way == 'c' ? CLONE_VM : CLONE_UNTRACED, NULL);
 	} else if (!strcmp(way, "vfork")) {
 		child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 		if (!child) {
@@ -97,7 +98,9 @@ static void offspring(char **args)
 			_exit(HARD_ERROR);
 		}
 	} else {
-		child = !strcmp(way, "fork") ? fork() : fork_by_clone3(strcmp(way, "clone3") ? CLONE_UNTRACED : 0);
+		child = !strcmp(way, "fork")
+				? fork()
+				: fork_by_clone3(strcmp(way, "clone3") ? CLONE_UNTRACED : 0);
 		if (!child)
 			_exit(cloned(NULL));
 	}
@@ -174,7 +177,8 @@ static void load_filter(uint32_t action, int number, int other)
 
 	require(filter && !seccomp_rule_add(filter, action, number, 0), "seccomp");
 	if (other)
-		seccomp_rule_add(filter, action, SCMP_SYS(prctl), 1, SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)other));
+		seccomp_rule_add(filter, action, SCMP_SYS(prctl), 1,
+				 SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)other));
 	require(!seccomp_load(filter), "seccomp_load");
 }
 
@@ -182,7 +186,8 @@ static void load_filter(uint32_t action, int number, int other)
 static void without(char **args)
 {
 	load_filter(SCMP_ACT_ERRNO(!strcmp(args[0], "ioctl") ? ENOTTY : EPERM),
-		    seccomp_syscall_resolve_name(args[0]), !strcmp(args[0], "seccomp") ? PR_SET_SECCOMP : 0);
+		    seccomp_syscall_resolve_name(args[0]),
+		    !strcmp(args[0], "seccomp") ? PR_SET_SECCOMP : 0);
 	execv(args[1], args + 1);
 	require(0, args[1]);
 }
@@ -210,7 +215,9 @@ static void blocking_call(char **args)
 	int fd = (int)syscall(SYS_userfaultfd, O_NONBLOCK | UFFD_USER_MODE_ONLY);
 	char *base = map_anonymous(MIB, 0);
 	struct uffdio_api api = { .api = UFFD_API, .features = UFFD_FEATURE_EVENT_UNMAP };
-	struct uffdio_register range = { { (uintptr_t)base, MIB }, UFFDIO_REGISTER_MODE_MISSING, 0 };
+	struct uffdio_register range = { { (uintptr_t)base, MIB },
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
 	pthread_t thread;
 
 	(void)args;
@@ -230,7 +237,8 @@ static void named(char **args)
 	int fd = open(args[1], O_RDONLY);
 
 	prctl(PR_SET_NAME, args[0]);
-	require(mmap(NULL, 4 * MIB, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0) != MAP_FAILED, "mmap");
+	require(mmap(NULL, 4 * MIB, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0) != MAP_FAILED,
+		"mmap");
 	say("VmPeak", status_bytes("VmPeak:"));
 }
 

@@ -80,14 +80,16 @@ NAMED static void do_map(void)
 {
 	long pages = 1 + pick(MAX_PAGES);
 
-	keep(mmap(NULL, ragged(pages), any_access(), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), pages, &by_map);
+	keep(mmap(NULL, ragged(pages), any_access(), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), pages,
+	     &by_map);
 }
 
 NAMED static void do_fixed(void)
 {
 	struct range part = any_part();
 
-	keep(mmap(part.base, ragged(part.pages), any_access(), MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+	keep(mmap(part.base, ragged(part.pages), any_access(),
+		  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
 	     part.pages, &by_fixed);
 }
 
@@ -96,8 +98,8 @@ NAMED static void do_file(void)
 	long pages = 1 + pick(MAX_PAGES);
 
 	/* The file is read-only, so a shared, writable mapping fails, and so will mprotect. */
-	keep(mmap(NULL, ragged(pages), any_access(), pick(2) ? MAP_SHARED : MAP_PRIVATE, file, 0), pages,
-	     &by_file);
+	keep(mmap(NULL, ragged(pages), any_access(), pick(2) ? MAP_SHARED : MAP_PRIVATE, file, 0),
+	     pages, &by_file);
 }
 
 NAMED static void do_remap(void)
@@ -107,7 +109,9 @@ NAMED static void do_remap(void)
 	struct range from = any_part();
 	struct range to = any_part();
 	int flags = choices[pick(4)];
-	long pages = flags & MREMAP_DONTUNMAP ? from.pages : flags & MREMAP_FIXED ? to.pages : 1 + pick(MAX_PAGES);
+	long pages = flags & MREMAP_DONTUNMAP ? from.pages
+		     : flags & MREMAP_FIXED   ? to.pages
+					      : 1 + pick(MAX_PAGES);
 
 	keep(mremap(from.base, (size_t)(from.pages * page), (size_t)(pages * page), flags,
 		    flags & MREMAP_FIXED ? to.base : NULL),
@@ -140,8 +144,12 @@ static void do_refused(void)
 	struct range part = any_part();
 
 	require(munmap(part.base + 1, (size_t)page) != 0 && munmap(part.base, 0) != 0, "munmap");
-	require(mmap(NULL, SIZE_MAX / 2, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED, "mmap");
-	require(mmap(part.base, (size_t)page, PROT_READ, MAP_PRIVATE | MAP_FIXED, -1, 0) == MAP_FAILED, "mmap");
+	require(mmap(NULL, SIZE_MAX / 2, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+			MAP_FAILED,
+		"mmap");
+	require(mmap(part.base, (size_t)page, PROT_READ, MAP_PRIVATE | MAP_FIXED, -1, 0) ==
+			MAP_FAILED,
+		"mmap");
 	failures += 4;
 }
 

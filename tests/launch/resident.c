@@ -50,7 +50,9 @@ static void spike(char **args)
 	else if (!strcmp(args[0], "mremap"))
 		require(mremap(base, len, 1, 0) != MAP_FAILED, "mremap");
 	else if (!strcmp(args[0], "fixed"))
-		require(mmap(base, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == base, "mmap");
+		require(mmap(base, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+			     0) == base,
+			"mmap");
 	else if (!strcmp(args[0], "exec"))
 		execl("/bin/true", "true", NULL);
 	else
@@ -103,13 +105,15 @@ static void truncated(char **args)
 
 	(void)args;
 	require(ftruncate(fd, 16 * MIB) == 0, "ftruncate");
-	require(mmap(NULL, 16 * MIB, PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0) != MAP_FAILED, "mmap");
+	require(mmap(NULL, 16 * MIB, PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0) != MAP_FAILED,
+		"mmap");
 	memset(mmap(NULL, 16 * MIB, PROT_WRITE, MAP_SHARED, fd, 0), 1, 16 * MIB);
 	require(ftruncate(fd, 0) == 0, "ftruncate");
 	say_kernel();
 }
 
-/* family CHILDREN MIB: the children write that much of what they inherited, and all live at once. */
+/* family CHILDREN MIB: the children write that much of what they inherited, and all live at once.
+ */
 static void family(char **args)
 {
 	long children = strtol(args[0], NULL, 10);
@@ -126,7 +130,8 @@ static void family(char **args)
 		if (!pids[i]) {
 			close(release[1]);
 			memset(base, 2, (size_t)(strtol(args[1], NULL, 10) * MIB));
-			require(write(ready[1], "", 1) == 1 && read(release[0], path, 1) == 0, "pipe");
+			require(write(ready[1], "", 1) == 1 && read(release[0], path, 1) == 0,
+				"pipe");
 			_exit(0);
 		}
 		require(read(ready[0], path, 1) == 1, "read");
@@ -206,10 +211,10 @@ static void in_steps(char **args)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "spike", spike },	      { "killed", killed },
-		{ "runaway", runaway },	      { "reserved", reserved },
+		{ "spike", spike },           { "killed", killed },
+		{ "runaway", runaway },       { "reserved", reserved },
 		{ "two-peaks", two_peaks },   { "truncated", truncated },
-		{ "family", family },	      { "in-turn", in_turn },
+		{ "family", family },         { "in-turn", in_turn },
 		{ "deep-stack", deep_stack }, { "first-thread-ends", first_thread_ends },
 		{ "in-steps", in_steps },     { 0 },
 	};
