@@ -1,6 +1,7 @@
 #include "import/json.h"
 
 #include <jansson.h>
+#include <math.h>
 
 #include "core/names.h"
 #include "import/limits.h"
@@ -21,6 +22,7 @@ struct reader {
 	struct mw_error *error; /* The first. */
 	const char *list;       /* Where the reading is, for messages. */
 	size_t index;
+	const json_t *totals;
 	uint64_t magnitudes[MW_METRIC_COUNT];
 };
 
@@ -68,14 +70,19 @@ static json_t *member(struct reader *reader, const json_t *object, const char *k
 	return NULL;
 }
 
+/* Tools that rewrite JSON may turn 4096 into 4096.0. */
 static int64_t integer(struct reader *reader, const json_t *object, const char *key)
 {
-	int64_t value = json_integer_value(member(reader, object, key, JSON_INTEGER));
+	const json_t *value = json_object_get(object, key);
+	double number = json_number_value(value);
 
-	if (value < LARGEST_FIGURE && value > -LARGEST_FIGURE)
-		return value;
-	complain(reader, key, "is out of range");
-	return 0;
+	if (fabs(number) >= (double)LARGEST_FIGURE) {
+		complain(reader, key, "is out of range");
+		return 0;
+	}
+	if (json_is_real(value) && number == floor(number))
+		return (int64_t)number;
+	return json_integer_value(member(reader, object, key, JSON_INTEGER));
 }
 
 static const char *text(struct reader *reader, const json_t *object, const char *key)
@@ -136,7 +143,8 @@ static void read_totals(struct reader *reader, const json_t *object, struct mw_t
 		struct mw_total *total = &totals[metric];
 
 		for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
-			total->has[at] = member(reader, figures, mw_moment_names[at], JSON_INTEGER);
+			total->has[at] =
+				json_is_number(json_object_get(figures, mw_moment_names[at]));
 			total->at[at] = integer(reader, figures, mw_moment_names[at]);
 		}
 		total->estimate = json_is_true(json_object_get(figures, "estimate"));
@@ -180,9 +188,9 @@ static mw_frame_id read_frame(struct reader *reader, const json_t *entries, size
 	} while (json_is_true(json_object_get(entry, "inlined")) &&
 		 *at < json_array_size(entries) && symbols.count < MW_MAX_INLINED);
 
-	const json_t *offset = member(reader, entry, "offset", JSON_INTEGER);
+	const json_t *offset = json_object_get(entry, "offset");
 	struct mw_frame frame = { .module = string(reader, entry, "module"),
-				  .has_offset = offset != NULL,
+				  .has_offset = json_is_integer(offset),
 				  .offset = (uint64_t)json_integer_value(offset),
 				  .symbols = symbols.items,
 				  .symbol_count = (uint32_t)symbols.count };
@@ -228,8 +236,8 @@ static void read_site(struct reader *reader, const json_t *object)
 				.detail = string(reader, object, "detail"),
 				.process = MW_NO_PROCESS };
 
-	if (!metric)
-		complain(reader, "metric", "is missing");
+	if (!metric || !json_object_get(reader->totals, metric))
+		complain(reader, "metric", "is none of those in totals");
 	if (site.metric == MW_METRIC_COUNT) /* One that a later version measures. */
 		return;
 	if (!site.stack) {
@@ -292,7 +300,8 @@ static void read_report(struct reader *reader, const json_t *root)
 				     mw_input_name(reader->stream), (intmax_t)schema, SCHEMA);
 	if (schema < SCHEMA)
 		complain(reader, "schema", "is missing");
-	if (!member(reader, root, "totals", JSON_OBJECT))
+	reader->totals = member(reader, root, "totals", JSON_OBJECT);
+	if (!reader->totals)
 		complain(reader, "totals", "is missing");
 	snapshot->source = source < MW_SOURCE_COUNT ? source : MW_SOURCE_RUN;
 	snapshot->host = string(reader, root, "host");

@@ -231,6 +231,11 @@ struct mw_error *mw_import_open_stream(struct mw_input *stream,
 	struct operand operand = { .stream = stream };
 	struct mw_error *error = examine(&operand, options);
 
+	/* A step that failed leaves an empty report, which must not pass a gate as zeros. */
+	if (!error && operand.format.is_empty)
+		error = mw_error_new(0, "check the command that was to write it",
+				     "%s is empty, so there is nothing to compare",
+				     mw_input_name(stream));
 	if (!error)
 		error = operand.format.kind == MW_FILE_JSON
 				? mw_json_report_read(stream, feed->stacks, snapshot)

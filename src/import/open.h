@@ -19,7 +19,7 @@ struct mw_error *mw_import_open(const char *const *paths, size_t count,
 
 /*
  * The same for one file that may also be a JSON report, which holds figures and no events: it
- * gives *snapshot, and anything else gives *source.
+ * gives *snapshot, and anything else gives *source. An empty file is refused.
  */
 struct mw_error *mw_import_open_figures(const char *path, const struct mw_import_options *options,
 					const struct mw_feed *feed, struct mw_source **source,

@@ -116,10 +116,11 @@ static struct mw_error *recognise_text(struct mw_input *stream, struct mw_bytes 
 
 	struct mw_slice line = first_line(text_of(head), &number);
 
-	if (mw_slice_starts(line, "{"))
-		format->kind = MW_FILE_JSON;
-	else if (line.at == line.end && head.len < MW_MIB_BYTES(MW_LIMIT_PREAMBLE_MIB))
+	format->is_empty = line.at == line.end && head.len < MW_MIB_BYTES(MW_LIMIT_PREAMBLE_MIB);
+	if (format->is_empty)
 		format->kind = kind_of_empty(stream);
+	else if (mw_slice_starts(line, "{"))
+		format->kind = MW_FILE_JSON;
 	else
 		return refuse(stream, head);
 	return NULL;

@@ -15,7 +15,8 @@ enum mw_file_kind {
 struct mw_file_format {
 	enum mw_file_kind kind;
 	const struct mw_chatty_layout *layout; /* Of a binary chattymalloc trace. */
-	bool has_ids;                          /* The lines of an strace log do. */
+	bool is_empty;
+	bool has_ids; /* The lines of an strace log do. */
 };
 
 /* Consumes nothing but the padding that starts a chattymalloc trace. The error is the refusal. */

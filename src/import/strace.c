@@ -13,10 +13,10 @@
 struct member {
 	char *path;
 	int32_t tid;
-	uint32_t age_rank; /* Lower for an older task, as far as ids tell. */
-	bool started;
-	uint64_t first_ns; /* On the common clock. */
-	uint64_t shift_ns; /* From its own clock to that. */
+	uint32_t age_rank;   /* Lower for an older task, as far as ids tell. */
+	size_t start_number; /* From 1; 0 before it is opened. */
+	uint64_t first_ns;   /* On the common clock. */
+	uint64_t shift_ns;   /* From its own clock to that. */
 	struct mw_strace_log *log;
 	struct mw_strace_record *next;
 	uint64_t next_ns;
@@ -35,43 +35,81 @@ struct strace {
 	struct member *members; /* By their first times. */
 	size_t member_count, first_unstarted;
 	struct mw_map member_of_id;
-	MW_VEC(size_t) open; /* Indexes of members, in the order of their opening. */
+	/* Indexes of the open members: those with a next call as a heap, and the others. */
+	MW_VEC(size_t) ready, unread;
+	size_t start_count;
 };
 
 static void start(struct strace *strace, struct member *member, struct mw_input *stream)
 {
 	member->log =
 		mw_strace_log_new(stream, strace->feed->stacks, &strace->skips, !strace->begun);
-	member->started = true;
+	member->start_number = ++strace->start_count;
 	if (strace->clock == MW_CLOCK_RELATIVE)
 		member->shift_ns = strace->now_ns;
-	MW_VEC_PUSH(&strace->open, (size_t)(member - strace->members));
+	MW_VEC_PUSH(&strace->unread, (size_t)(member - strace->members));
 }
 
 static struct mw_error *start_path(struct strace *strace, struct member *member)
 {
 	struct mw_input *stream = NULL;
-	struct mw_error *error = member->started ? NULL : mw_input_open(member->path, &stream);
+	struct mw_error *error = member->start_number ? NULL : mw_input_open(member->path, &stream);
 
 	if (stream)
 		start(strace, member, stream);
 	return error;
 }
 
-static void close_member(struct strace *strace, size_t index)
+static bool all_are_read(const struct strace *strace)
 {
-	size_t *open = strace->open.items;
-	struct member *member = &strace->members[open[index]];
+	return !strace->ready.count && !strace->unread.count &&
+	       strace->start_count == strace->member_count;
+}
+
+static void close_member(struct strace *strace, struct member *member)
+{
 	uint64_t last_ns = mw_strace_log_facts(member->log)->last_ns + member->shift_ns;
 
-	if (strace->open.count == 1 && strace->first_unstarted == strace->member_count)
+	if (all_are_read(strace))
 		strace->now_ns = MW_MAX(strace->now_ns, last_ns);
 	if (strace->begun)
 		mw_import_warn_if_cut(strace->feed, mw_strace_log_stream(member->log));
 	mw_strace_log_free(member->log);
 	member->log = NULL;
-	strace->open.count--;
-	memmove(open + index, open + index + 1, (strace->open.count - index) * sizeof(*open));
+}
+
+/* At equal times the youngest goes first: with no times, a child runs whole where it is born. */
+static bool goes_before(const struct strace *strace, size_t one, size_t other)
+{
+	const struct member *a = &strace->members[one];
+	const struct member *b = &strace->members[other];
+
+	return a->next_ns != b->next_ns ? a->next_ns < b->next_ns
+					: a->start_number > b->start_number;
+}
+
+/* Fills the heap's hole at `at` with a member, which rises to its place. */
+static void rise(struct strace *strace, size_t at, size_t index)
+{
+	size_t *heap = strace->ready.items;
+
+	for (; at && goes_before(strace, index, heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = index;
+}
+
+static void take_earliest(struct strace *strace)
+{
+	size_t *heap = strace->ready.items;
+	size_t count = --strace->ready.count;
+	size_t hole = 0;
+
+	MW_VEC_PUSH(&strace->unread, heap[0]);
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		child += child + 1 < count && goes_before(strace, heap[child + 1], heap[child]);
+		heap[hole] = heap[child];
+	}
+	rise(strace, hole, heap[count]);
 }
 
 static struct mw_error *read_next(const struct strace *strace, struct member *member)
@@ -88,30 +126,31 @@ static struct mw_error *read_next(const struct strace *strace, struct member *me
 	return NULL;
 }
 
-/*
- * Gives the file with the earliest call, or NULL if there was other work to do first. At equal
- * times the youngest goes first: with no times at all, a child runs whole where it is born.
- */
+/* Gives the file with the earliest call, or NULL if there was other work to do first. */
 static struct mw_error *choose(struct strace *strace, struct member **chosen)
 {
-	struct member *best = NULL;
+	while (strace->unread.count) {
+		size_t index = strace->unread.items[strace->unread.count - 1];
+		struct member *member = &strace->members[index];
+		struct mw_error *error = read_next(strace, member);
 
-	while (strace->first_unstarted < strace->member_count &&
-	       strace->members[strace->first_unstarted].started)
-		strace->first_unstarted++;
-	for (size_t i = 0; i < strace->open.count; i++) {
-		struct member *member = &strace->members[strace->open.items[i]];
-		struct mw_error *error = member->next ? NULL : read_next(strace, member);
-
-		if (!member->next) {
-			if (!error && mw_strace_log_ended(member->log))
-				close_member(strace, i);
+		if (error || (!member->next && !mw_strace_log_ended(member->log)))
 			return error;
+		strace->unread.count--;
+		if (member->next) {
+			MW_VEC_PUSH(&strace->ready, index);
+			rise(strace, strace->ready.count - 1, index);
+		} else {
+			close_member(strace, member);
 		}
-		if (!best || member->next_ns <= best->next_ns)
-			best = member;
 	}
-	if (strace->first_unstarted < strace->member_count) {
+
+	struct member *best = strace->ready.count ? &strace->members[strace->ready.items[0]] : NULL;
+
+	if (strace->start_count < strace->member_count) {
+		while (strace->members[strace->first_unstarted].start_number)
+			strace->first_unstarted++;
+
 		struct member *unborn = &strace->members[strace->first_unstarted];
 
 		if (!best || (strace->clock && strace->clock != MW_CLOCK_RELATIVE &&
@@ -162,7 +201,7 @@ static struct mw_error *apply(struct strace *strace, struct member *member)
 	strace->now_ns = MW_MAX(strace->now_ns, member->next_ns);
 	strace->call_count++;
 	mw_strace_log_pop(member->log);
-	member->next = NULL;
+	take_earliest(strace);
 	return child ? start_path(strace, child) : NULL;
 }
 
@@ -189,10 +228,8 @@ static struct mw_error *step(struct mw_source *source, uint64_t until_ns)
 	for (int i = 0; i < MW_IMPORT_STEP_EVENTS && !source->done; i++) {
 		struct member *member = NULL;
 		struct mw_error *error = choose(strace, &member);
-		bool all_read =
-			!strace->open.count && strace->first_unstarted == strace->member_count;
 
-		if (error || (!member && !all_read))
+		if (error || (!member && !all_are_read(strace)))
 			return error;
 		if (!strace->begun)
 			begin(strace, member);
@@ -217,7 +254,8 @@ static void destroy(struct mw_source *source)
 	}
 	free(strace->members);
 	mw_map_clear(&strace->member_of_id);
-	MW_VEC_FREE(&strace->open);
+	MW_VEC_FREE(&strace->ready);
+	MW_VEC_FREE(&strace->unread);
 	mw_strace_tasks_free(strace->tasks);
 	mw_skipped_clear(&strace->skips.foreign);
 	mw_skipped_clear(&strace->skips.damaged);

@@ -68,9 +68,10 @@ def test_allocgrind_faults(script, lines, pages):
     assert script("allocgrind", input=log(*lines)).stdout.endswith(f"\ntotal: {pages * 4}.0 kB\n")
 
 
-def test_allocgrind_leaves_out_what_memwatch_ignores(script, tmp_path):
-    script("allocgrind", input=log((7, mmap(20, 1)), (7, MREMAP), (7, brk())))
-    assert (tmp_path / "out.stacks").read_text() == "7; 4096\n"
+@pytest.mark.parametrize("page, added", [(0, 4), (20, 1)])
+def test_allocgrind_counts_mremap_of_known_ranges_only(script, tmp_path, page, added):
+    script("allocgrind", input=log((7, mmap(page, 1)), (7, MREMAP), (7, brk())))
+    assert (tmp_path / "out.stacks").read_text() == f"7; {added * PAGE}\n"
 
 
 def test_parse_strace_rows(on_file):

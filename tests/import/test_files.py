@@ -131,7 +131,7 @@ def test_json_reports_compare_like_their_sources(tmp_path):
     reports = [json.dumps(report(write(tmp_path / "log", stacked(pages))), indent=1) for pages in (2, 5)]
     results = [diff(tmp_path, old, new, "-f", "json", "--max-growth", "mapped=50%") for old, new in (
         (stacked(2), stacked(5)), reports, ("\ufeff" + reports[0], stacked(5)),
-        (gzip.compress(reports[0].encode()), reports[1]))]
+        (gzip.compress(reports[0].encode()), json.dumps(json.loads(reports[1], parse_int=float))))]
     assert {(done.returncode, done.stdout) for done in results} == {(1, results[0].stdout)}
     assert str(3 * PAGE) in results[0].stdout
 
@@ -140,7 +140,9 @@ def test_json_reports_compare_like_their_sources(tmp_path):
     ('{"schema": 1,\n"totals": {', "line 2 is not JSON"),
     ('{"name": "a package"}', "schema is missing"),
     ('{"schema": 2, "totals": {}}', "has schema 2"),
-    ('{"schema": 1, "totals": {}, "sites": [{"metric": "rss", "peak": "1"}]}', "sites[0].peak has the wrong type"),
+    ("", "is empty"),
+    ('{"schema": 1, "totals": {"rss": {}}, "sites": [{"metric": "RSS"}]}', "sites[0].metric is none of those"),
+    ('{"schema": 1, "totals": {"rss": {}}, "sites": [{"metric": "rss", "peak": "1"}]}', "sites[0].peak has the wrong"),
     ('{"schema": 1, "totals": {"rss": {"peak": 9223372036854775807}}}', "peak is out of range")])
 def test_bad_json_is_refused(tmp_path, text, message):
     done = diff(tmp_path, text, stacked(1))

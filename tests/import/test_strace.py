@@ -1,5 +1,6 @@
 """strace logs, written here line by line so that every figure is known."""
 import gzip
+import random
 import re
 
 import pytest
@@ -317,3 +318,13 @@ def test_a_set_may_have_more_files_than_descriptors(tmp_path):
     done = harness.run("sh", "-c", 'ulimit -n 32 && exec "$@"', "sh", harness.MEMWATCH, "report", "-f", "folded",
                        "--at", "total", *paths)
     assert done.stdout.split()[-1] == str(len(children) * PAGE), done.stderr
+
+
+def test_many_threads_of_a_set_keep_their_order(tmp_path):
+    calls, mapped, _ = random_calls(9, 2000)
+    pick = random.Random(9)
+    logs = {tid: [] for tid in range(100, 140)}
+    logs[100] = [f"1798179440.{tid} {clone(tid, THREAD)}" for tid in range(101, 140)]
+    for number, call in enumerate(calls[1:]):
+        logs[pick.randrange(100, 140)].append(f"1798179441.{number:06} {call}")
+    assert figures(report(*write_set(tmp_path, logs)))[:2] == mapped
