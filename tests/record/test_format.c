@@ -1,0 +1,262 @@
+/* Events through the writer and back, and damaged records through the decoder. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/blocks.h"
+#include "core/core.h"
+#include "record/decode.h"
+#include "record/encode.h"
+#include "record/writer.h"
+#include "util/clock.h"
+#include "util/map.h"
+
+#define EVENT_COUNT 200000
+#define STACK_COUNT 50
+
+/* Checks each event against the one that its number gives. */
+struct checker {
+	struct mw_sink sink;
+	struct mw_stacks *stacks;
+	uint64_t count, last_ns;
+	const char *note;
+};
+
+static uint64_t pick(uint64_t *seed, uint64_t bound)
+{
+	*seed = mw_hash(*seed + 1);
+	return *seed % bound;
+}
+
+static mw_stack_id stack_number(struct mw_stacks *stacks, uint64_t number)
+{
+	mw_frame_id frames[STACK_COUNT];
+
+	for (uint64_t i = 0; i <= number; i++) {
+		const struct mw_symbol symbols[] = { { "inlined", NULL, 0 },
+						     { NULL, "a.c", (uint32_t)i } };
+		const struct mw_frame frame = { .module = mw_stacks_add_string(stacks, "/lib"),
+						.has_offset = true,
+						.offset = i << 40,
+						.symbols = symbols,
+						.symbol_count = 2 };
+
+		frames[number - i] = mw_stacks_add_frame(stacks, &frame);
+	}
+	return mw_stacks_add(stacks,
+			     &(struct mw_stack){ .frames = frames, .depth = (uint32_t)number + 1 });
+}
+
+static struct mw_event event_number(struct mw_stacks *stacks, uint64_t number, uint64_t values[2])
+{
+	static const uint8_t kinds[] = { MW_EV_ALLOC, MW_EV_RELEASE, MW_EV_REMAP, MW_EV_CALL };
+	uint64_t seed = number;
+	struct mw_event event = { .kind = kinds[pick(&seed, MW_COUNT(kinds))],
+				  .time_ns = number / 100 * 7 };
+
+	event.metric = (uint8_t)(MW_HEAP + pick(&seed, 2));
+	event.pid = (int32_t)pick(&seed, 2) - 1;
+	event.tid = (int32_t)pick(&seed, 2);
+	event.stack = pick(&seed, 100) ? 0 : stack_number(stacks, pick(&seed, STACK_COUNT));
+	event.detail = pick(&seed, 2) ? 0 : mw_stacks_add_string(stacks, "");
+	for (size_t i = 0; i < MW_COUNT(event.word); i++)
+		event.word[i] = pick(&seed, 8) ? pick(&seed, 3) : ~pick(&seed, UINT64_MAX);
+	if (event.kind == MW_EV_CALL) {
+		values[0] = mw_stacks_add_string(stacks, "n");
+		values[1] = seed;
+		event.values = values;
+		event.value_count = 2;
+	}
+	return event;
+}
+
+static void check_event(struct mw_sink *sink, const struct mw_event *event)
+{
+	struct checker *checker = (struct checker *)sink;
+	uint64_t values[2];
+
+	if (event->kind == MW_EV_BEGIN || event->kind == MW_EV_END)
+		return;
+
+	struct mw_event wanted = event_number(checker->stacks, checker->count++, values);
+
+	wanted.flags = mw_is_block_event(event) ? MW_F_PAIRED : 0;
+	assert_int_equal(event->kind, wanted.kind);
+	assert_int_equal(event->metric, wanted.metric);
+	assert_memory_equal(&event->flags, &wanted.flags,
+			    offsetof(struct mw_event, values) - offsetof(struct mw_event, flags));
+	assert_int_equal(event->value_count, wanted.value_count);
+	if (wanted.value_count)
+		assert_memory_equal(event->values, values, sizeof(values));
+}
+
+static struct mw_error *read_file(void *context, void *buffer, size_t wanted_bytes,
+				  size_t *got_bytes)
+{
+	*got_bytes = fread(buffer, 1, MW_MIN(wanted_bytes, 1000), context);
+	return NULL;
+}
+
+static void close_file(void *context)
+{
+	fclose(context);
+}
+
+static struct mw_replay_input record(uint64_t wall_ns, uint64_t count)
+{
+	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
+	MW_SCOPED(mw_names) names = mw_names_new(stacks, NULL, NULL);
+	struct mw_recorder *recorder = NULL;
+	int fd = memfd_create("recording", MFD_CLOEXEC);
+
+	assert_null(mw_recorder_new(dup(fd), "file", names, true, false, &recorder));
+	mw_sink_put(mw_recorder_sink(recorder),
+		    &(struct mw_event){ .kind = MW_EV_BEGIN, .begin.wall_ns = wall_ns });
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t values[2];
+		struct mw_event event = event_number(stacks, i, values);
+
+		mw_sink_put(mw_recorder_sink(recorder), &event);
+	}
+	assert_null(mw_recorder_close(recorder));
+	lseek(fd, 0, SEEK_SET);
+	return (struct mw_replay_input){ "file", fdopen(fd, "r"), read_file, close_file };
+}
+
+static void play(struct mw_source *source, uint64_t until_ns)
+{
+	do
+		assert_null(source->step(source, until_ns));
+	while (!source->done && !source->waiting);
+}
+
+static void every_field_comes_back(void **state)
+{
+	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
+	struct checker checker = { { check_event }, stacks };
+	const struct mw_feed feed = { &checker.sink, stacks };
+	const struct mw_replay_input input = record(1, EVENT_COUNT);
+	MW_SCOPED(mw_source) source = NULL;
+
+	/* So that the ids here are not those of the file. */
+	stack_number(stacks, STACK_COUNT - 1);
+	assert_null(mw_replay_open(&input, 1, true, &feed, &source));
+	play(source, 7);
+	assert_int_equal(checker.count, 200);
+	play(source, UINT64_MAX);
+	assert_int_equal(checker.count, EVENT_COUNT);
+}
+
+static void check_order(struct mw_sink *sink, const struct mw_event *event)
+{
+	struct checker *checker = (struct checker *)sink;
+
+	assert_true(event->time_ns >= checker->last_ns);
+	checker->last_ns = event->time_ns;
+	checker->count++;
+	if (event->kind == MW_EV_WARNING)
+		checker->note = mw_stacks_string(checker->stacks, event->detail);
+}
+
+static void check_merge(uint64_t gap_ns, uint64_t last_ns, const char *words)
+{
+	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
+	struct checker checker = { { check_order }, stacks };
+	const struct mw_feed feed = { &checker.sink, stacks };
+	struct mw_replay_input inputs[7];
+	MW_SCOPED(mw_source) source = NULL;
+
+	for (uint64_t i = 0; i < MW_COUNT(inputs); i++)
+		inputs[i] = record(1 + i * 3 % MW_COUNT(inputs) * gap_ns, 1000);
+	assert_null(mw_replay_open(inputs, MW_COUNT(inputs), false, &feed, &source));
+	play(source, UINT64_MAX);
+	assert_int_equal(checker.count, MW_COUNT(inputs) * 1002 + 1);
+	assert_int_equal(checker.last_ns, last_ns);
+	assert_non_null(strstr(checker.note, words));
+}
+
+static void a_merge_follows_the_wall_clock_unless_the_runs_are_far_apart(void **state)
+{
+	check_merge(5, 63 + 6 * 5, "by their hosts' wall clocks");
+	check_merge(3600 * MW_SECOND, 63, "at their starts");
+}
+
+/* Returns how many events it gave. */
+static size_t decode(const uint8_t *records, size_t len_bytes, bool *faulty)
+{
+	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
+	MW_SCOPED(mw_core) core = mw_core_new(stacks, NULL);
+	MW_SCOPED(mw_blocks) blocks = mw_blocks_new(stacks, NULL, mw_core_sink(core));
+	MW_SCOPED(mw_decoder) decoder = mw_decoder_new(stacks, true);
+	MW_FREED uint8_t *exact = mw_copy(records, len_bytes, 1);
+	size_t count = 0;
+
+	mw_decoder_feed(decoder, exact, len_bytes);
+	for (const struct mw_event *event; (event = mw_decoder_next(decoder)); count++) {
+		assert_true(event->stack <= mw_stacks_count(stacks).stacks);
+		mw_sink_put(mw_blocks_sink(blocks), event);
+	}
+	mw_snapshot_free(mw_core_snapshot(core, true));
+	*faulty = mw_decoder_fault(decoder) != NULL;
+	return count;
+}
+
+static void damaged_records_do_no_harm(void **state)
+{
+	static uint8_t room[1 << 16];
+	const size_t count = 60;
+	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
+	MW_SCOPED(mw_names) names = mw_names_new(stacks, NULL, NULL);
+	MW_FREED struct mw_encoder *encoder = mw_alloc(1, sizeof(*encoder));
+	_Atomic(uint8_t *) published = NULL;
+	struct mw_spool spool = { room, room + sizeof(room), &published };
+	struct mw_stacks_counts defined = { 0 };
+	struct mw_buffer records = { 0 };
+	size_t faults = 0;
+	uint64_t seed = 0;
+	bool faulty = false;
+
+	encoder->addresses = true;
+	stack_number(stacks, 3);
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t values[2];
+		struct mw_event event = event_number(stacks, i, values);
+
+		mw_encode_event(encoder, &event, &spool);
+	}
+
+	struct mw_stacks_counts wanted = mw_stacks_count(stacks);
+
+	while (mw_encode_definition(names, &wanted, &defined, &records))
+		;
+	mw_buffer_add(&records, room, (size_t)(spool.at - room));
+	assert_int_equal(decode(records.items, records.count, &faulty), count);
+	assert_false(faulty);
+	for (size_t at = 0; at < records.count; at++) {
+		uint8_t byte = records.items[at];
+
+		assert_true(decode(records.items, at, &faulty) < count);
+		records.items[at] = (uint8_t)pick(&seed, UINT8_MAX + 1);
+		decode(records.items, records.count, &faulty);
+		faults += faulty;
+		records.items[at] = byte;
+	}
+	assert_true(faults > count);
+	MW_VEC_FREE(&records);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_field_comes_back),
+		cmocka_unit_test(a_merge_follows_the_wall_clock_unless_the_runs_are_far_apart),
+		cmocka_unit_test(damaged_records_do_no_harm),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
