@@ -18,11 +18,21 @@ struct button {
 	const char *name, *meaning;
 };
 
+static size_t count_warnings(const struct mw_ui *ui)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	size_t count = 0;
+
+	for (size_t i = 0; i < now->warning_count; i++)
+		count += !mw_warning_is_note(mw_frames_stacks(ui->frames), &now->warnings[i]);
+	return count;
+}
+
 static void draw_tab(struct mw_ui *ui, struct mw_pen *pen, enum mw_tab tab)
 {
 	static const char *const names[MW_TAB_COUNT] = { "Sites", "Processes", "Threads",
 							 "Mappings", "Warnings" };
-	size_t warnings = tab == MW_TAB_WARNINGS ? mw_ui_now(ui)->warning_count : 0;
+	size_t warnings = tab == MW_TAB_WARNINGS ? count_warnings(ui) : 0;
 	enum mw_style style = tab == ui->query.tab ? MW_STYLE_HEADING
 			      : warnings           ? MW_STYLE_NOTICE
 						   : MW_STYLE_LABEL;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/formats.h"
 #include "util/clock.h"
 
 #define MESSAGE_NS (6 * MW_SECOND)
@@ -77,15 +78,14 @@ static void choose_defaults(struct mw_ui *ui)
 static void tell_warnings(struct mw_ui *ui)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
+	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
 
-	if (now->warning_count <= ui->warnings_told || ui->options.replay)
-		return;
+	for (; !ui->options.replay && ui->warnings_told < now->warning_count; ui->warnings_told++) {
+		const struct mw_warning *warning = &now->warnings[ui->warnings_told];
 
-	const char *text = mw_stacks_string(mw_frames_stacks(ui->frames),
-					    now->warnings[ui->warnings_told].text);
-
-	ui->warnings_told = now->warning_count;
-	mw_ui_say(ui, "%s", text ? text : "");
+		if (warning->text && !mw_warning_is_note(stacks, warning))
+			mw_ui_say(ui, "%s", mw_stacks_string(stacks, warning->text));
+	}
 }
 
 void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)
