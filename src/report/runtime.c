@@ -4,6 +4,7 @@
 
 #include "report/shorten.h"
 #include "util/alloc.h"
+#include "util/pattern.h"
 #include "util/scoped.h"
 #include "util/text.h"
 
@@ -62,8 +63,14 @@ static const struct known functions[] = {
 	  "std::io::stdio::stdin*|std::io::stdio::_print*" },
 	{ 0, "_start|start_thread|clone|clone3|__clone*|__libc_*|_IO_*|_dl_*|strdup|__strdup|"
 	     "strndup|__strndup|memset|memcpy|memmove|__memset*|__memcpy*|__memmove*|std::*|"
-	     "__gnu_cxx::*|__cxa_*|alloc::*|core::*|hashbrown::*|<alloc::*|<core::*|<std::*|"
-	     "<T as alloc::*|<u8 as alloc::*|runtime.*|runtime/*|internal/*" },
+	     "__gnu_cxx::*|__cxa_*|runtime.*|runtime/*|internal/*" },
+};
+
+/* A C++ program may well have namespaces of these names, but its functions have parameters. */
+static const struct known rust_functions[] = {
+	{ 0,
+	  "alloc::*|core::*|hashbrown::*|<alloc::*|<core::*|<std::*|<hashbrown::*|<T as alloc::*|"
+	  "<u8 as alloc::*" },
 };
 
 /* The user's code is usually inlined into these. */
@@ -107,7 +114,12 @@ unsigned mw_role_of_function(const char *demangled)
 	for (size_t i = 0; i < MW_COUNT(hosts_of_user_code); i++)
 		if (strstr(name, hosts_of_user_code[i]))
 			return 0;
-	return look_up(functions, MW_COUNT(functions), name);
+
+	unsigned roles = look_up(functions, MW_COUNT(functions), name);
+
+	if (roles || demangled[mw_name_split(demangled).parameters] == '(')
+		return roles;
+	return look_up(rust_functions, MW_COUNT(rust_functions), name);
 }
 
 bool mw_file_is_runtime(const char *path)

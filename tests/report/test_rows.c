@@ -38,6 +38,7 @@ static void test_a_row_starts_at_the_users_code(void **state)
 		{ "#0x10|#0x20|#0x30", "server+0x10 < server+0x20 < server+0x30" },
 		{ "runtime.mmap|runtime.sysMapOS|runtime.(*mheap).grow", "runtime.(*mheap).grow" },
 		{ "malloc" LIBC, "malloc" },
+		{ "malloc|core::load(int)|main", "core::load < main" },
 		{ "@/lib/libz.so.1.2#0x10|inflate", "libz.so+0x10 < inflate" },
 		{ "alloc::raw_vec::grow|app::main|std::rt::lang_start_internal|main|__libc_start_main",
 		  "app::main" },
