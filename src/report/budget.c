@@ -1,7 +1,6 @@
 #include "report/budget.h"
 
-#include <string.h>
-
+#include "core/amount.h"
 #include "report/jsonout.h"
 #include "util/alloc.h"
 
@@ -29,20 +28,16 @@ int64_t mw_budget_value(const struct mw_report *report, enum mw_metric metric, e
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	struct mw_view view = mw_budget_view(report, metric, at);
-	uint64_t value = (uint64_t)snapshot->totals[metric].at[at];
-
-	view.drop_empty = false;
-
-	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, snapshot, &view);
+	int64_t value = snapshot->totals[metric].at[at];
 
 	for (size_t i = 0; i < snapshot->site_count; i++) {
-		uint32_t row = rows->row_of_site[i];
+		const struct mw_site *site = &snapshot->sites[i];
 
-		if (snapshot->sites[i].metric == metric &&
-		    (row == MW_NO_ROW || rows->items[row].kind != MW_ROW_SITES))
-			value -= (uint64_t)snapshot->sites[i].at[at];
+		if (site->metric == metric && site->at[at] &&
+		    !mw_view_keeps_apart(&view, report->frames, site))
+			value = mw_minus(value, site->at[at]);
 	}
-	return (int64_t)value;
+	return value;
 }
 
 static bool is_over(const struct mw_budget *budget, int64_t value)

@@ -2,6 +2,7 @@ libmemwatch_a_SOURCES += \
 	src/report/advice.c \
 	src/report/budget.c src/report/budget.h \
 	src/report/compare.h \
+	src/report/condense.c \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_data.c \
 	src/report/diff_text.c \
@@ -14,6 +15,7 @@ libmemwatch_a_SOURCES += \
 	src/report/lists.c \
 	src/report/match.c src/report/match.h \
 	src/report/page.c src/report/page.h \
+	src/report/ranking.h \
 	src/report/report.c src/report/report.h \
 	src/report/rows.c src/report/rows.h \
 	src/report/runtime.c src/report/runtime.h \

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "core/amount.h"
+#include "report/ranking.h"
 #include "util/map.h"
 #include "util/vec.h"
 
-#define CANDIDATES_PER_ROW 6 /* So many are titled, for each row that a screen shows. */
 #define NO_MATCH "[no match]"
 #define NO_MODULE "[generated code]"
 
@@ -96,16 +96,24 @@ static struct place place_by_code(const struct mw_rows *rows, const struct mw_si
 	return place_named(match ? match : NO_MATCH);
 }
 
+static enum mw_row_kind kind_of(const struct mw_view *view, struct mw_frames *frames,
+				const struct mw_site *site)
+{
+	if (view->suppressions && mw_frames_suppressed(frames, site->stack, view->suppressions))
+		return MW_ROW_SUPPRESSED;
+	if (view->fold_leftovers && view->metric == MW_HEAP && view->at == MW_AT_END &&
+	    mw_frames_leftover(frames, site->stack))
+		return MW_ROW_LEFTOVERS;
+	return MW_ROW_SITES;
+}
+
 static struct place place_of(const struct mw_rows *rows, const struct mw_site *site)
 {
 	const struct mw_view *view = &rows->view;
+	enum mw_row_kind kind = kind_of(view, rows->frames, site);
 
-	if (view->suppressions &&
-	    mw_frames_suppressed(rows->frames, site->stack, view->suppressions))
-		return place_folded(MW_ROW_SUPPRESSED);
-	if (view->fold_leftovers && view->metric == MW_HEAP && view->at == MW_AT_END &&
-	    mw_frames_leftover(rows->frames, site->stack))
-		return place_folded(MW_ROW_LEFTOVERS);
+	if (kind != MW_ROW_SITES)
+		return place_folded(kind);
 	switch (view->by) {
 	case MW_BY_PROCESS:
 		return (struct place){ .key = process_key(rows->snapshot, site->process) };
@@ -124,7 +132,7 @@ uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site)
 	return place_of(rows, site).key;
 }
 
-static int64_t value_of(const struct mw_view *view, const struct mw_site *site)
+int64_t mw_view_value(const struct mw_view *view, const struct mw_site *site)
 {
 	switch (view->rank) {
 	case MW_RANK_GROWTH:
@@ -184,7 +192,7 @@ static uint32_t gather_site(const struct mw_rows *rows, struct pile *pile, size_
 	const struct mw_site *site = &rows->snapshot->sites[index];
 	struct place place = place_of(rows, site);
 	struct mw_map_slot *slot = mw_map_put(&pile->index, place.key);
-	int64_t value = value_of(&rows->view, site);
+	int64_t value = mw_view_value(&rows->view, site);
 	bool first = !slot->number;
 
 	if (first) {
@@ -212,16 +220,23 @@ static uint32_t gather_site(const struct mw_rows *rows, struct pile *pile, size_
 	return at;
 }
 
-static bool is_wanted(const struct mw_rows *rows, const struct mw_site *site)
+static bool is_wanted(const struct mw_view *view, struct mw_frames *frames,
+		      const struct mw_site *site)
 {
-	if (site->metric != rows->view.metric)
+	if (site->metric != view->metric)
 		return false;
-	if (!rows->view.drop_own)
+	if (!view->drop_own)
 		return true;
 
-	const char *label = mw_stacks_label(mw_frames_stacks(rows->frames), site->stack);
+	const char *label = mw_stacks_label(mw_frames_stacks(frames), site->stack);
 
 	return !label || strcmp(label, MW_LABEL_MEMWATCH) != 0;
+}
+
+bool mw_view_keeps_apart(const struct mw_view *view, struct mw_frames *frames,
+			 const struct mw_site *site)
+{
+	return is_wanted(view, frames, site) && kind_of(view, frames, site) == MW_ROW_SITES;
 }
 
 static int compare_rows(const void *first, const void *second, void *rows)
@@ -238,7 +253,7 @@ static int compare_rows(const void *first, const void *second, void *rows)
 	return a->first_site < b->first_site ? -1 : 1;
 }
 
-static void absorb(struct mw_row *into, const struct mw_row *row)
+void mw_row_absorb(struct mw_row *into, const struct mw_row *row)
 {
 	add_figures(&into->sum, &row->sum);
 	into->value = mw_plus(into->value, row->value);
@@ -266,13 +281,12 @@ static uint32_t keep_row(struct mw_rows *rows, const struct mw_row *row)
 
 	struct mw_row *others = &rows->items[rows->count - 1];
 
-	absorb(others, row);
+	mw_row_absorb(others, row);
 	others->group_count++;
 	return (uint32_t)rows->count - 1;
 }
 
-/* Takes the rows that row_of_site refers to, and replaces them by the ranked ones. */
-static void rank(struct mw_rows *rows, struct mw_row *unranked, size_t count)
+void mw_rows_rank(struct mw_rows *rows, struct mw_row *unranked, size_t count)
 {
 	MW_FREED uint32_t *order = mw_alloc(count, sizeof(*order));
 	MW_FREED uint32_t *moved_to = mw_alloc(count, sizeof(*moved_to));
@@ -299,135 +313,13 @@ struct mw_rows *mw_rows_new(struct mw_frames *frames, const struct mw_snapshot *
 	*rows = (struct mw_rows){ .view = *view, .snapshot = snapshot, .frames = frames };
 	rows->row_of_site = mw_alloc(snapshot->site_count, sizeof(*rows->row_of_site));
 	for (size_t i = 0; i < snapshot->site_count; i++)
-		rows->row_of_site[i] = is_wanted(rows, &snapshot->sites[i])
+		rows->row_of_site[i] = is_wanted(view, frames, &snapshot->sites[i])
 					       ? gather_site(rows, &pile, i)
 					       : MW_NO_ROW;
-	rank(rows, pile.rows.items, pile.rows.count);
+	mw_rows_rank(rows, pile.rows.items, pile.rows.count);
 	MW_VEC_FREE(&pile.largest);
 	mw_map_clear(&pile.index);
 	return rows;
-}
-
-/* Moves each of the first rows into an earlier one with its title, and leaves it empty. */
-static void merge_alike(struct mw_rows *rows, size_t candidates, unsigned columns)
-{
-	MW_FREED uint32_t *moved_to = mw_alloc(candidates, sizeof(*moved_to));
-	struct mw_map by_title = { 0 };
-
-	for (size_t i = 0; i < candidates; i++) {
-		MW_FREED char *title = mw_row_title(rows, &rows->items[i], columns, true);
-		struct mw_map_slot *slot =
-			mw_map_put(&by_title, mw_hash_bytes(title, strlen(title)));
-
-		slot->number = slot->number ? slot->number : i + 1;
-		moved_to[i] = (uint32_t)slot->number - 1;
-		if (moved_to[i] != i) {
-			absorb(&rows->items[moved_to[i]], &rows->items[i]);
-			rows->items[i].value = 0;
-		}
-	}
-	for (size_t i = 0; i < rows->snapshot->site_count; i++)
-		if (rows->row_of_site[i] < candidates)
-			rows->row_of_site[i] = moved_to[rows->row_of_site[i]];
-	mw_map_clear(&by_title);
-}
-
-/* The function in which more than half of a row's value lies, or NULL. */
-static const char *bulk_of(const struct mw_rows *rows, uint32_t index)
-{
-	struct mw_map by_function = { 0 };
-	const char *bulk = NULL;
-
-	for (size_t i = 0; i < rows->snapshot->site_count && !bulk; i++) {
-		const struct mw_site *site = &rows->snapshot->sites[i];
-		const char *function = rows->row_of_site[i] == index
-					       ? mw_frames_quick_caller(rows->frames, site->stack)
-					       : NULL;
-
-		if (!function || *function == '[')
-			continue;
-
-		struct mw_map_slot *slot =
-			mw_map_put(&by_function, mw_hash_bytes(function, strlen(function)));
-
-		slot->number += (uint64_t)value_of(&rows->view, site);
-		if ((int64_t)slot->number > rows->items[index].value / 2)
-			bulk = function;
-	}
-	mw_map_clear(&by_function);
-	return bulk;
-}
-
-/* "1 other site" would take the line that the site itself needs. */
-static bool folds_one(const struct mw_rows *rows)
-{
-	size_t count = 0;
-	size_t large = 0;
-
-	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
-		count += rows->items[i].value != 0;
-		large += rows->items[i].value >= rows->view.least;
-	}
-	return count == MW_MIN(large, rows->view.limit) + 1;
-}
-
-static struct mw_rows *condense(struct mw_frames *frames, const struct mw_snapshot *snapshot,
-				const struct mw_view *view, unsigned columns)
-{
-	struct mw_view all = *view;
-
-	all.limit = 0;
-	all.least = 0;
-	all.drop_empty = view->by != MW_BY_PROCESS;
-
-	struct mw_rows *rows = mw_rows_new(frames, snapshot, &all);
-	size_t candidates = 0;
-
-	while (candidates < rows->count && candidates / CANDIDATES_PER_ROW < view->limit &&
-	       rows->items[candidates].kind == MW_ROW_SITES &&
-	       rows->items[candidates].value > view->least / CANDIDATES_PER_ROW)
-		candidates++;
-	if (view->by == MW_BY_DEFAULT)
-		merge_alike(rows, candidates, columns);
-	rows->view.limit = view->limit;
-	/* With many sites that are all small, the largest are still the best there is to show. */
-	rows->view.least = rows->count && rows->items[0].value < view->least ? 1 : view->least;
-	if (rows->view.least && folds_one(rows)) {
-		rows->view.limit = 0;
-		rows->view.least = 0;
-	}
-	rank(rows, rows->items, rows->count);
-	for (uint32_t i = 1; i < rows->count && view->by == MW_BY_DEFAULT; i++)
-		if (rows->items[i].kind == MW_ROW_OTHERS &&
-		    rows->items[i].value > rows->items[i - 1].value)
-			rows->items[i].name = bulk_of(rows, i);
-	return rows;
-}
-
-/* Whether the folded rows outweigh the shown ones, and no one function accounts for them. */
-static bool is_scattered(const struct mw_rows *rows)
-{
-	int64_t shown = 0;
-
-	for (size_t i = 0; i < rows->count; i++) {
-		if (rows->items[i].kind == MW_ROW_OTHERS)
-			return rows->items[i].value > shown && !rows->items[i].name;
-		shown = mw_plus(shown, rows->items[i].value);
-	}
-	return false;
-}
-
-struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
-				      const struct mw_view *view, unsigned columns)
-{
-	struct mw_rows *rows = condense(frames, snapshot, view, columns);
-	struct mw_view coarse = *view;
-
-	if (view->by != MW_BY_DEFAULT || !is_scattered(rows))
-		return rows;
-	mw_rows_free(rows);
-	coarse.coarse = true;
-	return condense(frames, snapshot, &coarse, columns);
 }
 
 void mw_rows_free(struct mw_rows *rows)

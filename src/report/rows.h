@@ -100,6 +100,10 @@ MW_DEFINE_DROP(mw_rows)
 struct mw_rows *mw_rows_new_condensed(struct mw_frames *frames, const struct mw_snapshot *snapshot,
 				      const struct mw_view *view, unsigned columns);
 
+/* Whether a site of the view's metric is neither dropped, suppressed nor a leftover. */
+bool mw_view_keeps_apart(const struct mw_view *view, struct mw_frames *frames,
+			 const struct mw_site *site);
+
 /* The key of the row that such a site falls in: it matches a series to a row. */
 uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site);
 
