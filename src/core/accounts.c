@@ -26,7 +26,7 @@ bool mw_accounts_keeps(struct mw_core *core, mw_stack_id stack, mw_string_id det
 
 static void place(struct mw_accounts *accounts, struct mw_account *account)
 {
-	size_t at = mw_accounts_home(account->key);
+	size_t at = mw_accounts_home(accounts, account->key);
 
 	while (accounts->slots[at & (accounts->capacity - 1)])
 		at++;

@@ -4,12 +4,13 @@
 
 #include "core/peaks.h"
 
-static inline size_t mw_accounts_home(struct mw_account_key key)
+/* By the top bits of a product with the golden ratio, which keeps consecutive ids apart. */
+static inline size_t mw_accounts_home(const struct mw_accounts *accounts, struct mw_account_key key)
 {
 	uint64_t mixed = key.stack + ((uint64_t)key.detail << 20) + ((uint64_t)key.tid << 12) +
 			 (key.size_bytes << 16);
 
-	return (size_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+	return (size_t)((mixed * MW_GOLDEN_RATIO >> 32) * accounts->capacity >> 32);
 }
 
 struct mw_account *mw_accounts_open(struct mw_core *core, struct mw_member *member,
@@ -21,7 +22,7 @@ static inline struct mw_account *mw_accounts_get(struct mw_core *core, struct mw
 {
 	const struct mw_accounts *accounts = &member->gauges[metric].accounts;
 
-	for (size_t at = mw_accounts_home(key); accounts->count; at++) {
+	for (size_t at = mw_accounts_home(accounts, key); accounts->count; at++) {
 		struct mw_account *account = accounts->slots[at & (accounts->capacity - 1)];
 
 		if (!account)

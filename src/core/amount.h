@@ -7,6 +7,9 @@
 /* Blocks are counted in fractions, since a sampled one stands for no whole number of them. */
 #define MW_ONE_BLOCK INT64_C(256)
 
+/* As a fraction of 2^64: a multiplier for hashes. */
+#define MW_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* These wrap: only a damaged file can make them overflow. */
 static inline int64_t mw_plus(int64_t one, int64_t other)
 {

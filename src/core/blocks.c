@@ -1,5 +1,6 @@
 #include "core/blocks.h"
 
+#include "core/amount.h"
 #include "core/faults.h"
 #include "core/live.h"
 
@@ -39,16 +40,13 @@ struct freed {
 struct mw_blocks {
 	struct mw_sink sink;
 	struct mw_faults faults;
+	struct mw_event
+		release; /* Used over and over: clearing a new one costs as much as filling it. */
 	struct heap *recent;
 	struct mw_map heaps[MW_METRIC_COUNT]; /* By part and pid; pid 0 has the flags of all. */
 	uint32_t serial;
 	struct freed freed[1 << FREED_BITS];
 };
-
-static uint64_t key_of(uint32_t part, int32_t pid)
-{
-	return (uint64_t)part << 32 | (uint32_t)pid;
-}
 
 static void forget_threads(struct heap *heap)
 {
@@ -70,8 +68,8 @@ static void empty_heap(struct mw_blocks *blocks, struct heap *heap)
 
 static struct heap *find_heap(struct mw_blocks *blocks, uint32_t part, int32_t pid, uint8_t metric)
 {
-	const struct heap *all = mw_map_pointer(&blocks->heaps[metric], key_of(part, 0));
-	struct mw_map_slot *slot = mw_map_put(&blocks->heaps[metric], key_of(part, pid));
+	const struct heap *all = mw_map_pointer(&blocks->heaps[metric], mw_process_key(part, 0));
+	struct mw_map_slot *slot = mw_map_put(&blocks->heaps[metric], mw_process_key(part, pid));
 
 	if (!slot->pointer) {
 		struct heap *heap = mw_alloc(1, sizeof(*heap));
@@ -120,7 +118,7 @@ static inline struct thread *thread_of(struct heap *heap, int32_t tid)
 
 static inline struct freed *freed_slot(struct mw_blocks *blocks, uint64_t addr)
 {
-	return &blocks->freed[addr * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FREED_BITS)];
+	return &blocks->freed[addr * MW_GOLDEN_RATIO >> (64 - FREED_BITS)];
 }
 
 static inline void hand_on(struct mw_blocks *blocks, struct heap *heap,
@@ -135,24 +133,25 @@ static inline void release(struct mw_blocks *blocks, struct heap *heap,
 			   const struct mw_event *cause, const struct mw_block *block, uint8_t op,
 			   uint32_t flags)
 {
-	const struct mw_event event = {
-		.kind = MW_EV_RELEASE,
-		.metric = cause->metric,
-		.op = op,
-		.flags = flags,
-		.part = cause->part,
-		.pid = cause->pid,
-		.tid = block->tid,
-		.stack = block->stack,
-		.name = cause->name,
-		.detail = block->detail,
-		.time_ns = cause->time_ns,
-		.block = { block->addr, block->size_bytes, block->weight_bytes, block->arena,
-			   .freeing_tid = (uint32_t)cause->tid },
-		.origin = cause->origin,
-	};
+	struct mw_event *event = &blocks->release;
 
-	hand_on(blocks, heap, &event);
+	event->metric = cause->metric;
+	event->op = op;
+	event->flags = flags;
+	event->part = cause->part;
+	event->pid = cause->pid;
+	event->tid = block->tid;
+	event->stack = block->stack;
+	event->name = cause->name;
+	event->detail = block->detail;
+	event->time_ns = cause->time_ns;
+	event->block.addr = block->addr;
+	event->block.size_bytes = block->size_bytes;
+	event->block.weight_bytes = block->weight_bytes;
+	event->block.arena = block->arena;
+	event->block.freeing_tid = (uint32_t)cause->tid;
+	event->origin = cause->origin;
+	hand_on(blocks, heap, event);
 }
 
 static void replace(struct mw_blocks *blocks, struct heap *heap, const struct mw_event *event,
@@ -285,8 +284,9 @@ static void take_measure(struct mw_blocks *blocks, const struct mw_event *event)
 
 static void start_process(struct mw_blocks *blocks, const struct mw_event *event, uint8_t metric)
 {
-	const struct heap *parent = mw_map_pointer(
-		&blocks->heaps[metric], key_of(event->part, (int32_t)event->process.parent));
+	const struct heap *parent =
+		mw_map_pointer(&blocks->heaps[metric],
+			       mw_process_key(event->part, (int32_t)event->process.parent));
 
 	if (!(event->flags & (MW_F_FORKED | MW_F_SHARED)))
 		return;
@@ -299,7 +299,7 @@ static void start_process(struct mw_blocks *blocks, const struct mw_event *event
 
 static void follow_process(struct mw_blocks *blocks, const struct mw_event *event, uint8_t metric)
 {
-	uint64_t key = key_of(event->part, event->pid);
+	uint64_t key = mw_process_key(event->part, event->pid);
 	struct heap *heap = mw_map_pointer(&blocks->heaps[metric], key);
 
 	if (heap && event->kind == MW_EV_THREAD) {
@@ -344,8 +344,7 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 {
 	struct mw_blocks *blocks = (struct mw_blocks *)sink;
 
-	if (event->kind < MW_EV_ALLOC || event->kind > MW_EV_RELEASE ||
-	    !has_blocks(event->metric)) {
+	if (!mw_event_is_of_block(event) || !has_blocks(event->metric)) {
 		take_other(blocks, event);
 		return;
 	}
@@ -374,6 +373,7 @@ struct mw_blocks *mw_blocks_new(struct mw_stacks *stacks, const struct mw_blocks
 	struct mw_blocks *blocks = mw_alloc(1, sizeof(*blocks));
 
 	blocks->sink.take = take;
+	blocks->release.kind = MW_EV_RELEASE;
 	mw_faults_init(&blocks->faults, stacks, options ? options : &none, next);
 	return blocks;
 }

@@ -172,6 +172,17 @@ struct mw_event {
 	const struct mw_origin *origin;
 };
 
+/* Tells apart the live processes of all parts. */
+static inline uint64_t mw_process_key(uint32_t part, int32_t pid)
+{
+	return (uint64_t)part << 32 | (uint32_t)pid;
+}
+
+static inline bool mw_event_is_of_block(const struct mw_event *event)
+{
+	return event->kind >= MW_EV_ALLOC && event->kind <= MW_EV_RELEASE;
+}
+
 static inline bool mw_op_resizes(unsigned op)
 {
 	return op == MW_OP_REALLOC || op == MW_OP_REALLOCARRAY;

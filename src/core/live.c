@@ -7,7 +7,10 @@
 /* In the directory it may be this: the rest of the entry is a pointer to a window. */
 #define IS_WINDOW IS_EXTRA
 
-#define SMALL_WINDOW 8
+/* A window that outgrows the first is likely to fill, so it takes the second at once. */
+#define SMALL_WINDOW 4
+#define LARGE_WINDOW 64
+#define SLACK 3 /* A window that is left with less than 1/SLACK in use is made to fit. */
 
 /* Several blocks, in no order. The places are followed by as many entries. */
 struct mw_live_window {
@@ -134,14 +137,26 @@ static inline bool is_recent(const struct mw_live *live, uint64_t addr)
 	return live->recent && mw_same_window(live->recent_addr, addr);
 }
 
-/* The window that was in use last may stand empty, since it is likely to be used again. */
-static void turn_to(struct mw_live *live, struct mw_live_window *window, uint64_t addr)
+static __attribute__((noinline)) void tidy_recent(struct mw_live *live)
 {
-	if (live->recent && !live->recent->count) {
-		mw_directory_remove(&live->directory,
-				    mw_directory_find(&live->directory, live->recent_addr));
+	struct mw_directory_slot *slot = mw_directory_find(&live->directory, live->recent_addr);
+	size_t capacity = 2;
+
+	if (!live->recent->count) {
+		mw_directory_remove(&live->directory, slot);
 		free(live->recent);
+		return;
 	}
+	while (capacity < live->recent->count)
+		capacity *= 2;
+	resize_window(live, slot, capacity);
+}
+
+/* Only the window in use may be empty or too large, since it is likely to change again. */
+static inline void turn_to(struct mw_live *live, struct mw_live_window *window, uint64_t addr)
+{
+	if (live->recent && live->recent->count * SLACK < live->recent->capacity)
+		tidy_recent(live);
 	live->recent = window;
 	live->recent_addr = addr;
 }
@@ -175,7 +190,8 @@ static inline bool add_to_recent(struct mw_live *live, const struct mw_block *bl
 		return false;
 	if (window->count == window->capacity) {
 		resize_window(live, mw_directory_find(&live->directory, block->addr),
-			      (size_t)window->capacity * 2);
+			      window->capacity == SMALL_WINDOW ? LARGE_WINDOW
+							       : (size_t)window->capacity * 2);
 		window = live->recent;
 	}
 	window->places[window->count] = place_of(block->addr);
@@ -234,9 +250,6 @@ static inline bool take_from_recent(struct mw_live *live, uint64_t addr, struct 
 		*found = window->places[last];
 	}
 	window->count--;
-	if (window->capacity > SMALL_WINDOW && window->count < window->capacity / SMALL_WINDOW)
-		resize_window(live, mw_directory_find(&live->directory, addr),
-			      window->capacity / 4);
 	return true;
 }
 

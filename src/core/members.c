@@ -3,11 +3,6 @@
 #include "core/accounts.h"
 #include "core/space.h"
 
-static uint64_t key_of(uint32_t part, int32_t pid)
-{
-	return (uint64_t)part << 32 | (uint32_t)pid;
-}
-
 void mw_command_take(struct mw_command *command, const struct mw_event *event)
 {
 	command->args = mw_resize(command->args, event->value_count, sizeof(*command->args));
@@ -80,7 +75,7 @@ static void leave_space(struct mw_core *core, struct mw_member *member, bool exi
 
 struct mw_member *mw_members_find(const struct mw_core *core, uint32_t part, int32_t pid)
 {
-	return mw_map_pointer(&core->living, key_of(part, pid));
+	return mw_map_pointer(&core->living, mw_process_key(part, pid));
 }
 
 struct mw_member *mw_members_find_or_add(struct mw_core *core, uint32_t part, int32_t pid)
@@ -99,14 +94,14 @@ struct mw_member *mw_members_find_or_add(struct mw_core *core, uint32_t part, in
 	run->has_members = true;
 	enter_space(member, NULL);
 	MW_VEC_PUSH(&core->members, member);
-	mw_map_put(&core->living, key_of(part, pid))->pointer = member;
+	mw_map_put(&core->living, mw_process_key(part, pid))->pointer = member;
 	return member;
 }
 
 static void end_member(struct mw_core *core, struct mw_member *member)
 {
 	leave_space(core, member, true);
-	mw_map_remove(&core->living, key_of(member->part, member->pid));
+	mw_map_remove(&core->living, mw_process_key(member->part, member->pid));
 	core->recent = NULL;
 	MW_MAP_FOREACH (slot, &member->threads)
 		slot->number &= ~UINT64_C(1);

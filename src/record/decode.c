@@ -182,7 +182,7 @@ static void get_event(struct mw_decoder *decoder, struct mw_event *event)
 	event->stack = translate(decoder, &decoder->stack_ids, fields[MW_FIELD_STACK]);
 	event->op = (uint8_t)at_most(decoder, fields[MW_FIELD_OP], MW_OP_COUNT - 1);
 	event->flags =
-		(uint32_t)fields[MW_FIELD_FLAGS] | (mw_is_block_event(event) ? MW_F_PAIRED : 0);
+		(uint32_t)fields[MW_FIELD_FLAGS] | (mw_event_is_of_block(event) ? MW_F_PAIRED : 0);
 	event->metric = (uint8_t)at_most(decoder, fields[MW_FIELD_METRIC], MW_METRIC_COUNT - 1);
 	memcpy(event->word, &fields[MW_FIELD_WORD], sizeof(event->word));
 	event->name = translate(decoder, &decoder->strings, fields[MW_FIELD_NAME]);
@@ -207,7 +207,7 @@ static void define_pattern(struct mw_decoder *decoder)
 	struct mw_event event;
 
 	get_event(decoder, &event);
-	if (!mw_is_block_event(&event) || event.value_count || event.origin)
+	if (!mw_event_is_of_block(&event) || event.value_count || event.origin)
 		fail(decoder, "a pattern is not of a block");
 	if (!*number) {
 		MW_VEC_PUSH(&decoder->patterns, event);

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "core/amount.h"
+
 /* A time, a pattern with every field, and its repeat; values and an origin's text come on top. */
 #define MAX_EVENT_BYTES ((MW_FIELD_COUNT + 8) * MW_MAX_NUMBER_BYTES)
 
@@ -112,18 +114,17 @@ static __attribute__((noinline)) uint8_t *put_pattern(const struct mw_encoder *e
 
 static inline size_t slot_of(const struct mw_pattern *pattern)
 {
-	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
 	const uint64_t *words = pattern->words;
-	uint64_t hash = (words[0] ^ words[3] << 28 ^ words[5] << 12) * odd + words[1] +
+	uint64_t hash = (words[0] ^ words[3] << 28 ^ words[5] << 12) * MW_GOLDEN_RATIO + words[1] +
 			words[2] * 31 + words[7];
 
-	return (size_t)((hash ^ hash >> 32) * odd >> (64 - MW_PATTERN_BITS));
+	return (size_t)((hash ^ hash >> 32) * MW_GOLDEN_RATIO >> (64 - MW_PATTERN_BITS));
 }
 
 void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
 		     struct mw_spool *spool)
 {
-	if (!mw_is_block_event(event) || (event->origin && encoder->addresses)) {
+	if (!mw_event_is_of_block(event) || (event->origin && encoder->addresses)) {
 		encode_whole(encoder, event, spool);
 		return;
 	}

@@ -69,11 +69,6 @@ enum mw_field {
 	MW_FIELD_COUNT
 };
 
-static inline bool mw_is_block_event(const struct mw_event *event)
-{
-	return event->kind >= MW_EV_ALLOC && event->kind <= MW_EV_RELEASE;
-}
-
 /* A difference as a number that is small when the difference is, whatever its sign. */
 static inline uint64_t mw_zigzag(uint64_t difference)
 {

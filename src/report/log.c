@@ -138,7 +138,7 @@ static bool is_range(const struct mw_event *event)
 
 static bool is_block(const struct mw_event *event)
 {
-	return (event->kind >= MW_EV_ALLOC && event->kind <= MW_EV_RELEASE) ||
+	return mw_event_is_of_block(event) ||
 	       (event->kind == MW_EV_WARNING && event->metric != MW_MAPPED);
 }
 

@@ -85,7 +85,7 @@ static void check_event(struct mw_sink *sink, const struct mw_event *event)
 
 	struct mw_event wanted = event_number(checker->stacks, checker->count++, values);
 
-	wanted.flags = mw_is_block_event(event) ? MW_F_PAIRED : 0;
+	wanted.flags = mw_event_is_of_block(event) ? MW_F_PAIRED : 0;
 	assert_int_equal(event->kind, wanted.kind);
 	assert_int_equal(event->metric, wanted.metric);
 	assert_memory_equal(&event->flags, &wanted.flags,
