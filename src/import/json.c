@@ -190,8 +190,10 @@ static mw_frame_id read_frame(struct reader *reader, const json_t *entries, size
 
 	const json_t *offset = json_object_get(entry, "offset");
 	struct mw_frame frame = { .module = string(reader, entry, "module"),
-				  .has_offset = json_is_integer(offset),
-				  .offset = (uint64_t)json_integer_value(offset),
+				  .has_offset = json_is_number(offset),
+				  .offset = (uint64_t)(json_is_integer(offset)
+							       ? json_integer_value(offset)
+							       : integer(reader, entry, "offset")),
 				  .symbols = symbols.items,
 				  .symbol_count = (uint32_t)symbols.count };
 	mw_frame_id id = mw_stacks_add_frame(reader->stacks, &frame);

@@ -12,7 +12,9 @@ libmemwatch_a_SOURCES += \
 	src/import/stack_text.c src/import/stack_text.h \
 	src/import/strace.c src/import/strace.h \
 	src/import/strace_call.c src/import/strace_call.h \
+	src/import/strace_frames.c src/import/strace_frames.h \
 	src/import/strace_gaps.c src/import/strace_gaps.h \
+	src/import/strace_halves.c src/import/strace_halves.h \
 	src/import/strace_ids.c src/import/strace_ids.h \
 	src/import/strace_line.c src/import/strace_line.h \
 	src/import/strace_log.c src/import/strace_log.h \

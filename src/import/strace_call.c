@@ -272,6 +272,16 @@ enum mw_strace_kind mw_strace_kind_of(struct mw_slice name)
 	return row ? row->kind : MW_STRACE_OTHER;
 }
 
+bool mw_strace_name_is_glued(struct mw_slice name)
+{
+	struct mw_slice front = name;
+
+	return (mw_slice_take_last(&front, "mmap") || mw_slice_take_last(&front, "munmap") ||
+		mw_slice_take_last(&front, "mremap") || mw_slice_take_last(&front, "mprotect") ||
+		mw_slice_take_last(&front, "brk")) &&
+	       front.at != front.end && !row_of(name);
+}
+
 static bool decode_result(struct mw_slice result, struct mw_strace_call *call)
 {
 	char first = mw_slice_first(result);

@@ -47,6 +47,9 @@ struct mw_strace_call {
 
 enum mw_strace_kind mw_strace_kind_of(struct mw_slice name);
 
+/* Whether the name is a memory call's with the program's output in front, like `donemmap`. */
+bool mw_strace_name_is_glued(struct mw_slice name);
+
 /* text is the whole call, and body its part after `name(`. False if it cannot be read. */
 bool mw_strace_decode(struct mw_slice text, struct mw_slice name, struct mw_slice body,
 		      struct mw_strace_call *call);

@@ -1,7 +1,8 @@
 #include "import/strace_log.h"
 
 #include "import/limits.h"
-#include "import/stack_text.h"
+#include "import/strace_frames.h"
+#include "import/strace_halves.h"
 #include "util/clock.h"
 
 #define LINES_PER_PEEK 16384
@@ -10,13 +11,6 @@
 #define HEX_DIGIT_BITS 4
 /* How far back from a foreign line's end a call that is glued to it may begin. */
 #define GLUED_CALL_BYTES 512
-
-/* The first half of a call. */
-struct begun {
-	enum mw_strace_kind kind;
-	struct mw_chars text;
-	struct mw_strace_record *mark;
-};
 
 struct mw_strace_log {
 	struct mw_text_file lines;
@@ -27,8 +21,7 @@ struct mw_strace_log {
 	bool look_ahead, any_record, any_record_with_id, in_own_file;
 	uint64_t days_ns, last_mapped_addr;
 
-	struct mw_map begun;    /* tid -> struct begun */
-	struct mw_chars joined; /* Both halves. */
+	struct mw_strace_halves halves;
 
 	/* A call that other output broke off; it goes on in a later line, with no prefix. */
 	struct {
@@ -39,9 +32,7 @@ struct mw_strace_log {
 
 	/* The call whose frames may still follow. */
 	struct mw_strace_record *open;
-	struct mw_chars frames;
-	size_t depth;
-	struct mw_map stack_of_text;
+	struct mw_strace_frames frames;
 };
 
 struct mw_strace_log *mw_strace_log_new(struct mw_input *stream, struct mw_stacks *stacks,
@@ -54,37 +45,26 @@ struct mw_strace_log *mw_strace_log_new(struct mw_input *stream, struct mw_stack
 	log->skips = skips;
 	log->look_ahead = look_ahead;
 	mw_strace_queue_init(&log->queue);
+	log->halves.queue = &log->queue;
 	return log;
-}
-
-static void free_begun(struct begun *begun)
-{
-	free(begun->text.text);
-	free(begun);
 }
 
 void mw_strace_log_free(struct mw_strace_log *log)
 {
 	if (!log)
 		return;
-	MW_MAP_FOREACH (slot, &log->begun)
-		free_begun(slot->pointer);
-	mw_map_clear(&log->begun);
-	mw_map_clear(&log->stack_of_text);
+	mw_strace_halves_clear(&log->halves);
+	mw_strace_frames_clear(&log->frames);
 	mw_map_clear(&log->facts.ids.seen);
 	mw_strace_queue_clear(&log->queue);
-	free(log->joined.text);
 	free(log->broken.text.text);
-	free(log->frames.text);
 	mw_input_free(log->lines.stream);
 	free(log);
 }
 
-static void skip_line(struct mw_strace_log *log, struct mw_skipped *skipped)
+static void skip_line(const struct mw_strace_log *log, struct mw_skipped *skipped)
 {
-	mw_skipped_add(log->lines.unended && skipped == &log->skips->damaged ? &log->skips->cut
-									     : skipped,
-		       log->lines.stream, log->lines.number);
+	mw_skipped_add(skipped, log->lines.stream, log->lines.number);
 }
 
 static bool allocates(enum mw_strace_kind kind)
@@ -93,33 +73,11 @@ static bool allocates(enum mw_strace_kind kind)
 	       kind == MW_STRACE_SHMAT;
 }
 
-static struct mw_error *add_frame(struct mw_strace_log *log, struct mw_slice frame)
-{
-	if (!log->open)
-		return NULL;
-	if (++log->depth > MW_LIMIT_STACK_FRAMES ||
-	    log->frames.len + mw_slice_len(frame) > MW_KIB_BYTES(MW_LIMIT_STACK_KIB))
-		return mw_error_new(0, "strace prints no such stack; check that the log is whole",
-				    "%s: at line %ju a stack passes %d frames or %d KiB",
-				    mw_input_name(log->lines.stream), (uintmax_t)log->lines.number,
-				    MW_LIMIT_STACK_FRAMES, MW_LIMIT_STACK_KIB);
-	mw_chars_add(&log->frames, frame);
-	mw_chars_add(&log->frames, mw_slice_of("\n", 1));
-	return NULL;
-}
-
 static void close_stack(struct mw_strace_log *log)
 {
-	if (log->depth && log->frames.text[0]) {
-		mw_string_id text = mw_stacks_add_string(log->stacks, log->frames.text);
-		struct mw_map_slot *slot = mw_map_put(&log->stack_of_text, text);
-
-		if (!slot->number)
-			slot->number = mw_stack_of_strace(log->stacks, text);
-		log->open->stack = (mw_stack_id)slot->number;
-	}
+	if (log->open)
+		log->open->stack = mw_strace_frames_take(&log->frames, log->stacks);
 	log->open = NULL;
-	log->frames.len = log->depth = 0;
 }
 
 static void note_time(struct mw_strace_log *log, const struct mw_strace_line *line)
@@ -201,7 +159,7 @@ static struct mw_strace_record *add_call(struct mw_strace_log *log, struct mw_sl
 	struct mw_strace_call call;
 
 	if (!mw_strace_decode(text, name, body, &call) || looks_cut(log, text, &call)) {
-		skip_line(log, &log->skips->damaged);
+		skip_line(log, log->lines.unended ? &log->skips->cut : &log->skips->damaged);
 		return NULL;
 	}
 
@@ -224,84 +182,27 @@ static struct mw_strace_record *add_call(struct mw_strace_log *log, struct mw_sl
 	return record;
 }
 
-/* The caller owns what it gives, which may be NULL. */
-static struct begun *take_begun(struct mw_strace_log *log, uint64_t tid)
+static void resume_call(struct mw_strace_log *log, struct mw_slice text,
+			struct mw_strace_line *line, enum mw_strace_kind kind)
 {
-	struct begun *begun = mw_map_pointer(&log->begun, tid);
+	struct mw_strace_half *half = mw_strace_halves_find(&log->halves, line->tid, kind);
 
-	mw_map_remove(&log->begun, tid);
-	return begun;
-}
-
-static void abandon(struct mw_strace_log *log, struct begun *begun)
-{
-	if (!begun)
+	if (!half) {
+		add_call(log, text, line->name, line->body, line->tid);
 		return;
-	if (begun->mark)
-		mw_strace_queue_remove(&log->queue, begun->mark);
-	free_begun(begun);
-}
-
-static void begin_call(struct mw_strace_log *log, struct mw_slice text, int32_t tid,
-		       enum mw_strace_kind kind)
-{
-	struct begun *begun = mw_alloc(1, sizeof(*begun));
-
-	abandon(log, take_begun(log, (uint64_t)tid));
-	mw_map_put(&log->begun, (uint64_t)tid)->pointer = begun;
-	begun->kind = kind;
-	mw_chars_add(&begun->text, text);
-	if (kind == MW_STRACE_CLONE || kind == MW_STRACE_MUNMAP || kind == MW_STRACE_MREMAP) {
-		mw_strace_queue_mark(&log->queue, &begun->mark);
-		begun->mark->time_ns = log->facts.last_ns;
 	}
-}
+	if (!half->tid && !log->facts.ids.first)
+		log->facts.ids.first = line->tid;
+	mw_slice_take_blanks(&line->body); /* Old versions put one after `resumed>`. */
+	mw_chars_add(&half->text, line->body);
+	text = mw_chars_slice(&half->text);
 
-/* On stderr a task gains or loses its id between the halves when others come or go. */
-static struct begun *find_first_half(struct mw_strace_log *log, int32_t tid,
-				     enum mw_strace_kind kind)
-{
-	const struct mw_map_slot *slot = mw_map_find(&log->begun, (uint64_t)tid);
+	struct mw_slice body = { text.at + half->body_at, text.end };
+	struct mw_strace_record *record = add_call(log, text, line->name, body, line->tid);
 
-	if (!slot && log->begun.count == 1 && (!tid || kind == MW_STRACE_EXEC))
-		slot = mw_map_next(&log->begun, NULL);
-	if (!slot)
-		slot = mw_map_find(&log->begun, 0);
-	if (!slot || ((const struct begun *)slot->pointer)->kind != kind)
-		return NULL;
-	if (!slot->key && !log->facts.ids.first)
-		log->facts.ids.first = tid;
-	return take_begun(log, slot->key);
-}
-
-static void resume_call(struct mw_strace_log *log, const struct mw_strace_line *line,
-			enum mw_strace_kind kind)
-{
-	struct begun *begun = find_first_half(log, line->tid, kind);
-	struct mw_strace_line whole;
-
-	log->joined.len = 0;
-	mw_chars_add(&log->joined, begun ? mw_chars_slice(&begun->text) : line->name);
-	if (!begun)
-		mw_chars_add(&log->joined, mw_slice_of("(", 1));
-
-	/* Old versions put a space after `resumed>`. */
-	struct mw_slice rest = line->body;
-
-	mw_slice_take_blanks(&rest);
-	mw_chars_add(&log->joined, rest);
-
-	struct mw_slice text = mw_chars_slice(&log->joined);
-
-	mw_strace_split(text, &whole);
-
-	struct mw_strace_record *record = NULL;
-
-	if (whole.kind == MW_LINE_CALL)
-		record = add_call(log, text, whole.name, whole.body, line->tid);
-	if (record && begun && begun->mark)
-		mw_strace_queue_settle(&log->queue, begun->mark, record);
-	abandon(log, begun);
+	if (record && half->mark)
+		mw_strace_queue_settle(&log->queue, half->mark, record);
+	mw_strace_halves_end(&log->halves, half->tid);
 }
 
 static void drop_broken(struct mw_strace_log *log)
@@ -348,8 +249,7 @@ static bool has_result(struct mw_slice body)
 
 static void start_line(struct mw_strace_log *log, const struct mw_strace_line *line)
 {
-	if (log->open)
-		close_stack(log);
+	close_stack(log);
 	drop_broken(log);
 	note_time(log, line);
 	mw_strace_ids_note_line(&log->facts.ids, line->tid);
@@ -363,14 +263,13 @@ static void take_call(struct mw_strace_log *log, struct mw_slice text, struct mw
 	if (mw_strace_take_unfinished(&line->body)) {
 		start_line(log, line);
 		if (kind && line->kind == MW_LINE_CALL)
-			begin_call(log, (struct mw_slice){ text.at, line->body.end }, line->tid,
-				   kind);
+			mw_strace_halves_begin(&log->halves, text, line, kind, log->facts.last_ns);
 	} else if (has_result(line->body)) {
 		start_line(log, line);
 		if (kind && line->kind == MW_LINE_CALL)
 			add_call(log, text, line->name, line->body, line->tid);
 		else if (kind)
-			resume_call(log, line, kind);
+			resume_call(log, text, line, kind);
 	} else if (kind || line->tid || line->clock || !log->broken.line_number) {
 		/* Text that only resembles a call must not pass for a line with no id. */
 		if (kind)
@@ -390,15 +289,12 @@ static void take_task_end(struct mw_strace_log *log, struct mw_slice text,
 	uint64_t caller = 0;
 
 	start_line(log, line);
-	abandon(log, take_begun(log, (uint64_t)line->tid));
-	if (mw_strace_decode_task_end(body, &call)) {
+	mw_strace_halves_end(&log->halves, line->tid);
+	if (mw_strace_decode_task_end(body, &call))
 		add_record(log, text, line->tid, &call);
-	} else if (mw_slice_take(&body, "superseded by execve in pid ") &&
-		   mw_slice_take_decimal(&body, &caller) && mw_map_find(&log->begun, caller)) {
-		struct begun *exec = take_begun(log, caller);
-
-		mw_map_put(&log->begun, (uint64_t)line->tid)->pointer = exec;
-	}
+	else if (mw_slice_take(&body, "superseded by execve in pid ") &&
+		 mw_slice_take_decimal(&body, &caller) && caller <= MW_LIMIT_TASK_ID)
+		mw_strace_halves_rename(&log->halves, (int32_t)caller, line->tid);
 }
 
 static void take_signal(struct mw_strace_log *log, struct mw_slice text,
@@ -437,14 +333,14 @@ static void mend_call(struct mw_strace_log *log, struct mw_slice rest)
 }
 
 /* On stderr, output that ends with no newline has the next line of the log glued to it. */
-static bool take_glued_call(struct mw_strace_log *log, struct mw_slice text)
+static void take_glued_call(struct mw_strace_log *log, struct mw_slice text)
 {
 	struct mw_slice tail = { text.end - MW_MIN(mw_slice_len(text), GLUED_CALL_BYTES),
 				 text.end };
 	const char *id = mw_slice_find(tail, "[pid ");
 
 	if (log->in_own_file || mw_slice_starts(text, "#") || !ends_call(tail))
-		return false;
+		return;
 	for (tail.at = id ? id : tail.at; tail.at < tail.end; tail.at++) {
 		struct mw_strace_line line;
 
@@ -455,13 +351,12 @@ static bool take_glued_call(struct mw_strace_log *log, struct mw_slice text)
 			continue;
 		if (line.tid || mw_strace_kind_of(line.name)) {
 			take_call(log, tail, &line);
-			return true;
+			return;
 		}
-		/* What follows may be a string that quotes a call. */
-		if (line.body.at == tail.at + 2)
-			return false;
+		/* No ending of this name is one of ours, and its arguments may quote one. */
+		if (mw_slice_len(line.name) == 1)
+			return;
 	}
-	return false;
 }
 
 static void take_foreign(struct mw_strace_log *log, struct mw_slice text)
@@ -490,9 +385,12 @@ static struct mw_error *read_line(struct mw_strace_log *log)
 		return NULL;
 	}
 	mw_strace_split(text, &line);
+	if (line.kind == MW_LINE_CALL && !line.tid && mw_strace_name_is_glued(line.name))
+		line.kind = MW_LINE_FOREIGN;
 	switch (line.kind) {
 	case MW_LINE_FRAME:
-		return add_frame(log, line.body);
+		return log->open ? mw_strace_frames_add(&log->frames, line.body, &log->lines)
+				 : NULL;
 	case MW_LINE_CALL:
 	case MW_LINE_RESUMED:
 		take_call(log, text, &line);

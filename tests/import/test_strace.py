@@ -259,6 +259,7 @@ def test_a_path_from_y_is_the_detail(read):
     (lambda text: text.replace("\n", "\nnaïve \0 print(x)\n"), 8),
     (lambda text: text.replace("\n", f"\n# {mmap(40, 1)}\n", 1), 1),
     (lambda text: text.replace("\nm", "\nloading...m"), 3),
+    (lambda text: text.replace("\nm", "\ndonem"), 3),
     (lambda text: re.sub(r"\) = 0x", "\nloaded\n) = 0x", text), 4),
     (lambda text: f'read(0, "{"x" * 300000}", 300000) = 300000\n' + text, 0),
     (lambda text: text + "% time     seconds  usecs/call     calls    errors syscall\n"
