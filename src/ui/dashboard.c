@@ -16,7 +16,7 @@
 #define REPLAY_PERIOD_NS (100 * MW_MS)
 #define LONGEST_PERIOD_NS (10 * MW_SECOND)
 /* A large run is shown less often, so that the dashboard takes about this part of a core. */
-#define LIVE_REST_FACTOR 100
+#define LIVE_REST_FACTOR 120
 #define REPLAY_REST_FACTOR 4
 /* SIGWINCH may go to another process, so the size is also looked at this often. */
 #define TICK_MS 250
@@ -138,7 +138,13 @@ static void turn(struct mw_dashboard *dashboard)
 	/* Keys come before a new snapshot: a click means the line that was on the screen. */
 	if (ours)
 		dashboard->dirty |= mw_keys_read(&dashboard->ui);
-	take_post(dashboard);
+	/* Here rather than in the loop, which must not wait even briefly while the target runs. */
+	if (dashboard->ui.quit) {
+		mw_terminal_suspend(dashboard->terminal);
+		ours = false;
+	} else {
+		take_post(dashboard);
+	}
 	pass_time(dashboard);
 	make_wishes(dashboard, state);
 	if (ours && state != MW_TERMINAL_BUSY && dashboard->dirty) {

@@ -13,6 +13,10 @@ void mw_draw_header(struct mw_ui *ui, struct mw_rect *area);
 void mw_draw_list(struct mw_ui *ui, struct mw_rect area);
 void mw_draw_pane(struct mw_ui *ui, struct mw_rect area);
 
+/* The program without its folder, and its arguments. */
+void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_command *command,
+		     bool alive);
+
 /* Of the run until now. history_of is an entry, or NULL for the whole of the metric on show. */
 void mw_draw_graph(const struct mw_ui *ui, struct mw_rect area, const struct mw_entry *history_of);
 

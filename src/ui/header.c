@@ -5,6 +5,7 @@
 #include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
+#include "util/text.h"
 
 #define NAME_COLUMNS 9
 #define SIZE_COLUMNS 10
@@ -20,9 +21,9 @@ static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
 	const char *mode = mw_stacks_string(mw_frames_stacks(ui->frames), now->mode);
-	const char *source = now->source == MW_SOURCE_ATTACH ? "attached"
-			     : now->source == MW_SOURCE_RUN  ? "running"
-							     : mw_source_names[now->source];
+	const char *source = ui->options.replay                ? "replay"
+			     : now->source == MW_SOURCE_ATTACH ? "attached"
+							       : "running";
 	MW_FREED char *status = NULL;
 
 	if (now->ended && now->exit.known && now->exit.signal)
@@ -42,10 +43,21 @@ static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
 	mw_pen_last(pen, MW_STYLE_LABEL, status);
 }
 
+void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_command *command,
+		     bool alive)
+{
+	MW_FREED char *text = mw_who_command(mw_frames_stacks(ui->frames), command);
+	/* By spaces, not by arguments: a server may have put a whole title in its first. */
+	char *arguments = text + strcspn(text, " ");
+	MW_FREED char *program = mw_format("%.*s", (int)(arguments - text), text);
+
+	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT, mw_text_basename(program));
+	mw_pen_text(pen, alive ? MW_STYLE_PLAIN : MW_STYLE_FAINT, arguments);
+}
+
 static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
-	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
 	struct mw_command command = now->command;
 	size_t alive = 0;
 
@@ -59,19 +71,8 @@ static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
 		mw_pen_format(&pen, MW_STYLE_LABEL, " %d", (int)now->processes[0].pid);
 	if (alive > 1)
 		mw_pen_format(&pen, MW_STYLE_LABEL, " and %zu more", alive - 1);
-	if (!command.count)
-		return;
-
-	const char *path = mw_stacks_string(stacks, command.args[0]);
-	const struct mw_command rest = { command.args + 1, command.count - 1 };
-	MW_FREED char *arguments = mw_who_command(stacks, &rest);
-
-	/* A server may have put a whole title, with slashes of its own, in its first argument. */
-	const char *folder_end = path ? memrchr(path, '/', strcspn(path, " ")) : NULL;
-
-	mw_pen_format(&pen, MW_STYLE_STRONG, " %s", folder_end ? folder_end + 1 : path ? path : "");
-	if (rest.count)
-		mw_pen_format(&pen, MW_STYLE_PLAIN, " %s", arguments);
+	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
+	mw_draw_command(ui, &pen, &command, true);
 }
 
 static bool is_listed(const struct mw_ui *ui, enum mw_metric metric)

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
 #include "util/text.h"
@@ -42,6 +41,14 @@ static void draw_change(const struct cell *cell)
 {
 	mw_pen_field(cell->pen, mw_change_style(cell->value), cell->width,
 		     mw_word_change(cell->value).text);
+}
+
+static void draw_rate(const struct cell *cell)
+{
+	if (cell->ui->past.at[MW_RATE_FROM])
+		draw_change(cell);
+	else
+		mw_pen_field(cell->pen, MW_STYLE_FAINT, cell->width, "-");
 }
 
 static void draw_count(const struct cell *cell)
@@ -130,8 +137,8 @@ static const struct column columns[] = {
 	{ TAB(SITES), "HELD", 8, MW_FIGURE_HELD, 9, draw_size },
 	{ OWNERS, "HELD", 9, MW_FIGURE_HELD, 9, draw_size },
 	{ CHARGED | TAB(MAPPINGS), "GROWTH", 10, MW_FIGURE_GROWTH, 8, draw_change },
-	{ CHARGED, "PER SEC", 10, MW_FIGURE_RATE, 7, draw_change },
-	{ TAB(MAPPINGS), "PER SEC", 10, MW_FIGURE_RATE, 4, draw_change },
+	{ CHARGED, "PER SEC", 10, MW_FIGURE_RATE, 7, draw_rate },
+	{ TAB(MAPPINGS), "PER SEC", 10, MW_FIGURE_RATE, 4, draw_rate },
 	{ CHARGED | TAB(WARNINGS), "COUNT", 7, MW_FIGURE_CALLS, 5, draw_count },
 	{ CHARGED, "TEMP", 6, MW_FIGURE_TEMPORARY, 4, draw_count },
 	{ CHARGED, "AT PEAK", 9, MW_FIGURE_PEAK, 2, draw_size },
@@ -206,11 +213,10 @@ static void draw_origin(const struct mw_ui *ui, struct mw_pen *pen, mw_stack_id 
 	}
 }
 
-static void draw_task(struct mw_pen *pen, const char *name, bool alive)
+static bool mark_if_ended(struct mw_pen *pen, bool alive)
 {
-	if (!alive)
-		mw_pen_text(pen, MW_STYLE_FAINT, "(ended) ");
-	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT, name ? name : "");
+	mw_pen_text(pen, MW_STYLE_FAINT, alive ? "" : "(ended) ");
+	return alive;
 }
 
 static void draw_name(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_entry *entry)
@@ -221,12 +227,15 @@ static void draw_name(const struct mw_ui *ui, struct mw_pen *pen, const struct m
 	if (ui->query.tab == MW_TAB_SITES) {
 		draw_title(pen, ui->table.rows, &ui->table.rows->items[entry->index]);
 	} else if (ui->query.tab == MW_TAB_PROCESSES) {
-		MW_FREED char *text = mw_who_command(stacks, &now->processes[entry->index].command);
+		const struct mw_process *process = &now->processes[entry->index];
 
-		draw_task(pen, text, now->processes[entry->index].alive);
+		mw_draw_command(ui, pen, &process->command, mark_if_ended(pen, process->alive));
 	} else if (ui->query.tab == MW_TAB_THREADS) {
-		draw_task(pen, mw_stacks_string(stacks, now->threads[entry->index].name),
-			  now->threads[entry->index].alive);
+		const struct mw_thread *thread = &now->threads[entry->index];
+
+		mw_pen_text(pen,
+			    mark_if_ended(pen, thread->alive) ? MW_STYLE_STRONG : MW_STYLE_FAINT,
+			    thread->name ? mw_stacks_string(stacks, thread->name) : "");
 	} else if (ui->query.tab == MW_TAB_MAPPINGS) {
 		const char *file =
 			mw_stacks_string(stacks, now->mappings[entry->index].region.detail);

@@ -39,8 +39,8 @@ static const struct {
 static const char *const glyphs[MW_GLYPH_COUNT][2] = {
 	[MW_GLYPH_MORE] = { "~", "…" },       [MW_GLYPH_RULE] = { "-", "─" },
 	[MW_GLYPH_HEAVY_RULE] = { "=", "━" }, [MW_GLYPH_AXIS] = { "|", "│" },
-	[MW_GLYPH_FALLING] = { "v", "▽" },    [MW_GLYPH_RISING] = { "^", "△" },
-	[MW_GLYPH_UNKNOWN] = { "?", "·" },    [MW_GLYPH_POINTER] = { ">", "▸" },
+	[MW_GLYPH_FALLING] = { "-", "▽" },    [MW_GLYPH_RISING] = { "+", "△" },
+	[MW_GLYPH_UNKNOWN] = { "-", "·" },    [MW_GLYPH_POINTER] = { ">", "▸" },
 	[MW_GLYPH_KNOB] = { "O", "●" },
 };
 static const char *const heights[2][EIGHTHS + 1] = {

@@ -130,18 +130,41 @@ static size_t find_selection(const struct mw_ui *ui)
 	return count ? MW_MIN(ui->selected, count - 1) : 0;
 }
 
+static uint64_t track_of(enum mw_tab tab, enum mw_metric metric, uint64_t key)
+{
+	return mw_hash(mw_hash(key) + (uint64_t)tab * MW_METRIC_COUNT + metric);
+}
+
 uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_entry *entry)
 {
 	const struct mw_query *query = &ui->query;
-	const uint64_t parts[] = { entry->key,
-				   query->tab,
-				   query->tab == MW_TAB_MAPPINGS ? MW_RSS : query->metric,
-				   query->by,
-				   (uint64_t)query->scope.pid,
+	/* These change which sites a row holds. */
+	const uint64_t parts[] = { entry->key, query->by, (uint64_t)query->scope.pid,
 				   (uint64_t)query->scope.tid,
 				   mw_hash_bytes(query->search.text, strlen(query->search.text)) };
 
-	return mw_hash_bytes(parts, sizeof(parts));
+	return track_of(query->tab, query->tab == MW_TAB_MAPPINGS ? MW_RSS : query->metric,
+			query->tab == MW_TAB_SITES ? mw_hash_bytes(parts, sizeof(parts))
+						   : entry->key);
+}
+
+/* In every view, so that they are there when the user first looks. */
+static void note_processes(struct mw_ui *ui)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	size_t noted = 0;
+
+	for (uint32_t i = 0; i < now->process_count && noted < TRACKED_ENTRIES; i++) {
+		const struct mw_total *total = &now->processes[i].totals[ui->query.metric];
+
+		if (now->processes[i].alive && total->has[MW_AT_END]) {
+			mw_past_note(&ui->past,
+				     track_of(MW_TAB_PROCESSES, ui->query.metric,
+					      mw_table_key(now, i, 0)),
+				     total->at[MW_AT_END]);
+			noted++;
+		}
+	}
 }
 
 static void note_histories(struct mw_ui *ui)
@@ -165,6 +188,7 @@ void mw_ui_refresh(struct mw_ui *ui)
 	ui->stale = false;
 	mw_table_fill(&ui->table, &ui->query, &ui->past, ui->frames);
 	ui->selected = ui->pinned ? find_selection(ui) : most_telling(ui);
+	note_processes(ui);
 	note_histories(ui);
 }
 

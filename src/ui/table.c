@@ -46,8 +46,7 @@ static bool matches_id(const struct filling *filling, int32_t id)
 	return mw_search_in_text(&filling->query->search, text);
 }
 
-/* The key of something in a process: 0 for the process itself, a tid or an address. */
-static uint64_t key_within(const struct mw_snapshot *snapshot, uint32_t process, uint64_t id)
+uint64_t mw_table_key(const struct mw_snapshot *snapshot, uint32_t process, uint64_t id)
 {
 	if (process >= snapshot->process_count)
 		return 0;
@@ -95,7 +94,7 @@ static struct mw_entry *entry_of(const struct filling *filling, const struct mw_
 
 	int32_t tid = filling->query->tab == MW_TAB_THREADS ? site->tid : 0;
 
-	return find(filling, key_within(snapshot, site->process, (uint64_t)tid));
+	return find(filling, mw_table_key(snapshot, site->process, (uint64_t)tid));
 }
 
 static void add_site(const struct filling *filling, struct mw_entry *entry,
@@ -167,7 +166,7 @@ static void list_processes(struct filling *filling)
 
 		if (mw_search_in_text(&filling->query->search, command) ||
 		    matches_id(filling, process->pid))
-			add(filling, key_within(filling->now, i, 0), i)->figures[MW_FIGURE_ID] =
+			add(filling, mw_table_key(filling->now, i, 0), i)->figures[MW_FIGURE_ID] =
 				process->pid;
 	}
 	add_sites(filling);
@@ -177,7 +176,7 @@ static void list_threads(struct filling *filling)
 {
 	for (size_t i = 0; i < filling->now->thread_count; i++) {
 		const struct mw_thread *thread = &filling->now->threads[i];
-		uint64_t key = key_within(filling->now, thread->process, (uint64_t)thread->tid);
+		uint64_t key = mw_table_key(filling->now, thread->process, (uint64_t)thread->tid);
 
 		if (matches(filling, 0, thread->name) || matches_id(filling, thread->tid))
 			add(filling, key, i)->figures[MW_FIGURE_ID] = thread->tid;
@@ -187,7 +186,7 @@ static void list_threads(struct filling *filling)
 
 static uint64_t mapping_key(const struct mw_snapshot *snapshot, const struct mw_mapping *mapping)
 {
-	return key_within(snapshot, mapping->process, mapping->region.start);
+	return mw_table_key(snapshot, mapping->process, mapping->region.start);
 }
 
 static void list_mappings(struct filling *filling)
@@ -265,7 +264,7 @@ static void find_figures(const struct filling *filling)
 	}
 	has[MW_FIGURE_HELD] = total->has[MW_AT_END];
 	has[MW_FIGURE_GROWTH] = has[MW_FIGURE_HELD] && (past->at[MW_BASELINE] || has_start);
-	has[MW_FIGURE_RATE] = has[MW_FIGURE_HELD] && past->at[MW_RATE_FROM];
+	has[MW_FIGURE_RATE] = has[MW_FIGURE_HELD] && filling->now->has_clock;
 	has[MW_FIGURE_CALLS] = !mappings && total->count;
 	has[MW_FIGURE_TEMPORARY] = !mappings && total->has[MW_AT_END] &&
 				   (query->metric == MW_HEAP || query->metric == MW_CUSTOM);
@@ -293,7 +292,7 @@ static void finish_entries(const struct filling *filling)
 		struct mw_entry *entry = &table->entries.items[i];
 		int64_t *rate = &entry->figures[MW_FIGURE_RATE];
 
-		*rate = table->has[MW_FIGURE_RATE] ? mw_past_rate(filling->past, *rate) : 0;
+		*rate = filling->past->at[MW_RATE_FROM] ? mw_past_rate(filling->past, *rate) : 0;
 		if (!is_shown(filling, entry))
 			continue;
 		for (int figure = 0; figure < MW_FIGURE_ID; figure++)

@@ -70,4 +70,7 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct 
 		   struct mw_frames *frames);
 void mw_table_release(struct mw_table *table);
 
+/* The key of something in a process; id is 0 for the process itself, else a tid or an address. */
+uint64_t mw_table_key(const struct mw_snapshot *snapshot, uint32_t process, uint64_t id);
+
 #endif

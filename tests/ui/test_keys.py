@@ -67,7 +67,6 @@ def test_the_selection_stays_with_its_site_when_the_order_changes(terminal, heap
 
 
 def test_sorting(terminal, heap):
-    terminal.expect("PER SEC")
     terminal.keys("s")
     terminal.expect("▽PER SEC")
     terminal.keys("s")
@@ -119,7 +118,7 @@ def test_pause_freezes_the_figures_but_not_the_program(terminal, heap):
 
 def test_processes_threads_and_mappings(terminal, heap):
     terminal.keys("Tab")
-    terminal.expect(rf"COMMAND.*\n▸ +{heap.pid} .* 8\.0 MiB ")
+    terminal.expect(rf"COMMAND.*\n▸ +{heap.pid} .* 8\.0 MiB .* server /")
     terminal.keys("Right", "j")
     terminal.expect(r"▸.* 2\.0 MiB.*session-worker")
     terminal.keys("Enter")
@@ -200,7 +199,9 @@ def test_a_named_allocator_is_the_first_metric(terminal, server):
     terminal.start("--top", "--heap", "--alloc", "take_from_pool@size=arg1", "--", *server.argv)
     server.accept()
     server.do("pool 2048", "pool 2048")
-    terminal.expect(r"▸custom.*\n heap(.*\n)+.*custom by code(.*\n)+▸ +4\.0 KiB.*use_pool")
+    terminal.expect(r"custom by code *\n.*▽TOTAL.*\n▸ +2 +4\.0 KiB.*use_pool")
+    # With no --free, what is held is not known.
+    assert re.search(r"▸custom +- +- .*\n heap", terminal.text())
 
 
 def test_a_hundred_thousand_stacks(terminal, heap):
