@@ -21,6 +21,13 @@ AC_PROG_RANLIB
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_PATH_PROG([MUSL_GCC], [musl-gcc])
 AM_CONDITIONAL([HAVE_MUSL], [test -n "$MUSL_GCC" && test "$cross_compiling" = no])
+AC_PATH_PROG([RUSTC], [rustc])
+AM_CONDITIONAL([HAVE_RUSTC],
+	[test "$cross_compiling" = no && "$RUSTC" --version >/dev/null 2>&1])
+AC_CHECK_LIB([jemalloc], [mallocx], [:], [], [-static -lm])
+AM_CONDITIONAL([HAVE_JEMALLOC], [test "$ac_cv_lib_jemalloc_mallocx" = yes])
+AC_CHECK_LIB([tcmalloc_minimal], [tc_malloc], [:], [], [-static -lstdc++ -lm])
+AM_CONDITIONAL([HAVE_TCMALLOC], [test "$ac_cv_lib_tcmalloc_minimal_tc_malloc" = yes])
 AC_PATH_PROG([PKG_CONFIG], [pkg-config])
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the package pkgconf])])
 

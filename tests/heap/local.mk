@@ -1,0 +1,66 @@
+HEAP_TESTS = \
+	tests/heap/test_attach.py \
+	tests/heap/test_exact.py \
+	tests/heap/test_harmless.py \
+	tests/heap/test_peers.py \
+	tests/heap/test_sample.py \
+	tests/heap/test_stacks.py
+TESTS += $(HEAP_TESTS)
+EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/heap/paths.c \
+	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
+	tests/heap/vectors.rs
+
+# The workloads are built in many ways, none of which the user's flags may change.
+HEAP_WORKLOADS = \
+	tests/heap/family tests/heap/family-static tests/heap/family-static-pie \
+	tests/heap/family-stripped tests/heap/operators tests/heap/operators-static \
+	tests/heap/paths tests/heap/scenes tests/heap/server tests/heap/plugin-a.so \
+	tests/heap/plugin-b.so
+if HAVE_MUSL
+HEAP_WORKLOADS += tests/heap/family-musl tests/heap/family-musl-static
+endif
+if HAVE_JEMALLOC
+HEAP_WORKLOADS += tests/heap/family-jemalloc tests/heap/operators-jemalloc-static \
+	tests/heap/family-jemalloc-static tests/heap/family-jemalloc-stripped
+endif
+if HAVE_TCMALLOC
+HEAP_WORKLOADS += tests/heap/family-tcmalloc tests/heap/operators-tcmalloc-static \
+	tests/heap/family-tcmalloc-static
+endif
+if HAVE_RUSTC
+HEAP_WORKLOADS += tests/heap/vectors
+endif
+check_DATA += $(HEAP_WORKLOADS)
+CLEANFILES += $(HEAP_WORKLOADS)
+
+HEAP_FLAGS = -D_GNU_SOURCE -O2 -g -pthread
+if HOST_AARCH64
+HEAP_FLAGS += -mbranch-protection=standard
+else
+HEAP_FLAGS += -fcf-protection
+endif
+HEAP_LINK = $(if $(findstring static-pie,$@),-fPIE -static-pie,\
+		$(if $(findstring static,$@)$(findstring stripped,$@),-static)) \
+	$(if $(findstring stripped,$@),-s) \
+	$(if $(findstring jemalloc,$@),-ljemalloc -lm) \
+	$(if $(findstring tcmalloc,$@),-ltcmalloc_minimal -lstdc++ -lm)
+HEAP_BUILD = $(AM_V_CCLD)$(MKDIR_P) tests/heap && $(if $(findstring musl,$@),$(MUSL_GCC),\
+	$(if $(findstring operators,$@),$(CXX) -std=gnu++17 -fsized-deallocation,$(CC))) \
+	$(HEAP_FLAGS) -o $@ $< $(HEAP_LINK)
+
+$(filter tests/heap/family%,$(HEAP_WORKLOADS)): tests/heap/family.c tests/heap/tally.h
+	$(HEAP_BUILD)
+$(filter tests/heap/operators%,$(HEAP_WORKLOADS)): tests/heap/operators.cpp tests/heap/tally.h
+	$(HEAP_BUILD)
+tests/heap/paths: tests/heap/paths.c tests/heap/tally.h
+	$(HEAP_BUILD)
+tests/heap/scenes: tests/heap/scenes.c tests/heap/tally.h
+	$(HEAP_BUILD) -ldl
+tests/heap/server: tests/heap/server.c tests/heap/tally.h
+	$(HEAP_BUILD)
+tests/heap/plugin-a.so: tests/heap/plugin.c tests/heap/tally.h
+	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_a
+tests/heap/plugin-b.so: tests/heap/plugin.c tests/heap/tally.h
+	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_b
+tests/heap/vectors: tests/heap/vectors.rs
+	$(AM_V_GEN)$(MKDIR_P) tests/heap && $(RUSTC) -O -g -o $@ $<

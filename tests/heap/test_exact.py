@@ -1,0 +1,179 @@
+"""Bytes and counts equal the program's own, whatever its allocator."""
+import json
+import os
+import signal
+import sysconfig
+from pathlib import Path
+
+import pytest
+from harness import (MIB, facts, functions, held, memwatch, program, run, sites, trace,
+                     warning_kinds)
+
+FAULTS = {"unknown-free", "double-free", "already-live", "failed-allocation"}
+LIBRARIES = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
+             "mimalloc": "libmimalloc.so.2"}
+EMULATED = bool(os.environ.get("MW_EMULATED"))
+SCENES = program("heap/scenes")
+
+
+def built(name):
+    path = program("heap/" + name)
+    if not path.exists():
+        pytest.skip(f"{name} was not built: its compiler or allocator is not installed")
+    return path
+
+
+def preloading(allocator):
+    folder = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
+    path = folder / LIBRARIES[allocator]
+    if not path.exists():
+        pytest.skip(f"{allocator} is not installed")
+    return ["env", f"LD_PRELOAD={path}"]
+
+
+def count(report, function):
+    return sum(site["count"] for site in sites(report, "heap", function))
+
+
+def assert_counted(report, done):
+    said = facts(done.stdout)
+    assert held(report, "heap", "counted", "total") == said["total"]
+    assert count(report, "counted") == said["count"]
+    assert held(report, "heap", "counted", "end") == said.get("leaked", 0)
+    assert not report["totals"]["heap"]["estimate"]
+
+
+def assert_family(report, done):
+    assert_counted(report, done)
+    assert held(report, "heap", "big") == facts(done.stdout)["big"]
+    assert held(report, "heap", "before_main", "end") == 4321
+    assert held(report, "heap", "after_main", "end") == 1234
+    assert not warning_kinds(report) & (FAULTS | {"no-heap"}), report["warnings"]
+    # The stack of the mapping leads through the allocator and the agent.
+    assert held(report, "rss", "big") > 45 * MIB
+
+
+@pytest.mark.parametrize("name", ["family", "family-musl", "family-musl-static"])
+def test_every_function_of_the_family(name):
+    assert_family(*trace("--heap", "--", built(name)))
+
+
+def test_without_the_filter():
+    assert_family(*trace("--heap", "--no-seccomp", "--", built("family")))
+
+
+@pytest.mark.parametrize("name", ["family-static", "family-static-pie"])
+def test_b04_static(name):
+    assert_family(*trace("--heap", "--", built(name)))
+
+
+@pytest.mark.parametrize("name", ["family-stripped", "family-jemalloc-stripped"])
+def test_b04_b06_stripped_and_static_is_unavailable(name):
+    report, done = trace("--heap", "--", built(name))
+    assert "heap" not in report["totals"]
+    assert [w for w in report["warnings"] if w["kind"] == "no-heap" and "stripped" in w["text"]]
+    assert report["totals"]["rss"]["peak"] > facts(done.stdout)["big"]
+
+
+@pytest.mark.parametrize("name", ["family-jemalloc", "family-jemalloc-static", "family-tcmalloc",
+                                  "family-tcmalloc-static"])
+def test_b06_linked_allocator(name):
+    assert_family(*trace("--heap", "--", built(name)))
+
+
+@pytest.mark.parametrize("allocator", LIBRARIES)
+def test_b06_preloaded_allocator(allocator):
+    assert_family(*trace("--heap", "--", *preloading(allocator), built("family")))
+
+
+@pytest.mark.parametrize("how", ["operators", "operators-static", "operators-jemalloc-static",
+                                 "operators-tcmalloc-static", *LIBRARIES])
+def test_operators_new_and_delete(how):
+    command = [*preloading(how), built("operators")] if how in LIBRARIES else [built(how)]
+    report, done = trace("--heap", "--", *command)
+    assert_counted(report, done)
+    assert not warning_kinds(report) & FAULTS, report["warnings"]
+
+    # mimalloc, built as C, aborts where the others throw.
+    alone = run(*command, "fail")
+    status = alone.returncode if alone.returncode >= 0 else 128 - alone.returncode
+    report, done = trace("--heap", "--", *command, "fail", status=status)
+    assert done.stdout == alone.stdout
+    if status == 0:
+        assert_counted(report, done)
+
+
+def test_rust():
+    assert_counted(*trace("--heap", "--", built("vectors")))
+
+
+def test_b05_each_child_is_charged_with_its_own():
+    children = 20 if EMULATED else 1000
+    report, done = trace("--heap", "--", SCENES, "forks", children)
+    assert count(report, "in_child") == children
+    sizes = [10000 + i for i in range(children)]
+    assert held(report, "heap", "in_child", "total") == sum(sizes)
+    assert held(report, "heap", "in_child", "end") == sum(sizes) - sum(sizes[::10])
+    leaks = [process["totals"]["heap"]["end"] for process in report["processes"][1:]]
+    assert sorted(leak for leak in leaks if leak) == [size for size in sizes if size % 10]
+    assert not warning_kinds(report) & FAULTS
+
+
+def test_b12_nothing_is_lost_before_sigkill(tmp_path):
+    recording = tmp_path / "killed.mw"
+    report, _ = trace("--heap", "--record", recording, "--", SCENES, "hoard", 200,
+                      status=128 + signal.SIGKILL)
+    replayed = json.loads(memwatch("report", "-f", "json", recording).stdout)
+    for figures in (report, replayed):
+        assert figures["exit"]["signal"] == signal.SIGKILL
+        assert held(figures, "heap", "hoard") == 200_000_000
+        assert count(figures, "hoard") == 20_000
+
+
+def test_b13_plugins_at_one_address():
+    plugins = {"PLUGIN_A": str(program("heap/plugin-a.so")),
+               "PLUGIN_B": str(program("heap/plugin-b.so"))}
+    report, done = trace("--heap", "--", SCENES, "plugins", 2, env={**os.environ, **plugins})
+    assert facts(done.stdout)["same_address"]
+    for letter, size in (("a", 1111), ("b", 2222)):
+        assert held(report, "heap", f"leak_{letter}", "end") == 6 * size
+        for site in sites(report, "heap", f"leak_{letter}"):
+            assert site["stack"][0]["module"].endswith(f"plugin-{letter}.so")
+
+
+def test_more_threads_than_lanes():
+    report, _ = trace("--heap", "--", SCENES, "crowd", 400)
+    assert held(report, "heap", "crowd_member", "total") == 400 * 1500
+    assert held(report, "heap", "crowd_member") >= 399 * 1000
+    assert held(report, "heap", "crowd_member", "end") == 0
+    assert not warning_kinds(report) & FAULTS
+
+
+def test_a_thread_that_takes_an_ended_ones_place_has_its_own_id():
+    threads = 40 if EMULATED else 600
+    report, _ = trace("--heap", "--by", "thread", "--", SCENES, "visitors", threads)
+    rows = [row for row in sites(report, "heap") if "visitor" in functions(row)]
+    assert len(rows) == threads
+    for row in rows:
+        assert str(row["end"]) in str(row["key"]).split()
+
+
+def test_one_order_holds_across_threads():
+    report, _ = trace("--heap", "--", SCENES, "relay", 4)
+    assert count(report, "relay_runner") == 80_000
+    assert held(report, "heap", "relay_runner") == 60_000
+    assert not warning_kinds(report) & FAULTS
+
+
+def test_failed_calls_change_nothing():
+    report, _ = trace("--heap", "--", SCENES, "failures")
+    assert held(report, "heap", "failures", "total") == 307
+    assert held(report, "heap", "failures", "end") == 300
+    assert warning_kinds(report) & FAULTS == {"failed-allocation"}
+    assert sum(w["count"] for w in report["warnings"] if w["kind"] == "failed-allocation") == 3
+
+
+def test_a_double_free_is_named_though_it_ends_the_program():
+    report, _ = trace("--heap", "--", SCENES, "double-free", status=128 + signal.SIGABRT)
+    [warning] = [w for w in report["warnings"] if w["kind"] == "double-free"]
+    assert "double_free" in functions(warning)

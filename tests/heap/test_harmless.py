@@ -1,0 +1,104 @@
+"""The program cannot tell, and neither it nor a limit can harm memwatch."""
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import (MEMWATCH, MIB, PATIENCE, facts, held, memwatch, program, run, trace,
+                     wait_until, warning_kinds)
+
+SCENES = program("heap/scenes")
+EMULATED = bool(os.environ.get("MW_EMULATED"))
+NOBODY = 65534
+
+
+def test_descriptors_signal_mask_and_environment_are_the_same():
+    _, done = trace("--heap", "--", SCENES, "surroundings")
+    assert done.stdout == run(SCENES, "surroundings").stdout
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_program_that_writes_over_the_ring(seed):
+    report, done = trace("--heap", "--", SCENES, "scribble", seed)
+    assert facts(done.stdout)["scribbled"]
+    assert "agent-corrupt" in warning_kinds(report)
+    assert report["totals"]["heap"]["estimate"]
+
+
+def test_a_sandbox_gets_no_injected_calls():
+    report, _ = trace("--heap", "--", SCENES, "sandbox")
+    assert [w for w in report["warnings"] if w["kind"] == "no-heap" and "--force" in w["text"]]
+    assert held(report, "heap", "fork_children", "total") == 100
+    assert "heap" not in report["processes"][2]["totals"]
+
+
+@pytest.mark.parametrize("limit", ["-v 20000", "-n 4"])
+def test_a_limit_that_leaves_the_agent_no_room(limit):
+    report, done = trace("--heap", "--", "sh", "-c", f"ulimit {limit}; {SCENES} pairs 10; echo $?")
+    assert done.stdout == "0\n"
+    assert [w for w in report["warnings"] if w["kind"] == "no-heap" and "ulimit" in w["text"]]
+
+
+def test_a_limit_on_file_size_kills_nobody():
+    done = memwatch("--heap", "--", SCENES, "pairs", 10,
+                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB)))
+    assert done.returncode == 0
+    assert "not measured" in done.stderr
+
+
+def test_a_daemon_goes_on_allocating_after_the_command(tmp_path):
+    gate, result = tmp_path / "gate", tmp_path / "result"
+    os.mkfifo(gate)
+    script = f"(read x <{gate}; i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; " \
+             f"{SCENES} pairs 500000; echo $? >{result}) >/dev/null 2>&1 &"
+    trace("--heap", "--", "bash" if not EMULATED else "sh", "-c", script)
+    gate.write_text("go\n")
+    assert wait_until(lambda: result.exists() and result.read_text(), "the daemon") == "0\n"
+
+
+def test_killing_the_tracer_of_an_unfiltered_command(spawn):
+    front = spawn([MEMWATCH, "--heap", "--no-seccomp", "--", "sh", "-c",
+                   f"echo $PPID; exec {program('heap/server')}"],
+                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    tracer = int(front.stdout.readline())
+    assert front.stdout.readline().startswith("ready")
+    os.kill(tracer, signal.SIGKILL)
+    assert front.communicate("l" * 100, timeout=PATIENCE)[0].endswith("signals_lost 0\n")
+
+
+@pytest.mark.parametrize("through_shell", [False, True])
+def test_b03_set_uid_as_an_ordinary_user(through_shell):
+    if os.geteuid():
+        pytest.skip("making a set-uid program takes root")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        tool, scenes = shutil.copy(MEMWATCH, folder), shutil.copy(SCENES, folder)
+        os.chmod(scenes, 0o4755 if through_shell else 0o4711)
+        command = [scenes, "pairs", "1000"]
+        if through_shell:
+            command = ["sh", "-c", " ".join(command) + "; exit $?"]
+        done = run(tool, "--heap", "--", *command, user=NOBODY, group=NOBODY, extra_groups=[],
+                   cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert "set-uid" in done.stderr
+    assert "not measured" in done.stderr or "pairs" in done.stderr
+
+
+def test_b14_memory_does_not_follow_the_number_of_calls(tmp_path):
+    pairs = 200_000 if EMULATED else 50_000_000
+    recording = tmp_path / "pairs.mw"
+    # The tracer is the shell's parent.
+    script = f"{SCENES} pairs {pairs}; echo peak_kib $(grep VmHWM /proc/$PPID/status | tr -dc 0-9)"
+    report, done = trace("--heap", "--record", recording, "--", "sh", "-c", script)
+    assert facts(done.stdout)["peak_kib"] < 256 << 10
+    assert report["totals"]["heap"]["count"] >= pairs
+
+    reader = subprocess.Popen([MEMWATCH, "report", recording], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(reader.pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 256 << 10
