@@ -6,8 +6,8 @@
 #ifndef MW_AGENT_AGENT_H
 #define MW_AGENT_AGENT_H
 
-#include "arch/cpu.h"
 #include "agent/shared.h"
+#include "arch/cpu.h"
 
 #define MW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

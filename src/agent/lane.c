@@ -29,8 +29,9 @@ static bool claim(uint64_t *word, uint64_t value)
 {
 	uint64_t vacant = 0;
 
-	return !MW_LOAD(*word, RELAXED) && __atomic_compare_exchange_n(word, &vacant, value, false,
-								       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+	return !MW_LOAD(*word, RELAXED) &&
+	       __atomic_compare_exchange_n(word, &vacant, value, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
 }
 
 static void raise_to(uint32_t *count, uint32_t least)

@@ -62,9 +62,11 @@ enum mw_record_kind {
 	MW_RECORD_TURN,  /* value: the thread pointer; rest: the turn. */
 	MW_RECORD_ALLOC, /* value: the block; op, slot; high: the size. */
 	MW_RECORD_FREE,  /* value: the block; op; rest: the return address. */
-	/* value: the block; op, slot; high: whether it failed (then value is the old block); size. */
+	/* value: the block; op, slot; high: whether it failed (then value is the old block); size.
+	 */
 	MW_RECORD_ODD_ALLOC,
-	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first. */
+	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first.
+	 */
 	MW_RECORD_STACK,
 	/* Fills MW_SLOT_ASKED, while the thread waits. value: a return address; then sp, fp, and
 	 * the return address whose rule was wanted. */
@@ -132,7 +134,7 @@ static inline uint32_t mw_rule_home(uint64_t pc)
 
 #define MW_THREAD_GONE 1 /* In `key`: the entry may be used again, but ends no search. */
 #define MW_THREAD_BARE 2 /* The key of a thread that has no thread pointer. */
-#define MW_NO_LANE 1 /* In `lane_at`: all were taken. */
+#define MW_NO_LANE 1     /* In `lane_at`: all were taken. */
 
 enum mw_stream {
 	MW_STREAM_HEAP,
@@ -141,10 +143,10 @@ enum mw_stream {
 };
 
 struct mw_thread {
-	uint64_t key;      /* Its thread pointer. */
-	uint64_t guard;    /* Where on its stack the outermost allocator call is marked, or 0. */
-	uint64_t random;   /* The sampler's state. */
-	uint64_t lane_at;  /* The offset of its own lane, or 0. */
+	uint64_t key;     /* Its thread pointer. */
+	uint64_t guard;   /* Where on its stack the outermost allocator call is marked, or 0. */
+	uint64_t random;  /* The sampler's state. */
+	uint64_t lane_at; /* The offset of its own lane, or 0. */
 	int64_t until_sample[MW_STREAM_COUNT];
 	uint64_t named[10]; /* For the hooks of named functions. */
 } MW_OWN_LINE;
@@ -179,9 +181,9 @@ struct mw_new_frame {
 struct mw_trail {
 	uint64_t stack_low, stack_high; /* Found to be readable. */
 	uint32_t generation;
-	uint32_t count;     /* Of frames, outermost first. */
+	uint32_t count;      /* Of frames, outermost first. */
 	uint32_t told_count; /* How many of them the last MW_RECORD_STACK had. */
-	bool cut;           /* The outermost of them has a caller. */
+	bool cut;            /* The outermost of them has a caller. */
 	struct mw_kept_frame frames[MW_KEPT_FRAMES];
 	struct mw_check checks[2 * MW_KEPT_FRAMES];
 	struct mw_new_frame fresh[MW_WALK_FRAMES];
@@ -192,11 +194,11 @@ struct mw_trail {
 struct mw_lane {
 	MW_OWN_LINE uint32_t head;
 	MW_OWN_LINE uint32_t tail;
-	uint32_t waiting; /* The writer sleeps on `tail`. */
+	uint32_t waiting;           /* The writer sleeps on `tail`. */
 	MW_OWN_LINE uint64_t owner; /* A thread's key, or 0. */
 	uint64_t busy;              /* The stack pointer of the call that is using it, or 0. */
 	uint64_t turn;
-	uint32_t limit;             /* The head may go this far without a look at the tail. */
+	uint32_t limit;              /* The head may go this far without a look at the tail. */
 	uint32_t ring_at, ring_mask; /* mw_ring_start and mw_ring_words - 1. */
 	struct mw_trail trail;
 };
@@ -255,7 +257,8 @@ struct mw_shared {
 };
 
 /* Where a thread may be found, at the first step and those that follow. */
-static inline struct mw_thread *mw_thread_probe(struct mw_shared *shared, uint64_t key, uint32_t step)
+static inline struct mw_thread *mw_thread_probe(struct mw_shared *shared, uint64_t key,
+						uint32_t step)
 {
 	return &shared->threads[(mw_thread_home(key) + step) & ((1 << MW_THREAD_BITS) - 1)];
 }

@@ -73,7 +73,8 @@ static int64_t next_gap(struct mw_thread *thread)
 {
 	uint64_t means = negative_log2(next_random(thread) | 1) * LN_2 >> 32;
 
-	return (int64_t)((unsigned __int128)means * mw_control.sample_bytes >> LOG_FRACTION_BITS) + 1;
+	return (int64_t)((unsigned __int128)means * mw_control.sample_bytes >> LOG_FRACTION_BITS) +
+	       1;
 }
 
 bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)

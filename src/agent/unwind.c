@@ -118,11 +118,12 @@ MW_INLINE void join(struct mw_trail *trail, uint64_t low, uint32_t kept, uint32_
 		uint64_t cfa = outer.sp - low;
 
 		if (kept && fp_offset && outer.needs_fp)
-			trail->checks[outer.checks++] = (struct mw_check){ cfa + fp_offset, outer.fp };
+			trail->checks[outer.checks++] =
+				(struct mw_check){ cfa + fp_offset, outer.fp };
 		if (kept)
-			trail->checks[outer.checks++] = (struct mw_check){
-				cfa + rule_offset(rule, MW_PACKED_RA_SHIFT), outer.pc
-			};
+			trail->checks[outer.checks++] =
+				(struct mw_check){ cfa + rule_offset(rule, MW_PACKED_RA_SHIFT),
+						   outer.pc };
 		outer.needs_fp = (rule & MW_PACKED_FROM_FP) || (outer.needs_fp && !fp_offset);
 		outer.pc = frame->pc;
 		outer.sp = frame->sp;
@@ -225,9 +226,10 @@ static __attribute__((noinline)) uint32_t tell(struct mw_shared *shared, struct 
 	for (uint32_t i = 0; i < count; i++)
 		*mw_lane_word(shared, lane, MW_RECORD_WORDS + i) = trail->frames[kept + i].pc;
 	trail->told[slot] = 0; /* In case a signal handler jumps out of here. */
-	mw_lane_publish(shared, lane, hash,
-			mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count),
-			words);
+	mw_lane_publish(
+		shared, lane, hash,
+		mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count),
+		words);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	trail->told[slot] = hash;
 	trail->told_count = kept + count;

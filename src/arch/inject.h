@@ -26,7 +26,8 @@ struct mw_injector {
 	int fragile_regset; /* NT_*: registers that a syscall may discard; or 0. */
 
 	/* detour->addr is set, and is a multiple of 16. saved is from a PTRACE_EVENT_STOP. */
-	void (*detour)(const struct mw_regset *saved, uint64_t signal_mask, struct mw_detour *detour);
+	void (*detour)(const struct mw_regset *saved, uint64_t signal_mask,
+		       struct mw_detour *detour);
 
 	/*
 	 * Code for address addr that hands a struct mw_site to its entry, in the way of

@@ -59,7 +59,8 @@ static void put_word(struct writer *out, uint64_t word)
 /* ADR or LDR, of a nearby address. */
 static void put_relative(struct writer *out, uint32_t opcode, unsigned reg, uint64_t target)
 {
-	put(out, opcode | (uint32_t)((target - here(out)) / INSTRUCTION_BYTES & 0x7ffff) << 5 | reg);
+	put(out,
+	    opcode | (uint32_t)((target - here(out)) / INSTRUCTION_BYTES & 0x7ffff) << 5 | reg);
 }
 
 /* The kernel has already set the registers up to restart an interrupted syscall. */

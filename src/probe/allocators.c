@@ -83,7 +83,8 @@ static bool has_own_operators(struct mw_functions *functions, const char *path)
 	if (!new_addr || !addr_of(functions, "malloc") || !addr_of(functions, "memalign") ||
 	    strstr(path, "_debug.so") || addr_of(functions, "_ZN11MallocBlock8AllocateEmi"))
 		return false;
-	return new_addr == addr_of(functions, "tc_new") || new_addr == addr_of(functions, "mi_new") ||
+	return new_addr == addr_of(functions, "tc_new") ||
+	       new_addr == addr_of(functions, "mi_new") ||
 	       (addr_of(functions, "mallocx") &&
 		(strstr(path, "libjemalloc") || addr_of(functions, "_ZL9handleOOMmb")));
 }
@@ -103,7 +104,8 @@ static void add(struct allocator *allocator, struct mw_functions *functions,
 static void add_family(struct allocator *allocator, struct mw_functions *functions,
 		       enum mw_allocator_family family, const char *prefix)
 {
-	for (const struct mw_allocator_function *kind = mw_allocator_functions; kind->name; kind++) {
+	for (const struct mw_allocator_function *kind = mw_allocator_functions; kind->name;
+	     kind++) {
 		const struct mw_function *found =
 			kind->family == family ? find(functions, prefix, kind->name) : NULL;
 
@@ -196,7 +198,8 @@ static enum mw_allocator_outcome install(const struct allocator *allocator,
 	if (!*reason)
 		mw_hooks_install(process, hooks, count);
 	for (size_t i = 0; i < count; i++)
-		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure, reason);
+		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure,
+			     reason);
 	return *reason ? MW_ALLOCATOR_FAILED : count ? MW_ALLOCATOR_HOOKED : MW_ALLOCATOR_NONE;
 }
 

@@ -8,7 +8,8 @@ static uint64_t weight(uint64_t size_bytes, uint64_t sample_bytes)
 	double size = (double)size_bytes;
 	double weighted = size / -expm1(-size / (double)sample_bytes);
 
-	return size_bytes && weighted < (double)INT64_MAX ? (uint64_t)llround(weighted) : size_bytes;
+	return size_bytes && weighted < (double)INT64_MAX ? (uint64_t)llround(weighted)
+							  : size_bytes;
 }
 
 static bool weigh_alloc(struct mw_calls *calls, struct mw_event *event)

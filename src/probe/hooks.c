@@ -70,8 +70,8 @@ static bool draw(const struct mw_hook *hook, const struct entry *entry, uint64_t
 	memcpy(stub->covered, entry->bytes, stub->jump_bytes);
 	if (!mw_patch_jump(&hook->patch, hook->addr, addr + len, stub->jump))
 		return false;
-	len += mw_injector_native()->divert(addr + len, stub->site, hook->style == MW_HOOK_PRESERVING,
-					    draft->bytes + len);
+	len += mw_injector_native()->divert(addr + len, stub->site,
+					    hook->style == MW_HOOK_PRESERVING, draft->bytes + len);
 	if (!site.original) {
 		site.original = addr + len;
 		if (!mw_patch_relocate(&hook->patch, hook->addr, site.original, &draft->trampoline))
@@ -87,12 +87,14 @@ static bool draw(const struct mw_hook *hook, const struct entry *entry, uint64_t
 
 /* The stub of ours that an entry jumps to, or NULL. */
 static const struct mw_stub_place *find_earlier(const struct mw_journal *journal,
-						const struct mw_hook *hook, const struct entry *entry)
+						const struct mw_hook *hook,
+						const struct entry *entry)
 {
 	const struct mw_stub_place *place = NULL;
 
 	while ((place = mw_journal_next(journal, patch_addr(hook), place)))
-		if (!memcmp(mw_journal_stub(journal, place)->jump, entry->bytes, hook->patch.jump_bytes))
+		if (!memcmp(mw_journal_stub(journal, place)->jump, entry->bytes,
+			    hook->patch.jump_bytes))
 			break;
 	return place;
 }
@@ -105,7 +107,8 @@ static bool read_entry(struct batch *batch, const struct mw_hook *hook, struct e
 			    MW_MAX(hook->patch.displaced_bytes, hook->patch.jump_bytes)))
 		return false;
 	if (planned)
-		memcpy(entry->bytes, batch->jumps.items[planned->number].bytes, hook->patch.jump_bytes);
+		memcpy(entry->bytes, batch->jumps.items[planned->number].bytes,
+		       hook->patch.jump_bytes);
 	return true;
 }
 
@@ -119,7 +122,8 @@ static bool reuse(const struct mw_journal *journal, const struct mw_hook *hook,
 		const struct mw_stub *old = mw_journal_stub(journal, place);
 
 		if (draw(hook, entry, mw_journal_addr(journal, place), draft) &&
-		    old->len_bytes == draft->stub.len_bytes && !memcmp(old, draft->bytes, old->len_bytes))
+		    old->len_bytes == draft->stub.len_bytes &&
+		    !memcmp(old, draft->bytes, old->len_bytes))
 			return true;
 	}
 	return false;
@@ -133,7 +137,8 @@ static struct mw_island *find_room(struct batch *batch, uint64_t addr)
 
 	if (island || batch->out_of_reach)
 		return island;
-	if (mw_process_add_island(batch->process, addr, (wanted_bytes + ISLAND_GRAIN) & -ISLAND_GRAIN))
+	if (mw_process_add_island(batch->process, addr,
+				  (wanted_bytes + ISLAND_GRAIN) & -ISLAND_GRAIN))
 		island = mw_journal_room(journal, addr, MAX_STUB_BYTES);
 	batch->out_of_reach = !island;
 	return island;
@@ -142,8 +147,8 @@ static struct mw_island *find_room(struct batch *batch, uint64_t addr)
 static void note_moves(struct batch *batch, const struct mw_hook *hook,
 		       const struct mw_trampoline *trampoline)
 {
-	for (uint64_t pc = patch_addr(hook) + 1; pc < patch_addr(hook) + hook->patch.displaced_bytes;
-	     pc++) {
+	for (uint64_t pc = patch_addr(hook) + 1;
+	     pc < patch_addr(hook) + hook->patch.displaced_bytes; pc++) {
 		uint64_t moved = mw_patch_move_pc(&hook->patch, hook->addr, trampoline, pc);
 
 		if (moved != pc) {
@@ -179,8 +184,8 @@ static const char *prepare(struct batch *batch, struct mw_hook *hook)
 			return "something else has changed its code";
 		if (hook->permanent && mw_journal_stub(journal, place)->permanent)
 			return NULL;
-		entry.earlier_hook =
-			mw_journal_addr(journal, place) + mw_journal_stub(journal, place)->code_offset;
+		entry.earlier_hook = mw_journal_addr(journal, place) +
+				     mw_journal_stub(journal, place)->code_offset;
 	}
 	if (!reuse(journal, hook, &entry, &draft)) {
 		struct mw_island *island = find_room(batch, hook->addr);
@@ -212,7 +217,8 @@ static void move_signal_frames(const struct batch *batch, uint64_t sp, uint64_t 
 {
 	struct mw_remote *remote = batch->process->remote;
 	uint64_t start = sp & -sizeof(*words);
-	size_t count = mw_remote_read_some(remote, start, words, STACK_SEARCH_BYTES) / sizeof(*words);
+	size_t count =
+		mw_remote_read_some(remote, start, words, STACK_SEARCH_BYTES) / sizeof(*words);
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t pc = moved(batch, words[i]);

@@ -34,13 +34,15 @@ const struct mw_stub_place *mw_journal_next(const struct mw_journal *journal, ui
 	return number ? &journal->places.items[number - 1] : NULL;
 }
 
-void mw_journal_add(struct mw_journal *journal, struct mw_island *island, const struct mw_stub *stub)
+void mw_journal_add(struct mw_journal *journal, struct mw_island *island,
+		    const struct mw_stub *stub)
 {
 	struct mw_map_slot *latest = mw_map_put(&journal->latest, stub->patch_addr);
 
 	MW_VEC_PUSH(&journal->places,
 		    (struct mw_stub_place){ (uint32_t)(island - journal->islands.items),
-					    (uint32_t)island->used.count, (uint32_t)latest->number });
+					    (uint32_t)island->used.count,
+					    (uint32_t)latest->number });
 	latest->number = journal->places.count;
 	MW_VEC_RESERVE(&island->used, island->used.count + stub->len_bytes);
 	memcpy(island->used.items + island->used.count, stub, stub->len_bytes);
@@ -57,7 +59,8 @@ static bool is_sound(const struct mw_stub *stub, size_t room_bytes)
 static void take_island(struct mw_journal *journal, struct listing listing, const uint8_t *bytes,
 			size_t len_bytes)
 {
-	MW_VEC_PUSH(&journal->islands, (struct mw_island){ listing.addr, listing.len_bytes, { 0 }, 0 });
+	MW_VEC_PUSH(&journal->islands,
+		    (struct mw_island){ listing.addr, listing.len_bytes, { 0 }, 0 });
 
 	struct mw_island *island = &journal->islands.items[journal->islands.count - 1];
 
@@ -117,7 +120,8 @@ static bool undo_one(const struct mw_stub *stub, struct mw_remote *remote)
 {
 	uint8_t now[MW_PATCH_MAX_JUMP];
 
-	return !stub->permanent && mw_remote_read(remote, stub->patch_addr, now, stub->jump_bytes) &&
+	return !stub->permanent &&
+	       mw_remote_read(remote, stub->patch_addr, now, stub->jump_bytes) &&
 	       memcmp(now, stub->jump, stub->jump_bytes) == 0 &&
 	       mw_remote_write(remote, stub->patch_addr, stub->covered, stub->jump_bytes);
 }
@@ -130,7 +134,8 @@ void mw_journal_undo(const struct mw_journal *journal, struct mw_remote *remote)
 	for (int pass = 0; changed && pass < MAX_LAYERS; pass++) {
 		changed = false;
 		for (size_t i = journal->places.count; i--;)
-			changed |= undo_one(mw_journal_stub(journal, &journal->places.items[i]), remote);
+			changed |= undo_one(mw_journal_stub(journal, &journal->places.items[i]),
+					    remote);
 	}
 }
 

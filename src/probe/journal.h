@@ -1,7 +1,8 @@
 /*
  * The stubs that have been put into a target. They lie in islands, mappings within a short jump of
  * the functions, and are never removed, since a thread may be in one. Each says which patch leads
- * to it, and the agent lists the islands, so that a later tracer can undo the work of one that died.
+ * to it, and the agent lists the islands, so that a later tracer can undo the work of one that
+ * died.
  */
 #ifndef MW_PROBE_JOURNAL_H
 #define MW_PROBE_JOURNAL_H
@@ -66,7 +67,8 @@ bool mw_journal_add_island(struct mw_journal *journal, struct mw_remote *remote,
 			   uint64_t len_bytes);
 
 /* Appends a stub with all that follows it. The target has it after the next flush. */
-void mw_journal_add(struct mw_journal *journal, struct mw_island *island, const struct mw_stub *stub);
+void mw_journal_add(struct mw_journal *journal, struct mw_island *island,
+		    const struct mw_stub *stub);
 bool mw_journal_flush(struct mw_journal *journal, struct mw_remote *remote);
 
 #endif

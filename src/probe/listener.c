@@ -55,7 +55,8 @@ static void take_named(struct mw_ring_reader *reader, struct mw_event *event, co
 	struct mw_listener *listener = listener_of(reader);
 
 	if (listener->named)
-		mw_named_record(listener->named, &listener->calls[MW_STREAM_NAMED], event, words, count);
+		mw_named_record(listener->named, &listener->calls[MW_STREAM_NAMED], event, words,
+				count);
 }
 
 struct mw_listener *mw_listener_new(const struct mw_process *process,
@@ -63,17 +64,19 @@ struct mw_listener *mw_listener_new(const struct mw_process *process,
 {
 	struct mw_listener *listener = mw_alloc(1, sizeof(*listener));
 
-	listener->reader = (struct mw_ring_reader){ find_thread, intern,     unwind,
-						    frees_again, take_named, &listener->calls[MW_STREAM_HEAP] };
+	listener->reader = (struct mw_ring_reader){ find_thread, intern,
+						    unwind,      frees_again,
+						    take_named,  &listener->calls[MW_STREAM_HEAP] };
 	listener->process = process;
 	listener->allocators = allocators;
 	listener->named = named;
 	listener->ring = mw_ring_new(process->shared, &listener->reader);
 	listener->rules.table = process->shared->rules;
 	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
-		listener->calls[i] = (struct mw_calls){ .feed = process->feed,
-							.sample_bytes = process->options->sample_bytes,
-							.marks = process->shared->marks };
+		listener->calls[i] =
+			(struct mw_calls){ .feed = process->feed,
+					   .sample_bytes = process->options->sample_bytes,
+					   .marks = process->shared->marks };
 	if (!process->options->heap)
 		mw_listener_mute_heap(listener);
 	return listener;

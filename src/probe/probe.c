@@ -99,9 +99,10 @@ static void tell_failure(const struct probe *probe, struct watch *watch)
 static void tell_no_malloc(const struct probe *probe, struct watch *watch)
 {
 	if (watch->heap == HEAP_NOT_FOUND)
-		lose_heap(probe, watch,
-			  "no malloc was found in it. If it is static and stripped, keep its symbols or "
-			  "install its debug file; if it has an allocator of its own, see --alloc.");
+		lose_heap(
+			probe, watch,
+			"no malloc was found in it. If it is static and stripped, keep its symbols or "
+			"install its debug file; if it has an allocator of its own, see --alloc.");
 }
 
 static void listen_if_started(struct probe *probe, struct watch *watch)
@@ -126,7 +127,8 @@ static void stop_listening(struct probe *probe, struct watch *watch)
 
 	if (lost) {
 		mw_feed_warn(probe->feed, watch->process.target->pid, "calls-lost",
-			     "%" PRIu64 " calls of %s could not be logged: it has too many threads.",
+			     "%" PRIu64
+			     " calls of %s could not be logged: it has too many threads.",
 			     lost, watch->program);
 		if (watch->heap == HEAP_WATCHED)
 			measure_heap(probe, watch, MW_F_ESTIMATE);
@@ -136,7 +138,8 @@ static void stop_listening(struct probe *probe, struct watch *watch)
 	watch->listener = NULL;
 	for (size_t i = 0; i < probe->listening.count; i++)
 		if (probe->listening.items[i] == watch)
-			probe->listening.items[i] = probe->listening.items[--probe->listening.count];
+			probe->listening.items[i] =
+				probe->listening.items[--probe->listening.count];
 }
 
 static void give_up_on_corruption(struct probe *probe, struct watch *watch)
@@ -182,7 +185,8 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 
 	uint64_t period_ns = (probe->feed->now_ns - probe->needed_ns) / CALM_PER_PERIOD;
 
-	observer->drain_period_ns = MW_MIN(MW_MAX(period_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
+	observer->drain_period_ns =
+		MW_MIN(MW_MAX(period_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
 	return many;
 }
 
@@ -251,7 +255,8 @@ static struct watch *new_watch(const struct probe *probe, struct mw_target *targ
 	watch->process = (struct mw_process){ .feed = probe->feed,
 					      .options = probe->options,
 					      .target = target };
-	watch->flags = (partial ? MW_F_PARTIAL : 0) | (probe->options->sample_bytes ? MW_F_ESTIMATE : 0);
+	watch->flags =
+		(partial ? MW_F_PARTIAL : 0) | (probe->options->sample_bytes ? MW_F_ESTIMATE : 0);
 	target->state[MW_OBSERVER_PROBE] = watch;
 	return watch;
 }
@@ -285,7 +290,8 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 	}
 	enter(watch, stopped, count);
 	watch->process.code_may_run = target->attached;
-	if (target->attached && watch->process.remote)
+	mw_process_check(&watch->process);
+	if (target->attached && watch->process.remote && !watch->process.failure)
 		mw_process_recover(&watch->process);
 	hook_new_code(probe, watch);
 	withdraw(probe, watch);
@@ -330,8 +336,8 @@ static void on_thread(struct mw_observer *observer, struct mw_target *target, pi
 		mw_listener_thread(watch_of(target)->listener, tid, alive);
 }
 
-static void on_code(struct mw_observer *observer, struct mw_target *target, pid_t tid, uint64_t addr,
-		    uint64_t len_bytes)
+static void on_code(struct mw_observer *observer, struct mw_target *target, pid_t tid,
+		    uint64_t addr, uint64_t len_bytes)
 {
 	struct watch *watch = watch_of(target);
 	const struct mw_code *code = mw_image_code_at(target->image, addr);

@@ -36,12 +36,13 @@ static bool fail(struct mw_process *process, const char *what, int64_t cause)
 	const char *remedy = "";
 
 	if (cause == EACCES)
-		remedy = " A set-uid, unreadable or non-dumpable program needs memwatch to run as root.";
+		remedy =
+			" A set-uid, unreadable or non-dumpable program needs memwatch to run as root.";
 	else if (cause == EMFILE || cause == ENOMEM || cause == EFBIG)
 		remedy = " Raise its limit with ulimit.";
 
-	MW_FREED char *reason = mw_format("memwatch could not %s: %s.%s", what, strerror((int)cause),
-					  remedy);
+	MW_FREED char *reason =
+		mw_format("memwatch could not %s: %s.%s", what, strerror((int)cause), remedy);
 
 	return refuse(process, reason);
 }
@@ -99,8 +100,8 @@ static bool load(struct mw_process *process)
 
 	if (result >= 0)
 		result = MW_REMOTE_CALL(process->remote, SYS_mmap, addr + MW_AGENT_CONTROL,
-					control_bytes, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED,
-					NO_FD);
+					control_bytes, PROT_READ | PROT_WRITE,
+					ANONYMOUS | MAP_FIXED, NO_FD);
 	if (result >= 0) {
 		report_mapping(process, addr + MW_AGENT_CONTROL, control_bytes, MW_F_WRITE);
 		result = MW_REMOTE_CALL(process->remote, SYS_madvise, addr + MW_AGENT_CONTROL,
@@ -127,17 +128,19 @@ static bool share(struct mw_process *process)
 	if (!mw_remote_write(process->remote, name_addr, name, strlen(name) + 1))
 		return fail(process, "write its memory", errno);
 
-	int64_t fd = mw_remote_open(process->remote, SYS_memfd_create,
-				    (const uint64_t[6]){ name_addr, MFD_CLOEXEC | MFD_ALLOW_SEALING });
+	int64_t fd =
+		mw_remote_open(process->remote, SYS_memfd_create,
+			       (const uint64_t[6]){ name_addr, MFD_CLOEXEC | MFD_ALLOW_SEALING });
 	struct mw_shared *shared =
 		fd < 0 ? NULL : mw_channel_open(tid, (int)fd, process->target->filtered);
 
 	if (!shared)
 		return fail(process, "share memory with it", fd < 0 ? -fd : errno);
 
-	int64_t addr = MW_REMOTE_CALL(process->remote, SYS_mmap, process->shared_addr,
-				      mw_channel_bytes(), PROT_READ | PROT_WRITE,
-				      MAP_SHARED | (process->shared_addr ? MAP_FIXED : 0), (uint64_t)fd);
+	int64_t addr =
+		MW_REMOTE_CALL(process->remote, SYS_mmap, process->shared_addr, mw_channel_bytes(),
+			       PROT_READ | PROT_WRITE,
+			       MAP_SHARED | (process->shared_addr ? MAP_FIXED : 0), (uint64_t)fd);
 
 	if (addr < 0) {
 		mw_channel_close(shared, false);
@@ -164,9 +167,21 @@ static void switch_on(struct mw_process *process)
 	control.can_ring = process->target->filtered;
 	if (getrandom(&control.seed, sizeof(control.seed), GRND_NONBLOCK) < 0)
 		control.seed = mw_now_ns();
-	mw_image_map_agent(process->target->image, process->agent_addr, MW_AGENT_CONTROL, file, len);
+	mw_image_map_agent(process->target->image, process->agent_addr, MW_AGENT_CONTROL, file,
+			   len);
 	mw_remote_write(process->remote, process->agent_addr + MW_AGENT_CONTROL, &control,
 			sizeof(control));
+}
+
+void mw_process_check(struct mw_process *process)
+{
+	MW_CLOSED int memory = mw_proc_open(process->target->tid, "mem");
+	struct mw_regset regs;
+
+	if (memory < 0 && errno == EACCES)
+		fail(process, "read its memory", errno);
+	else if (mw_regset_read(process->target->tid, &regs) && regs.arch != mw_arch_native())
+		refuse(process, "it is a 32-bit program.");
 }
 
 bool mw_process_start(struct mw_process *process)
@@ -176,8 +191,9 @@ bool mw_process_start(struct mw_process *process)
 	if (!process->remote)
 		return refuse(process, "memwatch could not stop it to put its agent there.");
 	if (!process->options->force && has_own_sandbox(process->target))
-		return refuse(process, "it has a seccomp filter, which might kill it for the agent's "
-				       "syscalls. --force takes that risk.");
+		return refuse(process,
+			      "it has a seccomp filter, which might kill it for the agent's "
+			      "syscalls. --force takes that risk.");
 	if ((!process->agent_addr && !load(process)) || !share(process))
 		return false;
 	switch_on(process);
@@ -212,7 +228,8 @@ static bool is_any_lane_busy(const struct mw_process *process, uint64_t shared_a
 	mw_remote_read(process->remote, shared_addr + offsetof(struct mw_shared, lanes_used), &used,
 		       sizeof(used));
 	for (uint32_t i = 0; i < MW_LANES; i++) {
-		uint64_t lane = shared_addr + offsetof(struct mw_shared, lanes) + i * sizeof(struct mw_lane);
+		uint64_t lane = shared_addr + offsetof(struct mw_shared, lanes) +
+				i * sizeof(struct mw_lane);
 		uint64_t busy = 0;
 
 		if ((i < used || i >= MW_OWN_LANES) &&
@@ -247,7 +264,8 @@ static void switch_off(const struct mw_process *process)
 	const uint64_t none = 0;
 
 	mw_remote_write(process->remote,
-			process->agent_addr + MW_AGENT_CONTROL + offsetof(struct mw_control, shared),
+			process->agent_addr + MW_AGENT_CONTROL +
+				offsetof(struct mw_control, shared),
 			&none, sizeof(none));
 	mw_journal_undo(&process->journal, process->remote);
 }
@@ -318,8 +336,9 @@ static uint64_t find_gap(pid_t tid, uint64_t addr, uint64_t len_bytes)
 
 bool mw_process_add_island(struct mw_process *process, uint64_t addr, uint64_t len_bytes)
 {
-	int64_t island = map_code(process, find_gap(process->target->tid, addr, len_bytes), len_bytes);
+	int64_t island =
+		map_code(process, find_gap(process->target->tid, addr, len_bytes), len_bytes);
 
-	return island >= 0 &&
-	       mw_journal_add_island(&process->journal, process->remote, (uint64_t)island, len_bytes);
+	return island >= 0 && mw_journal_add_island(&process->journal, process->remote,
+						    (uint64_t)island, len_bytes);
 }

@@ -27,6 +27,9 @@ uint64_t mw_process_symbol(struct mw_process *process, const char *name);
 /* Maps the agent unless it is there, and turns it on with new shared memory. May set `failure`. */
 bool mw_process_start(struct mw_process *process);
 
+/* Sets `failure` if no agent could run there, whatever its code turns out to be. */
+void mw_process_check(struct mw_process *process);
+
 /* After an attach: finds what an earlier tracer left, and removes its patches. */
 void mw_process_recover(struct mw_process *process);
 

@@ -121,7 +121,8 @@ static int next_stop(pid_t tid)
 	for (uint64_t waited_ns = 0; waited_ns < PATIENCE_NS; waited_ns = mw_now_ns() - start_ns) {
 		siginfo_t info = { 0 };
 
-		if (waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL))
+		if (waitid(P_PID, (id_t)tid, &info,
+			   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL))
 			return 0;
 		if (info.si_pid)
 			return info.si_code == CLD_TRAPPED ? info.si_status : 0;
@@ -138,7 +139,8 @@ static int next_stop(pid_t tid)
 /* Lets the thread run to its next stop. Signals are blocked, but for SIGSTOP, which we put off. */
 static int advance(struct mw_remote *remote, enum __ptrace_request request)
 {
-	int status = remote->gone || ptrace(request, remote->tid, 0, 0) ? 0 : next_stop(remote->tid);
+	int status =
+		remote->gone || ptrace(request, remote->tid, 0, 0) ? 0 : next_stop(remote->tid);
 	int event = status >> EVENT_SHIFT;
 
 	if (event == PTRACE_EVENT_STOP && (status & UINT8_MAX) != SIGTRAP)
@@ -318,8 +320,8 @@ void mw_remote_rest(struct mw_remote *remote)
 	if (settle(remote) && set_signal_mask(remote, remote->signal_mask) &&
 	    mw_regset_write(remote->tid, &remote->saved)) {
 		if (remote->fragile.iov_len)
-			ptrace(PTRACE_SETREGSET, remote->tid, (long)remote->injector->fragile_regset,
-			       &remote->fragile);
+			ptrace(PTRACE_SETREGSET, remote->tid,
+			       (long)remote->injector->fragile_regset, &remote->fragile);
 		mw_remote_write(remote, remote->detour.addr, remote->covered,
 				remote->detour.len_bytes);
 	}

@@ -146,7 +146,8 @@ static void put(struct mw_ring *ring, uint8_t kind, uint8_t op, uint64_t addr, u
 
 /* Each of these takes one kind of record, and returns its length in words, or 0 if it is bad. */
 
-static uint32_t take_alloc(struct mw_ring *ring, const struct lane *lane, uint64_t addr, uint64_t tag)
+static uint32_t take_alloc(struct mw_ring *ring, const struct lane *lane, uint64_t addr,
+			   uint64_t tag)
 {
 	if (slot_of(tag) > MW_SLOT_ASKED || !is_heap_op(op_of(tag)))
 		return 0;
@@ -214,7 +215,8 @@ static uint32_t take_ask(struct mw_ring *ring, struct lane *lane, uint64_t pc)
 	ring->state.waited = true;
 	/* If records follow, the thread has not waited: a signal handler has jumped away. */
 	if (lane->at + len == lane->head) {
-		struct mw_ask ask = { pc, word(lane, MW_RECORD_WORDS), word(lane, MW_RECORD_WORDS + 1),
+		struct mw_ask ask = { pc, word(lane, MW_RECORD_WORDS),
+				      word(lane, MW_RECORD_WORDS + 1),
 				      word(lane, MW_RECORD_WORDS + 2) };
 
 		lane->slots[MW_SLOT_ASKED] = ring->reader->unwind(ring->reader, lane->tid, &ask);
@@ -404,7 +406,8 @@ void mw_ring_retire(struct mw_ring *ring, uint64_t key)
 		struct mw_thread *thread = mw_thread_probe(shared, key, step);
 
 		if (MW_LOAD(thread->key, RELAXED) == key) {
-			memset(&thread->guard, 0, sizeof(*thread) - offsetof(struct mw_thread, guard));
+			memset(&thread->guard, 0,
+			       sizeof(*thread) - offsetof(struct mw_thread, guard));
 			MW_STORE(thread->key, MW_THREAD_GONE, RELEASE);
 			return;
 		}

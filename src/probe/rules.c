@@ -23,8 +23,9 @@ static uint64_t pack(const struct mw_rule *rule)
 {
 	if (rule->kind == MW_RULE_END)
 		return MW_PACKED_VALID | MW_PACKED_END;
-	if (rule->kind == MW_RULE_FULL || !rule->ra_offset || !fits(rule->cfa_offset, MAX_CFA_OFFSET) ||
-	    !fits(rule->ra_offset, INT16_MAX) || !fits(rule->fp_offset, INT16_MAX))
+	if (rule->kind == MW_RULE_FULL || !rule->ra_offset ||
+	    !fits(rule->cfa_offset, MAX_CFA_OFFSET) || !fits(rule->ra_offset, INT16_MAX) ||
+	    !fits(rule->fp_offset, INT16_MAX))
 		return MW_PACKED_VALID | MW_PACKED_ASK;
 	return MW_PACKED_VALID | (rule->kind == MW_RULE_FP ? MW_PACKED_FROM_FP : 0) |
 	       (rule->guessed ? MW_PACKED_GUESSED : 0) |

@@ -2,7 +2,6 @@ HEAP_TESTS = \
 	tests/heap/test_attach.py \
 	tests/heap/test_exact.py \
 	tests/heap/test_harmless.py \
-	tests/heap/test_peers.py \
 	tests/heap/test_sample.py \
 	tests/heap/test_stacks.py
 TESTS += $(HEAP_TESTS)

@@ -82,7 +82,8 @@ static void switch_stacks(long count)
 {
 	for (int i = 0; i < COROUTINES; i++) {
 		getcontext(&coroutines[i]);
-		coroutines[i].uc_stack = (stack_t){ .ss_sp = malloc(STACK_BYTES), .ss_size = STACK_BYTES };
+		coroutines[i].uc_stack =
+			(stack_t){ .ss_sp = malloc(STACK_BYTES), .ss_size = STACK_BYTES };
 		makecontext(&coroutines[i], coroutine, 0);
 	}
 	for (long i = 0; i < count / 5; i++) {
@@ -102,7 +103,8 @@ static FRAME void in_handlers(long count)
 	static char room[STACK_BYTES];
 
 	sigaltstack(&(stack_t){ .ss_sp = room, .ss_size = sizeof(room) }, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	for (long i = 0; i < count; i++)
 		REQUIRE(raise(SIGUSR1) == 0);
 }

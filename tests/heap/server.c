@@ -45,7 +45,8 @@ static FRAME void *work(void *seed)
 			*slot = realloc(*slot, 8 + (dice >> 22));
 		} else {
 			free(*slot);
-			*slot = dice & 0x200 ? calloc(1, 8 + (dice >> 22)) : malloc(8 + (dice >> 22));
+			*slot = dice & 0x200 ? calloc(1, 8 + (dice >> 22))
+					     : malloc(8 + (dice >> 22));
 		}
 		**slot = (uintptr_t)*slot;
 		sum += 1;
@@ -112,7 +113,8 @@ int main(int argc, char **argv)
 	obey();
 	pthread_cancel(sender);
 	pthread_join(sender, NULL);
-	for (int i = 0; i < 10000 && __atomic_load_n(&signals_taken, __ATOMIC_RELAXED) < signals_sent; i++)
+	for (int i = 0;
+	     i < 10000 && __atomic_load_n(&signals_taken, __ATOMIC_RELAXED) < signals_sent; i++)
 		usleep(1000);
 	__atomic_store_n(&finished, 1, __ATOMIC_RELAXED);
 	for (int i = 0; i < WORKERS; i++)

@@ -43,7 +43,8 @@ def assert_counted(report, done):
     assert not report["totals"]["heap"]["estimate"]
 
 
-def assert_family(report, done):
+def assert_family(report, done, aligns=True):
+    assert not (aligns and facts(done.stdout)["misaligned"])
     assert_counted(report, done)
     assert held(report, "heap", "big") == facts(done.stdout)["big"]
     assert held(report, "heap", "before_main", "end") == 4321
@@ -83,7 +84,10 @@ def test_b06_linked_allocator(name):
 
 @pytest.mark.parametrize("allocator", LIBRARIES)
 def test_b06_preloaded_allocator(allocator):
-    assert_family(*trace("--heap", "--", *preloading(allocator), built("family")))
+    command = [*preloading(allocator), built("family")]
+    # mimalloc 2.0.9 misaligns some blocks all by itself.
+    aligns = allocator != "mimalloc"
+    assert_family(*trace("--heap", "--", *command), aligns=aligns)
 
 
 @pytest.mark.parametrize("how", ["operators", "operators-static", "operators-jemalloc-static",

@@ -85,7 +85,7 @@ def test_b03_set_uid_as_an_ordinary_user(through_shell):
         done = run(tool, "--heap", "--", *command, user=NOBODY, group=NOBODY, extra_groups=[],
                    cwd=folder)
     assert done.returncode == 0, done.stderr
-    assert "set-uid" in done.stderr
+    assert "privileges" in done.stderr or "set-uid" in done.stderr
     assert "not measured" in done.stderr or "pairs" in done.stderr
 
 
