@@ -133,16 +133,11 @@ static void write_json_change(void *json, const struct mw_view *view,
 					       change->growth });
 	mw_json_set(object, "old_count", mw_json_count(change->count[MW_OLD]));
 	mw_json_set(object, "new_count", mw_json_count(change->count[MW_NEW]));
-	if (row && row->one_detail && row->sum.detail)
-		mw_json_set(object, "detail",
-			    mw_json_text(mw_stacks_string(mw_frames_stacks(rows->frames),
-							  row->sum.detail)));
-	if (row && mw_row_has_stack(row)) {
-		mw_jsonout_item_with_stack(json, object, mw_frames_names(rows->frames),
-					   row->sum.stack);
+	if (row) {
+		mw_jsonout_site(json, object, rows, row);
 		return;
 	}
-	mw_json_set(object, "stack", row ? mw_json_group_stack(rows, row) : json_array());
+	mw_json_set(object, "stack", json_array());
 	mw_jsonout_item(json, object);
 }
 

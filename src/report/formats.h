@@ -34,12 +34,6 @@ struct mw_error *mw_report_listed_metric(const struct mw_report *report, enum mw
 /* Whether a row has nothing to tell at any moment. */
 bool mw_row_is_blank(const struct mw_row *row);
 
-/* Whether a row stands for one whole stack. */
-static inline bool mw_row_has_stack(const struct mw_row *row)
-{
-	return row->kind == MW_ROW_SITES && row->one_stack;
-}
-
 /* A call a line, with file, line and module: at most `most` of them, or all if that is 0. */
 void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned indent, size_t most);
 

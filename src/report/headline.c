@@ -49,11 +49,12 @@ static char *subject_of(const struct mw_report *report)
 	const struct mw_command *command = snapshot->command.count || !snapshot->process_count
 						   ? &snapshot->command
 						   : &snapshot->processes[0].command;
-	MW_FREED char *words = mw_who_command(report->stacks, command);
-	const char *first =
-		command->count ? mw_stacks_string(report->stacks, command->args[0]) : NULL;
-	const char *program = mw_who_program(report->stacks, command);
-	const char *text = words + (first ? strlen(first) - strlen(program) : 0);
+	struct mw_command rest = { command->count ? command->args + 1 : NULL,
+				   command->count - !!command->count };
+	MW_FREED char *arguments = mw_who_command(report->stacks, &rest);
+	MW_FREED char *text =
+		mw_format("%s%s%s", command->count ? mw_who_program(report->stacks, command) : "",
+			  rest.count ? " " : "", arguments);
 	const char *file = files[snapshot->source];
 
 	if (file)
@@ -251,9 +252,10 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 
 	if (total->has[MW_AT_PEAK]) {
 		MW_FREED char *peak = peak_words(snapshot, metric);
+		bool unseen = total->estimate && !total->at[MW_AT_END];
 
 		TOTAL_LINE(report, label, "peak %s; %s %s%s", peak,
-			   mw_show_size(total->at[MW_AT_END]).text,
+			   unseen ? "too little to see" : mw_show_size(total->at[MW_AT_END]).text,
 			   mw_has_exited(snapshot) ? "never freed" : "held at the end",
 			   total->estimate               ? " (estimates)"
 			   : all_excused(report, metric) ? ", none of it yours"

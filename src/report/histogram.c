@@ -10,6 +10,7 @@
 #define BAR_COLUMNS 30
 #define CLASS_COUNT 65 /* Zero, and a class for each bit of a value. */
 #define BRIEF_PROBES 5
+#define USUAL_PERCENT 5
 
 static uint64_t count_of(const struct mw_histogram *histogram)
 {
@@ -198,11 +199,14 @@ static void write_value_briefly(const struct mw_report *report, const struct mw_
 		if (histogram->bins[i].count > histogram->bins[commonest].count)
 			commonest = i;
 	}
-	mw_page_line(&report->page, MW_TONE_PLAIN,
-		     "%16s%s: %s%" PRId64 " to %" PRId64 ", most often %" PRId64 " (%.0f%%)", "",
+
+	double share = percent(histogram->bins[commonest].count, count_of(histogram));
+	MW_FREED char *usual = mw_format(", most often %" PRId64 " (%.0f%%)",
+					 (int64_t)histogram->bins[commonest].value, share);
+
+	mw_page_line(&report->page, MW_TONE_PLAIN, "%16s%s: %s%" PRId64 " to %" PRId64 "%s", "",
 		     text_of(report, value->name), histogram->rounded ? "about " : "", low, high,
-		     (int64_t)histogram->bins[commonest].value,
-		     percent(histogram->bins[commonest].count, count_of(histogram)));
+		     share >= USUAL_PERCENT && low < high ? usual : "");
 }
 
 static void write_probe_briefly(const struct mw_report *report, const struct mw_probe_stats *probe)

@@ -163,8 +163,7 @@ static json_t *site_json(const struct mw_report *report, const struct mw_rows *r
 		mw_json_set(object, "temporary", mw_json_count(sum->temporary_count));
 	}
 	mw_json_set(object, "first", mw_json_count(row->first_site));
-	if (row->one_detail && sum->detail)
-		mw_json_set(object, "detail", string_json(report, sum->detail));
+
 	if (row->kind != MW_ROW_SITES)
 		mw_json_set(object, "folded", mw_json_count(row->group_count));
 	return object;
@@ -174,18 +173,12 @@ static void write_site(const struct mw_report *report, struct mw_jsonout *json,
 		       const struct mw_rows *rows, const struct mw_row *row)
 {
 	json_t *object = site_json(report, rows, row);
-
-	if (!mw_row_has_stack(row)) {
-		mw_json_set(object, "stack", mw_json_group_stack(rows, row));
-		mw_jsonout_item(json, object);
-		return;
-	}
-
-	mw_string_id text = mw_stacks_get(report->stacks, row->sum.stack)->text;
+	mw_string_id text =
+		row->one_stack ? mw_stacks_get(report->stacks, row->sum.stack)->text : 0;
 
 	if (text)
 		mw_json_set(object, "text", string_json(report, text));
-	mw_jsonout_item_with_stack(json, object, mw_frames_names(report->frames), row->sum.stack);
+	mw_jsonout_site(json, object, rows, row);
 }
 
 static void write_sites_of(const struct mw_report *report, struct mw_jsonout *json,

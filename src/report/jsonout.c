@@ -86,6 +86,15 @@ static json_t *step_json(const struct mw_step *step)
 	return call;
 }
 
+static json_t *label_json(const struct mw_stacks *stacks, const struct mw_site *site)
+{
+	json_t *call =
+		step_json(&(struct mw_step){ .function = mw_stacks_label(stacks, site->stack) });
+
+	mw_json_set(call, "detail", mw_json_text(mw_stacks_string(stacks, site->detail)));
+	return call;
+}
+
 /* The step of the largest site that gave its group the name. */
 static struct mw_step naming_step(const struct mw_rows *rows, const struct mw_row *row)
 {
@@ -103,7 +112,7 @@ static struct mw_step naming_step(const struct mw_rows *rows, const struct mw_ro
 	return (struct mw_step){ .function = row->name };
 }
 
-json_t *mw_json_group_stack(const struct mw_rows *rows, const struct mw_row *row)
+static json_t *group_stack(const struct mw_rows *rows, const struct mw_row *row)
 {
 	MW_FREED char *folded = row->kind == MW_ROW_SITES ? NULL : mw_row_key_text(rows, row);
 	struct mw_step step = { .function = folded };
@@ -204,4 +213,25 @@ void mw_jsonout_item_with_stack(struct mw_jsonout *json, json_t *object, struct 
 		fputs(frame_text(json, walk), json->out);
 	}
 	fputs("]}", json->out);
+}
+
+void mw_jsonout_site(struct mw_jsonout *json, json_t *object, const struct mw_rows *rows,
+		     const struct mw_row *row)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	bool detailed = row->one_detail && row->sum.detail;
+
+	if (detailed)
+		mw_json_set(object, "detail",
+			    mw_json_text(mw_stacks_string(stacks, row->sum.detail)));
+	if (!row->one_stack) {
+		mw_json_set(object, "stack", group_stack(rows, row));
+		mw_jsonout_item(json, object);
+	} else if (detailed && mw_stacks_label(stacks, row->sum.stack)) {
+		mw_json_set(object, "stack", json_pack("[o]", label_json(stacks, &row->sum)));
+		mw_jsonout_item(json, object);
+	} else {
+		mw_jsonout_item_with_stack(json, object, mw_frames_names(rows->frames),
+					   row->sum.stack);
+	}
 }

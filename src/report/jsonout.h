@@ -30,6 +30,10 @@ void mw_jsonout_list_end(struct mw_jsonout *json);
 void mw_jsonout_item_with_stack(struct mw_jsonout *json, json_t *object, struct mw_names *names,
 				mw_stack_id stack);
 
+/* The same with a row's "detail", and its stack or the frame that names its group. */
+void mw_jsonout_site(struct mw_jsonout *json, json_t *object, const struct mw_rows *rows,
+		     const struct mw_row *row);
+
 /* Sets a member, and takes the value. */
 void mw_json_set(json_t *object, const char *key, json_t *value);
 void mw_json_push(json_t *array, json_t *value);
@@ -40,8 +44,5 @@ json_t *mw_json_command(const struct mw_stacks *stacks, const struct mw_command 
 
 /* Without its stack. */
 json_t *mw_json_warning(const struct mw_stacks *stacks, const struct mw_warning *warning);
-
-/* For a row that has no one stack: the frame that names its group, if one does. */
-json_t *mw_json_group_stack(const struct mw_rows *rows, const struct mw_row *row);
 
 #endif

@@ -97,7 +97,7 @@ static void write_tsv_figure(FILE *out, bool measured, int64_t figure)
 void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FILE *out)
 {
 	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
-	bool has_stack = mw_row_has_stack(row);
+	bool has_stack = row->one_stack;
 	struct mw_walk walk = mw_walk_user(rows->frames, has_stack ? row->sum.stack : 0);
 	struct mw_step step = { 0 };
 
@@ -243,7 +243,7 @@ static void write_stacks_row(const struct mw_report *report, const struct mw_row
 		mw_page_put(page, MW_TONE_PLAIN, "  %s", detail_of(report, row));
 		fputc('\n', page->out);
 	}
-	if (mw_row_has_stack(row))
+	if (row->one_stack)
 		mw_write_calls(page, mw_walk_all(mw_frames_names(report->frames), sum->stack),
 			       CALL_INDENT, 0);
 }

@@ -164,5 +164,11 @@ struct mw_error *mw_report_judge(FILE *explain, const struct mw_snapshot *snapsh
 	MW_SCOPED(mw_frames) frames = mw_frames_new(names);
 	struct mw_report report = mw_report_of(explain, snapshot, frames, options);
 
-	return mw_budgets_judge(&report, explain != NULL, exceeded);
+	struct mw_error *error = mw_budgets_judge(&report, explain != NULL, exceeded);
+	bool lenient = options->format == MW_FORMAT_TEXT || options->format == MW_FORMAT_JSON;
+	struct mw_view view;
+
+	if (error || !lenient || !(options->has_metric || options->has_at))
+		return error;
+	return mw_view_choose(&view, snapshot, options);
 }

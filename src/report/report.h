@@ -85,7 +85,8 @@ struct mw_error *mw_report_write(FILE *out, const struct mw_snapshot *snapshot,
 
 /*
  * Judges the budgets. Unless explain is NULL, each that is exceeded is described there with the
- * stacks responsible (the text format does that itself). One on an absent figure is an error.
+ * stacks responsible (the text format does that itself). One on an absent figure is an error,
+ * and so is an absent --metric or --at, which does not stop text and JSON from being written.
  */
 struct mw_error *mw_report_judge(FILE *explain, const struct mw_snapshot *snapshot,
 				 struct mw_names *names, const struct mw_report_options *options,

@@ -264,7 +264,8 @@ static void write_sections(const struct mw_report *report, const struct mw_view 
 	}
 }
 
-static void write_budgets(const struct mw_report *report)
+/* Returns whether any was exceeded. */
+static bool write_budgets(const struct mw_report *report)
 {
 	bool exceeded = false;
 
@@ -274,6 +275,7 @@ static void write_budgets(const struct mw_report *report)
 		fputc('\n', report->page.out);
 		mw_error_free(mw_budgets_judge(report, true, &exceeded));
 	}
+	return exceeded;
 }
 
 struct mw_error *mw_write_summary(const struct mw_report *report)
@@ -283,8 +285,9 @@ struct mw_error *mw_write_summary(const struct mw_report *report)
 	struct mw_view view;
 	struct mw_error *error = mw_view_choose(&view, snapshot, &options);
 
-	/* A run is not repeated lightly: show what there is, and report the wrong choice after. */
+	/* A run is not repeated lightly: show what there is; mw_report_judge tells what is not. */
 	if (error) {
+		mw_error_free(error);
 		options.has_metric = options.has_at = false;
 		mw_error_free(mw_view_choose(&view, snapshot, &options));
 	}
@@ -301,8 +304,7 @@ struct mw_error *mw_write_summary(const struct mw_report *report)
 		write_sections(report, &view);
 	mw_write_probes(report, false);
 	mw_write_warnings(report, false);
-	write_budgets(report);
-	if (mw_view_has_sites(snapshot, view.metric))
+	if (!write_budgets(report) && mw_view_has_sites(snapshot, view.metric))
 		mw_summary_advice(report, &view);
-	return error;
+	return NULL;
 }

@@ -247,7 +247,8 @@ static char *stackless_title(const struct mw_rows *rows, const struct mw_row *ro
 	const char *label = mw_stacks_label(mw_frames_stacks(rows->frames), row->sum.stack);
 	const char *detail = short_detail(rows, row);
 
-	if (label && !detail && row->one_detail && !strcmp(label, MW_LABEL_BEFORE_ATTACH))
+	if (label && !detail && row->one_detail &&
+	    (!strcmp(label, MW_LABEL_BEFORE_ATTACH) || !strcmp(label, MW_LABEL_IMAGE)))
 		return mw_format("%s anonymous memory", label);
 	if (label)
 		return detail && strcmp(detail, label) != 0 ? mw_format("%s %s", label, detail)

@@ -13,18 +13,31 @@ static const char *argument(const struct mw_stacks *stacks, const struct mw_comm
 	return text ? text : "";
 }
 
+/* In the worst case each character is a quote, which takes four. */
+#define QUOTED_BYTES(len) (4 * (len) + sizeof(" ''"))
+
+static char *put_quoted(char *out, const char *text)
+{
+	if (*text && !strpbrk(text, " \t\n'\"\\$`;&|<>()*?#"))
+		return stpcpy(out, text);
+	*out++ = '\'';
+	for (; *text; text++)
+		out = *text == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, text, 1);
+	return stpcpy(out, "'");
+}
+
 char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command)
 {
 	size_t len = 1;
 
 	for (size_t i = 0; i < command->count; i++)
-		len += strlen(argument(stacks, command, i)) + 1;
+		len += QUOTED_BYTES(strlen(argument(stacks, command, i)));
 
 	char *text = mw_alloc(len, 1);
 	char *out = text;
 
 	for (size_t i = 0; i < command->count; i++)
-		out = stpcpy(stpcpy(out, i ? " " : ""), argument(stacks, command, i));
+		out = put_quoted(stpcpy(out, i ? " " : ""), argument(stacks, command, i));
 	return text;
 }
 

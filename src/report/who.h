@@ -4,7 +4,7 @@
 
 #include "core/snapshot.h"
 
-/* The arguments, joined by spaces. */
+/* The arguments, quoted as for a shell where they need it. */
 char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command);
 
 /* The program without its folder, or "?". Not to be freed. */

@@ -41,6 +41,9 @@ static void test_a_site_is_one_stack(void **state)
 	assert_int_equal(number(site_at(report, 0), "min_size"), 4 * MIB);
 	assert_null(json_object_get(site_at(report, 0), "detail"));
 	assert_string_equal(string(site_at(report, 2), "detail"), "/lib/ld.so");
+	assert_string_equal(
+		string(json_array_get(json_object_get(site_at(report, 2), "stack"), 0), "detail"),
+		"/lib/ld.so");
 	assert_string_equal(string(json_array_get(stack, 0), "function"), "inner");
 	assert_true(json_is_true(json_object_get(json_array_get(stack, 0), "inlined")));
 	assert_true(json_is_null(json_object_get(json_array_get(stack, 2), "line")));

@@ -3,6 +3,7 @@ import csv
 import io
 import os
 import re
+import shlex
 
 import pytest
 
@@ -96,3 +97,15 @@ def test_b15_a_hostile_program_name_reaches_no_terminal(form, tmp_path):
     done = memwatch("-f", form, "--", path, 32, 0, encoding=None)
     assert done.returncode == 0
     assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", done.stderr.decode("utf-8"))
+
+
+def test_the_summary_survives_a_metric_that_was_not_measured(tmp_path):
+    report_of("--record", tmp_path / "run")
+    done = memwatch("report", "--metric", "heap", tmp_path / "run")
+    assert done.returncode == 2
+    assert "grow_cache" in done.stdout and "heap was not measured" in done.stderr
+
+
+def test_the_title_quotes_as_a_shell_would():
+    done = memwatch("--", "/bin/sh", "-c", "exit 0", "it's")
+    assert shlex.split(done.stderr.splitlines()[0])[1:5] == ["sh", "-c", "exit 0", "it's"]
