@@ -38,6 +38,7 @@ struct strace {
 	/* Indexes of the open members: those with a next call as a heap, and the others. */
 	MW_VEC(size_t) ready, unread;
 	size_t start_count;
+	size_t remap_count; /* Of those next calls. */
 };
 
 static void start(struct strace *strace, struct member *member, struct mw_input *stream)
@@ -112,18 +113,49 @@ static void take_earliest(struct strace *strace)
 	rise(strace, hole, heap[count]);
 }
 
-static struct mw_error *read_next(const struct strace *strace, struct member *member)
+static uint64_t start_ns(const struct member *member)
+{
+	return member->next->time_ns + member->shift_ns;
+}
+
+static struct mw_error *read_next(struct strace *strace, struct member *member)
 {
 	struct mw_error *error = mw_strace_log_peek(member->log, &member->next);
 
 	if (!member->next)
 		return error;
-	member->next_ns = member->next->time_ns + member->shift_ns;
+
+	const struct mw_strace_call *call = &member->next->call;
 
 	/* A line has the time of the call's start, and a range is handed out nearer its end. */
-	if (strace->is_set && strace->clock && member->next->call.kind == MW_STRACE_MMAP)
-		member->next_ns += member->next->call.duration_ns;
+	member->next_ns = start_ns(member);
+	if (strace->is_set && strace->clock &&
+	    (call->kind == MW_STRACE_MMAP || call->kind == MW_STRACE_MREMAP))
+		member->next_ns += call->duration_ns;
+	strace->remap_count += call->kind == MW_STRACE_MREMAP;
 	return NULL;
+}
+
+/* Puts first an mremap that was under way, if the earliest call was given the range that it left.
+ */
+static bool hasten_remap(struct strace *strace)
+{
+	const struct member *best = &strace->members[strace->ready.items[0]];
+	uint64_t end_ns = start_ns(best) + best->next->call.duration_ns;
+
+	for (size_t at = 1; at < strace->ready.count; at++) {
+		size_t index = strace->ready.items[at];
+		struct member *other = &strace->members[index];
+
+		if (other->next->call.kind == MW_STRACE_MREMAP &&
+		    other->next_ns != start_ns(other) && start_ns(other) < end_ns &&
+		    mw_strace_was_given_part_of(&best->next->call, &other->next->call)) {
+			other->next_ns = start_ns(other);
+			rise(strace, at, index);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Gives the file with the earliest call, or NULL if there was other work to do first. */
@@ -144,6 +176,9 @@ static struct mw_error *choose(struct strace *strace, struct member **chosen)
 			close_member(strace, member);
 		}
 	}
+
+	while (strace->remap_count && hasten_remap(strace))
+		continue;
 
 	struct member *best = strace->ready.count ? &strace->members[strace->ready.items[0]] : NULL;
 
@@ -200,6 +235,7 @@ static struct mw_error *apply(struct strace *strace, struct member *member)
 			      strace->is_set ? child != NULL : ids->follows_children);
 	strace->now_ns = MW_MAX(strace->now_ns, member->next_ns);
 	strace->call_count++;
+	strace->remap_count -= record->call.kind == MW_STRACE_MREMAP;
 	mw_strace_log_pop(member->log);
 	take_earliest(strace);
 	return child ? start_path(strace, child) : NULL;

@@ -337,6 +337,19 @@ bool mw_strace_decode(struct mw_slice text, struct mw_slice name, struct mw_slic
 	return call->outcome != MW_STRACE_SUCCEEDED || is_possible(call);
 }
 
+bool mw_strace_was_given_part_of(const struct mw_strace_call *later,
+				 const struct mw_strace_call *release)
+{
+	if (later->kind != MW_STRACE_MMAP && later->kind != MW_STRACE_MREMAP)
+		return false;
+
+	uint64_t len = later->kind == MW_STRACE_MMAP ? later->len_bytes : later->new_len_bytes;
+
+	return later->outcome == MW_STRACE_SUCCEEDED &&
+	       later->result < release->addr + release->len_bytes &&
+	       release->addr < later->result + len;
+}
+
 /* 0 if the name is unknown. */
 static int take_signal(struct mw_slice *text)
 {

@@ -54,6 +54,10 @@ bool mw_strace_name_is_glued(struct mw_slice name);
 bool mw_strace_decode(struct mw_slice text, struct mw_slice name, struct mw_slice body,
 		      struct mw_strace_call *call);
 
+/* Whether `later` returned pages of the range that a munmap or mremap gave up. */
+bool mw_strace_was_given_part_of(const struct mw_strace_call *later,
+				 const struct mw_strace_call *release);
+
 /* These take the body of a `+++` or `---` line. False if it tells of no end. */
 bool mw_strace_decode_task_end(struct mw_slice body, struct mw_strace_call *call);
 bool mw_strace_decode_signal(struct mw_slice body, struct mw_strace_call *call);

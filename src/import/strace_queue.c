@@ -80,19 +80,6 @@ void mw_strace_queue_mark(struct mw_strace_queue *queue, struct mw_strace_record
 	(*mark)->holder = mark;
 }
 
-static bool was_given_part_of(const struct mw_strace_call *later,
-			      const struct mw_strace_call *release)
-{
-	if (later->kind != MW_STRACE_MMAP && later->kind != MW_STRACE_MREMAP)
-		return false;
-
-	uint64_t len = later->kind == MW_STRACE_MMAP ? later->len_bytes : later->new_len_bytes;
-
-	return later->outcome == MW_STRACE_SUCCEEDED &&
-	       later->result < release->addr + release->len_bytes &&
-	       release->addr < later->result + len;
-}
-
 static struct mw_strace_record *first_dependent(struct mw_strace_record *mark,
 						struct mw_strace_record *record)
 {
@@ -101,7 +88,7 @@ static struct mw_strace_record *first_dependent(struct mw_strace_record *mark,
 	if (record->call.kind == MW_STRACE_CLONE)
 		return later;
 	for (int i = 0; i < RACING_RECORDS && later != record; i++, later = TAILQ_NEXT(later, link))
-		if (was_given_part_of(&later->call, &record->call))
+		if (mw_strace_was_given_part_of(&later->call, &record->call))
 			return later;
 	return record;
 }

@@ -329,3 +329,13 @@ def test_many_threads_of_a_set_keep_their_order(tmp_path):
     for number, call in enumerate(calls[1:]):
         logs[pick.randrange(100, 140)].append(f"1798179441.{number:06} {call}")
     assert figures(report(*write_set(tmp_path, logs)))[:2] == mapped
+
+
+@pytest.mark.parametrize("racing, end", [(f"{mmap(0, 1)} <0.1>", 3), (f"{munmap(8, 2)} <0.1>", 2)])
+def test_durations_order_the_races_of_a_set(tmp_path, racing, end):
+    found = report(*write_set(tmp_path, {
+        7: ["1798179441.1 " + mmap(0, 1), "1798179441.2 " + mmap(8, 2 if "munmap" in racing else 1),
+            "1798179441.3 " + clone(8, THREAD),
+            f"1798179441.4 mremap({at(0)}, 4096, 8192, MREMAP_MAYMOVE) = {at(8)} <0.5>"],
+        8: ["1798179441.5 " + racing]}))
+    assert pages(found)[1] == end
