@@ -149,3 +149,16 @@ def test_every_version_and_architecture_still_opens(path):
     assert held(old, "mapped", "take_mapping") == 3 * MIB
     assert abs(held(old, "rss", "take_mapping") - 3 * MIB) < MIB / 4
     assert not any(kind.startswith("recording-") for kind in warning_kinds(old))
+
+
+def test_a_recording_outlives_kill_9_of_memwatch(tmp_path, spawn):
+    path = tmp_path / "rec"
+    worker = spawn([WORKER, 2, "hold"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    worker.stdout.readline()
+    watcher = spawn([MEMWATCH, "-p", worker.pid, "--record", path, "-o", os.devnull])
+    wait_until(lambda: memwatch("report", path).returncode == 0, "the first chunk")
+    watcher.kill()
+    watcher.wait()
+    left = report(path)
+    assert "recording-cut" in warning_kinds(left)
+    assert left["totals"]["mapped"]["end"] > 4 * MIB
