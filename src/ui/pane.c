@@ -189,8 +189,10 @@ static void draw_block_figures(const struct mw_ui *ui, struct mw_pen *pen,
 	MW_FREED char *text = mw_format(
 		" %s %s of %s%s%s ",
 		mw_word_count((int64_t)sum->count_at[blocks ? MW_AT_END : MW_AT_TOTAL]).text,
-		blocks ? "live" : "calls", mw_show_size((int64_t)sum->min_size_bytes).text,
-		one_size ? "" : " to ",
+		blocks                            ? "live"
+		: sum->count_at[MW_AT_TOTAL] == 1 ? "call"
+						  : "calls",
+		mw_show_size((int64_t)sum->min_size_bytes).text, one_size ? "" : " to ",
 		one_size ? "" : mw_show_size((int64_t)sum->max_size_bytes).text);
 
 	if (mw_text_columns(text) < pen->end - pen->x)

@@ -80,7 +80,7 @@ def test_a_recording_replays_with_its_lines(terminal, folder):
 
 def test_a_very_long_name_is_shortened_and_can_be_read_whole(terminal, folder):
     terminal.start("report", "--top", write_log(folder / "log", [(0, 3, LONG_NAME), (1, 1, "f")]))
-    terminal.expect(r"▸.* store::Table<>::insert")
+    terminal.expect(r"▸.*Table<>::insert")
     terminal.resize(80, 40)
     terminal.keys("Enter")
     screen = terminal.expect(r"insert\(int\)").string
