@@ -94,6 +94,7 @@ int mw_mode_attach(const struct mw_options *options)
 	if (!error) {
 		watch(&live, signals);
 		mw_live_finish(&live);
+		mw_signals_allow_giving_up(signals, -1, NULL);
 		mw_live_conclude(&live);
 	}
 	mw_live_close(&live);

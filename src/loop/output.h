@@ -10,7 +10,7 @@
 struct mw_output;
 
 /* In pattern, %p is pid, %h the host and %% a percent sign; "-" is standard output. */
-struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output **output);
+struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output **result);
 void mw_output_free(struct mw_output *output);
 MW_DEFINE_DROP(mw_output)
 

@@ -27,11 +27,16 @@ static struct run {
 	bool staying;
 } run;
 
-static int starved_status(void)
+static int failed_status(void)
 {
 	int status = mw_tracer_job(run.live.tracer)->status;
 
 	return status ? status : MW_EXIT_FAILED;
+}
+
+static void give_up(void)
+{
+	mw_front_dismiss(&run.front, failed_status(), false);
 }
 
 /* The command cannot live without its tracer, so the tracer's thread gives up all else. */
@@ -42,7 +47,7 @@ static _Noreturn void out_of_memory(void)
 	if (!run.may_fall_back || concluding) {
 		mw_restore_now();
 		fputs("memwatch: out of memory; no report was written\n", stderr);
-		mw_front_dismiss(&run.front, run.live.tracer ? starved_status() : MW_EXIT_FAILED,
+		mw_front_dismiss(&run.front, run.live.tracer ? failed_status() : MW_EXIT_FAILED,
 				 concluding);
 		if (!concluding)
 			_exit(MW_EXIT_FAILED);
@@ -61,7 +66,7 @@ static void take_tracer_name(char *program_name)
 
 	prctl(PR_SET_NAME, TRACER_NAME);
 	memset(program_name, 0, room);
-	memcpy(program_name, TRACER_NAME, MW_MIN(room, strlen(TRACER_NAME)));
+	snprintf(program_name, room + 1, "%s", TRACER_NAME);
 }
 
 static void hide_dashboard(void)
@@ -177,7 +182,7 @@ static _Noreturn void fall_back(void)
 	      stderr);
 	while (!mw_tracer_job(run.live.tracer)->ended)
 		step();
-	withdraw(starved_status());
+	withdraw(failed_status());
 	serve_descendants();
 	_exit(0);
 }
@@ -195,6 +200,7 @@ static void trace(void)
 	hide_dashboard();
 	if (!mw_tracer_has_tasks(run.live.tracer)) {
 		run.may_fall_back = false;
+		mw_signals_allow_giving_up(run.signals, run.front.socket, give_up);
 		mw_front_dismiss(&run.front, conclude(), false);
 		return;
 	}

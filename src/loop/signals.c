@@ -1,10 +1,15 @@
 #include "loop/signals.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "loop/modes.h"
 #include "util/thread.h"
+
+#define GIVE_UP_POLL_MS 50
 
 struct mw_error *mw_signals_open(int *fd, sigset_t *mask_before)
 {
@@ -40,6 +45,54 @@ bool mw_signals_ask_to_end(int number)
 	/* A script starts background jobs with SIGINT ignored, and still ends them with it. */
 	return number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGALRM ||
 	       number == SIGXCPU;
+}
+
+static struct {
+	int fd, relay;
+	void (*farewell)(void);
+} giving_up;
+
+static bool take_request_to_end(void)
+{
+	struct mw_signal signal;
+	bool asked = false;
+
+	while (mw_signals_next(giving_up.fd, &signal) ||
+	       recv(giving_up.relay, &signal, sizeof(signal), MSG_DONTWAIT) == sizeof(signal))
+		asked |= mw_signals_ask_to_end(signal.number) && signal.number != SIGHUP;
+	return asked;
+}
+
+static void *await_request_to_end(void *unused)
+{
+	static const char words[] = "memwatch: interrupted; the report is not complete\n";
+
+	/* Whatever ended the run may well be sent twice. */
+	sleep(1);
+	take_request_to_end();
+	while (!take_request_to_end())
+		poll(NULL, 0, GIVE_UP_POLL_MS);
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) == 1)
+		dprintf(STDERR_FILENO, "%s", words);
+	if (giving_up.farewell)
+		giving_up.farewell();
+	_exit(MW_EXIT_FAILED);
+	return unused;
+}
+
+void mw_signals_allow_giving_up(int fd, int relay, void (*farewell)(void))
+{
+	pthread_t thread;
+
+	giving_up.fd = fd;
+	giving_up.relay = relay;
+	giving_up.farewell = farewell;
+
+	struct mw_error *error = mw_thread_start(&thread, await_request_to_end, NULL);
+
+	if (!error)
+		pthread_detach(thread);
+	mw_error_free(error);
 }
 
 void mw_signals_stop_self(int number, const _Atomic int *still)

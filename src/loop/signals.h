@@ -21,6 +21,12 @@ bool mw_signals_next(int fd, struct mw_signal *signal);
 bool mw_signals_ask_to_end(int number);
 
 /*
+ * For the time in which the report is written, which a reader can make endless. After a second, a
+ * request to end, from fd or as a struct mw_signal from relay (or -1), calls farewell and exits.
+ */
+void mw_signals_allow_giving_up(int fd, int relay, void (*farewell)(void));
+
+/*
  * Stops this process with a blocked stop signal, unless *still (if given) is zero once the signal
  * is pending. Whoever clears it and then sends SIGCONT cannot leave us stopped.
  */

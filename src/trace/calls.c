@@ -21,7 +21,7 @@ static struct mw_event event_for(const struct mw_task *task, enum mw_event_kind 
 				  .pid = task->process->pid,
 				  .tid = task->tid,
 				  .stack = task->stack,
-				  .range = { addr, len_bytes } };
+				  .range = { .addr = addr, .len_bytes = len_bytes } };
 }
 
 static bool find_region(const struct mw_tracer *tracer, const struct mw_task *task, uint64_t addr,

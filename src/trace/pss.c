@@ -2,8 +2,8 @@
 #include "trace/state.h"
 
 #define PERIOD_NS (20 * MW_MS)
-#define GROWTH_DIVISOR 50 /* A release is worth a sample if the peak may have risen by this part.  \
-			   */
+/* A release is worth a sample if the peak may have risen by one part in this many. */
+#define GROWTH_DIVISOR 50
 
 static bool is_losing_pages(const struct mw_space *space)
 {

@@ -260,6 +260,16 @@ void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space)
 	}
 }
 
+/* It may be the last that we see: a thread that is killed as we resume it skips its exit stop. */
+void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_space *space)
+{
+	struct mw_statm statm;
+
+	if (is_steady(space) && mw_statm_read(tracer, space, &statm) &&
+	    statm.rss_bytes > space->rss_bytes)
+		mw_rss_before_release(tracer, space, statm.rss_bytes, 0);
+}
+
 static void read_running(struct mw_tracer *tracer)
 {
 	read_all(tracer, NULL, 0);

@@ -263,6 +263,7 @@ void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space);
 void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes,
 			   uint64_t release_bytes);
 void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space);
+void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_space *space);
 void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 void mw_rss_refresh(struct mw_tracer *tracer);
 

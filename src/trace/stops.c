@@ -173,6 +173,8 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 		}
 		if (space->living_count == 1 && !task->exiting)
 			mw_rss_before_end(tracer, space);
+		else
+			mw_rss_before_thread_end(tracer, space);
 	}
 	task->call.sys = MW_SYS_NONE;
 	process->execed = false;

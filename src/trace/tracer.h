@@ -42,7 +42,7 @@ struct mw_trace_setup {
 struct mw_tracer;
 
 /* SIGCHLD must be blocked in every thread, and not ignored. */
-struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **tracer);
+struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result);
 
 /* Its steps end with the command, or with the last process that was attached to. */
 struct mw_source *mw_tracer_source(struct mw_tracer *tracer);

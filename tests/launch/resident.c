@@ -40,7 +40,7 @@ static void spike(char **args)
 
 	hold_base(16 * MIB);
 
-	char *base = make_spike(len);
+	char *base = make_spike((long)len);
 
 	say("top", status_bytes("VmRSS:"));
 	if (!strcmp(args[0], "munmap"))

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, PIPES, hear, held, load, memwatch, proc_status, program,
-                     rounds, run, sanitized, tell, warning_kinds)
+from harness import (MEMWATCH, MIB, PATIENCE, PIPES, has_ended, hear, held, load, memwatch,
+                     proc_status, program, rounds, run, sanitized, tell, wait_until, warning_kinds)
 
 BEHAVE = program("launch/behave")
 
@@ -57,6 +57,15 @@ def test_a_closed_terminal_hangs_up_the_command_and_the_report_is_written(spawn,
     assert hear(watcher, "caught") == signal.SIGHUP
     watcher.stdin.close()
     assert watcher.wait(PATIENCE) == 0 and load(tmp_path / "r.json")["exit"]["status"] == 0
+
+
+def test_a_report_that_nobody_reads_can_be_given_up(spawn, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    watcher = spawn([MEMWATCH, "-o", tmp_path / "pipe", "--", "sh", "-c", "echo pid $$"], **PIPES)
+    command = hear(watcher, "pid")
+    wait_until(lambda: has_ended(command), "the command's end")
+    wait_until(lambda: watcher.terminate() or watcher.poll() is not None, "memwatch to give up")
+    assert watcher.returncode == 125 and "interrupted" in watcher.stderr.read()
 
 
 @pytest.mark.parametrize("limit", range(5, 20, 2))
