@@ -104,6 +104,7 @@ int64_t mw_named_enter(struct mw_named_call *call)
 		values[i] = evaluate(call, &hook->values[i]);
 	call->outer = thread->named[INNERMOST];
 	call->logged = thread->named[LOGGED];
+	call->seed = mw_control.seed;
 	/* An allocator at this depth or below is not running any more. */
 	if (call->outer <= (uintptr_t)call)
 		thread->named[INNERMOST] = call->outer = 0;
@@ -127,7 +128,7 @@ void mw_named_leave(struct mw_named_call *call)
 	struct mw_thread *thread = mw_thread_self();
 	bool allocates = hook->action != MW_NAMED_NOTE_RESULT;
 
-	if (MW_UNLIKELY(!thread))
+	if (MW_UNLIKELY(!thread || call->seed != mw_control.seed))
 		return;
 
 	struct mw_caller caller = caller_of(call);

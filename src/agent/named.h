@@ -71,7 +71,8 @@ struct mw_named_call {
 	uint64_t result;
 	uint64_t outer;  /* The thread's innermost allocator before this one. */
 	uint64_t logged; /* The thread's count of logged allocations, on entry. */
-	uint64_t words[MW_NAMED_VALUES + 3]; /* The record: a tag, the values, the result. */
+	uint64_t seed;   /* Tells the tracer of the entry from a later one, whose ids differ. */
+	uint64_t words[MW_NAMED_VALUES + 2]; /* The record: a tag, the values, the result. */
 };
 
 /* A record's tag is the hook's id, these flags, and a number above them. */

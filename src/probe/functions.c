@@ -9,12 +9,18 @@
 #include "util/text.h"
 #include "util/vec.h"
 
+/* What may be a long branch; offsets in its segment. */
+struct leap {
+	uint32_t target, source;
+};
+
 /* Code as the file has it. */
 struct segment {
 	uint64_t addr, len_bytes;
 	const uint8_t *bytes;
 	uint8_t *
 		landings; /* A bit for each byte that a long branch may go to; made on first use. */
+	MW_VEC(struct leap) leaps; /* By target; made only if a bit calls for a closer look. */
 };
 
 struct extent {
@@ -50,7 +56,8 @@ static void read_segments(struct mw_functions *functions, Elf *elf)
 	functions->machine = header.e_machine;
 	for (int i = 0; gelf_getphdr(elf, i, &load); i++)
 		if (load.p_type == PT_LOAD && (load.p_flags & PF_X) &&
-		    load.p_offset <= file_bytes && load.p_filesz <= file_bytes - load.p_offset)
+		    load.p_offset <= file_bytes &&
+		    load.p_filesz <= MW_MIN(file_bytes - load.p_offset, UINT32_MAX))
 			MW_VEC_PUSH(&functions->segments,
 				    (struct segment){ .addr = load.p_vaddr,
 						      .len_bytes = load.p_filesz,
@@ -72,8 +79,10 @@ void mw_functions_free(struct mw_functions *functions)
 {
 	if (!functions)
 		return;
-	for (size_t i = 0; i < functions->segments.count; i++)
+	for (size_t i = 0; i < functions->segments.count; i++) {
 		free(functions->segments.items[i].landings);
+		MW_VEC_FREE(&functions->segments.items[i].leaps);
+	}
 	MW_VEC_FREE(&functions->segments);
 	MW_VEC_FREE(&functions->symbols);
 	mw_map_clear(&functions->by_name);
@@ -142,27 +151,50 @@ static bool is_cold_part(const char *symbol)
 	return mw_text_ends(symbol, ".cold") || strstr(symbol, ".cold.");
 }
 
+static bool matches(const char *pattern, const struct mw_function *function)
+{
+	MW_FREED char *name = mw_demangle(function->name);
+
+	return mw_pattern_match(pattern, name) || strcmp(pattern, function->name) == 0;
+}
+
+/* Of `__libc_free`, `__GI___libc_free` and `free`, people know the last. */
+static bool is_better_alias(const struct mw_function *function, const struct mw_function *other)
+{
+	if (rank(function) != rank(other))
+		return rank(function) > rank(other);
+	return unversioned_bytes(function->name) < unversioned_bytes(other->name);
+}
+
 void mw_functions_match(struct mw_functions *functions, const char *pattern,
 			mw_match_visitor *visit, void *context)
 {
 	MW_FREED char *clue = mw_pattern_clue(pattern);
-	struct mw_map seen = { 0 };
+	struct mw_map chosen = { 0 };
 
 	for (size_t i = 0; i < functions->symbols.count; i++) {
-		const struct mw_function *function = &functions->symbols.items[i];
+		struct mw_function *function = &functions->symbols.items[i];
 
 		if (!strstr(function->name, clue) || is_cold_part(function->name) ||
-		    mw_map_find(&seen, function->addr))
+		    !matches(pattern, function))
+			continue;
+
+		struct mw_map_slot *slot = mw_map_put(&chosen, function->addr);
+
+		if (!slot->pointer || is_better_alias(function, slot->pointer))
+			slot->pointer = function;
+	}
+	for (size_t i = 0; chosen.count && i < functions->symbols.count; i++) {
+		const struct mw_function *function = &functions->symbols.items[i];
+
+		if (mw_map_pointer(&chosen, function->addr) != function)
 			continue;
 
 		MW_FREED char *name = mw_demangle(function->name);
 
-		if (mw_pattern_match(pattern, name) || strcmp(pattern, function->name) == 0) {
-			mw_map_put(&seen, function->addr);
-			visit(context, function, name);
-		}
+		visit(context, function, name);
 	}
-	mw_map_clear(&seen);
+	mw_map_clear(&chosen);
 }
 
 static int compare_extents(const void *left, const void *right)
@@ -253,24 +285,72 @@ static void note_intrusion(void *context, int64_t source, int64_t target, bool i
 			 from - search->function.addr >= search->function.len_bytes;
 }
 
+static void note_leap(void *context, int64_t source, int64_t target, bool is_call)
+{
+	struct segment *segment = context;
+
+	(void)is_call;
+	if ((uint64_t)target < segment->len_bytes)
+		MW_VEC_PUSH(&segment->leaps, (struct leap){ (uint32_t)target, (uint32_t)source });
+}
+
+static int compare_leaps(const void *left, const void *right)
+{
+	const struct leap *a = left;
+	const struct leap *b = right;
+
+	return (a->target > b->target) - (a->target < b->target);
+}
+
+/* The bytes at source look like a branch. If a symbol says where to decode from, makes sure. */
+static void check_leap(struct mw_functions *functions, uint64_t source, struct intrusion *search)
+{
+	size_t after = extent_after(functions, source);
+	struct extent around = after ? functions->extents[after - 1] : (struct extent){ 0 };
+	struct mw_patch_code code = code_of(functions, around);
+
+	search->base = around.addr;
+	if (source - around.addr >= code.len_bytes ||
+	    !mw_patch_branches(&code, note_intrusion, search))
+		search->found = true;
+}
+
+static void check_leaps(struct mw_functions *functions, struct segment *segment, uint32_t target,
+			struct intrusion *search)
+{
+	const struct leap key = { .target = target };
+	const struct leap *first = segment->leaps.items;
+	const struct leap *leap =
+		bsearch(&key, first, segment->leaps.count, sizeof(key), compare_leaps);
+
+	while (leap && leap > first && leap[-1].target == target)
+		leap--;
+	for (; leap && leap < first + segment->leaps.count && leap->target == target; leap++)
+		check_leap(functions, segment->addr + leap->source, search);
+}
+
 /* Cold parts, and functions written in assembly that share a body, come in by a long branch. */
-static void search_afar(const struct mw_functions *functions, struct intrusion *search)
+static void search_afar(struct mw_functions *functions, struct intrusion *search)
 {
 	struct segment *segment = segment_of(functions, search->function);
 	struct mw_patch_code all =
 		code_of(functions, (struct extent){ segment->addr, segment->len_bytes });
-	bool suspect = false;
 
 	if (!segment->landings) {
 		segment->landings = mw_alloc(segment->len_bytes / CHAR_BIT + 1, 1);
 		mw_patch_sweep(&all, note_landing, segment);
 	}
 	for (uint64_t at = search->function.addr + 1 - segment->addr;
-	     at < search->end - segment->addr; at++)
-		suspect |= segment->landings[at / CHAR_BIT] >> at % CHAR_BIT & 1;
-	search->base = segment->addr;
-	if (suspect)
-		mw_patch_sweep(&all, note_intrusion, search);
+	     at < search->end - segment->addr; at++) {
+		if (!(segment->landings[at / CHAR_BIT] >> at % CHAR_BIT & 1))
+			continue;
+		if (!segment->leaps.count) {
+			mw_patch_sweep(&all, note_leap, segment);
+			qsort(segment->leaps.items, segment->leaps.count, sizeof(struct leap),
+			      compare_leaps);
+		}
+		check_leaps(functions, segment, (uint32_t)at, search);
+	}
 }
 
 static void search_nearby(struct mw_functions *functions, struct intrusion *search)

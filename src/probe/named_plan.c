@@ -6,7 +6,6 @@
 #include "probe/functions.h"
 #include "probe/named_state.h"
 #include "probe/params.h"
-#include "util/pattern.h"
 
 #define WORD_BITS 64
 #define MAX_FUNCTIONS (1U << MW_NAMED_ID_BITS)
@@ -20,6 +19,7 @@ struct planner {
 	struct mw_die_index *dies;
 	const struct mw_abi *abi;
 	const struct mw_spec *spec;
+	bool has_doubted;
 	struct mw_map probed, accounted; /* By address: the index of its plan. */
 };
 
@@ -177,12 +177,47 @@ static void note_unreadable(const struct planner *planner, const char *name, con
 	mw_named_skip(planner->named, planner->spec, name, fault);
 }
 
-static bool fill(const struct planner *planner, struct draft *draft, const char *name)
+static bool is_built_with_llvm(Elf *elf)
+{
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		const char *name = elf_strptr(elf, names, header.sh_name);
+		const Elf_Data *text =
+			name && strcmp(name, ".comment") == 0 ? elf_rawdata(at, NULL) : NULL;
+
+		if (text && text->d_buf)
+			return memmem(text->d_buf, text->d_size, "clang", strlen("clang")) ||
+			       memmem(text->d_buf, text->d_size, "rustc", strlen("rustc"));
+	}
+	return false;
+}
+
+/* Unlike GCC, LLVM leaves no trace in the name of a local function whose arguments it has moved. */
+static void doubt_arguments(struct planner *planner, const struct draft *draft, const char *name)
+{
+	if (planner->has_doubted || !draft->params || mw_params_are_described(draft->params) ||
+	    draft->symbol->binding != STB_LOCAL)
+		return;
+	planner->has_doubted = true;
+	if (is_built_with_llvm(mw_module_elf(planner->module->module)))
+		mw_feed_warn(
+			planner->named->feed, 0, "unsure-arguments",
+			"%s is a local function with no debug information, whose unused or constant "
+			"arguments LLVM may have dropped. Build with -g to be sure of argN.",
+			name);
+}
+
+static bool fill(struct planner *planner, struct draft *draft, const char *name)
 {
 	MW_FREED char *fault = planner->spec->kind == MW_SPEC_PROBE
 				       ? add_probe_values(planner, draft)
 				       : add_roles(planner, draft);
 
+	if (!fault)
+		doubt_arguments(planner, draft, name);
 	mw_params_free(draft->params);
 	if (fault)
 		note_unreadable(planner, name, fault);
@@ -190,7 +225,7 @@ static bool fill(const struct planner *planner, struct draft *draft, const char 
 }
 
 /* A function has one role, the first that it is given, and one probe with all the values. */
-static void match_again(const struct planner *planner, struct mw_named_plan *plan,
+static void match_again(struct planner *planner, struct mw_named_plan *plan,
 			const struct mw_function *symbol, const char *name)
 {
 	struct mw_named_function *function = &planner->named->functions.items[plan->hook.id];
@@ -205,14 +240,6 @@ static void match_again(const struct planner *planner, struct mw_named_plan *pla
 	*plan = draft.plan;
 }
 
-/* A compiler's clones go by the name of the function that they were made from. */
-static mw_string_id intern_name(const struct planner *planner, const char *name)
-{
-	MW_FREED char *plain = mw_format("%.*s", (int)mw_name_split(name).clone, name);
-
-	return mw_stacks_add_string(planner->named->feed->stacks, plain);
-}
-
 static const char *obstacle(const struct planner *planner, struct draft *draft)
 {
 	enum mw_patch_verdict verdict = mw_functions_plan(planner->functions, draft->symbol,
@@ -221,7 +248,7 @@ static const char *obstacle(const struct planner *planner, struct draft *draft)
 	if (verdict != MW_PATCH_OK)
 		return mw_patch_reason(verdict);
 	if (planner->spec->kind == MW_SPEC_PROBE && strstr(draft->symbol->name, ".part."))
-		return "it is only a part of the function, which not every call reaches";
+		return "this copy of it is a part that the compiler split off, which not every call reaches";
 	if (planner->named->functions.count == MAX_FUNCTIONS)
 		return "too many functions are named";
 	return NULL;
@@ -253,7 +280,7 @@ static void plan_function(void *context, const struct mw_function *symbol, const
 		mw_named_skip(named, planner->spec, name, reason);
 	if (reason || !fill(planner, &draft, name))
 		return;
-	draft.function.name = intern_name(planner, name);
+	draft.function.name = mw_stacks_add_string(named->feed->stacks, name);
 	mw_map_put(planned, symbol->addr)->number = planner->module->plans.count;
 	MW_VEC_PUSH(&planner->module->plans, draft.plan);
 	MW_VEC_PUSH(&named->functions, draft.function);

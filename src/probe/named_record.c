@@ -22,7 +22,9 @@ struct thread {
 	bool is_holding;
 	struct mw_event held;
 	MW_VEC(struct span) inner; /* Nested allocations that were sent, oldest first. */
-	uint64_t resized_addr;     /* The old block of the realloc that is under way. */
+	uint64_t resized_addr;     /* The old block of the realloc that is under way, */
+	uint64_t resized_bytes;    /* the size that it was asked for, */
+	mw_stack_id resizer;       /* and its caller. */
 	/* If its last record was a release: the function's id, and from its stack pointer. */
 	bool has_freed;
 	uint64_t freer, freer_depth;
@@ -150,6 +152,38 @@ static bool settle_inner(struct mw_named_space *space, struct thread *thread,
 	return false;
 }
 
+/*
+ * A realloc that never returned was left by an exception or a longjmp, and its old block lives on.
+ * When sampling, most returns are not logged, so nothing follows from a missing one.
+ */
+static void settle_resize(const struct mw_named *named, struct mw_named_space *space,
+			  const struct mw_event *next, const struct record *record)
+{
+	struct thread *thread = thread_of(space, next->tid);
+	bool is_its_return = (record->flags & MW_NAMED_RETURNED) &&
+			     role(record, MW_ROLE_PTR) == thread->resized_addr;
+
+	if (!thread->resized_addr || (record->flags & MW_NAMED_NESTED))
+		return;
+	if (!is_its_return && thread->resized_bytes && !named->is_sampled) {
+		struct mw_event failure = {
+			.kind = MW_EV_ALLOC,
+			.metric = MW_CUSTOM,
+			.op = MW_OP_REALLOC,
+			.flags = MW_F_FAILED,
+			.pid = next->pid,
+			.tid = next->tid,
+			.stack = thread->resizer,
+			.time_ns = next->time_ns,
+			.block = { .addr = thread->resized_addr,
+				   .size_bytes = thread->resized_bytes },
+		};
+
+		mw_calls_put(space->calls, &failure);
+	}
+	thread->resized_addr = 0;
+}
+
 static void take_allocation(const struct mw_named *named, struct mw_named_space *space,
 			    struct mw_event *event, const struct record *record)
 {
@@ -161,7 +195,7 @@ static void take_allocation(const struct mw_named *named, struct mw_named_space 
 
 	thread->has_freed = false;
 	if (!is_nested)
-		thread->inner.count = thread->resized_addr = 0;
+		thread->inner.count = 0;
 	/* No block for no bytes is no failure: that is how a realloc frees. */
 	if (is_counted || (record->flags & MW_NAMED_UNSAMPLED) ||
 	    (!block.addr && !block.size_bytes))
@@ -225,8 +259,11 @@ static void take_release(const struct mw_named *named, struct mw_named_space *sp
 	if (record->function->action == MW_NAMED_RESIZE && !role(record, MW_ROLE_SIZE))
 		event->flags |= MW_F_GONE;
 	event->block.addr = addr;
-	if (!is_nested)
-		thread->resized_addr = record->function->action == MW_NAMED_RESIZE ? addr : 0;
+	if (!is_nested && record->function->action == MW_NAMED_RESIZE) {
+		thread->resized_addr = addr;
+		thread->resized_bytes = role(record, MW_ROLE_SIZE);
+		thread->resizer = event->stack;
+	}
 	thread->has_freed = true;
 	thread->freer = record->id;
 	thread->freer_depth = record->number;
@@ -312,8 +349,10 @@ void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_e
 	enum mw_spec_kind kind = record.function->spec->kind;
 	bool returned = record.flags & MW_NAMED_RETURNED;
 
-	if (kind != MW_SPEC_PROBE)
+	if (kind != MW_SPEC_PROBE) {
 		admit_gaps(named, space, record.function->module, event->pid);
+		settle_resize(named, space, event, &record);
+	}
 	event->metric = MW_CUSTOM;
 	event->op = kind == MW_SPEC_REALLOC ? MW_OP_REALLOC : MW_OP_NAMED;
 	event->name = record.function->name;

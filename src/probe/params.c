@@ -113,7 +113,7 @@ static void lay_out(struct mw_params *params)
 	}
 }
 
-/* Clang drops the unused and constant arguments of a local function, and keeps its name. */
+/* LLVM drops the unused and constant arguments of a local function, and keeps its name. */
 static bool may_have_lost_arguments(struct mw_params *params, Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
@@ -147,7 +147,7 @@ struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi 
 	params->has_die =
 		params->list.count || dwarf_hasattr_integrate(&params->die, DW_AT_prototyped);
 	params->is_foreign = dwarf_srclang(&unit) == DW_LANG_Rust;
-	if (function->binding == STB_LOCAL && !params->is_foreign)
+	if (function->binding == STB_LOCAL)
 		params->is_changed |= may_have_lost_arguments(params, &unit);
 	lay_out(params);
 	return params;
@@ -283,7 +283,8 @@ static char *locate_name(struct mw_params *params, const char *name, struct mw_o
 					 name);
 		if (!locate_parameter(params, parameter, operand))
 			return mw_format(
-				"its debug information does not say where '%s' is on entry", name);
+				"its debug information does not say where '%s' is on entry%s", name,
+				params->is_changed ? "" : "; write argN");
 		return NULL;
 	}
 
@@ -300,6 +301,9 @@ static char *locate_argument(struct mw_params *params, unsigned nth, struct mw_o
 		return mw_strdup(
 			"it is a compiler's clone, whose arguments may have moved, and has "
 			"no debug information; build with -g");
+	if (params->is_foreign && params->is_changed)
+		return mw_strdup(
+			"the compiler may have moved its arguments; write a parameter's name");
 	if (!params->has_die || params->is_foreign) {
 		take_nth(mw_call_begin(params->abi, NULL), nth, operand);
 		return NULL;
@@ -335,6 +339,11 @@ char *mw_params_locate(struct mw_params *params, const struct mw_term *term,
 	if (!operand->width_bytes)
 		operand->width_bytes = WORD_BYTES;
 	return fault;
+}
+
+bool mw_params_are_described(const struct mw_params *params)
+{
+	return params->has_die;
 }
 
 bool mw_params_stack_bytes(const struct mw_params *params, uint64_t *stack_bytes)

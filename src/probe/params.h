@@ -33,6 +33,8 @@ MW_DEFINE_DROP(mw_params)
 char *mw_params_locate(struct mw_params *params, const struct mw_term *term,
 		       struct mw_operand *operand);
 
+bool mw_params_are_described(const struct mw_params *params);
+
 /* How much of the stack its arguments take; false if that is not known. */
 bool mw_params_stack_bytes(const struct mw_params *params, uint64_t *stack_bytes);
 

@@ -1,4 +1,5 @@
-custom_units = tests/custom/test_patch tests/custom/test_patch_libraries tests/custom/test_spec
+custom_units = tests/custom/test_patch tests/custom/test_patch_libraries tests/custom/test_spec \
+	tests/custom/test_calls
 custom_scripts = \
 	tests/custom/test_contrib.py \
 	tests/custom/test_figures.py \
@@ -7,6 +8,8 @@ custom_scripts = \
 check_PROGRAMS += $(custom_units)
 TESTS += $(custom_units) $(custom_scripts)
 
+tests_custom_test_calls_CFLAGS = $(UNIT_CFLAGS)
+tests_custom_test_calls_LDADD = $(UNIT_LIBS)
 tests_custom_test_patch_CFLAGS = $(UNIT_CFLAGS)
 tests_custom_test_patch_LDADD = $(UNIT_LIBS)
 tests_custom_test_patch_libraries_CFLAGS = $(UNIT_CFLAGS)

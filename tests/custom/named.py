@@ -45,7 +45,7 @@ def tell(process, line, answer):
 
 
 @contextlib.contextmanager
-def attached(spawn, folder, pid, *options):
+def attached(spawn, folder, pid, *options, killed=False):
     """Enters once the hooks are in place; the report is in the dictionary after it has left."""
     path, log = folder / "attached.json", folder / "attached.tsv"
     log.unlink(missing_ok=True)
@@ -53,6 +53,10 @@ def attached(spawn, folder, pid, *options):
     wait_until(lambda: log.exists() and "\tmatched\t" in log.read_text(), "the hooks")
     report = {}
     yield report
+    if killed:
+        watcher.kill()
+        watcher.wait()
+        return
     watcher.send_signal(signal.SIGINT)
     assert watcher.wait(PATIENCE) == 0
     report.update(json.loads(path.read_text()))

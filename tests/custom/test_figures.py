@@ -40,8 +40,8 @@ def test_realloc(options):
     own, unseen = facts(done.stdout), 0 if options else 5
     assert {at: report["totals"]["custom"][at] + unseen for at in ("peak", "end", "total")} == {
         at: own[at] for at in ("peak", "end", "total")}
-    assert [warning["count"] for warning in report["warnings"] if warning["kind"] in FAULTS] == [1]
-    assert "failed-allocation" in warning_kinds(report)
+    assert [warning["count"] for warning in report["warnings"] if warning["kind"] in FAULTS] == [1, 1]
+    assert warning_kinds(report) & FAULTS == {"failed-allocation"}
 
 
 def test_threads_free_each_other_s_blocks():
@@ -56,9 +56,9 @@ def test_a_child_s_blocks_are_its_own():
 
 
 def test_faults_are_reported():
-    report, _ = trace(*POOL, custom("pool.O2"), "faults")
-    assert warning_kinds(report) & FAULTS == {"failed-allocation", "unknown-free"}
-    assert report["totals"]["custom"]["total"] == 0
+    report, _ = trace(*POOL, "--free", "pool_forget@ptr=block", custom("pool.O2"), "faults")
+    assert warning_kinds(report) & FAULTS == {"failed-allocation", "unknown-free", "double-free"}
+    assert report["totals"]["custom"]["total"] == 8
 
 
 def test_a_reset_releases_the_arenas_under_it():

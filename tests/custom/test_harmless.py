@@ -1,10 +1,11 @@
 """A program whose functions are hooked behaves as it does alone, and is still counted."""
+import os
 import sys
 
 import pytest
 
 from harness import PATIENCE, facts, need, run, trace
-from named import PIPES, assert_exact, attached, custom, probes, said, tell
+from named import PIPES, POOL, assert_exact, attached, custom, probes, said, tell
 
 ALL_GETS = ("--alloc", "get_*@size=size")
 # Where `size` is on the stack, its place among the integers depends on the processor.
@@ -53,6 +54,17 @@ def test_an_exception_after_memwatch_has_left(spawn, tmp_path):
         tell(shell, "go", "inside")
     output, _ = shell.communicate("\n", timeout=PATIENCE)
     assert (shell.returncode, output) == (0, run(custom("throws.O2")).stdout)
+
+
+def test_a_busy_program_outlives_detaches_and_kills(spawn, tmp_path):
+    server = spawn([custom("pool.O2"), "busy"], **PIPES)
+    assert server.stdout.readline() == "ready\n"
+    for cycle in range(2 if os.environ.get("MW_EMULATED") else 4):
+        with attached(spawn, tmp_path, server.pid, "--sample", *POOL, "--probe", "getchar",
+                      "--alloc", "pool_get_array@size=count*each", killed=cycle % 2 == 0):
+            assert server.poll() is None
+    server.communicate("", timeout=PATIENCE)
+    assert server.returncode == 0
 
 
 @pytest.mark.parametrize("command", [

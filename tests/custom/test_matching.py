@@ -17,10 +17,18 @@ def test_the_arguments_of_a_clone_are_found(size):
 
 def test_a_clone_without_debug_information_is_refused():
     if not has_clone("clones.bare"):
-        pytest.skip("this compiler does not name its clones")
+        report, _ = trace("--alloc", "zone_get@size=arg1", custom("clones.bare"))
+        assert "LLVM may have dropped" in said(report, "unsure-arguments")
+        return
     report, done = trace("--alloc", "zone_get@size=arg4", custom("clones.bare"), status=125)
     assert "arguments may have moved" in done.stderr and "count 400" in done.stdout
     assert "custom" not in report["totals"]
+
+
+def test_aliases_count_once_under_their_best_known_name():
+    report, _ = trace("--probe", "*malloc", custom("pool.O2"), "plain")
+    assert 20001 <= probes(report)["malloc"][0] < 20010
+    assert "__libc_malloc" not in probes(report)
 
 
 def test_inlined_calls_are_mentioned():

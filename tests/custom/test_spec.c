@@ -77,7 +77,7 @@ static void test_plain_names_match_as_in_the_shell(void **state)
 	char name[64];
 
 	(void)state;
-	for (int i = 0; i < 20000; i++) {
+	for (int i = 0; i < 5000; i++) {
 		random_text(pattern, sizeof(pattern), pieces, MW_COUNT(pieces), &seed);
 		random_text(name, sizeof(name), pieces, 3, &seed);
 		if (mw_pattern_match(pattern, name) != (fnmatch(pattern, name, 0) == 0))

@@ -1,6 +1,7 @@
 /* Allocators of many shapes. The argument picks what to do with them. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -11,9 +12,11 @@
 #define HEADER 16
 #define SLOTS 500
 #define THREADS 4
+#define REFUSED 999
 
 volatile long calls;
 static void *volatile seen;
+static jmp_buf escape;
 
 KEPT void *pool_get(long size)
 {
@@ -27,8 +30,17 @@ KEPT void pool_put(void *block)
 	free(block);
 }
 
+/* As a release, it does no harm twice. */
+KEPT void pool_forget(void *block)
+{
+	seen = block;
+}
+
 KEPT void *pool_resize(void *block, long size)
 {
+	if (size == REFUSED)
+		longjmp(escape, 1);
+
 	void *moved = size ? pool_get(size) : NULL;
 
 	if (block && (moved || !size))
@@ -147,13 +159,15 @@ static void nested(void)
 
 static void resize(void)
 {
-	void *block = NULL;
-	long size = 0;
+	static void *block;
+	static long size;
 
 	for (long next = 10; next < 100000; size = next, next *= 3) {
 		ledger.live -= size;
 		block = counted(pool_resize(block, next), next);
 	}
+	if (!setjmp(escape))
+		pool_resize(block, REFUSED);
 	REQUIRE(!pool_resize(block, 1L << 50));
 	counted(pool_get(5), 5);
 	REQUIRE(!pool_resize(block, 0));
@@ -167,6 +181,10 @@ static void faults(void)
 
 	REQUIRE(!pool_get(1L << 50));
 	release(stranger);
+	stranger = pool_get(8);
+	pool_forget(stranger);
+	pool_forget(stranger);
+	calls++;
 }
 
 static pthread_barrier_t barrier;
@@ -241,6 +259,33 @@ static void serve(void)
 	}
 }
 
+static void *spin(void *stop)
+{
+	for (long size = 1; !*(volatile int *)stop; size = size % 200 + 1) {
+		long *block = pool_get_array((int)size, sizeof(long));
+
+		block[size - 1] = size;
+		REQUIRE(((long *)pool_resize(block, 0)) == NULL);
+	}
+	return NULL;
+}
+
+/* Allocates on several threads until its input ends. */
+static void busy(void)
+{
+	static int stop;
+	pthread_t ids[2];
+
+	for (int i = 0; i < 2; i++)
+		REQUIRE(pthread_create(&ids[i], NULL, spin, &stop) == 0);
+	puts("ready");
+	fflush(stdout);
+	(void)getchar();
+	__atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
+	for (int i = 0; i < 2; i++)
+		pthread_join(ids[i], NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -248,7 +293,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} modes[] = { { "plain", plain },   { "nested", nested },   { "resize", resize },
 		      { "faults", faults }, { "threads", threads }, { "forks", forks },
-		      { "plugin", plugin }, { "serve", serve } };
+		      { "plugin", plugin }, { "serve", serve },     { "busy", busy } };
 
 	for (size_t i = 0; i < sizeof(modes) / sizeof(modes[0]); i++)
 		if (argc == 2 && strcmp(argv[1], modes[i].name) == 0)
