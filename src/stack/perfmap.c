@@ -8,9 +8,12 @@
 #include "stack/spans.h"
 #include "trace/proc.h"
 #include "util/clock.h"
+#include "util/map.h"
 #include "util/scoped.h"
 
 #define MAX_FILE_BYTES (256 << 20)
+#define MAX_LINE_BYTES (1 << 20)
+#define TAIL_BYTES 256
 #define STAT_START_TICKS 22
 #define CLOCK_SLACK_SECONDS 2
 
@@ -19,7 +22,8 @@ struct mw_perfmap {
 	char *path; /* NULL if it is out of reach. */
 	uid_t uid;
 	time_t started;
-	off_t read_bytes;
+	off_t read_bytes, kept_bytes;
+	uint64_t tail_hash; /* Of the bytes just before read_bytes. */
 	mw_spans spans;
 	MW_VEC(char *) texts;
 };
@@ -93,6 +97,15 @@ static void add_line(struct mw_perfmap *map, char *line)
 		MW_VEC_PUSH(&map->spans, span);
 }
 
+static uint64_t hash_tail(const struct mw_perfmap *map, int fd)
+{
+	char tail[TAIL_BYTES];
+	off_t len = MW_MIN(map->read_bytes, TAIL_BYTES);
+	ssize_t got = pread(fd, tail, (size_t)len, map->read_bytes - len);
+
+	return mw_hash_bytes(tail, (size_t)MW_MAX(got, 0));
+}
+
 static void read_more(struct mw_perfmap *map, int fd, size_t len_bytes)
 {
 	char *text = mw_alloc(len_bytes, 1);
@@ -104,10 +117,15 @@ static void read_more(struct mw_perfmap *map, int fd, size_t len_bytes)
 		add_line(map, line);
 	}
 	if (line == text) {
+		/* So long a line will never end, and is not to be read at every lookup. */
+		if (len_bytes > MAX_LINE_BYTES)
+			map->kept_bytes = MAX_FILE_BYTES;
 		free(text);
 		return;
 	}
 	map->read_bytes += line - text;
+	map->kept_bytes += (off_t)len_bytes;
+	map->tail_hash = hash_tail(map, fd);
 	MW_VEC_PUSH(&map->texts, text);
 	mw_spans_sort(&map->spans);
 }
@@ -122,10 +140,14 @@ static void refresh(struct mw_perfmap *map)
 	    status.st_mtime < map->started - CLOCK_SLACK_SECONDS)
 		return;
 
-	off_t size = MW_MIN(status.st_size, MAX_FILE_BYTES);
+	/* node appends, but Java writes the whole file anew. */
+	if (hash_tail(map, fd) != map->tail_hash)
+		map->read_bytes = 0;
 
-	if (size > map->read_bytes)
-		read_more(map, fd, (size_t)(size - map->read_bytes));
+	off_t more = MW_MIN(status.st_size - map->read_bytes, MAX_FILE_BYTES - map->kept_bytes);
+
+	if (more > 0)
+		read_more(map, fd, (size_t)more);
 }
 
 const char *mw_perfmap_find(struct mw_perfmap *map, uint64_t addr)

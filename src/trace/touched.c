@@ -75,7 +75,7 @@ static void warn_partial(struct touched *touched, pid_t pid, int cause)
 	if (!touched->warned)
 		mw_feed_warn(
 			touched->feed, pid, "partial-perf",
-			"The page faults of some threads of process %d cannot be sampled (%s), so what they touch has no stack. %s",
+			"The page faults of process %d cannot all be sampled (%s), so `touched` lacks some stacks. %s",
 			(int)pid, strerror(cause),
 			cause == EMFILE ? "Raise `ulimit -n`." : "Run memwatch as root.");
 	touched->warned = true;
@@ -143,10 +143,22 @@ static void add_resident(void *context, uint64_t start, uint64_t end)
 	mw_page_runs_append(context, start, end, 0);
 }
 
+static void mark_missing(const struct touched *touched, pid_t pid)
+{
+	const struct mw_event event = { .kind = MW_EV_MEASURE,
+					.metric = MW_TOUCHED,
+					.flags = MW_F_MISSING,
+					.pid = pid,
+					.time_ns = touched->feed->now_ns };
+
+	mw_sink_put(touched->feed->sink, &event);
+}
+
 static void scan(struct touched *touched, struct watch *watch)
 {
 	uint64_t began_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	MW_SCOPED(mw_pages) pages = mw_pages_open(watch->target->tid);
+	bool forbidden = !pages && (errno == EACCES || errno == EPERM);
 	mw_page_runs resident = { 0 };
 	/* Our own stack lies just below the top of what any process is given. */
 	uint64_t top = UINT64_MAX >> __builtin_clzll((uintptr_t)__builtin_frame_address(0));
@@ -162,6 +174,9 @@ static void scan(struct touched *touched, struct watch *watch)
 		read_samples(touched);
 		mw_touch_ledger_settle(&watch->ledger, &resident);
 		send_changes(touched, watch);
+	} else if (forbidden && !watch->has_baseline && !watch->scanned_ns) {
+		mark_missing(touched, watch->target->pid);
+		warn_partial(touched, watch->target->pid, EACCES);
 	}
 	MW_VEC_FREE(&resident);
 	watch->changed = watch->ledger.faults.count > 0;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "rig.h"
+#include "stack/perfmap.h"
 #include "stack/spans.h"
 #include "util/scoped.h"
 
@@ -69,6 +70,31 @@ static void test_plainest_alias_names_a_function(void **state)
 	assert_string_equal(rig_name(*state, (uintptr_t)rig_take, false), "rig_take");
 }
 
+static void write_text(const char *path, const char *mode, const char *text)
+{
+	MW_FCLOSED FILE *file = fopen(path, mode);
+
+	assert_true(file && fputs(text, file) >= 0);
+}
+
+static void test_perf_map_may_grow_or_be_written_anew(void **state)
+{
+	MW_FREED char *path = mw_format("/tmp/perf-%d.map", (int)getpid());
+	unsigned spare_fds = 0;
+	struct mw_perfmap *map = mw_perfmap_new(getpid(), &spare_fds);
+
+	(void)state;
+	write_text(path, "w", "100 10 first\n200 10 sec");
+	assert_string_equal(mw_perfmap_find(map, 0x10f), "first");
+	assert_null(mw_perfmap_find(map, 0x200));
+	write_text(path, "a", "ond\n");
+	assert_string_equal(mw_perfmap_find(map, 0x200), "second");
+	write_text(path, "w", "0x300 0x10 void App.third()\n");
+	assert_string_equal(mw_perfmap_find(map, 0x300), "void App.third()");
+	unlink(path);
+	mw_perfmap_free(map);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -76,6 +102,7 @@ int main(void)
 		cmocka_unit_test(test_versions_and_clones_share_a_name),
 		cmocka_unit_test(test_name_that_explodes_stays_mangled),
 		cmocka_unit_test(test_spans_prefer_rank_and_then_the_inner),
+		cmocka_unit_test(test_perf_map_may_grow_or_be_written_anew),
 		RIG_TEST(test_plainest_alias_names_a_function),
 	};
 
