@@ -64,7 +64,7 @@ static struct mw_module *add_module(struct mw_modules *modules)
 {
 	struct mw_module *module = mw_alloc(1, sizeof(*module));
 
-	MW_VEC_PUSH(&modules->all, module);
+	MW_VEC_PUSH(&modules->all, module); /* NOLINT(bugprone-sizeof-expression) */
 	return module;
 }
 

@@ -17,6 +17,7 @@
 #define ROUTINE_REST 100
 #define URGENT_REST 10
 #define LEAST_REST_NS (10 * MW_MS)
+#define CHEAP_SCAN_NS (5 * MW_MS)
 #define CALL_GRACE_NS (20 * MW_MS)
 #define NOTABLE_GROWTH_SHARE 100
 
@@ -201,6 +202,16 @@ static bool has_grown_past(const struct watch *watch, uint64_t bytes)
 	return watch->rss_bytes > bytes + bytes / NOTABLE_GROWTH_SHARE;
 }
 
+/* Whether to scan while a thread waits to release pages. A new peak is worth the most. */
+static bool is_worth_a_wait(const struct watch *watch)
+{
+	if (has_grown_past(watch, watch->most_scanned_rss_bytes) &&
+	    watch->scan_cost_ns < CHEAP_SCAN_NS)
+		return true;
+	return is_due(watch) ||
+	       (has_grown_past(watch, watch->least_rss_bytes) && has_rested(watch, URGENT_REST, 0));
+}
+
 /* Gives events to the threads that cannot have inherited any, for as long as a slice of time. */
 static void enlist(struct touched *touched, struct watch *watch)
 {
@@ -328,8 +339,7 @@ static void on_resident(struct mw_observer *observer, struct mw_target *target, 
 	watch->least_rss_bytes = MW_MIN(watch->least_rss_bytes, rss_bytes);
 	if (!may_shrink)
 		return;
-	if (is_due(watch) || has_grown_past(watch, watch->most_scanned_rss_bytes) ||
-	    (has_grown_past(watch, watch->least_rss_bytes) && has_rested(watch, URGENT_REST, 0)))
+	if (is_worth_a_wait(watch))
 		scan(touched, watch);
 	/* A scan during the call would take pages that are moving for new ones. */
 	watch->hold_until_ns = mw_now_ns() + CALL_GRACE_NS;
