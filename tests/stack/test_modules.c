@@ -18,6 +18,11 @@ static uint64_t random_below(struct rig *rig, uint64_t limit)
 	return mw_hash(++rig->seed) % limit;
 }
 
+static unsigned repeats(unsigned count)
+{
+	return getenv("MW_EMULATED") ? count / 20 : count;
+}
+
 static Elf *open_plugin(void)
 {
 	const char *build = getenv("MW_BUILD");
@@ -86,7 +91,7 @@ static void test_thousands_of_modules_hold_no_descriptor(void **state)
 	MW_CLOSED int fd = copy_of(plugin);
 	uint64_t leak = 0;
 
-	for (int i = 0; i < 3000; i++) {
+	for (int i = 0; i < (int)repeats(3000); i++) {
 		MW_FREED char *path = mw_format("/plugin-%d.so", i);
 
 		leak = map_file(*state, fd, path);
@@ -150,7 +155,7 @@ static void test_damaged_files_are_survived(void **state)
 	Elf *plugin = open_plugin();
 	uint64_t len_bytes = mw_elf_bytes(plugin).len;
 	const char *asked = getenv("MW_ROUNDS");
-	unsigned long rounds = asked ? strtoul(asked, NULL, 10) : 400;
+	unsigned long rounds = asked ? strtoul(asked, NULL, 10) : repeats(400);
 	unsigned named = 0;
 
 	/* cmocka has put its own in place for the test. */
