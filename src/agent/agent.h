@@ -24,6 +24,18 @@ struct mw_caller {
 
 struct mw_thread *mw_thread_find(struct mw_shared *shared);
 
+/* The calling thread, if it is in the first place to look. */
+MW_INLINE struct mw_thread *mw_thread_at_home(struct mw_shared *shared)
+{
+	if (MW_UNLIKELY(!shared || !mw_control.has_tls))
+		return NULL;
+
+	uint64_t key = mw_cpu_thread_pointer();
+	struct mw_thread *thread = &shared->threads[mw_thread_home(key)];
+
+	return MW_LIKELY(key && MW_LOAD(thread->key, RELAXED) == key) ? thread : NULL;
+}
+
 /*
  * The calling thread; NULL if the agent is off. The memory stays mapped for good, but the tracer
  * may change hands during a call of the program's: after one, ask again before logging.
@@ -31,17 +43,18 @@ struct mw_thread *mw_thread_find(struct mw_shared *shared);
 MW_INLINE struct mw_thread *mw_thread_self(void)
 {
 	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_thread *thread = mw_thread_at_home(shared);
 
-	if (MW_UNLIKELY(!shared))
-		return NULL;
-	if (MW_LIKELY(mw_control.has_tls)) {
-		uint64_t key = mw_cpu_thread_pointer();
-		struct mw_thread *thread = &shared->threads[mw_thread_home(key)];
+	return MW_LIKELY(thread) || !shared ? thread : mw_thread_find(shared);
+}
 
-		if (MW_LIKELY(key && MW_LOAD(thread->key, RELAXED) == key))
-			return thread;
-	}
-	return mw_thread_find(shared);
+/* Counts an allocation towards the next sample, unless it would reach that. */
+MW_INLINE bool mw_sample_skips(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
+{
+	if (size_bytes >= (uint64_t)thread->until_sample[stream])
+		return false;
+	thread->until_sample[stream] -= (int64_t)size_bytes;
+	return true;
 }
 
 bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes);
@@ -49,11 +62,8 @@ bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t si
 /* Whether to log an allocation. Ask once for each; if it then succeeds, mark its block. */
 MW_INLINE bool mw_sample_takes(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
 {
-	if (size_bytes < (uint64_t)thread->until_sample[stream]) {
-		thread->until_sample[stream] -= (int64_t)size_bytes;
-		return false;
-	}
-	return !mw_control.sample_bytes || mw_sample_draw(thread, stream, size_bytes);
+	return !mw_control.sample_bytes || (!mw_sample_skips(thread, stream, size_bytes) &&
+					    mw_sample_draw(thread, stream, size_bytes));
 }
 
 /* Does nothing unless sampling. */

@@ -6,7 +6,8 @@
 
 #define ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2, uint64_t a3
 #define ENTRY(name)                                                                                \
-	uint64_t name(ARGUMENTS, const struct mw_site *site, uint64_t fp);                         \
+	__attribute__((noinline)) uint64_t name(ARGUMENTS, const struct mw_site *site,             \
+						uint64_t fp);                                      \
 	uint64_t name(ARGUMENTS, const struct mw_site *site, uint64_t fp)
 #define CALLER()                                                                                   \
 	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)),       \
@@ -105,7 +106,8 @@ static void log_alloc(const struct mw_caller *caller, unsigned op, uint64_t addr
 	mw_lane_close(lane);
 }
 
-static void log_free(struct mw_thread *thread, uint64_t pc, uint64_t sp, unsigned op, uint64_t addr)
+MW_INLINE void log_free(struct mw_thread *thread, uint64_t pc, uint64_t sp, unsigned op,
+			uint64_t addr)
 {
 	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
 	struct mw_lane *lane = mw_lane_open(shared, thread, sp);
@@ -134,6 +136,16 @@ ENTRY(mw_enter_malloc)
 	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
 	note_result(thread, CALLER(), site, addr, a0);
 	return addr;
+}
+
+/* The same for sampling, where malloc calls no other entry: most calls then need no frame. */
+ENTRY(mw_enter_sampled_malloc)
+{
+	struct mw_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
+
+	if (MW_LIKELY(thread && !thread->guard && mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
+		return call(site->original, a0, a1, a2, a3);
+	return mw_enter_malloc(a0, a1, a2, a3, site, fp);
 }
 
 /* Returns the block. */
@@ -205,11 +217,18 @@ ENTRY(mw_enter_free)
 {
 	struct mw_thread *thread = NULL;
 
-	/* Going unguarded, an inner call is asked the same question and gives the same answer. */
-	if (!a0 || !mw_sample_may_hold(a0) || !(thread = watcher(CALLER().sp)))
+	if (!a0 || !(thread = watcher(CALLER().sp)))
 		return call(site->original, a0, a1, a2, a3);
 	log_free(thread, CALLER().pc, CALLER().sp, hook_of(site)->op, a0);
 	return call_guarded(thread, site->original, a0, a1, a2, a3);
+}
+
+/* Going unguarded, an inner call is asked the same question and gives the same answer. */
+ENTRY(mw_enter_sampled_free)
+{
+	if (MW_LIKELY(!mw_sample_may_hold(a0)))
+		return call(site->original, a0, a1, a2, a3);
+	return mw_enter_free(a0, a1, a2, a3, site, fp);
 }
 
 /*

@@ -4,6 +4,8 @@
 
 #include "agent/agent.h"
 
+#define MW_PREFETCH_WORDS 64
+
 #pragma GCC visibility push(hidden)
 
 struct mw_lane *mw_lane_borrow(struct mw_shared *shared, struct mw_thread *thread, uint64_t sp);
@@ -65,6 +67,8 @@ MW_INLINE void mw_lane_publish(struct mw_shared *shared, struct mw_lane *lane, u
 	uint32_t head = MW_LOAD(lane->head, RELAXED);
 	uint64_t *first = mw_lane_word(shared, lane, 0);
 
+	/* The tracer's processor has the line that we come to next. */
+	__builtin_prefetch(first + MW_PREFETCH_WORDS, 1);
 	first[0] = value;
 	first[1] = tag;
 	MW_STORE(lane->head, head + words, RELEASE);

@@ -5,6 +5,7 @@ AGENT_FILES = \
 	src/agent/heap.c \
 	src/agent/lane.c \
 	src/agent/lane.h \
+	src/agent/memo.h \
 	src/agent/named.c \
 	src/agent/named.h \
 	src/agent/named_unwind.c \
@@ -21,7 +22,7 @@ AGENT_FLAGS = -std=gnu11 -O2 -g0 -ffreestanding -fPIE -fvisibility=hidden -mgene
 	-Wl,-z,defs,-z,norelro,-z,max-page-size=4096,-Bsymbolic,--eh-frame-hdr,--build-id=none
 if HOST_X86_64
 AGENT_HOST = $(AGENT_X86_64)
-AGENT_FLAGS += -fcf-protection=none
+AGENT_FLAGS += -fcf-protection=none -mprfchw
 else
 AGENT_HOST = $(AGENT_AARCH64)
 AGENT_FLAGS += -mbranch-protection=none -mno-outline-atomics

@@ -48,6 +48,8 @@ enum {
 	MW_RULE_BITS = 16,
 	MW_MARK_BITS = 16,
 	MW_TOLD_BITS = 12,
+	MW_MEMO_BITS = 10,
+	MW_MEMO_CHECKS = 1 << 14,
 	MW_WALK_FRAMES = 272, /* The most that the agent unwinds itself. */
 	MW_KEPT_FRAMES = 352,
 	MW_RECORD_WORDS = 2,
@@ -168,7 +170,7 @@ struct mw_kept_frame {
 
 /* A word of the stack, and what it held. */
 struct mw_check {
-	uint64_t offset; /* From stack_low. */
+	uint64_t offset; /* From a trail's stack_low, or a memo entry's sp. */
 	uint64_t value;
 };
 
@@ -188,6 +190,19 @@ struct mw_trail {
 	struct mw_check checks[2 * MW_KEPT_FRAMES];
 	struct mw_new_frame fresh[MW_WALK_FRAMES];
 	uint64_t told[1 << MW_TOLD_BITS]; /* The hash of each slot's stack. */
+};
+
+struct mw_memo_entry {
+	uint64_t sp, pc, fp, hash;
+	uint16_t first_check, checks;
+	bool needs_fp;
+};
+
+/* More of the unwinder's memory, for the wide lanes: see agent/memo.h. */
+struct mw_memo {
+	uint32_t checks_used;
+	struct mw_memo_entry entries[1 << MW_MEMO_BITS];
+	struct mw_check checks[MW_MEMO_CHECKS];
 };
 
 /* Heads and tails count words, and wrap. */
@@ -252,6 +267,7 @@ struct mw_shared {
 	struct mw_rule_entry rules[1 << MW_RULE_BITS]; /* Open addressing; the tracer writes. */
 	struct mw_thread threads[1 << MW_THREAD_BITS];
 	struct mw_lane lanes[MW_LANES];
+	struct mw_memo memos[MW_WIDE_LANES];
 	uint64_t rings[MW_WIDE_LANES * MW_WIDE_RING_WORDS +
 		       (MW_LANES - MW_WIDE_LANES) * MW_NARROW_RING_WORDS];
 };

@@ -3,14 +3,15 @@
  *
  * Consecutive stacks of a thread mostly share their outer part. So the walk stops at the first
  * frame that the last stack had too, once it has checked that every word which led outwards from
- * there is unchanged: those loads do not depend on each other, and are many times faster than
- * unwinding. A stack is known by its hash, and its frames are sent only when no slot holds it.
+ * there is unchanged. A stack is known by its hash, and its frames are sent only when no slot holds
+ * it.
  */
 #include <linux/errno.h>
 #include <linux/futex.h>
 #include <linux/time_types.h>
 
 #include "agent/lane.h"
+#include "agent/memo.h"
 
 #define GRAIN UINT64_C(4096) /* No page is smaller. */
 #define NEAR_BYTES (16 * GRAIN)
@@ -60,11 +61,6 @@ MW_INLINE bool can_read(struct mw_trail *trail, uint64_t low, uint64_t addr)
 	       (MW_LIKELY(addr - low < trail->stack_high - low) || reach(trail, addr));
 }
 
-MW_INLINE uint64_t peek(uint64_t addr)
-{
-	return *(const uint64_t *)addr; /* NOLINT(performance-no-int-to-ptr): its own memory. */
-}
-
 MW_INLINE uint64_t find_rule(const struct mw_shared *shared, uint64_t pc)
 {
 	const uint32_t mask = (1 << MW_RULE_BITS) - 1;
@@ -85,20 +81,6 @@ MW_INLINE uint64_t rule_cfa_offset(uint64_t rule)
 MW_INLINE uint64_t rule_offset(uint64_t rule, unsigned shift)
 {
 	return (uint64_t)(int64_t)(int16_t)(rule >> shift);
-}
-
-/*
- * How many checks lie below the innermost one that fails, plus one; 0 if none does. Going outwards,
- * it reads no word that an unwinding would not.
- */
-MW_INLINE uint32_t first_failure(const struct mw_trail *trail, uint64_t low, uint32_t count)
-{
-#pragma GCC unroll 4
-	for (const struct mw_check *check = trail->checks + count; check > trail->checks; check--)
-		if (MW_UNLIKELY(mw_cpu_unsigned_return(peek(low + check[-1].offset)) !=
-				check[-1].value))
-			return (uint32_t)(check - trail->checks);
-	return 0;
 }
 
 /* Puts the new frames after the first `kept` of the last stack. */
@@ -145,9 +127,9 @@ MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct 
 	if (fp_addr != cfa) {
 		if (MW_UNLIKELY(!can_read(trail, low, fp_addr)))
 			return false;
-		at->fp = peek(fp_addr);
+		at->fp = mw_peek(fp_addr);
 	}
-	at->pc = mw_cpu_unsigned_return(peek(ra_addr));
+	at->pc = mw_cpu_unsigned_return(mw_peek(ra_addr));
 	at->sp = cfa;
 	return at->pc != 0;
 }
@@ -178,7 +160,7 @@ MW_INLINE uint64_t walk(const struct mw_shared *shared, struct mw_trail *trail, 
 			kept--;
 		if (kept && is_same(&trail->frames[kept - 1], &at) &&
 		    trail->frames[kept - 1].checks < failed && can_join(trail, kept + fresh)) {
-			failed = first_failure(trail, low, trail->frames[kept - 1].checks);
+			failed = mw_checks_fail(trail->checks, low, trail->frames[kept - 1].checks);
 			if (!failed)
 				break;
 		}
@@ -236,35 +218,66 @@ static __attribute__((noinline)) uint32_t tell(struct mw_shared *shared, struct 
 	return slot;
 }
 
-static __attribute__((noinline)) void forget(struct mw_trail *trail, uint32_t generation)
+static __attribute__((noinline)) void forget(struct mw_trail *trail, struct mw_memo *memo,
+					     uint32_t generation)
 {
 	for (uint32_t slot = 0; slot < 1 << MW_TOLD_BITS; slot++)
-		if (trail->told[slot])
-			trail->told[slot] = 0;
+		trail->told[slot] = 0;
+	if (memo)
+		mw_memo_clear(memo);
 	trail->count = 0;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	trail->generation = generation;
+}
+
+MW_INLINE uint32_t slot_of(uint64_t hash)
+{
+	return (uint32_t)(hash >> (64 - MW_TOLD_BITS));
+}
+
+/* If there is a memo, the entry takes the stack. */
+static __attribute__((noinline)) uint32_t unwind(struct mw_shared *shared, struct mw_lane *lane,
+						 const struct mw_caller *caller,
+						 struct mw_memo *memo, struct mw_memo_entry *entry)
+{
+	struct mw_trail *trail = &lane->trail;
+
+	if (MW_UNLIKELY(caller->sp - trail->stack_low >= trail->stack_high - trail->stack_low))
+		rebase(trail, caller->sp);
+
+	uint64_t stuck_pc = walk(shared, trail, *caller);
+
+	if (MW_UNLIKELY(stuck_pc))
+		return ask(shared, lane, caller, stuck_pc);
+
+	uint32_t count = trail->count;
+	const struct mw_kept_frame *frame = &trail->frames[count - !!count];
+	uint32_t slot = slot_of(frame->hash);
+
+	/* Most stacks of a compiler, say, never come again. */
+	if (trail->told[slot] != frame->hash)
+		return tell(shared, lane, slot, frame->hash);
+	if (memo)
+		mw_memo_add(memo, entry, trail, frame);
+	return slot;
 }
 
 uint32_t mw_lane_stack(struct mw_shared *shared, struct mw_lane *lane,
 		       const struct mw_caller *caller)
 {
-	struct mw_trail *trail = &lane->trail;
+	uint32_t index = lane->ring_at / MW_WIDE_RING_WORDS;
+	struct mw_memo *memo = index < MW_WIDE_LANES ? &shared->memos[index] : NULL;
 	uint32_t generation = MW_LOAD(shared->generation, ACQUIRE);
-	uint64_t stuck_pc = 0;
+	struct mw_memo_entry *entry = NULL;
+	bool found = false;
 
-	if (MW_UNLIKELY(generation != trail->generation))
-		forget(trail, generation);
-	if (MW_UNLIKELY(caller->sp - trail->stack_low >= trail->stack_high - trail->stack_low))
-		rebase(trail, caller->sp);
-	stuck_pc = walk(shared, trail, *caller);
-	if (MW_UNLIKELY(stuck_pc))
-		return ask(shared, lane, caller, stuck_pc);
-
-	uint32_t count = trail->count;
-	uint64_t hash = trail->frames[count - !!count].hash;
-	uint32_t slot = (uint32_t)(hash >> (64 - MW_TOLD_BITS));
-
-	return MW_LIKELY(trail->told[slot] == hash) ? slot : tell(shared, lane, slot, hash);
+	if (MW_UNLIKELY(generation != lane->trail.generation))
+		forget(&lane->trail, memo, generation);
+	if (memo)
+		entry = mw_memo_find(memo, caller, &found);
+	if (MW_LIKELY(found && lane->trail.told[slot_of(entry->hash)] == entry->hash))
+		return slot_of(entry->hash);
+	return unwind(shared, lane, caller, memo, entry);
 }
 
 uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller *caller)

@@ -19,6 +19,7 @@ struct function {
 struct allocator {
 	MW_VEC(struct function) functions;
 	uint64_t malloc_addr, memalign_addr;
+	bool is_malloc_plain; /* It is known to call no other entry, as a wrapper would. */
 	uint64_t emptying_addr, emptying_bytes; /* The code that empties glibc's thread cache. */
 };
 
@@ -144,8 +145,21 @@ static struct allocator *study(struct mw_module *module)
 	add_family(allocator, functions, MW_FAMILY_EXACT, "");
 	allocator->malloc_addr = addr_of(functions, "malloc");
 	allocator->memalign_addr = addr_of(functions, "memalign");
+	allocator->is_malloc_plain =
+		allocator->malloc_addr == addr_of(functions, "__libc_malloc") ||
+		strstr(mw_module_path(module), "libjemalloc");
 	find_emptying(allocator, functions);
 	return allocator;
+}
+
+static const char *entry_of(const struct allocator *allocator, const struct function *function,
+			    bool is_sampled)
+{
+	if (is_sampled && allocator->is_malloc_plain && function->addr == allocator->malloc_addr)
+		return "mw_enter_sampled_malloc";
+	if (is_sampled && strcmp(function->kind->entry, "mw_enter_free") == 0)
+		return "mw_enter_sampled_free";
+	return function->kind->entry;
 }
 
 static struct mw_hook make_hook(struct mw_process *process, const struct allocator *allocator,
@@ -154,7 +168,8 @@ static struct mw_hook make_hook(struct mw_process *process, const struct allocat
 	struct mw_hook hook = {
 		.addr = function->addr + bias,
 		.patch = function->patch,
-		.entry = mw_process_symbol(process, function->kind->entry),
+		.entry = mw_process_symbol(
+			process, entry_of(allocator, function, process->options->sample_bytes)),
 		.style = MW_HOOK_ARGUMENTS,
 		.data_words = sizeof(struct mw_heap_hook) / sizeof(uint64_t),
 	};

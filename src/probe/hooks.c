@@ -106,7 +106,7 @@ static bool read_entry(struct batch *batch, const struct mw_hook *hook, struct e
 	if (!mw_remote_read(batch->process->remote, patch_addr(hook), entry->bytes,
 			    MW_MAX(hook->patch.displaced_bytes, hook->patch.jump_bytes)))
 		return false;
-	if (planned)
+	if (planned && planned->number < batch->jumps.count)
 		memcpy(entry->bytes, batch->jumps.items[planned->number].bytes,
 		       hook->patch.jump_bytes);
 	return true;

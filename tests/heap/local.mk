@@ -44,7 +44,7 @@ HEAP_LINK = $(if $(findstring static-pie,$@),-fPIE -static-pie,\
 	$(if $(findstring jemalloc,$@),-ljemalloc -lm) \
 	$(if $(findstring tcmalloc,$@),-ltcmalloc_minimal -lstdc++ -lm)
 HEAP_BUILD = $(AM_V_CCLD)$(MKDIR_P) tests/heap && $(if $(findstring musl,$@),$(MUSL_GCC),\
-	$(if $(findstring operators,$@),$(CXX) -std=gnu++17 -fsized-deallocation,$(CC))) \
+	$(if $(findstring operators,$@),$(CXX) -std=gnu++17,$(CC))) \
 	$(HEAP_FLAGS) -o $@ $< $(HEAP_LINK)
 
 $(filter tests/heap/family%,$(HEAP_WORKLOADS)): tests/heap/family.c tests/heap/tally.h

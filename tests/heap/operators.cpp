@@ -3,6 +3,12 @@
 
 #include "tally.h"
 
+/* Older clangs declare these only on request. */
+void operator delete(void *block, size_t size) noexcept;
+void operator delete[](void *block, size_t size) noexcept;
+void operator delete(void *block, size_t size, std::align_val_t alignment) noexcept;
+void operator delete[](void *block, size_t size, std::align_val_t alignment) noexcept;
+
 static uint64_t total, count;
 
 static void *got(void *block, size_t size, size_t alignment)
