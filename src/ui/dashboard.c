@@ -11,13 +11,14 @@
 #include "util/clock.h"
 #include "util/thread.h"
 
-#define FIRST_PERIOD_NS (250 * MW_MS)
+#define FIRST_PERIOD_NS (250 * MW_MS) /* Somebody is waiting for the first figures. */
 #define PERIOD_NS MW_SECOND
 #define REPLAY_PERIOD_NS (100 * MW_MS)
 #define LONGEST_PERIOD_NS (10 * MW_SECOND)
 /* A large run is shown less often, so that the dashboard takes about this part of a core. */
-#define LIVE_REST_FACTOR 120
+#define LIVE_REST_FACTOR 80
 #define REPLAY_REST_FACTOR 4
+#define SNAPSHOT_NS_PER_SITE 150 /* Roughly what the loop spends on making one. */
 /* SIGWINCH may go to another process, so the size is also looked at this often. */
 #define TICK_MS 250
 
@@ -34,7 +35,7 @@ struct mw_dashboard {
 	/* The rest is the drawing thread's. */
 	struct mw_ui ui;
 	bool waiting, dirty;
-	uint64_t due_ns, asked_position_ns, period_ns;
+	uint64_t due_ns, asked_position_ns, period_ns, last_cost_ns;
 };
 
 static void wake(struct mw_dashboard *dashboard)
@@ -72,6 +73,21 @@ static void make_wishes(struct mw_dashboard *dashboard, enum mw_terminal_state s
 	pthread_mutex_unlock(&dashboard->lock);
 }
 
+static void plan_next(struct mw_dashboard *dashboard, uint64_t cost_ns)
+{
+	bool replay = dashboard->ui.options.replay;
+	/* A cost that comes only once, such as reading symbols, is no reason to slow down. */
+	uint64_t usual_ns = MW_MIN(cost_ns, dashboard->last_cost_ns) +
+			    mw_ui_now(&dashboard->ui)->site_count * SNAPSHOT_NS_PER_SITE;
+	uint64_t rest_ns = usual_ns * (replay ? REPLAY_REST_FACTOR : LIVE_REST_FACTOR);
+
+	dashboard->last_cost_ns = cost_ns;
+	dashboard->period_ns = replay ? REPLAY_PERIOD_NS
+				      : MW_MIN(dashboard->period_ns + FIRST_PERIOD_NS, PERIOD_NS);
+	dashboard->due_ns =
+		mw_now_ns() + MW_MIN(MW_MAX(dashboard->period_ns, rest_ns), LONGEST_PERIOD_NS);
+}
+
 static void take_post(struct mw_dashboard *dashboard)
 {
 	struct mw_ui *ui = &dashboard->ui;
@@ -94,15 +110,7 @@ static void take_post(struct mw_dashboard *dashboard)
 
 	mw_ui_take(ui, snapshot);
 
-	uint64_t cost_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-	uint64_t rest_ns = cost_ns * (ui->options.replay ? REPLAY_REST_FACTOR : LIVE_REST_FACTOR);
-	uint64_t period_ns = ui->options.replay ? REPLAY_PERIOD_NS : PERIOD_NS;
-
-	/* The first frames come quickly: they pay for reading symbols, and somebody is waiting. */
-	period_ns = MW_MIN(MW_MAX(period_ns, rest_ns), LONGEST_PERIOD_NS);
-	dashboard->period_ns =
-		MW_MIN(period_ns, MW_MAX(dashboard->period_ns * 3 / 2, FIRST_PERIOD_NS));
-	dashboard->due_ns = mw_now_ns() + dashboard->period_ns;
+	plan_next(dashboard, mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 	dashboard->dirty = true;
 }
 

@@ -5,7 +5,6 @@
 #include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
-#include "util/text.h"
 
 #define NAME_COLUMNS 9
 #define SIZE_COLUMNS 10
@@ -46,13 +45,21 @@ static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
 void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_command *command,
 		     bool alive)
 {
-	MW_FREED char *text = mw_who_command(mw_frames_stacks(ui->frames), command);
-	/* By spaces, not by arguments: a server may have put a whole title in its first. */
-	char *arguments = text + strcspn(text, " ");
-	MW_FREED char *program = mw_format("%.*s", (int)(arguments - text), text);
+	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
+	const char *first = command->count ? mw_stacks_string(stacks, command->args[0]) : NULL;
 
-	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT, mw_text_basename(program));
-	mw_pen_text(pen, alive ? MW_STYLE_PLAIN : MW_STYLE_FAINT, arguments);
+	if (!first)
+		return;
+
+	/* A server may have put a whole title, with slashes of its own, in its first argument. */
+	const char *folder_end = memrchr(first, '/', strcspn(first, " "));
+	MW_FREED char *arguments = mw_who_command(
+		stacks, &(struct mw_command){ command->args + 1, command->count - 1 });
+
+	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT,
+		    folder_end ? folder_end + 1 : first);
+	if (*arguments)
+		mw_pen_format(pen, alive ? MW_STYLE_PLAIN : MW_STYLE_FAINT, " %s", arguments);
 }
 
 static void draw_title(const struct mw_ui *ui, struct mw_pen pen)

@@ -10,7 +10,8 @@ struct filling {
 	const struct mw_past *past;
 	const struct mw_snapshot *now;
 	struct mw_frames *frames;
-	struct mw_map by_key; /* One more than the index of each entry. */
+	struct mw_map by_key; /* The indexes of the first `indexed` entries. */
+	size_t indexed;
 };
 
 static struct mw_entry *add(struct filling *filling, uint64_t key, size_t index)
@@ -18,15 +19,22 @@ static struct mw_entry *add(struct filling *filling, uint64_t key, size_t index)
 	struct mw_table *table = filling->table;
 
 	MW_VEC_PUSH(&table->entries, (struct mw_entry){ .key = key, .index = (uint32_t)index });
-	mw_map_put(&filling->by_key, key)->number = table->entries.count;
+
 	return &table->entries.items[table->entries.count - 1];
 }
 
-static struct mw_entry *find(const struct filling *filling, uint64_t key)
+/* The index is made on demand: most sites find their entry without it. */
+static struct mw_entry *find(struct filling *filling, uint64_t key)
 {
+	struct mw_entry *entries = filling->table->entries.items;
+
+	for (; filling->indexed < filling->table->entries.count; filling->indexed++)
+		mw_map_put(&filling->by_key, entries[filling->indexed].key)->number =
+			filling->indexed;
+
 	const struct mw_map_slot *slot = mw_map_find(&filling->by_key, key);
 
-	return slot ? &filling->table->entries.items[slot->number - 1] : NULL;
+	return slot ? &entries[slot->number] : NULL;
 }
 
 static bool matches(const struct filling *filling, mw_stack_id stack, mw_string_id text)
@@ -80,12 +88,33 @@ static bool counts(const struct filling *filling, const struct mw_snapshot *snap
 					       matches(filling, site->stack, site->detail)));
 }
 
-static struct mw_entry *entry_of(const struct filling *filling, const struct mw_snapshot *snapshot,
+/* Sites keep their order, so an earlier one is mostly at the same index now, and in its row. */
+static uint32_t row_by_position(const struct filling *filling, const struct mw_snapshot *then,
+				const struct mw_site *site)
+{
+	const struct mw_rows *rows = filling->table->rows;
+	size_t index = (size_t)(site - then->sites);
+
+	if (index >= rows->snapshot->site_count || rows->view.by >= MW_BY_PROCESS)
+		return MW_NO_ROW;
+
+	const struct mw_site *same = &rows->snapshot->sites[index];
+
+	return same->stack == site->stack && same->detail == site->detail ? rows->row_of_site[index]
+									  : MW_NO_ROW;
+}
+
+static struct mw_entry *entry_of(struct filling *filling, const struct mw_snapshot *snapshot,
 				 const struct mw_site *site)
 {
 	if (!counts(filling, snapshot, site))
 		return NULL;
 	if (filling->query->tab == MW_TAB_SITES) {
+		uint32_t row = row_by_position(filling, snapshot, site);
+
+		if (row != MW_NO_ROW)
+			return &filling->table->entries.items[row];
+
 		struct mw_rows rows = *filling->table->rows;
 
 		rows.snapshot = snapshot;
@@ -116,7 +145,7 @@ static void add_site(const struct filling *filling, struct mw_entry *entry,
 	}
 }
 
-static void add_sites(const struct filling *filling)
+static void add_sites(struct filling *filling)
 {
 	for (size_t i = 0; i < filling->now->site_count; i++) {
 		struct mw_entry *entry = entry_of(filling, filling->now, &filling->now->sites[i]);
@@ -226,8 +255,7 @@ static void list_warnings(struct filling *filling)
 }
 
 /* Takes what each entry held in an earlier snapshot from one of its figures. */
-static void subtract(const struct filling *filling, const struct mw_snapshot *then,
-		     enum mw_figure figure)
+static void subtract(struct filling *filling, const struct mw_snapshot *then, enum mw_figure figure)
 {
 	bool mappings = filling->query->tab == MW_TAB_MAPPINGS;
 
@@ -334,7 +362,7 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct 
 		[MW_TAB_THREADS] = list_threads,   [MW_TAB_MAPPINGS] = list_mappings,
 		[MW_TAB_WARNINGS] = list_warnings,
 	};
-	struct filling filling = { table, query, past, past->at[MW_NOW], frames, { 0 } };
+	struct filling filling = { table, query, past, past->at[MW_NOW], frames, { 0 }, 0 };
 	const struct mw_snapshot *start = query->tab == MW_TAB_MAPPINGS ? past->at[MW_FIRST] : NULL;
 
 	mw_table_release(table);

@@ -10,12 +10,13 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <term.h>
 
 #include "ui/restore.h"
 #include "util/alloc.h"
 #include "util/scoped.h"
 
-#define NO_TOP "leave out --top, or pass --no-top, to get a report instead"
+#define NO_TOP "pass --no-top for a report"
 #define CANCEL_SEQUENCE "\030" /* Ends an escape sequence that was cut short. */
 #define ESCAPE_DELAY_MS 25
 #define USUAL_ROWS 24
@@ -104,14 +105,29 @@ static SCREEN *new_screen(struct mw_terminal *terminal)
 	return screen;
 }
 
+/* Asked first, because a newterm that fails leaks memory. */
+static bool can_place_cursor(int fd)
+{
+	int status = 0;
+
+	if (setupterm(NULL, fd, &status) != OK)
+		return false;
+
+	bool can = *capability("cup");
+
+	del_curterm(cur_term);
+	return can;
+}
+
 static struct mw_error *start_curses(struct mw_terminal *terminal)
 {
 	const char *type = getenv("TERM");
 
 	setlocale(LC_CTYPE, "");
-	terminal->screen = new_screen(terminal);
-	if (!terminal->screen || !*capability("cup"))
-		return mw_error_new(0, "set TERM to a type such as xterm; or " NO_TOP,
+	if (can_place_cursor(fileno(terminal->output)))
+		terminal->screen = new_screen(terminal);
+	if (!terminal->screen)
+		return mw_error_new(0, "set TERM to a type such as xterm, or " NO_TOP,
 				    "cannot draw the dashboard on a terminal of type '%s'",
 				    type ? type : "");
 	noecho();
@@ -237,10 +253,10 @@ static void follow_size(struct mw_terminal *terminal)
 	ioctl(fileno(terminal->tty), TIOCGWINSZ, &size);
 
 	int rows = size.ws_row ? MW_MIN(size.ws_row, MAX_SIDE) : USUAL_ROWS;
-	int columns = size.ws_col ? MW_MIN(size.ws_col, MAX_SIDE) : USUAL_COLUMNS;
+	int width = size.ws_col ? MW_MIN(size.ws_col, MAX_SIDE) : USUAL_COLUMNS;
 
-	if (rows != LINES || columns != COLS) {
-		resize_term(rows, columns);
+	if (rows != LINES || width != COLS) {
+		resize_term(rows, width);
 		terminal->blank = true;
 	}
 }
