@@ -44,13 +44,13 @@ void map(struct rig *rig, int32_t pid, mw_stack_id stack, uint64_t first, uint64
 	 uint32_t flags)
 {
 	PUT(rig, .kind = MW_EV_MAP, .op = MW_OP_MMAP, .pid = pid, .tid = pid, .stack = stack,
-	    .flags = flags, .range = { first * PAGE, count * PAGE });
+	    .flags = flags, .range = { .addr = first * PAGE, .len_bytes = count * PAGE });
 }
 
 void unmap(struct rig *rig, int32_t pid, uint64_t first, uint64_t count)
 {
 	PUT(rig, .kind = MW_EV_UNMAP, .op = MW_OP_MUNMAP, .pid = pid,
-	    .range = { first * PAGE, count * PAGE });
+	    .range = { .addr = first * PAGE, .len_bytes = count * PAGE });
 }
 
 void spawn(struct rig *rig, int32_t pid, int32_t parent, uint32_t flags)
@@ -62,13 +62,13 @@ void spawn(struct rig *rig, int32_t pid, int32_t parent, uint32_t flags)
 void allocate(struct rig *rig, int32_t pid, mw_stack_id stack, uint64_t addr, uint64_t size_bytes)
 {
 	PUT(rig, .kind = MW_EV_ALLOC, .metric = MW_HEAP, .op = MW_OP_MALLOC, .pid = pid, .tid = pid,
-	    .stack = stack, .block = { addr, size_bytes });
+	    .stack = stack, .block = { .addr = addr, .size_bytes = size_bytes });
 }
 
 void deallocate(struct rig *rig, int32_t pid, uint64_t addr)
 {
 	PUT(rig, .kind = MW_EV_FREE, .metric = MW_HEAP, .op = MW_OP_FREE, .pid = pid, .tid = pid,
-	    .block = { addr });
+	    .block = { .addr = addr });
 }
 
 const struct mw_snapshot *look(struct rig *rig)

@@ -7,26 +7,27 @@ static void resize(struct rig *rig, uint64_t old_addr, uint64_t addr, uint64_t s
 		   uint32_t flags)
 {
 	PUT(rig, .kind = MW_EV_FREE, .metric = MW_HEAP, .op = MW_OP_REALLOC, .pid = 1, .tid = 1,
-	    .block = { old_addr });
+	    .block = { .addr = old_addr });
 	PUT(rig, .kind = MW_EV_ALLOC, .metric = MW_HEAP, .op = MW_OP_REALLOC, .pid = 1, .tid = 1,
-	    .stack = STACK_B, .flags = flags, .block = { addr, size_bytes });
+	    .stack = STACK_B, .flags = flags, .block = { .addr = addr, .size_bytes = size_bytes });
 }
 
 static void allocate_in(struct rig *rig, int32_t tid, uint64_t arena, uint64_t addr,
 			uint64_t size_bytes)
 {
 	PUT(rig, .kind = MW_EV_ALLOC, .metric = MW_HEAP, .pid = 1, .tid = tid, .stack = STACK_A,
-	    .block = { addr, size_bytes, 0, arena });
+	    .block = { .addr = addr, .size_bytes = size_bytes, .weight_bytes = 0, .arena = arena });
 }
 
 static void a_realloc_is_one_call_that_releases_and_allocates(void **state)
 {
+	(void)state;
 	RIG(.core.histograms = true);
 
 	allocate(rig, 1, STACK_A, 64, 100);
 	resize(rig, 64, 512, 150, 0);
 	PUT(rig, .kind = MW_EV_FREE, .metric = MW_HEAP, .op = MW_OP_REALLOC, .flags = MW_F_GONE,
-	    .pid = 1, .block = { 512 });
+	    .pid = 1, .block = { .addr = 512 });
 
 	const struct mw_call_stats *calls = &look(rig)->calls[MW_HEAP];
 
@@ -40,6 +41,7 @@ static void a_realloc_is_one_call_that_releases_and_allocates(void **state)
 
 static void a_failed_realloc_leaves_the_block_as_it_was(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	allocate(rig, 1, STACK_A, 64, 100);
@@ -58,6 +60,7 @@ static void a_failed_realloc_leaves_the_block_as_it_was(void **state)
 
 static void faults_are_told_apart_and_counted(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	allocate(rig, 1, STACK_A, 64, 48);
@@ -76,6 +79,7 @@ static void faults_are_told_apart_and_counted(void **state)
 
 static void blocks_that_were_never_seen_are_no_fault(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	allocate(rig, 1, STACK_A, 64, 48);
@@ -84,7 +88,7 @@ static void blocks_that_were_never_seen_are_no_fault(void **state)
 	PUT(rig, .kind = MW_EV_MEASURE, .metric = MW_HEAP, .pid = 3, .flags = MW_F_PARTIAL);
 	deallocate(rig, 3, 64);
 	PUT(rig, .kind = MW_EV_FREE, .metric = MW_HEAP, .pid = 1, .flags = MW_F_PARTIAL,
-	    .block = { 128 });
+	    .block = { .addr = 128 });
 	assert_int_equal(look(rig)->warning_count, 0);
 	assert_int_equal(held(rig, MW_HEAP, STACK_A, MW_AT_END), 48);
 	PUT(rig, .kind = MW_EV_EXEC, .pid = 3);
@@ -95,6 +99,7 @@ static void blocks_that_were_never_seen_are_no_fault(void **state)
 
 static void leaks_of_processes_add_up_past_the_peak(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	for (int32_t pid = 1; pid <= 3; pid++) {
@@ -109,6 +114,7 @@ static void leaks_of_processes_add_up_past_the_peak(void **state)
 
 static void a_block_is_temporary_until_its_thread_allocates_again(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	allocate(rig, 1, STACK_A, 64, 1);
@@ -122,6 +128,7 @@ static void a_block_is_temporary_until_its_thread_allocates_again(void **state)
 
 static void a_reset_frees_its_arena_alone(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	for (uint64_t i = 1; i <= 100; i++)
@@ -136,6 +143,7 @@ static void a_reset_frees_its_arena_alone(void **state)
 
 static void an_allocator_without_free_has_only_a_total(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	PUT(rig, .kind = MW_EV_MEASURE, .metric = MW_HEAP, .flags = MW_F_TOTAL_ONLY);
@@ -151,6 +159,7 @@ static void an_allocator_without_free_has_only_a_total(void **state)
 
 static void a_launcher_does_not_pass_for_the_program(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	allocate(rig, 1, STACK_A, 64, 1000);
@@ -162,11 +171,12 @@ static void a_launcher_does_not_pass_for_the_program(void **state)
 
 static void sampled_blocks_scale_bytes_and_counts(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	for (uint64_t i = 1; i <= 100; i++)
 		PUT(rig, .kind = MW_EV_ALLOC, .metric = MW_HEAP, .pid = 1, .stack = STACK_A,
-		    .block = { i * 1024, 1000, 1500 });
+		    .block = { .addr = i * 1024, .size_bytes = 1000, .weight_bytes = 1500 });
 	deallocate(rig, 1, 1024);
 	assert_int_equal(look(rig)->totals[MW_HEAP].count, 150);
 	assert_int_equal(held(rig, MW_HEAP, STACK_A, MW_AT_END), 99 * 1500);
@@ -174,6 +184,7 @@ static void sampled_blocks_scale_bytes_and_counts(void **state)
 
 static void alignment_allows_for_its_offset(void **state)
 {
+	(void)state;
 	RIG(.blocks = { .alignment = 16, .alignment_offset = 8 });
 
 	allocate(rig, 1, STACK_A, 24, 1);
@@ -184,6 +195,7 @@ static void alignment_allows_for_its_offset(void **state)
 
 static void only_live_blocks_share_a_line(void **state)
 {
+	(void)state;
 	RIG(.blocks.false_sharing = true);
 
 	allocate_in(rig, 2, 0, 1024, 1000);
@@ -199,6 +211,7 @@ static void only_live_blocks_share_a_line(void **state)
 
 static void probes_count_calls_and_values(void **state)
 {
+	(void)state;
 	RIG(0);
 	mw_string_id function = mw_stacks_add_string(rig->stacks, "reserve");
 	mw_string_id name = mw_stacks_add_string(rig->stacks, "n");
@@ -216,6 +229,7 @@ static void probes_count_calls_and_values(void **state)
 
 static void sizes_and_warnings_are_bounded(void **state)
 {
+	(void)state;
 	const uint64_t count = 3 * (uint64_t)MW_TALLY_EXACT_VALUES;
 
 	RIG(.core = { .histograms = true, .by_size = true });

@@ -6,13 +6,13 @@ static void scan(struct rig *rig, int32_t pid, int64_t rss_pages, uint64_t first
 {
 	const uint64_t values[] = { first * PAGE, resident_pages * PAGE };
 
-	PUT(rig, .kind = MW_EV_RSS, .flags = MW_F_SCAN, .pid = pid, .amount = { rss_pages * PAGE },
-	    .values = values, .value_count = 2);
+	PUT(rig, .kind = MW_EV_RSS, .flags = MW_F_SCAN, .pid = pid,
+	    .amount = { .bytes = rss_pages * PAGE }, .values = values, .value_count = 2);
 }
 
 static void read_rss(struct rig *rig, int32_t pid, int64_t pages)
 {
-	PUT(rig, .kind = MW_EV_RSS, .pid = pid, .amount = { pages * PAGE });
+	PUT(rig, .kind = MW_EV_RSS, .pid = pid, .amount = { .bytes = pages * PAGE });
 }
 
 static int64_t unexplained(const struct rig *rig, enum mw_moment at)
@@ -22,6 +22,7 @@ static int64_t unexplained(const struct rig *rig, enum mw_moment at)
 
 static void the_peak_is_one_instant(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 10, RW);
@@ -43,6 +44,7 @@ static void the_peak_is_one_instant(void **state)
 
 static void no_peak_lies_inside_a_step(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 4, RW);
@@ -53,12 +55,13 @@ static void no_peak_lies_inside_a_step(void **state)
 
 static void an_arena_that_grows_by_protection_stays_two_regions(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 1000, 0);
 	for (uint64_t page = 0; page < 100; page++)
 		PUT(rig, .kind = MW_EV_PROTECT, .pid = 1, .stack = STACK_B, .flags = RW,
-		    .range = { page * PAGE, PAGE });
+		    .range = { .addr = page * PAGE, .len_bytes = PAGE });
 	assert_int_equal(look(rig)->mapping_count, 2);
 	assert_int_equal(held(rig, MW_WRITABLE, STACK_A, MW_AT_END), 100 * PAGE);
 	assert_int_equal(held(rig, MW_WRITABLE, STACK_A, MW_AT_TOTAL), 100 * PAGE);
@@ -66,6 +69,7 @@ static void an_arena_that_grows_by_protection_stays_two_regions(void **state)
 
 static void the_break_and_the_rest_have_their_own_peaks(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 100, 9, MW_F_READ);
@@ -84,6 +88,7 @@ static void the_break_and_the_rest_have_their_own_peaks(void **state)
 
 static void a_shared_space_passes_to_its_next_user(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 8, RW);
@@ -101,6 +106,7 @@ static void a_shared_space_passes_to_its_next_user(void **state)
 
 static void end_is_frozen_before_the_exit(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 8, RW);
@@ -114,6 +120,7 @@ static void end_is_frozen_before_the_exit(void **state)
 
 static void a_small_gap_is_spread_and_a_large_one_is_shown(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 10000, RW);
@@ -133,6 +140,7 @@ static void a_small_gap_is_spread_and_a_large_one_is_shown(void **state)
 
 static void a_scan_at_the_peak_takes_its_split_again(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 1000, RW);
@@ -152,27 +160,35 @@ static void a_scan_at_the_peak_takes_its_split_again(void **state)
 
 static void resident_pages_move_with_a_remap_but_not_with_a_fork(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	map(rig, 1, STACK_A, 0, 100, RW);
 	scan(rig, 1, 80, 0, 80);
 	PUT(rig, .kind = MW_EV_REMAP, .pid = 1, .stack = STACK_B,
-	    .range = { 500 * PAGE, 200 * PAGE, 0, 100 * PAGE });
+	    .range = { .addr = 500 * PAGE,
+		       .len_bytes = 200 * PAGE,
+		       .old_addr = 0,
+		       .old_len_bytes = 100 * PAGE });
 	assert_int_equal(mw_core_scanned_bytes(rig->core, 1), 80 * PAGE);
 	spawn(rig, 2, 1, MW_F_FORKED);
 	assert_int_equal(mw_core_scanned_bytes(rig->core, 2), 0);
-	PUT(rig, .kind = MW_EV_DISCARD, .pid = 1, .range = { 500 * PAGE, 50 * PAGE });
+	PUT(rig, .kind = MW_EV_DISCARD, .pid = 1,
+	    .range = { .addr = 500 * PAGE, .len_bytes = 50 * PAGE });
 	assert_int_equal(look(rig)->totals[MW_RSS].at[MW_AT_END], 60 * PAGE);
 	assert_int_equal(held(rig, MW_RSS, STACK_B, MW_AT_END), 60 * PAGE);
 }
 
 static bool keeps_a(void *context, mw_stack_id stack, mw_string_id detail)
 {
+	(void)context;
+	(void)detail;
 	return stack == STACK_A;
 }
 
 static void under_a_filter_rss_is_the_kept_regions(void **state)
 {
+	(void)state;
 	RIG(.core.keep = keeps_a);
 
 	map(rig, 1, STACK_A, 0, 100, RW);
@@ -188,6 +204,7 @@ static void under_a_filter_rss_is_the_kept_regions(void **state)
 
 static void the_headline_is_the_peak_of_pss(void **state)
 {
+	(void)state;
 	RIG(0);
 
 	read_rss(rig, 1, 10);
@@ -204,6 +221,7 @@ static void the_headline_is_the_peak_of_pss(void **state)
 
 static void an_attach_remembers_its_first_picture(void **state)
 {
+	(void)state;
 	RIG(.source = MW_SOURCE_ATTACH);
 
 	map(rig, 1, STACK_A, 0, 100, RW);
@@ -217,6 +235,7 @@ static void an_attach_remembers_its_first_picture(void **state)
 
 static void the_timeline_keeps_a_spike_however_long_the_run(void **state)
 {
+	(void)state;
 	RIG(.core.series = true);
 
 	map(rig, 1, STACK_A, 0, 1, RW);
@@ -241,6 +260,7 @@ static void the_timeline_keeps_a_spike_however_long_the_run(void **state)
 
 static void many_ended_processes_are_folded_without_loss(void **state)
 {
+	(void)state;
 	const int32_t count = 20000;
 
 	RIG(0);
@@ -261,13 +281,14 @@ static void many_ended_processes_are_folded_without_loss(void **state)
 
 static void many_ended_threads_are_folded_without_loss(void **state)
 {
+	(void)state;
 	const int32_t count = 20000;
 
 	RIG(.core.by_thread = true);
 	for (int32_t tid = 2; tid < 2 + count; tid++) {
 		PUT(rig, .kind = MW_EV_THREAD, .pid = 1, .tid = tid);
 		PUT(rig, .kind = MW_EV_ALLOC, .metric = MW_HEAP, .pid = 1, .tid = tid,
-		    .stack = STACK_A, .block = { (uint64_t)tid * 16, 8 });
+		    .stack = STACK_A, .block = { .addr = (uint64_t)tid * 16, .size_bytes = 8 });
 		PUT(rig, .kind = MW_EV_THREAD, .pid = 1, .tid = tid, .flags = MW_F_GONE);
 		if (tid > 2)
 			deallocate(rig, 1, (uint64_t)tid * 16);

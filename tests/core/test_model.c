@@ -107,7 +107,10 @@ static void change_pages(struct model *model, int32_t pid)
 		.kind = (uint8_t)(MW_EV_MAP + pick(model, 5)),
 		.flags = pick(model, 2) ? RW : MW_F_READ,
 		.pid = pid,
-		.range = { first * PAGE, count * PAGE, old * PAGE, old_count * PAGE },
+		.range = { .addr = first * PAGE,
+			   .len_bytes = count * PAGE,
+			   .old_addr = old * PAGE,
+			   .old_len_bytes = old_count * PAGE },
 	};
 
 	event.stack = (mw_stack_id)(1 + pick(model, STACK_COUNT));
@@ -152,7 +155,7 @@ static void scan(struct model *model, int32_t pid)
 
 	values[1] = pick(model, LONGEST) * PAGE;
 	PUT(model->rig, .kind = MW_EV_RSS, .flags = MW_F_SCAN, .pid = pid, .values = values,
-	    .value_count = 2, .amount = { (int64_t)pick(model, PAGES) * PAGE });
+	    .value_count = 2, .amount = { .bytes = (int64_t)pick(model, PAGES) * PAGE });
 }
 
 static void take_step(struct model *model)
@@ -202,6 +205,7 @@ static void compare(struct model *model, const struct figures *now)
 
 static void every_figure_equals_the_models(void **state)
 {
+	(void)state;
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		RIG(.core = { .by_thread = seed & 1,
 			      .by_size = seed & 2,
@@ -226,6 +230,7 @@ static void every_figure_equals_the_models(void **state)
 
 static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 {
+	(void)state;
 	const uint64_t count = 300000;
 	MW_FREED bool *is_live = mw_alloc(count, sizeof(*is_live));
 	MW_FREED struct mw_live *live = mw_alloc(1, sizeof(*live));
@@ -258,6 +263,7 @@ static uint64_t odd_number(uint64_t *seed)
 
 static void senseless_events_do_no_harm(void **state)
 {
+	(void)state;
 	for (uint64_t round = 0; round < 20; round++) {
 		RIG(.core = { .by_thread = round & 1,
 			      .by_size = round & 2,

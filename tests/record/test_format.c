@@ -137,9 +137,10 @@ static void play(struct mw_source *source, uint64_t until_ns)
 
 static void every_field_comes_back(void **state)
 {
+	(void)state;
 	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
-	struct checker checker = { { check_event }, stacks };
-	const struct mw_feed feed = { &checker.sink, stacks };
+	struct checker checker = { .sink.take = check_event, .stacks = stacks };
+	const struct mw_feed feed = { .sink = &checker.sink, .stacks = stacks };
 	const struct mw_replay_input input = record(1, EVENT_COUNT);
 	MW_SCOPED(mw_source) source = NULL;
 
@@ -166,8 +167,8 @@ static void check_order(struct mw_sink *sink, const struct mw_event *event)
 static void check_merge(uint64_t gap_ns, uint64_t last_ns, const char *words)
 {
 	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
-	struct checker checker = { { check_order }, stacks };
-	const struct mw_feed feed = { &checker.sink, stacks };
+	struct checker checker = { .sink.take = check_order, .stacks = stacks };
+	const struct mw_feed feed = { .sink = &checker.sink, .stacks = stacks };
 	struct mw_replay_input inputs[7];
 	MW_SCOPED(mw_source) source = NULL;
 
@@ -182,6 +183,7 @@ static void check_merge(uint64_t gap_ns, uint64_t last_ns, const char *words)
 
 static void a_merge_follows_the_wall_clock_unless_the_runs_are_far_apart(void **state)
 {
+	(void)state;
 	check_merge(5, 63 + 6 * 5, "by their hosts' wall clocks");
 	check_merge(3600 * MW_SECOND, 63, "at their starts");
 }
@@ -208,13 +210,14 @@ static size_t decode(const uint8_t *records, size_t len_bytes, bool *faulty)
 
 static void damaged_records_do_no_harm(void **state)
 {
+	(void)state;
 	static uint8_t room[1 << 16];
 	const size_t count = 60;
 	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
 	MW_SCOPED(mw_names) names = mw_names_new(stacks, NULL, NULL);
 	MW_FREED struct mw_encoder *encoder = mw_alloc(1, sizeof(*encoder));
 	_Atomic(uint8_t *) published = NULL;
-	struct mw_spool spool = { room, room + sizeof(room), &published };
+	struct mw_spool spool = { .at = room, .end = room + sizeof(room), .published = &published };
 	struct mw_stacks_counts defined = { 0 };
 	struct mw_buffer records = { 0 };
 	size_t faults = 0;
