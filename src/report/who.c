@@ -43,7 +43,11 @@ char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *co
 
 const char *mw_who_program(const struct mw_stacks *stacks, const struct mw_command *command)
 {
-	return command->count ? mw_text_basename(argument(stacks, command, 0)) : "?";
+	const char *first = command->count ? argument(stacks, command, 0) : "?";
+
+	/* A server may replace its arguments by a title, such as "redis-server unix:/run/r.sock".
+	 */
+	return first[strcspn(first, " /")] == ' ' ? first : mw_text_basename(first);
 }
 
 static bool names_an_input(const char *previous, const char *text)

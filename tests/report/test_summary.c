@@ -75,6 +75,20 @@ static void test_b18_a_sum_of_rss_is_labelled(void **state)
 	assert_has(line_with(text, "pid 101"), "105 MiB   200 MiB");
 }
 
+static void test_a_servers_title_is_no_path(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
+
+	(void)state;
+	run_process(run, FIRST_PID + 1, "db unix:/run/s");
+	run_map(run, "load", NULL, MIB);
+	run_end(run, 0);
+
+	MW_FREED char *text = summary_of(run);
+
+	assert_has(line_with(text, "pid 101"), "db unix:/run/s");
+}
+
 static void test_an_oom_kill_comes_first(void **state)
 {
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
@@ -195,6 +209,7 @@ int main(void)
 		cmocka_unit_test(test_it_names_the_holder_and_the_next_step),
 		cmocka_unit_test(test_a_large_tree_fits_one_screen),
 		cmocka_unit_test(test_b18_a_sum_of_rss_is_labelled),
+		cmocka_unit_test(test_a_servers_title_is_no_path),
 		cmocka_unit_test(test_an_oom_kill_comes_first),
 		cmocka_unit_test(test_an_attach_is_ranked_by_growth),
 		cmocka_unit_test(test_the_heap_has_four_answers),
