@@ -180,7 +180,7 @@ static void scan(struct touched *touched, struct watch *watch)
 		warn_partial(touched, watch->target->pid, EACCES);
 	}
 	MW_VEC_FREE(&resident);
-	watch->changed = watch->ledger.faults.count > 0;
+	watch->changed = false;
 	watch->scanned_ns = mw_now_ns();
 	watch->least_rss_bytes = watch->rss_bytes;
 	watch->most_scanned_rss_bytes = MW_MAX(watch->most_scanned_rss_bytes, watch->rss_bytes);

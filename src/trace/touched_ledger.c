@@ -4,6 +4,8 @@
 
 /* Between scans of a huge process; beyond it, faults only count as unsampled. */
 #define MAX_WAITING_FAULTS (1 << 18)
+/* A fault is sampled as it begins, and may then wait for a disk or clear a huge page. */
+#define MAX_MISSES 8
 /* Sampled counts are rough, so this many pages may go to a sample for each fault missed. */
 #define PAGES_PER_UNSAMPLED_FAULT 2
 
@@ -80,7 +82,7 @@ void mw_touch_ledger_fault(struct mw_touch_ledger *ledger, uint64_t addr, mw_sta
 			   uint32_t weight)
 {
 	const struct mw_fault fault = { addr - addr % ledger->page_bytes, stack, weight,
-					(uint32_t)ledger->faults.count, false };
+					(uint32_t)ledger->faults.count, 0 };
 
 	if (ledger->faults.count < MAX_WAITING_FAULTS)
 		MW_VEC_PUSH(&ledger->faults, fault);
@@ -137,9 +139,8 @@ static struct mw_fault *take_faults(struct mw_touch_ledger *ledger, const mw_pag
 		if (holds(fresh, all[i].page)) {
 			if (!*count || taken[*count - 1].page != all[i].page)
 				taken[(*count)++] = all[i];
-		} else if (!all[i].held_over && !holds(resident, all[i].page)) {
-			/* It may have come after the scan passed by. */
-			all[i].held_over = true;
+		} else if (all[i].misses < MAX_MISSES && !holds(resident, all[i].page)) {
+			all[i].misses++;
 			all[i].order = 0;
 			all[waiting++] = all[i];
 		}
@@ -344,7 +345,7 @@ void mw_touch_ledger_drop(struct mw_touch_ledger *ledger, uint64_t start, uint64
 
 		if (fault->page < start || fault->page >= end) {
 			ledger->faults.items[waiting++] = *fault;
-		} else if (!fault->held_over && !holds(&gone, fault->page)) {
+		} else if (!fault->misses && !holds(&gone, fault->page)) {
 			add_bytes(&ledger->gained, fault->stack,
 				  fault->weight * ledger->page_bytes);
 			add_bytes(&ledger->lost, fault->stack, fault->weight * ledger->page_bytes);

@@ -18,7 +18,7 @@ struct mw_fault {
 	mw_stack_id stack;
 	uint32_t weight; /* How many faults it stands for; 0 if another sample counts them. */
 	uint32_t order;
-	bool held_over; /* It has seen one scan without its page. */
+	uint8_t misses; /* Scans that did not find its page. */
 };
 
 struct mw_touch_ledger {

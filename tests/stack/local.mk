@@ -46,7 +46,7 @@ tests/stack/shapes-no-id: tests/stack/shapes-no-id.debug
 tests/stack/host: tests/stack/host.c tests/stack/keep.h
 	$(stack_compile) -ldl
 tests/stack/jit: tests/stack/jit.c tests/stack/keep.h
-	$(stack_compile)
+	$(stack_compile) $(stack_jit_flags)
 tests/stack/plugin-a.so: tests/stack/plugin.c tests/stack/keep.h
 	$(stack_compile) -fPIC -shared -Wl,--build-id -DLEAK=leak_a
 tests/stack/plugin-b.so: tests/stack/plugin.c tests/stack/keep.h
@@ -57,6 +57,7 @@ tests/stack/names: tests/stack/names.cpp tests/stack/keep.h
 
 if HOST_AARCH64
 stack_programs += tests/stack/shapes-signed
+stack_jit_flags = -fno-omit-frame-pointer
 endif
 tests/stack/shapes-signed: tests/stack/shapes.c tests/stack/keep.h
 	$(stack_compile) -mbranch-protection=standard

@@ -1,4 +1,5 @@
 """Stacks of every shape, in programs built in every way."""
+import platform
 import re
 from pathlib import Path
 
@@ -47,7 +48,9 @@ def test_coroutine_ends_at_its_own_start():
 def test_signal_inside_the_vdso():
     site = kept_site(trace("--", built("shapes"), "in_vdso")[0])
     assert "[vdso]" in [frame["module"] for frame in site["stack"]]
-    assert_in_order([frame["function"] for frame in site["stack"]], "handler", "in_vdso", "main")
+    # aarch64's vdso has no table, and from there on frame pointers are needed.
+    outer = [] if platform.machine() == "aarch64" else ["main"]
+    assert_in_order([frame["function"] for frame in site["stack"]], "handler", "in_vdso", *outer)
 
 
 @pytest.mark.parametrize("options, depth", [([], 128), (["--depth", "5"], 5)])

@@ -98,10 +98,11 @@ static void test_earlier_pages_are_no_growth(void **state)
 	assert_int_equal(held(ledger, B), 2);
 }
 
-static void test_fault_waits_for_the_next_scan(void **state)
+static void test_slow_fault_waits_for_later_scans(void **state)
 {
 	fault(*state, 3, A);
-	SCAN(*state, 0, 0);
+	for (int i = 0; i < 3; i++)
+		SCAN(*state, 0, 0);
 	SCAN(*state, 3, 4);
 	assert_int_equal(held(*state, A), 1);
 }
@@ -192,7 +193,7 @@ int main(void)
 		TEST(test_one_fault_brings_a_huge_page_and_no_more),
 		TEST(test_read_of_the_zero_page_costs_nothing),
 		TEST(test_earlier_pages_are_no_growth),
-		TEST(test_fault_waits_for_the_next_scan),
+		TEST(test_slow_fault_waits_for_later_scans),
 		TEST(test_thinned_samples_stand_for_far_pages),
 		TEST(test_released_pages_come_off_told_or_not),
 		TEST(test_pages_between_two_scans_count_in_the_total),
