@@ -117,7 +117,8 @@ enum {
 	MW_PACKED_END = 4,
 	MW_PACKED_ASK = 8, /* Only the tracer can unwind this frame. */
 	MW_PACKED_GUESSED = 16,
-	MW_PACKED_CFA_SHIFT = 5,
+	MW_PACKED_REALIGNED = 32, /* The CFA is saved at that place, and the caller's fp at fp. */
+	MW_PACKED_CFA_SHIFT = 6,
 	MW_PACKED_RA_SHIFT = 32,
 	MW_PACKED_FP_SHIFT = 48,
 };
@@ -187,7 +188,7 @@ struct mw_trail {
 	uint32_t told_count; /* How many of them the last MW_RECORD_STACK had. */
 	bool cut;            /* The outermost of them has a caller. */
 	struct mw_kept_frame frames[MW_KEPT_FRAMES];
-	struct mw_check checks[2 * MW_KEPT_FRAMES];
+	struct mw_check checks[3 * MW_KEPT_FRAMES];
 	struct mw_new_frame fresh[MW_WALK_FRAMES];
 	uint64_t told[1 << MW_TOLD_BITS]; /* The hash of each slot's stack. */
 };

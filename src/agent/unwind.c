@@ -83,6 +83,28 @@ MW_INLINE uint64_t rule_offset(uint64_t rule, unsigned shift)
 	return (uint64_t)(int64_t)(int16_t)(rule >> shift);
 }
 
+/* The CFA itself if the frame has not saved its caller's frame pointer. */
+MW_INLINE uint64_t saved_fp_addr(uint64_t rule, uint64_t fp, uint64_t cfa)
+{
+	return rule & MW_PACKED_REALIGNED ? fp : cfa + rule_offset(rule, MW_PACKED_FP_SHIFT);
+}
+
+/* The words that lead from a frame to its caller, in the reverse order of reading. */
+MW_INLINE uint32_t add_checks(struct mw_check *checks, uint64_t low, const struct mw_new_frame *frame,
+			      const struct mw_kept_frame *outer)
+{
+	const uint64_t rule = frame->rule;
+	const uint64_t fp_addr = saved_fp_addr(rule, frame->fp, outer->sp);
+	uint32_t count = outer->checks;
+
+	if (outer->needs_fp && fp_addr != outer->sp)
+		checks[count++] = (struct mw_check){ fp_addr - low, outer->fp };
+	checks[count++] = (struct mw_check){ outer->sp + rule_offset(rule, MW_PACKED_RA_SHIFT) - low, outer->pc };
+	if (MW_UNLIKELY(rule & MW_PACKED_REALIGNED))
+		checks[count++] = (struct mw_check){ frame->fp + rule_cfa_offset(rule) - low, outer->sp };
+	return count;
+}
+
 /* Puts the new frames after the first `kept` of the last stack. */
 MW_INLINE void join(struct mw_trail *trail, uint64_t low, uint32_t kept, uint32_t fresh)
 {
@@ -96,17 +118,11 @@ MW_INLINE void join(struct mw_trail *trail, uint64_t low, uint32_t kept, uint32_
 	for (; fresh--; kept++) {
 		const struct mw_new_frame *frame = &trail->fresh[fresh];
 		uint64_t rule = frame->rule;
-		uint64_t fp_offset = rule_offset(rule, MW_PACKED_FP_SHIFT);
-		uint64_t cfa = outer.sp - low;
 
-		if (kept && fp_offset && outer.needs_fp)
-			trail->checks[outer.checks++] =
-				(struct mw_check){ cfa + fp_offset, outer.fp };
 		if (kept)
-			trail->checks[outer.checks++] =
-				(struct mw_check){ cfa + rule_offset(rule, MW_PACKED_RA_SHIFT),
-						   outer.pc };
-		outer.needs_fp = (rule & MW_PACKED_FROM_FP) || (outer.needs_fp && !fp_offset);
+			outer.checks = add_checks(trail->checks, low, frame, &outer);
+		outer.needs_fp = (rule & MW_PACKED_FROM_FP) ||
+				 (outer.needs_fp && !rule_offset(rule, MW_PACKED_FP_SHIFT));
 		outer.pc = frame->pc;
 		outer.sp = frame->sp;
 		outer.fp = frame->fp;
@@ -119,8 +135,15 @@ MW_INLINE void join(struct mw_trail *trail, uint64_t low, uint32_t kept, uint32_
 MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct mw_caller *at)
 {
 	uint64_t cfa = (rule & MW_PACKED_FROM_FP ? at->fp : at->sp) + rule_cfa_offset(rule);
+
+	if (MW_UNLIKELY(rule & MW_PACKED_REALIGNED)) {
+		if (!can_read(trail, low, cfa))
+			return false;
+		cfa = mw_peek(cfa);
+	}
+
 	uint64_t ra_addr = cfa + rule_offset(rule, MW_PACKED_RA_SHIFT);
-	uint64_t fp_addr = cfa + rule_offset(rule, MW_PACKED_FP_SHIFT);
+	uint64_t fp_addr = saved_fp_addr(rule, at->fp, cfa);
 
 	if (MW_UNLIKELY((rule & MW_PACKED_END) || cfa <= at->sp || !can_read(trail, low, ra_addr)))
 		return false;
@@ -291,7 +314,7 @@ uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller 
 		mw_lane_close(lane);
 		rule = find_rule(shared, caller->pc);
 	}
-	if (!rule || (rule & (MW_PACKED_END | MW_PACKED_ASK | MW_PACKED_GUESSED)))
+	if (!rule || (rule & (MW_PACKED_END | MW_PACKED_ASK | MW_PACKED_GUESSED | MW_PACKED_REALIGNED)))
 		return 0;
 	return (rule & MW_PACKED_FROM_FP ? caller->fp - caller->sp : 0) + rule_cfa_offset(rule);
 }

@@ -34,7 +34,7 @@ struct mw_injector {
 	 * MW_HOOK_PRESERVING or else MW_HOOK_ARGUMENTS. It follows the site, which follows a word
 	 * that holds the site's address. Returns its length.
 	 */
-	size_t (*divert)(uint64_t addr, uint64_t site, bool preserving,
+	size_t (*divert)(uint64_t addr, uint64_t site, uint64_t entry, bool preserving,
 			 uint8_t bytes[MW_DIVERT_MAX_BYTES]);
 
 	/* Of a stopped thread; 0 if it has none. */

@@ -63,6 +63,16 @@ static void put_relative(struct writer *out, uint32_t opcode, unsigned reg, uint
 	    opcode | (uint32_t)((target - here(out)) / INSTRUCTION_BYTES & 0x7ffff) << 5 | reg);
 }
 
+static bool put_near_branch(struct writer *out, uint64_t target)
+{
+	int64_t distance = (int64_t)(target - here(out));
+
+	if (distance < -BRANCH_REACH || distance >= BRANCH_REACH)
+		return false;
+	put(out, BRANCH(distance));
+	return true;
+}
+
 /* The kernel has already set the registers up to restart an interrupted syscall. */
 static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 			 struct mw_detour *detour)
@@ -70,7 +80,6 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 	static const uint8_t spent[] = { 0, 1, 2, 3, 4, 5, NUMBER, HELD_FD };
 	struct writer out = { detour->bytes, 0, detour->addr };
 	const uint64_t pc_at = detour->addr + sizeof(uint64_t);
-	int64_t distance = 0;
 
 	put_word(&out, signal_mask);
 	put_word(&out, saved->word[PC]);
@@ -93,10 +102,7 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 	put(&out, SVC);
 	for (size_t i = 0; i < MW_COUNT(spent); i++)
 		put_relative(&out, LDR, spent[i], pc_at + (i + 1) * sizeof(uint64_t));
-	distance = (int64_t)(saved->word[PC] - here(&out));
-	if (distance >= -BRANCH_REACH && distance < BRANCH_REACH) {
-		put(&out, BRANCH(distance));
-	} else {
+	if (!put_near_branch(&out, saved->word[PC])) {
 		/* No far jump spares every register; this one is dead at a call or a syscall. */
 		put_relative(&out, LDR, IP1, pc_at);
 		put(&out, RET(IP1));
@@ -105,15 +111,17 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `out`. */
-static size_t write_divert(uint64_t addr, uint64_t site, bool preserving, uint8_t *bytes)
+static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool preserving, uint8_t *bytes)
 {
 	struct writer out = { bytes, 0, addr };
 
 	put_relative(&out, ADR, preserving ? IP1 : 4, site);
 	if (!preserving)
 		put(&out, MOV(5, FP));
-	put_relative(&out, LDR, IP0, site + sizeof(uint64_t));
-	put(&out, BR(IP0));
+	if (!put_near_branch(&out, entry)) {
+		put_relative(&out, LDR, IP0, site + sizeof(uint64_t));
+		put(&out, BR(IP0));
+	}
 	return out.len_bytes;
 }
 

@@ -32,6 +32,8 @@ enum {
 	SYSCALL_BYTES = 2,
 };
 
+#define DIRECT_REACH ((uint64_t)INT32_MAX - MW_DIVERT_MAX_BYTES)
+
 struct writer {
 	uint8_t *bytes;
 	size_t len_bytes;
@@ -109,7 +111,7 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `out`. */
-static size_t write_divert(uint64_t addr, uint64_t site, bool preserving, uint8_t *bytes)
+static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool preserving, uint8_t *bytes)
 {
 	struct writer out = { bytes, 0, addr };
 
@@ -120,8 +122,13 @@ static size_t write_divert(uint64_t addr, uint64_t site, bool preserving, uint8_
 		PUT(&out, 0x49, 0x89, 0xe9, 0x4c, 0x8d, 0x05); /* mov %rbp,%r9; lea ...,%r8 */
 		put_relative(&out, site);
 	}
-	PUT(&out, 0xff, 0x25); /* jmp *... */
-	put_relative(&out, site + sizeof(uint64_t));
+	if (entry - addr + DIRECT_REACH < 2 * DIRECT_REACH) {
+		PUT(&out, 0xe9); /* jmp ... */
+		put_relative(&out, entry);
+	} else {
+		PUT(&out, 0xff, 0x25); /* jmp *... */
+		put_relative(&out, site + sizeof(uint64_t));
+	}
 	return out.len_bytes;
 }
 

@@ -70,7 +70,7 @@ static bool draw(const struct mw_hook *hook, const struct entry *entry, uint64_t
 	memcpy(stub->covered, entry->bytes, stub->jump_bytes);
 	if (!mw_patch_jump(&hook->patch, hook->addr, addr + len, stub->jump))
 		return false;
-	len += mw_injector_native()->divert(addr + len, stub->site,
+	len += mw_injector_native()->divert(addr + len, stub->site, hook->entry,
 					    hook->style == MW_HOOK_PRESERVING, draft->bytes + len);
 	if (!site.original) {
 		site.original = addr + len;

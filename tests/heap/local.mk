@@ -2,12 +2,21 @@ HEAP_TESTS = \
 	tests/heap/test_attach.py \
 	tests/heap/test_exact.py \
 	tests/heap/test_harmless.py \
+	tests/heap/test_order.py \
+	tests/heap/test_peers.py \
 	tests/heap/test_sample.py \
 	tests/heap/test_stacks.py
 TESTS += $(HEAP_TESTS)
 EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/heap/paths.c \
 	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
-	tests/heap/vectors.rs
+	tests/heap/vectors.rs tests/heap/order.pml
+
+check_PROGRAMS += tests/heap/test_detour tests/heap/test_ring
+TESTS += tests/heap/test_detour tests/heap/test_ring
+tests_heap_test_detour_CFLAGS = $(UNIT_CFLAGS)
+tests_heap_test_detour_LDADD = $(UNIT_LIBS)
+tests_heap_test_ring_CFLAGS = $(UNIT_CFLAGS)
+tests_heap_test_ring_LDADD = $(UNIT_LIBS)
 
 # The workloads are built in many ways, none of which the user's flags may change.
 HEAP_WORKLOADS = \

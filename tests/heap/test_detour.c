@@ -1,0 +1,170 @@
+/* A tracer that dies between injected syscalls leaves a thread that puts itself right. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "probe/remote.h"
+#include "trace/proc.h"
+
+#define STEPS 4
+#define PATIENCE_S 60
+
+static struct {
+	volatile uint64_t spins;
+	volatile int released;
+} *board;
+
+static bool reads_on(int fd)
+{
+	char byte = 0;
+
+	board->spins++;
+	return read(fd, &byte, 1) == 1 && byte == 'x';
+}
+
+/* Keeps many registers, and the flags, in use. */
+static bool computes_on(int fd)
+{
+	uint64_t a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0, i = 0;
+
+	(void)fd;
+	while (!board->released) {
+		a += 1, b += 2, c += 3, d += 4, e += 5, f += 6, g += 7, h += 8, i += 9;
+		__asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f), "+r"(g), "+r"(h), "+r"(i));
+		board->spins++;
+	}
+	return a == board->spins && b + c + d + e + f + g + h + i == 44 * a;
+}
+
+static void be_target(bool (*work)(int), int fd)
+{
+	int lowest_free = dup(fd);
+	sigset_t mask;
+
+	close(lowest_free);
+	alarm(PATIENCE_S);
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGUSR1);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+
+	bool worked = work(fd);
+
+	sigprocmask(SIG_SETMASK, NULL, &mask);
+	_exit(!(worked && sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGUSR2) &&
+		fcntl(lowest_free, F_GETFD) < 0));
+}
+
+static void ignore(struct mw_sink *sink, const struct mw_event *event)
+{
+	(void)sink;
+	(void)event;
+}
+
+static struct mw_image *image_of(pid_t pid)
+{
+	static struct mw_sink sink = { ignore };
+	static struct mw_feed feed = { .sink = &sink };
+	struct mw_maps maps;
+
+	feed.stacks = mw_stacks_new();
+
+	struct mw_image *image = mw_image_new(mw_modules_new(&feed, 1), pid);
+
+	if (!mw_proc_maps(pid, &maps))
+		_exit(1);
+	for (size_t i = 0; i < maps.vmas.count; i++) {
+		const struct mw_vma *vma = &maps.vmas.items[i];
+		struct mw_code_range range = { vma->start, vma->end - vma->start, vma->offset, -1,
+					       vma->name,  vma->device,           vma->inode };
+
+		if ((vma->flags & MW_F_EXEC) && vma->name[0])
+			mw_image_map(image, pid, &range);
+	}
+	return image;
+}
+
+static void be_tracer(pid_t pid, int steps)
+{
+	struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid) };
+	struct mw_remote *remote = mw_remote_new(&target, &pid, 1);
+	bool ok = ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACESYSGOOD) == 0 &&
+		  ptrace(PTRACE_INTERRUPT, pid, 0, 0) == 0 && waitpid(pid, NULL, __WALL) == pid;
+
+	ok = ok && MW_REMOTE_CALL(remote, SYS_getpid, 0) == pid;
+	if (steps > 1)
+		ok = ok && mw_remote_open(remote, SYS_memfd_create, (const uint64_t[6]){ (uintptr_t)"x" }) >= 0;
+	if (steps > 2)
+		ok = ok && MW_REMOTE_CALL(remote, SYS_getppid, 0) == getppid();
+	if (steps > 3)
+		mw_remote_rest(remote);
+	_exit(!ok);
+}
+
+static void assert_succeeds(pid_t pid)
+{
+	int status = -1;
+
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(status, 0);
+}
+
+static void survives(bool (*work)(int))
+{
+	for (int steps = 1; steps <= STEPS; steps++) {
+		int ends[2];
+
+		board->spins = 0;
+		board->released = 0;
+		assert_int_equal(pipe(ends), 0);
+
+		pid_t target = fork();
+
+		if (!target)
+			be_target(work, ends[0]);
+		while (!board->spins)
+			usleep(100);
+
+		pid_t tracer = fork();
+
+		if (!tracer)
+			be_tracer(target, steps);
+		assert_succeeds(tracer);
+		board->released = 1;
+		assert_int_equal(write(ends[1], "x", 1), 1);
+		assert_succeeds(target);
+		close(ends[0]);
+		close(ends[1]);
+	}
+}
+
+static void in_a_syscall(void **state)
+{
+	(void)state;
+	survives(reads_on);
+}
+
+static void in_its_own_code(void **state)
+{
+	(void)state;
+	survives(computes_on);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(in_a_syscall),
+					    cmocka_unit_test(in_its_own_code) };
+
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

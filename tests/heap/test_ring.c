@@ -1,0 +1,190 @@
+/* The reader of lanes, on records written by hand. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <sys/mman.h>
+
+#include "probe/ring.h"
+#include "util/alloc.h"
+
+#define NARROW MW_WIDE_LANES
+
+static struct mw_shared *shared;
+static struct mw_ring *ring;
+static struct mw_event events[8];
+static size_t event_count;
+
+static void take(struct mw_sink *sink, const struct mw_event *event)
+{
+	(void)sink;
+	events[event_count++ % MW_COUNT(events)] = *event;
+}
+
+static int32_t thread(struct mw_ring_reader *reader, uint64_t key)
+{
+	(void)reader;
+	return (int32_t)key;
+}
+
+/* The id of a stack spells its frames as digits, innermost first. */
+static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns, size_t count)
+{
+	mw_stack_id id = 0;
+
+	(void)reader;
+	for (size_t i = 0; i < count; i++)
+		id = id * 10 + (mw_stack_id)returns[i];
+	return id;
+}
+
+static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
+{
+	(void)reader;
+	return pc == 0;
+}
+
+static int set_up(void **state)
+{
+	static struct mw_sink sink = { take };
+	static struct mw_feed feed = { .sink = &sink };
+	static struct mw_calls calls = { .feed = &feed };
+	static struct mw_ring_reader reader = {
+		.thread = thread, .intern = intern, .frees_again = frees_again, .heap = &calls
+	};
+
+	(void)state;
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	shared->turn = 1;
+	shared->lanes_used = NARROW + 1;
+	ring = mw_ring_new(shared, &reader);
+	event_count = 0;
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	mw_ring_free(ring);
+	return munmap(shared, sizeof(*shared));
+}
+
+static void put(uint32_t lane, uint64_t first, uint64_t second)
+{
+	uint32_t at = mw_ring_start(lane) + shared->lanes[lane].head % mw_ring_words(lane);
+
+	shared->rings[at] = first;
+	shared->rings[at + 1] = second;
+	shared->lanes[lane].head += 2;
+}
+
+static void take_turn(uint32_t lane)
+{
+	put(lane, 100 + lane, mw_tag(MW_RECORD_TURN, 0, ++shared->turn));
+}
+
+static void allocate(uint32_t lane, uint64_t addr, unsigned slot)
+{
+	put(lane, addr, mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_MALLOC, slot, 1));
+}
+
+static uint64_t stack_tag(unsigned slot, uint64_t kept, uint64_t count)
+{
+	return mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count);
+}
+
+static void lanes_merge_by_turn(void **state)
+{
+	const uint32_t lanes[] = { NARROW, 0, 1, 0, NARROW };
+
+	(void)state;
+	for (size_t i = 0; i < MW_COUNT(lanes); i++) {
+		take_turn(lanes[i]);
+		allocate(lanes[i], i, 0);
+	}
+	mw_ring_drain(ring, 1);
+	assert_int_equal(event_count, MW_COUNT(lanes));
+	for (size_t i = 0; i < MW_COUNT(lanes); i++) {
+		assert_int_equal(events[i].block.addr, i);
+		assert_int_equal(events[i].tid, 100 + lanes[i]);
+	}
+}
+
+static void a_descheduled_writer_holds_up_nobody(void **state)
+{
+	uint64_t early_turn = ++shared->turn;
+
+	(void)state;
+	take_turn(1);
+	allocate(1, 10, 0);
+	mw_ring_drain(ring, 1);
+	assert_int_equal(event_count, 1);
+	take_turn(1);
+	allocate(1, 30, 0);
+	put(0, 100, mw_tag(MW_RECORD_TURN, 0, early_turn));
+	allocate(0, 20, 0);
+	mw_ring_drain(ring, 1);
+	assert_int_equal(events[1].block.addr, 20);
+	assert_int_equal(events[2].block.addr, 30);
+}
+
+static void a_stack_builds_on_the_last_across_the_end_of_the_ring(void **state)
+{
+	(void)state;
+	while (shared->lanes[NARROW].head < MW_NARROW_RING_WORDS - 4)
+		take_turn(NARROW);
+	mw_ring_drain(ring, 1);
+	put(NARROW, 0xa, stack_tag(5, 0, 3));
+	put(NARROW, 1, 2);
+	put(NARROW, 3, 0);
+	put(NARROW, 0xb, stack_tag(6, 2, 2));
+	put(NARROW, 4, 5);
+	allocate(NARROW, 1, 5);
+	allocate(NARROW, 2, 6);
+	assert_false(mw_ring_drain(ring, 1).corrupt);
+	assert_int_equal(events[0].stack, 321);
+	assert_int_equal(events[1].stack, 5421);
+}
+
+static void each_bad_record_ends_the_reading(void **state)
+{
+	const uint64_t tags[] = {
+		mw_tag(MW_RECORD_NONE, 0, 0),
+		mw_tag(MW_RECORD_TURN, 0, 1),
+		mw_tag(MW_RECORD_FREE, MW_OP_MMAP, 0),
+		mw_tag(MW_RECORD_ASK, 0, 0),
+		mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_MALLOC, MW_SLOT_CALLER, 1),
+		mw_tag_with_slot(MW_RECORD_ODD_ALLOC, MW_OP_COUNT, 0, 0),
+		mw_tag_with_slot(MW_RECORD_NAMED, 0, 0, MW_MAX_WORDS + 1),
+		stack_tag(0, 1, 0),
+		stack_tag(0, 0, 3),
+		stack_tag(MW_SLOT_ASKED, 0, 0),
+	};
+
+	for (size_t i = 0; i < MW_COUNT(tags); i++) {
+		take_turn(0);
+		put(0, 1, tags[i]);
+		allocate(0, 1, 0);
+		assert_true(mw_ring_drain(ring, 1).corrupt);
+		assert_true(mw_ring_drain(ring, 1).corrupt);
+		assert_int_equal(event_count, 0);
+		tear_down(state);
+		set_up(state);
+	}
+	shared->lanes[0].head = MW_WIDE_RING_WORDS + 2;
+	assert_true(mw_ring_drain(ring, 1).corrupt);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(lanes_merge_by_turn, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_descheduled_writer_holds_up_nobody, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_stack_builds_on_the_last_across_the_end_of_the_ring, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(each_bad_record_ends_the_reading, set_up, tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
