@@ -292,19 +292,19 @@ void mw_attach_leave(struct mw_tracer *tracer)
 void mw_tracer_pause(struct mw_tracer *tracer)
 {
 	mw_attach_leave(tracer);
-	tracer->pause_ns = mw_tracer_clock(tracer);
+	tracer->paused_ns = mw_tracer_clock(tracer);
 }
 
 void mw_tracer_continue(struct mw_tracer *tracer)
 {
-	uint64_t gap_ns = mw_tracer_clock(tracer) - tracer->pause_ns;
+	uint64_t gap_ns = mw_tracer_clock(tracer) - tracer->paused_ns;
 	pid_t refused = 0;
 
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
 		tracer->setup.feed, 0, "gap",
 		"memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
-		mw_show_time(gap_ns).text, mw_show_time(tracer->pause_ns - tracer->start_ns).text);
+		mw_show_time(gap_ns).text, mw_show_time(tracer->paused_ns - tracer->start_ns).text);
 	mw_census_take(tracer);
 	mw_census_maps(tracer, true);
 	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {

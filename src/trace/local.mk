@@ -12,6 +12,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/oom.h \
 	src/trace/pages.c \
 	src/trace/pages.h \
+	src/trace/pause.c \
+	src/trace/pause.h \
 	src/trace/proc.c \
 	src/trace/proc.h \
 	src/trace/pss.c \

@@ -7,6 +7,7 @@
 #include "core/core.h"
 #include "trace/allowance.h"
 #include "trace/oom.h"
+#include "trace/pause.h"
 #include "trace/proc.h"
 #include "trace/syscalls.h"
 #include "trace/tracer.h"
@@ -108,8 +109,7 @@ struct mw_tracer {
 	bool job_changed;
 	bool drain_wanted; /* The agent has asked for it. */
 
-	int child_signals;
-	bool may_spin, spinning_pays;
+	struct mw_pause pause;
 	struct mw_stop stops[MW_STOP_BATCH]; /* Taken from the kernel; those from next_stop wait. */
 	size_t next_stop, stop_count;
 	uint64_t tick_ns, drain_ns;
@@ -118,7 +118,7 @@ struct mw_tracer {
 	struct mw_allowance rss_time, peak_scan_time, idle_scan_time, pss_time, urgent_pss_time,
 		poll_time, census_time, stop_time;
 	uint64_t tree_rss_bytes, pss_peak_bytes, next_pss_ns, next_poll_ns, next_census_ns;
-	uint64_t others_read_ns, pause_ns, tighten_ns;
+	uint64_t others_read_ns, paused_ns, tighten_ns;
 	bool too_costly;
 	bool peak_unsplit; /* The peak of RSS was passed, and no scan has followed. */
 	bool pss_estimated;

@@ -1,10 +1,7 @@
 /* The tracer as a source: its clockwork, its start and its end. */
-#include <errno.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 
 #include "trace/state.h"
 
@@ -76,7 +73,7 @@ static void destroy(struct mw_source *source)
 	mw_map_clear(&tracer->syscalls);
 	mw_map_clear(&tracer->oom.cgroup_kills);
 	MW_VEC_FREE(&tracer->values);
-	close(tracer->child_signals);
+	mw_pause_close(&tracer->pause);
 	free(tracer);
 }
 
@@ -105,26 +102,21 @@ static void set_allowances(struct mw_tracer *tracer)
 
 struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result)
 {
-	sigset_t child;
-	cpu_set_t cpus;
+	struct mw_pause pause;
 
 	raise_descriptor_limit();
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
 
-	int fd = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+	struct mw_error *error = mw_pause_open(&pause);
 
-	if (fd < 0)
-		return mw_error_new(errno, "raise the limit on open files (ulimit -n)",
-				    "cannot listen for stops");
+	if (error)
+		return error;
 
 	struct mw_tracer *tracer = mw_alloc(1, sizeof(*tracer));
 
 	tracer->source = (struct mw_source){ .step = step, .destroy = destroy };
 	tracer->setup = *setup;
-	tracer->child_signals = fd;
+	tracer->pause = pause;
 	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-	tracer->may_spin = sched_getaffinity(0, sizeof(cpus), &cpus) != 0 || CPU_COUNT(&cpus) > 1;
 	set_allowances(tracer);
 	mw_syscalls_index(&tracer->syscalls);
 	*result = tracer;

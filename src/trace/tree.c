@@ -126,7 +126,7 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_tracee *process,
 	} else {
 		space->target.image = mw_image_new(tracer->setup.modules, process->pid);
 	}
-	MW_VEC_PUSH(&tracer->spaces, space); /* NOLINT(bugprone-sizeof-expression): of pointers. */
+	MW_VEC_PUSH(&tracer->spaces, space);
 	process->space = space;
 }
 

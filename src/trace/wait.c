@@ -1,13 +1,7 @@
-/* Takes stops from the kernel, and decides between polling and sleeping. */
+/* Takes stops from the kernel, and serves them. */
 #include <errno.h>
-#include <poll.h>
-#include <sys/signalfd.h>
 
 #include "trace/state.h"
-
-/* Waking a sleeping tracer costs more than the stop itself, so after a resume it polls this long.
- */
-#define SPIN_NS (40 * MW_US)
 
 #define ANY_CHANGE (WEXITED | WSTOPPED | WNOHANG | __WALL)
 
@@ -74,20 +68,6 @@ static bool serve_batch(struct mw_tracer *tracer)
 	return any;
 }
 
-static bool sleep_until(struct mw_tracer *tracer, uint64_t wait_ns, bool wakeable)
-{
-	struct pollfd fds[] = { { tracer->child_signals, POLLIN, 0 },
-				{ tracer->setup.wake_fds[0], POLLIN, 0 },
-				{ tracer->setup.wake_fds[1], POLLIN, 0 } };
-	const struct timespec timeout = mw_timespec(wait_ns);
-	struct signalfd_siginfo info;
-
-	ppoll(fds, wakeable ? MW_COUNT(fds) : 1, &timeout, NULL);
-	if (fds[0].revents && read(tracer->child_signals, &info, sizeof(info)) < 0)
-		return true;
-	return !fds[1].revents && !fds[2].revents;
-}
-
 /* Whether the caller has something to attend to. */
 static bool has_news(const struct mw_tracer *tracer)
 {
@@ -105,25 +85,26 @@ bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable
 	uint64_t served_ns = 0;
 
 	for (;;) {
+		bool served = serve_batch(tracer);
 		uint64_t now_ns = mw_now_ns();
 
-		if (serve_batch(tracer)) {
-			tracer->spinning_pays = now_ns - served_ns < 2 * SPIN_NS || !served_ns;
-			now_ns = served_ns = mw_now_ns();
+		if (served) {
+			served_ns = now_ns;
+			mw_pause_after_work(&tracer->pause, now_ns);
 		}
 		if (now_ns >= deadline_ns || has_news(tracer))
 			return true;
-		if (now_ns == served_ns ||
-		    (tracer->may_spin && tracer->spinning_pays && now_ns - served_ns < SPIN_NS))
+		if (served || mw_pause_spins(&tracer->pause, now_ns))
 			continue;
-		/* What the stops set going may have changed how soon the observers want a turn. */
+		/* What the stops set going may have changed how soon the agent needs a drain. */
 		if (served_ns && tracer->phase == MW_FOLLOWING &&
 		    tracer->setup.observers[MW_OBSERVER_PROBE])
 			return true;
 		/* A call that blocks may be waiting for a thread that we hold. */
 		if (tracer->waiting_count)
 			deadline_ns = MW_MIN(deadline_ns, now_ns + MW_MS);
-		if (!sleep_until(tracer, deadline_ns - now_ns, wakeable))
+		if (!mw_pause_sleep(&tracer->pause, now_ns, deadline_ns,
+				    wakeable ? tracer->setup.wake_fds : NULL))
 			return false;
 	}
 }
