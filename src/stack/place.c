@@ -110,6 +110,24 @@ static enum saved find_saved(Dwarf_Frame *row, unsigned number, int32_t *offset)
 	return SAVED_SIMPLY;
 }
 
+static bool is_realigned(const struct mw_arch *arch, Dwarf_Frame *row, int32_t *cfa_offset)
+{
+	unsigned from_fp = DW_OP_breg0 + arch->dwarf_fp;
+	Dwarf_Op room[3];
+	Dwarf_Op *ops = NULL;
+	size_t count = 0;
+
+	/* libdw starts a register's expression with the CFA. */
+	if (dwarf_frame_register(row, (int)arch->dwarf_fp, room, &ops, &count) != 0 || count != 2 ||
+	    ops[1].atom != from_fp || ops[1].number != 0)
+		return false;
+	if (dwarf_frame_cfa(row, &ops, &count) != 0 || count != 2 || ops[0].atom != from_fp ||
+	    ops[1].atom != DW_OP_deref || !fits(ops[0].number))
+		return false;
+	*cfa_offset = (int32_t)ops[0].number;
+	return true;
+}
+
 static struct mw_rule rule_of_row(const struct mw_arch *arch, Dwarf_Frame *row)
 {
 	const struct mw_rule full = { .kind = MW_RULE_FULL };
@@ -126,6 +144,9 @@ static struct mw_rule rule_of_row(const struct mw_arch *arch, Dwarf_Frame *row)
 
 	if (ra == SAVED_NOWHERE)
 		return (struct mw_rule){ .kind = MW_RULE_END };
+	rule.realigned = ra == SAVED_SIMPLY && is_realigned(arch, row, &rule.cfa_offset);
+	if (rule.realigned)
+		return rule;
 	if (ra != SAVED_SIMPLY ||
 	    find_saved(row, arch->dwarf_fp, &rule.fp_offset) > SAVED_NOWHERE ||
 	    find_saved(row, arch->dwarf_sp, &sp_offset) == SAVED_OTHERWISE || sp_offset ||
@@ -142,7 +163,7 @@ static struct mw_rule chain_rule(const struct mw_arch *arch)
 {
 	int32_t word = (int32_t)arch->word_bytes;
 
-	return (struct mw_rule){ 2 * word, -word, -2 * word, MW_RULE_FP, true };
+	return (struct mw_rule){ 2 * word, -word, -2 * word, MW_RULE_FP, .guessed = true };
 }
 
 static struct mw_rule go_rule(const struct mw_arch *arch, enum mw_go_frame frame)
@@ -150,7 +171,7 @@ static struct mw_rule go_rule(const struct mw_arch *arch, enum mw_go_frame frame
 	int32_t pushed = arch->has_link_register ? 0 : (int32_t)arch->word_bytes;
 
 	if (frame == MW_GO_BARE)
-		return (struct mw_rule){ pushed, -pushed, 0, MW_RULE_SP, false };
+		return (struct mw_rule){ pushed, -pushed, 0, MW_RULE_SP, .guessed = false };
 	return frame == MW_GO_FRAMED ? chain_rule(arch) : (struct mw_rule){ .kind = MW_RULE_END };
 }
 

@@ -25,6 +25,11 @@ struct mw_rule {
 	 * bound.
 	 */
 	uint8_t guessed;
+	/*
+	 * With MW_RULE_FULL: gcc has realigned the frame. The CFA is the word at frame pointer +
+	 * cfa_offset, the caller's frame pointer is the word at this one, and ra_offset holds.
+	 */
+	uint8_t realigned;
 };
 
 #endif

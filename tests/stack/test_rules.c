@@ -130,6 +130,41 @@ static void test_chain_in_a_circle_ends(void **state)
 	assert_in_range(walk_chain(*state, stack, &learned)->depth, 4, RIG_DEPTH);
 }
 
+static uint64_t call_site;
+
+__attribute__((noinline)) static void note_call_site(void)
+{
+	call_site = (uintptr_t)__builtin_return_address(0) - 1;
+}
+
+/* The rule for its own frame must lead to where it was called from. */
+__attribute__((noinline)) static void check_realigned(struct rig *rig, size_t len_bytes)
+{
+	char aligned[64] __attribute__((aligned(64)));
+	char *grown = __builtin_alloca(len_bytes);
+
+	note_call_site();
+	__asm__ volatile("" : : "r"(aligned), "r"(grown) : "memory");
+
+	struct mw_rule rule = mw_image_rule(rig->image, call_site);
+	const char *cfa = NULL;
+	const void *caller = NULL;
+
+	/* Other compilers and processors do without an expression. */
+	if (rule.kind != MW_RULE_FULL)
+		skip();
+	assert_true(rule.realigned);
+	memcpy(&cfa, (char *)__builtin_frame_address(0) + rule.cfa_offset, sizeof(cfa));
+	memcpy(&caller, cfa + rule.ra_offset, sizeof(caller));
+	assert_ptr_equal(caller, __builtin_return_address(0));
+}
+
+static void test_realigned_frame_has_a_brief_rule(void **state)
+{
+	rig_map_own_code(*state);
+	check_realigned(*state, mw_image_code_count(((struct rig *)*state)->image));
+}
+
 static bool ends_direct_call(Elf *elf, uint64_t addr)
 {
 	struct mw_bytes call = mw_elf_loaded(elf, addr - 4);
@@ -186,6 +221,7 @@ int main(void)
 		cmocka_unit_test(test_signal_frame_of_aarch64),
 		RIG_TEST(test_copied_chain_follows_the_inner_frames),
 		RIG_TEST(test_chain_in_a_circle_ends),
+		RIG_TEST(test_realigned_frame_has_a_brief_rule),
 		RIG_TEST(test_followed_code_agrees_with_the_table),
 	};
 
