@@ -22,8 +22,8 @@ static inline void *mw_vec_room(void *items, size_t *capacity, size_t wanted, si
 
 /* These evaluate vec more than once. Growing moves the items. */
 #define MW_VEC_RESERVE(vec, wanted)                                                                \
-	((vec)->items =                                                                            \
-		 mw_vec_room((vec)->items, &(vec)->capacity, (wanted), sizeof(*(vec)->items)))
+	((vec)->items = mw_vec_room((vec)->items, &(vec)->capacity, (wanted),                      \
+				    sizeof(__typeof__(*(vec)->items))))
 #define MW_VEC_PUSH(vec, ...)                                                                      \
 	do {                                                                                       \
 		MW_VEC_RESERVE(vec, (vec)->count + 1);                                             \
