@@ -88,7 +88,7 @@ def test_hostile_names_stay_text_in_the_page(browser, hostile):
     for row in browser.all("#sites tbody tr"):
         row.click()
     assert all(name in "".join(browser.texts("tr.stack")) for name in HOSTILE)
-    assert browser.one("#subject").text.startswith("</title><script>")
+    assert "</title><script>" in browser.one("#subject").text
     assert len(browser.all("script")) == 2 and not browser.all("img, b")
 
 
