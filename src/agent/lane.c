@@ -51,7 +51,7 @@ static struct mw_lane *renew(struct mw_shared *shared, struct mw_lane *lane)
 	lane->ring_at = mw_ring_start(index);
 	lane->ring_mask = mw_ring_words(index) - 1;
 	lane->turn = 0;
-	lane->trail.stack_low = lane->trail.stack_high = 0;
+	lane->trail.stack_low = lane->trail.stack_high = lane->trail.root = 0;
 	lane->trail.count = lane->trail.told_count = 0;
 	return lane;
 }
@@ -133,11 +133,12 @@ bool mw_lane_wait(struct mw_shared *shared, struct mw_lane *lane, uint32_t room_
 		lane->limit = tail + lane->ring_mask + 1;
 		if (lane->limit - MW_LOAD(lane->head, RELAXED) >= room_words)
 			return true;
-		MW_STORE(lane->waiting, 1, SEQ_CST);
-		if (rung)
+		if (rung) {
+			MW_STORE(lane->waiting, 1, SEQ_CST);
 			nap(&lane->tail, tail, NAP_NS);
-		else
+		} else {
 			mw_cpu_syscall(__NR_munmap, 0, 0, 0, 0);
+		}
 		rung = true;
 	}
 	return false;

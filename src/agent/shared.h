@@ -53,6 +53,8 @@ enum {
 	MW_WALK_FRAMES = 272, /* The most that the agent unwinds itself. */
 	MW_KEPT_FRAMES = 352,
 	MW_RECORD_WORDS = 2,
+	MW_ASK_WORDS = 3,
+	MW_COPY_SHARE = 8, /* A copy of the stack takes no more than this part of a ring. */
 	MW_MAX_WORDS = 16, /* More than those, in an MW_RECORD_NAMED. */
 };
 
@@ -70,8 +72,10 @@ enum mw_record_kind {
 	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first.
 	 */
 	MW_RECORD_STACK,
-	/* Fills MW_SLOT_ASKED, while the thread waits. value: a return address; then sp, fp, and
-	 * the return address whose rule was wanted. */
+	/*
+	 * Fills MW_SLOT_ASKED. value: a return address; then sp, fp, the return address whose rule
+	 * was wanted, and `high` words of the stack from sp on. With none, the thread waits.
+	 */
 	MW_RECORD_ASK,
 	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
 	MW_RECORD_NAMED,
@@ -183,6 +187,7 @@ struct mw_new_frame {
 /* The unwinder's memory. The tracer never reads it. */
 struct mw_trail {
 	uint64_t stack_low, stack_high; /* Found to be readable. */
+	uint64_t root;                  /* The highest outermost frame seen between them, or 0. */
 	uint32_t generation;
 	uint32_t count;      /* Of frames, outermost first. */
 	uint32_t told_count; /* How many of them the last MW_RECORD_STACK had. */

@@ -53,6 +53,8 @@ static __attribute__((noinline)) void rebase(struct mw_trail *trail, uint64_t sp
 	trail->stack_high += GRAIN;
 	if (low - sp < NEAR_BYTES && reach(trail, low))
 		trail->stack_high = high;
+	else
+		trail->root = 0;
 }
 
 MW_INLINE bool can_read(struct mw_trail *trail, uint64_t low, uint64_t addr)
@@ -90,8 +92,8 @@ MW_INLINE uint64_t saved_fp_addr(uint64_t rule, uint64_t fp, uint64_t cfa)
 }
 
 /* The words that lead from a frame to its caller, in the reverse order of reading. */
-MW_INLINE uint32_t add_checks(struct mw_check *checks, uint64_t low, const struct mw_new_frame *frame,
-			      const struct mw_kept_frame *outer)
+MW_INLINE uint32_t add_checks(struct mw_check *checks, uint64_t low,
+			      const struct mw_new_frame *frame, const struct mw_kept_frame *outer)
 {
 	const uint64_t rule = frame->rule;
 	const uint64_t fp_addr = saved_fp_addr(rule, frame->fp, outer->sp);
@@ -99,9 +101,12 @@ MW_INLINE uint32_t add_checks(struct mw_check *checks, uint64_t low, const struc
 
 	if (outer->needs_fp && fp_addr != outer->sp)
 		checks[count++] = (struct mw_check){ fp_addr - low, outer->fp };
-	checks[count++] = (struct mw_check){ outer->sp + rule_offset(rule, MW_PACKED_RA_SHIFT) - low, outer->pc };
+	checks[count++] =
+		(struct mw_check){ outer->sp + rule_offset(rule, MW_PACKED_RA_SHIFT) - low,
+				   outer->pc };
 	if (MW_UNLIKELY(rule & MW_PACKED_REALIGNED))
-		checks[count++] = (struct mw_check){ frame->fp + rule_cfa_offset(rule) - low, outer->sp };
+		checks[count++] =
+			(struct mw_check){ frame->fp + rule_cfa_offset(rule) - low, outer->sp };
 	return count;
 }
 
@@ -196,6 +201,9 @@ MW_INLINE uint64_t walk(const struct mw_shared *shared, struct mw_trail *trail, 
 		bool has_caller = step(trail, low, rule, &at);
 
 		if (MW_UNLIKELY(!has_caller || fresh == mw_control.depth + SPARE_DEPTH)) {
+			if ((rule & (MW_PACKED_END | MW_PACKED_GUESSED)) == MW_PACKED_END &&
+			    at.sp > trail->root)
+				trail->root = at.sp;
 			trail->cut = has_caller;
 			kept = 0;
 			break;
@@ -209,12 +217,47 @@ MW_INLINE uint64_t walk(const struct mw_shared *shared, struct mw_trail *trail, 
 static __attribute__((noinline)) uint32_t ask(struct mw_shared *shared, struct mw_lane *lane,
 					      const struct mw_caller *caller, uint64_t stuck_pc)
 {
-	const uint64_t more[] = { caller->sp, caller->fp, stuck_pc };
+	const uint64_t more[MW_ASK_WORDS] = { caller->sp, caller->fp, stuck_pc };
 
 	if (!mw_lane_put(shared, lane, caller->pc, mw_tag(MW_RECORD_ASK, 0, 0), more,
-			 sizeof(more) / WORD) ||
+			 MW_ASK_WORDS) ||
 	    !mw_lane_wait(shared, lane, lane->ring_mask + 1))
 		return MW_NO_SLOT;
+	return MW_SLOT_ASKED;
+}
+
+/* The stack may have been replaced by a smaller one since its root was seen, so look again. */
+static bool is_still_readable(uint64_t sp, uint64_t root)
+{
+	for (uint64_t grain = sp & -GRAIN; grain < root; grain += GRAIN)
+		if (!is_readable(grain))
+			return false;
+	return true;
+}
+
+/* Where the end of the stack is known, the tracer gets a copy, and the thread need not wait. */
+static __attribute__((noinline)) uint32_t hand_over(struct mw_shared *shared, struct mw_lane *lane,
+						    const struct mw_caller *caller,
+						    uint64_t stuck_pc)
+{
+	const uint64_t root = lane->trail.root;
+	const uint64_t more[MW_ASK_WORDS] = { caller->sp, caller->fp, stuck_pc };
+	const uint32_t count = (uint32_t)((root - caller->sp) / WORD);
+	const uint32_t words = MW_RECORD_WORDS + (uint32_t)mw_even(MW_ASK_WORDS + count);
+
+	if (caller->sp >= root || caller->sp % WORD ||
+	    (root - caller->sp) / WORD > lane->ring_mask / MW_COPY_SHARE)
+		return ask(shared, lane, caller, stuck_pc);
+	if (!mw_lane_reserve(shared, lane, words))
+		return MW_NO_SLOT;
+	if (!is_still_readable(caller->sp, root))
+		return ask(shared, lane, caller, stuck_pc);
+	for (uint32_t i = 0; i < MW_ASK_WORDS + count; i++)
+		*mw_lane_word(shared, lane, MW_RECORD_WORDS + i) =
+			i < MW_ASK_WORDS ? more[i]
+					 : mw_peek(caller->sp + (i - MW_ASK_WORDS) * WORD);
+	mw_lane_publish(shared, lane, caller->pc, mw_tag_with_slot(MW_RECORD_ASK, 0, 0, count),
+			words);
 	return MW_SLOT_ASKED;
 }
 
@@ -271,7 +314,7 @@ static __attribute__((noinline)) uint32_t unwind(struct mw_shared *shared, struc
 	uint64_t stuck_pc = walk(shared, trail, *caller);
 
 	if (MW_UNLIKELY(stuck_pc))
-		return ask(shared, lane, caller, stuck_pc);
+		return hand_over(shared, lane, caller, stuck_pc);
 
 	uint32_t count = trail->count;
 	const struct mw_kept_frame *frame = &trail->frames[count - !!count];
@@ -314,7 +357,8 @@ uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller 
 		mw_lane_close(lane);
 		rule = find_rule(shared, caller->pc);
 	}
-	if (!rule || (rule & (MW_PACKED_END | MW_PACKED_ASK | MW_PACKED_GUESSED | MW_PACKED_REALIGNED)))
+	if (!rule ||
+	    (rule & (MW_PACKED_END | MW_PACKED_ASK | MW_PACKED_GUESSED | MW_PACKED_REALIGNED)))
 		return 0;
 	return (rule & MW_PACKED_FROM_FP ? caller->fp - caller->sp : 0) + rule_cfa_offset(rule);
 }

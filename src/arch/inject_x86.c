@@ -111,7 +111,8 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `out`. */
-static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool preserving, uint8_t *bytes)
+static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool preserving,
+			   uint8_t *bytes)
 {
 	struct writer out = { bytes, 0, addr };
 

@@ -10,7 +10,6 @@
 #define CALLER_BITS 8
 #define MAX_HASHES (1 << 20)
 #define PARTS 4 /* A writer gets its ring back in so many parts. */
-#define ASK_WORDS 3
 
 /* Our own copy of all that we need to know of a lane. */
 struct lane {
@@ -206,21 +205,29 @@ static uint32_t take_stack(struct mw_ring *ring, struct lane *lane, uint64_t has
 	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
 }
 
-static uint32_t take_ask(struct mw_ring *ring, struct lane *lane, uint64_t pc)
+static uint32_t take_ask(struct mw_ring *ring, struct lane *lane, uint64_t pc, uint64_t tag)
 {
-	const uint32_t len = MW_RECORD_WORDS + (uint32_t)mw_even(ASK_WORDS);
+	const uint64_t count = tag >> MW_TAG_HIGH_SHIFT;
 
-	if (!has_more(lane, ASK_WORDS))
+	if (count > lane->mask / MW_COPY_SHARE || !has_more(lane, MW_ASK_WORDS + count))
 		return 0;
-	ring->state.waited = true;
-	/* If records follow, the thread has not waited: a signal handler has jumped away. */
-	if (lane->at + len == lane->head) {
-		struct mw_ask ask = { pc, word(lane, MW_RECORD_WORDS),
-				      word(lane, MW_RECORD_WORDS + 1),
-				      word(lane, MW_RECORD_WORDS + 2) };
 
+	const uint32_t len = MW_RECORD_WORDS + (uint32_t)mw_even(MW_ASK_WORDS + count);
+	MW_FREED uint64_t *copy = mw_resize(NULL, count + 1, sizeof(*copy));
+	struct mw_ask ask = { .pc = pc,
+			      .sp = word(lane, MW_RECORD_WORDS),
+			      .fp = word(lane, MW_RECORD_WORDS + 1),
+			      .stuck_pc = word(lane, MW_RECORD_WORDS + 2),
+			      .copy = copy,
+			      .copy_bytes = count * sizeof(*copy) };
+
+	for (uint32_t i = 0; i < count; i++)
+		copy[i] = word(lane, MW_RECORD_WORDS + MW_ASK_WORDS + i);
+	ring->state.waited |= !count;
+	ring->state.brisk |= count != 0; /* It goes on making copies until it has the rule. */
+	/* If records follow one that waits, a signal handler has jumped away. */
+	if (count || lane->at + len == lane->head)
 		lane->slots[MW_SLOT_ASKED] = ring->reader->unwind(ring->reader, lane->tid, &ask);
-	}
 	return len;
 }
 
@@ -251,7 +258,7 @@ static __attribute__((noinline)) uint32_t take_rare(struct mw_ring *ring, struct
 	case MW_RECORD_STACK:
 		return take_stack(ring, lane, value, tag);
 	case MW_RECORD_ASK:
-		return take_ask(ring, lane, value);
+		return take_ask(ring, lane, value, tag);
 	case MW_RECORD_NAMED:
 		return take_named(ring, lane, value, tag);
 	default:

@@ -7,10 +7,12 @@
 
 #include "probe/calls.h"
 
-/* Where a thread stands that waits to be unwound. */
+/* A stack that the agent could not unwind. */
 struct mw_ask {
 	uint64_t pc, sp, fp;
 	uint64_t stuck_pc; /* The return address for which it had no rule. */
+	const void *copy;  /* From sp on. If it is empty, the thread is waiting. */
+	size_t copy_bytes;
 };
 
 /* What the records mean. Its owner embeds it. Every argument is the target's, and unchecked. */

@@ -21,15 +21,17 @@ static bool fits(int32_t offset, int32_t most)
 
 static uint64_t pack(const struct mw_rule *rule)
 {
+	uint64_t flags = MW_PACKED_VALID | (rule->guessed ? MW_PACKED_GUESSED : 0);
+
 	if (rule->kind == MW_RULE_END)
-		return MW_PACKED_VALID | MW_PACKED_END;
-	if (rule->kind == MW_RULE_FULL || !rule->ra_offset ||
+		return flags | MW_PACKED_END;
+	if ((rule->kind == MW_RULE_FULL && !rule->realigned) || !rule->ra_offset ||
 	    !fits(rule->cfa_offset, MAX_CFA_OFFSET) || !fits(rule->ra_offset, INT16_MAX) ||
 	    !fits(rule->fp_offset, INT16_MAX))
-		return MW_PACKED_VALID | MW_PACKED_ASK;
-	return MW_PACKED_VALID | (rule->kind == MW_RULE_FP ? MW_PACKED_FROM_FP : 0) |
-	       (rule->guessed ? MW_PACKED_GUESSED : 0) |
-	       (uint32_t)rule->cfa_offset << MW_PACKED_CFA_SHIFT |
+		return flags | MW_PACKED_ASK;
+	if (rule->kind != MW_RULE_SP)
+		flags |= MW_PACKED_FROM_FP | (rule->realigned ? MW_PACKED_REALIGNED : 0);
+	return flags | (uint32_t)rule->cfa_offset << MW_PACKED_CFA_SHIFT |
 	       (uint64_t)(uint16_t)rule->ra_offset << MW_PACKED_RA_SHIFT |
 	       (uint64_t)(uint16_t)rule->fp_offset << MW_PACKED_FP_SHIFT;
 }
@@ -79,10 +81,15 @@ mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_
 	struct mw_regs regs = { .arch = arch,
 				.pc = ask->pc,
 				.known = 1U << arch->dwarf_sp | 1U << arch->dwarf_fp };
-	struct mw_walk walk = {
-		.regs = &regs, .pc_is_return = true, .tid = tid, .learn = learn, .context = rules
-	};
-	struct mw_rule stuck = { .kind = MW_RULE_END };
+	struct mw_walk walk = { .regs = &regs,
+				.pc_is_return = true,
+				.copy = ask->copy,
+				.copy_addr = ask->sp,
+				.copy_bytes = ask->copy_bytes,
+				.tid = ask->copy_bytes ? 0 : tid,
+				.learn = learn,
+				.context = rules };
+	struct mw_rule stuck = { .kind = MW_RULE_END, .guessed = true };
 
 	regs.dwarf[arch->dwarf_sp] = ask->sp;
 	regs.dwarf[arch->dwarf_fp] = ask->fp;

@@ -15,7 +15,7 @@ struct mw_rules {
 
 void mw_rules_release(struct mw_rules *rules);
 
-/* Unwinds a waiting thread, and publishes the rule of each of its frames. */
+/* Unwinds a thread, and publishes the rule of each of its frames. */
 mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,
 			    const struct mw_ask *ask);
 

@@ -22,7 +22,7 @@
 static struct {
 	volatile uint64_t spins;
 	volatile int released;
-} *board;
+} * board;
 
 static bool reads_on(int fd)
 {
@@ -40,7 +40,9 @@ static bool computes_on(int fd)
 	(void)fd;
 	while (!board->released) {
 		a += 1, b += 2, c += 3, d += 4, e += 5, f += 6, g += 7, h += 8, i += 9;
-		__asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f), "+r"(g), "+r"(h), "+r"(i));
+		__asm__ volatile(""
+				 : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f), "+r"(g),
+				   "+r"(h), "+r"(i));
 		board->spins++;
 	}
 	return a == board->spins && b + c + d + e + f + g + h + i == 44 * a;
@@ -103,7 +105,8 @@ static void be_tracer(pid_t pid, int steps)
 
 	ok = ok && MW_REMOTE_CALL(remote, SYS_getpid, 0) == pid;
 	if (steps > 1)
-		ok = ok && mw_remote_open(remote, SYS_memfd_create, (const uint64_t[6]){ (uintptr_t)"x" }) >= 0;
+		ok = ok && mw_remote_open(remote, SYS_memfd_create,
+					  (const uint64_t[6]){ (uintptr_t) "x" }) >= 0;
 	if (steps > 2)
 		ok = ok && MW_REMOTE_CALL(remote, SYS_getppid, 0) == getppid();
 	if (steps > 3)
@@ -165,6 +168,7 @@ int main(void)
 	const struct CMUnitTest tests[] = { cmocka_unit_test(in_a_syscall),
 					    cmocka_unit_test(in_its_own_code) };
 
-	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,7 +56,8 @@ static int set_up(void **state)
 	};
 
 	(void)state;
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		      -1, 0);
 	shared->turn = 1;
 	shared->lanes_used = NARROW + 1;
 	ring = mw_ring_new(shared, &reader);
@@ -181,9 +182,12 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(lanes_merge_by_turn, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(a_descheduled_writer_holds_up_nobody, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(a_stack_builds_on_the_last_across_the_end_of_the_ring, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(each_bad_record_ends_the_reading, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_descheduled_writer_holds_up_nobody, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_stack_builds_on_the_last_across_the_end_of_the_ring, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(each_bad_record_ends_the_reading, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
