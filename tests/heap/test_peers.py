@@ -11,6 +11,8 @@ QUERY = ("with recursive c(x) as (select 1 union all select x + 1 from c limit 2
          "select count(distinct x) from c")
 SCRIPT = "import json; json.loads(json.dumps([str(i) for i in range(9000)]))"
 ATEXIT_BLOCK_BYTES = 1040
+# gcc's collector keeps a table for each 16 MiB, and each 4 GiB, that its pages happen to fall in.
+BY_CHANCE = {"g++": {32768, 2064}}
 
 
 def heaptrack_calls(folder, command):
@@ -56,21 +58,25 @@ def test_totals_agree_with_heaptrack(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "0")
     # Else Python calls setenv, which copies an environment that heaptrack has made longer.
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    # heaptrack is a shell script, which sets this; without it gcc allocates to find out.
+    monkeypatch.setenv("PWD", str(tmp_path))
     command = COMMANDS[name](tmp_path)
     sizes, peak, leaked = heaptrack_calls(tmp_path, command)
     report, _ = trace("--heap", "--", *command, cwd=tmp_path)
-    ours = Counter(dict(report["calls"]["heap"]["sizes"]["bins"]))
-    extra = Counter(sizes) - ours
+    ours, theirs = Counter(dict(report["calls"]["heap"]["sizes"]["bins"])), Counter(sizes)
     totals = report["totals"]["heap"]
+    chance = {size: theirs.pop(size, 0) - ours.pop(size, 0) for size in BY_CHANCE.get(name, ())}
+    chance_bytes = sum(size * count for size, count in chance.items())
+    extra, only_ours = theirs - ours, ours - theirs
 
-    only_ours = ours - Counter(sizes)
     assert not only_ours, extra
+    assert all(abs(count) <= 2 for count in chance.values())
     # heaptrack loads the C++ library, whose first act is to allocate its pool for exceptions. The
-    # exit handlers that they register may take one more of glibc's blocks. All is freed at exit.
+    # exit handlers that they register may take one more of glibc's blocks. Both go at exit.
     assert extra in (Counter([sizes[0]]), Counter([sizes[0], ATEXIT_BLOCK_BYTES]))
     extra_bytes = sum(extra.elements())
-    assert totals["count"] == len(sizes) - len(extra)
-    assert totals["total"] == sum(sizes) - extra_bytes
-    assert totals["peak"] == peak - extra_bytes
-    assert totals["end"] == leaked
+    assert totals["count"] == len(sizes) - len(extra) - sum(chance.values())
+    assert totals["total"] == sum(sizes) - extra_bytes - chance_bytes
+    assert totals["peak"] == pytest.approx(peak - extra_bytes, abs=2 * sum(chance))
+    assert totals["end"] == leaked - chance_bytes
     assert not warning_kinds(report) & {"unknown-free", "double-free", "already-live"}
