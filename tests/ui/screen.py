@@ -1,7 +1,9 @@
 """A shell in a private tmux, and the program that the dashboard's tests watch."""
+import contextlib
 import os
 import re
 import shlex
+import signal
 import socket
 import time
 from pathlib import Path
@@ -98,15 +100,23 @@ class Terminal:
         flags = [self.ask(name) for name in ("cursor_flag", "mouse_any_flag", "keypad_cursor_flag")]
         assert flags == ["1", "0", "0"]
 
-    def drawing_task(self):
-        """The /proc folder of the dashboard's thread."""
-        pending = [self.ask("pane_pid")]
+    def tasks(self):
+        """The /proc folders of the shell's threads and of all that it started."""
+        pending = run(*self.tmux, "display", "-p", "#{pane_pid}").stdout.split()
         for pid in pending:
-            for task in Path(f"/proc/{pid}/task").iterdir():
-                if (task / "comm").read_text() == "dashboard\n":
-                    return task
-                pending += (task / "children").read_text().split()
-        raise AssertionError("no dashboard runs")
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                for task in Path(f"/proc/{pid}/task").iterdir():
+                    pending += (task / "children").read_text().split()
+                    yield task
+
+    def drawing_task(self):
+        return next(task for task in self.tasks() if (task / "comm").read_text() == "dashboard\n")
+
+    def end_processes(self):
+        """A hang-up is not enough: its SIGCONT can make an exiting LeakSanitizer wait forever."""
+        for task in list(self.tasks()):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(task.parent.parent.name), signal.SIGKILL)
 
 
 class Server:

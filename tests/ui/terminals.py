@@ -18,6 +18,7 @@ def folder():
 def terminal(folder):
     opened = Terminal(folder)
     yield opened
+    opened.end_processes()
     opened.close()
 
 
