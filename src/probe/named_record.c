@@ -12,6 +12,7 @@
 #define ONE_ARENA 1
 #define MAX_INNER 1024
 #define MAX_THREADS 4096
+#define RARE __attribute__((noinline, cold))
 
 struct span {
 	uint64_t addr, size_bytes;
@@ -33,7 +34,7 @@ struct thread {
 struct mw_named_space {
 	struct mw_calls *calls;
 	struct mw_map threads;
-	struct thread *recent;
+	struct thread *recent; /* Whose record is being taken. */
 	MW_VEC(struct thread *) holders;
 	struct mw_arenas arenas;
 	bool is_partial; /* As the core has been told. */
@@ -46,18 +47,15 @@ struct record {
 	uint64_t result;
 };
 
-static uint64_t role(const struct record *record, enum mw_spec_role role)
+static uint64_t role(struct record record, enum mw_spec_role role)
 {
-	int8_t index = record->function->value_of[role];
+	int8_t index = record.function->value_of[role];
 
-	return index < 0 ? 0 : record->values[index];
+	return index < 0 ? 0 : record.values[index];
 }
 
-static struct mw_named_space *space_of(struct mw_named *named, struct mw_calls *calls)
+static RARE struct mw_named_space *space_of(struct mw_named *named, struct mw_calls *calls)
 {
-	if (named->recent_space && named->recent_space->calls == calls)
-		return named->recent_space;
-
 	struct mw_map_slot *slot = mw_map_put(&named->spaces, (uintptr_t)calls);
 
 	if (!slot->pointer)
@@ -77,7 +75,7 @@ static void stop_holding(struct mw_named_space *space, struct thread *thread)
 	thread->is_holding = false;
 }
 
-static void send_held(struct mw_named_space *space, struct thread *thread)
+static RARE void send_held(struct mw_named_space *space, struct thread *thread)
 {
 	if (!thread->is_holding)
 		return;
@@ -106,10 +104,8 @@ static void forget_threads(struct mw_named_space *space)
 	space->recent = NULL;
 }
 
-static struct thread *thread_of(struct mw_named_space *space, int32_t tid)
+static RARE struct thread *thread_of(struct mw_named_space *space, int32_t tid)
 {
-	if (space->recent && space->recent->tid == tid)
-		return space->recent;
 	space->recent = mw_map_pointer(&space->threads, (uint32_t)tid);
 	if (space->recent)
 		return space->recent;
@@ -133,11 +129,11 @@ static bool overlap(struct span a, struct span b)
  * Deals with what was logged during an allocator's call. Returns whether that has counted the
  * block already, as happens when something else was allocated after it.
  */
-static bool settle_inner(struct mw_named_space *space, struct thread *thread,
-			 const struct record *record, struct span block)
+static RARE bool settle_inner(struct mw_named_space *space, struct thread *thread,
+			      struct record record, struct span block)
 {
 	const struct mw_event *held = &thread->held;
-	uint64_t within = record->number;
+	uint64_t within = record.number;
 
 	if (within && thread->is_holding &&
 	    ((held->flags & MW_F_FAILED) ||
@@ -156,14 +152,14 @@ static bool settle_inner(struct mw_named_space *space, struct thread *thread,
  * A realloc that never returned was left by an exception or a longjmp, and its old block lives on.
  * When sampling, most returns are not logged, so nothing follows from a missing one.
  */
-static void settle_resize(const struct mw_named *named, struct mw_named_space *space,
-			  const struct mw_event *next, const struct record *record)
+static RARE void settle_resize(const struct mw_named *named, struct mw_named_space *space,
+			       const struct mw_event *next, struct record record)
 {
-	struct thread *thread = thread_of(space, next->tid);
-	bool is_its_return = (record->flags & MW_NAMED_RETURNED) &&
+	struct thread *thread = space->recent;
+	bool is_its_return = (record.flags & MW_NAMED_RETURNED) &&
 			     role(record, MW_ROLE_PTR) == thread->resized_addr;
 
-	if (!thread->resized_addr || (record->flags & MW_NAMED_NESTED))
+	if (record.flags & MW_NAMED_NESTED)
 		return;
 	if (!is_its_return && thread->resized_bytes && !named->is_sampled) {
 		struct mw_event failure = {
@@ -185,27 +181,27 @@ static void settle_resize(const struct mw_named *named, struct mw_named_space *s
 }
 
 static void take_allocation(const struct mw_named *named, struct mw_named_space *space,
-			    struct mw_event *event, const struct record *record)
+			    struct mw_event *event, struct record record)
 {
-	struct thread *thread = thread_of(space, event->tid);
+	struct thread *thread = space->recent;
 	uint64_t old_addr = role(record, MW_ROLE_PTR);
-	struct span block = { record->result, role(record, MW_ROLE_SIZE) };
-	bool is_counted = settle_inner(space, thread, record, block);
-	bool is_nested = record->flags & MW_NAMED_NESTED;
+	struct span block = { record.result, role(record, MW_ROLE_SIZE) };
+	bool is_counted =
+		(record.number || thread->is_holding) && settle_inner(space, thread, record, block);
+	bool is_nested = record.flags & MW_NAMED_NESTED;
 
 	thread->has_freed = false;
 	if (!is_nested)
 		thread->inner.count = 0;
 	/* No block for no bytes is no failure: that is how a realloc frees. */
-	if (is_counted || (record->flags & MW_NAMED_UNSAMPLED) ||
-	    (!block.addr && !block.size_bytes))
+	if (is_counted || (record.flags & MW_NAMED_UNSAMPLED) || (!block.addr && !block.size_bytes))
 		return;
 	event->kind = MW_EV_ALLOC;
 	event->flags = block.addr ? 0 : MW_F_FAILED;
 	event->block.addr = block.addr ? block.addr : old_addr;
 	event->block.size_bytes = block.size_bytes;
 	event->block.arena = role(record, MW_ROLE_ARENA);
-	if (named->has_one_arena && !old_addr && record->function->value_of[MW_ROLE_ARENA] < 0)
+	if (named->has_one_arena && !old_addr && record.function->value_of[MW_ROLE_ARENA] < 0)
 		event->block.arena = ONE_ARENA;
 	if (!is_nested) {
 		mw_calls_put(space->calls, event);
@@ -216,8 +212,8 @@ static void take_allocation(const struct mw_named *named, struct mw_named_space 
 	MW_VEC_PUSH(&space->holders, thread);
 }
 
-static bool calls_itself(const struct mw_named *named, const struct mw_event *event,
-			 const struct mw_named_function *function)
+static RARE bool calls_itself(const struct mw_named *named, const struct mw_event *event,
+			      const struct mw_named_function *function)
 {
 	const struct mw_stack *stack = mw_stacks_get(named->feed->stacks, event->stack);
 
@@ -228,52 +224,52 @@ static bool calls_itself(const struct mw_named *named, const struct mw_event *ev
 
 /* A free leaves no frame, so one that another has called, or jumped to, is told by its depth. */
 static bool may_be_inner_free(const struct mw_named *named, const struct thread *thread,
-			      const struct mw_event *event, const struct record *record)
+			      const struct mw_event *event, struct record record)
 {
-	if (record->flags & MW_NAMED_NESTED)
+	if (record.flags & MW_NAMED_NESTED)
 		return true;
-	if (!thread->has_freed || record->number > thread->freer_depth)
+	if (!thread->has_freed || record.number > thread->freer_depth)
 		return false;
-	if (thread->freer != record->id)
+	if (thread->freer != record.id)
 		return true;
-	return record->number < thread->freer_depth && calls_itself(named, event, record->function);
+	return record.number < thread->freer_depth && calls_itself(named, event, record.function);
 }
 
 static void take_release(const struct mw_named *named, struct mw_named_space *space,
-			 struct mw_event *event, const struct record *record)
+			 struct mw_event *event, struct record record)
 {
-	struct thread *thread = thread_of(space, event->tid);
+	struct thread *thread = space->recent;
 	uint64_t addr = role(record, MW_ROLE_PTR);
-	bool is_nested = record->flags & MW_NAMED_NESTED;
+	bool is_nested = record.flags & MW_NAMED_NESTED;
 
 	if (is_nested && addr == thread->resized_addr)
 		return;
 	/* A realloc frees after it has allocated, and has yet to say whose block that is. */
-	if (!is_nested || !thread->resized_addr)
+	if (thread->is_holding && (!is_nested || !thread->resized_addr))
 		send_held(space, thread);
 	for (size_t at = space->holders.count; at--;)
 		if (space->holders.items[at]->held.block.addr == addr)
 			send_held(space, space->holders.items[at]);
 	event->kind = MW_EV_FREE;
 	event->flags = may_be_inner_free(named, thread, event, record) ? MW_F_PARTIAL : 0;
-	if (record->function->action == MW_NAMED_RESIZE && !role(record, MW_ROLE_SIZE))
+	if (record.function->action == MW_NAMED_RESIZE && !role(record, MW_ROLE_SIZE))
 		event->flags |= MW_F_GONE;
 	event->block.addr = addr;
-	if (!is_nested && record->function->action == MW_NAMED_RESIZE) {
+	if (!is_nested && record.function->action == MW_NAMED_RESIZE) {
 		thread->resized_addr = addr;
 		thread->resized_bytes = role(record, MW_ROLE_SIZE);
 		thread->resizer = event->stack;
 	}
 	thread->has_freed = true;
-	thread->freer = record->id;
-	thread->freer_depth = record->number;
+	thread->freer = record.id;
+	thread->freer_depth = record.number;
 	mw_calls_put(space->calls, event);
 }
 
-static void take_reset(struct mw_named_space *space, const struct mw_event *event,
-		       const struct record *record)
+static RARE void take_reset(struct mw_named_space *space, const struct mw_event *event,
+			    struct record record)
 {
-	bool is_named = record->function->value_of[MW_ROLE_ARENA] >= 0;
+	bool is_named = record.function->value_of[MW_ROLE_ARENA] >= 0;
 	uint64_t root = is_named ? role(record, MW_ROLE_ARENA) : ONE_ARENA;
 
 	send_all_held(space);
@@ -286,14 +282,14 @@ static void take_reset(struct mw_named_space *space, const struct mw_event *even
 	}
 }
 
-static void take_call(const struct mw_named *named, struct mw_event *event,
-		      const struct record *record)
+static __attribute__((noinline)) void take_call(const struct mw_named *named,
+						struct mw_event *event, struct record record)
 {
 	uint64_t pairs[2 * MW_NAMED_VALUES];
 
-	for (size_t i = 0; i < record->function->value_count; i++) {
-		pairs[2 * i] = record->function->value_names[i];
-		pairs[2 * i + 1] = record->values[i];
+	for (size_t i = 0; i < record.function->value_count; i++) {
+		pairs[2 * i] = record.function->value_names[i];
+		pairs[2 * i + 1] = record.values[i];
 	}
 
 	struct mw_event call = *event;
@@ -301,7 +297,7 @@ static void take_call(const struct mw_named *named, struct mw_event *event,
 	call.kind = MW_EV_CALL;
 	call.metric = 0;
 	call.values = pairs;
-	call.value_count = 2U * record->function->value_count;
+	call.value_count = 2U * record.function->value_count;
 	mw_sink_put(named->feed->sink, &call);
 }
 
@@ -327,8 +323,8 @@ static bool read_record(const struct mw_named *named, const uint64_t *words, uin
 	return true;
 }
 
-static void admit_gaps(struct mw_named *named, struct mw_named_space *space,
-		       struct mw_named_module *module, int32_t pid)
+static RARE void admit_gaps(struct mw_named *named, struct mw_named_space *space,
+			    struct mw_named_module *module, int32_t pid)
 {
 	if (!module->was_used)
 		mw_named_search_first(named, module);
@@ -340,7 +336,7 @@ static void admit_gaps(struct mw_named *named, struct mw_named_space *space,
 void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
 		     const uint64_t *words, uint32_t count)
 {
-	struct mw_named_space *space = space_of(named, calls);
+	struct mw_named_space *space = named->recent_space;
 	struct record record;
 
 	if (!read_record(named, words, count, &record))
@@ -349,25 +345,31 @@ void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_e
 	enum mw_spec_kind kind = record.function->spec->kind;
 	bool returned = record.flags & MW_NAMED_RETURNED;
 
-	if (kind != MW_SPEC_PROBE) {
-		admit_gaps(named, space, record.function->module, event->pid);
-		settle_resize(named, space, event, &record);
-	}
 	event->metric = MW_CUSTOM;
 	event->op = kind == MW_SPEC_REALLOC ? MW_OP_REALLOC : MW_OP_NAMED;
 	event->name = record.function->name;
-	if (kind == MW_SPEC_PROBE)
-		take_call(named, event, &record);
-	else if (kind == MW_SPEC_RESET)
-		take_reset(space, event, &record);
+	if (kind == MW_SPEC_PROBE) {
+		take_call(named, event, record);
+		return;
+	}
+	if (!space || space->calls != calls)
+		space = space_of(named, calls);
+	if (!space->recent || space->recent->tid != event->tid)
+		thread_of(space, event->tid);
+	if (!record.function->module->was_used || space->is_partial != named->is_partial)
+		admit_gaps(named, space, record.function->module, event->pid);
+	if (space->recent->resized_addr)
+		settle_resize(named, space, event, record);
+	if (kind == MW_SPEC_RESET)
+		take_reset(space, event, record);
 	else if (kind == MW_SPEC_ARENA)
 		mw_arenas_link(&space->arenas,
-			       returned ? record.result : role(&record, MW_ROLE_ARENA),
-			       role(&record, MW_ROLE_PARENT));
+			       returned ? record.result : role(record, MW_ROLE_ARENA),
+			       role(record, MW_ROLE_PARENT));
 	else if (returned)
-		take_allocation(named, space, event, &record);
+		take_allocation(named, space, event, record);
 	else
-		take_release(named, space, event, &record);
+		take_release(named, space, event, record);
 }
 
 static void free_space(struct mw_named_space *space)
