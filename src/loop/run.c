@@ -277,5 +277,7 @@ int mw_mode_run(const struct mw_options *options, char *program_name)
 		return status;
 	take_tracer_name(program_name);
 	be_tracer(options, &request);
+	/* A SIGCONT meant for the job would hang LeakSanitizer, in a build that has it. */
+	setsid();
 	return 0;
 }

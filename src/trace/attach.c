@@ -239,7 +239,10 @@ void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t 
 	}
 	mw_allowance_spend(&tracer->stop_time, now_ns,
 			   MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
-	tracer->too_costly |= !mw_allowance_left(&tracer->stop_time, now_ns);
+	if (!mw_allowance_left(&tracer->stop_time, now_ns)) {
+		tracer->too_costly = true;
+		tracer->tick_ns = 0;
+	}
 }
 
 static void go_light(struct mw_tracer *tracer)

@@ -7,6 +7,7 @@
 
 #define MAPS_PERIOD_NS (250 * MW_MS)
 #define CENSUS_PERIOD_NS (50 * MW_MS)
+#define QUIET_CENSUS_PERIOD_NS (200 * MW_MS)
 
 static bool is_living(pid_t tid)
 {
@@ -206,7 +207,9 @@ void mw_census_tick(struct mw_tracer *tracer, uint64_t now_ns)
 	now_ns = mw_now_ns();
 	if (now_ns >= tracer->next_census_ns && mw_allowance_left(&tracer->census_time, now_ns)) {
 		mw_census_take(tracer);
-		tracer->next_census_ns = now_ns + CENSUS_PERIOD_NS;
+		tracer->next_census_ns =
+			now_ns +
+			(mw_tracer_is_quiet(tracer) ? QUIET_CENSUS_PERIOD_NS : CENSUS_PERIOD_NS);
 		mw_allowance_spend(&tracer->census_time, now_ns, mw_now_ns() - now_ns);
 	}
 }

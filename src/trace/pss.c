@@ -2,6 +2,7 @@
 #include "trace/state.h"
 
 #define PERIOD_NS (20 * MW_MS)
+#define QUIET_PERIOD_NS MW_SECOND
 /* A release is worth a sample if the peak may have risen by one part in this many. */
 #define GROWTH_DIVISOR 50
 
@@ -46,7 +47,8 @@ void mw_pss_sample(struct mw_tracer *tracer)
 		}
 	}
 	tracer->pss_peak_bytes = MW_MAX(tracer->pss_peak_bytes, sum_bytes);
-	tracer->next_pss_ns = mw_now_ns() + PERIOD_NS;
+	tracer->next_pss_ns =
+		mw_now_ns() + (mw_tracer_is_quiet(tracer) ? QUIET_PERIOD_NS : PERIOD_NS);
 	MW_SEND(tracer, .kind = MW_EV_PSS, .values = tracer->values.items,
 		.value_count = (uint32_t)tracer->values.count);
 }

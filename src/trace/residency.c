@@ -46,6 +46,8 @@ static void note_rss(struct mw_tracer *tracer, struct mw_space *space, uint64_t 
 	if (rss_bytes > space->rss_bytes &&
 	    mw_core_at_rss_peak(tracer->setup.feed->core, space->target.pid, rss_bytes - 1))
 		tracer->peak_unsplit = true;
+	if (rss_bytes != space->rss_bytes)
+		tracer->changed_ns = tracer->setup.feed->now_ns;
 	tracer->tree_rss_bytes += rss_bytes - space->rss_bytes;
 	space->rss_bytes = rss_bytes;
 	space->most_rss_bytes = MW_MAX(space->most_rss_bytes, rss_bytes);

@@ -112,13 +112,14 @@ struct mw_tracer {
 	struct mw_pause pause;
 	struct mw_stop stops[MW_STOP_BATCH]; /* Taken from the kernel; those from next_stop wait. */
 	size_t next_stop, stop_count;
-	uint64_t tick_ns, drain_ns;
+	uint64_t tick_ns; /* When the next is due; 0: at once. */
 	size_t waiting_count, free_stops;
 
 	struct mw_allowance rss_time, peak_scan_time, idle_scan_time, pss_time, urgent_pss_time,
 		poll_time, census_time, stop_time;
 	uint64_t tree_rss_bytes, pss_peak_bytes, next_pss_ns, next_poll_ns, next_census_ns;
 	uint64_t others_read_ns, paused_ns, tighten_ns;
+	uint64_t changed_ns; /* When RSS last did, in the run's time. */
 	bool too_costly;
 	bool peak_unsplit; /* The peak of RSS was passed, and no scan has followed. */
 	bool pss_estimated;
@@ -133,6 +134,12 @@ static inline uint64_t mw_tracer_clock(struct mw_tracer *tracer)
 	if (!tracer->starting)
 		tracer->setup.feed->now_ns = now_ns - tracer->start_ns;
 	return now_ns;
+}
+
+/* While no memory changes, everything is looked at less often. */
+static inline bool mw_tracer_is_quiet(const struct mw_tracer *tracer)
+{
+	return tracer->setup.feed->now_ns > tracer->changed_ns + MW_SECOND;
 }
 
 /* Sends the event with the time of the last mw_tracer_clock. */

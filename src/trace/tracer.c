@@ -6,11 +6,12 @@
 #include "trace/state.h"
 
 #define TICK_NS (10 * MW_MS)
+#define QUIET_TICK_NS (50 * MW_MS)
 #define PASSIVE_STEP_NS (3600 * MW_SECOND)
 
 static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
-	tracer->tick_ns = now_ns + TICK_NS;
+	tracer->tick_ns = now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_TICK_NS : TICK_NS);
 	MW_SEND(tracer, .kind = MW_EV_TICK);
 	mw_birth_adopt_strays(tracer, now_ns);
 	if (tracer->attached)

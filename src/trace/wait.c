@@ -77,7 +77,7 @@ static bool has_news(const struct mw_tracer *tracer)
 		return !tracer->seized_count;
 	if (tracer->phase == MW_PASSIVE)
 		return tracer->job_changed || tracer->source.done;
-	return tracer->job_changed || tracer->ended || tracer->drain_wanted;
+	return tracer->job_changed || tracer->ended || tracer->drain_wanted || !tracer->tick_ns;
 }
 
 bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable)
