@@ -1,13 +1,16 @@
 """The option files and uftrace_allocs, on the programs that they are for."""
 import collections
 import os
+import re
 import sys
+import textwrap
 
 import pytest
 
 from harness import BUILD, SOURCE, facts, held, need, run, trace, warning_kinds
 from named import FAULTS, count_of, custom
 
+WITH_MEMWATCH = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
 # It leaves without finalizing, which would free everything.
 PYTHON = """
 import posix, sys
@@ -33,6 +36,8 @@ def with_options(name, *command, **options):
 
 
 def need_symbol(pattern, *command):
+    if os.environ.get("MW_EMULATED"):
+        pytest.skip("the emulated machine has no debug symbols")
     if "matched no function" in run(BUILD / "memwatch", "--probe", pattern, "--", *command).stderr:
         pytest.skip(f"{command[0]} has no symbol {pattern}: its debug symbols are not installed")
 
@@ -45,6 +50,20 @@ def test_cpython(name, python, allocator):
     report, own = with_options(name, "--depth=12", python, "-S", "-c", PYTHON,
                                env={"PYTHONMALLOC": allocator})
     assert {at: held(report, "custom", "bytes_new", at) for at in ("total", "end")} == own
+
+
+def test_the_manual_s_walk_through(tmp_path):
+    need_symbol("_PyMem_DebugMalloc", "/usr/bin/python3", "-V")
+    manual = (SOURCE / "doc/allocators.md").read_text(encoding="utf-8")
+    script = re.search(r"`orders.py`.*\n\n((?:    .*\n)+)", manual)[1]
+    (tmp_path / "orders.py").write_text(textwrap.dedent(script))
+    (tmp_path / "contrib").symlink_to(SOURCE / "contrib")
+    commands = re.findall(r"^    \$ ((?:.*\\\n)*.*)", manual, re.MULTILINE)
+    runs = [run("sh", "-c", command, cwd=tmp_path, env=WITH_MEMWATCH) for command in commands]
+    assert [done.returncode for done in runs] == [0, 0, 0], runs
+    assert re.search(r"50,000x +_?PyBytes_|50,000x +bytes_", runs[0].stderr)
+    assert "50000 allocations of 233 bytes" in runs[1].stdout
+    assert re.search(r"by \*Py.*\n +11 MiB .* _?PyBytes_", runs[2].stdout)
 
 
 def test_lua():
@@ -70,8 +89,7 @@ def test_boehm_gc():
 
 
 def uftrace_allocs(*args):
-    return run(sys.executable, SOURCE / "contrib/compat/uftrace_allocs", *args,
-               env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+    return run(sys.executable, SOURCE / "contrib/compat/uftrace_allocs", *args, env=WITH_MEMWATCH)
 
 
 @pytest.mark.parametrize("build", ["O0", "O2"])
