@@ -29,6 +29,7 @@ struct draft {
 	struct mw_named_plan plan;
 	struct mw_params *params; /* NULL until needed: debug information is slow to open. */
 	const struct mw_function *symbol;
+	bool reads_arguments;
 };
 
 static struct mw_params *params_of(const struct planner *planner, struct draft *draft)
@@ -70,6 +71,7 @@ static char *add_term(const struct planner *planner, struct draft *draft,
 
 	int64_t offset = frame_offset(planner->abi, &operand);
 
+	draft->reads_arguments = true;
 	if (offset != (int16_t)offset)
 		return mw_strdup("an argument lies too far up the stack");
 	value->operands[position] =
@@ -198,8 +200,8 @@ static bool is_built_with_llvm(Elf *elf)
 /* Unlike GCC, LLVM leaves no trace in the name of a local function whose arguments it has moved. */
 static void doubt_arguments(struct planner *planner, const struct draft *draft, const char *name)
 {
-	if (planner->has_doubted || !draft->params || mw_params_are_described(draft->params) ||
-	    draft->symbol->binding != STB_LOCAL)
+	if (planner->has_doubted || !draft->reads_arguments ||
+	    mw_params_are_described(draft->params) || draft->symbol->binding != STB_LOCAL)
 		return;
 	planner->has_doubted = true;
 	if (is_built_with_llvm(mw_module_elf(planner->module->module)))
@@ -262,7 +264,10 @@ static void plan_function(void *context, const struct mw_function *symbol, const
 	struct mw_map *planned = is_probe ? &planner->probed : &planner->accounted;
 	const struct mw_map_slot *earlier = mw_map_find(planned, symbol->addr);
 	struct draft draft = {
-		.function = { planner->spec, planner->module, 0, symbol->addr, symbol->len_bytes },
+		.function = { .spec = planner->spec,
+			      .module = planner->module,
+			      .addr = symbol->addr,
+			      .len_bytes = symbol->len_bytes },
 		.plan = { .addr = symbol->addr, .hook.id = (uint32_t)named->functions.count },
 		.symbol = symbol,
 	};
