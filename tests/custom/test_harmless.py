@@ -40,6 +40,17 @@ def test_exceptions(build):
     assert (count, values["n"]) == (150, {n: 1 for n in range(1, 201) if n % 4})
 
 
+@pytest.mark.parametrize("library", ["libunwind.so.8", "libunwind.so.1"], ids=["nongnu", "LLVM"])
+def test_exceptions_with_another_unwinder(library):
+    command = ("env", f"LD_PRELOAD={library}", custom("throws.O2"))
+    alone = run(*command)
+    if alone.stderr or alone.returncode:
+        pytest.skip(f"{library} is not installed, or does not work with this C++ library")
+    report, done = trace(*THROWS, "--", *command)
+    assert done.stdout == alone.stdout
+    assert_exact(report, done.stdout)
+
+
 def test_exceptions_without_debug_information():
     report, done = trace("--heap", "--alloc", "Pool::get@size=arg3", "--free", "Pool::put@ptr=arg2",
                          custom("throws.bare"))
