@@ -1,0 +1,73 @@
+"""stress-ng's memory, fork and signal stressors pass their own checks traced as they do alone.
+
+Only stressors that keep to their own processes are here. Each runs as an ordinary user with a
+hard limit on its address space; those that size themselves by the machine's memory are left out.
+"""
+import math
+import re
+
+import pytest
+from harness import MIB, ORDINARY, PATIENCE, need
+from soaking import TRACED, Job, chosen
+
+SECONDS = 1
+TRACED_SHARE = 0.05  # Of the operations that were done alone; a stop costs far more than a call.
+ADDRESS_SPACE = 1024 * MIB
+NOT_POSSIBLE_HERE = (3, 4)  # stress-ng's statuses for no resources, and for not implemented.
+
+# A stressor's name, and the options that bound it.
+SHORT = ["brk --brk-notouch", "mmap --mmap-bytes 8m --mmap-mprotect", "mremap --mremap-bytes 4m",
+         "malloc --malloc-max 1024 --malloc-pthreads 2", "fork", "vfork", "pthread --pthread-max 16",
+         "sigsegv", "signest", "sigtrap"]
+MEMORY = ["bigheap", "fault", "madvise", "memfd --memfd-bytes 8m --memfd-fds 16", "mincore", "mlock",
+          "mmap --mmap-bytes 8m --mmap-file", "mmapaddr", "mmapfixed", "mmapmany", "mprotect",
+          "msync --msync-bytes 4m", "munmap", "pagemove", "pkey", "remap",
+          "shm --shm-bytes 4m --shm-objs 4", "shm-sysv --shm-sysv-bytes 4m --shm-sysv-segs 4",
+          "stack", "stackmmap", "tlb-shootdown", "userfaultfd --userfaultfd-bytes 4m",
+          "vm --vm-bytes 16m", "vm-addr", "vm-rw --vm-rw-bytes 4m", "vm-segv", "vm-splice"]
+FORK = ["clone --clone-max 16", "daemon", "exec --exec-max 4", "exit-group", "session", "spawn",
+        "wait", "zombie --zombie-max 64"]
+SIGNAL = ["alarm", "bad-altstack", "sigabrt", "sigchld", "sigfd", "sigfpe", "sigio", "signal",
+          "sigpending", "sigpipe", "sigq", "sigrt", "sigsuspend"]
+
+
+def stress(public, mode, stressor, seconds=SECONDS, operations=0):
+    name, *options = stressor.split()
+    return Job(public, mode, [need("prlimit"), f"--as={ADDRESS_SPACE}", "--core=0", need("stress-ng"),
+                              f"--{name}", 1, *options, f"--{name}-ops", operations,
+                              "--timeout", seconds, "--verify", "--oomable", "--no-oom-adjust",
+                              "--yaml", "metrics.yaml", "--metrics"], ORDINARY)
+
+
+def outcome(job):
+    """The status with the complaints, and how many operations were done."""
+    status = job.wait()
+    said = job.text("stdout") + job.text("stderr")
+    assert (job.folder / "metrics.yaml").exists(), said
+    return ((status, set(re.findall(r"(?:fail|error): +\[\d+\] (.*)", said))),
+            sum(map(int, re.findall(r"bogo-ops: (\d+)", job.text("metrics.yaml")))))
+
+
+@pytest.mark.parametrize("stressor", chosen(SHORT, MEMORY + FORK + SIGNAL))
+def test_same_outcome(stressor, public):
+    with stress(public, "alone", stressor) as job:
+        alone, operations = outcome(job)
+    if alone[0] in NOT_POSSIBLE_HERE or not operations:
+        pytest.skip(f"stress-ng cannot run {stressor} here")
+    # stress-ng calls a stressor that hangs until its time is up a success, so count its work.
+    wanted = math.ceil(operations * TRACED_SHARE)
+    for mode in TRACED:
+        with stress(public, mode, stressor, int(PATIENCE), wanted) as job:
+            traced, done = outcome(job)
+        assert traced == alone and done >= wanted, mode + job.text("stderr")
+        job.report()
+
+
+@pytest.mark.parametrize("mode", TRACED)
+@pytest.mark.parametrize("stressor", chosen(SHORT[:4], MEMORY + SHORT[4:7]))
+def test_ledger_equals_proc(stressor, mode, public):
+    with stress(public, mode, stressor) as job:
+        if job.wait(audited=True) in NOT_POSSIBLE_HERE:
+            pytest.skip(f"stress-ng cannot run {stressor} here")
+    job.report()
+    assert job.compared
