@@ -162,6 +162,7 @@ class Job:
         report = load(self.path)
         assert report["complete"]
         assert not warning_kinds(report) & ALARMS, [(w["kind"], w["text"]) for w in report["warnings"]]
-        assert not sites(report, "mapped", "[unexplained]")
+        unexplained = sites(report, "mapped", "[unexplained]")
+        assert not unexplained, (self.mode, unexplained)
         assert self.mode != "heap" or held(report, "heap", at="total") > 0, report["warnings"]
         return report

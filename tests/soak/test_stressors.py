@@ -2,6 +2,7 @@
 
 Only stressors that keep to their own processes are here. Each runs as an ordinary user with a
 hard limit on its address space; those that size themselves by the machine's memory are left out.
+So are ptrace and vm-segv, which trace their children: a process can have only one tracer.
 """
 import math
 import re
@@ -24,7 +25,7 @@ MEMORY = ["bigheap", "fault", "madvise", "memfd --memfd-bytes 8m --memfd-fds 16"
           "msync --msync-bytes 4m", "munmap", "pagemove", "pkey", "remap",
           "shm --shm-bytes 4m --shm-objs 4", "shm-sysv --shm-sysv-bytes 4m --shm-sysv-segs 4",
           "stack", "stackmmap", "tlb-shootdown", "userfaultfd --userfaultfd-bytes 4m",
-          "vm --vm-bytes 16m", "vm-addr", "vm-rw --vm-rw-bytes 4m", "vm-segv", "vm-splice"]
+          "vm --vm-bytes 16m", "vm-addr", "vm-rw --vm-rw-bytes 4m", "vm-splice"]
 FORK = ["clone --clone-max 16", "daemon", "exec --exec-max 4", "exit-group", "session", "spawn",
         "wait", "zombie --zombie-max 64"]
 SIGNAL = ["alarm", "bad-altstack", "sigabrt", "sigchld", "sigfd", "sigfpe", "sigio", "signal",
@@ -33,10 +34,10 @@ SIGNAL = ["alarm", "bad-altstack", "sigabrt", "sigchld", "sigfd", "sigfpe", "sig
 
 def stress(public, mode, stressor, seconds=SECONDS, operations=0):
     name, *options = stressor.split()
+    options += [f"--{name}-ops", operations] if operations else []
     return Job(public, mode, [need("prlimit"), f"--as={ADDRESS_SPACE}", "--core=0", need("stress-ng"),
-                              f"--{name}", 1, *options, f"--{name}-ops", operations,
-                              "--timeout", seconds, "--verify", "--oomable", "--no-oom-adjust",
-                              "--yaml", "metrics.yaml", "--metrics"], ORDINARY)
+                              f"--{name}", 1, *options, "--timeout", seconds, "--verify", "--oomable",
+                              "--no-oom-adjust", "--yaml", "metrics.yaml", "--metrics"], ORDINARY)
 
 
 def outcome(job):
