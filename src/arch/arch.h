@@ -34,6 +34,7 @@ struct mw_arch {
 	uint16_t elf_machine;
 	unsigned word_bytes;
 	const struct mw_arch *compat; /* The 32-bit code that its kernel also runs, or NULL. */
+	uint64_t tag_mask;            /* Bits of an address that most memory syscalls ignore. */
 	bool signs_returns;           /* Pointer authentication may be in use. */
 	bool syscall_in_regset;       /* If not, NT_ARM_SYSTEM_CALL selects the call to be run. */
 

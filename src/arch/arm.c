@@ -13,6 +13,7 @@ const struct mw_arch mw_arch_aarch64 = {
 	.elf_machine = EM_AARCH64,
 	.word_bytes = 8,
 	.compat = &mw_arch_arm,
+	.tag_mask = UINT64_C(0xff) << 56,
 	.signs_returns = true,
 	.regset_words = 34,
 	.pc_slot = 32,

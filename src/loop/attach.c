@@ -6,6 +6,7 @@
 #include "loop/signals.h"
 #include "trace/refusal.h"
 #include "ui/restore.h"
+#include "util/thread.h"
 
 /* The kernel detaches from a tracer that exits, so the targets need nothing from us. */
 static _Noreturn void out_of_memory(void)
@@ -27,16 +28,21 @@ static bool wants_dashboard(const struct mw_options *options)
 	       isatty(STDOUT_FILENO);
 }
 
-/* A tracer that is stopped would freeze its targets at their next stop. */
-static void suspend(struct mw_live *live)
+/* A tracer that is stopped would freeze its targets. False if we were asked to end instead. */
+static bool suspend(struct mw_live *live, int signals)
 {
 	mw_tracer_pause(live->tracer);
+	while (!mw_tracer_has_let_go(live->tracer))
+		for (struct mw_signal signal; mw_signals_next(signals, &signal);)
+			if (mw_signals_ask_to_end(signal.number))
+				return false;
 	if (live->dashboard)
 		mw_dashboard_suspend(live->dashboard);
 	mw_signals_stop_self(SIGTSTP, NULL);
 	if (live->dashboard)
 		mw_dashboard_resume(live->dashboard);
 	mw_tracer_continue(live->tracer);
+	return true;
 }
 
 static void watch(struct mw_live *live, int signals)
@@ -56,9 +62,35 @@ static void watch(struct mw_live *live, int signals)
 		}
 		if (wishes.quit || wishes.hung_up)
 			return;
-		if (stop)
-			suspend(live);
+		if (stop && !suspend(live, signals))
+			return;
 	}
+}
+
+static void *write_report(void *live)
+{
+	mw_live_conclude(live);
+	return NULL;
+}
+
+/* A thread that was in uninterruptible sleep is still ours, and must not wait for the report. */
+static void conclude(struct mw_live *live)
+{
+	pthread_t writer;
+	bool stragglers = mw_tracer_has_tasks(live->tracer);
+	struct mw_error *error = stragglers ? mw_thread_start(&writer, write_report, live) : NULL;
+
+	if (!stragglers || error) {
+		mw_error_free(error);
+		mw_live_conclude(live);
+		return;
+	}
+	while (!live->source->done) {
+		if (pthread_tryjoin_np(writer, NULL) == 0)
+			return;
+		mw_error_free(live->source->step(live->source, UINT64_MAX));
+	}
+	pthread_join(writer, NULL);
 }
 
 static struct mw_error *begin(struct mw_live *live, const struct mw_options *options, int signals)
@@ -95,7 +127,7 @@ int mw_mode_attach(const struct mw_options *options)
 		watch(&live, signals);
 		mw_live_finish(&live);
 		mw_signals_allow_giving_up(signals, -1, NULL);
-		mw_live_conclude(&live);
+		conclude(&live);
 	}
 	mw_live_close(&live);
 	mw_verdict_add(&live.verdict, error);

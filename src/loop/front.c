@@ -15,6 +15,8 @@
 
 /* The kernel signals a group's members within one call, so this is generous. */
 #define SAME_SIGNAL_NS MW_SECOND
+/* Standard signals that come this close may have reached the tracer as one. */
+#define MERGED_NS (20 * MW_MS)
 
 struct message {
 	enum {
@@ -128,10 +130,31 @@ void mw_front_follow(struct mw_front *front, int stop_signal)
 		send(front->socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+bool mw_front_lend_terminal(struct mw_front *front, pid_t command)
+{
+	MW_CLOSED int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+
+	if (getpgid(command) != command || tcgetpgrp(terminal) != front->pid ||
+	    tcsetpgrp(terminal, command) != 0)
+		return false;
+	front->terminal_lent = true;
+	kill(-command, SIGCONT);
+	return true;
+}
+
+void mw_front_take_terminal_back(struct mw_front *front, pid_t command)
+{
+	MW_CLOSED int terminal = front->terminal_lent ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
+
+	if (terminal >= 0 && tcgetpgrp(terminal) == command)
+		tcsetpgrp(terminal, front->pid);
+	front->terminal_lent = false;
+}
+
 void mw_front_note(struct mw_front *front, const struct mw_signal *signal)
 {
 	front->seen[signal->number].sender = signal->sender;
-	front->seen[signal->number].time_ns = mw_now_ns();
+	front->seen[signal->number].time_ns = signal->time_ns;
 	front->seen[signal->number].count++;
 }
 
@@ -161,12 +184,14 @@ static bool is_from_terminal(const struct mw_signal *signal)
 bool mw_front_had_it_alone(struct mw_front *front, const struct mw_signal *signal)
 {
 	uint64_t seen_ns = front->seen[signal->number].time_ns;
-	bool shared = front->seen[signal->number].count &&
-		      front->seen[signal->number].sender == signal->sender &&
-		      mw_now_ns() - seen_ns < SAME_SIGNAL_NS;
+	bool same_sender = seen_ns && front->seen[signal->number].sender == signal->sender;
+	bool counted = same_sender && front->seen[signal->number].count &&
+		       signal->time_ns < seen_ns + SAME_SIGNAL_NS;
+	bool merged =
+		same_sender && signal->number < SIGRTMIN && signal->time_ns < seen_ns + MERGED_NS;
 
-	front->seen[signal->number].count = shared ? front->seen[signal->number].count - 1 : 0;
-	return !shared && !is_from_terminal(signal);
+	front->seen[signal->number].count = counted ? front->seen[signal->number].count - 1 : 0;
+	return !counted && !merged && !is_from_terminal(signal);
 }
 
 void mw_front_dismiss(const struct mw_front *front, int status, bool staying)

@@ -15,6 +15,7 @@ struct mw_front {
 	int socket;
 	_Atomic int *stopped; /* Shared by the two. */
 	int stop_signal;
+	bool terminal_lent;
 	struct {
 		pid_t sender;
 		unsigned count;
@@ -29,6 +30,14 @@ int mw_front_split(struct mw_front *front, int signals, struct mw_error **error)
 
 /* Keeps the front stopped, or running, as the command is. */
 void mw_front_follow(struct mw_front *front, int stop_signal);
+
+/*
+ * Alone, a command leads its job, and making a group of its own, as timeout(1) does, changes
+ * nothing. Here it puts the command in the background. Gives that group the terminal, and continues
+ * it, if the job has the terminal; returns whether it did.
+ */
+bool mw_front_lend_terminal(struct mw_front *front, pid_t command);
+void mw_front_take_terminal_back(struct mw_front *front, pid_t command);
 
 /* Notes a signal that the tracer has had. */
 void mw_front_note(struct mw_front *front, const struct mw_signal *signal);

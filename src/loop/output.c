@@ -15,6 +15,9 @@
 #include "util/text.h"
 #include "util/units.h"
 
+#define READER_PATIENCE_NS (3 * MW_SECOND)
+#define READER_POLL_US 5000
+
 enum way {
 	REPLACE,   /* A new file is renamed over the old one. */
 	OVERWRITE, /* A regular file that cannot be replaced is written in place. */
@@ -75,6 +78,13 @@ static int own_descriptor(const char *path)
 	    mw_parse_count(mw_text_basename(path), &number) && number <= INT_MAX)
 		return (int)number;
 	return -1;
+}
+
+/* Our own descriptors are all closed on exec, and none that we inherited is. */
+static bool was_given_for_writing(int fd)
+{
+	return fd <= STDERR_FILENO ||
+	       (fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY);
 }
 
 struct draft {
@@ -174,7 +184,7 @@ struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output
 
 	if (descriptor >= 0) {
 		output->fd = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-		cause = output->fd < 0 ? errno : 0;
+		cause = output->fd < 0 ? errno : was_given_for_writing(descriptor) ? 0 : EBADF;
 	} else if (!(error = mw_place_find(output->path, &output->place))) {
 		cause = choose_way(output);
 	}
@@ -332,11 +342,28 @@ struct mw_error *mw_output_write(struct mw_output *output, mw_output_writer *wri
 	return error;
 }
 
+/* Signals wait meanwhile, and so does the command, so a reader is not awaited for long. */
+static struct mw_error *await_reader(struct mw_output *output)
+{
+	for (uint64_t end_ns = mw_now_ns() + READER_PATIENCE_NS;
+	     open_in_place(output, O_NONBLOCK) == ENXIO;) {
+		if (mw_now_ns() > end_ns)
+			return mw_error_new(0, "start its reader first",
+					    "cannot write %s: nobody reads that pipe",
+					    output->path);
+		usleep(READER_POLL_US);
+	}
+	return NULL;
+}
+
 struct mw_error *mw_output_stream(struct mw_output *output, int *fd)
 {
 	struct draft draft = { .fd = -1 };
-	struct mw_error *error = NULL;
+	struct mw_error *error =
+		output->way == THROUGH && output->fd < 0 ? await_reader(output) : NULL;
 
+	if (error)
+		return error;
 	release_spare(output);
 	if (output->way == REPLACE)
 		draft = create_draft(output);

@@ -11,6 +11,7 @@
 #include "trace/launch.h"
 #include "ui/capture.h"
 #include "ui/restore.h"
+#include "util/clock.h"
 #include "util/thread.h"
 
 #define TRACER_NAME "mw-trace"
@@ -25,6 +26,8 @@ static struct run {
 	jmp_buf fallback;
 	_Atomic bool may_fall_back, starved;
 	bool staying;
+	uint64_t ended_ns;
+	unsigned terminal_stops;
 } run;
 
 static int failed_status(void)
@@ -92,19 +95,34 @@ static void relay_signals(void)
 		note_own_signals();
 
 		bool alone = mw_front_had_it_alone(&run.front, &signal);
+		pid_t group = getpgid(run.launch.pid);
 
-		if (mw_tracer_job(run.live.tracer)->ended)
+		if (mw_tracer_job(run.live.tracer)->ended) {
+			if (run.staying && signal.time_ns > run.ended_ns + MW_SECOND &&
+			    mw_signals_ask_to_end(signal.number))
+				mw_front_dismiss(&run.front, failed_status(), true);
 			continue;
+		}
 		if (signal.number == SIGUSR2)
 			run.live.report_wanted |= alone;
-		else if (alone || getpgid(run.launch.pid) != getpgrp())
-			kill(run.launch.pid, signal.number);
+		else if (alone || group != getpgrp())
+			kill(!alone && group == run.launch.pid ? -group : run.launch.pid,
+			     signal.number);
 	}
 }
 
 static void follow_job(void)
 {
-	int stop_signal = mw_tracer_job(run.live.tracer)->stop_signal;
+	const struct mw_job *job = mw_tracer_job(run.live.tracer);
+	int stop_signal = job->stop_signal;
+	bool wants_terminal = !job->ended && job->terminal_stops != run.terminal_stops;
+
+	run.terminal_stops = job->terminal_stops;
+	if (job->ended)
+		mw_front_take_terminal_back(&run.front, run.launch.pid);
+	else if (wants_terminal && !run.live.dashboard &&
+		 mw_front_lend_terminal(&run.front, run.launch.pid))
+		return;
 
 	if (run.live.dashboard && !stop_signal != !run.front.stop_signal)
 		(stop_signal ? mw_dashboard_suspend : mw_dashboard_resume)(run.live.dashboard);
@@ -206,6 +224,7 @@ static void trace(void)
 	}
 	/* Descendants must not wait while the report is made, or while its reader is slow. */
 	run.staying = true;
+	run.ended_ns = mw_now_ns();
 
 	struct mw_error *error = mw_thread_start(&concluder, conclude_and_withdraw, NULL);
 

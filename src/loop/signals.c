@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "loop/modes.h"
+#include "util/clock.h"
 #include "util/thread.h"
 
 #define GIVE_UP_POLL_MS 50
@@ -32,7 +33,7 @@ bool mw_signals_next(int fd, struct mw_signal *signal)
 	if (read(fd, &info, sizeof(info)) != sizeof(info))
 		return false;
 	*signal = (struct mw_signal){ (int)info.ssi_signo, (pid_t)info.ssi_pid,
-				      info.ssi_code == SI_KERNEL };
+				      info.ssi_code == SI_KERNEL, mw_now_ns() };
 	return true;
 }
 
@@ -44,7 +45,7 @@ bool mw_signals_ask_to_end(int number)
 		return sigaction(number, NULL, &action) != 0 || action.sa_handler != SIG_IGN;
 	/* A script starts background jobs with SIGINT ignored, and still ends them with it. */
 	return number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGALRM ||
-	       number == SIGXCPU;
+	       number == SIGXCPU || number == SIGABRT;
 }
 
 static struct {

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "util/error.h"
 
@@ -11,6 +12,7 @@ struct mw_signal {
 	int number;
 	pid_t sender;
 	bool from_kernel;
+	uint64_t time_ns; /* When it was read. */
 };
 
 /* Blocks all but faults. *fd delivers them, but for SIGCHLD, which is the tracer's. */

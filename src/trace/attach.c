@@ -149,8 +149,10 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 			*refused = task->process->pid;
 		}
 	}
-	if (!refusal)
+	if (!refusal) {
 		find_new_threads(tracer);
+		mw_census_children(tracer);
+	}
 	return refusal;
 }
 
@@ -171,6 +173,7 @@ static void begin_observers(struct mw_tracer *tracer, bool again)
 		MW_VEC_FREE(&tids);
 	}
 	unpark_all(tracer, MW_FOLLOWING);
+	tracer->observing = true;
 }
 
 /* The first picture is taken while the processes run on, untouched. */
@@ -217,6 +220,9 @@ struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, s
 			return error;
 	}
 	take_picture(tracer, pids, count);
+
+	/* That took a while, in which a target may have forked or executed. */
+	mw_census_take(tracer);
 
 	int refusal = seizes ? seize_all(tracer, &refused) : 0;
 
@@ -278,6 +284,7 @@ void mw_attach_tick(struct mw_tracer *tracer)
 void mw_attach_leave(struct mw_tracer *tracer)
 {
 	mw_rss_refresh(tracer);
+	tracer->observing = false;
 	if (needs_stops(tracer))
 		halt(tracer);
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
@@ -296,6 +303,13 @@ void mw_tracer_pause(struct mw_tracer *tracer)
 {
 	mw_attach_leave(tracer);
 	tracer->paused_ns = mw_tracer_clock(tracer);
+}
+
+bool mw_tracer_has_let_go(struct mw_tracer *tracer)
+{
+	if (tracer->seized_count)
+		serve_briefly(tracer);
+	return !tracer->seized_count;
 }
 
 void mw_tracer_continue(struct mw_tracer *tracer)

@@ -179,7 +179,10 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 
 		struct mw_task *child = add_child(tracer, parent, tid, flags);
 
-		child->restore_untraced = parent->restore_untraced;
+		/* clone3 has its flags in memory, where the parent restores them if it is shared.
+		 */
+		child->restore_untraced = parent->restore_untraced &&
+					  !(parent->call.sys == MW_SYS_CLONE3 && flags & CLONE_VM);
 		if (child->restore_untraced)
 			child->call = parent->call;
 		/* An observer copies its state from the parent, which must not exec or exit first.

@@ -89,18 +89,25 @@ static void poll_maps(struct mw_tracer *tracer, struct mw_space *space)
 static void begin_running(struct mw_tracer *tracer, struct mw_space *space)
 {
 	mw_mappings_load(tracer, space, MW_LABEL_NOT_TRACED);
+	if (!tracer->observing)
+		return;
 	mw_space_begin(tracer, space, NULL, 0);
 	mw_space_announce(tracer, space);
 }
 
 static void add_child(struct mw_tracer *tracer, struct mw_tracee *parent, pid_t pid)
 {
+	struct mw_status status;
+
+	/* One that is ours already is about to be announced. */
+	if (!mw_proc_status(pid, &status) || !status.has_memory || status.tracer == getpid())
+		return;
 	/* The child of a vfork has nothing of its own until it executes. */
-	if (syscall(SYS_kcmp, parent->space->target.tid, pid, KCMP_VM, 0, 0) == 0 ||
-	    !is_living(pid))
+	if (syscall(SYS_kcmp, parent->space->target.tid, pid, KCMP_VM, 0, 0) == 0)
 		return;
 
-	bool copy = parent->space->begun && mw_proc_stack_start(pid) == parent->space->stack_start;
+	bool copy = tracer->observing && parent->space->begun &&
+		    mw_proc_stack_start(pid) == parent->space->stack_start;
 
 	mw_space_drain(tracer, parent->space);
 
@@ -121,7 +128,8 @@ static void find_children(struct mw_tracer *tracer, struct mw_tracee *process)
 {
 	mw_pids children = { 0 };
 
-	list_children(process, &children);
+	if (process->space && !tracer->setup.options->no_children)
+		list_children(process, &children);
 	for (size_t i = 0; i < children.count; i++)
 		if (!mw_map_find(&tracer->processes, (uint64_t)children.items[i]) &&
 		    !mw_map_find(&tracer->elders, (uint64_t)children.items[i]))
@@ -142,6 +150,11 @@ static void count_process(struct mw_tracer *tracer, struct mw_tracee *process)
 {
 	if (!process->space)
 		return;
+	if (!is_traced(tracer, process) &&
+	    mw_proc_start_ticks(process->pid) != process->start_ticks) {
+		mw_process_exit(tracer, process, NULL);
+		return;
+	}
 	mw_census_threads(tracer, process);
 	if (is_traced(tracer, process))
 		return;
@@ -157,19 +170,30 @@ static void count_process(struct mw_tracer *tracer, struct mw_tracee *process)
 		mw_process_exec(tracer, process);
 		begin_running(tracer, process->space);
 	}
-	if (!tracer->setup.options->no_children)
-		find_children(tracer, process);
+	find_children(tracer, process);
 }
 
-void mw_census_take(struct mw_tracer *tracer)
+/* The visitor may add processes, and remove the one that it is given. */
+static void each_process(struct mw_tracer *tracer,
+			 void (*visit)(struct mw_tracer *, struct mw_tracee *))
 {
 	mw_pids pids = { 0 };
 
 	MW_MAP_FOREACH (slot, &tracer->processes)
 		MW_VEC_PUSH(&pids, (pid_t)slot->key);
 	for (size_t i = 0; i < pids.count && !tracer->ended; i++)
-		count_process(tracer, mw_map_pointer(&tracer->processes, (uint64_t)pids.items[i]));
+		visit(tracer, mw_map_pointer(&tracer->processes, (uint64_t)pids.items[i]));
 	MW_VEC_FREE(&pids);
+}
+
+void mw_census_take(struct mw_tracer *tracer)
+{
+	each_process(tracer, count_process);
+}
+
+void mw_census_children(struct mw_tracer *tracer)
+{
+	each_process(tracer, find_children);
 }
 
 /* A change of size is looked into at once; one of protection alone, now and then. */

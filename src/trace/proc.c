@@ -13,6 +13,7 @@
 
 enum {
 	STAT_FLAGS = 9,
+	STAT_START_TICKS = 22,
 	STAT_START_STACK = 28,
 	STAT_START_BRK = 47,
 	FLAG_KERNEL_THREAD = 0x200000
@@ -141,6 +142,11 @@ uint64_t mw_proc_stack_start(pid_t tid)
 uint64_t mw_proc_brk_start(pid_t tid)
 {
 	return mw_proc_stat_field(tid, STAT_START_BRK);
+}
+
+uint64_t mw_proc_start_ticks(pid_t tid)
+{
+	return mw_proc_stat_field(tid, STAT_START_TICKS);
 }
 
 bool mw_proc_is_kernel_thread(pid_t tid)

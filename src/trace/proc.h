@@ -55,6 +55,7 @@ uint64_t mw_proc_stat_field(pid_t tid, int number);
 /* Where its first stack and its heap began, which an exec changes; 0 if unknown. */
 uint64_t mw_proc_stack_start(pid_t tid);
 uint64_t mw_proc_brk_start(pid_t tid);
+uint64_t mw_proc_start_ticks(pid_t tid); /* Since the boot. */
 bool mw_proc_is_kernel_thread(pid_t tid);
 
 /* Takes the name out of line, in place. */

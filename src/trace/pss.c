@@ -1,4 +1,6 @@
 /* PSS: only the kernel can divide shared pages, and asking it is slow, so it is sampled. */
+#include <errno.h>
+
 #include "trace/state.h"
 
 #define PERIOD_NS (20 * MW_MS)
@@ -11,10 +13,30 @@ static bool is_losing_pages(const struct mw_space *space)
 	return space->execs_running || space->releases_running;
 }
 
-static bool read_pss(const struct mw_space *space, uint64_t *pss_bytes)
+static void mark_estimate(struct mw_tracer *tracer)
+{
+	if (!tracer->pss_estimated)
+		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_ESTIMATE);
+	tracer->pss_estimated = true;
+}
+
+static void give_up_on(struct mw_tracer *tracer, struct mw_space *space)
+{
+	space->pss_refused = true;
+	mark_estimate(tracer);
+	MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_MISSING,
+		.pid = space->target.pid);
+	mw_feed_warn(
+		tracer->setup.feed, space->target.pid, "unreadable",
+		"A process is not dumpable, so its PSS, its stacks and the split of its RSS are missing. Root can read them.");
+}
+
+static bool read_pss(struct mw_tracer *tracer, struct mw_space *space, uint64_t *pss_bytes)
 {
 	MW_FREED char *text = mw_proc_read(space->target.tid, "smaps_rollup", NULL);
 
+	if (!text && errno == EACCES && !space->pss_refused)
+		give_up_on(tracer, space);
 	*pss_bytes = text ? mw_proc_field(text, "Pss:") * 1024 : 0;
 	return text && *text;
 }
@@ -24,9 +46,13 @@ static void sample_space(struct mw_tracer *tracer, struct mw_space *space)
 	uint64_t pss_bytes = 0;
 
 	/* The last figure of the command, or of a process attached to, stands as its `end`. */
-	if ((space->living_count && read_pss(space, &pss_bytes)) || !space->users->root)
+	if ((space->living_count && read_pss(tracer, space, &pss_bytes)) || !space->users->root)
 		space->pss_bytes = pss_bytes;
 	space->rss_at_pss_bytes = space->rss_bytes;
+	if (space->pss_refused) {
+		space->pss_bytes = 0;
+		return;
+	}
 	MW_VEC_PUSH(&tracer->values, (uint64_t)space->target.pid);
 	MW_VEC_PUSH(&tracer->values, space->pss_bytes);
 }
@@ -95,10 +121,8 @@ void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *spac
 
 	if (!may_have_copied && likely_bytes(tracer) <= worth_bytes)
 		return;
-	if (!sample_within(tracer, &tracer->urgent_pss_time) && !tracer->pss_estimated) {
-		tracer->pss_estimated = true;
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_ESTIMATE);
-	}
+	if (!sample_within(tracer, &tracer->urgent_pss_time))
+		mark_estimate(tracer);
 }
 
 void mw_pss_before_end(struct mw_tracer *tracer)

@@ -36,7 +36,7 @@ struct mw_space {
 	uint64_t rss_bytes, most_rss_bytes, fresh_rss_bytes;
 	int64_t scan_gap_bytes; /* RSS less the regions' sum, just after the last scan. */
 	uint64_t pss_bytes, rss_at_pss_bytes;
-	bool copy_on_write;
+	bool copy_on_write, pss_refused;
 };
 
 /* A process. */
@@ -45,10 +45,11 @@ struct mw_tracee {
 	struct mw_space *space; /* NULL if it is followed but not measured. */
 	struct mw_tracee *next_user;
 	struct mw_task *tasks;
-	bool root;       /* The command, or named with -p. */
-	bool execed;     /* It is between the exec event and the end of that call. */
-	char *cgroup;    /* The text of /proc/PID/cgroup, for roots and for the killed. */
-	char *exec_path; /* What it last passed to execve. */
+	bool root;            /* The command, or named with -p. */
+	uint64_t start_ticks; /* After an attach: tells it from a later process with its id. */
+	bool execed;          /* It is between the exec event and the end of that call. */
+	char *cgroup;         /* The text of /proc/PID/cgroup, for roots and for the killed. */
+	char *exec_path;      /* What it last passed to execve. */
 };
 
 /* A thread. */
@@ -102,6 +103,7 @@ struct mw_tracer {
 	bool attached, filtered;
 	bool exact;       /* Syscalls are seen; if not, maps is polled. */
 	bool holds_tasks; /* After an attach: threads are to be seized. */
+	bool observing;   /* After an attach: the observers are told of each new space at once. */
 	bool starting;    /* Events get time 0. */
 	bool ended, inexact;
 	pid_t command_pid;
@@ -285,6 +287,8 @@ void mw_pss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 /* Returns whether it found a thread that was new. */
 bool mw_census_threads(struct mw_tracer *tracer, struct mw_tracee *process);
 void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_tracee *process);
+/* Finds the children that were born just before their parents were seized. */
+void mw_census_children(struct mw_tracer *tracer);
 void mw_census_take(struct mw_tracer *tracer);
 void mw_census_maps(struct mw_tracer *tracer, bool all);
 void mw_census_tick(struct mw_tracer *tracer, uint64_t now_ns);

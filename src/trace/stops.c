@@ -28,6 +28,11 @@ static void follow_job(struct mw_tracer *tracer, struct mw_stop stop)
 	const struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
 	pid_t pid = task ? task->process->pid : stop.tid;
 
+	if (WIFSTOPPED(stop.status) && is_group_stop(stop.status) &&
+	    (WSTOPSIG(stop.status) == SIGTTIN || WSTOPSIG(stop.status) == SIGTTOU)) {
+		tracer->job.terminal_stops = ++job.terminal_stops;
+		tracer->job_changed = true;
+	}
 	if (pid != tracer->command_pid || job.ended)
 		return;
 	if (!WIFSTOPPED(stop.status) && stop.tid == pid)
@@ -180,7 +185,8 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 	process->execed = false;
 	mw_task_mark_exiting(task);
 	task->held = false;
-	ptrace(PTRACE_CONT, task->tid, 0, 0);
+	ptrace(tracer->attached && !tracer->holds_tasks ? PTRACE_DETACH : PTRACE_CONT, task->tid, 0,
+	       0);
 	/* It will not stop again, so no halt or detach may wait for it. */
 	if (tracer->attached)
 		mw_task_set_seized(tracer, task, false);
@@ -275,6 +281,7 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 		mw_map_put(&tracer->strays, (uint64_t)stop.tid)->number =
 			(start_ns & ~UINT64_C(0xff)) | (uint64_t)WSTOPSIG(stop.status);
 	} else {
+		mw_map_remove(&tracer->strays, (uint64_t)stop.tid);
 		mw_stop_pass(tracer, stop);
 	}
 	if (tracer->attached)

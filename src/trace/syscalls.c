@@ -92,6 +92,9 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 		return false;
 	call->sys = row->sys;
 	call->op = row->op;
+	if (call->sys == MW_SYS_MUNMAP || call->sys == MW_SYS_MREMAP ||
+	    call->sys == MW_SYS_MPROTECT || call->sys == MW_SYS_MADVISE)
+		call->arg[0] &= ~mw_arch_native()->tag_mask;
 	if (audit == mw_arch_native()->audit)
 		return true;
 	for (size_t i = 0; i < MW_COUNT(call->arg); i++)

@@ -48,7 +48,8 @@ static struct mw_error *step(struct mw_source *source, uint64_t until_ns)
 	(void)until_ns;
 	tracer->job_changed = false;
 	if (tracer->phase == MW_PASSIVE) {
-		mw_wait_serve(tracer, mw_now_ns() + PASSIVE_STEP_NS, true);
+		mw_wait_serve(tracer, mw_now_ns() + (tracer->attached ? TICK_NS : PASSIVE_STEP_NS),
+			      true);
 		return NULL;
 	}
 	for (bool undisturbed = true; undisturbed && !tracer->ended && !tracer->job_changed;) {
@@ -89,6 +90,14 @@ static void raise_descriptor_limit(void)
 	}
 }
 
+static bool has_own_proc(void)
+{
+	char text[16] = "";
+
+	return readlink("/proc/self", text, sizeof(text) - 1) > 0 &&
+	       strtol(text, NULL, 10) == getpid();
+}
+
 static void set_allowances(struct mw_tracer *tracer)
 {
 	tracer->rss_time = (struct mw_allowance){ 50, 2 * MW_MS, 0 };
@@ -106,6 +115,11 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 	struct mw_pause pause;
 
 	raise_descriptor_limit();
+
+	if (!has_own_proc())
+		return mw_error_new(
+			0, "mount one for this pid namespace, as unshare --mount-proc does",
+			"/proc is missing, or belongs to another pid namespace");
 
 	struct mw_error *error = mw_pause_open(&pause);
 
@@ -204,10 +218,15 @@ void mw_tracer_go_passive(struct mw_tracer *tracer)
 	tracer->phase = MW_PASSIVE;
 	tracer->source.done = false;
 	tracer->waiting_count = 0;
+
+	/* The stop that was being served is served again. */
+	pid_t current =
+		tracer->next_stop < tracer->stop_count ? tracer->stops[tracer->next_stop].tid : 0;
+
 	MW_MAP_FOREACH (slot, &tracer->tasks) {
 		const struct mw_task *task = slot->pointer;
 
-		if (task->waits_turn)
+		if (task->held && task->tid != current)
 			ptrace(PTRACE_CONT, task->tid, 0, 0);
 	}
 	MW_MAP_FOREACH (slot, &tracer->strays)

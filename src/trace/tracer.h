@@ -26,7 +26,9 @@ struct mw_launch {
 
 /* What has become of a launched command. */
 struct mw_job {
-	int stop_signal; /* 0 unless job control has stopped it. */
+	int stop_signal;         /* 0 unless job control has stopped it. */
+	unsigned terminal_stops; /* Of any of its processes, for using the terminal from the
+				    background. */
 	bool ended;
 	int status; /* As a shell would give it. */
 };
@@ -59,6 +61,10 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough);
 /* Around Ctrl-Z in an attach: lets go of every thread, and takes them again. */
 void mw_tracer_pause(struct mw_tracer *tracer);
 void mw_tracer_continue(struct mw_tracer *tracer);
+
+/* A thread in uninterruptible sleep can be let go only when it wakes. Waits briefly for the rest.
+ */
+bool mw_tracer_has_let_go(struct mw_tracer *tracer);
 
 /* Sends the last events and detaches. After it the tracer is passive, and needs no feed. */
 void mw_tracer_finish(struct mw_tracer *tracer);

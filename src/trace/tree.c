@@ -192,6 +192,8 @@ struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
 	struct mw_tracee *process = mw_alloc(1, sizeof(*process));
 
 	process->pid = pid;
+	if (tracer->attached)
+		process->start_ticks = mw_proc_start_ticks(pid);
 	mw_map_put(&tracer->processes, (uint64_t)pid)->pointer = process;
 	return process;
 }

@@ -3,7 +3,8 @@
 
 #include "trace/state.h"
 
-#define ANY_CHANGE (WEXITED | WSTOPPED | WNOHANG | __WALL)
+/* Ptrace stops come without WSTOPPED, which would add those of children that we do not trace. */
+#define ANY_CHANGE (WEXITED | WNOHANG | __WALL)
 
 static int wait_status(const siginfo_t *info)
 {

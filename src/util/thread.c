@@ -4,7 +4,7 @@
 
 void mw_thread_async_signals(sigset_t *set)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE };
 
 	sigfillset(set);
 	for (size_t i = 0; i < MW_COUNT(faults); i++)

@@ -6,7 +6,7 @@
 
 #include "util/error.h"
 
-/* Every signal but those that report a fault of our own. */
+/* Every signal but those that report a fault of our own. abort() unblocks its own. */
 void mw_thread_async_signals(sigset_t *set);
 
 /* Starts a thread with asynchronous signals blocked, so that they all reach the loop. */

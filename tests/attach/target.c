@@ -222,6 +222,25 @@ static void crowd(char **args)
 	with_workers(500, doze);
 }
 
+static int hold_parent(void *unused)
+{
+	say("pid", getppid());
+	await_word();
+	return unused != NULL;
+}
+
+/* Sleeps uninterruptibly, in a vfork, until a word comes. */
+static void vforker(char **args)
+{
+	static char stack[MIB] __attribute__((aligned(16)));
+
+	(void)args;
+	require(clone(hold_parent, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) >
+			0,
+		"clone");
+	serve(NULL);
+}
+
 static void secretive(char **args)
 {
 	(void)args;
@@ -237,17 +256,10 @@ static void nothing(char **args)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "grower", grower },
-		{ "headless", headless },
-		{ "child", child_growth },
-		{ "busy", busy },
-		{ "spawner", spawner },
-		{ "threader", threader },
-		{ "counter", counter },
-		{ "crowd", crowd },
-		{ "secretive", secretive },
-		{ "nothing", nothing },
-		{ 0 },
+		{ "grower", grower },   { "headless", headless }, { "child", child_growth },
+		{ "busy", busy },       { "spawner", spawner },   { "threader", threader },
+		{ "counter", counter }, { "crowd", crowd },       { "secretive", secretive },
+		{ "nothing", nothing }, { "vforker", vforker },   { 0 },
 	};
 
 	/* Yama would let only a parent attach. */

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 import pytest
 from attaching import (Watch, ask, assert_ends_well, assert_free, assert_working, is_traced, start,
                        thread_statuses)
-from harness import MEMWATCH, MIB, held, load, proc_status, rounds, wait_until, warning_kinds
+from harness import (MEMWATCH, MIB, PIPES, hear, held, load, need, proc_status, rounds, run, wait_until,
+                     warning_kinds)
 from shell import Shell
 
 PACES = [["--exact"], [], ["--exact", "--no-touched"]]
@@ -149,3 +150,57 @@ def test_c01_the_target_runs_on_during_ctrl_z(view, spawn, tmp_path):
     assert "gap" in warning_kinds(report)
     assert held(report, "mapped", "[not traced]", "total") >= 8 * MIB
     assert_ends_well(target)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTSTP, signal.SIGINT])
+def test_a_thread_in_uninterruptible_sleep_is_let_go_when_it_wakes(ending, spawn, tmp_path):
+    target = start(spawn, "vforker")
+    os.mkfifo(tmp_path / "unread")
+    watcher = spawn([MEMWATCH, "--exact", "-o", tmp_path / "unread", "-p", target.pid], preexec_fn=os.setpgrp)
+    wait_until(lambda: is_traced(target.pid), "the attach")
+    watcher.send_signal(ending)
+    time.sleep(1)  # Longer than memwatch waits at first; it may be any time.
+    ask(target, ".", "pid")
+    wait_until(lambda: not is_traced(target.pid), "the detach")
+    ask(target, "m")
+
+
+def test_a_stopped_child_of_memwatchs_own_holds_nobody_up(spawn):
+    target = start(spawn, "busy")
+    watcher = spawn(["sh", "-c", f"sleep 600 & echo child $!; exec {MEMWATCH} --exact -p {target.pid}"], **PIPES)
+    child = hear(watcher, "child")
+    try:
+        wait_until(lambda: is_traced(target.pid), "the attach")
+        os.kill(child, signal.SIGSTOP)
+        wait_until(lambda: proc_status(child)["State"][0] == "T", "the stop")
+        assert_working(target)
+    finally:
+        os.kill(child, signal.SIGKILL)
+
+
+REUSE = """
+until_state() { until grep -q "$2" /proc/$1/status; do sleep 0.01; done; }
+sleep 600 & target=$!
+set -m
+"$0" --exact --no-touched -o /dev/null -p $target & watcher=$!
+set +m
+until_state $target "TracerPid:.$watcher"
+kill -TSTP $watcher
+until_state $watcher 'State:.T'
+kill $target
+wait $target
+sleep 0.05  # A process's start is known only to a tick of the clock.
+echo $((target - 1)) > /proc/sys/kernel/ns_last_pid || exit 77
+sleep 600 & [ $! = $target ] || exit 99
+kill -CONT $watcher
+while [ -e /proc/$watcher ]; do grep -q 'TracerPid:.0' /proc/$target/status || exit 1; sleep 0.01; done
+"""
+
+
+def test_a_pid_that_is_used_again_during_ctrl_z_is_left_alone():
+    """All of it happens in a pid namespace of its own."""
+    unshare = [need("unshare"), "--user", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+    done = run(*unshare, "bash", "-c", REUSE, MEMWATCH)
+    if done.returncode == 77 or done.stderr.startswith("unshare:"):
+        pytest.skip(done.stderr)
+    assert done.returncode == 0, done.stderr

@@ -158,14 +158,15 @@ static void announce(int number)
 	say("caught", number);
 }
 
-/* Says which signals it gets, until a line comes. With "stops", SIGTSTP keeps its default. */
+/* Says which signals it gets, until a line comes.  */
 static void catcher(char **args)
 {
 	const struct sigaction action = { .sa_handler = announce, .sa_flags = SA_RESTART };
-	const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGTSTP };
+	const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGABRT, SIGTSTP };
 
-	for (int i = 0; i < (args[0] ? 4 : 5); i++)
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
 		sigaction(numbers[i], &action, NULL);
+	(void)args;
 	say("pid", getpid());
 	while (await_word() == '.')
 		say("alive", 1);
@@ -190,6 +191,32 @@ static void without(char **args)
 		    !strcmp(args[0], "seccomp") ? PR_SET_SECCOMP : 0);
 	execv(args[1], args + 1);
 	require(0, args[1]);
+}
+
+static void undumpable(char **args)
+{
+	(void)args;
+	prctl(PR_SET_DUMPABLE, 0);
+	map_touched(64 * MIB);
+}
+
+static volatile sig_atomic_t group_signals;
+
+static void count_group_signal(int number)
+{
+	group_signals += number == SIGUSR1;
+}
+
+/* Each signal to our own group is delivered to us before kill returns. */
+static void signal_group(char **args)
+{
+	(void)args;
+	signal(SIGUSR1, count_group_signal);
+	for (int i = 0; i < 200; i++) {
+		kill(0, SIGUSR1);
+		munmap(map_touched(4 * MIB), 4 * MIB);
+	}
+	say("caught", group_signals);
 }
 
 static void own_filter(char **args)
@@ -255,6 +282,8 @@ int main(int argc, char **argv)
 		{ "own-filter", own_filter },
 		{ "blocking-call", blocking_call },
 		{ "named", named },
+		{ "undumpable", undumpable },
+		{ "signal-group", signal_group },
 		{ 0 },
 	};
 

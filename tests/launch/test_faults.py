@@ -59,13 +59,22 @@ def test_a_closed_terminal_hangs_up_the_command_and_the_report_is_written(spawn,
     assert watcher.wait(PATIENCE) == 0 and load(tmp_path / "r.json")["exit"]["status"] == 0
 
 
-def test_a_report_that_nobody_reads_can_be_given_up(spawn, tmp_path):
+def test_a_log_that_nobody_reads_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    watcher = spawn([MEMWATCH, "-o", tmp_path / "pipe", "--", "sh", "-c", "echo pid $$"], **PIPES)
+    done = memwatch("--log", tmp_path / "pipe", "--", "echo", "ran")
+    assert (done.returncode, done.stdout) == (125, "") and "nobody reads" in done.stderr
+
+
+@pytest.mark.parametrize("daemon", ["", "exec 3<&0; cat <&3 >/dev/null 2>&1 &"], ids=["alone", "daemon"])
+def test_a_report_that_nobody_reads_can_be_given_up(daemon, spawn, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    watcher = spawn([MEMWATCH, "-o", tmp_path / "pipe", "--", "sh", "-c", daemon + "echo pid $$"], **PIPES)
     command = hear(watcher, "pid")
     wait_until(lambda: has_ended(command), "the command's end")
     wait_until(lambda: watcher.terminate() or watcher.poll() is not None, "memwatch to give up")
-    assert watcher.returncode == 125 and "interrupted" in watcher.stderr.read()
+    assert watcher.returncode == 125
+    # A reader, at last, lets the tracer of the daemon come to its end.
+    assert "Peak" in (tmp_path / "pipe").read_text() if daemon else "interrupted" in watcher.stderr.read()
 
 
 @pytest.mark.parametrize("limit", range(5, 20, 2))

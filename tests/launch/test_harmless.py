@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, facts, has_ended, hear, held, load,
-                     memwatch, proc_status, program, run, tell, trace, wait_until, warning_kinds)
+                     memwatch, need, proc_status, program, run, tell, trace, wait_until, warning_kinds)
 
 BEHAVE = program("launch/behave")
 BOTH = pytest.mark.parametrize("how", [[], ["--no-seccomp"]], ids=["filter", "no-filter"])
@@ -167,3 +167,20 @@ def test_time_sees_the_commands_own_usage(spawn):
     watcher = spawn([MEMWATCH, "-o", "/dev/null", "--", program("launch/resident"), "killed"],
                     stdout=subprocess.DEVNULL)
     assert os.wait4(watcher.pid, 0)[2].ru_maxrss * 1024 > 200 * MIB
+
+
+def test_pss_that_cannot_be_read_is_absent(public):
+    done = run(public / "memwatch", "-o", public / "r.json", "--", shutil.copy(BEHAVE, public), "undumpable",
+               **ORDINARY)
+    assert done.returncode == 0, done.stderr
+    report = load(public / "r.json")
+    assert report["totals"]["rss"]["peak"] > 64 * MIB
+    assert "pss" not in report["totals"] and "unreadable" in warning_kinds(report)
+
+
+def test_another_namespaces_proc_is_refused():
+    unshare = [need("unshare"), "--user", "--map-root-user", "--pid", "--fork"]
+    if run(*unshare, "true").returncode:
+        pytest.skip("user namespaces are not allowed here")
+    done = run(*unshare, MEMWATCH, "--", "echo", "started")
+    assert (done.returncode, done.stdout) == (125, "") and "--mount-proc" in done.stderr

@@ -3,8 +3,8 @@ import os
 import signal
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, PIPES, hear, held, load, proc_status, program, tell,
-                     wait_until)
+from harness import (MEMWATCH, MIB, PATIENCE, PIPES, facts, hear, held, load, memwatch, proc_status,
+                     program, tell, wait_until)
 from shell import Shell
 
 BEHAVE = program("launch/behave")
@@ -15,7 +15,7 @@ def start_catcher(spawn):
     return watcher, hear(watcher, "pid")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGABRT])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_signal_arrives_once(number, send, spawn):
     watcher, _ = start_catcher(spawn)
@@ -93,4 +93,17 @@ def test_a_background_job_that_reads_the_terminal_stops(tmp_path):
         shell.enter("fg")
         shell.enter("line")
         shell.await_text("Peak memory")
+        assert shell.status() == 0
+
+
+def test_a_burst_of_signals_to_the_group_is_not_doubled():
+    done = memwatch("--", BEHAVE, "signal-group", start_new_session=True)
+    assert facts(done.stdout) == {"caught": 200}
+
+
+def test_a_command_that_makes_its_own_group_keeps_the_terminal(tmp_path):
+    with Shell(tmp_path) as shell:
+        shell.enter(f"{MEMWATCH} -- timeout {PATIENCE} sed -e 's/.*/got &/' -e q")
+        shell.enter("line")
+        assert "got line" in shell.await_text("Peak memory")
         assert shell.status() == 0

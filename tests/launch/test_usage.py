@@ -24,6 +24,7 @@ WORK = [program("launch/behave"), "work"]
     (["--suppress", "/no/such"], "/no/such"), (["-o", ""], "empty"),
     (["-o", "/no/such/report"], "/no/such/report"), (["-o", "/"], "directory"),
     (["--log", "/no/such/log"], "/no/such/log"), (["--record", "/dev/null/x"], "/dev/null/x"),
+    (["-o", "/dev/fd/3"], "/dev/fd/3"), (["-o", "/dev/fd/5"], "/dev/fd/5"),
     (["-o", "same", "--log", "./same"], "two outputs"), (["-p", "1"], "not both"),
 ])
 def test_misuse_is_refused_before_the_command_starts(options, words, tmp_path):
