@@ -33,6 +33,7 @@ struct watch {
 	struct mw_touch_ledger ledger;
 	bool has_baseline, changed, away;
 	unsigned rounds_left; /* Of looking for threads that are not sampled yet. */
+	size_t enlisted_count;
 	uint64_t scanned_ns, scan_cost_ns, hold_until_ns;
 	uint64_t rss_bytes, least_rss_bytes; /* The least since the last scan. */
 	uint64_t most_scanned_rss_bytes;
@@ -227,12 +228,13 @@ static void enlist(struct touched *touched, struct watch *watch)
 			continue;
 		cause = mw_sampler_add(touched->sampler, tids.items[done]);
 		cause = cause == ESRCH ? 0 : cause;
+		watch->enlisted_count++;
 		added = true;
 	}
 	/* Those born meanwhile may get events twice, which costs time but no bytes. */
 	if (cause || (done == tids.count && (!added || tids.count == 1)))
 		watch->rounds_left = 0;
-	else if (done == tids.count || touched->enlisted.count > ENLIST_ROUNDS * tids.count)
+	else if (done == tids.count || watch->enlisted_count > ENLIST_ROUNDS * tids.count)
 		watch->rounds_left--;
 	if (cause) {
 		watch->ledger.kernel_fill = watch->ledger.no_stack;

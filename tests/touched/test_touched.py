@@ -1,6 +1,7 @@
 """Resident growth goes to the stack that first touched the pages."""
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -118,6 +119,21 @@ def test_last_of_500_threads_is_sampled(attach):
     wrapper = [need("prlimit"), "--nofile=1024:"]
     report, _ = attach(["crowd"], ["wake"], wrapper=wrapper, threads=501)
     assert touched(report, "in_thread") == ONE_AREA
+
+
+def test_last_threads_of_several_processes_are_sampled(spawn):
+    launch()
+    processes, threads = 6, 501
+    events = 2 * os.sysconf("SC_NPROCESSORS_ONLN") * (processes * threads + 1)
+    if events + 1000 > min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 30000):
+        pytest.skip("it would take too many descriptors")
+    targets = [spawn([GROWER, "crowd", "wait"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+               for _ in range(processes)]
+    assert [target.stdout.readline() for target in targets] == [b"ready\n"] * processes
+    watcher = spawn([MEMWATCH, "--light", "-o", os.devnull, "-p",
+                     ",".join(str(target.pid) for target in targets)], stdin=subprocess.DEVNULL)
+    wait_until(lambda: len(os.listdir(f"/proc/{watcher.pid}/fd")) >= events, "the descriptors")
+    wait_until(lambda: perf_events(watcher.pid) >= events, "the sampling of every thread")
 
 
 def test_too_few_descriptors_are_reported(attach):
