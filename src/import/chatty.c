@@ -4,6 +4,7 @@
 
 #include "import/heap_feed.h"
 #include "import/limits.h"
+#include "import/skipped.h"
 #include "import/text_file.h"
 
 #define DESCRIPTION_BYTES 128

@@ -16,18 +16,6 @@ static const struct mw_chatty_layout layouts[] = {
 	  .missing_codes = 1 },
 };
 
-size_t mw_count_zeros(struct mw_bytes bytes)
-{
-	size_t count = 0;
-
-	while (count + sizeof(uint64_t) <= bytes.len &&
-	       !mw_little_endian(bytes.data + count, sizeof(uint64_t)))
-		count += sizeof(uint64_t);
-	while (count < bytes.len && !bytes.data[count])
-		count++;
-	return count;
-}
-
 static bool unused_fields_are_zero(const struct mw_chatty_call *call)
 {
 	switch (call->function) {

@@ -50,7 +50,4 @@ bool mw_chatty_decode(const struct mw_chatty_layout *layout, const uint8_t *reco
 		      struct mw_chatty_call *call);
 bool mw_chatty_parse(struct mw_slice line, struct mw_chatty_call *call);
 
-/* How many bytes at the start are zero. */
-size_t mw_count_zeros(struct mw_bytes bytes);
-
 #endif

@@ -1,5 +1,7 @@
 #include "import/heap_feed.h"
 
+#include "import/skipped.h"
+
 void mw_heap_feed_begin(struct mw_heap_feed *heap, int32_t pid)
 {
 	struct mw_sink *sink = heap->feed->sink;
@@ -26,15 +28,6 @@ void mw_heap_feed_put(struct mw_heap_feed *heap, struct mw_event *event)
 		event->stack = heap->no_stack;
 	heap->event_count++;
 	mw_sink_put(heap->feed->sink, event);
-}
-
-void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_input *stream)
-{
-	if (mw_input_was_cut(stream))
-		mw_feed_warn(
-			feed, 0, "cut-short",
-			"%s ends in the middle of its compressed data. The figures cover what comes before.",
-			mw_input_name(stream));
 }
 
 void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_input *stream, uint64_t count)

@@ -5,9 +5,6 @@
 #include "core/source.h"
 #include "import/input.h"
 
-/* How many events an importer delivers in one step. */
-#define MW_IMPORT_STEP_EVENTS 4096
-
 /* The pid of a process whose file does not give one. */
 #define MW_IMPORT_NO_PID 0
 
@@ -28,16 +25,5 @@ void mw_heap_feed_begin(struct mw_heap_feed *heap, int32_t pid);
 
 /* `count` lines or records were read in all. */
 void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_input *stream, uint64_t count);
-
-/* Warns if the stream ended in the middle of its compressed data. */
-void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_input *stream);
-
-static inline uint64_t mw_little_endian(const uint8_t *bytes, size_t len_bytes)
-{
-	uint64_t value = 0;
-
-	__builtin_memcpy(&value, bytes, len_bytes); /* Both of our architectures are. */
-	return value;
-}
 
 #endif

@@ -6,13 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/bytes.h"
 #include "util/error.h"
 #include "util/scoped.h"
-
-struct mw_bytes {
-	const uint8_t *data;
-	size_t len;
-};
 
 struct mw_input;
 

@@ -5,7 +5,7 @@
 
 #include "core/names.h"
 #include "import/limits.h"
-#include "import/slice.h"
+#include "import/text_file.h"
 #include "util/clock.h"
 #include "util/vec.h"
 
@@ -326,7 +326,7 @@ static void read_report(struct reader *reader, const json_t *root)
 
 static json_t *load(struct reader *reader)
 {
-	static const char mark[] = "\xef\xbb\xbf";
+	static const char mark[] = MW_BYTE_ORDER_MARK;
 	struct mw_bytes head;
 	json_error_t fault;
 

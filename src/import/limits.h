@@ -16,6 +16,9 @@
 #define MW_LIMIT_TASK_ID 4194304 /* The kernel's PID_MAX_LIMIT. */
 #define MW_LIMIT_ADDRESS_BITS 57 /* No process has more address space. */
 
+/* How many events an importer delivers in one step. */
+#define MW_IMPORT_STEP_EVENTS 4096
+
 #define MW_KIB_BYTES(count) ((size_t)(count) << 10)
 #define MW_MIB_BYTES(count) ((size_t)(count) << 20)
 

@@ -8,6 +8,7 @@ libmemwatch_a_SOURCES += \
 	src/import/memdump.c src/import/memdump.h \
 	src/import/open.c src/import/open.h \
 	src/import/recognise.c src/import/recognise.h \
+	src/import/skipped.c src/import/skipped.h \
 	src/import/slice.c src/import/slice.h \
 	src/import/stack_text.c src/import/stack_text.h \
 	src/import/strace.c src/import/strace.h \

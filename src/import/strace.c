@@ -1,13 +1,10 @@
 #include "import/strace.h"
 
-#include "import/heap_feed.h"
 #include "import/limits.h"
 #include "import/strace_log.h"
 #include "import/strace_tasks.h"
 #include "util/clock.h"
 #include "util/vec.h"
-
-#define DAY_NS (UINT64_C(86400) * MW_SECOND)
 
 /* One file. In a set, it is opened when its task is born or its first line's time has come. */
 struct member {
@@ -370,8 +367,9 @@ static void unwrap(struct strace *strace)
 		bool id_wrapped = highest_id > INT16_MAX / 2 && member->tid < highest_id / 2;
 
 		member->age_rank = (uint32_t)member->tid + (id_wrapped ? MW_LIMIT_TASK_ID : 0);
-		if (strace->clock == MW_CLOCK_OF_DAY && member->first_ns + DAY_NS / 2 < latest_ns)
-			member->shift_ns = DAY_NS;
+		if (strace->clock == MW_CLOCK_OF_DAY &&
+		    member->first_ns + MW_DAY_NS / 2 < latest_ns)
+			member->shift_ns = MW_DAY_NS;
 		member->first_ns += member->shift_ns;
 	}
 }

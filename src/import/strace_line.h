@@ -3,6 +3,9 @@
 #define MW_IMPORT_STRACE_LINE_H
 
 #include "import/slice.h"
+#include "util/clock.h"
+
+#define MW_DAY_NS (86400 * MW_SECOND)
 
 enum mw_line_kind {
 	MW_LINE_FOREIGN, /* Not of strace's making. */

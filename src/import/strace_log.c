@@ -3,10 +3,8 @@
 #include "import/limits.h"
 #include "import/strace_frames.h"
 #include "import/strace_halves.h"
-#include "util/clock.h"
 
 #define LINES_PER_PEEK 16384
-#define DAY_NS (UINT64_C(86400) * MW_SECOND)
 #define SMALLEST_PAGE_BYTES 4096
 #define HEX_DIGIT_BITS 4
 /* How far back from a foreign line's end a call that is glued to it may begin. */
@@ -91,8 +89,8 @@ static void note_time(struct mw_strace_log *log, const struct mw_strace_line *li
 	if (line->clock == MW_CLOCK_RELATIVE)
 		time_ns += facts->last_ns;
 	if (line->clock == MW_CLOCK_OF_DAY) {
-		if (time_ns + log->days_ns + DAY_NS / 2 < facts->last_ns)
-			log->days_ns += DAY_NS;
+		if (time_ns + log->days_ns + MW_DAY_NS / 2 < facts->last_ns)
+			log->days_ns += MW_DAY_NS;
 		time_ns += log->days_ns;
 	}
 	facts->clock = line->clock;

@@ -2,6 +2,7 @@
 #ifndef MW_IMPORT_STRACE_LOG_H
 #define MW_IMPORT_STRACE_LOG_H
 
+#include "import/skipped.h"
 #include "import/strace_ids.h"
 #include "import/strace_queue.h"
 #include "import/text_file.h"

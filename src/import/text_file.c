@@ -2,12 +2,10 @@
 
 #include "import/limits.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static struct mw_slice trimmed(struct mw_slice line)
 {
 	/* Joined files have a mark in the middle too. */
-	mw_slice_take(&line, BYTE_ORDER_MARK);
+	mw_slice_take(&line, MW_BYTE_ORDER_MARK);
 	while (line.end > line.at && (line.end[-1] == '\r' || mw_is_blank(line.end[-1])))
 		line.end--;
 	return line;
@@ -75,28 +73,4 @@ struct mw_error *mw_text_file_next(struct mw_text_file *lines, struct mw_slice *
 	lines->unread.at = end ? end + 1 : lines->unread.end;
 	lines->number += !lines->done;
 	return NULL;
-}
-
-void mw_skipped_add(struct mw_skipped *skipped, const struct mw_input *stream, uint64_t number)
-{
-	if (skipped->count++)
-		return;
-	skipped->first = number;
-	skipped->file = mw_strdup(mw_input_name(stream));
-}
-
-void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,
-		     const char *unit, const char *why)
-{
-	if (skipped->count)
-		mw_feed_warn(feed, 0, kind, "Skipped %ju %s%s %s (%s%s %ju of %s).",
-			     (uintmax_t)skipped->count, unit, skipped->count == 1 ? "" : "s", why,
-			     skipped->count == 1 ? "" : "the first is ", unit,
-			     (uintmax_t)skipped->first, skipped->file);
-}
-
-void mw_skipped_clear(struct mw_skipped *skipped)
-{
-	free(skipped->file);
-	*skipped = (struct mw_skipped){ 0 };
 }

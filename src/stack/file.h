@@ -6,10 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct mw_bytes {
-	const uint8_t *data;
-	size_t len;
-};
+#include "util/bytes.h"
 
 /* Opens a regular file for reading, and never a FIFO or a device; else -1 with errno set. */
 int mw_file_open(int folder, const char *path);

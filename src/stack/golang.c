@@ -48,15 +48,11 @@ static struct mw_bytes skip(struct mw_bytes bytes, uint64_t count)
 				 : (struct mw_bytes){ 0 };
 }
 
-/* Little-endian, like every processor that we run on; 0 if out of bounds. */
+/* 0 if out of bounds. */
 static uint64_t number(struct mw_bytes bytes, uint64_t at, size_t width)
 {
-	uint64_t value = 0;
-
 	bytes = skip(bytes, at);
-	if (bytes.data && bytes.len >= width)
-		memcpy(&value, bytes.data, width);
-	return value;
+	return bytes.data && bytes.len >= width ? mw_little_endian(bytes.data, width) : 0;
 }
 
 static uint32_t u32(struct mw_bytes bytes, uint64_t at)

@@ -21,4 +21,5 @@ libmemwatch_a_SOURCES += \
 	src/stack/walk.c src/stack/walk.h \
 	src/trace/touched.c src/trace/touched.h \
 	src/trace/touched_ledger.c src/trace/touched_ledger.h \
-	src/trace/touched_perf.c src/trace/touched_perf.h
+	src/trace/touched_perf.c src/trace/touched_perf.h \
+	src/util/bytes.h

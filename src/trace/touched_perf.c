@@ -139,15 +139,12 @@ static bool open_rings(struct mw_sampler *sampler)
 	return sampler->rings.count > 0;
 }
 
-static rlim_t raise_fd_limit(void)
+static rlim_t fd_limit(void)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-
-	struct rlimit raised = { limit.rlim_max, limit.rlim_max };
-
-	return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+	return limit.rlim_cur;
 }
 
 struct mw_sampler *mw_sampler_new(void)
@@ -155,7 +152,7 @@ struct mw_sampler *mw_sampler_new(void)
 	struct mw_sampler *sampler = mw_alloc(1, sizeof(*sampler));
 
 	sampler->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-	sampler->fd_limit = raise_fd_limit();
+	sampler->fd_limit = fd_limit();
 	if (open_rings(sampler) && size_rings(sampler))
 		return sampler;
 

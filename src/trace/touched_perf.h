@@ -18,7 +18,7 @@ typedef void mw_fault_visitor(void *context, const struct mw_fault_sample *sampl
 
 struct mw_sampler;
 
-/* NULL with errno set if the kernel refuses. Raises our limit on descriptors. */
+/* NULL with errno set if the kernel refuses. */
 struct mw_sampler *mw_sampler_new(void);
 void mw_sampler_free(struct mw_sampler *sampler);
 
