@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -42,20 +43,34 @@ static char *attempt(demangler *demangle, const char *name)
 	return mw_strdup(out.text);
 }
 
+/* Most clones are numbered, which tells them from a Go method such as main.part.Size. */
+static bool is_clone_suffix(const char *text)
+{
+	static const char *const numbered[] = {
+		".constprop.",  ".isra.", ".part.",     ".cold.",
+		".localalias.", ".llvm.", ".lto_priv.", ".__uniq."
+	};
+
+	for (size_t i = 0; i < MW_COUNT(numbered); i++)
+		if (mw_text_starts(text, numbered[i]) &&
+		    isdigit((uint8_t)text[strlen(numbered[i])]))
+			return true;
+	return !strcmp(text, ".cold") || !strcmp(text, ".localalias");
+}
+
 /* A compiler's clones of a function come and go from one build to the next. */
 static void drop_suffixes(char *name)
 {
-	static const char *const suffixes[] = { "@",      ".constprop.", ".isra.",  ".part.",
-						".llvm.", ".lto_priv.",  ".__uniq." };
+	char *version = strchr(name, '@');
 
-	for (size_t i = 0; i < MW_COUNT(suffixes); i++) {
-		char *suffix = strstr(name, suffixes[i]);
-
-		if (suffix && suffix > name)
-			*suffix = '\0';
+	if (version && version > name)
+		*version = '\0';
+	for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		if (dot > name && is_clone_suffix(dot)) {
+			*dot = '\0';
+			return;
+		}
 	}
-	if (mw_text_ends(name, ".cold") || mw_text_ends(name, ".localalias"))
-		*strrchr(name, '.') = '\0';
 }
 
 char *mw_demangle(const char *name)

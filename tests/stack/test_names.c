@@ -31,7 +31,9 @@ static void test_versions_and_clones_share_a_name(void **state)
 	assert_demangles("_ZL4growm.constprop.0.isra.0", "grow(unsigned long)");
 	assert_demangles("grow.part.0.cold", "grow");
 	assert_demangles("grow.cold", "grow");
+	assert_demangles("grow.cold.12", "grow");
 	assert_demangles("main.grow", "main.grow");
+	assert_demangles("main.part.Size", "main.part.Size");
 }
 
 /* Each parameter is a template of the one before, twice over. */
