@@ -128,7 +128,8 @@ static bool decode_mmap(struct mw_slice *arguments, struct mw_strace_call *call)
 	if (mw_slice_starts(*arguments, "MAP_SHARED") ||
 	    (mw_slice_take_number(arguments, &flags) && flags & MAP_SHARED))
 		call->flags |= MW_F_SHARED;
-	if (!mw_slice_take_through(arguments, "<"))
+	/* The flags may have a `<` too, as in 21<<MAP_HUGE_SHIFT. */
+	if (!next_argument(arguments) || !mw_slice_take_through(arguments, "<"))
 		arguments->at = arguments->end;
 	return true;
 }

@@ -5,6 +5,28 @@
 /* With execve traced, a smaller jump of the break means that lines were filtered out. */
 #define JUMP_BYTES MW_MIB_BYTES(1024)
 
+struct mw_strace_space *mw_strace_space_new(const struct mw_strace_space *from)
+{
+	struct mw_strace_space *space = mw_alloc(1, sizeof(*space));
+
+	space->users = 1;
+	if (!from)
+		return space;
+	space->first_break = from->first_break;
+	space->current_break = from->current_break;
+	MW_MAP_FOREACH (slot, &from->attached_bytes)
+		mw_map_put(&space->attached_bytes, slot->key)->number = slot->number;
+	return space;
+}
+
+void mw_strace_space_leave(struct mw_strace_space *space)
+{
+	if (!space || --space->users)
+		return;
+	mw_map_clear(&space->attached_bytes);
+	free(space);
+}
+
 void mw_strace_memory_init(struct mw_strace_memory *memory, const struct mw_feed *feed,
 			   struct mw_strace_gaps *gaps)
 {
@@ -20,7 +42,6 @@ void mw_strace_memory_init(struct mw_strace_memory *memory, const struct mw_feed
 void mw_strace_memory_clear(struct mw_strace_memory *memory)
 {
 	mw_map_clear(&memory->segment_bytes);
-	mw_map_clear(&memory->attached_bytes);
 }
 
 static uint64_t page_up(const struct mw_strace_memory *memory, uint64_t bytes)
@@ -85,8 +106,8 @@ static mw_string_id file_of(const struct mw_strace_memory *memory,
 	return mw_stacks_add_string(memory->feed->stacks, path);
 }
 
-static void attach_segment(struct mw_strace_memory *memory, const struct mw_strace_call *call,
-			   struct mw_event *event)
+static void attach_segment(const struct mw_strace_memory *memory, struct mw_strace_space *space,
+			   const struct mw_strace_call *call, struct mw_event *event)
 {
 	const struct mw_map_slot *size = mw_map_find(&memory->segment_bytes, call->addr);
 
@@ -94,17 +115,18 @@ static void attach_segment(struct mw_strace_memory *memory, const struct mw_stra
 		memory->gaps->unsized_segments++;
 		return;
 	}
-	mw_map_put(&memory->attached_bytes, call->result)->number = size->number;
+	mw_map_put(&space->attached_bytes, call->result)->number = size->number;
 	event->detail = memory->segment;
 	put_range(memory, event, MW_EV_MAP, call->result, size->number);
 }
 
-static void detach_segment(const struct mw_strace_memory *memory, uint64_t addr,
-			   struct mw_event *event)
+static void detach_segment(const struct mw_strace_memory *memory, struct mw_strace_space *space,
+			   uint64_t addr, struct mw_event *event)
 {
-	const struct mw_map_slot *size = mw_map_find(&memory->attached_bytes, addr);
+	const struct mw_map_slot *size = mw_map_find(&space->attached_bytes, addr);
 
 	put_range(memory, event, MW_EV_UNMAP, addr, size ? size->number : 0);
+	mw_map_remove(&space->attached_bytes, addr);
 }
 
 /* Whoever opens a segment that exists may ask for less than it has. */
@@ -177,10 +199,10 @@ void mw_strace_memory_apply(struct mw_strace_memory *memory, struct mw_strace_sp
 		note_segment(memory, call->addr, call->len_bytes);
 		break;
 	case MW_STRACE_SHMAT:
-		attach_segment(memory, call, event);
+		attach_segment(memory, space, call, event);
 		break;
 	case MW_STRACE_SHMDT:
-		detach_segment(memory, call->addr, event);
+		detach_segment(memory, space, call->addr, event);
 		break;
 	default:
 		break;

@@ -9,15 +9,20 @@
 struct mw_strace_space {
 	size_t users;
 	uint64_t first_break, current_break; /* 0 before the first brk. */
+	struct mw_map attached_bytes;        /* Of each shared segment, by its address. */
 };
+
+/* A space with one user: a copy of `from`, or an empty one if that is NULL. */
+struct mw_strace_space *mw_strace_space_new(const struct mw_strace_space *from);
+/* The last user to leave frees it. Accepts NULL. */
+void mw_strace_space_leave(struct mw_strace_space *space);
 
 struct mw_strace_memory {
 	const struct mw_feed *feed;
 	struct mw_strace_gaps *gaps;
 	mw_stack_id no_stack;
 	mw_string_id heap, segment;
-	struct mw_map segment_bytes;  /* By the segment's id. */
-	struct mw_map attached_bytes; /* By address: a child detaches what its parent attached. */
+	struct mw_map segment_bytes; /* By the segment's id. */
 };
 
 void mw_strace_memory_init(struct mw_strace_memory *memory, const struct mw_feed *feed,

@@ -46,27 +46,12 @@ struct mw_strace_tasks *mw_strace_tasks_new(const struct mw_feed *feed, struct m
 	return tasks;
 }
 
-static void leave_space(struct process *process)
-{
-	if (process->space && !--process->space->users)
-		free(process->space);
-	process->space = NULL;
-}
-
-/* A copy of `from`, which may be NULL. */
-static void enter_new_space(struct process *process, const struct mw_strace_space *from)
-{
-	leave_space(process);
-	process->space = from ? mw_copy(from, 1, sizeof(*from)) : mw_alloc(1, sizeof(*from));
-	process->space->users = 1;
-}
-
 static void free_task(struct mw_strace_tasks *tasks, struct task *task)
 {
 	if (!--task->process->task_count) {
 		if (tasks->attached == task->process)
 			tasks->attached = NULL;
-		leave_space(task->process);
+		mw_strace_space_leave(task->process->space);
 		free(task->process);
 	}
 	if (tasks->recent == task)
@@ -227,7 +212,7 @@ static struct process *add_process(struct mw_strace_tasks *tasks, int32_t pid,
 		process->space = parent->space;
 		process->space->users++;
 	} else {
-		enter_new_space(process, parent ? parent->space : NULL);
+		process->space = mw_strace_space_new(parent ? parent->space : NULL);
 	}
 	event.kind = MW_EV_PROCESS;
 	event.pid = event.tid = pid;
@@ -303,7 +288,8 @@ static void clone_task(struct mw_strace_tasks *tasks, const struct task *parent,
 static void exec_task(struct mw_strace_tasks *tasks, struct task *task,
 		      const struct mw_strace_record *record, struct mw_event event)
 {
-	enter_new_space(task->process, NULL);
+	mw_strace_space_leave(task->process->space);
+	task->process->space = mw_strace_space_new(NULL);
 	event.kind = MW_EV_EXEC;
 	add_command(tasks, record, &event);
 	put(tasks, &event);

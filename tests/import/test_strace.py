@@ -116,6 +116,14 @@ def test_shared_segments(read):
     assert "of 1 shmat" in warning(found, "unknown-segments")
 
 
+def test_each_process_detaches_its_own_segment(read):
+    found = read(log((7, f"shmget(IPC_PRIVATE, {8 * PAGE}, 0600) = 1"), (7, f"shmat(1, NULL, 0) = {at(0)}"),
+                     (7, clone(8)), (8, f"shmdt({at(0)}) = 0"),
+                     (8, f"shmget(IPC_PRIVATE, {PAGE}, 0600) = 2"), (8, f"shmat(2, {at(0)}, 0) = {at(0)}"),
+                     (7, f"shmdt({at(0)}) = 0")))
+    assert pages(found) == (16, 1)
+
+
 def test_threads_share_one_space(read):
     found = read(log((7, mmap(0, 4)), (7, f"clone3({{flags={THREAD}, exit_signal=0}}, 88) = 8"),
                      (8, munmap(0, 4)), (8, mmap(8, 3)), (8, "exit(0) = ?"), (8, EXITED), (7, mmap(0, 2))))
@@ -243,8 +251,9 @@ def test_filter(read):
     assert pages(read(text, "--filter", "parser")) == (1, 1)
 
 
-def test_a_path_from_y_is_the_detail(read):
-    found = read(log(f"mmap(NULL, 1, PROT_READ, MAP_SHARED, 3</tmp/a\\76b\\n>(deleted), 0) = {at(0)}"))
+@pytest.mark.parametrize("flags", ["MAP_SHARED", "MAP_SHARED|MAP_HUGETLB|21<<MAP_HUGE_SHIFT"])
+def test_a_path_from_y_is_the_detail(read, flags):
+    found = read(log(f"mmap(NULL, 1, PROT_READ, {flags}, 3</tmp/a\\76b\\n>(deleted), 0) = {at(0)}"))
     assert [site["detail"] for site in harness.sites(found, "mapped")] == ["/tmp/a>b\n"]
 
 
