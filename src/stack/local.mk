@@ -9,6 +9,7 @@ libmemwatch_a_SOURCES += \
 	src/stack/image.c src/stack/image.h \
 	src/stack/lines.c src/stack/lines.h \
 	src/stack/module.c src/stack/module.h \
+	src/stack/mounts.c src/stack/mounts.h \
 	src/stack/perfmap.c src/stack/perfmap.h \
 	src/stack/place.c src/stack/place.h \
 	src/stack/recover.c src/stack/recover.h \

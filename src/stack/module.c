@@ -34,6 +34,7 @@ struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth)
 	modules->spare_fds = MAX_HELD_FDS;
 	modules->busiest_memory = -1;
 	modules->frames = mw_alloc(modules->depth, sizeof(*modules->frames));
+	mw_mounts_init(&modules->mounts);
 	return modules;
 }
 
@@ -55,6 +56,7 @@ void mw_modules_free(struct mw_modules *modules)
 		free_module(modules->all.items[--modules->all.count]);
 	MW_VEC_FREE(&modules->all);
 	mw_map_clear(&modules->by_identity);
+	mw_mounts_release(&modules->mounts);
 	mw_drop_fd(&modules->busiest_memory);
 	free(modules->frames);
 	free(modules);
@@ -167,7 +169,15 @@ static struct mw_module *open_file(struct mw_modules *modules, pid_t tid, const 
 
 	if (!elves[0])
 		return NULL;
-	elves[1] = mw_elf_map(fd);
+
+	MW_CLOSED int copy =
+		mw_mounts_copy_file(&modules->mounts, tid, fd, mw_elf_bytes(elves[0]).len);
+
+	if (copy >= 0) {
+		mw_elf_close(elves[0]);
+		elves[0] = mw_elf_map(copy);
+	}
+	elves[1] = mw_elf_map(copy >= 0 ? copy : fd);
 	module = add_file(modules, tid, path, elves);
 	mw_map_put(&modules->by_identity, key)->pointer = module;
 	return module;

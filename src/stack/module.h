@@ -4,6 +4,7 @@
 
 #include "stack/code.h"
 #include "stack/golang.h"
+#include "stack/mounts.h"
 #include "stack/spans.h"
 #include "stack/view.h"
 #include "util/map.h"
@@ -47,6 +48,7 @@ struct mw_modules {
 	uint64_t signature_mask; /* The last that a thread's registers came with. */
 	MW_VEC(struct mw_module *) all;
 	struct mw_map by_identity;
+	struct mw_mounts mounts;
 	struct mw_module *agent;
 
 	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */

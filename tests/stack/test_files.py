@@ -1,8 +1,8 @@
 """Names come from the file that was really mapped, wherever it has gone."""
+import json
 import os
 import re
 import shutil
-import json
 import signal
 import subprocess
 
@@ -93,6 +93,14 @@ def test_b11_own_mount_and_pid_namespaces(tmp_path):
     report = in_namespaces(script, tmp_path, built("host"), built("plugin-a.so"))
     assert_in_order(kept_names(report), "leak_a", "plugin_run", "host_run")
     assert {str(plugin), str(host)} <= {frame["module"] for frame in kept_site(report)["stack"]}
+
+
+def test_file_system_can_be_unmounted_after_its_code_has_run(tmp_path):
+    script = 'mount -t tmpfs none "$1"; cp "$2" "$3" "$1"; ' \
+             '"$1/host" load "$1/plugin-a.so" run 37; umount "$1"'
+    report = in_namespaces(script, tmp_path, built("host"), built("plugin-a.so"))
+    assert report["exit"]["status"] == 0
+    assert_in_order(kept_names(report), "leak_a", "plugin_run", "host_run")
 
 
 def test_perf_map_in_a_container():
