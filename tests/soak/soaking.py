@@ -21,6 +21,7 @@ ALARMS = {"unknown-free", "double-free", "already-live", "agent-corrupt", "oom-k
 FORKED_WITHOUT_EXEC = 0x40  # Among the flags in /proc/PID/stat.
 SNAPSHOT_TRIES = 4
 AUDIT_GAP_SECONDS = 0.3
+RUN_PER_AUDIT = 4  # Between audits the command runs for this many times what one took.
 GONE = (FileNotFoundError, ProcessLookupError)
 
 
@@ -61,7 +62,7 @@ def agrees(kernel, ours):
 class Job:
     """A command in a session and a new folder of its own, within one that holds memwatch."""
 
-    def __init__(self, public, mode, command, user=None, environment=None):
+    def __init__(self, public, mode, command, user=None, environment=None, options=()):
         self.mode = mode
         self.folder = Path(tempfile.mkdtemp(prefix=mode, dir=public))
         self.folder.chmod(0o777)
@@ -70,7 +71,7 @@ class Job:
         # memwatch stops when its first process does, so that one is a shell which audits leave be.
         argv = ["sh", "-c", '"$@"; exit $?', "sh", *command]
         if mode != "alone":
-            argv = [public / "memwatch", *TRACED[mode], "-o", self.path, "--", *argv]
+            argv = [public / "memwatch", *TRACED[mode], *options, "-o", self.path, "--", *argv]
         with open(self.folder / "stdout", "wb") as out, open(self.folder / "stderr", "wb") as err:
             self.process = subprocess.Popen(
                 [str(arg) for arg in argv], stdin=subprocess.DEVNULL, stdout=out, stderr=err,
@@ -98,9 +99,9 @@ class Job:
         while audited and self.mode != "alone" and self.is_running():
             assert time.monotonic() < deadline, "gave up waiting for the command"
             began = time.monotonic()
-            self.audit()
+            gap = AUDIT_GAP_SECONDS if self.audit() else 0
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self.process.wait(AUDIT_GAP_SECONDS + 4 * (time.monotonic() - began))
+                self.process.wait(gap + RUN_PER_AUDIT * (time.monotonic() - began))
         return self.process.wait(LONG_PATIENCE)
 
     def succeed(self, audited=False):
@@ -142,19 +143,22 @@ class Job:
         return None if report["complete"] else report
 
     def audit(self):
-        """Stops the whole tree for a moment, and compares each process with /proc, to the byte."""
+        """Stops the whole tree for a moment, and compares each process with /proc, to the byte.
+
+        Returns how many processes were compared.
+        """
         with self.held_still() as pids:
             # A thread finishes the call that it is in before it stops; a true difference lasts.
             for _ in range(SNAPSHOT_TRIES):
                 if not pids or not (report := self.snapshot()):
-                    return
+                    return 0
                 ours = {row["pid"]: row["totals"].get("mapped") for row in report["processes"]}
                 kernel = {pid: figures for pid in pids if (figures := kernel_figures(pid))}
                 wrong = {pid: (figures, ours.get(pid)) for pid, figures in kernel.items()
                          if not agrees(figures, ours.get(pid))}
                 if not wrong:
                     self.compared += len(kernel)
-                    return
+                    return len(kernel)
         pytest.fail(f"the kernel's figures and ours, by pid: {wrong}")
 
     def report(self):
