@@ -6,11 +6,14 @@
  */
 #include "agent/named.h"
 
+#include <linux/errno.h>
+#include <linux/futex.h>
+#include <linux/time_types.h>
+
 #include "agent/agent.h"
 
 #define JUMP_ON (-1)
-#define MAX_COPY_BYTES 4096
-#define BLIND_COPY_BYTES 256
+#define MAX_COPY_BYTES 4096 /* No page is smaller, so a copy meets at most one boundary. */
 
 /* In mw_thread.named. */
 enum {
@@ -78,6 +81,18 @@ MW_INLINE void log_entry(struct mw_thread *thread, struct mw_named_call *call)
 	mw_log_named(thread, &caller, false, call->words, 1U + hook_of(call)->value_count);
 }
 
+/* A coroutine's stack may end just above the caller. futex says so without a fault. */
+static __attribute__((noinline)) uint64_t readable_bytes(uint64_t sp)
+{
+	uint64_t boundary = (sp + MAX_COPY_BYTES - 1) & -(uint64_t)MAX_COPY_BYTES;
+	const struct __kernel_timespec no_time = { 0 };
+
+	if (mw_cpu_syscall(__NR_futex, boundary, FUTEX_WAIT_PRIVATE, UINT32_MAX / 3,
+			   (uintptr_t)&no_time) == -EFAULT)
+		return boundary - sp;
+	return MAX_COPY_BYTES;
+}
+
 /* Whatever they are, the arguments lie in the caller's frame. */
 MW_INLINE uint64_t stack_bytes_of(struct mw_thread *thread, const struct mw_named_call *call)
 {
@@ -88,7 +103,7 @@ MW_INLINE uint64_t stack_bytes_of(struct mw_thread *thread, const struct mw_name
 	uint64_t frame_bytes = mw_caller_frame_bytes(thread, &caller);
 
 	if (!frame_bytes)
-		return BLIND_COPY_BYTES;
+		return readable_bytes(caller.sp);
 	return frame_bytes < MAX_COPY_BYTES ? frame_bytes : MAX_COPY_BYTES;
 }
 

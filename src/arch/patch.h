@@ -64,7 +64,10 @@ struct mw_patch {
 	uint8_t displaced_bytes; /* From `offset` on; may take in a whole loop. */
 	bool has_call;           /* Not for a process that runs with a shadow stack. */
 	uint8_t step_count, step_bytes[MW_PATCH_MAX_STEPS];
-	/* From `offset` on. Compare it with the target's memory first; write it back to undo. */
+	/*
+	 * From `offset` on. Compare it with the target's memory first. Write it back to undo, after
+	 * moving any thread that is within the jump, past its landing pad, back to `offset`.
+	 */
 	uint8_t original[MW_PATCH_MAX_DISPLACED];
 };
 

@@ -95,16 +95,6 @@ bool mw_functions_stripped(const struct mw_functions *functions)
 	return functions->stripped;
 }
 
-size_t mw_functions_count(const struct mw_functions *functions)
-{
-	return functions->symbols.count;
-}
-
-const struct mw_function *mw_functions_get(const struct mw_functions *functions, size_t index)
-{
-	return &functions->symbols.items[index];
-}
-
 static size_t unversioned_bytes(const char *symbol)
 {
 	return strcspn(symbol, "@");

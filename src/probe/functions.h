@@ -17,13 +17,9 @@ MW_DEFINE_DROP(mw_functions)
 /* Whether only exported names are known. */
 bool mw_functions_stripped(const struct mw_functions *functions);
 
-/* Every symbol, aliases included, in no order. A pointer lives as long as functions. */
-size_t mw_functions_count(const struct mw_functions *functions);
-const struct mw_function *mw_functions_get(const struct mw_functions *functions, size_t index);
-
 /*
  * By mangled name, without a version; NULL if there is none. Global is preferred to local, and
- * the default version to others. Aliases have the same addr.
+ * the default version to others. Aliases have the same addr. It lives as long as functions.
  */
 const struct mw_function *mw_functions_find(struct mw_functions *functions, const char *symbol);
 

@@ -179,14 +179,15 @@ void mw_named_code(struct mw_named *named, struct mw_process *process, const str
 
 	const struct mw_named_module *module = module_of(named, code->module);
 	MW_FREED struct mw_hook *hooks = mw_alloc(module->plans.count, sizeof(*hooks));
-	uint64_t entry = mw_process_symbol(process, "mw_enter_named");
 	size_t count = 0;
 
 	hook_lookups(named, process, module, code);
 	for (size_t i = 0; i < module->plans.count; i++) {
 		if (!holds(code, module->plans.items[i].addr))
 			continue;
-		hooks[count].entry = entry;
+		/* Asking starts the agent, which a process that has no such function is spared. */
+		hooks[count].entry =
+			count ? hooks[0].entry : mw_process_symbol(process, "mw_enter_named");
 		make_hook(&module->plans.items[i], code->bias, &hooks[count++]);
 	}
 	if (count)

@@ -6,6 +6,7 @@
 #include "probe/functions.h"
 #include "probe/named_state.h"
 #include "probe/params.h"
+#include "util/text.h"
 
 #define WORD_BITS 64
 #define MAX_FUNCTIONS (1U << MW_NAMED_ID_BITS)
@@ -249,6 +250,10 @@ static const char *obstacle(const struct planner *planner, struct draft *draft)
 
 	if (verdict != MW_PATCH_OK)
 		return mw_patch_reason(verdict);
+	/* On aarch64 these take or keep values in x16 and x17, which a hook spends. */
+	if (mw_text_starts(draft->symbol->name, "_dl_runtime_") ||
+	    mw_text_starts(draft->symbol->name, "_dl_tlsdesc_"))
+		return "the dynamic linker enters it by a convention of its own";
 	if (planner->spec->kind == MW_SPEC_PROBE && strstr(draft->symbol->name, ".part."))
 		return "this copy of it is a part that the compiler split off, which not every call reaches";
 	if (planner->named->functions.count == MAX_FUNCTIONS)

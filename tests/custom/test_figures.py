@@ -101,6 +101,14 @@ def test_a_library_that_is_loaded_later_and_again():
     assert "1 function in plugin.so" in said(report, "matched")
 
 
+def test_a_probe_brings_the_agent_only_where_it_matches():
+    env = {**os.environ, "PLUGIN": str(custom("plugin.so"))}
+    report, _ = trace("--probe", "plugin_get", custom("pool.O2"), "plugin", env=env)
+    assert probes(report)["plugin_get"][0] == 4 and sites(report, "mapped", "[memwatch]")
+    report, _ = trace("--probe", "?plugin_get", custom("pool.O2"), "plain")
+    assert not sites(report, "mapped", "[memwatch]")
+
+
 @pytest.mark.parametrize("build", ["O0", "O2"])
 def test_bytes_by_type(build):
     report, done = trace("--alloc", "MarkSweepHeap::Allocate@size=num_bytes",

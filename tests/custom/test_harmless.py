@@ -28,7 +28,7 @@ def test_every_way_of_passing_and_leaving(build):
 
 def test_the_same_without_debug_information():
     report, done = trace(*BY_POSITION, custom("conventions.bare"))
-    assert report["totals"]["custom"]["total"] == facts(done.stdout)["total"] - sum(range(101))
+    assert report["totals"]["custom"]["total"] == facts(done.stdout)["total"] - 2 * sum(range(101))
 
 
 @pytest.mark.parametrize("build", ["O2", "O0", "guarded", "own_unwinder", "static"])

@@ -116,6 +116,18 @@ KEPT long keep_registers(long a, long b, long c, long d, long e, double f)
 	return (block >= store) + a + b * c + d * e + (long)(f * (double)a);
 }
 
+/* No table gives the size of a frame that is both realigned and variable. */
+KEPT void call_from_odd_frame(const struct big *big, long size)
+{
+	static void *volatile seen;
+	_Alignas(64) char aligned[64];
+
+	seen = aligned;
+	seen = __builtin_alloca((size_t)size);
+	REQUIRE(get_after_structs(*big, (struct mixed){ 0.5, 3 }, size));
+	seen = NULL;
+}
+
 static void *quit(void *unused)
 {
 	(void)unused;
@@ -145,6 +157,7 @@ static void one_round(long n)
 	REQUIRE(get_floats(1.5, 2.5F, n, 3.5L, 4.5) && errno == EDOM);
 	REQUIRE(get_stacked(1, 2, 3, 4, 5, 6, 7, 8, -9, (int)n));
 	REQUIRE(get_after_structs(big, (struct mixed){ 0.5, 3 }, n));
+	call_from_odd_frame(&big, n);
 	REQUIRE(get_variadic(n, 10, 0, 0.0, 1, 0.5, 2, 1.0, 3, 1.5, 4, 2.0, 5, 2.5, 6, 3.0, 7, 3.5,
 			     8, 4.0, 9, 4.5));
 	REQUIRE(get_span(n).size == n);
