@@ -1,4 +1,5 @@
 /* Turns the memory syscalls into events. */
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "trace/state.h"
@@ -122,7 +123,7 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_space *space = task->process->space;
 	struct mw_statm statm;
 
-	space->unsettled = false;
+	space->unsettled_bytes = 0;
 	if (task->call.sys == MW_SYS_EXECVE || task->call.sys == MW_SYS_EXECVEAT) {
 		remember_exec_path(task);
 		if (!space->users->next_user)
@@ -162,8 +163,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	if (quick && sys == MW_SYS_MADVISE) {
 		book_discard(tracer, task);
 	} else if (quick) {
-		book_unmap(tracer, task, call->arg[0], mw_page_ceiling(tracer, call->arg[1]));
-		space->unsettled = true;
+		space->unsettled_bytes = mw_page_ceiling(tracer, call->arg[1]);
+		book_unmap(tracer, task, call->arg[0], space->unsettled_bytes);
 	}
 	return call->sys != MW_SYS_NONE;
 }
@@ -296,10 +297,23 @@ static void book_success(struct mw_tracer *tracer, struct mw_task *task)
 		book_discard(tracer, task);
 }
 
-/* Such a call may have done part of its work before it failed. */
-static bool fails_halfway(const struct mw_call *call)
+/* It works upward from its first page, and checks its arguments before it starts on a mapping. */
+static bool protects_halfway(const struct mw_tracer *tracer, const struct mw_task *task)
 {
-	return call->sys == MW_SYS_MPROTECT ||
+	const struct mw_call *call = &task->call;
+	struct mw_region first;
+
+	return call->arg[1] > tracer->page_bytes &&
+	       find_region(tracer, task, call->arg[0], &first) && first.start <= call->arg[0] &&
+	       ((int32_t)call->result != -EINVAL || call->arg[1] > first.end - call->arg[0]);
+}
+
+/* Such a call may have done part of its work before it failed. */
+static bool fails_halfway(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+
+	return (call->sys == MW_SYS_MPROTECT && protects_halfway(tracer, task)) ||
 	       (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_FIXED) ||
 	       (call->sys == MW_SYS_MREMAP && call->arg[3] & MREMAP_FIXED);
 }
@@ -330,7 +344,7 @@ void mw_call_book(struct mw_tracer *tracer, struct mw_task *task)
 	}
 	if (!task->call.failed)
 		book_success(tracer, task);
-	else if (fails_halfway(&task->call) || task->call_booked)
+	else if (fails_halfway(tracer, task) || task->call_booked)
 		resync(tracer, task, true);
 	task->call.sys = MW_SYS_NONE;
 	if (!early)
@@ -352,4 +366,16 @@ void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task)
 		return;
 	resync(tracer, task, false);
 	task->call_booked = true;
+}
+
+/* A kill skips the stops that end a call or an exec, though their work may be done. */
+void mw_call_book_killed(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_space *space = task->process->space;
+
+	if (task->call_running && task->call_is_exec && space->task_count == 1)
+		task->stack = mw_tracer_label(tracer, MW_LABEL_IMAGE);
+	else if (space->in_turn != task)
+		return;
+	resync(tracer, task, false);
 }

@@ -237,7 +237,7 @@ void mw_mappings_verify(struct mw_tracer *tracer, struct mw_space *space, uint64
 	int64_t gap = gap_bytes(tracer, space, size_bytes);
 	struct mw_statm statm;
 
-	if (!gap || gap == space->size_gap_bytes || space->calls_running || space->unsettled)
+	if (!gap || gap == space->size_gap_bytes || space->calls_running || space->unsettled_bytes)
 		return;
 
 	const char *label = space->untraced_gap ? MW_LABEL_NOT_TRACED : MW_LABEL_UNEXPLAINED;

@@ -248,7 +248,10 @@ void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space)
 {
 	struct mw_statm statm;
 
-	space->unsettled = false;
+	/* A kill may have forestalled the last munmap, which stays booked. */
+	if (space->unsettled_bytes)
+		space->size_gap_bytes = (int64_t)space->unsettled_bytes;
+	space->unsettled_bytes = 0;
 	if (!mw_statm_read(tracer, space, &statm))
 		return;
 	mw_mappings_verify(tracer, space, statm.size_bytes);

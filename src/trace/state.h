@@ -29,7 +29,7 @@ struct mw_space {
 	unsigned calls_running; /* More than one only after a turn has been cut short. */
 	bool calls_block;
 	unsigned execs_running, releases_running;
-	bool unsettled; /* A munmap is booked, and may not have been carried out yet. */
+	uint64_t unsettled_bytes; /* Of a munmap that is booked, and may not be carried out yet. */
 
 	int64_t size_gap_bytes; /* VmSize less the ledger, as the last reading of maps left it. */
 	bool untraced_gap;      /* Calls may have gone unseen since maps was last read. */
@@ -244,6 +244,7 @@ void mw_turn_check(struct mw_tracer *tracer, struct mw_space *space, uint64_t no
 bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task);
 void mw_call_book(struct mw_tracer *tracer, struct mw_task *task);
 void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task);
+void mw_call_book_killed(struct mw_tracer *tracer, struct mw_task *task);
 
 /* mappings.c: makes the ledger agree with /proc/PID/maps. */
 struct mw_cause {

@@ -168,7 +168,7 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 	unsigned long status = 0;
 
 	if (space) {
-		mw_call_book_early(tracer, task);
+		mw_call_book_killed(tracer, task);
 		mw_turn_leave(tracer, task);
 		mw_task_announce(tracer, task);
 		if (ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status) == 0 && status == SIGKILL &&
