@@ -13,7 +13,8 @@ from harness import PATIENCE, held, load, proc_status, sites, wait_until, warnin
 
 # `make soak` runs everything, `make check` the short part.
 WHOLE = bool(os.environ.get("MW_SOAK"))
-TRACED = {"default": [], "heap": ["--heap"]}
+# With every stack of the heap, the JSON of some of these programs would take gigabytes.
+TRACED = {"default": [], "heap": ["--heap", "--by", "module"]}
 MODES = ["alone", *TRACED]
 LONG_PATIENCE = 8 * PATIENCE
 # None of these may be said of a sound program.
@@ -62,7 +63,7 @@ def agrees(kernel, ours):
 class Job:
     """A command in a session and a new folder of its own, within one that holds memwatch."""
 
-    def __init__(self, public, mode, command, user=None, environment=None, options=()):
+    def __init__(self, public, mode, command, user=None, environment=None):
         self.mode = mode
         self.folder = Path(tempfile.mkdtemp(prefix=mode, dir=public))
         self.folder.chmod(0o777)
@@ -71,7 +72,7 @@ class Job:
         # memwatch stops when its first process does, so that one is a shell which audits leave be.
         argv = ["sh", "-c", '"$@"; exit $?', "sh", *command]
         if mode != "alone":
-            argv = [public / "memwatch", *TRACED[mode], *options, "-o", self.path, "--", *argv]
+            argv = [public / "memwatch", *TRACED[mode], "-o", self.path, "--", *argv]
         with open(self.folder / "stdout", "wb") as out, open(self.folder / "stderr", "wb") as err:
             self.process = subprocess.Popen(
                 [str(arg) for arg in argv], stdin=subprocess.DEVNULL, stdout=out, stderr=err,

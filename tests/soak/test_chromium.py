@@ -22,8 +22,7 @@ def test_same_page(user, public):
         alone = job.succeed()
     assert re.search(r"the sum is \d+", alone)
     for mode in TRACED:
-        # With whole stacks, each snapshot of the heap would be well over 100 MB.
-        with Job(public, mode, command, user, options=["--by", "module"]) as job:
+        with Job(public, mode, command, user) as job:
             assert job.succeed(audited=True) == alone, mode
         job.report()
         assert job.compared

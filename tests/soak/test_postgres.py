@@ -46,7 +46,8 @@ def serve_and_load(public, mode, tools):
         server.succeed()
     assert "terminated by signal" not in server.text("stderr")
     if mode != "alone":
-        assert held(server.report(), "mapped", "PGSharedMemoryCreate") > SHARED_BUFFERS
+        report = server.report()
+        assert mode == "heap" or held(report, "mapped", "PGSharedMemoryCreate") > SHARED_BUFFERS
         assert server.compared > CLIENTS
     return data.stdout
 

@@ -59,11 +59,11 @@ def outcome(job):
 
 
 def end_early(job):
-    """stress-ng takes SIGALRM as the end of its time, and passes it on."""
+    """stress-ng takes SIGINT as the end of its time."""
     for pid in job.descendants():
         with contextlib.suppress(*GONE):
             if proc_status(pid)["Name"] == "stress-ng":
-                os.kill(pid, signal.SIGALRM)
+                os.kill(pid, signal.SIGINT)
 
 
 @pytest.mark.parametrize("stressor", chosen(SHORT, MEMORY + FORK + SIGNAL))
