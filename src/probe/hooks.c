@@ -41,6 +41,7 @@ struct jump {
 struct batch {
 	struct mw_process *process;
 	size_t hooks_left;
+	bool has_shadow_stack;
 	bool out_of_reach; /* A new island would not help. */
 	MW_VEC(struct jump) jumps;
 	struct mw_map planned; /* By address: the index of its last jump. */
@@ -168,6 +169,13 @@ static void note_jump(struct batch *batch, struct mw_hook *hook, const struct mw
 	MW_VEC_PUSH(&batch->jumps, jump);
 }
 
+static bool has_shadow_stack(pid_t tid)
+{
+	MW_FREED char *status = mw_proc_read(tid, "status", NULL);
+
+	return status && strstr(status, "x86_Thread_features:\tshstk");
+}
+
 /* NULL, or why it cannot be done. */
 static const char *prepare(struct batch *batch, struct mw_hook *hook)
 {
@@ -175,6 +183,8 @@ static const char *prepare(struct batch *batch, struct mw_hook *hook)
 	struct entry entry = { 0 };
 	struct draft draft;
 
+	if (hook->patch.has_call && batch->has_shadow_stack)
+		return "it begins with a call, which cannot be moved under a shadow stack";
 	if (!read_entry(batch, hook, &entry))
 		return "its code cannot be read";
 	if (memcmp(entry.bytes, hook->patch.original, hook->patch.displaced_bytes) != 0) {
@@ -291,6 +301,7 @@ void mw_hooks_install(struct mw_process *process, struct mw_hook *hooks, size_t 
 	struct batch batch = { .process = process, .lowest_move = UINT64_MAX };
 	const char *failure = count ? obstacle(process, hooks[0].addr) : NULL;
 
+	batch.has_shadow_stack = count && has_shadow_stack(process->target->tid);
 	for (size_t i = 0; i < count; i++) {
 		batch.hooks_left = count - i;
 		hooks[i].failure = failure ? failure : prepare(&batch, &hooks[i]);

@@ -35,6 +35,7 @@ struct mw_ring {
 	struct mw_ring_reader *reader;
 	struct mw_drained state;
 	struct mw_event event; /* Reused: only the fields that heap events have are ever set. */
+	struct mw_event blank; /* Copying it is faster than zeroing one. */
 	struct mw_map stacks;  /* By hash. */
 	struct mw_map callers; /* By return address: flags and stack. */
 	struct caller recent[1 << CALLER_BITS];
@@ -233,9 +234,7 @@ static uint32_t take_ask(struct mw_ring *ring, struct lane *lane, uint64_t pc, u
 
 static uint32_t take_named(struct mw_ring *ring, const struct lane *lane, uint64_t pc, uint64_t tag)
 {
-	struct mw_event event = { .pid = ring->event.pid,
-				  .tid = lane->tid,
-				  .time_ns = ring->event.time_ns };
+	struct mw_event event = ring->blank;
 	uint64_t count = tag >> MW_TAG_HIGH_SHIFT;
 	uint64_t words[MW_MAX_WORDS];
 
@@ -243,6 +242,7 @@ static uint32_t take_named(struct mw_ring *ring, const struct lane *lane, uint64
 		return 0;
 	for (uint32_t i = 0; i < count; i++)
 		words[i] = word(lane, MW_RECORD_WORDS + i);
+	event.tid = lane->tid;
 	event.stack = slot_of(tag) == MW_SLOT_CALLER ? find_caller(ring, pc)->stack
 						     : lane->slots[slot_of(tag)];
 	ring->reader->named(ring->reader, &event, words, (uint32_t)count);
@@ -259,8 +259,6 @@ static __attribute__((noinline)) uint32_t take_rare(struct mw_ring *ring, struct
 		return take_stack(ring, lane, value, tag);
 	case MW_RECORD_ASK:
 		return take_ask(ring, lane, value, tag);
-	case MW_RECORD_NAMED:
-		return take_named(ring, lane, value, tag);
 	default:
 		return 0;
 	}
@@ -302,6 +300,8 @@ static bool take_run(struct mw_ring *ring, struct lane *lane)
 			len = take_alloc(ring, lane, value, tag);
 		else if (kind_of(tag) == MW_RECORD_FREE)
 			len = take_free(ring, value, tag);
+		else if (kind_of(tag) == MW_RECORD_NAMED)
+			len = take_named(ring, lane, value, tag);
 		else if (kind_of(tag) == MW_RECORD_TURN)
 			return take_turn(ring, lane, value, tag);
 		else
@@ -391,8 +391,8 @@ struct mw_drained mw_ring_drain(struct mw_ring *ring, int32_t pid)
 
 	uint64_t last_turn = __atomic_fetch_add(&ring->shared->turn, 1, __ATOMIC_SEQ_CST);
 
-	ring->event.pid = pid;
-	ring->event.time_ns = ring->reader->heap->feed->now_ns;
+	ring->event.pid = ring->blank.pid = pid;
+	ring->event.time_ns = ring->blank.time_ns = ring->reader->heap->feed->now_ns;
 	MW_STORE(ring->shared->draining, true, RELAXED);
 	merge(ring, pending, find_pending(ring, pending), last_turn);
 	MW_STORE(ring->shared->draining, false, RELAXED);

@@ -38,7 +38,7 @@ def compiler(folder):
     assert run(need("g++"), "-E", "a.cpp", "-o", "a.ii", cwd=folder).returncode == 0
     proper = run(need("g++"), "-print-prog-name=cc1plus").stdout.strip()
     # heaptrack does not follow children, so both watch the compiler proper.
-    return [proper, "-quiet", "-fpreprocessed", "-O1", "a.ii", "-o", "a.s"]
+    return [proper, "-quiet", "-fpreprocessed", "-O1", "a.ii", "-o", os.devnull]
 
 
 COMMANDS = {
