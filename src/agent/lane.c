@@ -2,6 +2,7 @@
 #include "agent/lane.h"
 
 #include <linux/futex.h>
+#include <linux/signal.h>
 #include <linux/time_types.h>
 
 #define NAP_NS 10000000 /* Between looks at whether the tracer lives. */
@@ -72,12 +73,20 @@ static struct mw_lane *adopt(struct mw_shared *shared, struct mw_thread *thread,
 	return NULL;
 }
 
+static bool is_on_signal_stack(void)
+{
+	stack_t now = { 0 };
+
+	mw_cpu_syscall(__NR_sigaltstack, 0, (uintptr_t)&now, 0, 0);
+	return now.ss_flags & SS_ONSTACK;
+}
+
 /* A signal handler has jumped out of the call that used it, if we stand no deeper than that. */
 static bool is_abandoned(const struct mw_lane *lane, uint64_t sp)
 {
 	uint64_t busy = MW_LOAD(lane->busy, RELAXED);
 
-	return busy == sp || (busy < sp && sp < lane->trail.stack_high);
+	return busy == sp || (busy < sp && sp < lane->trail.stack_high && !is_on_signal_stack());
 }
 
 static struct mw_lane *borrow_spare(struct mw_shared *shared, uint64_t sp)

@@ -110,6 +110,7 @@ static void listen_if_started(struct probe *probe, struct watch *watch)
 	if (watch->listener || !watch->process.shared)
 		return;
 	watch->listener = mw_listener_new(&watch->process, probe->allocators, probe->named);
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): its items are pointers. */
 	MW_VEC_PUSH(&probe->listening, watch);
 	measure_named(probe, watch, 0);
 	if (watch->heap == HEAP_LOST)
