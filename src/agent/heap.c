@@ -1,17 +1,17 @@
 /*
- * The entries for malloc and its family. Each takes the function's first four arguments, then what
+ * The entries for malloc and its family. Each takes the function's first three arguments, then what
  * MW_HOOK_ARGUMENTS adds.
  */
 #include "agent/lane.h"
 
-#define ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2, uint64_t a3
+#define ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2
 #define ENTRY(name)                                                                                \
-	__attribute__((noinline)) uint64_t name(ARGUMENTS, const struct mw_site *site,             \
-						uint64_t fp);                                      \
-	uint64_t name(ARGUMENTS, const struct mw_site *site, uint64_t fp)
+	__attribute__((noinline)) uint64_t name(ARGUMENTS, uint64_t sp,                            \
+						const struct mw_site *site, uint64_t fp);          \
+	uint64_t name(ARGUMENTS, uint64_t sp, const struct mw_site *site, uint64_t fp)
 #define CALLER()                                                                                   \
-	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)),       \
-			     (uintptr_t)__builtin_dwarf_cfa(), fp })
+	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)), sp,   \
+			     fp })
 
 #define NESTING_BYTES (64 << 10) /* No allocator uses more stack between two of its entries. */
 #define SIZE_BITS (64 - MW_TAG_HIGH_SHIFT)
@@ -20,7 +20,7 @@
 
 MW_INLINE uint64_t call(uint64_t function, ARGUMENTS)
 {
-	return ((uint64_t(*)(ARGUMENTS))function)(a0, a1, a2, a3);
+	return ((uint64_t(*)(ARGUMENTS))function)(a0, a1, a2);
 }
 
 /*
@@ -41,7 +41,7 @@ MW_INLINE uint64_t call_guarded(struct mw_thread *thread, uint64_t function, ARG
 	uint64_t result = 0;
 
 	thread->guard = (uintptr_t)&mark;
-	result = call(function, a0, a1, a2, a3);
+	result = call(function, a0, a1, a2);
 	thread->guard = 0;
 	return result;
 }
@@ -68,17 +68,15 @@ MW_INLINE const struct mw_heap_hook *hook_of(const struct mw_site *site)
 
 MW_INLINE uint64_t argument(uint8_t index, ARGUMENTS)
 {
-	const uint64_t all[] = { a0, a1, a2, a3 };
-
-	return all[index & 3];
+	return index == 0 ? a0 : index == 1 ? a1 : a2;
 }
 
 MW_INLINE uint64_t size_of(const struct mw_heap_hook *hook, ARGUMENTS)
 {
-	uint64_t size = argument(hook->size, a0, a1, a2, a3);
+	uint64_t size = argument(hook->size, a0, a1, a2);
 
 	if (hook->factor != MW_NO_ARGUMENT &&
-	    __builtin_mul_overflow(size, argument(hook->factor, a0, a1, a2, a3), &size))
+	    __builtin_mul_overflow(size, argument(hook->factor, a0, a1, a2), &size))
 		return UINT64_MAX;
 	return size;
 }
@@ -128,12 +126,12 @@ MW_INLINE void note_result(struct mw_thread *thread, struct mw_caller caller,
 /* Takes the size first and returns the block. */
 ENTRY(mw_enter_malloc)
 {
-	struct mw_thread *thread = watcher(CALLER().sp);
+	struct mw_thread *thread = watcher(sp);
 	uint64_t addr = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2, a3);
-	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
+		return call(site->original, a0, a1, a2);
+	addr = call_guarded(thread, site->original, a0, a1, a2);
 	note_result(thread, CALLER(), site, addr, a0);
 	return addr;
 }
@@ -144,32 +142,32 @@ ENTRY(mw_enter_sampled_malloc)
 	struct mw_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
 
 	if (MW_LIKELY(thread && !thread->guard && mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
-		return call(site->original, a0, a1, a2, a3);
-	return mw_enter_malloc(a0, a1, a2, a3, site, fp);
+		return call(site->original, a0, a1, a2);
+	return mw_enter_malloc(a0, a1, a2, sp, site, fp);
 }
 
 /* Returns the block. */
 ENTRY(mw_enter_alloc)
 {
-	struct mw_thread *thread = watcher(CALLER().sp);
-	uint64_t size = size_of(hook_of(site), a0, a1, a2, a3);
+	struct mw_thread *thread = watcher(sp);
+	uint64_t size = size_of(hook_of(site), a0, a1, a2);
 	uint64_t addr = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2, a3);
-	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
+		return call(site->original, a0, a1, a2);
+	addr = call_guarded(thread, site->original, a0, a1, a2);
 	note_result(thread, CALLER(), site, addr, size);
 	return addr;
 }
 
 ENTRY(mw_enter_posix_memalign)
 {
-	struct mw_thread *thread = watcher(CALLER().sp);
+	struct mw_thread *thread = watcher(sp);
 	uint64_t error = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2, a3);
-	error = call_guarded(thread, site->original, a0, a1, a2, a3);
+		return call(site->original, a0, a1, a2);
+	error = call_guarded(thread, site->original, a0, a1, a2);
 	note_result(thread, CALLER(), site, (int)error ? 0 : word_at(a0), a2);
 	return error;
 }
@@ -177,14 +175,14 @@ ENTRY(mw_enter_posix_memalign)
 /* Returns a copy of a string, which it did not get from malloc's entry. */
 ENTRY(mw_enter_strdup)
 {
-	struct mw_thread *thread = watcher(CALLER().sp);
+	struct mw_thread *thread = watcher(sp);
 	const volatile char *copy = NULL;
 	uint64_t len = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2, a3);
+		return call(site->original, a0, a1, a2);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	copy = (const char *)call_guarded(thread, site->original, a0, a1, a2, a3);
+	copy = (const char *)call_guarded(thread, site->original, a0, a1, a2);
 	while (copy && copy[len])
 		len++;
 	note_result(thread, CALLER(), site, (uintptr_t)copy, len + 1);
@@ -195,16 +193,16 @@ ENTRY(mw_enter_realloc)
 {
 	const struct mw_heap_hook *hook = hook_of(site);
 	struct mw_caller caller = CALLER();
-	struct mw_thread *thread = watcher(caller.sp);
-	uint64_t old = argument(hook->pointer, a0, a1, a2, a3);
-	uint64_t size = size_of(hook, a0, a1, a2, a3);
+	struct mw_thread *thread = watcher(sp);
+	uint64_t old = argument(hook->pointer, a0, a1, a2);
+	uint64_t size = size_of(hook, a0, a1, a2);
 	uint64_t addr = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2, a3);
+		return call(site->original, a0, a1, a2);
 	if (old && mw_sample_may_hold(old))
 		log_free(thread, caller.pc, caller.sp, size ? hook->op : MW_OP_REALLOC_AWAY, old);
-	addr = call_guarded(thread, site->original, a0, a1, a2, a3);
+	addr = call_guarded(thread, site->original, a0, a1, a2);
 	if (!addr && size)
 		log_alloc(&caller, hook->op, old, size, true);
 	else
@@ -217,22 +215,22 @@ ENTRY(mw_enter_free)
 {
 	struct mw_thread *thread = NULL;
 
-	if (!a0 || !(thread = watcher(CALLER().sp)))
-		return call(site->original, a0, a1, a2, a3);
-	log_free(thread, CALLER().pc, CALLER().sp, hook_of(site)->op, a0);
-	return call_guarded(thread, site->original, a0, a1, a2, a3);
+	if (!a0 || !(thread = watcher(sp)))
+		return call(site->original, a0, a1, a2);
+	log_free(thread, CALLER().pc, sp, hook_of(site)->op, a0);
+	return call_guarded(thread, site->original, a0, a1, a2);
 }
 
 /* Going unguarded, an inner call is asked the same question and gives the same answer. */
 ENTRY(mw_enter_sampled_free)
 {
 	if (MW_LIKELY(!mw_sample_may_hold(a0)))
-		return call(site->original, a0, a1, a2, a3);
-	return mw_enter_free(a0, a1, a2, a3, site, fp);
+		return call(site->original, a0, a1, a2);
+	return mw_enter_free(a0, a1, a2, sp, site, fp);
 }
 
 /*
- * For mw_enter_new, which passes the caller's own pc and sp, and jumps to the original if this
+ * For mw_enter_new, which passes the caller's own pc, and jumps to the original if this
  * returns 0: an exception must not meet a frame of the agent's.
  */
 uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
@@ -247,9 +245,9 @@ uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
 	if (!thread)
 		return 0;
 	if (hook->alignment == MW_NO_ARGUMENT)
-		addr = call_guarded(thread, hook->substitute, size, 0, 0, 0);
+		addr = call_guarded(thread, hook->substitute, size, 0, 0);
 	else
-		addr = call_guarded(thread, hook->substitute, alignment, size, 0, 0);
+		addr = call_guarded(thread, hook->substitute, alignment, size, 0);
 	note_result(thread, (struct mw_caller){ pc, sp, fp }, site, addr, size);
 	return addr;
 }

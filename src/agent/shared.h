@@ -252,7 +252,7 @@ static inline void mw_mark_add(uint8_t *marks, uint64_t addr, int change)
 	uint8_t *mark = &marks[mw_mark_index(addr)];
 	uint8_t count = MW_LOAD(*mark, RELAXED);
 
-	for (int tries = 0; tries < UINT8_MAX && count != MW_MARK_STUCK; tries++)
+	for (unsigned tries = 0; tries < UINT8_MAX && count != MW_MARK_STUCK; tries++)
 		if (__atomic_compare_exchange_n(mark, &count, (uint8_t)(count + change), false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			return;

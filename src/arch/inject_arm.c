@@ -29,6 +29,7 @@ enum {
 #define BR(reg) (0xd61f0000U | (reg) << 5)
 #define RET(reg) (0xd65f0000U | (reg) << 5)
 #define MOV(to, from) (0xaa0003e0U | (from) << 16 | (to))
+#define MOV_SP(to) (0x910003e0U | (to))
 #define MOVZ(to, value) (0xd2800000U | (uint32_t)(value) << 5 | (to))
 #define ADR 0x10000000U
 #define LDR 0x58000000U
@@ -117,8 +118,10 @@ static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool pr
 	struct writer out = { bytes, 0, addr };
 
 	put_relative(&out, ADR, preserving ? IP1 : 4, site);
-	if (!preserving)
+	if (!preserving) {
+		put(&out, MOV_SP(3));
 		put(&out, MOV(5, FP));
+	}
 	if (!put_near_branch(&out, entry)) {
 		put_relative(&out, LDR, IP0, site + sizeof(uint64_t));
 		put(&out, BR(IP0));

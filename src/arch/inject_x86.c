@@ -120,7 +120,8 @@ static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool pr
 		PUT(&out, 0xff, 0x35); /* push ... */
 		put_relative(&out, site - sizeof(uint64_t));
 	} else {
-		PUT(&out, 0x49, 0x89, 0xe9, 0x4c, 0x8d, 0x05); /* mov %rbp,%r9; lea ...,%r8 */
+		PUT(&out, 0x48, 0x8d, 0x4c, 0x24, sizeof(uint64_t)); /* lea 8(%rsp),%rcx */
+		PUT(&out, 0x49, 0x89, 0xe9, 0x4c, 0x8d, 0x05);       /* mov %rbp,%r9; lea ...,%r8 */
 		put_relative(&out, site);
 	}
 	if (entry - addr + DIRECT_REACH < 2 * DIRECT_REACH) {

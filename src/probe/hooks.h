@@ -11,7 +11,7 @@ struct mw_process;
 
 /* How an entry is told of its struct mw_site. The stack is as the function's caller left it. */
 enum mw_hook_style {
-	/* For the C convention: the site is argument 5, and the caller's frame pointer 6. */
+	/* For C functions of up to three arguments: the caller's sp, the site and its fp follow. */
 	MW_HOOK_ARGUMENTS,
 	/* For any convention. x86_64: the site is pushed. aarch64: it is in x17; x16 is spent. */
 	MW_HOOK_PRESERVING,

@@ -12,7 +12,6 @@ mw_enter_new:
 	stp x0, x1, [sp, #16]
 	stp x2, x4, [sp, #32]
 	mov x2, x30
-	add x3, sp, #48
 	bl mw_try_new
 	ldp x9, x1, [sp, #16]
 	ldp x2, x4, [sp, #32]

@@ -11,7 +11,6 @@ mw_enter_new:
 	mov %rdx, 16(%rsp)
 	mov %r8, 24(%rsp)
 	mov 40(%rsp), %rdx
-	lea 48(%rsp), %rcx
 	call mw_try_new
 	mov (%rsp), %rdi
 	mov 8(%rsp), %rsi
