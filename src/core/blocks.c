@@ -318,11 +318,6 @@ static void follow_process(struct mw_blocks *blocks, const struct mw_event *even
 	}
 }
 
-static bool has_blocks(uint8_t metric)
-{
-	return metric == MW_HEAP || metric == MW_CUSTOM;
-}
-
 static __attribute__((noinline)) void take_other(struct mw_blocks *blocks,
 						 const struct mw_event *event)
 {
@@ -330,7 +325,7 @@ static __attribute__((noinline)) void take_other(struct mw_blocks *blocks,
 
 	if (kind == MW_EV_WARNING && mw_faults_supersede(&blocks->faults, event))
 		return;
-	if (kind == MW_EV_MEASURE && has_blocks(event->metric))
+	if (kind == MW_EV_MEASURE && mw_metric_has_blocks(event->metric))
 		take_measure(blocks, event);
 	if (kind == MW_EV_PROCESS || kind == MW_EV_EXEC || kind == MW_EV_EXIT ||
 	    (kind == MW_EV_THREAD && (event->flags & MW_F_GONE))) {
@@ -344,7 +339,7 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 {
 	struct mw_blocks *blocks = (struct mw_blocks *)sink;
 
-	if (!mw_event_is_of_block(event) || !has_blocks(event->metric)) {
+	if (!mw_event_is_of_block(event) || !mw_metric_has_blocks(event->metric)) {
 		take_other(blocks, event);
 		return;
 	}

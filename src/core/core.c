@@ -300,7 +300,7 @@ static __attribute__((noinline)) void take_any(struct mw_core *core, const struc
 
 static bool moves_a_block(const struct mw_event *event)
 {
-	return (event->metric == MW_HEAP || event->metric == MW_CUSTOM) &&
+	return mw_metric_has_blocks(event->metric) &&
 	       (event->kind == MW_EV_RELEASE ||
 		(event->kind == MW_EV_ALLOC && !(event->flags & MW_F_FAILED)));
 }

@@ -2,6 +2,8 @@
 #ifndef MW_CORE_METRIC_H
 #define MW_CORE_METRIC_H
 
+#include <stdbool.h>
+
 enum mw_metric {
 	MW_MAPPED,
 	MW_WRITABLE,
@@ -13,6 +15,12 @@ enum mw_metric {
 	MW_CUSTOM,
 	MW_METRIC_COUNT
 };
+
+/* Whether it counts an allocator's blocks rather than pages. */
+static inline bool mw_metric_has_blocks(enum mw_metric metric)
+{
+	return metric == MW_HEAP || metric == MW_CUSTOM;
+}
 
 enum mw_moment {
 	MW_AT_PEAK,

@@ -167,7 +167,7 @@ static char *advice_of(const struct mw_report *report, const struct mw_view *vie
 {
 	MW_SCOPED(mw_rows) rows = all_rows(report, view);
 	struct makeup makeup = makeup_of(rows);
-	bool blocks = view->metric == MW_HEAP || view->metric == MW_CUSTOM;
+	bool blocks = mw_metric_has_blocks(view->metric);
 	char *advice =
 		blocks ? advice_on_blocks(report, view) : advice_on_mappings(report, &makeup);
 

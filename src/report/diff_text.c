@@ -26,7 +26,7 @@ static bool is_listed(const struct mw_comparison *comparison, enum mw_metric met
 {
 	if (metric == comparison->metric && at == comparison->at)
 		return true;
-	if (metric == MW_HEAP || metric == MW_CUSTOM)
+	if (mw_metric_has_blocks(metric))
 		return true;
 	return at == MW_AT_PEAK && metric != MW_WRITABLE && metric != MW_BRK;
 }

@@ -260,8 +260,7 @@ struct mw_error *mw_write_histogram(const struct mw_report *report)
 
 	if (error)
 		return error;
-	write_calls(report,
-		    view.metric == MW_HEAP || view.metric == MW_CUSTOM ? view.metric : MW_MAPPED);
+	write_calls(report, mw_metric_has_blocks(view.metric) ? view.metric : MW_MAPPED);
 	mw_write_probes(report, true);
 	mw_write_warnings(report, false);
 	return NULL;

@@ -27,11 +27,6 @@ static json_t *exit_json(const struct mw_exit *exit)
 	return object;
 }
 
-static bool counts_calls(enum mw_metric metric)
-{
-	return metric == MW_HEAP || metric == MW_CUSTOM;
-}
-
 /* Empty if the metric was not measured. */
 static json_t *moments_json(const struct mw_total *total, const int64_t *bytes)
 {
@@ -57,7 +52,7 @@ static void add_tree_figures(json_t *object, const struct mw_snapshot *snapshot,
 		mw_json_set(object, "counts_shared_repeatedly", json_boolean(mw_is_tree(snapshot)));
 	if (snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
 		mw_json_set(object, "start", json_integer(snapshot->start_bytes[metric]));
-	if (counts_calls(metric) && total->has[MW_AT_END])
+	if (mw_metric_has_blocks(metric) && total->has[MW_AT_END])
 		mw_json_set(object, "temporary", mw_json_count(total->temporary_count));
 }
 
@@ -90,7 +85,7 @@ static json_t *totals_json(const struct mw_snapshot *snapshot, const struct mw_p
 		if (total->has[MW_AT_PEAK] && (metric == MW_MAPPED || metric == MW_WRITABLE))
 			mw_json_set(object, "peak_without_brk",
 				    json_integer(peak_without_brk(snapshot, process, metric)));
-		if (counts_calls(metric))
+		if (mw_metric_has_blocks(metric))
 			mw_json_set(object, "count", mw_json_count(total->count));
 		mw_json_set(totals, mw_metric_names[metric], object);
 	}
@@ -157,7 +152,7 @@ static json_t *site_json(const struct mw_report *report, const struct mw_rows *r
 	mw_json_set(object, "count", mw_json_count(sum->count_at[MW_AT_TOTAL]));
 	mw_json_set(object, "min_size", mw_json_count(sum->min_size_bytes));
 	mw_json_set(object, "max_size", mw_json_count(sum->max_size_bytes));
-	if (counts_calls(sum->metric) && total->has[MW_AT_END]) {
+	if (mw_metric_has_blocks(sum->metric) && total->has[MW_AT_END]) {
 		mw_json_set(object, "peak_count", mw_json_count(sum->count_at[MW_AT_PEAK]));
 		mw_json_set(object, "end_count", mw_json_count(sum->count_at[MW_AT_END]));
 		mw_json_set(object, "temporary", mw_json_count(sum->temporary_count));

@@ -122,7 +122,7 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 {
 	const struct mw_site *sum = &row->sum;
 	const struct mw_total *total = &report->snapshot->totals[sum->metric];
-	bool blocks = sum->metric == MW_HEAP || sum->metric == MW_CUSTOM;
+	bool blocks = mw_metric_has_blocks(sum->metric);
 	bool counted = sum->count_at[MW_AT_TOTAL] > 0;
 	MW_FREED char *key = mw_row_key_text(rows, row);
 	FILE *out = report->page.out;

@@ -1,5 +1,6 @@
 libmemwatch_a_SOURCES += \
 	src/report/advice.c \
+	src/report/brief.c \
 	src/report/budget.c src/report/budget.h \
 	src/report/compare.h \
 	src/report/condense.c \

@@ -20,11 +20,6 @@ static bool is_count(const struct mw_view *view)
 	return view->rank == MW_RANK_COUNT || view->rank == MW_RANK_TEMPORARY;
 }
 
-static bool has_blocks(enum mw_metric metric)
-{
-	return metric == MW_HEAP || metric == MW_CUSTOM;
-}
-
 /* What shares are shares of. */
 static int64_t whole_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
 {
@@ -63,7 +58,7 @@ static struct mw_shown aside_of(const struct mw_view *view, const struct mw_row 
 {
 	struct mw_shown shown = { 0 };
 
-	if (has_blocks(view->metric) && !is_count(view))
+	if (mw_metric_has_blocks(view->metric) && !is_count(view))
 		snprintf(shown.text, sizeof(shown.text), "%.28sx",
 			 mw_show_count(row->sum.count_at[view->at]).text);
 	return shown;
@@ -133,7 +128,8 @@ static const char *grouping_words(const struct mw_view *view)
 		return words[view->by];
 	if (view->metric == MW_TOUCHED)
 		return "the code that touched it";
-	return has_blocks(view->metric) ? "the code that allocated it" : "the code that mapped it";
+	return mw_metric_has_blocks(view->metric) ? "the code that allocated it"
+						  : "the code that mapped it";
 }
 
 static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
@@ -159,7 +155,7 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 					 ? "RSS"
 					 : mw_metric_names[view->metric],
 				 grouping_words(view));
-	if (view->at == MW_AT_END && has_blocks(view->metric) && mw_has_exited(snapshot))
+	if (view->at == MW_AT_END && mw_metric_has_blocks(view->metric) && mw_has_exited(snapshot))
 		moment = "never freed";
 	return mw_format("%s %s (%s%s), by %s",
 			 view->metric == MW_RSS && mw_is_tree(snapshot) ? "Sum of RSS"
@@ -182,8 +178,8 @@ static void write_section(const struct mw_report *report, struct mw_view view, s
 		view.least = chosen ? 0 : MW_MAX(whole / SMALL_DIVISOR, 1);
 	}
 
-	unsigned room =
-		report->page.columns - (has_blocks(view.metric) ? BLOCK_ROW_COLUMNS : ROW_COLUMNS);
+	unsigned room = report->page.columns -
+			(mw_metric_has_blocks(view.metric) ? BLOCK_ROW_COLUMNS : ROW_COLUMNS);
 	MW_SCOPED(mw_rows) rows =
 		mw_rows_new_condensed(report->frames, report->snapshot, &view, room);
 	MW_FREED char *heading = heading_of(report->snapshot, &view);
@@ -248,14 +244,15 @@ static void write_sections(const struct mw_report *report, const struct mw_view 
 	const struct mw_snapshot *snapshot = report->snapshot;
 	bool plain = !report->options->has_at && view->by == MW_BY_DEFAULT;
 	bool growth = view->rank == MW_RANK_GROWTH;
-	bool shared = mw_is_tree(snapshot) || (plain && (growth || has_blocks(view->metric)));
+	bool shared =
+		mw_is_tree(snapshot) || (plain && (growth || mw_metric_has_blocks(view->metric)));
 
-	if (plain && has_blocks(view->metric) && !has_stacks(report, view->metric))
+	if (plain && mw_metric_has_blocks(view->metric) && !has_stacks(report, view->metric))
 		return;
 	write_section(report, *view, shared ? SHARED_MAIN_ROWS : MAIN_ROWS, false);
-	if (plain && has_blocks(view->metric))
+	if (plain && mw_metric_has_blocks(view->metric))
 		write_block_sections(report, *view);
-	if (plain && growth && !has_blocks(view->metric) &&
+	if (plain && growth && !mw_metric_has_blocks(view->metric) &&
 	    snapshot->totals[MW_RSS].has[MW_AT_END]) {
 		struct mw_view held = mw_view_of(snapshot, report->options, MW_RSS);
 

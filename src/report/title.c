@@ -28,7 +28,7 @@ static const struct mw_process *process_of(const struct mw_rows *rows, const str
 
 static bool has_size(const struct mw_row *row)
 {
-	return row->sum.size_bytes || row->sum.metric == MW_HEAP || row->sum.metric == MW_CUSTOM;
+	return row->sum.size_bytes || mw_metric_has_blocks(row->sum.metric);
 }
 
 static char *task_key(const struct mw_rows *rows, const struct mw_row *row)
@@ -269,7 +269,7 @@ static const char *remark_on(const struct mw_rows *rows, const struct mw_row *ro
 	enum mw_via via = mw_frames_user_part(rows->frames, row->sum.stack).via;
 	enum mw_metric metric = rows->view.metric;
 
-	if (metric == MW_HEAP || metric == MW_CUSTOM || metric == MW_TOUCHED)
+	if (mw_metric_has_blocks(metric) || metric == MW_TOUCHED)
 		return NULL;
 	if (via == MW_VIA_MALLOC)
 		return "malloc";

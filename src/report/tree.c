@@ -1,5 +1,4 @@
-/* Views of processes: the summary's table, the outliers of a merge, and the format `brief`. */
-#include <inttypes.h>
+/* The summary's views of processes: the table of a tree, and the outliers of a merge. */
 #include <string.h>
 
 #include "report/summary.h"
@@ -199,45 +198,4 @@ void mw_summary_processes(const struct mw_report *report, const struct mw_view *
 		write_table(report, table_metrics[column]);
 	if (snapshot->part_count > 1)
 		write_outliers(report, view->metric);
-}
-
-static void write_brief_cell(FILE *out, const char *name, bool measured, int64_t bytes)
-{
-	if (measured)
-		fprintf(out, "  %s %11" PRId64 " (%8s)", name, bytes, mw_show_size(bytes).text);
-	else
-		fprintf(out, "  %s %11s %10s", name, "-", "");
-}
-
-struct mw_error *mw_write_brief(const struct mw_report *report)
-{
-	const struct mw_snapshot *snapshot = report->snapshot;
-	bool writable = report->options->has_metric && report->options->metric == MW_WRITABLE;
-	enum mw_metric metric = writable ? MW_WRITABLE : MW_MAPPED;
-	struct mw_error *error = mw_view_check(snapshot, metric, MW_AT_PEAK);
-	FILE *out = report->page.out;
-
-	for (size_t i = 0; !error && i < snapshot->process_count; i++) {
-		const struct mw_process *process = &snapshot->processes[i];
-		const struct mw_total *totals = process->totals;
-		const char *host = mw_who_host(report->stacks, snapshot, process->part);
-
-		if (process->pid)
-			fprintf(out, "%7d", process->pid);
-		else
-			fprintf(out, "%7s", "-");
-		write_brief_cell(out, "brk", has_peak(totals, MW_BRK),
-				 totals[MW_BRK].at[MW_AT_PEAK]);
-		write_brief_cell(out, "mmap", has_peak(totals, metric),
-				 writable ? process->writable_mmap_peak_bytes
-					  : process->mmap_peak_bytes);
-		write_brief_cell(out, "sum", has_peak(totals, metric),
-				 totals[metric].at[MW_AT_PEAK]);
-		mw_page_put(&report->page, MW_TONE_PLAIN, "  %s",
-			    mw_who_program(report->stacks, &process->command));
-		if (snapshot->part_count > 1 && host)
-			mw_page_put(&report->page, MW_TONE_PLAIN, " on %s", host);
-		fputc('\n', out);
-	}
-	return error;
 }
