@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-/* An entry's size is bytes, or IS_EXTRA and an extra's number. */
-#define IS_EXTRA (UINT32_C(1) << 31)
-/* In the directory it may be this: the rest of the entry is a pointer to a window. */
-#define IS_WINDOW IS_EXTRA
+/* In the directory an entry's size may be this: the rest of the entry is a pointer to a window. */
+#define IS_WINDOW MW_EXTRAS_UNUSED
 
 /* A window that outgrows the first is likely to fill, so it takes the second at once. */
 #define SMALL_WINDOW 4
@@ -17,71 +15,6 @@ struct mw_live_window {
 	uint16_t count, capacity;
 	uint8_t places[];
 };
-
-/* Numbered from 1. The blocks of an arena form a list, and so do the spare ones. */
-struct mw_live_extra {
-	uint64_t addr, size_bytes, weight_bytes, arena;
-	mw_string_id detail;
-	uint32_t newer, older;
-};
-
-static struct mw_live_extra *extra_at(const struct mw_live *live, uint32_t number)
-{
-	return &live->extras.items[number - 1];
-}
-
-static __attribute__((noinline)) uint32_t add_extra(struct mw_live *live,
-						    const struct mw_block *block)
-{
-	uint32_t number = live->spare_extra;
-
-	if (number) {
-		live->spare_extra = extra_at(live, number)->older;
-	} else {
-		MW_VEC_RESERVE(&live->extras, live->extras.count + 1);
-		number = (uint32_t)++live->extras.count;
-		if (number & IS_EXTRA)
-			mw_alloc_fail();
-	}
-
-	struct mw_live_extra *extra = extra_at(live, number);
-
-	*extra = (struct mw_live_extra){ .addr = block->addr,
-					 .size_bytes = block->size_bytes,
-					 .weight_bytes = block->weight_bytes,
-					 .arena = block->arena,
-					 .detail = block->detail };
-	if (block->arena) {
-		struct mw_map_slot *newest = mw_map_put(&live->arenas, block->arena);
-
-		extra->older = (uint32_t)newest->number;
-		if (extra->older)
-			extra_at(live, extra->older)->newer = number;
-		newest->number = number;
-	}
-	return number;
-}
-
-static __attribute__((noinline)) void take_extra(struct mw_live *live, uint32_t number,
-						 struct mw_block *block)
-{
-	struct mw_live_extra *extra = extra_at(live, number);
-
-	block->size_bytes = extra->size_bytes;
-	block->weight_bytes = extra->weight_bytes;
-	block->arena = extra->arena;
-	block->detail = extra->detail;
-	if (extra->older)
-		extra_at(live, extra->older)->newer = extra->newer;
-	if (extra->newer)
-		extra_at(live, extra->newer)->older = extra->older;
-	else if (extra->older)
-		mw_map_put(&live->arenas, extra->arena)->number = extra->older;
-	else
-		mw_map_remove(&live->arenas, extra->arena);
-	extra->older = live->spare_extra;
-	live->spare_extra = number;
-}
 
 static size_t places_bytes(size_t capacity)
 {
@@ -164,12 +97,9 @@ static inline void turn_to(struct mw_live *live, struct mw_live_window *window, 
 static inline void fill_entry(struct mw_live *live, struct mw_entry *entry,
 			      const struct mw_block *block)
 {
-	bool plain = block->size_bytes < IS_EXTRA &&
-		     !(block->weight_bytes | block->arena | block->detail);
-
 	entry->stack = block->stack;
 	entry->tid = block->tid;
-	entry->size = plain ? (uint32_t)block->size_bytes : IS_EXTRA | add_extra(live, block);
+	entry->size = mw_extras_pack(&live->extras, block);
 }
 
 static inline void read_entry(struct mw_live *live, const struct mw_entry *entry, uint64_t addr,
@@ -178,8 +108,8 @@ static inline void read_entry(struct mw_live *live, const struct mw_entry *entry
 	*block = (struct mw_block){
 		.addr = addr, .size_bytes = entry->size, .stack = entry->stack, .tid = entry->tid
 	};
-	if (entry->size & IS_EXTRA)
-		take_extra(live, entry->size & ~IS_EXTRA, block);
+	if (entry->size >= MW_EXTRAS_UNUSED)
+		mw_extras_take(&live->extras, entry->size, block);
 }
 
 static inline bool add_to_recent(struct mw_live *live, const struct mw_block *block)
@@ -280,9 +210,7 @@ bool mw_live_take(struct mw_live *live, uint64_t addr, struct mw_block *block)
 
 uint64_t mw_live_any_in(const struct mw_live *live, uint64_t arena)
 {
-	const struct mw_map_slot *newest = mw_map_find(&live->arenas, arena);
-
-	return newest ? extra_at(live, (uint32_t)newest->number)->addr : 0;
+	return mw_extras_any_in(&live->extras, arena);
 }
 
 static void drop_window(struct mw_directory_slot *slot)
@@ -293,7 +221,6 @@ static void drop_window(struct mw_directory_slot *slot)
 void mw_live_clear(struct mw_live *live)
 {
 	mw_directory_clear(&live->directory, drop_window);
-	free(live->extras.items);
-	mw_map_clear(&live->arenas);
+	mw_extras_clear(&live->extras);
 	*live = (struct mw_live){ 0 };
 }

@@ -8,24 +8,13 @@
 #define MW_CORE_LIVE_H
 
 #include "core/directory.h"
-#include "util/map.h"
-#include "util/vec.h"
-
-struct mw_block {
-	uint64_t addr; /* Never 0. */
-	uint64_t size_bytes, weight_bytes, arena;
-	mw_stack_id stack;
-	mw_string_id detail;
-	int32_t tid;
-};
+#include "core/extras.h"
 
 struct mw_live {
 	struct mw_live_window *recent; /* Or NULL. */
 	uint64_t recent_addr;
 	struct mw_directory directory;
-	MW_VEC(struct mw_live_extra) extras; /* What does not fit in an entry. */
-	uint32_t spare_extra;
-	struct mw_map arenas; /* The number of each one's newest extra. */
+	struct mw_extras extras;
 };
 
 /* False, with nothing added, if a block is live at that address. */

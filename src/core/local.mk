@@ -6,6 +6,7 @@ libmemwatch_a_SOURCES += \
 	src/core/core.c src/core/core.h \
 	src/core/directory.c src/core/directory.h \
 	src/core/event.h \
+	src/core/extras.c src/core/extras.h \
 	src/core/faults.c src/core/faults.h \
 	src/core/fold.c src/core/fold.h \
 	src/core/history.c src/core/history.h \
