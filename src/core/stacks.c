@@ -132,8 +132,9 @@ static bool same_frame(const void *entry, const void *value)
 	const struct mw_frame *other = value;
 
 	if (one->module != other->module || one->has_offset != other->has_offset ||
-	    one->is_label != other->is_label || one->offset != other->offset ||
-	    one->code != other->code || one->symbol_count != other->symbol_count)
+	    one->is_label != other->is_label || one->is_allocator != other->is_allocator ||
+	    one->offset != other->offset || one->code != other->code ||
+	    one->symbol_count != other->symbol_count)
 		return false;
 	for (uint32_t i = 0; i < one->symbol_count; i++)
 		if (one->symbols[i].line != other->symbols[i].line ||

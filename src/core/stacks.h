@@ -37,7 +37,8 @@ struct mw_symbol {
 struct mw_frame {
 	mw_string_id module; /* A path; 0 for generated code and labels. */
 	bool has_offset;
-	bool is_label; /* A bracketed name in the place of a stack. */
+	bool is_label;     /* A bracketed name in the place of a stack. */
+	bool is_allocator; /* The entry of a function that the user named as one. */
 	/* As addr2line takes it: inside the call instruction, not the address after it. */
 	uint64_t offset;
 	/* Live frames: the resolver's own handle of the file. It tells two builds of a path apart.

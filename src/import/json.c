@@ -191,6 +191,7 @@ static mw_frame_id read_frame(struct reader *reader, const json_t *entries, size
 	const json_t *offset = json_object_get(entry, "offset");
 	struct mw_frame frame = { .module = string(reader, entry, "module"),
 				  .has_offset = json_is_number(offset),
+				  .is_allocator = json_is_true(json_object_get(entry, "allocator")),
 				  .offset = (uint64_t)(json_is_integer(offset)
 							       ? json_integer_value(offset)
 							       : integer(reader, entry, "offset")),

@@ -56,6 +56,7 @@ void mw_named_free(struct mw_named *named)
 		free(named->tallies[i].first_complaint);
 	MW_VEC_FREE(&named->modules);
 	MW_VEC_FREE(&named->functions);
+	MW_VEC_FREE(&named->entries);
 	free(named->tallies);
 	free(named);
 }

@@ -13,7 +13,7 @@ libmemwatch_a_SOURCES += \
 	src/probe/named_nearest.c \
 	src/probe/named_plan.c \
 	src/probe/named_record.c \
-	src/probe/named_state.h \
+	src/probe/named_stacks.c src/probe/named_state.h \
 	src/probe/params.c src/probe/params.h \
 	src/probe/params_index.c src/probe/params_index.h \
 	src/probe/params_type.c src/probe/params_type.h \

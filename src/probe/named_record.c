@@ -180,7 +180,7 @@ static RARE void settle_resize(const struct mw_named *named, struct mw_named_spa
 	thread->resized_addr = 0;
 }
 
-static void take_allocation(const struct mw_named *named, struct mw_named_space *space,
+static void take_allocation(struct mw_named *named, struct mw_named_space *space,
 			    struct mw_event *event, struct record record)
 {
 	struct thread *thread = space->recent;
@@ -197,6 +197,7 @@ static void take_allocation(const struct mw_named *named, struct mw_named_space 
 	if (is_counted || (record.flags & MW_NAMED_UNSAMPLED) || (!block.addr && !block.size_bytes))
 		return;
 	event->kind = MW_EV_ALLOC;
+	event->stack = mw_named_stack(named, (uint32_t)record.id, event->stack);
 	event->flags = block.addr ? 0 : MW_F_FAILED;
 	event->block.addr = block.addr ? block.addr : old_addr;
 	event->block.size_bytes = block.size_bytes;

@@ -44,6 +44,12 @@ struct mw_named_module {
 	const char *lookup_failure;
 };
 
+/* The function that a stack last called, and the stack that has both. */
+struct mw_named_entry {
+	uint32_t function;
+	mw_stack_id stack;
+};
+
 struct mw_named {
 	const struct mw_feed *feed;
 	const struct mw_specs *specs;
@@ -56,7 +62,20 @@ struct mw_named {
 	MW_VEC(struct mw_named_module *) modules;
 	struct mw_map spaces; /* By their struct mw_calls. */
 	struct mw_named_space *recent_space;
+	MW_VEC(struct mw_named_entry) entries; /* By the caller's stack. */
 };
+
+/* Fills in the caller's entry. */
+void mw_named_enter(struct mw_named *named, uint32_t function, mw_stack_id caller);
+
+/* The caller's stack, with the function as its innermost frame. */
+static inline mw_stack_id mw_named_stack(struct mw_named *named, uint32_t function,
+					 mw_stack_id caller)
+{
+	if (caller >= named->entries.count || named->entries.items[caller].function != function)
+		mw_named_enter(named, function, caller);
+	return named->entries.items[caller].stack;
+}
 
 /* The C library's functions that unwinders ask, and the agent's entries for them. */
 #define MW_NAMED_LOOKUPS 2

@@ -111,6 +111,7 @@ static void define_frame(struct mw_decoder *decoder)
 	struct mw_frame frame = {
 		.has_offset = flags & MW_FRAME_HAS_OFFSET,
 		.is_label = flags & MW_FRAME_IS_LABEL,
+		.is_allocator = flags & MW_FRAME_IS_ALLOCATOR,
 		.symbols = symbols,
 	};
 

@@ -181,7 +181,8 @@ static void define_frame(struct mw_names *names, mw_frame_id id, struct mw_buffe
 	count = MW_MIN(count, MW_MAX_INLINED);
 	add_number(out, MW_TAG_FRAME);
 	add_number(out, (frame->has_offset ? MW_FRAME_HAS_OFFSET : 0) |
-				(frame->is_label ? MW_FRAME_IS_LABEL : 0));
+				(frame->is_label ? MW_FRAME_IS_LABEL : 0) |
+				(frame->is_allocator ? MW_FRAME_IS_ALLOCATOR : 0));
 	add_number(out, frame->module);
 	add_number(out, frame->offset);
 	add_number(out, count);

@@ -50,6 +50,7 @@ enum mw_tag {
 enum mw_frame_flag {
 	MW_FRAME_HAS_OFFSET = 1,
 	MW_FRAME_IS_LABEL = 2,
+	MW_FRAME_IS_ALLOCATOR = 4,
 };
 
 /* The fields of an event, as bits of its mask. Those that are zero are left out. */

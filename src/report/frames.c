@@ -97,6 +97,8 @@ static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_
 		return facts;
 	facts->named = true;
 	facts->roles = mw_role_of_module(module_of(frames, id));
+	if (mw_stacks_frame(mw_frames_stacks(frames), id)->is_allocator)
+		facts->roles |= MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_PLUMBING;
 	if (facts->roles & MW_ROLE_LOADER)
 		return facts;
 

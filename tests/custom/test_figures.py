@@ -17,7 +17,7 @@ def test_peak_end_total_and_sites():
     assert_exact(report, done.stdout)
     [leak] = sites(report, "custom", "leak")
     assert (leak["end"], leak["count"]) == (12345, 1)
-    assert functions(leak)[0] == "leak" and "main" in functions(leak)
+    assert functions(leak)[:2] == ["pool_get", "leak"] and "main" in functions(leak)
 
 
 def test_heap_and_custom_in_one_run():
@@ -119,6 +119,17 @@ def test_bytes_by_type(build):
         own = [int(size) for kind, size in typed if kind == name]
         assert sum(row["total"] for row in rows) == sum(own) > 0
         assert sum(row["count"] for row in rows) == len(own)
+
+
+def test_bytes_by_type_when_the_template_is_the_allocator(tmp_path):
+    report, done = trace("--alloc", "Alloc<*>@size=1", "--by", "frame:Alloc<*>",
+                         "--record", tmp_path / "rec", custom("objects.O0"))
+    typed = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("typed ")]
+    for name in ("Word", "Token", "List<int>"):
+        rows = [site for site in sites(report, "custom") if f"Alloc<{name}" in site["key"]]
+        assert sum(row["count"] for row in rows) == typed.count(name) > 0
+    callers = memwatch("report", "--by", "caller", "-f", "folded", tmp_path / "rec").stdout
+    assert {line.split()[0] for line in callers.splitlines()} == {"main", "Word::Word"}
 
 
 def test_a_probe_counts_calls_and_values(tmp_path):
