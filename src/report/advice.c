@@ -8,6 +8,7 @@
 #define NOTABLE_BYTES (1 << 20)
 #define NOTABLE_PERCENT 10
 #define MOST_PERCENT 50
+#define NEARLY_ALL_PERCENT 75
 
 /* What the main view's bytes are made of. */
 struct makeup {
@@ -47,13 +48,6 @@ static struct mw_rows *all_rows(const struct mw_report *report, const struct mw_
 	struct mw_view all = { .metric = view->metric, .at = view->at, .rank = view->rank };
 
 	return mw_rows_new(report->frames, report->snapshot, &all);
-}
-
-int64_t mw_summary_in_malloc(const struct mw_report *report, const struct mw_view *view)
-{
-	MW_SCOPED(mw_rows) rows = all_rows(report, view);
-
-	return makeup_of(rows).in_malloc;
 }
 
 static bool reaches(int64_t part, int64_t whole, int percent)
@@ -107,19 +101,38 @@ static char *advice_on_mappings(const struct mw_report *report, const struct mak
 	return NULL;
 }
 
-static char *advice_on_blocks(const struct mw_report *report, const struct mw_view *view)
+/* The part of the resident peak that the program mapped for itself, if that outweighs the heap. */
+static int64_t bypassing_bytes(const struct mw_report *report, int percent, int64_t *whole)
 {
-	const struct mw_snapshot *snapshot = report->snapshot;
 	struct mw_view resident = { .metric = MW_RSS, .at = MW_AT_PEAK };
 	MW_SCOPED(mw_rows) rows = all_rows(report, &resident);
 	struct makeup makeup = makeup_of(rows);
 	int64_t elsewhere = makeup.whole - makeup.in_malloc - makeup.in_files - makeup.stackless;
 
-	if (view->metric == MW_HEAP && reaches(elsewhere, makeup.whole, MOST_PERCENT) &&
-	    snapshot->totals[MW_HEAP].at[MW_AT_PEAK] < elsewhere)
+	*whole = makeup.whole;
+	if (report->snapshot->totals[MW_HEAP].at[MW_AT_PEAK] >= elsewhere)
+		return 0;
+	return reaches(elsewhere, makeup.whole, percent) ? elsewhere : 0;
+}
+
+bool mw_summary_bypasses_malloc(const struct mw_report *report)
+{
+	int64_t whole = 0;
+
+	return bypassing_bytes(report, NEARLY_ALL_PERCENT, &whole) > 0;
+}
+
+static char *advice_on_blocks(const struct mw_report *report, const struct mw_view *view)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	int64_t whole = 0;
+	int64_t elsewhere =
+		view->metric == MW_HEAP ? bypassing_bytes(report, MOST_PERCENT, &whole) : 0;
+
+	if (elsewhere)
 		return mw_format("%s of the resident peak bypasses malloc: --metric rss shows who "
 				 "mapped it.",
-				 mw_show_share(elsewhere, makeup.whole).text);
+				 mw_show_share(elsewhere, whole).text);
 	if (view->at == MW_AT_PEAK && mw_has_exited(snapshot) &&
 	    reaches(snapshot->totals[view->metric].at[MW_AT_END],
 		    snapshot->totals[view->metric].at[MW_AT_PEAK], NOTABLE_PERCENT))

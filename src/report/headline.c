@@ -38,7 +38,8 @@ static char *outcome_of(const struct mw_snapshot *snapshot)
 	return snapshot->has_clock ? mw_format(", %s", time.text) : mw_strdup("");
 }
 
-static char *subject_of(const struct mw_report *report)
+/* If `terse`, paths lose their folders. */
+static char *subject_of(const struct mw_report *report, bool terse)
 {
 	static const char *const files[MW_SOURCE_COUNT] = {
 		[MW_SOURCE_STRACE] = "strace log",
@@ -51,7 +52,8 @@ static char *subject_of(const struct mw_report *report)
 						   : &snapshot->processes[0].command;
 	struct mw_command rest = { command->count ? command->args + 1 : NULL,
 				   command->count - !!command->count };
-	MW_FREED char *arguments = mw_who_command(report->stacks, &rest);
+	MW_FREED char *arguments =
+		(terse ? mw_who_terse_command : mw_who_command)(report->stacks, &rest);
 	MW_FREED char *text =
 		mw_format("%s%s%s", command->count ? mw_who_program(report->stacks, command) : "",
 			  rest.count ? " " : "", arguments);
@@ -79,9 +81,10 @@ static void write_title(const struct mw_report *report)
 			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
 			: mw_strdup("");
 	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(how) + strlen(count);
-	MW_FREED char *subject = subject_of(report);
-	MW_FREED char *fitted = mw_page_fit(
-		subject, MW_MAX(page->columns, used + FEWEST_COMMAND_COLUMNS) - used, page->utf8);
+	size_t room = MW_MAX(page->columns, used + FEWEST_COMMAND_COLUMNS) - used;
+	MW_FREED char *whole = subject_of(report, false);
+	MW_FREED char *subject = subject_of(report, mw_page_width(whole) > room);
+	MW_FREED char *fitted = mw_page_fit(subject, room, page->utf8);
 
 	mw_page_wrap(page, MW_TONE_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how, count);
 }
@@ -253,13 +256,18 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 	if (total->has[MW_AT_PEAK]) {
 		MW_FREED char *peak = peak_words(snapshot, metric);
 		bool unseen = total->estimate && !total->at[MW_AT_END];
+		const char *remark = "";
+
+		if (total->estimate)
+			remark = " (estimates)";
+		else if (all_excused(report, metric))
+			remark = ", none of it yours";
+		else if (total->at[MW_AT_END] > total->at[MW_AT_PEAK])
+			remark = ", over all processes";
 
 		TOTAL_LINE(report, label, "peak %s; %s %s%s", peak,
 			   unseen ? "too little to see" : mw_show_size(total->at[MW_AT_END]).text,
-			   mw_has_exited(snapshot) ? "never freed" : "held at the end",
-			   total->estimate               ? " (estimates)"
-			   : all_excused(report, metric) ? ", none of it yours"
-							 : "");
+			   mw_has_exited(snapshot) ? "never freed" : "held at the end", remark);
 		if (sparkline)
 			write_sparkline(report, metric);
 		label = "";
@@ -271,21 +279,56 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 		   *label ? "; releases are not seen" : "");
 }
 
-/* Heap in use beside resident memory shows what the allocator keeps back. */
+/* What a process's malloc had resident at the tree's peak of RSS. */
+static int64_t resident_in_malloc(const struct mw_report *report, size_t process)
+{
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < report->snapshot->site_count; i++) {
+		const struct mw_site *site = &report->snapshot->sites[i];
+
+		if (site->metric == MW_RSS && site->process == process &&
+		    mw_frames_user_part(report->frames, site->stack).via == MW_VIA_MALLOC)
+			mw_add(&bytes, site->at[MW_AT_PEAK]);
+	}
+	return bytes;
+}
+
+static int64_t heap_peak_of(const struct mw_snapshot *snapshot, size_t process)
+{
+	return snapshot->processes[process].totals[MW_HEAP].at[MW_AT_PEAK];
+}
+
+/*
+ * Heap in use beside resident memory shows what the allocator keeps back. That is told of the
+ * largest heap alone: a sum would count again the pages that a child inherits, but not its blocks.
+ */
 static void write_kept_back(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
-	struct mw_view view = { .metric = MW_RSS, .at = MW_AT_PEAK };
-	int64_t resident = mw_summary_in_malloc(report, &view);
-	int64_t in_use = snapshot->totals[MW_HEAP].at[MW_AT_PEAK];
+	size_t largest = 0;
 
-	if (resident <= 0 || snapshot->source == MW_SOURCE_ATTACH || in_use < 0)
+	for (size_t i = 1; i < snapshot->process_count; i++)
+		if (heap_peak_of(snapshot, i) > heap_peak_of(snapshot, largest))
+			largest = i;
+
+	int64_t resident = resident_in_malloc(report, largest);
+
+	if (resident <= 0 || largest >= snapshot->process_count ||
+	    snapshot->source == MW_SOURCE_ATTACH || snapshot->filtered)
 		return;
+
+	int64_t in_use = MW_MAX(heap_peak_of(snapshot, largest), 0);
+	MW_FREED char *whose = mw_is_tree(snapshot)
+				       ? mw_format("pid %d: ", snapshot->processes[largest].pid)
+				       : mw_strdup("");
+
 	if (resident > in_use)
-		TOTAL_LINE(report, "", "malloc held %s resident, %s more than was ever in use",
-			   mw_show_size(resident).text, mw_show_size(resident - in_use).text);
+		TOTAL_LINE(report, "", "%smalloc held %s resident, %s %s", whose,
+			   mw_show_size(resident).text, mw_show_size(resident - in_use).text,
+			   *whose ? "more than it used" : "more than was ever in use");
 	else
-		TOTAL_LINE(report, "", "malloc held %s resident at the peak of RSS",
+		TOTAL_LINE(report, "", "%smalloc held %s resident at the peak of RSS", whose,
 			   mw_show_size(resident).text);
 }
 
@@ -324,5 +367,6 @@ void mw_summary_headline(const struct mw_report *report, const struct mw_view *v
 		write_blocks(report, MW_CUSTOM, false);
 	if (snapshot->filtered)
 		TOTAL_LINE(report, "Filtered", "%s",
-			   "these figures count only what the filter kept");
+			   snapshot->site_count ? "these figures count only what the filter kept"
+						: "the filter matched nothing");
 }

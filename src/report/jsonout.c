@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "report/shared.h"
 #include "util/alloc.h"
-#include "util/pattern.h"
 #include "util/text.h"
 
 #define DUMP_FLAGS (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12))
@@ -83,6 +83,8 @@ static json_t *step_json(const struct mw_step *step)
 	mw_json_set(call, "offset", has_offset ? mw_json_count(step->frame->offset) : json_null());
 	if (step->inlined)
 		mw_json_set(call, "inlined", json_true());
+	if (step->frame && step->frame->is_allocator)
+		mw_json_set(call, "allocator", json_true());
 	return call;
 }
 
@@ -95,35 +97,22 @@ static json_t *label_json(const struct mw_stacks *stacks, const struct mw_site *
 	return call;
 }
 
-/* The step of the largest site that gave its group the name. */
-static struct mw_step naming_step(const struct mw_rows *rows, const struct mw_row *row)
-{
-	bool by_frame = rows->view.by == MW_BY_FRAME;
-	struct mw_walk walk = by_frame ? mw_walk_all(mw_frames_names(rows->frames), row->sum.stack)
-				       : mw_walk_user(rows->frames, row->sum.stack);
-	struct mw_step step;
-
-	while (mw_walk_next(&walk, &step))
-		if (!by_frame ||
-		    (step.function && mw_pattern_match(rows->view.by_pattern, step.function)))
-			return (struct mw_step){ .function = step.function,
-						 .file = step.file,
-						 .module = step.module };
-	return (struct mw_step){ .function = row->name };
-}
-
 static json_t *group_stack(const struct mw_rows *rows, const struct mw_row *row)
 {
-	MW_FREED char *folded = row->kind == MW_ROW_SITES ? NULL : mw_row_key_text(rows, row);
-	struct mw_step step = { .function = folded };
 	json_t *stack = json_array();
 
-	if (row->name && rows->view.by == MW_BY_MODULE)
-		step.module = row->name;
-	else if (row->name)
-		step = naming_step(rows, row);
-	if (folded || row->name)
-		mw_json_push(stack, step_json(&step));
+	if (row->kind != MW_ROW_SITES) {
+		MW_FREED char *folded = mw_row_key_text(rows, row);
+
+		mw_json_push(stack, step_json(&(struct mw_step){ .function = folded }));
+		return stack;
+	}
+
+	struct mw_shared shared = mw_shared_of(rows, row);
+
+	for (size_t i = 0; i < shared.count; i++)
+		mw_json_push(stack, step_json(&shared.items[i].step));
+	mw_shared_clear(&shared);
 	return stack;
 }
 

@@ -30,7 +30,7 @@ void mw_jsonout_list_end(struct mw_jsonout *json);
 void mw_jsonout_item_with_stack(struct mw_jsonout *json, json_t *object, struct mw_names *names,
 				mw_stack_id stack);
 
-/* The same with a row's "detail", and its stack or the frame that names its group. */
+/* The same with a row's "detail", and its stack or the calls that its stacks share. */
 void mw_jsonout_site(struct mw_jsonout *json, json_t *object, const struct mw_rows *rows,
 		     const struct mw_row *row);
 

@@ -20,6 +20,8 @@ libmemwatch_a_SOURCES += \
 	src/report/report.c src/report/report.h \
 	src/report/rows.c src/report/rows.h \
 	src/report/runtime.c src/report/runtime.h \
+	src/report/section.c src/report/section.h \
+	src/report/shared.c src/report/shared.h \
 	src/report/shorten.c src/report/shorten.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/suppress.c src/report/suppress.h \

@@ -114,6 +114,15 @@ void mw_page_line(const struct mw_page *page, enum mw_tone tone, const char *for
 	fputc('\n', page->out);
 }
 
+/* At a space, but not the one in "12 MiB". `at` is not 0. */
+static bool may_break(const char *text, size_t at)
+{
+	bool after_digit = text[at - 1] >= '0' && text[at - 1] <= '9';
+
+	return text[at] == ' ' &&
+	       !(after_digit && text[at + 1] && mw_text_starts(text + at + 2, "iB"));
+}
+
 /* A word that is longer than the line stays whole, so that a path can be copied. */
 static size_t line_length(const char *text, size_t columns)
 {
@@ -123,7 +132,7 @@ static size_t line_length(const char *text, size_t columns)
 
 	if (!text[len])
 		return len;
-	while (len > indent && text[len] != ' ')
+	while (len > indent && !may_break(text, len))
 		len--;
 	return len > indent ? len : indent + strcspn(text + indent, " ");
 }

@@ -19,12 +19,19 @@ static const struct format {
 	struct mw_error *(*export)(FILE *out, const struct mw_snapshot *snapshot,
 				   struct mw_names *names, const struct mw_report_options *options);
 	bool series, histograms;
+	bool only_sites; /* It has nothing to say of a metric without them. */
 } formats[MW_FORMAT_COUNT] = {
 	[MW_FORMAT_TEXT] = { "text", { ".txt" }, .write = mw_write_summary },
 	[MW_FORMAT_JSON] = { "json", { ".json" }, .write = mw_write_json, .histograms = true },
-	[MW_FORMAT_TSV] = { "tsv", { ".tsv" }, .write = mw_write_tsv },
-	[MW_FORMAT_FOLDED] = { "folded", { ".folded" }, .write = mw_write_folded },
-	[MW_FORMAT_STACKS] = { "stacks", { ".stacks" }, .write = mw_write_stacks },
+	[MW_FORMAT_TSV] = { "tsv", { ".tsv" }, .write = mw_write_tsv, .only_sites = true },
+	[MW_FORMAT_FOLDED] = { "folded",
+			       { ".folded" },
+			       .write = mw_write_folded,
+			       .only_sites = true },
+	[MW_FORMAT_STACKS] = { "stacks",
+			       { ".stacks" },
+			       .write = mw_write_stacks,
+			       .only_sites = true },
 	[MW_FORMAT_BRIEF] = { "brief", { NULL }, .write = mw_write_brief },
 	[MW_FORMAT_HISTOGRAM] = { "histogram",
 				  { ".hist" },
@@ -34,21 +41,27 @@ static const struct format {
 				 { ".timeline.svg" },
 				 .export = mw_export_timeline,
 				 .series = true },
-	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph", { ".svg" }, .export = mw_export_flamegraph },
+	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph",
+				   { ".svg" },
+				   .export = mw_export_flamegraph,
+				   .only_sites = true },
 	[MW_FORMAT_HTML] = { "html",
 			     { ".html", ".htm" },
 			     .export = mw_export_html,
 			     .series = true },
 	[MW_FORMAT_PPROF] = { "pprof",
 			      { ".pprof", ".pb.gz", ".pprof.gz" },
-			      .export = mw_export_pprof },
+			      .export = mw_export_pprof,
+			      .only_sites = true },
 	[MW_FORMAT_MASSIF] = { "massif",
 			       { ".massif" },
 			       .export = mw_export_massif,
+			       .only_sites = true,
 			       .series = true },
 	[MW_FORMAT_SPEEDSCOPE] = { "speedscope",
 				   { ".speedscope.json", ".speedscope" },
-				   .export = mw_export_speedscope },
+				   .export = mw_export_speedscope,
+				   .only_sites = true },
 	[MW_FORMAT_PERFETTO] = { "perfetto",
 				 { ".perfetto.json", ".trace.json", ".perfetto" },
 				 .export = mw_export_perfetto,
@@ -103,6 +116,16 @@ void mw_report_needs(const struct mw_report_options *options, struct mw_core_opt
 	core->histograms |= formats[options->format].histograms;
 }
 
+struct mw_error *mw_report_check(const struct mw_report_options *options)
+{
+	const struct format *format = &formats[options->format];
+
+	if (!options->has_metric || options->metric != MW_PSS || !format->only_sites)
+		return NULL;
+	return mw_error_new(0, "use --metric rss, or -f text or json",
+			    "pss has totals only, and -f %s lists sites", format->name);
+}
+
 struct mw_report mw_report_of(FILE *out, const struct mw_snapshot *snapshot,
 			      struct mw_frames *frames, const struct mw_report_options *options)
 {
@@ -128,11 +151,7 @@ struct mw_error *mw_report_listed_metric(const struct mw_report *report, enum mw
 	struct mw_error *error = mw_view_choose(&view, report->snapshot, report->options);
 
 	*metric = view.metric;
-	if (!error && view.metric == MW_PSS)
-		return mw_error_new(0, "use --metric rss, or -f text or json",
-				    "pss has totals only, and -f %s lists sites",
-				    formats[report->options->format].name);
-	return error;
+	return error ? error : mw_report_check(report->options);
 }
 
 bool mw_row_is_blank(const struct mw_row *row)

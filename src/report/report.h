@@ -76,6 +76,9 @@ bool mw_format_of_path(const char *path, enum mw_format *format);
 struct mw_error *mw_suppressions_read(struct mw_suppressions **suppressions, const char *path);
 void mw_suppressions_free(struct mw_suppressions *suppressions);
 
+/* An error if no run could give this report. */
+struct mw_error *mw_report_check(const struct mw_report_options *options);
+
 /* Turns on what the core must keep for this report. */
 void mw_report_needs(const struct mw_report_options *options, struct mw_core_options *core);
 

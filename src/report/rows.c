@@ -286,6 +286,22 @@ static uint32_t keep_row(struct mw_rows *rows, const struct mw_row *row)
 	return (uint32_t)rows->count - 1;
 }
 
+static void link_sites(struct mw_rows *rows)
+{
+	MW_FREED uint32_t *last = mw_alloc(rows->count, sizeof(*last)); /* The index plus 1. */
+
+	for (uint32_t i = 0; i < rows->snapshot->site_count; i++) {
+		uint32_t row = rows->row_of_site[i];
+
+		rows->next_site[i] = MW_NO_SITE;
+		if (row == MW_NO_ROW)
+			continue;
+		if (last[row])
+			rows->next_site[last[row] - 1] = i;
+		last[row] = i + 1;
+	}
+}
+
 void mw_rows_rank(struct mw_rows *rows, struct mw_row *unranked, size_t count)
 {
 	MW_FREED uint32_t *order = mw_alloc(count, sizeof(*order));
@@ -301,6 +317,7 @@ void mw_rows_rank(struct mw_rows *rows, struct mw_row *unranked, size_t count)
 	for (size_t i = 0; i < rows->snapshot->site_count; i++)
 		if (rows->row_of_site[i] != MW_NO_ROW)
 			rows->row_of_site[i] = moved_to[rows->row_of_site[i]];
+	link_sites(rows);
 	free(unranked);
 }
 
@@ -312,6 +329,7 @@ struct mw_rows *mw_rows_new(struct mw_frames *frames, const struct mw_snapshot *
 
 	*rows = (struct mw_rows){ .view = *view, .snapshot = snapshot, .frames = frames };
 	rows->row_of_site = mw_alloc(snapshot->site_count, sizeof(*rows->row_of_site));
+	rows->next_site = mw_alloc(snapshot->site_count, sizeof(*rows->next_site));
 	for (size_t i = 0; i < snapshot->site_count; i++)
 		rows->row_of_site[i] = is_wanted(view, frames, &snapshot->sites[i])
 					       ? gather_site(rows, &pile, i)
@@ -328,5 +346,6 @@ void mw_rows_free(struct mw_rows *rows)
 		return;
 	free(rows->items);
 	free(rows->row_of_site);
+	free(rows->next_site);
 	free(rows);
 }

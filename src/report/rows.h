@@ -6,6 +6,7 @@
 #include "report/report.h"
 
 #define MW_NO_ROW UINT32_MAX
+#define MW_NO_SITE UINT32_MAX
 #define MW_DEFAULT_METRIC_COUNT 5
 
 /* Without --metric, a report shows the first of these that was measured. */
@@ -66,6 +67,7 @@ struct mw_rows {
 	struct mw_row *items; /* Falling by value; they add up to the total. */
 	size_t count;
 	uint32_t *row_of_site; /* For each site of the snapshot, an index or MW_NO_ROW. */
+	uint32_t *next_site;   /* For each that has a row, that row's next, or MW_NO_SITE. */
 };
 
 /*

@@ -1,199 +1,46 @@
 /* The summary: one screen that says who holds the memory, and what to do next. */
 #include "report/summary.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "report/budget.h"
+#include "report/section.h"
 #include "util/alloc.h"
 
+#define SCREEN_LINES 24
 #define MAIN_ROWS 8
 #define SHARED_MAIN_ROWS 5 /* When other sections want the screen too. */
+#define FEWEST_MAIN_ROWS 2
+#define GROUPED_ROWS 16 /* With --by. */
 #define SIDE_ROWS 3
-#define SMALL_DIVISOR 100 /* A row with less than this fraction is one of the others. */
-#define FEWEST_CALLS 100  /* With fewer allocations, nobody cares who made most. */
-#define FIGURE_COLUMNS 8
-#define ROW_COLUMNS 17 /* What the figures of a row usually take. */
-#define BLOCK_ROW_COLUMNS 26
+#define MOST_SIDES 3
+#define FEWEST_CALLS 100 /* With fewer allocations, nobody cares who made most. */
 
-static bool is_count(const struct mw_view *view)
+/* The ranked lists: the one that was asked for, and those that tell more. */
+struct body {
+	struct mw_section main, sides[MOST_SIDES];
+	size_t side_count;
+	bool is_elastic; /* The user has not said what the main one is to show. */
+};
+
+/* Text that is kept back until its lines have been counted. */
+struct draft {
+	struct mw_report report;
+	char *text;
+	size_t len_bytes;
+};
+
+static void add_side(const struct mw_report *report, struct body *body, struct mw_view view,
+		     size_t limit)
 {
-	return view->rank == MW_RANK_COUNT || view->rank == MW_RANK_TEMPORARY;
-}
+	view.limit = limit;
 
-/* What shares are shares of. */
-static int64_t whole_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
-{
-	const struct mw_total *total = &snapshot->totals[view->metric];
+	struct mw_section side = mw_section_of(report, view, true);
 
-	if (is_count(view))
-		return (int64_t)(view->rank == MW_RANK_COUNT ? total->count
-							     : total->temporary_count);
-	return total->at[view->at];
-}
-
-/* Some sites may have shrunk, so a share of growth is one of all that grew. */
-static int64_t grown_in(const struct mw_report *report, const struct mw_view *view)
-{
-	struct mw_view all = *view;
-	uint64_t sum = 0;
-
-	all.limit = 0;
-
-	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &all);
-
-	for (size_t i = 0; i < rows->count; i++)
-		sum += (uint64_t)MW_MAX(rows->items[i].value, 0);
-	return (int64_t)sum;
-}
-
-static struct mw_shown figure_of(const struct mw_view *view, const struct mw_row *row)
-{
-	if (is_count(view))
-		return mw_show_count((uint64_t)row->value);
-	return view->rank == MW_RANK_GROWTH ? mw_show_change(row->value) : mw_show_size(row->value);
-}
-
-/* The second figure of a row of blocks: how many they are, or how much they come to. */
-static struct mw_shown aside_of(const struct mw_view *view, const struct mw_row *row)
-{
-	struct mw_shown shown = { 0 };
-
-	if (mw_metric_has_blocks(view->metric) && !is_count(view))
-		snprintf(shown.text, sizeof(shown.text), "%.28sx",
-			 mw_show_count(row->sum.count_at[view->at]).text);
-	return shown;
-}
-
-static struct mw_shown remark_of(const struct mw_rows *rows, const struct mw_row *row)
-{
-	const struct mw_view *view = &rows->view;
-	struct mw_shown shown = { 0 };
-	int64_t temporary = (int64_t)row->sum.temporary_count;
-
-	if (view->rank == MW_RANK_COUNT && temporary > row->value / SMALL_DIVISOR)
-		snprintf(shown.text, sizeof(shown.text), " (%.4s temporary)",
-			 mw_show_share(temporary, row->value).text);
-	if (view->by == MW_BY_PROCESS && view->at == MW_AT_PEAK &&
-	    row->sum.process < rows->snapshot->process_count) {
-		int64_t own = rows->snapshot->processes[row->sum.process]
-				      .totals[view->metric]
-				      .at[MW_AT_PEAK];
-
-		if (own != row->value)
-			snprintf(shown.text, sizeof(shown.text), ", own peak %.12s",
-				 mw_show_size(own).text);
-	}
-	return shown;
-}
-
-static void write_rows(const struct mw_page *page, const struct mw_rows *rows, size_t count,
-		       int64_t whole)
-{
-	size_t figure_width = FIGURE_COLUMNS;
-	size_t aside_width = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		size_t len = strlen(aside_of(&rows->view, &rows->items[i]).text);
-
-		aside_width = MW_MAX(aside_width, len ? len + 1 : 0);
-		len = strlen(figure_of(&rows->view, &rows->items[i]).text);
-		figure_width = MW_MAX(figure_width, len);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct mw_row *row = &rows->items[i];
-		MW_FREED char *figures = mw_format(
-			"  %*s %4s%*s  ", (int)figure_width, figure_of(&rows->view, row).text,
-			mw_show_share(row->value, whole).text, (int)aside_width,
-			aside_of(&rows->view, row).text);
-		struct mw_shown remark = remark_of(rows, row);
-		size_t used = MW_MIN(strlen(figures) + strlen(remark.text), page->columns * 2 / 3);
-		unsigned room = page->columns - (unsigned)used;
-		MW_FREED char *title = mw_row_title(rows, row, room, page->utf8);
-
-		mw_page_line(page, row->kind == MW_ROW_SITES ? MW_TONE_PLAIN : MW_TONE_FAINT,
-			     "%s%s%s", figures, title, remark.text);
-	}
-}
-
-static const char *grouping_words(const struct mw_view *view)
-{
-	static const char *const words[] = {
-		[MW_BY_CALLER] = "caller", [MW_BY_MODULE] = "module", [MW_BY_PROCESS] = "process",
-		[MW_BY_THREAD] = "thread", [MW_BY_SIZE] = "size",
-	};
-
-	if (view->by == MW_BY_FRAME)
-		return view->by_pattern;
-	if (view->by != MW_BY_DEFAULT && view->by != MW_BY_STACK)
-		return words[view->by];
-	if (view->metric == MW_TOUCHED)
-		return "the code that touched it";
-	return mw_metric_has_blocks(view->metric) ? "the code that allocated it"
-						  : "the code that mapped it";
-}
-
-static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
-{
-	static const char *const nouns[MW_METRIC_COUNT] = {
-		[MW_MAPPED] = "Mapped", [MW_WRITABLE] = "Writable", [MW_BRK] = "Brk",
-		[MW_RSS] = "Resident",  [MW_TOUCHED] = "Touched",   [MW_HEAP] = "Heap",
-		[MW_CUSTOM] = "Custom"
-	};
-	const struct mw_total *total = &snapshot->totals[view->metric];
-	const char *moments[] = { "at the peak", snapshot->ended ? "at the end" : "now", "in all" };
-	const char *estimate = total->estimate ? " (an estimate)" : "";
-	const char *moment = moments[view->at];
-
-	if (view->rank == MW_RANK_COUNT)
-		return mw_format("Allocates most often%s", estimate);
-	if (view->rank == MW_RANK_TEMPORARY)
-		return mw_format("Temporary blocks, freed before the next allocation%s", estimate);
-	if (view->rank == MW_RANK_GROWTH)
-		return mw_format("%s of %s since the attach, by %s",
-				 total->estimate ? "Estimated growth" : "Growth",
-				 view->metric == MW_TOUCHED || view->metric == MW_RSS
-					 ? "RSS"
-					 : mw_metric_names[view->metric],
-				 grouping_words(view));
-	if (view->at == MW_AT_END && mw_metric_has_blocks(view->metric) && mw_has_exited(snapshot))
-		moment = "never freed";
-	return mw_format("%s %s (%s%s), by %s",
-			 view->metric == MW_RSS && mw_is_tree(snapshot) ? "Sum of RSS"
-									: nouns[view->metric],
-			 moment, total->estimate ? "estimated " : "",
-			 mw_show_size(total->at[view->at]).text, grouping_words(view));
-}
-
-/* A side section leaves out its folded rows, and is itself left out if it has no others. */
-static void write_section(const struct mw_report *report, struct mw_view view, size_t limit,
-			  bool side)
-{
-	int64_t whole = view.rank == MW_RANK_GROWTH ? grown_in(report, &view)
-						    : whole_of(report->snapshot, &view);
-
-	if (side || !report->options->has_limit) {
-		bool chosen = view.by != MW_BY_DEFAULT && !side;
-
-		view.limit = chosen ? 2 * MAIN_ROWS : limit;
-		view.least = chosen ? 0 : MW_MAX(whole / SMALL_DIVISOR, 1);
-	}
-
-	unsigned room = report->page.columns -
-			(mw_metric_has_blocks(view.metric) ? BLOCK_ROW_COLUMNS : ROW_COLUMNS);
-	MW_SCOPED(mw_rows) rows =
-		mw_rows_new_condensed(report->frames, report->snapshot, &view, room);
-	MW_FREED char *heading = heading_of(report->snapshot, &view);
-	size_t count = rows->count;
-
-	while (side && is_count(&view) && count && rows->items[count - 1].kind != MW_ROW_SITES)
-		count--;
-	if (side && !count)
-		return;
-	fputc('\n', report->page.out);
-	mw_page_wrap(&report->page, MW_TONE_HEADING, 2, "%s", heading);
-	write_rows(&report->page, rows, count, whole);
-	if (!count)
-		mw_page_line(&report->page, MW_TONE_FAINT, "  none");
+	if (side.shown)
+		body->sides[body->side_count++] = side;
+	else
+		mw_rows_free(side.rows);
 }
 
 /* Whether most temporary blocks come from other sites than those that allocate most often. */
@@ -209,23 +56,40 @@ static bool hides_temporaries(const struct mw_report *report, struct mw_view vie
 		       report->snapshot->totals[view.metric].temporary_count / 2;
 }
 
-static void write_block_sections(const struct mw_report *report, struct mw_view view)
+/* Whether the temporary blocks are led by the row that has already been shown with their share. */
+static bool repeats(const struct mw_section *last, const struct mw_section *before)
+{
+	return last->rows->view.rank == MW_RANK_TEMPORARY &&
+	       before->rows->view.rank == MW_RANK_COUNT &&
+	       last->rows->items[0].key == before->rows->items[0].key;
+}
+
+static void add_block_sides(const struct mw_report *report, struct body *body, struct mw_view view)
 {
 	const struct mw_total *total = &report->snapshot->totals[view.metric];
 
 	if (view.at == MW_AT_PEAK) {
 		view.at = MW_AT_END;
-		write_section(report, view, SIDE_ROWS, true);
+		add_side(report, body, view, SIDE_ROWS);
+	}
+	if (view.metric == MW_HEAP && !report->options->has_metric &&
+	    mw_summary_bypasses_malloc(report)) {
+		add_side(report, body, mw_view_of(report->snapshot, report->options, MW_RSS),
+			 SHARED_MAIN_ROWS);
+		return;
 	}
 	if (total->count < FEWEST_CALLS)
 		return;
 	view.at = MW_AT_TOTAL;
 	view.rank = MW_RANK_COUNT;
-	write_section(report, view, SIDE_ROWS, true);
+	add_side(report, body, view, SIDE_ROWS);
 	view.rank = MW_RANK_TEMPORARY;
-	if (total->temporary_count >= total->count / SMALL_DIVISOR &&
+	if (total->temporary_count >= total->count / MW_SMALL_DIVISOR &&
 	    hides_temporaries(report, view))
-		write_section(report, view, SIDE_ROWS - 1, true);
+		add_side(report, body, view, SIDE_ROWS - 1);
+	if (body->side_count > 1 &&
+	    repeats(&body->sides[body->side_count - 1], &body->sides[body->side_count - 2]))
+		mw_rows_free(body->sides[--body->side_count].rows);
 }
 
 static bool has_stacks(const struct mw_report *report, enum mw_metric metric)
@@ -239,26 +103,133 @@ static bool has_stacks(const struct mw_report *report, enum mw_metric metric)
 	return false;
 }
 
-static void write_sections(const struct mw_report *report, const struct mw_view *view)
+/* Without main rows if there is nothing to rank. */
+static struct body body_of(const struct mw_report *report, struct mw_view view)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
-	bool plain = !report->options->has_at && view->by == MW_BY_DEFAULT;
-	bool growth = view->rank == MW_RANK_GROWTH;
-	bool shared =
-		mw_is_tree(snapshot) || (plain && (growth || mw_metric_has_blocks(view->metric)));
+	bool plain = !report->options->has_at && view.by == MW_BY_DEFAULT;
+	bool blocks = plain && mw_metric_has_blocks(view.metric);
+	bool growth = plain && view.rank == MW_RANK_GROWTH;
+	struct body body = { .is_elastic =
+				     !report->options->has_limit && view.by == MW_BY_DEFAULT };
 
-	if (plain && mw_metric_has_blocks(view->metric) && !has_stacks(report, view->metric))
-		return;
-	write_section(report, *view, shared ? SHARED_MAIN_ROWS : MAIN_ROWS, false);
-	if (plain && mw_metric_has_blocks(view->metric))
-		write_block_sections(report, *view);
-	if (plain && growth && !mw_metric_has_blocks(view->metric) &&
-	    snapshot->totals[MW_RSS].has[MW_AT_END]) {
+	if (!mw_view_has_sites(snapshot, view.metric) ||
+	    (blocks && !has_stacks(report, view.metric)))
+		return body;
+	if (body.is_elastic)
+		view.limit =
+			mw_is_tree(snapshot) || blocks || growth ? SHARED_MAIN_ROWS : MAIN_ROWS;
+	else if (!report->options->has_limit)
+		view.limit = GROUPED_ROWS;
+	body.main = mw_section_of(report, view, body.is_elastic);
+	if (blocks) {
+		add_block_sides(report, &body, view);
+	} else if (growth && snapshot->totals[MW_RSS].has[MW_AT_END]) {
 		struct mw_view held = mw_view_of(snapshot, report->options, MW_RSS);
 
 		held.at = MW_AT_END;
-		write_section(report, held, SHARED_MAIN_ROWS, true);
+		add_side(report, &body, held, SHARED_MAIN_ROWS);
 	}
+	return body;
+}
+
+static size_t lines_of_sides(const struct body *body)
+{
+	size_t lines = 0;
+
+	for (size_t i = 0; i < body->side_count; i++)
+		lines += mw_section_lines(&body->sides[i]);
+	return lines;
+}
+
+/*
+ * Takes one line from the sides, and leaves each `fewest` rows. Folded rows go first, then empty
+ * lines, then the last row of the longest.
+ */
+static bool shorten_sides(struct body *body, size_t fewest)
+{
+	struct mw_section *spaced = NULL;
+	struct mw_section *longest = NULL;
+
+	for (size_t i = 0; i < body->side_count; i++) {
+		struct mw_section *side = &body->sides[i];
+
+		if (side->shown > MW_MAX(mw_section_sites(side), 1)) {
+			side->shown--;
+			return true;
+		}
+		spaced = side->tight ? spaced : side;
+		if (side->shown > fewest && (!longest || side->shown >= longest->shown))
+			longest = side;
+	}
+	for (size_t i = 0; spaced && i < body->side_count; i++)
+		body->sides[i].tight = true;
+	if (!spaced && longest)
+		longest->shown--;
+	return spaced || longest;
+}
+
+/* As far as each list keeps its first answer. The main one stays twice as long as a side. */
+static void fit(const struct mw_report *report, struct body *body, size_t lines)
+{
+	struct mw_view view = body->main.rows->view;
+	size_t sites = mw_section_sites(&body->main);
+	size_t kept = sites;
+	size_t main_lines = mw_section_lines(&body->main);
+	bool has_others =
+		sites < body->main.shown && body->main.rows->items[sites].kind == MW_ROW_OTHERS;
+
+	while (main_lines + lines_of_sides(body) > lines) {
+		if (shorten_sides(body, MW_MAX(kept / 2, 1)))
+			continue;
+		if (kept <= FEWEST_MAIN_ROWS)
+			break;
+		kept--;
+		main_lines -= has_others;
+		has_others = true;
+	}
+	if (kept == sites)
+		return;
+	mw_rows_free(body->main.rows);
+	view.limit = kept;
+	body->main = mw_section_of(report, view, true);
+}
+
+static void write_body(const struct mw_report *report, struct mw_view view, size_t other_lines)
+{
+	struct body body = body_of(report, view);
+
+	if (!body.main.rows)
+		return;
+	/* Nothing is given up for a screen that warnings have filled anyway. */
+	if (body.is_elastic && other_lines < SCREEN_LINES)
+		fit(report, &body, SCREEN_LINES - other_lines);
+	mw_section_write(report, &body.main);
+	mw_rows_free(body.main.rows);
+	for (size_t i = 0; i < body.side_count; i++) {
+		mw_section_write(report, &body.sides[i]);
+		mw_rows_free(body.sides[i].rows);
+	}
+}
+
+static void begin_draft(struct draft *draft, const struct mw_report *report)
+{
+	*draft = (struct draft){ .report = *report };
+	draft->report.page.out = open_memstream(&draft->text, &draft->len_bytes);
+	if (!draft->report.page.out)
+		mw_alloc_fail();
+}
+
+/* Returns its lines. */
+static size_t end_draft(struct draft *draft)
+{
+	size_t lines = 0;
+
+	if (fclose(draft->report.page.out))
+		mw_alloc_fail();
+	for (size_t i = 0; i < draft->len_bytes; i++)
+		lines += draft->text[i] == '\n';
+	return lines;
 }
 
 /* Returns whether any was exceeded. */
@@ -275,7 +246,7 @@ static bool write_budgets(const struct mw_report *report)
 	return exceeded;
 }
 
-struct mw_error *mw_write_summary(const struct mw_report *report)
+static struct mw_view main_view(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	struct mw_report_options options = *report->options;
@@ -295,13 +266,30 @@ struct mw_error *mw_write_summary(const struct mw_report *report)
 		view.at = MW_AT_END;
 		view.rank = MW_RANK_GROWTH;
 	}
-	mw_summary_headline(report, &view);
-	mw_summary_processes(report, &view);
-	if (mw_view_has_sites(snapshot, view.metric))
-		write_sections(report, &view);
-	mw_write_probes(report, false);
-	mw_write_warnings(report, false);
-	if (!write_budgets(report) && mw_view_has_sites(snapshot, view.metric))
-		mw_summary_advice(report, &view);
+	return view;
+}
+
+struct mw_error *mw_write_summary(const struct mw_report *report)
+{
+	struct mw_view view = main_view(report);
+	struct draft head;
+	struct draft tail;
+
+	begin_draft(&head, report);
+	mw_summary_headline(&head.report, &view);
+	mw_summary_processes(&head.report, &view);
+	begin_draft(&tail, report);
+	mw_write_probes(&tail.report, false);
+	mw_write_warnings(&tail.report, false);
+	if (!write_budgets(&tail.report) && mw_view_has_sites(report->snapshot, view.metric))
+		mw_summary_advice(&tail.report, &view);
+
+	size_t lines = end_draft(&head) + end_draft(&tail);
+
+	fputs(head.text, report->page.out);
+	write_body(report, view, lines);
+	fputs(tail.text, report->page.out);
+	free(head.text);
+	free(tail.text);
 	return NULL;
 }

@@ -19,8 +19,8 @@ char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *v
 /* The calls of probed functions: a line for each, or in `full` with their histograms. */
 void mw_write_probes(const struct mw_report *report, bool full);
 
-/* What the view ranks, summed over the sites where an allocator was growing its own store. */
-int64_t mw_summary_in_malloc(const struct mw_report *report, const struct mw_view *view);
+/* Whether nearly all that was resident at the peak is outside the heap. */
+bool mw_summary_bypasses_malloc(const struct mw_report *report);
 
 /* Whether the figures are a sum over processes, in which shared pages count repeatedly. */
 static inline bool mw_is_tree(const struct mw_snapshot *snapshot)

@@ -6,6 +6,7 @@
 #include "util/alloc.h"
 
 #define TABLE_ROWS 4
+#define SHORT_TABLE_ROWS 2 /* When blocks are the subject, and need the screen. */
 #define NAME_COLUMNS 15
 #define SMALL_DIVISOR 50 /* A process with less than this fraction is one of the others. */
 #define OUTLIER_FACTOR 1.5
@@ -94,7 +95,7 @@ static size_t write_heads(const struct mw_report *report)
 	return used;
 }
 
-static void write_table(const struct mw_report *report, enum mw_metric metric)
+static void write_table(const struct mw_report *report, enum mw_metric metric, size_t most)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	MW_FREED struct ranked *ranked = mw_alloc(snapshot->process_count, sizeof(*ranked));
@@ -111,7 +112,7 @@ static void write_table(const struct mw_report *report, enum mw_metric metric)
 	if (!count)
 		return;
 	qsort(ranked, count, sizeof(*ranked), compare_ranked);
-	while (shown < MW_MIN(count, TABLE_ROWS - 1) && ranked[shown].bytes >= least)
+	while (shown < MW_MIN(count, most - 1) && ranked[shown].bytes >= least)
 		shown++;
 	shown += count == shown + 1;
 
@@ -195,7 +196,8 @@ void mw_summary_processes(const struct mw_report *report, const struct mw_view *
 	       !has_peak(snapshot->totals, table_metrics[column]))
 		column++;
 	if (mw_is_tree(snapshot) && column < MW_COUNT(table_metrics))
-		write_table(report, table_metrics[column]);
+		write_table(report, table_metrics[column],
+			    mw_metric_has_blocks(view->metric) ? SHORT_TABLE_ROWS : TABLE_ROWS);
 	if (snapshot->part_count > 1)
 		write_outliers(report, view->metric);
 }

@@ -26,7 +26,14 @@ static char *put_quoted(char *out, const char *text)
 	return stpcpy(out, "'");
 }
 
-char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command)
+static const char *without_folder(const char *text)
+{
+	return *text == '-' || strpbrk(text, " =:") || !*mw_text_basename(text)
+		       ? text
+		       : mw_text_basename(text);
+}
+
+static char *join(const struct mw_stacks *stacks, const struct mw_command *command, bool terse)
 {
 	size_t len = 1;
 
@@ -36,9 +43,22 @@ char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *co
 	char *text = mw_alloc(len, 1);
 	char *out = text;
 
-	for (size_t i = 0; i < command->count; i++)
-		out = put_quoted(stpcpy(out, i ? " " : ""), argument(stacks, command, i));
+	for (size_t i = 0; i < command->count; i++) {
+		const char *word = argument(stacks, command, i);
+
+		out = put_quoted(stpcpy(out, i ? " " : ""), terse ? without_folder(word) : word);
+	}
 	return text;
+}
+
+char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command)
+{
+	return join(stacks, command, false);
+}
+
+char *mw_who_terse_command(const struct mw_stacks *stacks, const struct mw_command *command)
+{
+	return join(stacks, command, true);
 }
 
 const char *mw_who_program(const struct mw_stacks *stacks, const struct mw_command *command)

@@ -7,6 +7,9 @@
 /* The arguments, quoted as for a shell where they need it. */
 char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command);
 
+/* The same, with each path cut to its last part. */
+char *mw_who_terse_command(const struct mw_stacks *stacks, const struct mw_command *command);
+
 /* The program without its folder, or "?". Not to be freed. */
 const char *mw_who_program(const struct mw_stacks *stacks, const struct mw_command *command);
 

@@ -34,6 +34,9 @@ def test_ranks_of_mpirun_stay_apart(tmp_path):
     assert "wall clocks, by which" in alignment(merged)
     rows = merge("--by", "process", "--metric", "heap", *files)["sites"]
     assert sorted(row["end"] // MIB for row in rows if row["metric"] == "heap") == [4, 8, 12]
+    [outlier] = [line for line in memwatch("report", *files).stdout.splitlines()
+                 if "outlier" in line and "1.5 times" not in line]
+    assert outlier.split()[:2] == ["4.0", "MiB"] and "0.5 times the median" in outlier
 
 
 def test_runs_in_turn_do_not_add_up_to_a_peak(tmp_path):

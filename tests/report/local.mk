@@ -29,5 +29,9 @@ tests_report_holder_CFLAGS = $(AM_CFLAGS) -g
 tests_report_holder_rebuilt_SOURCES = tests/report/holder.c
 tests_report_holder_rebuilt_CFLAGS = $(AM_CFLAGS) -g -DREBUILT
 
-TESTS += tests/report/test_reports.py tests/report/test_gates.py
-EXTRA_DIST += tests/report/test_reports.py tests/report/test_gates.py
+check_PROGRAMS += tests/report/family
+tests_report_family_CFLAGS = $(AM_CFLAGS) -g -pthread -fno-optimize-sibling-calls
+
+report_tests = tests/report/test_gates.py tests/report/test_promises.py tests/report/test_reports.py
+TESTS += $(report_tests)
+EXTRA_DIST += $(report_tests)

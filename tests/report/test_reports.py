@@ -109,3 +109,18 @@ def test_the_summary_survives_a_metric_that_was_not_measured(tmp_path):
 def test_the_title_quotes_as_a_shell_would():
     done = memwatch("--", "/bin/sh", "-c", "exit 0", "it's")
     assert shlex.split(done.stderr.splitlines()[0])[1:5] == ["sh", "-c", "exit 0", "it's"]
+
+
+def test_a_long_title_keeps_the_ends_of_its_paths():
+    done = memwatch("--", "/bin/sh", "-c", ":", "/long" * 20 + "/script.js")
+    assert done.stderr.startswith("memwatch: sh -c : script.js exited 0")
+
+
+def test_a_heap_summary_names_the_holder_that_bypasses_malloc():
+    text, _ = report_of("--heap")
+    assert re.search(r"^Resident at the peak.*\n +32 MiB .* < grow_cache", text, re.M), text
+
+
+def test_leaks_that_pass_the_peak_are_explained():
+    done = memwatch("--heap", "--", "/bin/sh", "-c", f"for i in 1 2 3; do {HOLDER} 1 999999; done")
+    assert "never freed, over all processes" in done.stderr
