@@ -8,4 +8,4 @@ tests_record_test_format_LDADD = $(UNIT_LIBS)
 
 RECORD_TESTS = tests/record/test_log.py tests/record/test_merge.py tests/record/test_record.py
 TESTS += $(RECORD_TESTS)
-EXTRA_DIST += $(RECORD_TESTS) tests/record/fixtures/v1-x86_64.rec
+EXTRA_DIST += $(RECORD_TESTS) tests/record/fixtures/v1-x86_64.rec tests/record/fixtures/v1-aarch64.rec

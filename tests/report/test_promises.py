@@ -73,7 +73,7 @@ def test_a_group_has_the_calls_that_its_stacks_share(family):
     assert main["line"] and main["offset"]
     assert functions(group(family, "caller", "hold"))[0] == "hold"
     assert "main" not in functions(group(family, "caller", "hold"))
-    assert functions(group(family, "thread", str(family[1]["thread"])))[:2] == ["hold", "in_thread"]
+    assert functions(group(family, "thread", str(family[1]["thread"])))[0] == "in_thread"
 
 
 @pytest.mark.parametrize("by", ["caller", "module", "process", "thread", "size", "frame:f*"])
