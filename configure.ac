@@ -45,6 +45,7 @@ MW_LIBRARY([jansson], [libjansson-dev], [jansson-devel])
 MW_LIBRARY([ncursesw], [libncurses-dev], [ncurses-devel])
 MW_LIBRARY([capstone], [libcapstone-dev], [capstone-devel])
 MW_LIBRARY([libzstd], [libzstd-dev], [libzstd-devel])
+MW_LIBRARY([liblzma], [liblzma-dev], [xz-devel])
 MW_LIBRARY([zlib], [zlib1g-dev], [zlib-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [mw_missing="$mw_missing
   libiberty: install libiberty-dev (Debian, Ubuntu) or binutils-devel (Fedora)"])

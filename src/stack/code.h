@@ -40,7 +40,8 @@ typedef void mw_function_visitor(void *context, const struct mw_function *functi
 
 /*
  * Visits every defined function, aliases included, of the fullest table: the file's .symtab, its
- * separate debug file's, or the dynamic one. Returns false if there was only the last, or none.
+ * separate debug file's, or the dynamic one with .gnu_debugdata. Returns false if there was only
+ * the dynamic one, or none.
  */
 bool mw_module_functions(struct mw_module *module, mw_function_visitor *visit, void *context);
 

@@ -8,6 +8,7 @@ libmemwatch_a_SOURCES += \
 	src/stack/golang.c src/stack/golang.h \
 	src/stack/image.c src/stack/image.h \
 	src/stack/lines.c src/stack/lines.h \
+	src/stack/minidebug.c src/stack/minidebug.h \
 	src/stack/module.c src/stack/module.h \
 	src/stack/mounts.c src/stack/mounts.h \
 	src/stack/perfmap.c src/stack/perfmap.h \

@@ -9,7 +9,6 @@ struct table {
 	Elf *elf;
 	Elf_Data *symbols;
 	struct mw_bytes names;
-	bool full;
 };
 
 static bool table_of_section(Elf *elf, uint32_t type, struct table *table)
@@ -24,9 +23,7 @@ static bool table_of_section(Elf *elf, uint32_t type, struct table *table)
 
 	if (!names || !names->d_buf)
 		return false;
-	*table = (struct table){
-		elf, elf_getdata(section, NULL), { names->d_buf, names->d_size }, type == SHT_SYMTAB
-	};
+	*table = (struct table){ elf, elf_getdata(section, NULL), { names->d_buf, names->d_size } };
 	return table->symbols != NULL;
 }
 
@@ -72,13 +69,6 @@ static bool table_of_segment(Elf *elf, struct table *table)
 	return table->symbols != NULL;
 }
 
-static bool find_table(struct mw_view *view, struct table *table)
-{
-	return table_of_section(view->elf, SHT_SYMTAB, table) ||
-	       table_of_section(mw_view_debug_elf(view), SHT_SYMTAB, table) ||
-	       table_of_section(view->elf, SHT_DYNSYM, table) || table_of_segment(view->elf, table);
-}
-
 /* Assembly often leaves its functions untyped. $x and .L are the assembler's own marks. */
 static bool is_label(const GElf_Sym *symbol, const char *name)
 {
@@ -109,14 +99,28 @@ static void visit_table(const struct table *table, bool with_labels, mw_function
 	}
 }
 
-bool mw_symbols_visit(struct mw_view *view, mw_function_visitor *visit, void *context)
+/* Returns whether there is more than the dynamic table, which has no labels worth showing. */
+static bool visit_fullest(struct mw_view *view, bool with_labels, mw_function_visitor *visit,
+			  void *context)
 {
 	struct table table;
 
-	if (!find_table(view, &table))
+	if (table_of_section(view->elf, SHT_SYMTAB, &table) ||
+	    table_of_section(mw_view_debug_elf(view), SHT_SYMTAB, &table)) {
+		visit_table(&table, with_labels, visit, context);
+		return true;
+	}
+	if (table_of_section(view->elf, SHT_DYNSYM, &table) || table_of_segment(view->elf, &table))
+		visit_table(&table, false, visit, context);
+	if (!table_of_section(mw_view_mini_elf(view), SHT_SYMTAB, &table))
 		return false;
-	visit_table(&table, false, visit, context);
-	return table.full;
+	visit_table(&table, with_labels, visit, context);
+	return true;
+}
+
+bool mw_symbols_visit(struct mw_view *view, mw_function_visitor *visit, void *context)
+{
+	return visit_fullest(view, false, visit, context);
 }
 
 /* Of malloc, __malloc, __GI___libc_malloc and cfree@GLIBC_2.2.5, users know the plainest. */
@@ -166,13 +170,10 @@ static void extend_labels(mw_spans *index)
 
 void mw_symbols_index(struct mw_view *view, mw_spans *index)
 {
-	struct table table;
+	bool full = visit_fullest(view, true, add_function, index);
 
-	if (!find_table(view, &table))
-		return;
-	visit_table(&table, table.full, add_function, index);
 	mw_spans_sort(index);
-	if (table.full) {
+	if (full) {
 		extend_labels(index);
 		mw_spans_sort(index);
 	}

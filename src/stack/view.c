@@ -4,6 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "stack/minidebug.h"
 #include "util/scoped.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -126,6 +127,18 @@ Elf *mw_view_debug_elf(struct mw_view *view)
 	return view->debug_elf;
 }
 
+Elf *mw_view_mini_elf(struct mw_view *view)
+{
+	size_t len_bytes = 0;
+
+	if (!view->sought_mini_elf) {
+		view->sought_mini_elf = true;
+		view->mini_file = mw_minidebug_unpack(view->elf, &len_bytes);
+		view->mini_elf = elf_memory(view->mini_file, len_bytes);
+	}
+	return view->mini_elf;
+}
+
 /* libdw wants the attribute as part of the type. */
 __attribute__((noreturn)) static void out_of_memory(void)
 {
@@ -183,6 +196,8 @@ void mw_view_close(struct mw_view *view)
 	dwarf_end(view->dwarf);
 	dwarf_end(view->shared_dwarf);
 	mw_elf_close(view->shared_elf);
+	elf_end(view->mini_elf);
+	free(view->mini_file);
 	mw_elf_close(view->debug_elf);
 	mw_elf_close(view->elf);
 }

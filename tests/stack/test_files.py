@@ -1,5 +1,6 @@
 """Names come from the file that was really mapped, wherever it has gone."""
 import json
+import lzma
 import os
 import re
 import shutil
@@ -56,6 +57,25 @@ def test_debug_file_of_another_build_or_a_fifo_is_ignored(tmp_path, name, debug)
     os.mkfifo(tmp_path / debug)
     stack = kept_site(trace("--", copy(name, tmp_path / name), "plain")[0])["stack"]
     assert {frame["function"] for frame in stack if frame["module"].endswith(name)} == {None}
+
+
+def with_debugdata(folder, packed):
+    (folder / "packed").write_bytes(packed)
+    done = run(need("objcopy"), "--add-section", f".gnu_debugdata={folder / 'packed'}",
+               built("shapes-stripped"), folder / "program")
+    assert done.returncode == 0, done.stderr
+    return kept_names(trace("--", folder / "program", "plain")[0])
+
+
+def test_names_from_gnu_debugdata(tmp_path):
+    packed = lzma.compress(built("shapes.debug").read_bytes(), preset=1)
+    assert_in_order(with_debugdata(tmp_path, packed), "keep", "plain", "main")
+
+
+@pytest.mark.parametrize("padding, cut", [(0, 100), (65 * MIB, 0)])
+def test_gnu_debugdata_that_is_cut_or_huge_is_ignored(tmp_path, padding, cut):
+    packed = lzma.compress(built("shapes.debug").read_bytes() + bytes(padding), preset=0)
+    assert "plain" not in with_debugdata(tmp_path, packed[:len(packed) - cut])
 
 
 def test_debug_information_shared_by_dwz(tmp_path):
