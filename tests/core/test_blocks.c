@@ -1,4 +1,5 @@
 /* Blocks, their faults and their histograms, from hand-built events. */
+#include "core/live.h"
 #include "core/tally.h"
 #include "core/warnings.h"
 #include "rig.h"
@@ -255,6 +256,44 @@ static void sizes_and_warnings_are_bounded(void **state)
 	assert_true(warned(rig, "more-warnings") > 0);
 }
 
+/* Every mix of a huge size, a weight, an arena and a detail. */
+static struct mw_block odd_block(uint64_t number)
+{
+	return (struct mw_block){
+		.addr = number * 32,
+		.size_bytes = (number & 1 ? UINT64_C(3) << 30 : 0) + number,
+		.weight_bytes = number & 2 ? number + 1 : 0,
+		.arena = number & 4 ? 1 + number % 3 : 0,
+		.detail = number & 8 ? (mw_string_id)number : 0,
+	};
+}
+
+static void a_live_block_comes_back_as_it_went_in(void **state)
+{
+	struct mw_live live = { 0 };
+	struct mw_block taken;
+
+	(void)state;
+	for (uint64_t round = 0; round < 2; round++) {
+		for (uint64_t i = 1; i <= 1000; i++) {
+			struct mw_block block = odd_block(i);
+
+			assert_true(mw_live_add(&live, &block));
+		}
+		for (uint64_t i = 0; i < 1000; i++) {
+			struct mw_block block = odd_block(1 + i * 7 % 1000);
+
+			assert_true(mw_live_take(&live, block.addr, &taken));
+			assert_int_equal(taken.size_bytes, block.size_bytes);
+			assert_int_equal(taken.weight_bytes, block.weight_bytes);
+			assert_int_equal(taken.arena, block.arena);
+			assert_int_equal(taken.detail, block.detail);
+		}
+		assert_int_equal(mw_live_any_in(&live, 1), 0);
+	}
+	mw_live_clear(&live);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -265,6 +304,7 @@ int main(void)
 		cmocka_unit_test(leaks_of_processes_add_up_past_the_peak),
 		cmocka_unit_test(a_block_is_temporary_until_its_thread_allocates_again),
 		cmocka_unit_test(a_reset_frees_its_arena_alone),
+		cmocka_unit_test(a_live_block_comes_back_as_it_went_in),
 		cmocka_unit_test(an_allocator_without_free_has_only_a_total),
 		cmocka_unit_test(a_launcher_does_not_pass_for_the_program),
 		cmocka_unit_test(sampled_blocks_scale_bytes_and_counts),
