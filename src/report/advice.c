@@ -147,7 +147,7 @@ static bool is_nameless(const struct mw_report *report, const struct makeup *mak
 {
 	struct mw_step step;
 
-	if (!makeup->largest || !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
+	if (!makeup->largest || makeup->largest->value < makeup->whole / 100 * NOTABLE_PERCENT)
 		return false;
 
 	struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
@@ -155,7 +155,8 @@ static bool is_nameless(const struct mw_report *report, const struct makeup *mak
 	if (!mw_walk_next(&walk, &step))
 		return false;
 	*module = step.module;
-	return !step.function;
+	/* Most small programs are stripped, but a bare address needs a word at any size. */
+	return !step.function && (!step.module || makeup->largest->value >= NOTABLE_BYTES);
 }
 
 char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view)

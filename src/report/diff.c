@@ -71,15 +71,41 @@ static struct mw_error *choose_figure(struct mw_comparison *comparison)
 			    comparison->paths[MW_NEW]);
 }
 
+/* A JSON report has summed each stack's sites, so no site of it has a process. */
+static bool is_summed(const struct mw_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->site_count; i++)
+		if (snapshot->sites[i].process != MW_NO_PROCESS)
+			return false;
+	return snapshot->site_count > 0;
+}
+
+static struct mw_error *check_grouping(const struct mw_comparison *comparison)
+{
+	enum mw_grouping by = comparison->sides[MW_NEW].options->by;
+
+	if (by != MW_BY_PROCESS && by != MW_BY_THREAD && by != MW_BY_SIZE)
+		return NULL;
+	for (size_t side = 0; side < MW_SIDE_COUNT; side++)
+		if (is_summed(comparison->sides[side].snapshot))
+			return mw_error_new(
+				0, "compare recordings, or group by stack, caller, module or frame",
+				"%s keeps its sites by stack alone, not by process, thread or size",
+				comparison->paths[side]);
+	return NULL;
+}
+
 static struct mw_error *check_request(const struct mw_comparison *comparison)
 {
 	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
-	struct mw_error *error = NULL;
 
 	if (options->format != MW_FORMAT_TEXT && options->format != MW_FORMAT_JSON &&
 	    options->format != MW_FORMAT_TSV)
 		return mw_error_new(0, "choose text, json or tsv", "diff cannot write %s",
 				    mw_format_name(options->format));
+
+	struct mw_error *error = check_grouping(comparison);
+
 	for (size_t i = 0; i < options->budget_count && !error; i++) {
 		const struct mw_budget *budget = &options->budgets[i];
 

@@ -72,3 +72,12 @@ def test_a_gate_on_a_figure_that_one_side_lacks_is_an_error(tmp_path):
     done = memwatch("diff", "--max-growth", "heap=1%", old, old)
     assert done.returncode == 2
     assert "old.json: heap was not measured" in done.stderr
+
+
+@pytest.mark.parametrize("by", ["process", "thread", "size"])
+def test_groups_that_json_lacks_need_recordings(by, tmp_path):
+    summed = save(tmp_path / "old.json", "--", HOLDER, 1, 0)
+    whole = save(tmp_path / "new.rec", "--", HOLDER, 2, 0)
+    done = memwatch("diff", "--by", by, summed, whole)
+    assert (done.returncode, done.stdout) == (2, "") and "compare recordings" in done.stderr
+    assert memwatch("diff", "--by", by, whole, whole).returncode == 0
