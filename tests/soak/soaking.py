@@ -43,12 +43,18 @@ def is_still(pid):
     return True
 
 
+def borrows_memory(status):
+    """What a child of vfork or CLONE_VM shares is counted once, as its parent's."""
+    parent = proc_status(status["PPid"])
+    return all(status[key] == parent.get(key) for key in ("VmSize", "RssAnon", "RssFile", "VmPTE"))
+
+
 def kernel_figures(pid):
     """None for a process that has no memory of its own to compare."""
     with contextlib.suppress(*GONE):
         status = proc_status(pid)
         flags = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6])
-        if "VmSize" in status and status["State"][0] == "t":
+        if "VmSize" in status and status["State"][0] == "t" and not borrows_memory(status):
             return {"forked": bool(flags & FORKED_WITHOUT_EXEC),
                     **{key: int(status[key].split()[0]) * 1024 for key in ("VmSize", "VmPeak")}}
     return None
