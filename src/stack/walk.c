@@ -165,6 +165,8 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 			modules->frames[(*count)++] = place->frame;
 		if (walk->learn)
 			walk->learn(walk->context, pc, &place->rule);
+		else if (*count == modules->depth)
+			break;
 		last = step(&cursor, place, by_rows);
 	}
 	if (walk->tid)
