@@ -7,7 +7,8 @@
 
 #define NAP_NS 10000000 /* Between looks at whether the tracer lives. */
 #define SPARE_NAP_NS 50000
-#define SPARE_TRIES 100000
+#define SPARE_TRIES 30000
+#define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
 
 static void nap(uint32_t *word, uint32_t value, long time_ns)
 {
@@ -82,24 +83,42 @@ static bool is_on_signal_stack(void)
 }
 
 /* A signal handler has jumped out of the call that used it, if we stand no deeper than that. */
-static bool is_abandoned(const struct mw_lane *lane, uint64_t sp)
+static bool take_back(struct mw_lane *lane, uint64_t sp)
 {
 	uint64_t busy = MW_LOAD(lane->busy, RELAXED);
 
-	return busy == sp || (busy < sp && sp < lane->trail.stack_high && !is_on_signal_stack());
+	if (sp - busy >= SAME_STACK_BYTES || (busy != sp && is_on_signal_stack()))
+		return false;
+	return __atomic_compare_exchange_n(&lane->busy, &busy, sp, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
 }
 
-static struct mw_lane *borrow_spare(struct mw_shared *shared, uint64_t sp)
+static struct mw_lane *find_spare(struct mw_shared *shared, uint64_t key, uint64_t sp)
+{
+	for (uint32_t i = 0; i < MW_SPARE_LANES; i++) {
+		struct mw_lane *lane = &shared->lanes[MW_OWN_LANES + i];
+
+		if (claim(&lane->busy, sp) ||
+		    (MW_LOAD(lane->owner, RELAXED) == key && take_back(lane, sp))) {
+			MW_STORE(lane->owner, key, RELAXED);
+			raise_to(&shared->spares_used, i + 1);
+			return renew(shared, lane);
+		}
+	}
+	return NULL;
+}
+
+/* Those who hold the spares may never come back, so after one wait in vain there are no more. */
+static struct mw_lane *borrow_spare(struct mw_shared *shared, uint64_t key, uint64_t sp)
 {
 	for (uint32_t tries = 0; tries < SPARE_TRIES && tracer_lives(shared); tries++) {
+		struct mw_lane *lane = find_spare(shared, key, sp);
 		uint32_t idle = 0;
 
-		for (uint32_t i = 0; i < MW_SPARE_LANES; i++) {
-			if (claim(&shared->lanes[MW_OWN_LANES + i].busy, sp)) {
-				raise_to(&shared->spares_used, i + 1);
-				return renew(shared, &shared->lanes[MW_OWN_LANES + i]);
-			}
-		}
+		if (lane)
+			return lane;
+		if (MW_LOAD(shared->lost, RELAXED))
+			break;
 		nap(&idle, 0, SPARE_NAP_NS);
 	}
 	__atomic_fetch_add(&shared->lost, 1, __ATOMIC_RELAXED);
@@ -113,11 +132,9 @@ struct mw_lane *mw_lane_borrow(struct mw_shared *shared, struct mw_thread *threa
 
 	if (!lane_at && (own = adopt(shared, thread, sp)))
 		return own;
-	if (lane_at > MW_NO_LANE && is_abandoned(own, sp)) {
-		MW_STORE(own->busy, sp, RELAXED);
+	if (lane_at > MW_NO_LANE && take_back(own, sp))
 		return renew(shared, own);
-	}
-	return borrow_spare(shared, sp);
+	return borrow_spare(shared, MW_LOAD(thread->key, RELAXED), sp);
 }
 
 bool mw_lane_take_turn(struct mw_shared *shared, struct mw_lane *lane, uint64_t key)

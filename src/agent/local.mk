@@ -13,8 +13,8 @@ AGENT_FILES = \
 	src/agent/thread.c \
 	src/agent/unwind.c \
 	src/arch/cpu.h
-AGENT_X86_64 = src/agent/x86_64/named.S src/agent/x86_64/new.S
-AGENT_AARCH64 = src/agent/aarch64/named.S src/agent/aarch64/new.S
+AGENT_X86_64 = src/agent/x86_64/careful.S src/agent/x86_64/named.S src/agent/x86_64/new.S
+AGENT_AARCH64 = src/agent/aarch64/careful.S src/agent/aarch64/named.S src/agent/aarch64/new.S
 
 AGENT_FLAGS = -std=gnu11 -O2 -g0 -ffreestanding -fPIE -fvisibility=hidden -mgeneral-regs-only \
 	-fasynchronous-unwind-tables -fno-stack-protector -fno-sanitize=all -fno-lto \

@@ -308,8 +308,10 @@ struct mw_site {
 
 /* The data of a hook on the malloc family. Arguments count from 0. */
 struct mw_heap_hook {
-	uint64_t substitute; /* For an operator new: the malloc or memalign to call instead. */
-	uint8_t op;          /* enum mw_op */
+	/* For an operator new, the malloc or memalign to call; for a careful entry, the real one.
+	 */
+	uint64_t substitute;
+	uint8_t op; /* enum mw_op */
 	uint8_t size, factor, pointer, alignment;
 };
 

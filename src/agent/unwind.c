@@ -20,13 +20,14 @@
 #define OWN_DEPTH 4    /* Frames of the agent's, which the tracer leaves out. */
 #define WORD sizeof(uint64_t)
 
-/* Asks the kernel, by the one syscall that no sandbox forbids. */
+/* Asks the kernel, by the syscall that sandboxes are least likely to forbid. */
 static bool is_readable(uint64_t addr)
 {
 	struct __kernel_timespec at_once = { 0 };
+	long result = mw_cpu_syscall(__NR_futex, addr, FUTEX_WAIT_PRIVATE, (uint32_t)MW_SPREAD,
+				     (uintptr_t)&at_once);
 
-	return mw_cpu_syscall(__NR_futex, addr, FUTEX_WAIT_PRIVATE, (uint32_t)MW_SPREAD,
-			      (uintptr_t)&at_once) != -EFAULT;
+	return result == -EAGAIN || result == -ETIMEDOUT || result == -EINTR;
 }
 
 /* Extends what is known to be readable over addr, unless a gap comes first. */
@@ -162,6 +163,15 @@ MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct 
 	return at->pc != 0;
 }
 
+/* A guess may lead onto another stack, which could be gone when its words are next checked. */
+MW_INLINE bool may_stray(uint64_t rule, const struct mw_caller *at)
+{
+	const uint64_t guessed_chain = MW_PACKED_GUESSED | MW_PACKED_FROM_FP;
+
+	return (rule & guessed_chain) == guessed_chain && at->fp > at->sp + GRAIN &&
+	       at->fp - at->sp < 2 * FRAME_MAX_BYTES;
+}
+
 MW_INLINE bool is_same(const struct mw_kept_frame *frame, const struct mw_caller *at)
 {
 	return frame->sp == at->sp && frame->pc == at->pc &&
@@ -194,7 +204,7 @@ MW_INLINE uint64_t walk(const struct mw_shared *shared, struct mw_trail *trail, 
 		}
 		rule = find_rule(shared, at.pc);
 		if (MW_UNLIKELY((rule & (MW_PACKED_VALID | MW_PACKED_ASK)) != MW_PACKED_VALID ||
-				fresh == MW_WALK_FRAMES))
+				fresh == MW_WALK_FRAMES || may_stray(rule, &at)))
 			return at.pc | !at.pc;
 		trail->fresh[fresh++] = (struct mw_new_frame){ at.pc, at.sp, at.fp, rule };
 

@@ -19,6 +19,7 @@ struct function {
 struct allocator {
 	MW_VEC(struct function) functions;
 	uint64_t malloc_addr, memalign_addr;
+	bool is_known; /* It is complex enough that its callers count on no scratch register. */
 	bool is_malloc_plain; /* It is known to call no other entry, as a wrapper would. */
 	uint64_t emptying_addr, emptying_bytes; /* The code that empties glibc's thread cache. */
 };
@@ -130,6 +131,18 @@ static void find_emptying(struct allocator *allocator, struct mw_functions *func
 	}
 }
 
+static bool is_known(struct mw_functions *functions, const char *path)
+{
+	static const char *const marks[] = { "mallocx",   "je_mallocx", "_rjem_mallocx",
+					     "tc_malloc", "mi_malloc",  "__libc_malloc_impl" };
+
+	for (size_t i = 0; i < MW_COUNT(marks); i++)
+		if (addr_of(functions, marks[i]))
+			return true;
+	return addr_of(functions, "malloc") == addr_of(functions, "__libc_malloc") ||
+	       strstr(path, "musl");
+}
+
 static struct allocator *study(struct mw_module *module)
 {
 	MW_SCOPED(mw_functions) functions = mw_functions_new(module);
@@ -148,6 +161,7 @@ static struct allocator *study(struct mw_module *module)
 	allocator->is_malloc_plain =
 		allocator->malloc_addr == addr_of(functions, "__libc_malloc") ||
 		strstr(mw_module_path(module), "libjemalloc");
+	allocator->is_known = is_known(functions, mw_module_path(module));
 	find_emptying(allocator, functions);
 	return allocator;
 }
@@ -177,6 +191,13 @@ static struct mw_hook make_hook(struct mw_process *process, const struct allocat
 
 	memcpy(hook.data, &function->kind->hook, sizeof(struct mw_heap_hook));
 	hook.data[0] = bias + (is_aligned ? allocator->memalign_addr : allocator->malloc_addr);
+	if (!allocator->is_known) {
+		hook.data[0] = hook.entry;
+		hook.style = MW_HOOK_PRESERVING;
+		hook.entry = mw_process_symbol(process, function->kind->hook.op == MW_OP_FREE
+								? "mw_enter_careful_void"
+								: "mw_enter_careful");
+	}
 	return hook;
 }
 

@@ -5,6 +5,8 @@
 #include "probe/agent_file.h"
 
 #define MAX_ISLAND_BYTES (UINT64_C(64) << 20)
+#define PAD_BYTES 4
+#define PADDED_JUMP_BYTES 8
 #define MAX_LAYERS 16 /* Hooks on one function. */
 
 struct listing {
@@ -126,10 +128,40 @@ static bool undo_one(const struct mw_stub *stub, struct mw_remote *remote)
 	       mw_remote_write(remote, stub->patch_addr, stub->covered, stub->jump_bytes);
 }
 
+/* Where a jump is a landing pad and a branch, the pad has displaced an instruction that matters. */
+static void rewind_threads(const struct mw_journal *journal, struct mw_remote *remote)
+{
+	size_t count = 0;
+	const pid_t *tids = mw_remote_threads(remote, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct mw_regset regs;
+		uint8_t now[PADDED_JUMP_BYTES];
+
+		if (!mw_regset_read(tids[i], &regs))
+			continue;
+
+		uint64_t pad = mw_regset_get(&regs, regs.arch->pc_slot) - PAD_BYTES;
+
+		for (const struct mw_stub_place *place = NULL;
+		     (place = mw_journal_next(journal, pad, place));) {
+			const struct mw_stub *stub = mw_journal_stub(journal, place);
+
+			if (stub->jump_bytes == sizeof(now) &&
+			    mw_remote_read(remote, pad, now, sizeof(now)) &&
+			    !memcmp(now, stub->jump, sizeof(now))) {
+				mw_regset_set(&regs, regs.arch->pc_slot, pad);
+				mw_regset_write(tids[i], &regs);
+			}
+		}
+	}
+}
+
 void mw_journal_undo(const struct mw_journal *journal, struct mw_remote *remote)
 {
 	bool changed = true;
 
+	rewind_threads(journal, remote);
 	/* Stubs are used again, so their order says nothing of which patch covers which. */
 	for (int pass = 0; changed && pass < MAX_LAYERS; pass++) {
 		changed = false;

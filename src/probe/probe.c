@@ -127,10 +127,11 @@ static void stop_listening(struct probe *probe, struct watch *watch)
 	uint64_t lost = MW_LOAD(watch->process.shared->lost, RELAXED);
 
 	if (lost) {
-		mw_feed_warn(probe->feed, watch->process.target->pid, "calls-lost",
-			     "%" PRIu64
-			     " calls of %s could not be logged: it has too many threads.",
-			     lost, watch->program);
+		mw_feed_warn(
+			probe->feed, watch->process.target->pid, "calls-lost",
+			"%" PRIu64
+			" calls of %s could not be logged: too many threads, or signal handlers, were in the agent at once.",
+			lost, watch->program);
 		if (watch->heap == HEAP_WATCHED)
 			measure_heap(probe, watch, MW_F_ESTIMATE);
 		measure_named(probe, watch, MW_F_ESTIMATE);

@@ -38,7 +38,7 @@ static bool fail(struct mw_process *process, const char *what, int64_t cause)
 	if (cause == EACCES)
 		remedy =
 			" A set-uid, unreadable or non-dumpable program needs memwatch to run as root.";
-	else if (cause == EMFILE || cause == ENOMEM || cause == EFBIG)
+	else if (cause == EMFILE || cause == ENOMEM || cause == EFBIG || cause == EAGAIN)
 		remedy = " Raise its limit with ulimit.";
 
 	MW_FREED char *reason =
@@ -76,10 +76,9 @@ static int64_t map_code(struct mw_process *process, uint64_t hint, uint64_t len_
 }
 
 /* Filters that we are under too, such as a container's, let our own calls through. */
-static bool has_own_sandbox(const struct mw_target *target)
+static bool is_sandboxed(const struct mw_target *target, pid_t tid, const char *ours)
 {
-	MW_FREED char *theirs = mw_proc_read(target->tid, "status", NULL);
-	MW_FREED char *ours = mw_proc_read(getpid(), "status", NULL);
+	MW_FREED char *theirs = mw_proc_read(tid, "status", NULL);
 	uint64_t mode = theirs && ours ? mw_proc_field(theirs, "Seccomp:") : 0;
 
 	if (mode != SECCOMP_FILTER)
@@ -88,6 +87,20 @@ static bool has_own_sandbox(const struct mw_target *target)
 		return !target->filtered && !mw_proc_field(ours, "Seccomp:");
 	return mw_proc_field(theirs, "Seccomp_filters:") >
 	       mw_proc_field(ours, "Seccomp_filters:") + target->filtered;
+}
+
+/* Each thread has its own. */
+static bool has_own_sandbox(const struct mw_target *target)
+{
+	MW_FREED char *ours = mw_proc_read(getpid(), "status", NULL);
+	mw_pids tids = { 0 };
+	bool found = false;
+
+	mw_proc_threads(target->pid, &tids);
+	for (size_t i = 0; i < tids.count && !found; i++)
+		found = is_sandboxed(target, tids.items[i], ours);
+	MW_VEC_FREE(&tids);
+	return found;
 }
 
 static bool load(struct mw_process *process)

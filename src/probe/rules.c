@@ -55,8 +55,10 @@ static void publish(struct mw_rules *rules, uint64_t pc, uint64_t packed)
 
 	if (!rules->pcs)
 		rules->pcs = mw_alloc(ENTRIES, sizeof(*rules->pcs));
-	if (rules->count == MAX_RULES)
+	if (rules->count == MAX_RULES) {
 		clear(rules);
+		rules->overflowed = true;
+	}
 	while (rules->pcs[at] && rules->pcs[at] != pc)
 		at = (at + 1) % ENTRIES;
 	if (rules->pcs[at] == pc)
@@ -105,6 +107,11 @@ mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_
 
 bool mw_rules_forget(struct mw_rules *rules, uint64_t addr, uint64_t len_bytes)
 {
+	if (rules->overflowed) {
+		clear(rules);
+		rules->overflowed = false;
+		return true;
+	}
 	if (!rules->count || addr > rules->highest_pc || addr + len_bytes < rules->lowest_pc)
 		return false;
 	for (uint32_t at = 0; at < ENTRIES; at++) {

@@ -10,6 +10,7 @@ struct mw_rules {
 	struct mw_rule_entry *table;
 	uint64_t *pcs; /* What each entry is for: the table itself is never read. */
 	size_t count;
+	bool overflowed; /* It may have had rules for any range. */
 	uint64_t lowest_pc, highest_pc;
 };
 

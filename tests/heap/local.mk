@@ -9,7 +9,7 @@ HEAP_TESTS = \
 TESTS += $(HEAP_TESTS)
 EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/heap/paths.c \
 	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
-	tests/heap/vectors.rs tests/heap/order.pml
+	tests/heap/vectors.rs tests/heap/order.pml tests/heap/own_malloc.c
 
 check_PROGRAMS += tests/heap/test_detour tests/heap/test_ring
 TESTS += tests/heap/test_detour tests/heap/test_ring
@@ -23,7 +23,7 @@ HEAP_WORKLOADS = \
 	tests/heap/family tests/heap/family-static tests/heap/family-static-pie \
 	tests/heap/family-stripped tests/heap/operators tests/heap/operators-static \
 	tests/heap/paths tests/heap/scenes tests/heap/server tests/heap/plugin-a.so \
-	tests/heap/plugin-b.so
+	tests/heap/plugin-b.so tests/heap/own-malloc
 if HAVE_MUSL
 HEAP_WORKLOADS += tests/heap/family-musl tests/heap/family-musl-static
 endif
@@ -60,6 +60,8 @@ $(filter tests/heap/family%,$(HEAP_WORKLOADS)): tests/heap/family.c tests/heap/t
 	$(HEAP_BUILD)
 $(filter tests/heap/operators%,$(HEAP_WORKLOADS)): tests/heap/operators.cpp tests/heap/tally.h
 	$(HEAP_BUILD)
+tests/heap/own-malloc: tests/heap/own_malloc.c tests/heap/tally.h
+	$(HEAP_BUILD) -fno-builtin
 tests/heap/paths: tests/heap/paths.c tests/heap/tally.h
 	$(HEAP_BUILD)
 tests/heap/scenes: tests/heap/scenes.c tests/heap/tally.h

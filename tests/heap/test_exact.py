@@ -107,6 +107,18 @@ def test_operators_new_and_delete(how):
         assert_counted(report, done)
 
 
+def test_a_malloc_compiled_with_its_caller_keeps_its_registers():
+    report, done = trace("--heap", "--", built("own-malloc"))
+    assert done.stdout == run(built("own-malloc")).stdout
+    assert_counted(report, done)
+
+
+def test_blocks_off_an_alignment_are_named():
+    report, _ = trace("--heap", "--alignment", "16+8", "--", SCENES, "pairs", 100)
+    assert sum(w["count"] for w in report["warnings"]
+               if w["kind"] == "misaligned" and "pairs" in functions(w)) == 100
+
+
 def test_rust():
     assert_counted(*trace("--heap", "--", built("vectors")))
 
