@@ -55,9 +55,9 @@ static struct mw_error *check_figure(const struct mw_options *options, const cha
 static struct mw_error *check_figures(const struct mw_options *options)
 {
 	const struct mw_report_options *report = &options->report;
-	struct mw_error *error = NULL;
+	struct mw_error *error = mw_report_check(report);
 
-	if (report->has_metric)
+	if (!error && report->has_metric)
 		error = check_figure(options, "--metric", report->metric, report->at);
 	for (size_t i = 0; !error && i < report->budget_count; i++)
 		error = check_figure(options, report->budgets[i].growth ? "--max-growth" : "--max",
