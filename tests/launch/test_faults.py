@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, PIPES, has_ended, hear, held, load, memwatch,
+from harness import (EMULATED, MEMWATCH, MIB, PATIENCE, PIPES, has_ended, hear, held, load, memwatch,
                      proc_status, program, rounds, run, sanitized, tell, wait_until, warning_kinds)
 
 BEHAVE = program("launch/behave")
@@ -110,6 +110,8 @@ def cgroup():
     """A new memory cgroup of 96 MiB without swap, and the file that a process joins it by."""
     legacy = Path("/sys/fs/cgroup/memory")
     folder = (legacy if legacy.is_dir() else legacy.parent) / f"memwatch-test-{os.getpid()}"
+    if EMULATED:
+        (folder.parent / "cgroup.subtree_control").write_text("+memory")
     try:
         folder.mkdir()
     except OSError as error:
