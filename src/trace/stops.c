@@ -144,6 +144,13 @@ static void on_syscall(struct mw_tracer *tracer, struct mw_task *task)
 		on_call_exit(tracer, task);
 		return;
 	}
+	if (task->call.sys == MW_SYS_SANDBOX) {
+		struct mw_space *space = task->process->space;
+
+		task->call.sys = MW_SYS_NONE;
+		if (space && space->begun && task->call.arg[2])
+			MW_NOTIFY(tracer, sandbox, &space->target, task->tid, task->call.arg[2]);
+	}
 	/* A munmap of nothing can only fail. The agent wakes us with one. */
 	if (task->call.sys == MW_SYS_MUNMAP && !task->call.arg[1]) {
 		task->call.sys = MW_SYS_NONE;

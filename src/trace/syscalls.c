@@ -1,7 +1,9 @@
 #include "trace/syscalls.h"
 
 #include <linux/ipc.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "arch/arch.h"
 #include "util/alloc.h"
@@ -19,6 +21,8 @@ enum width {
 static const uint32_t discarding_advice[] = {
 	MADV_DONTNEED, MADV_REMOVE, MADV_PAGEOUT, 24, 102, 0
 };
+static const uint32_t filter_operation[] = { SECCOMP_SET_MODE_FILTER, 0 };
+static const uint32_t filter_option[] = { PR_SET_SECCOMP, 0 };
 static const uint32_t mapping_ipc_calls[] = { SHMAT, SHMDT, 0 };
 
 static const struct row {
@@ -43,6 +47,8 @@ static const struct row {
 	{ .name = "ipc", MW_SYS_OPAQUE, MW_OP_SHMAT, ONLY_32, 0, mapping_ipc_calls },
 	{ .name = "io_setup", MW_SYS_OPAQUE, MW_OP_MMAP },
 	{ .name = "io_destroy", MW_SYS_OPAQUE, MW_OP_MUNMAP },
+	{ .name = "seccomp", MW_SYS_SANDBOX, MW_OP_NONE, ANY_WIDTH, 0, filter_operation },
+	{ .name = "prctl", MW_SYS_SANDBOX, MW_OP_NONE, ANY_WIDTH, 0, filter_option },
 	{ .name = "fork", MW_SYS_FORK },
 	{ .name = "vfork", MW_SYS_VFORK },
 	{ .name = "clone", MW_SYS_CLONE },
