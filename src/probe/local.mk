@@ -14,4 +14,5 @@ libmemwatch_a_SOURCES += \
 	src/probe/remote.c src/probe/remote.h \
 	src/probe/ring.c src/probe/ring.h \
 	src/probe/rules.c src/probe/rules.h \
+	src/probe/sandbox.c src/probe/sandbox.h \
 	src/probe/threads.c src/probe/threads.h

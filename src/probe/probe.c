@@ -4,6 +4,7 @@
 
 #include "arch/inject.h"
 #include "probe/listener.h"
+#include "probe/sandbox.h"
 #include "trace/proc.h"
 #include "util/clock.h"
 
@@ -144,19 +145,19 @@ static void stop_listening(struct probe *probe, struct watch *watch)
 				probe->listening.items[--probe->listening.count];
 }
 
-static void give_up_on_corruption(struct probe *probe, struct watch *watch)
+/* What has been measured stays, as an estimate. */
+static void give_up(struct probe *probe, struct watch *watch, const char *kind, const char *what,
+		    const char *remedy)
 {
-	mw_feed_warn(probe->feed, watch->process.target->pid, "agent-corrupt",
-		     "%s has written over the agent's memory, so its figures end there. Look for a "
-		     "wild pointer.",
-		     watch->program);
+	mw_feed_warn(probe->feed, watch->process.target->pid, kind,
+		     "%s %s, so its figures end there. %s", watch->program, what, remedy);
 	if (watch->heap == HEAP_WATCHED)
 		measure_heap(probe, watch, MW_F_ESTIMATE);
 	measure_named(probe, watch, MW_F_ESTIMATE);
 	MW_STORE(watch->process.shared->lost, 0, RELAXED);
 	stop_listening(probe, watch);
 	mw_process_stop(&watch->process);
-	watch->process.failure = mw_strdup("it has written over the agent's memory.");
+	watch->process.failure = mw_format("it %s.", what);
 	watch->failure_told = true;
 	watch->heap = HEAP_LOST;
 }
@@ -170,7 +171,8 @@ static bool drain_one(struct probe *probe, struct watch *watch)
 	if (drained.brisk || (drained.waited && !watch->process.target->filtered))
 		probe->needed_ns = probe->feed->now_ns;
 	if (drained.corrupt)
-		give_up_on_corruption(probe, watch);
+		give_up(probe, watch, "agent-corrupt", "has written over the agent's memory",
+			"Look for a wild pointer.");
 	return drained.many;
 }
 
@@ -370,6 +372,19 @@ static void on_release(struct mw_observer *observer, struct mw_target *target, u
 	}
 }
 
+static void on_sandbox(struct mw_observer *observer, struct mw_target *target, pid_t tid,
+		       uint64_t program)
+{
+	struct watch *watch = watch_of(target);
+
+	on_drain(observer, target);
+	if (watch && watch->listener && !watch->process.options->force && program &&
+	    !mw_sandbox_allows_agent(tid, program))
+		give_up(probe_of(observer), watch, "agent-sandboxed",
+			"has installed a seccomp filter that may forbid the agent's syscalls",
+			"--force takes that risk.");
+}
+
 static void close_watch(struct probe *probe, struct mw_target *target, const pid_t *stopped,
 			size_t count)
 {
@@ -433,6 +448,7 @@ struct mw_observer *mw_probe_new(const struct mw_feed *feed, struct mw_modules *
 		.thread = on_thread,
 		.code = on_code,
 		.release = on_release,
+		.sandbox = on_sandbox,
 		.drain = on_drain,
 		.leave = on_leave,
 		.end = on_end,

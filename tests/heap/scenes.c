@@ -208,20 +208,25 @@ static FRAME void scribble(long seed)
 	_exit(0);
 }
 
-/* Its child would be killed for the call that sets the agent up. */
-static void sandboxed_fork(long unused)
+static void forbid(uint32_t number)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog program = { sizeof(rules) / sizeof(rules[0]), rules };
 
-	(void)unused;
 	REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
+/* Its child would be killed for the call that sets the agent up. */
+static void sandboxed_fork(long unused)
+{
+	(void)unused;
+	forbid(SYS_memfd_create);
 	fork_children(2);
 }
 
@@ -229,6 +234,13 @@ static FRAME void pairs(long count)
 {
 	for (long i = 0; i < count; i++)
 		free(use(malloc(16 + (size_t)(i & 255))));
+}
+
+static void late_sandbox(long count)
+{
+	pairs(1);
+	forbid(SYS_futex);
+	pairs(count);
 }
 
 static FRAME void *small_blocks(void)
@@ -271,6 +283,7 @@ int main(int argc, char **argv)
 		{ "surroundings", surroundings },
 		{ "scribble", scribble },
 		{ "sandbox", sandboxed_fork },
+		{ "late-sandbox", late_sandbox },
 		{ "pairs", pairs },
 		{ "mixture", mixture },
 		{ 0 },

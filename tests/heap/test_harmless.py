@@ -36,6 +36,13 @@ def test_a_sandbox_gets_no_injected_calls():
     assert "heap" not in report["processes"][2]["totals"]
 
 
+def test_the_agent_stops_before_a_filter_that_would_kill_for_its_calls():
+    report, _ = trace("--heap", "--", SCENES, "late-sandbox", 1_000_000)
+    assert "agent-sandboxed" in warning_kinds(report)
+    assert held(report, "heap", "pairs", "total") == 16
+    assert report["totals"]["heap"]["estimate"]
+
+
 @pytest.mark.parametrize("limit", ["-v 20000", "-n 4"])
 def test_a_limit_that_leaves_the_agent_no_room(limit):
     report, done = trace("--heap", "--", "sh", "-c", f"ulimit {limit}; {SCENES} pairs 10; echo $?")
