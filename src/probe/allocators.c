@@ -193,7 +193,8 @@ static struct mw_hook make_hook(struct mw_process *process, const struct allocat
 
 	memcpy(hook.data, &function->kind->hook, sizeof(struct mw_heap_hook));
 	hook.data[0] = bias + (is_aligned ? allocator->memalign_addr : allocator->malloc_addr);
-	if (!allocator->is_known) {
+	/* An operator new may throw, so its callers count on nothing, and it must have no frame. */
+	if (!allocator->is_known && function->kind->hook.op != MW_OP_NEW) {
 		hook.data[0] = hook.entry;
 		hook.style = MW_HOOK_PRESERVING;
 		hook.entry = mw_process_symbol(process, function->kind->hook.op == MW_OP_FREE
