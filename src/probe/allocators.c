@@ -85,9 +85,7 @@ static bool has_own_operators(struct mw_functions *functions, const char *path)
 	if (!new_addr || !addr_of(functions, "malloc") || !addr_of(functions, "memalign") ||
 	    strstr(path, "_debug.so") || addr_of(functions, "_ZN11MallocBlock8AllocateEmi"))
 		return false;
-	/* Where delete is free itself, as in Chromium, the blocks of new are malloc's. */
-	return addr_of(functions, "_ZdlPv") == addr_of(functions, "free") ||
-	       new_addr == addr_of(functions, "tc_new") ||
+	return new_addr == addr_of(functions, "tc_new") ||
 	       new_addr == addr_of(functions, "mi_new") ||
 	       (addr_of(functions, "mallocx") &&
 		(strstr(path, "libjemalloc") || addr_of(functions, "_ZL9handleOOMmb")));
