@@ -20,8 +20,8 @@ static bool add_thread(struct mw_tracer *tracer, struct mw_tracee *process, pid_
 {
 	struct mw_space *space = process->space;
 
-	/* The first thread stays listed after it has ended. */
-	if (tid == process->pid && !is_living(tid))
+	/* The first thread stays listed after it has ended, and any other for a moment. */
+	if (!is_living(tid))
 		return false;
 
 	struct mw_task *task = mw_task_add(tracer, process, tid);

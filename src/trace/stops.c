@@ -192,6 +192,13 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 	process->execed = false;
 	mw_task_mark_exiting(task);
 	task->held = false;
+	/* Traced, a thread that has been joined would stay in /proc until we had taken its death.
+	 */
+	if (task->tid != process->pid && (task->next || task->previous) &&
+	    ptrace(PTRACE_DETACH, task->tid, 0, 0) == 0) {
+		mw_task_remove(tracer, task);
+		return;
+	}
 	ptrace(tracer->attached && !tracer->holds_tasks ? PTRACE_DETACH : PTRACE_CONT, task->tid, 0,
 	       0);
 	/* It will not stop again, so no halt or detach may wait for it. */
@@ -279,8 +286,9 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 		mw_exec_event(tracer, execed);
 	} else if (task) {
 		dispatch(tracer, task, stop.status);
+		task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
 		/* A child that is not measured, once let go, will not be heard of again. */
-		if (!task->seized && !task->process->space)
+		if (task && !task->seized && !task->process->space)
 			mw_process_exit(tracer, task->process, NULL);
 	} else if (event_of(stop.status) == PTRACE_EVENT_STOP) {
 		/* A child may stop before its parent has told of it. The low bits keep its signal.

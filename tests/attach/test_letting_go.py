@@ -1,6 +1,7 @@
 """However an attach ends, the target is not left stopped, traced, filtered or short of a signal."""
 import os
 import random
+import select
 import signal
 import threading
 import time
@@ -9,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 from attaching import (Watch, ask, assert_ends_well, assert_free, assert_working, is_traced, start,
                        thread_statuses)
-from harness import (MEMWATCH, MIB, PIPES, hear, held, load, need, proc_status, rounds, run, wait_until,
-                     warning_kinds)
+from harness import (MEMWATCH, MIB, PIPES, hear, held, load, need, proc_status, rounds, run, tell,
+                     wait_until, warning_kinds)
 from shell import Shell
 
 PACES = [["--exact"], [], ["--exact", "--no-touched"]]
@@ -79,17 +80,12 @@ def test_sigkill_at_random_moments_loses_no_signal(spawn):
     assert_ends_well(target)
 
 
-def cpu_ticks(pid):
-    with open(f"/proc/{pid}/stat") as file:
-        return file.read().rpartition(")")[2].split()[11:13]
-
-
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_b08_a_stopped_process_stays_stopped(ending, spawn, tmp_path):
     target = start(spawn, "busy")
     target.send_signal(signal.SIGSTOP)
     os.waitpid(target.pid, os.WUNTRACED)
-    ticks = cpu_ticks(target.pid)
+    tell(target, "p")
     watcher = Watch(spawn, tmp_path / "report.json", "--exact", "-p", target.pid)
     for _ in range(5):
         watcher.snapshot()
@@ -97,8 +93,9 @@ def test_b08_a_stopped_process_stays_stopped(ending, spawn, tmp_path):
     watcher.process.send_signal(ending)
     watcher.process.wait()
     wait_until(lambda: all(status["State"][0] == "T" for status in thread_statuses(target.pid)), "the stop")
-    assert cpu_ticks(target.pid) == ticks
+    assert not select.select([target.stdout], [], [], 0)[0], "it has run"
     target.send_signal(signal.SIGCONT)
+    hear(target, "progress")
     assert_working(target)
 
 

@@ -11,7 +11,7 @@ from harness import (MIB, ORDINARY, PATIENCE, PIPES, functions, held, load, need
 PYTHON = "import sys; x = bytearray(b'x') * (100 << 20); print('ready', flush=True); sys.stdin.read()"
 NODE = "const x = Buffer.alloc(100 << 20, 1); console.log('ready'); process.stdin.resume()"
 AWK = ("BEGIN { s = sprintf(\"%1024s\", 1); for (i = 0; i < 100000; i++) a[i] = s i;"
-       " print \"ready\"; fflush() } {}")
+       " print \"ready\"; fflush(); getline }")
 JAVA = """public class Hold { static byte[] x;
   public static void main(String[] args) throws Exception {
     x = new byte[100 << 20]; java.util.Arrays.fill(x, (byte) 1);
