@@ -32,6 +32,8 @@ MEMORY = ["bigheap", "fault", "madvise", "memfd --memfd-bytes 8m --memfd-fds 16"
           "shm --shm-bytes 4m --shm-objs 4", "shm-sysv --shm-sysv-bytes 4m --shm-sysv-segs 4",
           "stack", "stackmmap", "tlb-shootdown", "userfaultfd --userfaultfd-bytes 4m",
           "vm --vm-bytes 16m", "vm-addr", "vm-rw --vm-rw-bytes 4m", "vm-splice"]
+# A stop withdraws a pending fault, which that stressor takes for an error.
+AUDITED = [stressor for stressor in MEMORY if not stressor.startswith("userfaultfd")]
 FORK = ["clone --clone-max 16", "daemon", "exec --exec-max 4", "exit-group", "session", "spawn",
         "wait", "zombie --zombie-max 64"]
 SIGNAL = ["alarm", "bad-altstack", "sigabrt", "sigchld", "sigfd", "sigfpe", "signal",
@@ -79,7 +81,7 @@ def test_same_outcome(stressor, public):
         job.report()
 
 
-@pytest.mark.parametrize("stressor", chosen(SHORT[:4], MEMORY + SHORT[4:7]))
+@pytest.mark.parametrize("stressor", chosen(SHORT[:4], AUDITED + SHORT[4:7]))
 def test_ledger_equals_proc(stressor, public):
     with stress(public, "alone", stressor, operations=1) as job:
         alone, _ = outcome(job)
