@@ -6,6 +6,10 @@
 #ifndef MW_AGENT_AGENT_H
 #define MW_AGENT_AGENT_H
 
+#include <linux/errno.h>
+#include <linux/futex.h>
+#include <linux/time_types.h>
+
 #include "agent/shared.h"
 #include "arch/cpu.h"
 
@@ -23,6 +27,16 @@ struct mw_caller {
 };
 
 struct mw_thread *mw_thread_find(struct mw_shared *shared);
+
+/* Asks the kernel, by the syscall that sandboxes are least likely to forbid. */
+static inline bool mw_is_readable(uint64_t addr)
+{
+	struct __kernel_timespec at_once = { 0 };
+	long result = mw_cpu_syscall(__NR_futex, addr, FUTEX_WAIT_PRIVATE, (uint32_t)MW_SPREAD,
+				     (uintptr_t)&at_once);
+
+	return result == -EAGAIN || result == -ETIMEDOUT || result == -EINTR;
+}
 
 /* The calling thread, if it is in the first place to look. */
 MW_INLINE struct mw_thread *mw_thread_at_home(struct mw_shared *shared)

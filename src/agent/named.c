@@ -6,10 +6,6 @@
  */
 #include "agent/named.h"
 
-#include <linux/errno.h>
-#include <linux/futex.h>
-#include <linux/time_types.h>
-
 #include "agent/agent.h"
 
 #define JUMP_ON (-1)
@@ -85,12 +81,8 @@ MW_INLINE void log_entry(struct mw_thread *thread, struct mw_named_call *call)
 static __attribute__((noinline)) uint64_t readable_bytes(uint64_t sp)
 {
 	uint64_t boundary = (sp + MAX_COPY_BYTES - 1) & -(uint64_t)MAX_COPY_BYTES;
-	const struct __kernel_timespec no_time = { 0 };
 
-	if (mw_cpu_syscall(__NR_futex, boundary, FUTEX_WAIT_PRIVATE, UINT32_MAX / 3,
-			   (uintptr_t)&no_time) == -EFAULT)
-		return boundary - sp;
-	return MAX_COPY_BYTES;
+	return mw_is_readable(boundary) ? MAX_COPY_BYTES : boundary - sp;
 }
 
 /* Whatever they are, the arguments lie in the caller's frame. */

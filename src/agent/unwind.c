@@ -6,10 +6,6 @@
  * there is unchanged. A stack is known by its hash, and its frames are sent only when no slot holds
  * it.
  */
-#include <linux/errno.h>
-#include <linux/futex.h>
-#include <linux/time_types.h>
-
 #include "agent/lane.h"
 #include "agent/memo.h"
 
@@ -20,23 +16,13 @@
 #define OWN_DEPTH 4    /* Frames of the agent's, which the tracer leaves out. */
 #define WORD sizeof(uint64_t)
 
-/* Asks the kernel, by the syscall that sandboxes are least likely to forbid. */
-static bool is_readable(uint64_t addr)
-{
-	struct __kernel_timespec at_once = { 0 };
-	long result = mw_cpu_syscall(__NR_futex, addr, FUTEX_WAIT_PRIVATE, (uint32_t)MW_SPREAD,
-				     (uintptr_t)&at_once);
-
-	return result == -EAGAIN || result == -ETIMEDOUT || result == -EINTR;
-}
-
 /* Extends what is known to be readable over addr, unless a gap comes first. */
 static __attribute__((noinline)) bool reach(struct mw_trail *trail, uint64_t addr)
 {
 	if (addr < trail->stack_low || addr - trail->stack_high > FRAME_MAX_BYTES)
 		return false;
 	for (; trail->stack_high <= addr; trail->stack_high += GRAIN)
-		if (!is_readable(trail->stack_high))
+		if (!mw_is_readable(trail->stack_high))
 			return false;
 	return true;
 }
@@ -240,7 +226,7 @@ static __attribute__((noinline)) uint32_t ask(struct mw_shared *shared, struct m
 static bool is_still_readable(uint64_t sp, uint64_t root)
 {
 	for (uint64_t grain = sp & -GRAIN; grain < root; grain += GRAIN)
-		if (!is_readable(grain))
+		if (!mw_is_readable(grain))
 			return false;
 	return true;
 }

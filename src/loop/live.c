@@ -18,7 +18,7 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 					       .wake_fds = { wake_fds[0], wake_fds[1] } };
 	if (options->probe.heap || options->probe.specs)
 		live->setup.observers[MW_OBSERVER_PROBE] =
-			mw_probe_new(&pipeline->feed, pipeline->modules, &options->probe);
+			mw_probe_new(&pipeline->feed, &options->probe);
 	if (options->touched == MW_YES)
 		live->setup.observers[MW_OBSERVER_TOUCHED] = mw_touched_new(&pipeline->feed);
 

@@ -435,12 +435,10 @@ static void on_destroy(struct mw_observer *observer)
 	free(probe);
 }
 
-struct mw_observer *mw_probe_new(const struct mw_feed *feed, struct mw_modules *modules,
-				 const struct mw_probe_options *options)
+struct mw_observer *mw_probe_new(const struct mw_feed *feed, const struct mw_probe_options *options)
 {
 	struct probe *probe = mw_alloc(1, sizeof(*probe));
 
-	(void)modules;
 	probe->observer = (struct mw_observer){
 		.needs_stops = true,
 		.begin = on_begin,

@@ -13,8 +13,8 @@ struct mw_probe_options {
 	bool force; /* Inject even into a target with a seccomp filter of its own. */
 };
 
-/* All three arguments outlive the observer. */
-struct mw_observer *mw_probe_new(const struct mw_feed *feed, struct mw_modules *modules,
+/* Both arguments outlive the observer. */
+struct mw_observer *mw_probe_new(const struct mw_feed *feed,
 				 const struct mw_probe_options *options);
 
 #endif

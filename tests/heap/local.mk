@@ -1,5 +1,6 @@
 HEAP_TESTS = \
 	tests/heap/test_attach.py \
+	tests/heap/test_corners.py \
 	tests/heap/test_exact.py \
 	tests/heap/test_harmless.py \
 	tests/heap/test_order.py \
@@ -7,6 +8,8 @@ HEAP_TESTS = \
 	tests/heap/test_sample.py \
 	tests/heap/test_stacks.py
 TESTS += $(HEAP_TESTS)
+check_PROGRAMS += tests/heap/corners
+tests_heap_corners_LDADD = -lseccomp
 EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/heap/paths.c \
 	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
 	tests/heap/vectors.rs tests/heap/order.pml tests/heap/own_malloc.c
@@ -73,4 +76,4 @@ tests/heap/plugin-a.so: tests/heap/plugin.c tests/heap/tally.h
 tests/heap/plugin-b.so: tests/heap/plugin.c tests/heap/tally.h
 	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_b
 tests/heap/vectors: tests/heap/vectors.rs
-	$(AM_V_GEN)$(MKDIR_P) tests/heap && $(RUSTC) -O -g -o $@ $<
+	$(AM_V_GEN)$(MKDIR_P) tests/heap && MAKEFLAGS= $(RUSTC) -O -g -o $@ $<

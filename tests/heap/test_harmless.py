@@ -54,7 +54,7 @@ def test_a_limit_on_file_size_kills_nobody():
     done = memwatch("--heap", "--", SCENES, "pairs", 10,
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB)))
     assert done.returncode == 0
-    assert "not measured" in done.stderr
+    assert "not measured" in " ".join(done.stderr.split())
 
 
 def test_a_daemon_goes_on_allocating_after_the_command(tmp_path):
@@ -93,7 +93,7 @@ def test_b03_set_uid_as_an_ordinary_user(through_shell):
                    cwd=folder)
     assert done.returncode == 0, done.stderr
     assert "privileges" in done.stderr or "set-uid" in done.stderr
-    assert "not measured" in done.stderr or "pairs" in done.stderr
+    assert "not measured" in " ".join(done.stderr.split()) or "pairs" in done.stderr
 
 
 def test_b14_memory_does_not_follow_the_number_of_calls(tmp_path):

@@ -47,10 +47,12 @@ tests/stack/host: tests/stack/host.c tests/stack/keep.h
 	$(stack_compile) -ldl
 tests/stack/jit: tests/stack/jit.c tests/stack/keep.h
 	$(stack_compile) $(stack_jit_flags)
+# Both ask for one address; left to itself, the loader may find the first one's hole too small.
+stack_plugin_flags = -fPIC -shared -Wl,--build-id -Wl,-Ttext-segment=0x3000000000
 tests/stack/plugin-a.so: tests/stack/plugin.c tests/stack/keep.h
-	$(stack_compile) -fPIC -shared -Wl,--build-id -DLEAK=leak_a
+	$(stack_compile) $(stack_plugin_flags) -DLEAK=leak_a
 tests/stack/plugin-b.so: tests/stack/plugin.c tests/stack/keep.h
-	$(stack_compile) -fPIC -shared -Wl,--build-id -DLEAK=leak_b
+	$(stack_compile) $(stack_plugin_flags) -DLEAK=leak_b
 tests/stack/names: stack_cc = $(CXX)
 tests/stack/names: tests/stack/names.cpp tests/stack/keep.h
 	$(stack_compile)

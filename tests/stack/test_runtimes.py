@@ -58,4 +58,6 @@ def test_go_reaches_the_goroutine(tmp_path, flags):
 def test_busybox_stack_leaves_the_c_library():
     report, _ = trace("--", need("busybox"), "dd", "if=/dev/null", "of=/dev/null", "bs=200M")
     [site] = sites_of_200_mib(report)
-    assert len(site["stack"]) >= 6
+    # Its own code has no unwind tables, which only on x86_64 can be done without.
+    assert any(frame["module"].endswith("busybox") for frame in site["stack"])
+    assert len(site["stack"]) >= (6 if os.uname().machine == "x86_64" else 4)
