@@ -7,8 +7,6 @@
 #include "util/scoped.h"
 #include "util/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static const char *skip_blank(const char *at, unsigned *line)
 {
 	for (;;) {
@@ -53,7 +51,7 @@ struct mw_error *mw_option_file_split(const char *path, const char *text, size_t
 	MW_FREED char *copy = mw_format("%.*s", (int)len_bytes, text);
 	MW_FREED char *word = mw_alloc(len_bytes + 1, 1);
 	const char *at =
-		copy + (mw_text_starts(copy, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+		copy + (mw_text_starts(copy, MW_BYTE_ORDER_MARK) ? strlen(MW_BYTE_ORDER_MARK) : 0);
 	unsigned line = 1;
 
 	for (at = skip_blank(at, &line); *at; at = skip_blank(at, &line)) {

@@ -1,7 +1,5 @@
 #include "import/open.h"
 
-#include <sys/resource.h>
-
 #include "import/chatty.h"
 #include "import/json.h"
 #include "import/memdump.h"
@@ -9,6 +7,7 @@
 #include "import/strace.h"
 #include "import/transcode.h"
 #include "record/replay.h"
+#include "util/proc.h"
 #include "util/vec.h"
 
 /* One of the files that the user named. */
@@ -109,17 +108,6 @@ static bool may_be_in_set(struct operand *operand)
 	       mw_strace_id_of_path(operand->path, &operand->stem_len);
 }
 
-/* A merge keeps every file open, and a set those of all live threads. */
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 /* One file, or the files of one set. */
 struct part {
 	struct operand *first;
@@ -207,7 +195,8 @@ struct mw_error *mw_import_open(const char *const *paths, size_t count,
 	struct mw_error *error = NULL;
 
 	if (count > 1)
-		allow_many_files();
+		/* A merge keeps every file open, and a set those of all live threads. */
+		mw_proc_allow_many_files();
 	for (size_t i = 0; i < count && !error; i++) {
 		operands[i].path = paths[i];
 		error = mw_input_open(paths[i], &operands[i].stream);

@@ -4,8 +4,7 @@
 
 #include "import/input.h"
 #include "import/slice.h"
-
-#define MW_BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "util/text.h"
 
 struct mw_text_file {
 	struct mw_input *stream;

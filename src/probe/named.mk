@@ -17,5 +17,4 @@ libmemwatch_a_SOURCES += \
 	src/probe/params.c src/probe/params.h \
 	src/probe/params_index.c src/probe/params_index.h \
 	src/probe/params_type.c src/probe/params_type.h \
-	src/probe/spec.c src/probe/spec.h \
-	src/util/pattern.c src/util/pattern.h
+	src/probe/spec.c src/probe/spec.h

@@ -8,7 +8,6 @@
 
 #define MAX_FILE_BYTES (4 << 20)
 #define RULE_PREFIX "leak:"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 #define REMEDY "each line is leak:PATTERN, a comment that starts with #, or empty"
 
@@ -56,8 +55,8 @@ static char *trim(char *line)
 static struct mw_error *add_rules(struct mw_suppressions *suppressions, char *text,
 				  const char *path)
 {
-	if (mw_text_starts(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
+	if (mw_text_starts(text, MW_BYTE_ORDER_MARK))
+		text += strlen(MW_BYTE_ORDER_MARK);
 	for (size_t number = 1; text; number++) {
 		char *line = trim(strsep(&text, "\n"));
 

@@ -20,8 +20,4 @@ libmemwatch_a_SOURCES += \
 	src/stack/spans.c src/stack/spans.h \
 	src/stack/symbols.c src/stack/symbols.h \
 	src/stack/view.c src/stack/view.h \
-	src/stack/walk.c src/stack/walk.h \
-	src/trace/touched.c src/trace/touched.h \
-	src/trace/touched_ledger.c src/trace/touched_ledger.h \
-	src/trace/touched_perf.c src/trace/touched_perf.h \
-	src/util/bytes.h
+	src/stack/walk.c src/stack/walk.h

@@ -3,7 +3,7 @@
 #include "stack/cursor.h"
 #include "stack/place.h"
 #include "stack/sigframe.h"
-#include "trace/proc.h"
+#include "util/proc.h"
 
 #define LEAST_FETCH_BYTES 1024
 #define FETCH_DECAY 16
@@ -234,9 +234,4 @@ struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)
 	const struct mw_place *place = mw_image_place(image, pc);
 
 	return place ? place->rule : (struct mw_rule){ .kind = MW_RULE_END };
-}
-
-unsigned mw_image_depth(const struct mw_image *image)
-{
-	return image->modules->depth;
 }

@@ -39,7 +39,4 @@ mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, siz
 void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_bytes, const void *elf,
 			size_t elf_bytes);
 
-/* The most frames that a stack keeps. */
-unsigned mw_image_depth(const struct mw_image *image);
-
 #endif

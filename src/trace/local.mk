@@ -7,6 +7,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/launch.c \
 	src/trace/launch.h \
 	src/trace/mappings.c \
+	src/trace/maps.c \
+	src/trace/maps.h \
 	src/trace/observer.h \
 	src/trace/oom.c \
 	src/trace/oom.h \
@@ -14,8 +16,6 @@ libmemwatch_a_SOURCES += \
 	src/trace/pages.h \
 	src/trace/pause.c \
 	src/trace/pause.h \
-	src/trace/proc.c \
-	src/trace/proc.h \
 	src/trace/pss.c \
 	src/trace/refusal.c \
 	src/trace/refusal.h \
@@ -29,4 +29,7 @@ libmemwatch_a_SOURCES += \
 	src/trace/tracer.h \
 	src/trace/tree.c \
 	src/trace/turns.c \
-	src/trace/wait.c
+	src/trace/wait.c \
+	src/trace/touched.c src/trace/touched.h \
+	src/trace/touched_ledger.c src/trace/touched_ledger.h \
+	src/trace/touched_perf.c src/trace/touched_perf.h

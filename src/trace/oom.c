@@ -3,7 +3,7 @@
 #include <mntent.h>
 #include <string.h>
 
-#include "trace/proc.h"
+#include "util/proc.h"
 #include "util/text.h"
 #include "util/units.h"
 

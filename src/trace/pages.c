@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "trace/proc.h"
+#include "trace/maps.h"
 #include "util/alloc.h"
 
 /* The PAGEMAP_SCAN request of Linux 6.7, which older headers lack. */

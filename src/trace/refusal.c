@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "trace/proc.h"
+#include "util/proc.h"
 #include "util/scoped.h"
 
 #define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"

@@ -6,9 +6,9 @@
 
 #include "core/core.h"
 #include "trace/allowance.h"
+#include "trace/maps.h"
 #include "trace/oom.h"
 #include "trace/pause.h"
-#include "trace/proc.h"
 #include "trace/syscalls.h"
 #include "trace/tracer.h"
 #include "util/clock.h"

@@ -5,10 +5,10 @@
 
 #include "stack/walk.h"
 #include "trace/pages.h"
-#include "trace/proc.h"
 #include "trace/touched_ledger.h"
 #include "trace/touched_perf.h"
 #include "util/clock.h"
+#include "util/proc.h"
 
 #define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
 

@@ -1,7 +1,6 @@
 /* The tracer as a source: its clockwork, its start and its end. */
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 
 #include "trace/state.h"
 
@@ -79,17 +78,6 @@ static void destroy(struct mw_source *source)
 	free(tracer);
 }
 
-/* Each process costs a descriptor, and each thread may cost several. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static bool has_own_proc(void)
 {
 	char text[16] = "";
@@ -114,7 +102,8 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 {
 	struct mw_pause pause;
 
-	raise_descriptor_limit();
+	/* Each process costs a descriptor, and each thread may cost several. */
+	mw_proc_allow_many_files();
 
 	if (!has_own_proc())
 		return mw_error_new(

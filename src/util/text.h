@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define MW_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* The length of the UTF-8 character at text, which goes to *code; 0 if it is malformed. */
 size_t mw_text_decode(const char *text, uint32_t *code);
 

@@ -1,14 +1,13 @@
-#include "trace/proc.h"
+#include "util/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/sysmacros.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 
-#include "core/event.h"
 #include "util/scoped.h"
 
 enum {
@@ -154,76 +153,14 @@ bool mw_proc_is_kernel_thread(pid_t tid)
 	return mw_proc_stat_field(tid, STAT_FLAGS) & FLAG_KERNEL_THREAD;
 }
 
-/* maps writes a newline in a path as \012. */
-static void restore_newlines(char *name)
+void mw_proc_allow_many_files(void)
 {
-	for (char *at = strstr(name, "\\012"); at; at = strstr(at, "\\012")) {
-		*at++ = '\n';
-		memmove(at, at + 3, strlen(at + 3) + 1);
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
 	}
-}
-
-bool mw_proc_parse_vma(char *line, struct mw_vma *vma)
-{
-	char *at = line;
-	struct mw_vma parsed = { .start = strtoull(at, &at, 16) };
-
-	if (*at != '-')
-		return false;
-	parsed.end = strtoull(at + 1, &at, 16);
-	if (strnlen(at, 6) < 6)
-		return false;
-	parsed.flags = (at[1] == 'r' ? MW_F_READ : 0) | (at[2] == 'w' ? MW_F_WRITE : 0) |
-		       (at[3] == 'x' ? MW_F_EXEC : 0) | (at[4] == 's' ? MW_F_SHARED : 0);
-	parsed.offset = strtoull(at + 5, &at, 16);
-
-	unsigned major = (unsigned)strtoul(at, &at, 16);
-
-	if (*at != ':')
-		return false;
-	parsed.device = makedev(major, (unsigned)strtoul(at + 1, &at, 16));
-	parsed.inode = strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	at[strcspn(at, "\n")] = '\0';
-	restore_newlines(at);
-	parsed.name = at;
-	*vma = parsed;
-	return true;
-}
-
-/* The kernel's fixed pages are listed, but belong to no address space. */
-static bool is_gate(const struct mw_vma *vma)
-{
-	return !strcmp(vma->name, "[vsyscall]");
-}
-
-bool mw_proc_maps(pid_t tid, struct mw_maps *maps)
-{
-	*maps = (struct mw_maps){ .text = mw_proc_read(tid, "maps", NULL) };
-
-	uint64_t covered = 0;
-
-	for (char *rest = maps->text; rest;) {
-		struct mw_vma vma;
-
-		if (!mw_proc_parse_vma(strsep(&rest, "\n"), &vma) || is_gate(&vma) ||
-		    vma.end <= covered)
-			continue;
-		/* A running process can make lines overlap between two reads. */
-		vma.start = MW_MAX(vma.start, covered);
-		covered = vma.end;
-		MW_VEC_PUSH(&maps->vmas, vma);
-	}
-	if (!covered)
-		mw_proc_maps_release(maps);
-	return covered != 0;
-}
-
-void mw_proc_maps_release(struct mw_maps *maps)
-{
-	MW_VEC_FREE(&maps->vmas);
-	free(maps->text);
-	maps->text = NULL;
 }
 
 void mw_proc_threads(pid_t pid, mw_pids *tids)

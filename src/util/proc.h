@@ -1,6 +1,6 @@
 /* Readers of /proc. A task may vanish at any moment, so each can fail quietly. */
-#ifndef MW_TRACE_PROC_H
-#define MW_TRACE_PROC_H
+#ifndef MW_UTIL_PROC_H
+#define MW_UTIL_PROC_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,20 +10,6 @@
 #include "util/vec.h"
 
 typedef MW_VEC(pid_t) mw_pids;
-
-/* One line of maps. */
-struct mw_vma {
-	uint64_t start, end, offset;
-	uint32_t flags; /* MW_F_READ, _WRITE, _EXEC, _SHARED */
-	dev_t device;
-	ino_t inode;
-	const char *name; /* Empty if it has none. */
-};
-
-struct mw_maps {
-	MW_VEC(struct mw_vma) vmas;
-	char *text;
-};
 
 struct mw_status {
 	char state;
@@ -58,12 +44,8 @@ uint64_t mw_proc_brk_start(pid_t tid);
 uint64_t mw_proc_start_ticks(pid_t tid); /* Since the boot. */
 bool mw_proc_is_kernel_thread(pid_t tid);
 
-/* Takes the name out of line, in place. */
-bool mw_proc_parse_vma(char *line, struct mw_vma *vma);
-
-/* The mappings that VmSize counts. False, and nothing to release, if there are none. */
-bool mw_proc_maps(pid_t tid, struct mw_maps *maps);
-void mw_proc_maps_release(struct mw_maps *maps);
+/* Raises our own limit on descriptors as far as it goes. */
+void mw_proc_allow_many_files(void);
 
 /* These append. */
 void mw_proc_threads(pid_t pid, mw_pids *tids);

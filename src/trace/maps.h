@@ -1,0 +1,28 @@
+/* The reader of /proc/PID/maps. */
+#ifndef MW_TRACE_MAPS_H
+#define MW_TRACE_MAPS_H
+
+#include "util/proc.h"
+
+/* One line of maps. */
+struct mw_vma {
+	uint64_t start, end, offset;
+	uint32_t flags; /* MW_F_READ, _WRITE, _EXEC, _SHARED */
+	dev_t device;
+	ino_t inode;
+	const char *name; /* Empty if it has none. */
+};
+
+struct mw_maps {
+	MW_VEC(struct mw_vma) vmas;
+	char *text;
+};
+
+/* Takes the name out of line, in place. */
+bool mw_proc_parse_vma(char *line, struct mw_vma *vma);
+
+/* The mappings that VmSize counts. False, and nothing to release, if there are none. */
+bool mw_proc_maps(pid_t tid, struct mw_maps *maps);
+void mw_proc_maps_release(struct mw_maps *maps);
+
+#endif
