@@ -53,8 +53,9 @@ def agent_inodes(pid):
 
 
 def launch_memwatch(spawn, pid, *args):
+    # In an orphaned process group, as the tests' own may be, SIGTSTP stops nothing.
     return spawn([MEMWATCH, "--heap", "-f", "json", *args, "-p", pid], stdin=subprocess.DEVNULL,
-                 stdout=subprocess.PIPE)
+                 stdout=subprocess.PIPE, preexec_fn=os.setpgrp)
 
 
 def attach(spawn, pid, *args):

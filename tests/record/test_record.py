@@ -156,6 +156,7 @@ def test_a_recording_outlives_kill_9_of_memwatch(tmp_path, spawn):
     worker = spawn([WORKER, 2, "hold"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     worker.stdout.readline()
     watcher = spawn([MEMWATCH, "-p", worker.pid, "--record", path, "-o", os.devnull])
+    wait_until(lambda: path.exists() and path.stat().st_size, "the header")
     wait_until(lambda: memwatch("report", path).returncode == 0, "the first chunk")
     watcher.kill()
     watcher.wait()
