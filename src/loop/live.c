@@ -3,8 +3,13 @@
 #include <signal.h>
 
 #include "loop/modes.h"
+#include "trace/oom.h"
 #include "trace/touched.h"
+#include "util/clock.h"
 #include "util/thread.h"
+
+#define REHEARSAL_NS (150 * MW_MS)
+#define ROOMY_BYTES (UINT64_C(8) << 30)
 
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
 			      bool dashboard, const int wake_fds[2])
@@ -57,6 +62,33 @@ static void *write_snapshot(void *context)
 	return NULL;
 }
 
+static void *rehearse(void *context)
+{
+	struct mw_live *live = context;
+	MW_FCLOSED FILE *nowhere = fopen("/dev/null", "we");
+
+	if (nowhere)
+		mw_error_free(mw_report_write(nowhere, live->writer_snapshot, live->pipeline->names,
+					      &live->options->report));
+	mw_snapshot_free(live->writer_snapshot);
+	live->writer_busy = false;
+	return NULL;
+}
+
+/*
+ * Most of what a short, sampled run costs is the debug information that its summary opens. A
+ * summary that nobody reads opens it while the target runs, unless that memory could be missed.
+ */
+static bool wants_rehearsal(struct mw_live *live)
+{
+	if (live->rehearsed || live->pipeline->feed.now_ns < REHEARSAL_NS)
+		return false;
+	live->rehearsed = true;
+	return live->options->probe.sample_bytes &&
+	       live->options->report.format == MW_FORMAT_TEXT &&
+	       mw_oom_own_limit_bytes() >= ROOMY_BYTES;
+}
+
 static void join_writer(struct mw_live *live)
 {
 	if (live->writer_started)
@@ -64,15 +96,14 @@ static void join_writer(struct mw_live *live)
 	live->writer_started = false;
 }
 
-static void start_writer(struct mw_live *live)
+static void start_writer(struct mw_live *live, void *(*write)(void *))
 {
 	join_writer(live);
 	mw_tracer_refresh(live->tracer, true);
-	live->report_wanted = false;
 	live->writer_snapshot = mw_core_snapshot(live->pipeline->core, false);
 	live->writer_busy = true;
 
-	struct mw_error *error = mw_thread_start(&live->writer, write_snapshot, live);
+	struct mw_error *error = mw_thread_start(&live->writer, write, live);
 
 	live->writer_started = !error;
 	if (error) {
@@ -86,8 +117,12 @@ struct mw_wishes mw_live_serve_views(struct mw_live *live)
 {
 	struct mw_wishes wishes = { 0 };
 
-	if (live->report_wanted && !live->writer_busy)
-		start_writer(live);
+	if (live->report_wanted && !live->writer_busy) {
+		live->report_wanted = false;
+		start_writer(live, write_snapshot);
+	} else if (!live->writer_busy && wants_rehearsal(live)) {
+		start_writer(live, rehearse);
+	}
 	if (live->dashboard)
 		wishes = mw_dashboard_wishes(live->dashboard);
 	if (wishes.snapshot) {

@@ -65,6 +65,6 @@ def bench_dashboard(options):
     with terminal(traced([SCALE, "stacks", 100_000, "wait"], "--top", "--heap"), "hold_block") as pid:
         yield Figure("Dashboard with 100,000 stacks, idle: share of a core", idle_percent(pid), "%",
                      f"over {IDLE_SECONDS} s", at_most=2)
-        delays = [key_ms("Down") for _ in range(options.rounds)]
+        delays = [key_ms("Tab") for _ in range(options.rounds)]
         yield Figure("Dashboard with 100,000 stacks: answer to a key", max(delays), "ms",
                      f"the worst round, tmux included; the best {min(delays):.0f} ms")

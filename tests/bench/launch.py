@@ -32,7 +32,7 @@ def bench_stacks(options):
     """The mmap storm beside strace -k"""
     pairs = PAIRS if options.full else PAIRS // 10
     storm = mmap_storm(pairs)
-    times = race(options.rounds, {"memwatch": traced(storm), "strace -k": [*STRACE, "-k", *storm]})
+    times = race(options.rounds if options.full else 1, {"memwatch": traced(storm), "strace -k": [*STRACE, "-k", *storm]})
     yield Figure("mmap storm: strace -k's time ÷ memwatch's", times["strace -k"] / times["memwatch"],
                  "×", f"{pairs:,} pairs: {seconds(times)}", at_least=50)
 
