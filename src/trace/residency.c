@@ -10,7 +10,8 @@
 #include "util/text.h"
 #include "util/units.h"
 
-#define DRIFT_DIVISOR 100 /* A split is renewed when it is off by one part in this many. */
+#define DRIFT_DIVISOR 100       /* A split is renewed when it is off by one part in this many. */
+#define FINE_DRIFT_DIVISOR 1000 /* The same, for a split that is likely to be reported. */
 #define MISSED_PEAK_DIVISOR 50
 #define COUNTER_SLACK_BYTES                                                                        \
 	(UINT64_C(1) << 20) /* The kernel's counters lag by some pages per CPU. */
@@ -150,12 +151,13 @@ void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space)
 		space->scan_gap_bytes = 0;
 }
 
-static bool has_drifted(const struct mw_tracer *tracer, const struct mw_space *space)
+static bool has_drifted(const struct mw_tracer *tracer, const struct mw_space *space,
+			uint64_t divisor)
 {
 	uint64_t scanned = mw_core_scanned_bytes(tracer->setup.feed->core, space->target.pid);
 	int64_t drift = (int64_t)(space->rss_bytes - scanned) - space->scan_gap_bytes;
 
-	return (uint64_t)llabs(drift) > space->rss_bytes / DRIFT_DIVISOR;
+	return (uint64_t)llabs(drift) > space->rss_bytes / divisor;
 }
 
 /* Whether it is not in the middle of losing pages that the ledger still has. */
@@ -164,12 +166,12 @@ static bool is_steady(const struct mw_space *space)
 	return space->living_count && !space->execs_running && !space->releases_running;
 }
 
-static void scan_drifted(struct mw_tracer *tracer, const struct mw_space *stopped)
+static void scan_drifted(struct mw_tracer *tracer, const struct mw_space *stopped, uint64_t divisor)
 {
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
 		struct mw_space *space = tracer->spaces.items[i];
 
-		if ((space == stopped || is_steady(space)) && has_drifted(tracer, space))
+		if ((space == stopped || is_steady(space)) && has_drifted(tracer, space, divisor))
 			mw_rss_scan(tracer, space);
 	}
 	tracer->peak_unsplit = false;
@@ -217,7 +219,7 @@ void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uin
 	else
 		mw_rss_send(tracer, space, rss_bytes);
 	if (tracer->peak_unsplit)
-		scan_drifted(tracer, space);
+		scan_drifted(tracer, space, matters ? FINE_DRIFT_DIVISOR : DRIFT_DIVISOR);
 	mw_pss_before_release(tracer, space, release_bytes);
 	if (space->begun)
 		MW_NOTIFY(tracer, resident, &space->target, rss_bytes, true);
@@ -260,7 +262,7 @@ void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space)
 	mw_rss_send(tracer, space, statm.rss_bytes);
 	if (space->users->root) {
 		read_all(tracer, space, statm.rss_bytes);
-		scan_drifted(tracer, space);
+		scan_drifted(tracer, space, FINE_DRIFT_DIVISOR);
 		mw_pss_before_end(tracer);
 	}
 }
@@ -289,7 +291,7 @@ static void read_running(struct mw_tracer *tracer)
 void mw_rss_refresh(struct mw_tracer *tracer)
 {
 	read_running(tracer);
-	scan_drifted(tracer, NULL);
+	scan_drifted(tracer, NULL, FINE_DRIFT_DIVISOR);
 }
 
 void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns)
@@ -304,7 +306,7 @@ void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns)
 
 	now_ns = mw_now_ns();
 	if (mw_allowance_left(time, now_ns)) {
-		scan_drifted(tracer, NULL);
+		scan_drifted(tracer, NULL, DRIFT_DIVISOR);
 		mw_allowance_spend(time, now_ns, mw_now_ns() - now_ns);
 	}
 }

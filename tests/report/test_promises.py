@@ -114,7 +114,7 @@ def test_the_manual_lists_every_kind_of_warning():
     kind = r'"([a-z][a-z-]*)"'
     raised = [rf"mw_feed_warn\([^,;]+,[^,;]+,\s*{kind}", rf"mw_skipped_warn\([^,;]+,[^,;]+,\s*{kind}",
               rf"\bwarn\(replay, track, {kind}", rf"warning\.kind =\s*mw_stacks_add_string\([^,]+, {kind}",
-              rf"\[MW_(?:FAULT|READER)_\w+\] = \{{\s*{kind}"]
+              rf"\bgive_up\(probe, watch, {kind}", rf"\[MW_(?:FAULT|READER)_\w+\] = \{{\s*{kind}"]
     code = "".join(path.read_text() for path in SOURCE.glob("src/*/*.c"))
     kinds = {found for pattern in raised for found in re.findall(pattern, code)}
     table = (SOURCE / "doc/reports.md").read_text().partition("| About | Kinds |")[2].partition("\n\n")[0]
