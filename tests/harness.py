@@ -1,6 +1,7 @@
 """What the end-to-end tests share. MW_BUILD names the build folder."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -17,6 +18,9 @@ MIB = 1 << 20
 # Only a guard against hangs; an emulated machine sets a larger one.
 PATIENCE = float(os.environ.get("MW_PATIENCE", 120))
 EMULATED = bool(os.environ.get("MW_EMULATED"))
+# Before Linux 6.16 the kernel's own RSS figures lag by up to 32 pages per CPU, in each of two counters.
+KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
+RSS_LAG = 2 * 32 * PAGE * os.cpu_count() if KERNEL < (6, 16) else 0
 NOBODY = 65534
 # For Popen: whoever runs the tests, the program runs as an ordinary user.
 ORDINARY = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -64,6 +68,11 @@ def load(path):
     report = json.loads(Path(path).read_text(encoding="utf-8"))
     assert_sites_add_up(report)
     return report
+
+
+def near(resident_bytes, share=0.02):
+    """Within that share, or within the kernel's own error where that is larger."""
+    return pytest.approx(resident_bytes, rel=share, abs=RSS_LAG)
 
 
 def sanitized():

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "trace/pages.h"
 #include "trace/state.h"
@@ -13,8 +14,9 @@
 #define DRIFT_DIVISOR 100       /* A split is renewed when it is off by one part in this many. */
 #define FINE_DRIFT_DIVISOR 1000 /* The same, for a split that is likely to be reported. */
 #define MISSED_PEAK_DIVISOR 50
-#define COUNTER_SLACK_BYTES                                                                        \
-	(UINT64_C(1) << 20) /* The kernel's counters lag by some pages per CPU. */
+/* Before Linux 6.16, two counters of RSS each lag by up to 32 pages per CPU. */
+#define LAG_PAGES_PER_CPU 64
+#define LEAST_MISSED_BYTES (UINT64_C(1) << 20)
 #define OTHERS_STALE_NS (200 * MW_US)
 
 bool mw_statm_read(const struct mw_tracer *tracer, struct mw_space *space, struct mw_statm *statm)
@@ -232,7 +234,10 @@ static void check_high_water(struct mw_tracer *tracer, struct mw_space *space)
 	uint64_t seen = space->most_rss_bytes;
 
 	if (tracer->attached || !mw_proc_status(space->target.tid, &status) ||
-	    status.rss_peak_bytes <= seen + MW_MAX(seen / MISSED_PEAK_DIVISOR, COUNTER_SLACK_BYTES))
+	    status.rss_peak_bytes <= seen + MW_MAX(seen / MISSED_PEAK_DIVISOR, LEAST_MISSED_BYTES))
+		return;
+	if (status.rss_peak_bytes <=
+	    seen + (uint64_t)get_nprocs() * LAG_PAGES_PER_CPU * tracer->page_bytes)
 		return;
 	mw_feed_warn(
 		tracer->setup.feed, space->target.pid, "missed-peak",

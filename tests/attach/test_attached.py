@@ -3,7 +3,7 @@ import signal
 
 import pytest
 from attaching import Watch, ask, assert_free, is_traced, start
-from harness import MIB, held, memwatch, sites, trace, wait_until, warning_kinds
+from harness import MIB, RSS_LAG, held, memwatch, near, sites, trace, wait_until, warning_kinds
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_old_and_new_memory_are_told_apart(number, spawn, watch):
     assert report["source"] == "attach" and report["totals"]["mapped"]["end"] == after
     assert held(report, "mapped", "[before attach]", "end") == before
     assert held(report, "mapped", "new_growth", "end") == 8 * MIB
-    assert held(report, "rss", "thread_growth", "end") == pytest.approx(4 * MIB, rel=0.02)
+    assert held(report, "rss", "thread_growth", "end") == near(4 * MIB)
     details = {site.get("detail") for site in sites(report, "mapped", "[before attach]")}
     assert "[stack]" in details and any("libc" in (detail or "") for detail in details)
 
@@ -89,7 +89,7 @@ def test_it_ends_with_its_last_target(pace, scenario, spawn, watch):
     wait_until(lambda: watcher.snapshot()["totals"]["mapped"]["end"] == size, "the first target to drop out")
     second.stdin.close()
     report = watcher.end(None)
-    assert report["totals"]["rss"]["end"] > 8 * MIB and len(report["processes"]) == 2
+    assert report["totals"]["rss"]["end"] > 8 * MIB - RSS_LAG and len(report["processes"]) == 2
     assert second.wait() == 0
 
 

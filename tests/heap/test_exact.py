@@ -6,7 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from harness import (MIB, facts, functions, held, memwatch, program, run, sites, trace,
+from harness import (MIB, RSS_LAG, facts, functions, held, memwatch, program, run, sites, trace,
                      warning_kinds)
 
 FAULTS = {"unknown-free", "double-free", "already-live", "failed-allocation"}
@@ -73,7 +73,7 @@ def test_b04_b06_stripped_and_static_is_unavailable(name):
     report, done = trace("--heap", "--", built(name))
     assert "heap" not in report["totals"]
     assert [w for w in report["warnings"] if w["kind"] == "no-heap" and "stripped" in w["text"]]
-    assert report["totals"]["rss"]["peak"] > facts(done.stdout)["big"]
+    assert report["totals"]["rss"]["peak"] > facts(done.stdout)["big"] - RSS_LAG
 
 
 @pytest.mark.parametrize("name", ["family-jemalloc", "family-jemalloc-static", "family-tcmalloc",

@@ -2,15 +2,11 @@
 import re
 
 import pytest
-from harness import (MEMWATCH, MIB, facts, held, load, memwatch, program, rounds, run, sites, trace,
-                     warning_kinds)
+from harness import (MEMWATCH, MIB, RSS_LAG, facts, held, load, memwatch, near, program, rounds,
+                     run, sites, trace, warning_kinds)
 
 RESIDENT = program("launch/resident")
 BEHAVE = program("launch/behave")
-
-
-def near(value, share=0.02):
-    return pytest.approx(value, rel=share)
 
 
 @pytest.mark.parametrize("how", [[], ["--no-seccomp"]], ids=["filter", "no-filter"])
@@ -73,7 +69,7 @@ def test_a_later_peak_of_the_same_height_has_its_own_stacks():
 
 def test_a_peak_that_ends_without_a_call_is_taken_from_the_kernel():
     report, done = trace("--", RESIDENT, "truncated")
-    assert report["totals"]["rss"]["peak"] == pytest.approx(facts(done.stdout)["VmHWM"], abs=MIB)
+    assert report["totals"]["rss"]["peak"] == pytest.approx(facts(done.stdout)["VmHWM"], abs=MIB + RSS_LAG)
 
 
 def test_b18_shared_pages_are_divided():
@@ -92,7 +88,7 @@ def test_pages_copied_on_write_raise_pss_though_rss_stays():
 
 def test_the_peak_of_a_tree_is_one_instant():
     report, _ = trace("--", RESIDENT, "in-turn")
-    assert 60 * MIB < report["totals"]["rss"]["peak"] < 66 * MIB
+    assert 60 * MIB - RSS_LAG < report["totals"]["rss"]["peak"] < 66 * MIB + RSS_LAG
     assert held(report, "rss", "hold_base") == 0
     children = [process["totals"]["rss"] for process in report["processes"][1:]]
     assert [round(rss["peak"] / (20 * MIB)) for rss in children] == [2, 3, 2]

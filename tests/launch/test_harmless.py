@@ -8,8 +8,9 @@ import signal
 import subprocess
 
 import pytest
-from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, facts, has_ended, hear, held, load,
-                     memwatch, need, proc_status, program, run, tell, trace, wait_until, warning_kinds)
+from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, RSS_LAG, facts, has_ended, hear,
+                     held, load, memwatch, need, proc_status, program, run, tell, trace, wait_until,
+                     warning_kinds)
 
 BEHAVE = program("launch/behave")
 BOTH = pytest.mark.parametrize("how", [[], ["--no-seccomp"]], ids=["filter", "no-filter"])
@@ -142,7 +143,7 @@ def test_b03_a_set_id_program_gets_a_note(mode, through, public):
     report = load(public / "r.json")
     assert "privileges" in warning_kinds(report)
     figures = report["processes"][-1]["totals"]
-    assert figures["rss"]["peak"] > 8 * MIB
+    assert figures["rss"]["peak"] > 8 * MIB - RSS_LAG
     assert ("mapped" in figures) == (mode != 0o4711)
 
 
@@ -166,7 +167,7 @@ def test_b15_hostile_names_stay_text(tmp_path):
 def test_time_sees_the_commands_own_usage(spawn):
     watcher = spawn([MEMWATCH, "-o", "/dev/null", "--", program("launch/resident"), "killed"],
                     stdout=subprocess.DEVNULL)
-    assert os.wait4(watcher.pid, 0)[2].ru_maxrss * 1024 > 200 * MIB
+    assert os.wait4(watcher.pid, 0)[2].ru_maxrss * 1024 > 200 * MIB - RSS_LAG
 
 
 def test_pss_that_cannot_be_read_is_absent(public):
@@ -174,7 +175,7 @@ def test_pss_that_cannot_be_read_is_absent(public):
                **ORDINARY)
     assert done.returncode == 0, done.stderr
     report = load(public / "r.json")
-    assert report["totals"]["rss"]["peak"] > 64 * MIB
+    assert report["totals"]["rss"]["peak"] > 64 * MIB - RSS_LAG
     assert "pss" not in report["totals"] and "unreadable" in warning_kinds(report)
 
 

@@ -4,8 +4,8 @@ import re
 import signal
 
 import pytest
-from harness import (MIB, ORDINARY, PATIENCE, PIPES, functions, held, load, need, proc_status,
-                     run, sites, wait_until)
+from harness import (MIB, ORDINARY, PATIENCE, PIPES, RSS_LAG, functions, held, load, near, need,
+                     proc_status, run, sites, wait_until)
 
 # Each holds 100 MiB, says so, and waits for the end of its input.
 PYTHON = "import sys; x = bytearray(b'x') * (100 << 20); print('ready', flush=True); sys.stdin.read()"
@@ -73,9 +73,9 @@ def test_figures_and_holder(name, user, public, spawn):
     report = load(public / "r.json")
     own = report["processes"][0]["totals"]
     assert (own["mapped"]["peak"], own["mapped"]["end"]) == (kernel["VmPeak"], kernel["VmSize"])
-    assert own["rss"]["peak"] == pytest.approx(kernel["VmHWM"], rel=0.02)
+    assert own["rss"]["peak"] == near(kernel["VmHWM"])
     assert not sites(report, "mapped", "[unexplained]")
-    assert abs(held(report, "rss", "[unexplained]")) < 0.02 * kernel["VmHWM"]
+    assert abs(held(report, "rss", "[unexplained]")) < 0.02 * kernel["VmHWM"] + RSS_LAG
     named = [site for site in sites(report, "rss") if len(site["stack"]) > 1 and re.search(
         holder, " ".join(functions(site) + [frame["module"] or "" for frame in site["stack"]]))]
     assert sum(site["peak"] for site in named) > 90 * MIB

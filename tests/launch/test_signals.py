@@ -3,8 +3,8 @@ import os
 import signal
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, PIPES, facts, hear, held, load, memwatch, proc_status,
-                     program, tell, wait_until)
+from harness import (MEMWATCH, MIB, PATIENCE, PIPES, facts, hear, held, load, memwatch, near,
+                     proc_status, program, tell, wait_until)
 from shell import Shell
 
 BEHAVE = program("launch/behave")
@@ -50,11 +50,11 @@ def test_sigusr2_writes_a_snapshot_and_the_run_goes_on(spawn, tmp_path):
     hear(watcher, "pid")
     watcher.send_signal(signal.SIGUSR2)
     wait_until(path.exists, "the snapshot")
-    assert held(load(path), "rss", "hold_base") == pytest.approx(32 * MIB, rel=0.02)
+    assert held(load(path), "rss", "hold_base") == near(32 * MIB)
     assert held(load(path), "rss", "make_spike") == 0
     watcher.stdin.close()
     assert watcher.wait(PATIENCE) == 0
-    assert held(load(path), "rss", "make_spike") == pytest.approx(32 * MIB, rel=0.02)
+    assert held(load(path), "rss", "make_spike") == near(32 * MIB)
 
 
 def test_b16_handlers_run_once_per_key(tmp_path):

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, assert_sites_add_up, held, need, proc_status, program,
-                     run, trace, wait_until, warning_kinds)
+from harness import (MEMWATCH, MIB, PATIENCE, RSS_LAG, assert_sites_add_up, held, near, need,
+                     proc_status, program, run, trace, wait_until, warning_kinds)
 
 GROWER = program("touched/grower")
 AREA = 32 * MIB
@@ -72,7 +72,7 @@ def test_growth_with_no_syscall_has_names():
     assert [touched(report, name) for name in ("first", "second", "huge")] == [ONE_AREA] * 3
     assert touched(report, "only_read") == NOTHING
     assert report["totals"]["touched"]["estimate"]
-    assert touched(report) == pytest.approx(report["totals"]["rss"]["end"], rel=0.02)
+    assert touched(report) == near(report["totals"]["rss"]["end"])
 
 
 def test_populated_pages_are_kernel_fill():
@@ -108,7 +108,7 @@ def test_exec_releases_and_sampling_goes_on():
 def test_attached_growth_equals_the_kernels(attach, mode):
     report, growth = attach(["first"], ["second", "rest", "move", "thread", "huge", "rest", "discard"],
                             mode)
-    assert touched(report) == pytest.approx(growth, rel=0.02)
+    assert touched(report) == near(growth)
     assert [touched(report, name) for name in ("first", "second", "in_thread", "huge")] == [
         NOTHING, ONE_AREA, ONE_AREA, NOTHING]
 
@@ -163,4 +163,4 @@ def test_forbidden_perf_leaves_the_metric_absent():
     [warning] = [warning for warning in report["warnings"] if warning["kind"] == "no-perf"]
     assert "kernel.perf_event_paranoid" in warning["text"]
     assert "touched" not in report["totals"]
-    assert report["totals"]["rss"]["peak"] > AREA
+    assert report["totals"]["rss"]["peak"] > AREA - RSS_LAG
