@@ -20,6 +20,9 @@ uint64_t mw_strace_guess_page_bytes(const struct mw_strace_record *first)
 		count++;
 		/* An allocator may align all its blocks, but the loader aligns only to pages. */
 		loads_code |= strstr(at->text.text, "MAP_FIXED|MAP_DENYWRITE") != NULL;
+		/* Where flags are numbers, it is known by the code that it puts in a chosen place.
+		 */
+		loads_code |= at->call.flags & MW_F_EXEC && at->call.addr == at->call.result;
 	}
 	if (!loads_code || count < CONVINCING_MAPPINGS || address_bits % MIDDLE_PAGE_BYTES)
 		return MW_STRACE_USUAL_PAGE_BYTES;

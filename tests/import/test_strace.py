@@ -227,6 +227,8 @@ def test_large_pages_are_inferred_from_the_loader(read):
     found = read(log(*calls))
     assert pages(found) == (28, 28)
     assert "16384" in warning(found, "page-size")
+    raw = [f"mmap({at(4 * n)}, 0x1000, 0x5, 0x812, 0x3, 0) = {at(4 * n)}" for n in range(7)]
+    assert pages(read(log(*raw))) == (28, 28)
     assert pages(read(log(*(mmap(16 * n, 1) for n in range(7))))) == (7, 7)
 
 
