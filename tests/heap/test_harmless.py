@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, facts, held, memwatch, program, run, trace,
+from harness import (MEMWATCH, MIB, PATIENCE, facts, held, memwatch, program, run, sanitized, trace,
                      wait_until, warning_kinds)
 
 SCENES = program("heap/scenes")
@@ -96,6 +96,7 @@ def test_b03_set_uid_as_an_ordinary_user(through_shell):
     assert "not measured" in " ".join(done.stderr.split()) or "pairs" in done.stderr
 
 
+@pytest.mark.skipif(sanitized(), reason="AddressSanitizer keeps freed memory back")
 def test_b14_memory_does_not_follow_the_number_of_calls(tmp_path):
     pairs = 200_000 if EMULATED else 50_000_000
     recording = tmp_path / "pairs.mw"

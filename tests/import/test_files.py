@@ -106,6 +106,7 @@ def test_a_bomb_is_refused(tmp_path):
     assert "unpacks to more than 20000 times its size" in refusal(write(tmp_path / "bomb", bomb))
 
 
+@pytest.mark.skipif(harness.sanitized(), reason="AddressSanitizer keeps freed memory back")
 def test_b14_memory_follows_live_mappings(spawn):
     def calls(count):
         for block in range(count):

@@ -66,7 +66,9 @@ def test_a_refused_filter_is_done_without(tmp_path):
 
 
 def test_where_ptrace_is_refused_the_command_does_not_start():
-    done = run(BEHAVE, "without", "ptrace", MEMWATCH, "--", "echo", "started")
+    # In a build that has it, LeakSanitizer needs ptrace too.
+    done = run(BEHAVE, "without", "ptrace", MEMWATCH, "--", "echo", "started",
+               env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
     assert (done.returncode, done.stdout) == (125, "")
     assert "SYS_PTRACE" in done.stderr or "ptrace_scope" in done.stderr
 

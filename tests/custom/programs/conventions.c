@@ -119,7 +119,7 @@ KEPT long keep_registers(long a, long b, long c, long d, long e, double f)
 /* No table gives the size of a frame that is both realigned and variable. */
 KEPT void call_from_odd_frame(const struct big *big, long size)
 {
-	static void *volatile seen;
+	static void *volatile seen __attribute__((unused));
 	_Alignas(64) char aligned[64];
 
 	seen = aligned;
