@@ -9,8 +9,6 @@ enum {
 	MW_EXIT_OFFLINE_FAILED = 2,
 	MW_EXIT_OVER_BUDGET = 123,
 	MW_EXIT_FAILED = 125,
-	MW_EXIT_NOT_EXECUTABLE = 126,
-	MW_EXIT_NOT_FOUND = 127,
 };
 
 /* program_name is argv[0], which the tracer overwrites with its own name. */

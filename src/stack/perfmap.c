@@ -14,7 +14,6 @@
 #define MAX_FILE_BYTES (256 << 20)
 #define MAX_LINE_BYTES (1 << 20)
 #define TAIL_BYTES 256
-#define STAT_START_TICKS 22
 #define CLOCK_SLACK_SECONDS 2
 
 struct mw_perfmap {
@@ -42,7 +41,7 @@ static long own_pid(pid_t pid)
 
 static time_t start_time(pid_t pid)
 {
-	uint64_t ticks = mw_proc_stat_field(pid, STAT_START_TICKS);
+	uint64_t ticks = mw_proc_start_ticks(pid);
 	time_t boot = time(NULL) - (time_t)(mw_clock_ns(CLOCK_BOOTTIME) / MW_SECOND);
 
 	return boot + (time_t)ticks / sysconf(_SC_CLK_TCK);

@@ -123,7 +123,7 @@ static struct mw_error *start(const struct mw_launch_request *request, const int
 	}
 	send(gate[1], "", 1, MSG_NOSIGNAL);
 	if (!run_to_exec(launch->pid, &status)) {
-		launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		launch->status = mw_shell_status(status);
 		if (outcome->exec_failure)
 			return explain_exec(request->argv[0], outcome->exec_failure);
 		return mw_error_new(0, NULL, "%s was ended before it could start",

@@ -178,11 +178,6 @@ static inline uint64_t mw_page_ceiling(const struct mw_tracer *tracer, uint64_t 
 	return (value + tracer->page_bytes - 1) & ~(tracer->page_bytes - 1);
 }
 
-static inline int mw_shell_status(int status)
-{
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 /* tree.c: the tables, and the events of birth and death. */
 struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid);
 void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool seized);

@@ -2,6 +2,8 @@
 #ifndef MW_TRACE_TRACER_H
 #define MW_TRACE_TRACER_H
 
+#include <sys/wait.h>
+
 #include "trace/observer.h"
 
 enum mw_pace {
@@ -23,6 +25,12 @@ struct mw_launch {
 	int filter_refusal; /* An errno value, if the filter was wanted and refused. */
 	int status;
 };
+
+/* status is as waitpid gives it. */
+static inline int mw_shell_status(int status)
+{
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
 
 /* What has become of a launched command. */
 struct mw_job {
