@@ -58,7 +58,7 @@ static APART void format_reply(long count)
 
 static pthread_barrier_t worked;
 
-static void *work(void *mebibytes)
+static void *run_worker(void *mebibytes)
 {
 	pthread_setname_np(pthread_self(), "session-worker");
 	keep_sessions((long)mebibytes);
@@ -73,7 +73,7 @@ static void start_worker(long mebibytes)
 	pthread_t thread;
 
 	pthread_barrier_init(&worked, NULL, 2);
-	if (pthread_create(&thread, NULL, work, (void *)mebibytes) != 0)
+	if (pthread_create(&thread, NULL, run_worker, (void *)mebibytes) != 0)
 		exit(HARD_ERROR);
 	pthread_barrier_wait(&worked);
 }

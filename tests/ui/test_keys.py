@@ -51,7 +51,7 @@ def test_growth_has_a_rate(terminal, heap):
 @pytest.mark.parametrize("down, up, last, first", [("Down", "Up", "End", "Home"), ("j", "k", "G", "g")])
 def test_the_selection_moves_and_the_pane_follows(terminal, heap, down, up, last, first):
     terminal.keys(down)
-    terminal.expect(selected("keep_sessions") + r"(.*\n)+.*\d+ work server\.c:\d+")
+    terminal.expect(selected("keep_sessions") + r"(.*\n)+.*\d+ run_worker server\.c:\d+")
     terminal.keys(up)
     terminal.expect(selected("fill_cache"))
     terminal.keys(last)
@@ -87,10 +87,10 @@ def test_metric_and_grouping(terminal, heap):
 
 
 def test_search_looks_through_whole_stacks(terminal, heap):
-    terminal.type("/WORKq")
+    terminal.type("/RUN_WORKERq")
     terminal.expect("Nothing matches")
     terminal.keys("BSpace", "Enter")
-    screen = terminal.expect(r'keep_sessions(.*\n)+.*matching "WORK".*\n.*Help').string
+    screen = terminal.expect(r'keep_sessions(.*\n)+.*matching "RUN_WORKER".*\n.*Help').string
     assert "fill_cache" not in screen
     terminal.keys("Escape")
     terminal.expect(first_line("fill_cache"))
