@@ -129,11 +129,28 @@ static inline bool add_to_recent(struct mw_live *live, const struct mw_block *bl
 	return true;
 }
 
+static inline bool is_at_spot(const struct mw_live *live, uint64_t addr)
+{
+	return live->spot.addr && mw_same_window(live->spot.addr, addr);
+}
+
+static void move_spot(struct mw_live *live, uint64_t addr)
+{
+	bool fresh = false;
+
+	if (live->is_spot_taken)
+		*mw_directory_put(&live->directory, live->spot.addr, &fresh) = live->spot;
+	live->is_spot_taken = false;
+	live->spot.addr = addr;
+}
+
 static __attribute__((noinline)) bool add_elsewhere(struct mw_live *live,
 						    const struct mw_block *block)
 {
 	bool fresh = false;
 
+	if (is_at_spot(live, block->addr))
+		move_spot(live, 0);
 	turn_to(live, NULL, 0);
 
 	struct mw_directory_slot *slot = mw_directory_put(&live->directory, block->addr, &fresh);
@@ -154,8 +171,16 @@ static __attribute__((noinline)) bool add_elsewhere(struct mw_live *live,
 
 bool mw_live_add(struct mw_live *live, const struct mw_block *block)
 {
-	return is_recent(live, block->addr) ? add_to_recent(live, block)
-					    : add_elsewhere(live, block);
+	struct mw_entry entry;
+
+	if (is_recent(live, block->addr))
+		return add_to_recent(live, block);
+	if (live->is_spot_taken || !is_at_spot(live, block->addr))
+		return add_elsewhere(live, block);
+	fill_entry(live, &entry, block);
+	live->spot = (struct mw_directory_slot){ block->addr, entry };
+	live->is_spot_taken = true;
+	return true;
 }
 
 static inline bool take_from_recent(struct mw_live *live, uint64_t addr, struct mw_block *block)
@@ -199,13 +224,22 @@ static __attribute__((noinline)) bool take_elsewhere(struct mw_live *live, uint6
 
 	read_entry(live, &entry, addr, block);
 	mw_directory_remove(&live->directory, slot);
+	move_spot(live, addr);
 	return true;
 }
 
 bool mw_live_take(struct mw_live *live, uint64_t addr, struct mw_block *block)
 {
-	return is_recent(live, addr) ? take_from_recent(live, addr, block)
-				     : take_elsewhere(live, addr, block);
+	if (is_recent(live, addr))
+		return take_from_recent(live, addr, block);
+	if (!live->is_spot_taken || live->spot.addr != addr)
+		return take_elsewhere(live, addr, block);
+
+	struct mw_entry entry = live->spot.entry;
+
+	read_entry(live, &entry, addr, block);
+	live->is_spot_taken = false;
+	return true;
 }
 
 uint64_t mw_live_any_in(const struct mw_live *live, uint64_t arena)

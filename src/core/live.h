@@ -13,6 +13,13 @@
 struct mw_live {
 	struct mw_live_window *recent; /* Or NULL. */
 	uint64_t recent_addr;
+	/*
+	 * The window that last lost its only block is likely to get another for a moment. It has no
+	 * slot in the directory; this is any address in it, or 0, and that of its block if it has
+	 * one.
+	 */
+	struct mw_directory_slot spot;
+	bool is_spot_taken;
 	struct mw_directory directory;
 	struct mw_extras extras;
 };

@@ -254,6 +254,30 @@ static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 	mw_live_clear(live);
 }
 
+static void a_few_blocks_that_come_and_go_are_kept_apart(void **state)
+{
+	(void)state;
+	uint64_t sizes[8] = { 0 }; /* Two places in each of four windows; 0: not live. */
+	MW_FREED struct mw_live *live = mw_alloc(1, sizeof(*live));
+	uint64_t seed = 0;
+
+	for (uint64_t step = 1; step < 100000; step++) {
+		uint64_t at = random_below(&seed, MW_COUNT(sizes));
+		struct mw_block block = { .addr = (at + 2) * 2048, .size_bytes = step };
+
+		if (!random_below(&seed, 3)) {
+			assert_int_equal(mw_live_add(live, &block), !sizes[at]);
+			sizes[at] = sizes[at] ? sizes[at] : step;
+		} else {
+			assert_int_equal(mw_live_take(live, block.addr, &block) ? block.size_bytes
+										: 0,
+					 sizes[at]);
+			sizes[at] = 0;
+		}
+	}
+	mw_live_clear(live);
+}
+
 static uint64_t odd_number(uint64_t *seed)
 {
 	uint64_t number = random_below(seed, 40);
@@ -305,6 +329,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_figure_equals_the_models),
 		cmocka_unit_test(the_table_of_blocks_loses_none_as_it_grows),
+		cmocka_unit_test(a_few_blocks_that_come_and_go_are_kept_apart),
 		cmocka_unit_test(senseless_events_do_no_harm),
 	};
 
