@@ -220,6 +220,23 @@ static void book_brk(struct mw_tracer *tracer, struct mw_task *task)
 		book_unmap(tracer, task, after, before - after);
 }
 
+/* In maps, what a move has replaced may look just like what took its place. */
+static void book_replaced(struct mw_tracer *tracer, struct mw_task *task, uint64_t old_addr,
+			  uint64_t len_bytes)
+{
+	const uint64_t end = old_addr + len_bytes;
+	struct mw_region region;
+
+	for (uint64_t at = old_addr;
+	     at < end && find_region(tracer, task, at, &region) && region.start < end;
+	     at = region.end) {
+		uint64_t from = MW_MAX(at, region.start);
+
+		book_unmap(tracer, task, task->call.result + (from - old_addr),
+			   MW_MIN(end, region.end) - from);
+	}
+}
+
 static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_space *space = task->process->space;
@@ -235,6 +252,8 @@ static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
 	if (!find_region(tracer, task, old_addr, &region) || region.start > old_addr ||
 	    region.flags & MW_F_EXEC ||
 	    (region.end < old_addr + kept_bytes && kept_bytes == event.range.len_bytes)) {
+		if (call->arg[3] & MREMAP_FIXED)
+			book_replaced(tracer, task, old_addr, kept_bytes);
 		mw_mappings_resync(
 			tracer, space,
 			&(struct mw_cause){ task->stack, call->op, task->tid, true, MW_F_MORE });

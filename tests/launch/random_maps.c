@@ -24,7 +24,7 @@ struct range {
 static struct range pool[POOL];
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
-static atomic_long by_map, by_fixed, by_remap, by_file, by_shm, by_brk, failures;
+static atomic_long by_map, by_fixed, by_grow, by_move, by_file, by_shm, by_brk, failures;
 static _Thread_local uint64_t state;
 static long page, steps, seed, first_break;
 static int file;
@@ -102,7 +102,25 @@ NAMED static void do_file(void)
 	     pages, &by_file);
 }
 
-NAMED static void do_remap(void)
+NAMED static void do_grow(struct range from, struct range to, int flags)
+{
+	keep(mremap(from.base, (size_t)(from.pages * page), (size_t)(to.pages * page), flags,
+		    to.base),
+	     to.pages, &by_grow);
+}
+
+/* Any other mremap may span holes, or fail with a part moved, so its length is only a bound. */
+NAMED static void do_move(struct range from, struct range to, int flags)
+{
+	char *base = mremap(from.base, (size_t)(from.pages * page), (size_t)(to.pages * page),
+			    flags, to.base);
+
+	if (base == MAP_FAILED && flags & MREMAP_FIXED)
+		by_move += to.pages * page;
+	keep(base, to.pages, &by_move);
+}
+
+static void do_remap(void)
 {
 	static const int choices[] = { 0, MREMAP_MAYMOVE, MREMAP_MAYMOVE | MREMAP_FIXED,
 				       MREMAP_MAYMOVE | MREMAP_DONTUNMAP };
@@ -113,9 +131,8 @@ NAMED static void do_remap(void)
 		     : flags & MREMAP_FIXED   ? to.pages
 					      : 1 + pick(MAX_PAGES);
 
-	keep(mremap(from.base, (size_t)(from.pages * page), (size_t)(pages * page), flags,
-		    flags & MREMAP_FIXED ? to.base : NULL),
-	     pages, &by_remap);
+	to = (struct range){ flags & MREMAP_FIXED ? to.base : NULL, pages };
+	(pages > from.pages ? do_grow : do_move)(from, to, flags);
 }
 
 NAMED static void do_shm(void)
@@ -235,7 +252,8 @@ int main(int argc, char **argv)
 	say_maps();
 	say("do_map", by_map);
 	say("do_fixed", by_fixed);
-	say("do_remap", by_remap);
+	say("do_grow", by_grow);
+	say("do_move", by_move);
 	say("do_file", by_file);
 	say("do_shm", by_shm);
 	say("do_brk", by_brk);

@@ -208,15 +208,39 @@ static void in_steps(char **args)
 	await_word();
 }
 
+NAMED static void move_over(char *from, char *to, size_t len)
+{
+	require(mremap(from, len, len, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to, "mremap");
+}
+
+/* Two calls make what the kernel joins into one mapping, and that replaces one of its own kind. */
+static void moved_over(char **args)
+{
+	char *from = make_spike(4 * MIB);
+
+	(void)args;
+	require(mmap(from + 2 * MIB, 2 * MIB, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED,
+		"mmap");
+	move_over(from, hold_base(4 * MIB), 4 * MIB);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "spike", spike },           { "killed", killed },
-		{ "runaway", runaway },       { "reserved", reserved },
-		{ "two-peaks", two_peaks },   { "truncated", truncated },
-		{ "family", family },         { "in-turn", in_turn },
-		{ "deep-stack", deep_stack }, { "first-thread-ends", first_thread_ends },
-		{ "in-steps", in_steps },     { 0 },
+		{ "spike", spike },
+		{ "killed", killed },
+		{ "runaway", runaway },
+		{ "reserved", reserved },
+		{ "two-peaks", two_peaks },
+		{ "truncated", truncated },
+		{ "family", family },
+		{ "in-turn", in_turn },
+		{ "deep-stack", deep_stack },
+		{ "first-thread-ends", first_thread_ends },
+		{ "in-steps", in_steps },
+		{ "moved-over", moved_over },
+		{ 0 },
 	};
 
 	(void)argc;

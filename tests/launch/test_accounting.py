@@ -21,10 +21,15 @@ def test_mapped_equals_the_kernel_through_random_calls(seed, threads, how):
     assert totals["brk"]["end"] == truth["heap"]
     assert not totals["mapped"]["estimate"]
     assert not sites(report, "mapped", "[unexplained]")
-    for function in ("do_map", "do_fixed", "do_file", "do_shm", "do_brk"):
+    for function in ("do_map", "do_fixed", "do_file", "do_shm", "do_brk", "do_grow"):
         assert held(report, "mapped", function, "total") == truth[function], function
-    # The kernel lets an mremap span holes, which its length then includes.
-    assert 0.8 * truth["do_remap"] < held(report, "mapped", "do_remap", "total") <= truth["do_remap"]
+    assert 0 < held(report, "mapped", "do_move", "total") <= truth["do_move"]
+
+
+def test_a_move_of_several_mappings_takes_over_what_it_lands_on():
+    report, _ = trace("--", RESIDENT, "moved-over")
+    assert held(report, "mapped", "move_over", "end") == 4 * MIB
+    assert held(report, "mapped", "hold_base", "end") == 0
 
 
 @pytest.mark.parametrize("ending", ["munmap", "madvise", "mremap", "fixed", "exec", "pieces"])
