@@ -74,6 +74,16 @@ static bool has_family(struct mw_functions *functions, const char *prefix)
 	       (find(functions, prefix, "malloc_aligned") && find(functions, prefix, "free"));
 }
 
+/* Chromium and Electron hand all of it to PartitionAlloc, under names that glibc has dropped too.
+ */
+static bool is_chromium_shim(struct mw_functions *functions)
+{
+	uint64_t free_addr = addr_of(functions, "free");
+
+	return addr_of(functions, "_ZdlPv") == free_addr &&
+	       addr_of(functions, "__libc_cfree") == free_addr;
+}
+
 /*
  * Only for these is malloc known to do the same as operator new. A program's own operators, the C++
  * library's and a sanitizer's are never touched; tcmalloc's debug build checks that calls pair up.
@@ -85,7 +95,7 @@ static bool has_own_operators(struct mw_functions *functions, const char *path)
 	if (!new_addr || !addr_of(functions, "malloc") || !addr_of(functions, "memalign") ||
 	    strstr(path, "_debug.so") || addr_of(functions, "_ZN11MallocBlock8AllocateEmi"))
 		return false;
-	return new_addr == addr_of(functions, "tc_new") ||
+	return is_chromium_shim(functions) || new_addr == addr_of(functions, "tc_new") ||
 	       new_addr == addr_of(functions, "mi_new") ||
 	       (addr_of(functions, "mallocx") &&
 		(strstr(path, "libjemalloc") || addr_of(functions, "_ZL9handleOOMmb")));

@@ -12,7 +12,7 @@ check_PROGRAMS += tests/heap/corners
 tests_heap_corners_LDADD = -lseccomp
 EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/heap/paths.c \
 	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
-	tests/heap/vectors.rs tests/heap/order.pml tests/heap/own_malloc.c
+	tests/heap/vectors.rs tests/heap/order.pml tests/heap/own_malloc.c tests/heap/shim.c
 
 check_PROGRAMS += tests/heap/test_detour tests/heap/test_ring
 TESTS += tests/heap/test_detour tests/heap/test_ring
@@ -26,7 +26,7 @@ HEAP_WORKLOADS = \
 	tests/heap/family tests/heap/family-static tests/heap/family-static-pie \
 	tests/heap/family-stripped tests/heap/operators tests/heap/operators-static \
 	tests/heap/paths tests/heap/scenes tests/heap/server tests/heap/plugin-a.so \
-	tests/heap/plugin-b.so tests/heap/own-malloc
+	tests/heap/plugin-b.so tests/heap/own-malloc tests/heap/shim
 if HAVE_MUSL
 HEAP_WORKLOADS += tests/heap/family-musl tests/heap/family-musl-static
 endif
@@ -64,6 +64,8 @@ $(filter tests/heap/family%,$(HEAP_WORKLOADS)): tests/heap/family.c tests/heap/t
 $(filter tests/heap/operators%,$(HEAP_WORKLOADS)): tests/heap/operators.cpp tests/heap/tally.h
 	$(HEAP_BUILD)
 tests/heap/own-malloc: tests/heap/own_malloc.c tests/heap/tally.h
+	$(HEAP_BUILD) -fno-builtin
+tests/heap/shim: tests/heap/shim.c tests/heap/tally.h
 	$(HEAP_BUILD) -fno-builtin
 tests/heap/paths: tests/heap/paths.c tests/heap/tally.h
 	$(HEAP_BUILD)

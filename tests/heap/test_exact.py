@@ -113,6 +113,12 @@ def test_a_malloc_compiled_with_its_caller_keeps_its_registers():
     assert_counted(report, done)
 
 
+def test_an_operator_new_that_goes_round_malloc_as_chromiums_does():
+    report, done = trace("--heap", "--", built("shim"))
+    assert_counted(report, done)
+    assert not warning_kinds(report) & FAULTS, report["warnings"]
+
+
 def test_blocks_off_an_alignment_are_named():
     report, _ = trace("--heap", "--alignment", "16+8", "--", SCENES, "pairs", 100)
     assert sum(w["count"] for w in report["warnings"]

@@ -168,11 +168,11 @@ class Job:
                     return len(kernel)
         pytest.fail(f"the kernel's figures and ours, by pid: {wrong}")
 
-    def report(self, excused=frozenset()):
+    def report(self):
         """The last report, which must explain all that was mapped and raise no false alarm."""
         report = load(self.path)
         assert report["complete"]
-        assert not warning_kinds(report) & (ALARMS - excused), self.mode
+        assert not warning_kinds(report) & ALARMS, self.mode
         unexplained = sites(report, "mapped", "[unexplained]")
         assert not unexplained, (self.mode, unexplained)
         assert self.mode != "heap" or held(report, "heap", at="total") > 0

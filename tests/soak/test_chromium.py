@@ -9,9 +9,6 @@ from export.browser import FLAGS
 from harness import ORDINARY, need
 from soaking import TRACED, Job
 
-# Its operator new does not call malloc, so those blocks are missed; its operator delete is free.
-MISSED_NEW = {"unknown-free", "double-free"}
-
 
 @pytest.mark.parametrize("user", [{}, ORDINARY], ids=["self", "ordinary"])
 def test_same_page(user, public):
@@ -27,5 +24,5 @@ def test_same_page(user, public):
     for mode in TRACED:
         with Job(public, mode, command, user) as job:
             assert job.succeed(audited=True) == alone, mode
-        job.report(excused=MISSED_NEW)
+        job.report()
         assert job.compared
