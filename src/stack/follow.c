@@ -13,6 +13,10 @@
 #define MAX_ENTRY_GUESSES 4
 #define STACK_ALIGNMENT 16
 
+/* A file keeps frame pointers if so many calls had one, and so many times as often as not. */
+#define CHAINED_ENOUGH 256
+#define CHAINED_ODDS 32
+
 /* A value, in terms of the registers as they were at the start. */
 struct value {
 	enum {
@@ -33,14 +37,15 @@ struct path {
 	bool just_popped;
 };
 
-struct follower {
+struct mw_follower {
 	Elf *elf;
 	int64_t word;
 	csh decoder;
 	cs_insn *insn;
 	MW_VEC(struct path) waiting;
 	struct mw_map seen;
-	uint64_t goal; /* The address to reach; 0 for a return. */
+	uint64_t goal;             /* The address to reach; 0 for a return. */
+	size_t chained, unchained; /* The calls so far that had a frame pointer, and had none. */
 };
 
 enum outcome {
@@ -110,7 +115,7 @@ static struct value assigned(struct path *path, const cs_insn *insn, struct valu
 	return (struct value){ .base = UNKNOWN };
 }
 
-static void apply(const struct follower *follower, struct path *path)
+static void apply(const struct mw_follower *follower, struct path *path)
 {
 	const cs_insn *insn = follower->insn;
 	const cs_x86_op *first = &insn->detail->x86.operands[0];
@@ -135,7 +140,7 @@ static void apply(const struct follower *follower, struct path *path)
 	}
 }
 
-static enum outcome jump(struct follower *follower, struct path *path)
+static enum outcome jump(struct mw_follower *follower, struct path *path)
 {
 	const cs_x86_op *to = &follower->insn->detail->x86.operands[0];
 	struct path taken = *path;
@@ -153,7 +158,7 @@ static enum outcome jump(struct follower *follower, struct path *path)
 	return GOES_ON;
 }
 
-static bool decode(struct follower *follower, uint64_t *addr)
+static bool decode(struct mw_follower *follower, uint64_t *addr)
 {
 	struct mw_bytes code = mw_elf_loaded(follower->elf, *addr);
 
@@ -161,7 +166,7 @@ static bool decode(struct follower *follower, uint64_t *addr)
 	       cs_disasm_iter(follower->decoder, &code.data, &code.len, addr, follower->insn);
 }
 
-static enum outcome advance(struct follower *follower, struct path *path)
+static enum outcome advance(struct mw_follower *follower, struct path *path)
 {
 	if (follower->seen.count >= MAX_INSTRUCTIONS ||
 	    mw_map_put(&follower->seen, path->addr)->number++ || !decode(follower, &path->addr))
@@ -211,7 +216,7 @@ static bool rule_at_return(const struct path *path, int64_t word, struct mw_rule
 	return true;
 }
 
-static bool ends_call(struct follower *follower, uint64_t end)
+static bool ends_call(struct mw_follower *follower, uint64_t end)
 {
 	for (uint64_t len = 2; len <= MAX_CALL_BYTES; len++) {
 		uint64_t addr = end - len;
@@ -247,7 +252,8 @@ static bool rule_at_goal(const struct path *path, int64_t word, struct mw_rule *
 	return true;
 }
 
-static bool search(struct follower *follower, uint64_t from, bool after_call, struct mw_rule *rule)
+static bool search(struct mw_follower *follower, uint64_t from, bool after_call,
+		   struct mw_rule *rule)
 {
 	struct path path = { .addr = from, .sp = { .base = FROM_SP }, .fp = first_fp };
 
@@ -271,7 +277,7 @@ static bool search(struct follower *follower, uint64_t from, bool after_call, st
 	return false;
 }
 
-static bool starts_prologue(struct follower *follower, uint64_t addr)
+static bool starts_prologue(struct mw_follower *follower, uint64_t addr)
 {
 	const cs_insn *insn = follower->insn;
 
@@ -304,7 +310,7 @@ static bool follows_function(const uint8_t *at)
 }
 
 /* For a function that never returns: guess where it starts, and follow it from there. */
-static bool search_from_entry(struct follower *follower, uint64_t goal, struct mw_rule *rule)
+static bool search_from_entry(struct mw_follower *follower, uint64_t goal, struct mw_rule *rule)
 {
 	unsigned guesses = 0;
 
@@ -325,31 +331,52 @@ static bool search_from_entry(struct follower *follower, uint64_t goal, struct m
 	return false;
 }
 
-static bool find_rule(struct follower *follower, uint64_t addr, struct mw_rule *rule)
+struct mw_follower *mw_follower_new(const struct mw_arch *arch, Elf *elf)
 {
-	if (!ends_call(follower, addr + 1))
-		return search(follower, addr, false, rule);
-	return search(follower, addr + 1, true, rule) ||
-	       search_from_entry(follower, addr + 1, rule);
-}
-
-bool mw_follow_code(const struct mw_arch *arch, Elf *elf, uint64_t addr, struct mw_rule *rule)
-{
-	struct follower follower = { .elf = elf, .word = arch->word_bytes };
 	cs_mode mode = arch == &mw_arch_i386 ? CS_MODE_32 : CS_MODE_64;
+	csh decoder = 0;
 
 	if ((arch != &mw_arch_x86_64 && arch != &mw_arch_i386) ||
-	    cs_open(CS_ARCH_X86, mode, &follower.decoder) != CS_ERR_OK)
+	    cs_open(CS_ARCH_X86, mode, &decoder) != CS_ERR_OK)
+		return NULL;
+	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
+
+	struct mw_follower *follower = mw_alloc(1, sizeof(*follower));
+
+	*follower = (struct mw_follower){
+		.elf = elf, .word = arch->word_bytes, .decoder = decoder, .insn = cs_malloc(decoder)
+	};
+	if (!follower->insn)
+		mw_alloc_fail();
+	return follower;
+}
+
+void mw_follower_free(struct mw_follower *follower)
+{
+	if (!follower)
+		return;
+	cs_free(follower->insn, 1);
+	cs_close(&follower->decoder);
+	MW_VEC_FREE(&follower->waiting);
+	mw_map_clear(&follower->seen);
+	free(follower);
+}
+
+bool mw_follow_code(struct mw_follower *follower, uint64_t addr, struct mw_rule *rule)
+{
+	follower->goal = 0;
+	if (!ends_call(follower, addr + 1))
+		return search(follower, addr, false, rule);
+	/* A search can take milliseconds, and a browser has a hundred thousand calls to ask about.
+	 */
+	if (follower->chained >= CHAINED_ENOUGH &&
+	    follower->chained / CHAINED_ODDS >= follower->unchained)
 		return false;
-	cs_option(follower.decoder, CS_OPT_DETAIL, CS_OPT_ON);
-	follower.insn = cs_malloc(follower.decoder);
-
-	bool found = follower.insn && find_rule(&follower, addr, rule);
-
-	if (follower.insn)
-		cs_free(follower.insn, 1);
-	cs_close(&follower.decoder);
-	MW_VEC_FREE(&follower.waiting);
-	mw_map_clear(&follower.seen);
-	return found;
+	if (!search(follower, addr + 1, true, rule) && !search_from_entry(follower, addr + 1, rule))
+		return false;
+	if (rule->fp_offset == -2 * follower->word)
+		follower->chained++;
+	else
+		follower->unchained++;
+	return true;
 }

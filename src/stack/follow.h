@@ -10,7 +10,14 @@
 #include "stack/file.h"
 #include "stack/rule.h"
 
-/* addr is an instruction, or the last byte of a call. False if the code gives no answer. */
-bool mw_follow_code(const struct mw_arch *arch, Elf *elf, uint64_t addr, struct mw_rule *rule);
+/* For one file. NULL if its code is not x86. */
+struct mw_follower *mw_follower_new(const struct mw_arch *arch, Elf *elf);
+void mw_follower_free(struct mw_follower *follower);
+
+/*
+ * addr is an instruction, or the last byte of a call. False if the code gives no answer, or the
+ * file has shown that the chain of frame pointers will do.
+ */
+bool mw_follow_code(struct mw_follower *follower, uint64_t addr, struct mw_rule *rule);
 
 #endif

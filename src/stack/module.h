@@ -17,7 +17,8 @@ struct mw_unwind_state {
 	bool opened, sought_debug_frame, warned;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	struct mw_go go;
-	struct mw_map places; /* struct mw_place, by address in the file. */
+	struct mw_follower *follower; /* Made when an address has no table. */
+	struct mw_map places;         /* struct mw_place, by address in the file. */
 };
 
 /* What belongs to the resolver's. */

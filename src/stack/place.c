@@ -15,6 +15,7 @@ void mw_unwind_state_release(struct mw_unwind_state *state)
 		free(slot->pointer);
 	}
 	mw_map_clear(&state->places);
+	mw_follower_free(state->follower);
 	dwarf_cfi_end(state->eh_frame);
 	mw_view_close(&state->view);
 }
@@ -211,8 +212,12 @@ static uint64_t work_out(struct mw_place *place, const struct mw_arch *arch)
 		place->rule = (struct mw_rule){ .kind = MW_RULE_END };
 		return addr + 1;
 	}
-	if (!take_row(place, arch, addr - CLONE_GAP_BYTES))
-		mw_follow_code(arch, state->view.elf, addr, &place->rule);
+	if (take_row(place, arch, addr - CLONE_GAP_BYTES))
+		return addr;
+	if (!state->follower)
+		state->follower = mw_follower_new(arch, state->view.elf);
+	if (state->follower)
+		mw_follow_code(state->follower, addr, &place->rule);
 	return addr;
 }
 

@@ -65,10 +65,12 @@ tests/stack/shapes-signed: tests/stack/shapes.c tests/stack/keep.h
 	$(stack_compile) -mbranch-protection=standard
 
 if HOST_X86_64
-stack_programs += tests/stack/shapes-bare tests/stack/narrow
+stack_programs += tests/stack/shapes-bare tests/stack/shapes-chained tests/stack/narrow
 endif
 tests/stack/shapes-bare: tests/stack/shapes.c tests/stack/keep.h
 	$(stack_compile) $(stack_no_tables) -g0
+tests/stack/shapes-chained: tests/stack/shapes.c tests/stack/keep.h
+	$(stack_compile) $(stack_no_tables) -g0 -fno-omit-frame-pointer
 tests/stack/narrow: tests/stack/narrow.c
 	$(stack_compile) -m32 -static -nostdlib -fno-stack-protector -Wl,-e,begin
 

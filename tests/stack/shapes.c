@@ -35,6 +35,22 @@ FRAME static void plain(void)
 	NO_TAIL_CALL();
 }
 
+FRAME static void keep_little(void)
+{
+	KEEP(1);
+	NO_TAIL_CALL();
+}
+
+#define SEVEN(call) (call, call, call, call, call, call, call)
+
+/* More calls than it takes to judge whether a file keeps frame pointers. */
+FRAME static void crowded(void)
+{
+	SEVEN(SEVEN(SEVEN(keep_little())));
+	plain();
+	NO_TAIL_CALL();
+}
+
 FRAME static void large(void)
 {
 	volatile char room[LARGE_FRAME_BYTES];
@@ -176,6 +192,7 @@ int main(int argc, char **argv)
 		{ "plain", plain },         { "large", large },         { "realigned", realigned },
 		{ "deep", deep },           { "signalled", signalled }, { "faulted", faulted },
 		{ "in_vdso", in_vdso },     { "threaded", threaded },   { "corrupt", corrupt },
+		{ "crowded", crowded },
 #ifdef __GLIBC__
 		{ "coroutine", coroutine },
 #endif

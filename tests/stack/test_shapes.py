@@ -34,6 +34,11 @@ def test_whole_chain(build, shape):
     assert len(names) < len(CHAINS[shape]) + 12
 
 
+@pytest.mark.parametrize("build", ["shapes-bare", "shapes-chained"])
+def test_many_calls_with_no_table_with_frame_pointers_or_without(build):
+    assert_in_order(names_of(build, "crowded"), "keep", "plain", "crowded", "main")
+
+
 def test_stack_runs_from_the_syscall_to_the_entry_point():
     names = names_of("shapes-static", "plain")
     assert "mmap" in names[0] and names[-1] == "_start"
