@@ -21,6 +21,7 @@ struct allocator {
 	uint64_t malloc_addr, memalign_addr;
 	bool is_known; /* It is complex enough that its callers count on no scratch register. */
 	bool is_malloc_plain; /* It is known to call no other entry, as a wrapper would. */
+	bool has_nameless_entries;
 	uint64_t emptying_addr, emptying_bytes; /* The code that empties glibc's thread cache. */
 };
 
@@ -80,7 +81,7 @@ static bool is_chromium_shim(struct mw_functions *functions)
 {
 	uint64_t free_addr = addr_of(functions, "free");
 
-	return addr_of(functions, "_ZdlPv") == free_addr &&
+	return free_addr && addr_of(functions, "_ZdlPv") == free_addr &&
 	       addr_of(functions, "__libc_cfree") == free_addr;
 }
 
@@ -172,6 +173,7 @@ static struct allocator *study(struct mw_module *module)
 		allocator->malloc_addr == addr_of(functions, "__libc_malloc") ||
 		strstr(mw_module_path(module), "libjemalloc");
 	allocator->is_known = is_known(functions, mw_module_path(module));
+	allocator->has_nameless_entries = is_chromium_shim(functions);
 	find_emptying(allocator, functions);
 	return allocator;
 }
@@ -247,7 +249,9 @@ static enum mw_allocator_outcome install(const struct allocator *allocator,
 	for (size_t i = 0; i < count; i++)
 		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure,
 			     reason);
-	return *reason ? MW_ALLOCATOR_FAILED : count ? MW_ALLOCATOR_HOOKED : MW_ALLOCATOR_NONE;
+	if (*reason || !count)
+		return *reason ? MW_ALLOCATOR_FAILED : MW_ALLOCATOR_NONE;
+	return allocator->has_nameless_entries ? MW_ALLOCATOR_PARTLY_HOOKED : MW_ALLOCATOR_HOOKED;
 }
 
 enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,

@@ -12,8 +12,9 @@ void mw_allocators_free(struct mw_allocators *allocators);
 
 enum mw_allocator_outcome {
 	MW_ALLOCATOR_NONE,
-	MW_ALLOCATOR_HOOKED,
 	MW_ALLOCATOR_FAILED, /* There is one, but its calls are not seen: `reason` says why. */
+	MW_ALLOCATOR_HOOKED,
+	MW_ALLOCATOR_PARTLY_HOOKED, /* It has further entries, which have no names. */
 };
 
 /* Hooks the allocator in a range of code. The caller frees *reason. */

@@ -202,9 +202,16 @@ static void hook_heap(struct probe *probe, struct watch *watch, const struct mw_
 
 	if (outcome == MW_ALLOCATOR_FAILED && !watch->process.failure)
 		lose_heap(probe, watch, reason);
-	if (outcome == MW_ALLOCATOR_HOOKED && watch->heap == HEAP_NOT_FOUND) {
+	if (outcome >= MW_ALLOCATOR_HOOKED && watch->heap == HEAP_NOT_FOUND) {
 		watch->heap = HEAP_WATCHED;
 		measure_heap(probe, watch, 0);
+	}
+	if (outcome == MW_ALLOCATOR_PARTLY_HOOKED && watch->heap == HEAP_WATCHED) {
+		measure_heap(probe, watch, MW_F_PARTIAL);
+		mw_feed_warn(
+			probe->feed, watch->process.target->pid, "heap-gap",
+			"%s also uses its allocator directly. Those calls are not seen, and wrong frees are not reported.",
+			watch->program);
 	}
 }
 

@@ -58,5 +58,6 @@ int main(void)
 	counted();
 	say("total", 6400);
 	say("count", frees);
+	free(take(GRAIN, 1));
 	return 0;
 }

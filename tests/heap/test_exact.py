@@ -6,8 +6,8 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from harness import (MIB, RSS_LAG, facts, functions, held, memwatch, program, run, sites, trace,
-                     warning_kinds)
+from harness import (MIB, RSS_LAG, facts, functions, held, memwatch, program, run, sanitized, sites,
+                     trace, warning_kinds)
 
 FAULTS = {"unknown-free", "double-free", "already-live", "failed-allocation"}
 LIBRARIES = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
@@ -116,7 +116,7 @@ def test_a_malloc_compiled_with_its_caller_keeps_its_registers():
 def test_an_operator_new_that_goes_round_malloc_as_chromiums_does():
     report, done = trace("--heap", "--", built("shim"))
     assert_counted(report, done)
-    assert not warning_kinds(report) & FAULTS, report["warnings"]
+    assert warning_kinds(report) & {*FAULTS, "heap-gap"} == {"heap-gap"}, report["warnings"]
 
 
 def test_blocks_off_an_alignment_are_named():
@@ -130,7 +130,7 @@ def test_rust():
 
 
 def test_b05_each_child_is_charged_with_its_own():
-    children = 20 if EMULATED else 1000
+    children = 20 if EMULATED or sanitized() else 1000
     report, done = trace("--heap", "--", SCENES, "forks", children)
     assert count(report, "in_child") == children
     sizes = [10000 + i for i in range(children)]
