@@ -7,6 +7,7 @@
 
 #include "ui/draw.h"
 #include "ui/keys.h"
+#include "ui/restore.h"
 #include "ui/terminal.h"
 #include "util/clock.h"
 #include "util/thread.h"
@@ -172,6 +173,7 @@ static void *run(void *argument)
 	struct mw_dashboard *dashboard = argument;
 
 	pthread_setname_np(pthread_self(), "dashboard");
+	mw_restore_cover_thread();
 	while (!atomic_load(&dashboard->closing))
 		turn(dashboard);
 	return NULL;

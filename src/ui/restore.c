@@ -13,11 +13,13 @@
 
 #define PATIENCE_MS 200
 #define MAX_TEXT_BYTES 512
+#define SPARE_STACKS 2 /* For the loop's thread, and the one that draws. */
+#define SPARE_STACK_BYTES (128 << 10)
 
-static const int faults[] = { SIGSEGV, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
+static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
 /* These are caught only where they would otherwise end the process. */
-static const int enders[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGALRM,
-			      SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, SIGBUS };
+static const int enders[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
+			      SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ };
 
 static struct {
 	atomic_bool armed;
@@ -74,24 +76,66 @@ void mw_restore_now(void)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void on_fatal_signal(int number)
+static void on_fatal_signal(int number, siginfo_t *info, void *context);
+
+static bool is_caught(int number)
 {
+	struct sigaction action;
+
+	return sigaction(number, NULL, &action) == 0 && action.sa_sigaction == on_fatal_signal;
+}
+
+/* stack/file.c mends a read of a file that shrank. For any other fault it resets the handler. */
+static bool is_mended(int number, siginfo_t *info, void *context)
+{
+	const struct sigaction *before = &owed.before[number];
+
+	if (number != SIGBUS || !(before->sa_flags & SA_SIGINFO) || before->sa_handler == SIG_DFL ||
+	    before->sa_handler == SIG_IGN)
+		return false;
+	before->sa_sigaction(number, info, context);
+	return is_caught(number);
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+	if (is_mended(number, info, context))
+		return;
 	mw_restore_now();
-	sigaction(number, &owed.before[number], NULL);
+	if (is_caught(number))
+		sigaction(number, &owed.before[number], NULL);
 	raise(number);
 }
 
 static void catch_signal(int number, bool only_if_default)
 {
-	struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK };
+	struct sigaction action = { .sa_sigaction = on_fatal_signal,
+				    .sa_flags = SA_SIGINFO | SA_ONSTACK };
 
 	sigaction(number, NULL, &owed.before[number]);
 	if (!only_if_default || owed.before[number].sa_handler == SIG_DFL)
 		sigaction(number, &action, NULL);
 }
 
+void mw_restore_cover_thread(void)
+{
+	static char spares[SPARE_STACKS][SPARE_STACK_BYTES];
+	static atomic_uint taken;
+	stack_t stack;
+
+	if (sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+		return;
+
+	unsigned index = taken++;
+
+	if (index < SPARE_STACKS)
+		sigaltstack(&(stack_t){ .ss_sp = spares[index], .ss_size = SPARE_STACK_BYTES },
+			    NULL);
+}
+
 void mw_restore_install(void)
 {
+	mw_restore_cover_thread();
 	if (!owed.owner)
 		atexit(mw_restore_now);
 	owed.owner = getpid();
@@ -103,12 +147,9 @@ void mw_restore_install(void)
 
 void mw_restore_uninstall(void)
 {
-	for (int number = 1; number < NSIG; number++) {
-		struct sigaction action;
-
-		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == on_fatal_signal)
+	for (int number = 1; number < NSIG; number++)
+		if (is_caught(number))
 			sigaction(number, &owed.before[number], NULL);
-	}
 }
 
 void mw_restore_arm(int fd, const struct termios *modes, const char *text)

@@ -9,6 +9,10 @@
 void mw_restore_install(void);
 void mw_restore_uninstall(void);
 
+/* Lets them run when this thread's stack has overflowed. The one that installs them needs no call.
+ */
+void mw_restore_cover_thread(void);
+
 /* From now on the terminal at fd, which does not block, is owed these modes and this text. */
 void mw_restore_arm(int fd, const struct termios *modes, const char *text);
 bool mw_restore_armed(void);

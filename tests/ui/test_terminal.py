@@ -74,10 +74,10 @@ def test_a_terminal_that_cannot_be_drawn_on_is_refused(terminal, running, term):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT,
-                                    signal.SIGSEGV, signal.SIGABRT])
+                                    signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT])
 def test_the_terminal_is_given_back_after_a_signal(terminal, running, number):
     # In a build that has it, AddressSanitizer would take the crash for itself.
-    before = "ulimit -c 0; export ASAN_OPTIONS=handle_segv=0;"
+    before = "ulimit -c 0; export ASAN_OPTIONS=handle_segv=0:handle_sigbus=0;"
     os.kill(attach(terminal, running, before=before), number)
     terminal.expect(r"status \d+")
     terminal.expect_given_back()
