@@ -112,13 +112,17 @@ struct mw_shown mw_show_moment(const struct mw_snapshot *snapshot, uint64_t time
 	return shown;
 }
 
+bool mw_curves_exist(const struct mw_snapshot *snapshot, enum mw_metric metric)
+{
+	return snapshot->totals[metric].has[MW_AT_PEAK] && snapshot->timeline.bytes[metric] &&
+	       snapshot->timeline.point_count;
+}
+
 struct mw_error *mw_curves_check(const struct mw_profile *profile)
 {
-	const struct mw_snapshot *snapshot = profile->report.snapshot;
 	enum mw_metric metric = profile->view.metric;
 
-	if (snapshot->totals[metric].has[MW_AT_PEAK] && snapshot->timeline.bytes[metric] &&
-	    snapshot->timeline.point_count)
+	if (mw_curves_exist(profile->report.snapshot, metric))
 		return NULL;
 	return mw_error_new(0, "choose another metric, or -f flamegraph or pprof",
 			    "%s has no history, which -f %s shows", mw_metric_names[metric],

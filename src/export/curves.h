@@ -28,7 +28,8 @@ void mw_curves_release(struct mw_curves *curves);
 /* A time, or the number of an event where the source has no clock. */
 struct mw_shown mw_show_moment(const struct mw_snapshot *snapshot, uint64_t time_ns);
 
-/* An error if the chosen metric has no timeline. */
+/* Whether a metric has a timeline; an error if the chosen one has none. */
+bool mw_curves_exist(const struct mw_snapshot *snapshot, enum mw_metric metric);
 struct mw_error *mw_curves_check(const struct mw_profile *profile);
 
 #endif

@@ -4,9 +4,9 @@
  */
 #include <inttypes.h>
 
-#include "export/export.h"
 #include "export/markup.h"
 #include "export/trie.h"
+#include "export/writers.h"
 
 #define ROW_HEIGHT 18
 #define TEXT_BASELINE 13
@@ -109,7 +109,7 @@ static void draw_frame(const struct flame *flame, uint32_t index, double x, int 
 	}
 }
 
-static struct mw_error *write_flamegraph(struct mw_profile *profile)
+struct mw_error *mw_export_flamegraph(struct mw_profile *profile)
 {
 	struct mw_error *error = mw_profile_check_sites(profile);
 	struct mw_trie *tree = &(struct mw_trie){ 0 };
@@ -132,11 +132,4 @@ static struct mw_error *write_flamegraph(struct mw_profile *profile)
 	fputs("</svg>\n", profile->report.page.out);
 	mw_trie_release(tree);
 	return NULL;
-}
-
-struct mw_error *mw_export_flamegraph(FILE *out, const struct mw_snapshot *snapshot,
-				      struct mw_names *names,
-				      const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_flamegraph);
 }

@@ -2,10 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "export/export.h"
+#include "export/curves.h"
 #include "export/markup.h"
 #include "export/stream.h"
 #include "export/trie.h"
+#include "export/writers.h"
 #include "report/who.h"
 #include "util/text.h"
 
@@ -75,7 +76,7 @@ static json_t *describe_row(struct page *page, const struct mw_rows *rows, const
 {
 	const struct mw_site *sum = &row->sum;
 	const struct mw_total *total = &page->snapshot->totals[sum->metric];
-	bool blocks = sum->metric == MW_HEAP || sum->metric == MW_CUSTOM;
+	bool blocks = mw_metric_has_blocks(sum->metric);
 	bool grew = page->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END];
 	MW_FREED char *title = mw_row_title(rows, row, TITLE_COLUMNS, true);
 
@@ -103,17 +104,9 @@ static void write_rows(struct page *page, enum mw_metric metric)
 				       describe_row(page, rows, &rows->items[i]));
 }
 
-static bool has_history(const struct page *page, enum mw_metric metric)
-{
-	const struct mw_timeline *timeline = &page->snapshot->timeline;
-
-	return page->snapshot->totals[metric].has[MW_AT_PEAK] && timeline->bytes[metric] &&
-	       timeline->point_count;
-}
-
 static bool is_shown(const struct page *page, enum mw_metric metric)
 {
-	return mw_view_has_sites(page->snapshot, metric) || has_history(page, metric);
+	return mw_view_has_sites(page->snapshot, metric) || mw_curves_exist(page->snapshot, metric);
 }
 
 static void write_metric(struct page *page, enum mw_metric metric)
@@ -125,7 +118,8 @@ static void write_metric(struct page *page, enum mw_metric metric)
 		total->estimate ? "true" : "false");
 	mw_stream_value(page->out, moments(total, total->at));
 	fputs(",\"history\":[", page->out);
-	for (size_t i = 0; has_history(page, metric) && i < timeline->point_count; i++)
+	for (size_t i = 0; mw_curves_exist(page->snapshot, metric) && i < timeline->point_count;
+	     i++)
 		fprintf(page->out, "%s%" PRId64, i ? "," : "", timeline->bytes[metric][i]);
 	fputs("],\n\"sites\":[", page->out);
 	write_sites(page, metric);
@@ -264,7 +258,7 @@ static void fill_slot(struct page *page, const char *slot)
 		fputs(mw_page_css, page->out);
 	} else if (mw_text_starts(slot, "timelines")) {
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
-			if (has_history(page, metric))
+			if (mw_curves_exist(page->snapshot, metric))
 				mw_timeline_draw(page->profile, metric);
 	} else if (mw_text_starts(slot, "data")) {
 		write_data(page);
@@ -273,7 +267,7 @@ static void fill_slot(struct page *page, const char *slot)
 	}
 }
 
-static struct mw_error *write_html(struct mw_profile *profile)
+struct mw_error *mw_export_html(struct mw_profile *profile)
 {
 	struct page page = {
 		profile, profile->report.snapshot, profile->report.page.out, { { 0 }, { 0 } }
@@ -288,10 +282,4 @@ static struct mw_error *write_html(struct mw_profile *profile)
 	fputs(rest, page.out);
 	mw_trie_release(&page.paths);
 	return NULL;
-}
-
-struct mw_error *mw_export_html(FILE *out, const struct mw_snapshot *snapshot,
-				struct mw_names *names, const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_html);
 }

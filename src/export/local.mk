@@ -1,7 +1,7 @@
 libmemwatch_a_SOURCES += \
 	src/export/assets.S \
 	src/export/curves.c src/export/curves.h \
-	src/export/export.h \
+	src/export/export.c \
 	src/export/flamegraph.c \
 	src/export/html.c \
 	src/export/markup.c src/export/markup.h \
@@ -13,7 +13,8 @@ libmemwatch_a_SOURCES += \
 	src/export/speedscope.c \
 	src/export/stream.c src/export/stream.h \
 	src/export/timeline.c \
-	src/export/trie.c src/export/trie.h
+	src/export/trie.c src/export/trie.h \
+	src/export/writers.h
 
 export_assets = src/export/page.css src/export/page.html src/export/page.js src/export/picture.css
 EXTRA_DIST += $(export_assets)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "export/curves.h"
-#include "export/export.h"
 #include "export/trie.h"
+#include "export/writers.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -68,7 +68,7 @@ static void write_node(const struct massif *massif, uint32_t index, int depth)
 	write_figures(massif, depth, large + (small > 0), nodes[index].bytes);
 	if (index != MW_TRIE_ROOT)
 		write_place(massif, nodes[index].label);
-	else if (massif->profile->view.metric >= MW_HEAP)
+	else if (mw_metric_has_blocks(massif->profile->view.metric))
 		fputs("(heap allocation functions) malloc/new/new[], --alloc-fns, etc.",
 		      massif->out);
 	else
@@ -148,7 +148,7 @@ static void write_history(struct massif *massif)
 		write_detailed(massif, MW_AT_END, snapshot->time_ns);
 }
 
-static struct mw_error *write_massif(struct mw_profile *profile)
+struct mw_error *mw_export_massif(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
 	struct massif massif = { .profile = profile, .out = profile->report.page.out };
@@ -164,10 +164,4 @@ static struct mw_error *write_massif(struct mw_profile *profile)
 	fprintf(massif.out, "\ntime_unit: %s\n", snapshot->has_clock ? "ms" : "i");
 	write_history(&massif);
 	return NULL;
-}
-
-struct mw_error *mw_export_massif(FILE *out, const struct mw_snapshot *snapshot,
-				  struct mw_names *names, const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_massif);
 }

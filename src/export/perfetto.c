@@ -1,7 +1,7 @@
 /* Counter tracks in the JSON trace event format, which Perfetto and Chromium read. */
 #include "export/curves.h"
-#include "export/export.h"
 #include "export/stream.h"
+#include "export/writers.h"
 #include "util/clock.h"
 
 struct trace {
@@ -55,7 +55,7 @@ static void write_metric(struct trace *trace, enum mw_metric metric)
 				    json_pack("{sI}", "bytes", (json_int_t)total->at[MW_AT_PEAK])));
 }
 
-static struct mw_error *write_perfetto(struct mw_profile *profile)
+struct mw_error *mw_export_perfetto(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
 	struct trace trace = { profile->report.page.out, snapshot,
@@ -70,7 +70,7 @@ static struct mw_error *write_perfetto(struct mw_profile *profile)
 	write_event(&trace,
 		    event_of(&trace, "M", "process_name", 0, json_pack("{ss}", "name", subject)));
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
-		if (snapshot->timeline.bytes[metric] && snapshot->totals[metric].has[MW_AT_PEAK] &&
+		if (mw_curves_exist(snapshot, metric) &&
 		    (!profile->report.options->has_metric || metric == profile->view.metric))
 			write_metric(&trace, metric);
 
@@ -85,10 +85,4 @@ static struct mw_error *write_perfetto(struct mw_profile *profile)
 	mw_curves_release(&curves);
 	fputs("]}\n", trace.out);
 	return NULL;
-}
-
-struct mw_error *mw_export_perfetto(FILE *out, const struct mw_snapshot *snapshot,
-				    struct mw_names *names, const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_perfetto);
 }

@@ -1,9 +1,9 @@
 /* A heap profile in pprof's profile.proto, with all names filled in. */
 #include <string.h>
 
-#include "export/export.h"
 #include "export/profile.h"
 #include "export/proto.h"
+#include "export/writers.h"
 #include "report/shorten.h"
 #include "util/text.h"
 
@@ -83,7 +83,7 @@ static void add_types(struct pprof *pprof, enum mw_moment at)
 
 	if (!total->has[at])
 		return;
-	if (view->metric == MW_HEAP || view->metric == MW_CUSTOM || (ever && total->count)) {
+	if (mw_metric_has_blocks(view->metric) || (ever && total->count)) {
 		add_value_type(pprof, PROFILE_SAMPLE_TYPE, ever ? "alloc_objects" : "inuse_objects",
 			       "count");
 		pprof->types[pprof->type_count++] = (struct sample_type){ at, true };
@@ -222,7 +222,7 @@ static void add_facts(struct pprof *pprof, enum mw_moment in_use_at)
 		mw_proto_number(&pprof->message, PROFILE_DURATION_NS, snapshot->time_ns);
 }
 
-static struct mw_error *write_pprof(struct mw_profile *profile)
+struct mw_error *mw_export_pprof(struct mw_profile *profile)
 {
 	struct pprof pprof = { .profile = profile };
 	struct mw_error *error = mw_profile_check_sites(profile);
@@ -246,10 +246,4 @@ static struct mw_error *write_pprof(struct mw_profile *profile)
 	mw_proto_write_gzip(&pprof.message, profile->report.page.out);
 	MW_VEC_FREE(&pprof.message);
 	return NULL;
-}
-
-struct mw_error *mw_export_pprof(FILE *out, const struct mw_snapshot *snapshot,
-				 struct mw_names *names, const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_pprof);
 }

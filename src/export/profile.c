@@ -160,13 +160,10 @@ static void release(struct mw_profile *profile)
 	mw_map_clear(&profile->word_places);
 }
 
-struct mw_error *mw_profile_write(FILE *out, const struct mw_snapshot *snapshot,
-				  struct mw_names *names, const struct mw_report_options *options,
-				  struct mw_error *(*write)(struct mw_profile *profile))
+struct mw_error *mw_profile_write(const struct mw_report *report, mw_exporter *write)
 {
-	MW_SCOPED(mw_frames) frames = mw_frames_new(names);
-	struct mw_profile profile = { .report = mw_report_of(out, snapshot, frames, options) };
-	struct mw_error *error = mw_view_choose(&profile.view, snapshot, options);
+	struct mw_profile profile = { .report = *report };
+	struct mw_error *error = mw_view_choose(&profile.view, report->snapshot, report->options);
 
 	if (error)
 		return error;

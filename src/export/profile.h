@@ -32,10 +32,11 @@ struct mw_profile {
 	struct mw_map function_numbers, frame_places, word_places;
 };
 
+/* Writes one whole file. An error says that a figure was not measured. */
+typedef struct mw_error *mw_exporter(struct mw_profile *profile);
+
 /* Makes the profile, has `write` write it, and frees it. */
-struct mw_error *mw_profile_write(FILE *out, const struct mw_snapshot *snapshot,
-				  struct mw_names *names, const struct mw_report_options *options,
-				  struct mw_error *(*write)(struct mw_profile *profile));
+struct mw_error *mw_profile_write(const struct mw_report *report, mw_exporter *write);
 
 /* An error if the chosen metric has no sites. */
 struct mw_error *mw_profile_check_sites(const struct mw_profile *profile);

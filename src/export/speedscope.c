@@ -1,9 +1,9 @@
 /* speedscope's own format: one profile for each metric and moment. */
 #include <inttypes.h>
 
-#include "export/export.h"
 #include "export/profile.h"
 #include "export/stream.h"
+#include "export/writers.h"
 
 static void write_samples(struct mw_profile *profile, const struct mw_rows *rows)
 {
@@ -71,7 +71,7 @@ static void write_frames(const struct mw_profile *profile)
 	}
 }
 
-static struct mw_error *write_speedscope(struct mw_profile *profile)
+struct mw_error *mw_export_speedscope(struct mw_profile *profile)
 {
 	FILE *out = profile->report.page.out;
 	struct mw_error *error = mw_profile_check_sites(profile);
@@ -92,11 +92,4 @@ static struct mw_error *write_speedscope(struct mw_profile *profile)
 	write_frames(profile);
 	fputs("]}}\n", out);
 	return NULL;
-}
-
-struct mw_error *mw_export_speedscope(FILE *out, const struct mw_snapshot *snapshot,
-				      struct mw_names *names,
-				      const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_speedscope);
 }

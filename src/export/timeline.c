@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "export/curves.h"
-#include "export/export.h"
 #include "export/markup.h"
+#include "export/writers.h"
 #include "util/clock.h"
 
 #define PLOT_LEFT 88
@@ -51,8 +51,8 @@ static struct chart chart_of(const struct mw_profile *profile, enum mw_metric me
 		.snapshot = snapshot,
 		.metric = metric,
 		.curves = mw_curves_of(profile, metric),
-		.with_rss = (metric == MW_HEAP || metric == MW_CUSTOM) &&
-			    snapshot->timeline.bytes[MW_RSS] && rss <= peak * MOST_RSS_PER_HEAP,
+		.with_rss = mw_metric_has_blocks(metric) && snapshot->timeline.bytes[MW_RSS] &&
+			    rss <= peak * MOST_RSS_PER_HEAP,
 		.top = top + ABOVE_PLOT,
 		.tick_bytes = 1,
 		.end_ns = (double)MW_MAX(snapshot->time_ns, 1),
@@ -216,7 +216,7 @@ void mw_timeline_draw(const struct mw_profile *profile, enum mw_metric metric)
 	draw_and_release(&chart);
 }
 
-static struct mw_error *write_timeline(struct mw_profile *profile)
+struct mw_error *mw_export_timeline(struct mw_profile *profile)
 {
 	struct mw_error *error = mw_curves_check(profile);
 
@@ -229,10 +229,4 @@ static struct mw_error *write_timeline(struct mw_profile *profile)
 	mw_picture_begin(profile, bottom_of(&chart) + MW_PICTURE_MARGIN, heading);
 	draw_and_release(&chart);
 	return NULL;
-}
-
-struct mw_error *mw_export_timeline(FILE *out, const struct mw_snapshot *snapshot,
-				    struct mw_names *names, const struct mw_report_options *options)
-{
-	return mw_profile_write(out, snapshot, names, options, write_timeline);
 }

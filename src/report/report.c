@@ -3,7 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "export/export.h"
 #include "report/budget.h"
 #include "report/formats.h"
 #include "util/alloc.h"
@@ -11,60 +10,30 @@
 
 #define MOST_EXTENSIONS 3
 
-/* A format is written by one of our writers, or by an export. */
+/* What each format is called and needs. */
 static const struct format {
 	const char *name;
 	const char *extensions[MOST_EXTENSIONS];
-	struct mw_error *(*write)(const struct mw_report *report);
-	struct mw_error *(*export)(FILE *out, const struct mw_snapshot *snapshot,
-				   struct mw_names *names, const struct mw_report_options *options);
 	bool series, histograms;
 	bool only_sites; /* It has nothing to say of a metric without them. */
 } formats[MW_FORMAT_COUNT] = {
-	[MW_FORMAT_TEXT] = { "text", { ".txt" }, .write = mw_write_summary },
-	[MW_FORMAT_JSON] = { "json", { ".json" }, .write = mw_write_json, .histograms = true },
-	[MW_FORMAT_TSV] = { "tsv", { ".tsv" }, .write = mw_write_tsv, .only_sites = true },
-	[MW_FORMAT_FOLDED] = { "folded",
-			       { ".folded" },
-			       .write = mw_write_folded,
-			       .only_sites = true },
-	[MW_FORMAT_STACKS] = { "stacks",
-			       { ".stacks" },
-			       .write = mw_write_stacks,
-			       .only_sites = true },
-	[MW_FORMAT_BRIEF] = { "brief", { NULL }, .write = mw_write_brief },
-	[MW_FORMAT_HISTOGRAM] = { "histogram",
-				  { ".hist" },
-				  .write = mw_write_histogram,
-				  .histograms = true },
-	[MW_FORMAT_TIMELINE] = { "timeline",
-				 { ".timeline.svg" },
-				 .export = mw_export_timeline,
-				 .series = true },
-	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph",
-				   { ".svg" },
-				   .export = mw_export_flamegraph,
-				   .only_sites = true },
-	[MW_FORMAT_HTML] = { "html",
-			     { ".html", ".htm" },
-			     .export = mw_export_html,
-			     .series = true },
-	[MW_FORMAT_PPROF] = { "pprof",
-			      { ".pprof", ".pb.gz", ".pprof.gz" },
-			      .export = mw_export_pprof,
-			      .only_sites = true },
-	[MW_FORMAT_MASSIF] = { "massif",
-			       { ".massif" },
-			       .export = mw_export_massif,
-			       .only_sites = true,
-			       .series = true },
+	[MW_FORMAT_TEXT] = { "text", { ".txt" } },
+	[MW_FORMAT_JSON] = { "json", { ".json" }, .histograms = true },
+	[MW_FORMAT_TSV] = { "tsv", { ".tsv" }, .only_sites = true },
+	[MW_FORMAT_FOLDED] = { "folded", { ".folded" }, .only_sites = true },
+	[MW_FORMAT_STACKS] = { "stacks", { ".stacks" }, .only_sites = true },
+	[MW_FORMAT_BRIEF] = { "brief", { NULL } },
+	[MW_FORMAT_HISTOGRAM] = { "histogram", { ".hist" }, .histograms = true },
+	[MW_FORMAT_TIMELINE] = { "timeline", { ".timeline.svg" }, .series = true },
+	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph", { ".svg" }, .only_sites = true },
+	[MW_FORMAT_HTML] = { "html", { ".html", ".htm" }, .series = true },
+	[MW_FORMAT_PPROF] = { "pprof", { ".pprof", ".pb.gz", ".pprof.gz" }, .only_sites = true },
+	[MW_FORMAT_MASSIF] = { "massif", { ".massif" }, .only_sites = true, .series = true },
 	[MW_FORMAT_SPEEDSCOPE] = { "speedscope",
 				   { ".speedscope.json", ".speedscope" },
-				   .export = mw_export_speedscope,
 				   .only_sites = true },
 	[MW_FORMAT_PERFETTO] = { "perfetto",
 				 { ".perfetto.json", ".trace.json", ".perfetto" },
-				 .export = mw_export_perfetto,
 				 .series = true },
 };
 
@@ -160,20 +129,6 @@ bool mw_row_is_blank(const struct mw_row *row)
 
 	return !sum->at[MW_AT_PEAK] && !sum->at[MW_AT_END] && !sum->at[MW_AT_TOTAL] &&
 	       !sum->start_bytes && !sum->count_at[MW_AT_TOTAL];
-}
-
-struct mw_error *mw_report_write(FILE *out, const struct mw_snapshot *snapshot,
-				 struct mw_names *names, const struct mw_report_options *options)
-{
-	const struct format *format = &formats[options->format];
-
-	if (format->export)
-		return format->export(out, snapshot, names, options);
-
-	MW_SCOPED(mw_frames) frames = mw_frames_new(names);
-	struct mw_report report = mw_report_of(out, snapshot, frames, options);
-
-	return format->write(&report);
 }
 
 struct mw_error *mw_report_judge(FILE *explain, const struct mw_snapshot *snapshot,
