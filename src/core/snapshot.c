@@ -173,6 +173,82 @@ static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
 	mw_residency_reconcile(snapshot, start_bytes, core->unexplained);
 }
 
+static uint64_t digest_figures(uint64_t digest, const uint64_t *figures, size_t count)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum = sum * MW_GOLDEN_RATIO + figures[i];
+	return mw_hash(digest + sum);
+}
+
+static uint64_t digest_site(uint64_t digest, const struct mw_site *site)
+{
+	const uint64_t figures[] = { site->metric,
+				     site->stack,
+				     site->detail,
+				     site->process,
+				     (uint32_t)site->tid,
+				     site->size_bytes,
+				     (uint64_t)site->at[MW_AT_PEAK],
+				     (uint64_t)site->at[MW_AT_END],
+				     (uint64_t)site->at[MW_AT_TOTAL],
+				     (uint64_t)site->start_bytes,
+				     site->count_at[MW_AT_PEAK],
+				     site->count_at[MW_AT_END],
+				     site->count_at[MW_AT_TOTAL],
+				     site->temporary_count,
+				     site->min_size_bytes,
+				     site->max_size_bytes };
+
+	return digest_figures(digest, figures, MW_COUNT(figures));
+}
+
+/* Of all that add_sites reads. It is never 0. */
+static uint64_t digest_sites(const struct mw_core *core, const struct mw_snapshot *snapshot)
+{
+	uint64_t digest = 0;
+
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
+		for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
+			digest = digest << 1 | snapshot->totals[metric].has[at];
+	for (size_t i = 0; i < core->members.count; i++) {
+		const struct mw_total *rss = &snapshot->processes[i].totals[MW_RSS];
+		const uint64_t figures[] = {
+			mw_process_key(snapshot->processes[i].part, snapshot->processes[i].pid),
+			(uint64_t)rss->at_tree_peak, (uint64_t)rss->at[MW_AT_END],
+			(uint64_t)start_figure(core, core->members.items[i], MW_RSS)
+		};
+
+		digest = digest_figures(digest, figures, MW_COUNT(figures));
+	}
+	for (size_t i = 0; i < core->accounts.count; i++) {
+		struct mw_site site = describe_account(core, core->accounts.items[i]);
+
+		digest = digest_site(digest, &site);
+	}
+	return digest | 1;
+}
+
+static void copy_sums(struct mw_total *totals, const struct mw_total *earlier)
+{
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		totals[metric].at[MW_AT_TOTAL] = earlier[metric].at[MW_AT_TOTAL];
+		totals[metric].count = earlier[metric].count;
+		totals[metric].temporary_count = earlier[metric].temporary_count;
+	}
+}
+
+static void share_sites(struct mw_snapshot *snapshot, const struct mw_snapshot *earlier)
+{
+	snapshot->sites = earlier->sites;
+	snapshot->site_count = earlier->site_count;
+	snapshot->site_owners = earlier->site_owners;
+	copy_sums(snapshot->totals, earlier->totals);
+	for (size_t i = 0; i < snapshot->process_count; i++)
+		copy_sums(snapshot->processes[i].totals, earlier->processes[i].totals);
+}
+
 static int by_process_and_tid(const void *left, const void *right)
 {
 	const struct mw_thread *one = left;
@@ -240,7 +316,7 @@ static void add_runs(const struct mw_core *core, struct mw_snapshot *snapshot)
 	}
 }
 
-struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappings)
+static struct mw_snapshot *all_but_sites(const struct mw_core *core, bool with_mappings)
 {
 	struct mw_snapshot *snapshot = mw_alloc(1, sizeof(*snapshot));
 
@@ -255,12 +331,36 @@ struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappi
 				     sizeof(*snapshot->warnings));
 	add_runs(core, snapshot);
 	add_processes(core, snapshot);
-	add_sites(core, snapshot);
 	add_threads(core, snapshot);
 	if (with_mappings)
 		add_mappings(core, snapshot);
 	mw_history_snapshot(&core->history, snapshot);
 	mw_census_snapshot(&core->calls, snapshot);
+	return snapshot;
+}
+
+struct mw_snapshot *mw_core_snapshot(const struct mw_core *core, bool with_mappings)
+{
+	struct mw_snapshot *snapshot = all_but_sites(core, with_mappings);
+
+	add_sites(core, snapshot);
+	return snapshot;
+}
+
+struct mw_snapshot *mw_core_snapshot_after(const struct mw_core *core,
+					   const struct mw_snapshot *earlier)
+{
+	struct mw_snapshot *snapshot = all_but_sites(core, true);
+
+	snapshot->site_digest = digest_sites(core, snapshot);
+	if (earlier && earlier->site_digest == snapshot->site_digest &&
+	    earlier->process_count == snapshot->process_count) {
+		share_sites(snapshot, earlier);
+	} else {
+		add_sites(core, snapshot);
+		snapshot->site_owners = mw_alloc(1, sizeof(*snapshot->site_owners));
+	}
+	++*snapshot->site_owners;
 	return snapshot;
 }
 
@@ -288,7 +388,10 @@ void mw_snapshot_free(struct mw_snapshot *snapshot)
 	free(snapshot->parts);
 	free(snapshot->processes);
 	free(snapshot->threads);
-	free(snapshot->sites);
+	if (!snapshot->site_owners || !--*snapshot->site_owners) {
+		free(snapshot->sites);
+		free((void *)snapshot->site_owners);
+	}
 	free(snapshot->mappings);
 	free(snapshot->warnings);
 	free(snapshot->probes);

@@ -161,7 +161,20 @@ struct mw_snapshot {
 	struct mw_probe_stats *probes;
 	size_t part_count, process_count, thread_count, site_count, mapping_count, warning_count,
 		probe_count;
+
+	/* Set by mw_core_snapshot_after. Snapshots whose digests are equal have the same sites. */
+	uint64_t site_digest;
+	_Atomic unsigned *site_owners;
 };
+
+struct mw_core;
+
+/*
+ * One of a row of snapshots, with mappings. earlier is another of them, or NULL. If no site has
+ * changed since, the two share their sites, which is much cheaper; either may be freed first.
+ */
+struct mw_snapshot *mw_core_snapshot_after(const struct mw_core *core,
+					   const struct mw_snapshot *earlier);
 
 void mw_snapshot_free(struct mw_snapshot *snapshot);
 MW_DEFINE_DROP(mw_snapshot)

@@ -128,7 +128,7 @@ struct mw_wishes mw_live_serve_views(struct mw_live *live)
 	if (wishes.snapshot) {
 		mw_tracer_refresh(live->tracer, false);
 		mw_dashboard_post(live->dashboard,
-				  mw_core_snapshot(live->pipeline->core, wishes.with_mappings));
+				  mw_core_snapshot_after(live->pipeline->core, wishes.shown));
 	}
 	return wishes;
 }

@@ -18,7 +18,7 @@ struct player {
 	struct mw_dashboard *dashboard;
 	struct mw_source *source;
 	uint64_t position_ns, length_ns;
-	bool seeking, with_mappings;
+	bool seeking;
 };
 
 static struct mw_error *copy_stdin(struct mw_replay *replay)
@@ -61,7 +61,6 @@ static struct mw_error *seek(struct player *player, const struct mw_wishes *wish
 	bool again = !player->source || position_ns < player->position_ns;
 
 	player->position_ns = position_ns;
-	player->with_mappings = wishes->with_mappings;
 	player->seeking = true;
 	if (!again)
 		return NULL;
@@ -86,8 +85,7 @@ static struct mw_error *advance(struct player *player)
 		mw_sink_put(
 			player->pipeline->feed.sink,
 			&(struct mw_event){ .kind = MW_EV_TICK, .time_ns = player->position_ns });
-	mw_dashboard_post(player->dashboard,
-			  mw_core_snapshot(player->pipeline->core, player->with_mappings));
+	mw_dashboard_post(player->dashboard, mw_core_snapshot(player->pipeline->core, true));
 	player->seeking = false;
 	return NULL;
 }

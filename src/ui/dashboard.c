@@ -19,7 +19,7 @@
 /* A large run is shown less often, so that the dashboard takes about this part of a core. */
 #define LIVE_REST_FACTOR 80
 #define REPLAY_REST_FACTOR 4
-#define SNAPSHOT_NS_PER_SITE 150 /* Roughly what the loop spends on making one. */
+#define SNAPSHOT_NS_PER_SITE 200 /* Roughly what the loop spends on making one. */
 /* SIGWINCH may go to another process, so the size is also looked at this often. */
 #define TICK_MS 250
 
@@ -67,7 +67,8 @@ static void make_wishes(struct mw_dashboard *dashboard, enum mw_terminal_state s
 	}
 	pthread_mutex_lock(&dashboard->lock);
 	dashboard->wishes.snapshot |= ask;
-	dashboard->wishes.with_mappings |= ask;
+	if (ask)
+		dashboard->wishes.shown = mw_ui_now(&dashboard->ui);
 	dashboard->wishes.position_ns = dashboard->asked_position_ns;
 	dashboard->wishes.quit |= dashboard->ui.quit;
 	dashboard->wishes.hung_up |= state == MW_TERMINAL_GONE;

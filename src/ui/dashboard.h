@@ -12,8 +12,9 @@ struct mw_dashboard_options {
 
 /* What the user, or the dashboard's own clock, wants of the loop. Ctrl-C and Ctrl-Z are signals. */
 struct mw_wishes {
-	bool snapshot;      /* Post a fresh one... */
-	bool with_mappings; /* ...with its mappings. */
+	bool snapshot; /* Post a fresh one, with its mappings. */
+	const struct mw_snapshot
+		*shown; /* With that wish: the last, or NULL. It lasts until the post. */
 	bool quit;
 	bool hung_up; /* The terminal is gone. */
 	/* In a replay, the time that the snapshot is to show. The dashboard keeps the clock. */

@@ -61,12 +61,11 @@ bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric)
 
 static void choose_defaults(struct mw_ui *ui)
 {
-	static const enum mw_metric order[] = { MW_MAPPED, MW_RSS, MW_TOUCHED, MW_HEAP, MW_CUSTOM };
 	const struct mw_snapshot *now = mw_ui_now(ui);
 
-	for (size_t i = 0; !ui->metric_chosen && i < MW_COUNT(order); i++)
-		if (mw_ui_offers(ui, order[i]))
-			ui->query.metric = order[i];
+	for (size_t i = MW_DEFAULT_METRIC_COUNT; !ui->metric_chosen && i--;)
+		if (mw_ui_offers(ui, mw_default_metrics[i]))
+			ui->query.metric = mw_default_metrics[i];
 	if (ui->sort_chosen)
 		return;
 	if (now->source == MW_SOURCE_ATTACH)
@@ -86,21 +85,6 @@ static void tell_warnings(struct mw_ui *ui)
 		if (warning->text && !mw_warning_is_note(stacks, warning))
 			mw_ui_say(ui, "%s", mw_stacks_string(stacks, warning->text));
 	}
-}
-
-void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)
-{
-	mw_table_release(&ui->table);
-	mw_past_advance(&ui->past, snapshot);
-	if (!ui->past.at[MW_FIRST] && !ui->options.replay && snapshot->source == MW_SOURCE_ATTACH &&
-	    snapshot->mapping_count)
-		mw_past_mark(&ui->past, MW_FIRST);
-	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
-		ui->peak_ns[metric] = MW_MAX(ui->peak_ns[metric], snapshot->totals[metric].peak_ns);
-	choose_defaults(ui);
-	tell_warnings(ui);
-	ui->stale = true;
-	mw_ui_refresh(ui);
 }
 
 /* A bracketed site says less than the user's code does, so a real stack near the top wins. */
@@ -181,15 +165,32 @@ static void note_histories(struct mw_ui *ui)
 	}
 }
 
-void mw_ui_refresh(struct mw_ui *ui)
+static void fill(struct mw_ui *ui)
 {
-	if (!ui->stale || !mw_ui_now(ui))
-		return;
+	mw_table_fill(&ui->table, &ui->query, &ui->past, ui->frames, !ui->stale);
 	ui->stale = false;
-	mw_table_fill(&ui->table, &ui->query, &ui->past, ui->frames);
 	ui->selected = ui->pinned ? find_selection(ui) : most_telling(ui);
 	note_processes(ui);
 	note_histories(ui);
+}
+
+void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)
+{
+	mw_past_advance(&ui->past, snapshot);
+	if (!ui->past.at[MW_FIRST] && !ui->options.replay && snapshot->source == MW_SOURCE_ATTACH &&
+	    snapshot->mapping_count)
+		mw_past_mark(&ui->past, MW_FIRST);
+	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
+		ui->peak_ns[metric] = MW_MAX(ui->peak_ns[metric], snapshot->totals[metric].peak_ns);
+	choose_defaults(ui);
+	tell_warnings(ui);
+	fill(ui);
+}
+
+void mw_ui_refresh(struct mw_ui *ui)
+{
+	if (ui->stale && mw_ui_now(ui))
+		fill(ui);
 }
 
 void mw_ui_select(struct mw_ui *ui, int64_t index)

@@ -5,7 +5,7 @@
 #include "report/who.h"
 
 struct filling {
-	struct mw_table *table;
+	struct mw_table *table, *last;
 	struct mw_query *query;
 	const struct mw_past *past;
 	const struct mw_snapshot *now;
@@ -155,11 +155,54 @@ static void add_sites(struct filling *filling)
 	}
 }
 
+static bool is_narrowed(const struct mw_query *query)
+{
+	return query->scope.active || query->search.text[0];
+}
+
+static void make_rows(const struct filling *filling, const struct mw_view *view)
+{
+	struct mw_snapshot *narrowed = &filling->table->narrowed;
+	const struct mw_snapshot *source = filling->now;
+
+	if (is_narrowed(filling->query)) {
+		*narrowed = *source;
+		narrowed->sites = mw_resize(NULL, source->site_count + 1, sizeof(struct mw_site));
+		narrowed->site_count = 0;
+		for (size_t i = 0; i < source->site_count; i++)
+			if (counts(filling, source, &source->sites[i]))
+				narrowed->sites[narrowed->site_count++] = source->sites[i];
+		source = narrowed;
+	}
+	filling->table->rows = mw_rows_new(filling->frames, source, view);
+}
+
+/* Takes over the rows of the last table, if they would come out the same. */
+static bool keep_rows(const struct filling *filling, const struct mw_view *view)
+{
+	struct mw_table *table = filling->table;
+	struct mw_table *last = filling->last;
+
+	if (!last->rows || !table->site_digest || last->site_digest != table->site_digest ||
+	    last->rows->view.metric != view->metric || last->rows->view.at != view->at)
+		return false;
+	table->rows = last->rows;
+	table->rows->snapshot = filling->now;
+	if (is_narrowed(filling->query)) {
+		table->narrowed = *filling->now;
+		table->narrowed.sites = last->narrowed.sites;
+		table->narrowed.site_count = last->narrowed.site_count;
+		table->rows->snapshot = &table->narrowed;
+	}
+	last->rows = NULL;
+	last->narrowed.sites = NULL;
+	return true;
+}
+
 static void list_sites(struct filling *filling)
 {
 	struct mw_table *table = filling->table;
 	const struct mw_query *query = filling->query;
-	const struct mw_snapshot *source = filling->now;
 	const struct mw_view view = { .metric = query->metric,
 				      .at = query->sort == MW_FIGURE_PEAK ? MW_AT_PEAK
 					    : table->has[MW_FIGURE_HELD]  ? MW_AT_END
@@ -168,18 +211,10 @@ static void list_sites(struct filling *filling)
 				      .by_pattern = query->by_pattern,
 				      .suppressions = query->suppressions };
 
-	if (query->scope.active || query->search.text[0]) {
-		table->narrowed = *source;
-		table->narrowed.sites =
-			mw_resize(NULL, source->site_count + 1, sizeof(struct mw_site));
-		table->narrowed.site_count = 0;
-		for (size_t i = 0; i < source->site_count; i++)
-			if (counts(filling, source, &source->sites[i]))
-				table->narrowed.sites[table->narrowed.site_count++] =
-					source->sites[i];
-		source = &table->narrowed;
+	if (!keep_rows(filling, &view)) {
+		mw_table_release(filling->last);
+		make_rows(filling, &view);
 	}
-	table->rows = mw_rows_new(filling->frames, source, &view);
 	MW_VEC_RESERVE(&table->entries, table->rows->count);
 	for (size_t i = 0; i < table->rows->count; i++)
 		add_site(filling, add(filling, table->rows->items[i].key, i),
@@ -261,6 +296,11 @@ static void subtract(struct filling *filling, const struct mw_snapshot *then, en
 
 	if (!then || !filling->table->has[figure])
 		return;
+	if (!mappings && then->site_digest && then->site_digest == filling->now->site_digest) {
+		for (size_t i = 0; i < filling->table->entries.count; i++)
+			filling->table->entries.items[i].figures[figure] = 0;
+		return;
+	}
 	for (size_t i = 0; mappings && i < then->mapping_count; i++) {
 		struct mw_entry *entry = find(filling, mapping_key(then, &then->mappings[i]));
 
@@ -294,8 +334,8 @@ static void find_figures(const struct filling *filling)
 	has[MW_FIGURE_GROWTH] = has[MW_FIGURE_HELD] && (past->at[MW_BASELINE] || has_start);
 	has[MW_FIGURE_RATE] = has[MW_FIGURE_HELD] && filling->now->has_clock;
 	has[MW_FIGURE_CALLS] = !mappings && total->count;
-	has[MW_FIGURE_TEMPORARY] = !mappings && total->has[MW_AT_END] &&
-				   (query->metric == MW_HEAP || query->metric == MW_CUSTOM);
+	has[MW_FIGURE_TEMPORARY] =
+		!mappings && total->has[MW_AT_END] && mw_metric_has_blocks(query->metric);
 	has[MW_FIGURE_PEAK] = !mappings && total->has[MW_AT_PEAK];
 	has[MW_FIGURE_TOTAL] = mappings || total->has[MW_AT_TOTAL];
 	has[MW_FIGURE_ID] = query->tab != MW_TAB_SITES;
@@ -355,19 +395,23 @@ static enum mw_figure choose_sort(const struct mw_table *table, enum mw_figure w
 }
 
 void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
-		   struct mw_frames *frames)
+		   struct mw_frames *frames, bool same_filters)
 {
 	static void (*const list[MW_TAB_COUNT])(struct filling *) = {
 		[MW_TAB_SITES] = list_sites,       [MW_TAB_PROCESSES] = list_processes,
 		[MW_TAB_THREADS] = list_threads,   [MW_TAB_MAPPINGS] = list_mappings,
 		[MW_TAB_WARNINGS] = list_warnings,
 	};
-	struct filling filling = { table, query, past, past->at[MW_NOW], frames, { 0 }, 0 };
+	struct mw_table last = *table;
+	struct filling filling = { table, &last, query, past, past->at[MW_NOW], frames, { 0 }, 0 };
 	const struct mw_snapshot *start = query->tab == MW_TAB_MAPPINGS ? past->at[MW_FIRST] : NULL;
 
-	mw_table_release(table);
+	*table = (struct mw_table){ .site_digest = filling.now->site_digest };
+	if (!same_filters)
+		mw_table_release(&last);
 	find_figures(&filling);
 	list[query->tab](&filling);
+	mw_table_release(&last);
 	subtract(&filling, past->at[MW_BASELINE] ? past->at[MW_BASELINE] : start, MW_FIGURE_GROWTH);
 	subtract(&filling, past->at[MW_RATE_FROM], MW_FIGURE_RATE);
 	mw_map_clear(&filling.by_key);

@@ -56,7 +56,8 @@ struct mw_entry {
 	int64_t figures[MW_FIGURE_COUNT];
 };
 
-/* All zeros is an empty one. It is valid until the past advances. */
+/* All zeros is an empty one. After the past has advanced, it is only good for filling or release.
+ */
 struct mw_table {
 	MW_VEC(struct mw_entry) entries;
 	bool has[MW_FIGURE_COUNT];
@@ -64,10 +65,12 @@ struct mw_table {
 	int64_t sums[MW_FIGURE_COUNT];
 	struct mw_rows *rows;        /* In the view of sites. */
 	struct mw_snapshot narrowed; /* What those were made from; it owns only its sites. */
+	uint64_t site_digest;        /* Of the snapshot. */
 };
 
+/* With `same_filters`, scope, search and grouping are as last time, so its rows may serve again. */
 void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
-		   struct mw_frames *frames);
+		   struct mw_frames *frames, bool same_filters);
 void mw_table_release(struct mw_table *table);
 
 /* The key of something in a process; id is 0 for the process itself, else a tid or an address. */

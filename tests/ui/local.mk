@@ -1,8 +1,12 @@
 check_PROGRAMS += tests/ui/server
 tests_ui_server_CFLAGS = $(AM_CFLAGS) -g
 
-check_PROGRAMS += tests/ui/test_restore
-TESTS += tests/ui/test_restore
+ui_unit_tests = tests/ui/test_restore tests/ui/test_table
+check_PROGRAMS += $(ui_unit_tests)
+TESTS += $(ui_unit_tests)
+tests_ui_test_table_SOURCES = tests/ui/test_table.c $(report_fixture)
+tests_ui_test_table_CFLAGS = $(UNIT_CFLAGS)
+tests_ui_test_table_LDADD = $(UNIT_LIBS)
 tests_ui_test_restore_CFLAGS = $(UNIT_CFLAGS)
 tests_ui_test_restore_LDADD = $(UNIT_LIBS)
 

@@ -1,0 +1,143 @@
+/* The dashboard's lines, from one snapshot to the next. */
+#include "../report/run.h"
+
+#include "ui/state.h"
+#include "util/clock.h"
+
+#define METRICS (1U << MW_HEAP | 1U << MW_MAPPED | 1U << MW_RSS)
+
+struct watch {
+	struct run *run;
+	struct mw_report_options options;
+	struct mw_ui ui;
+};
+
+static int set_up(void **state)
+{
+	struct watch *watch = mw_alloc(1, sizeof(*watch));
+
+	watch->run = run_new(MW_SOURCE_RUN, METRICS);
+	mw_ui_init(&watch->ui, watch->run->names,
+		   &(struct mw_dashboard_options){ .report = &watch->options });
+	*state = watch;
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct watch *watch = *state;
+
+	mw_ui_release(&watch->ui);
+	run_free(watch->run);
+	free(watch);
+	return 0;
+}
+
+/* Returns whether the sites were shared with the snapshot before. */
+static bool show_second(struct watch *watch, uint64_t second)
+{
+	const struct mw_snapshot *earlier = mw_ui_now(&watch->ui);
+
+	watch->run->now_ns = second * MW_SECOND;
+	mw_sink_put(mw_core_sink(watch->run->core),
+		    &(struct mw_event){ .kind = MW_EV_TICK, .time_ns = watch->run->now_ns });
+
+	struct mw_snapshot *snapshot = mw_core_snapshot_after(watch->run->core, earlier);
+	bool shared = earlier && earlier->sites == snapshot->sites;
+
+	mw_ui_take(&watch->ui, snapshot);
+	return shared;
+}
+
+static int64_t figure(const struct watch *watch, size_t line, enum mw_figure which)
+{
+	assert_true(line < watch->ui.table.entries.count);
+	return watch->ui.table.entries.items[line].figures[which];
+}
+
+static void test_an_idle_run_keeps_its_figures_while_time_passes(void **state)
+{
+	struct watch *watch = *state;
+
+	run_alloc(watch->run, "malloc|grow#1|main#2", MIB);
+	assert_false(show_second(watch, 1));
+	run_alloc(watch->run, "malloc|grow#1|main#2", 6 * MIB);
+	assert_false(show_second(watch, 2));
+	assert_int_equal(figure(watch, 0, MW_FIGURE_RATE), 6 * MIB);
+	assert_true(show_second(watch, 3));
+	assert_int_equal(figure(watch, 0, MW_FIGURE_RATE), 3 * MIB);
+	assert_true(show_second(watch, 20));
+	assert_int_equal(figure(watch, 0, MW_FIGURE_RATE), 0);
+	assert_int_equal(figure(watch, 0, MW_FIGURE_HELD), 7 * MIB);
+
+	const struct mw_snapshot *now = mw_ui_now(&watch->ui);
+
+	assert_true(now->timeline.point_count * now->timeline.step_ns >= 20 * MW_SECOND);
+	assert_int_equal(now->totals[MW_HEAP].count, 2);
+	assert_int_equal(now->totals[MW_HEAP].at[MW_AT_TOTAL], 7 * MIB);
+	assert_int_equal(now->processes[0].totals[MW_HEAP].at[MW_AT_TOTAL], 7 * MIB);
+}
+
+static void test_a_change_that_leaves_the_totals_alone_is_seen(void **state)
+{
+	struct watch *watch = *state;
+
+	run_alloc(watch->run, "malloc|grow#1|main#2", MIB);
+	run_release(watch->run, run_alloc(watch->run, "malloc|grow#1|main#2", KIB), 0);
+	show_second(watch, 1);
+	run_release(watch->run, run_alloc(watch->run, "malloc|grow#1|main#2", KIB), 0);
+	assert_false(show_second(watch, 2));
+	assert_int_equal(figure(watch, 0, MW_FIGURE_CALLS), 3);
+}
+
+static void test_resident_growth_that_no_scan_has_placed_is_seen(void **state)
+{
+	struct watch *watch = *state;
+
+	watch->ui.query.metric = MW_RSS;
+	watch->ui.metric_chosen = true;
+	run_map(watch->run, "mmap|grow#1|main#2", NULL, MIB);
+	show_second(watch, 1);
+	run_put(watch->run, (struct mw_event){ .kind = MW_EV_RSS, .amount.bytes = 64 * MIB });
+	assert_false(show_second(watch, 2));
+	assert_int_equal(watch->ui.table.sums[MW_FIGURE_HELD], 64 * MIB);
+}
+
+static void search(struct watch *watch, const char *text)
+{
+	mw_search_clear(&watch->ui.query.search);
+	while (*text)
+		mw_search_type(&watch->ui.query.search, *text++);
+	mw_ui_start_over(&watch->ui);
+}
+
+static void test_an_idle_run_follows_the_search(void **state)
+{
+	struct watch *watch = *state;
+
+	run_alloc(watch->run, "malloc|grow#1|main#2", 2 * MIB);
+	run_alloc(watch->run, "malloc|load#3|main#4", MIB);
+	show_second(watch, 1);
+	search(watch, "load");
+	for (uint64_t second = 2; second < 12; second++) {
+		assert_true(show_second(watch, second));
+		assert_int_equal(watch->ui.table.sums[MW_FIGURE_HELD], MIB);
+	}
+	search(watch, "");
+	assert_true(show_second(watch, 12));
+	assert_int_equal(watch->ui.table.sums[MW_FIGURE_HELD], 3 * MIB);
+}
+
+#define WATCHED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WATCHED(test_an_idle_run_keeps_its_figures_while_time_passes),
+		WATCHED(test_a_change_that_leaves_the_totals_alone_is_seen),
+		WATCHED(test_resident_growth_that_no_scan_has_placed_is_seen),
+		WATCHED(test_an_idle_run_follows_the_search),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
