@@ -3,6 +3,8 @@
 #include "core/residency.h"
 #include "core/space.h"
 
+#define READ_AHEAD 16 /* Accounts lie scattered in memory. */
+
 static const struct mw_run *run_of(const struct mw_core *core, const struct mw_member *member)
 {
 	return &core->runs.items[member->part];
@@ -173,38 +175,41 @@ static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
 	mw_residency_reconcile(snapshot, start_bytes, core->unexplained);
 }
 
-static uint64_t digest_figures(uint64_t digest, const uint64_t *figures, size_t count)
+static uint64_t digest_words(uint64_t digest, const uint64_t *words, size_t count)
 {
 	uint64_t sum = 0;
 
 	for (size_t i = 0; i < count; i++)
-		sum = sum * MW_GOLDEN_RATIO + figures[i];
+		sum = sum * MW_GOLDEN_RATIO + words[i];
 	return mw_hash(digest + sum);
 }
 
-static uint64_t digest_site(uint64_t digest, const struct mw_site *site)
+/* Its other figures change only with these, or at a start or an end. */
+static uint64_t digest_account(uint64_t digest, const struct mw_core *core,
+			       const struct mw_account *account)
 {
-	const uint64_t figures[] = { site->metric,
-				     site->stack,
-				     site->detail,
-				     site->process,
-				     (uint32_t)site->tid,
-				     site->size_bytes,
-				     (uint64_t)site->at[MW_AT_PEAK],
-				     (uint64_t)site->at[MW_AT_END],
-				     (uint64_t)site->at[MW_AT_TOTAL],
-				     (uint64_t)site->start_bytes,
-				     site->count_at[MW_AT_PEAK],
-				     site->count_at[MW_AT_END],
-				     site->count_at[MW_AT_TOTAL],
-				     site->temporary_count,
-				     site->min_size_bytes,
-				     site->max_size_bytes };
+	struct mw_holding peak = mw_account_at_peak(core, account);
+	const uint64_t words[] = { (uint64_t)account->now.bytes,   (uint64_t)account->now.blocks,
+				   (uint64_t)account->total.bytes, (uint64_t)account->total.blocks,
+				   (uint64_t)peak.bytes,           (uint64_t)peak.blocks };
 
-	return digest_figures(digest, figures, MW_COUNT(figures));
+	return digest_words(digest, words, MW_COUNT(words));
 }
 
-/* Of all that add_sites reads. It is never 0. */
+static uint64_t digest_member(uint64_t digest, const struct mw_core *core,
+			      const struct mw_member *member)
+{
+	const uint64_t words[] = { mw_process_key(member->part, member->pid),
+				   member->space != NULL,
+				   run_of(core, member)->starting,
+				   run_of(core, member)->ended,
+				   (uint64_t)member->gauges[MW_RSS].bytes,
+				   (uint64_t)mw_peaks_share(core, member, MW_RSS) };
+
+	return digest_words(digest, words, MW_COUNT(words));
+}
+
+/* It changes whenever add_sites would give another result, and is never 0. */
 static uint64_t digest_sites(const struct mw_core *core, const struct mw_snapshot *snapshot)
 {
 	uint64_t digest = 0;
@@ -212,20 +217,16 @@ static uint64_t digest_sites(const struct mw_core *core, const struct mw_snapsho
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
 		for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
 			digest = digest << 1 | snapshot->totals[metric].has[at];
-	for (size_t i = 0; i < core->members.count; i++) {
-		const struct mw_total *rss = &snapshot->processes[i].totals[MW_RSS];
-		const uint64_t figures[] = {
-			mw_process_key(snapshot->processes[i].part, snapshot->processes[i].pid),
-			(uint64_t)rss->at_tree_peak, (uint64_t)rss->at[MW_AT_END],
-			(uint64_t)start_figure(core, core->members.items[i], MW_RSS)
-		};
-
-		digest = digest_figures(digest, figures, MW_COUNT(figures));
-	}
+	for (size_t i = 0; i < core->members.count; i++)
+		digest = digest_member(digest, core, core->members.items[i]);
 	for (size_t i = 0; i < core->accounts.count; i++) {
-		struct mw_site site = describe_account(core, core->accounts.items[i]);
+		const struct mw_account *soon =
+			core->accounts.items[MW_MIN(i + READ_AHEAD, core->accounts.count - 1)];
 
-		digest = digest_site(digest, &site);
+		__builtin_prefetch(&soon->metric);
+		__builtin_prefetch(&soon->total);
+		__builtin_prefetch(&soon->at_peak.blocks);
+		digest = digest_account(digest, core, core->accounts.items[i]);
 	}
 	return digest | 1;
 }

@@ -17,7 +17,7 @@
 #define REPLAY_PERIOD_NS (100 * MW_MS)
 #define LONGEST_PERIOD_NS (10 * MW_SECOND)
 /* A large run is shown less often, so that the dashboard takes about this part of a core. */
-#define LIVE_REST_FACTOR 80
+#define LIVE_REST_FACTOR 100
 #define REPLAY_REST_FACTOR 4
 #define SNAPSHOT_NS_PER_SITE 200 /* Roughly what the loop spends on making one. */
 /* SIGWINCH may go to another process, so the size is also looked at this often. */
