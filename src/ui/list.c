@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "ui/draw.h"
+#include "ui/titles.h"
 #include "ui/words.h"
 #include "util/text.h"
 
 #define MIN_NAME_COLUMNS 36
 #define METER_COLUMNS 8
+#define MARGIN_COLUMNS 3 /* The pointer, and the gap before a name. */
 #define LEAST_SHARE 0.01
 #define NO_FIGURE MW_FIGURE_COUNT
 #define TAB(tab) (1U << MW_TAB_##tab)
@@ -148,6 +150,7 @@ static const struct column columns[] = {
 
 struct layout {
 	bool shown[MW_COUNT(columns)];
+	int name_columns;
 };
 
 /* The column that sorts comes first. Names keep a good part of any screen. */
@@ -156,7 +159,7 @@ static struct layout lay_out(const struct mw_ui *ui, int width)
 	enum {
 		MOST_NEED = 10
 	};
-	struct layout layout = { 0 };
+	struct layout layout = { .name_columns = width - MARGIN_COLUMNS };
 	int room = ui->query.tab == MW_TAB_SITES ? MW_MIN(width - MIN_NAME_COLUMNS, width * 11 / 20)
 						 : width * 2 / 3;
 
@@ -171,6 +174,7 @@ static struct layout lay_out(const struct mw_ui *ui, int width)
 			    (!sorts && column->width > room))
 				continue;
 			layout.shown[i] = true;
+			layout.name_columns -= column->width;
 			room -= column->width;
 		}
 	}
@@ -178,10 +182,9 @@ static struct layout lay_out(const struct mw_ui *ui, int width)
 }
 
 /* The user's own function stands out; its callers and its place follow. */
-static void draw_title(struct mw_pen *pen, const struct mw_rows *rows, const struct mw_row *row)
+static void draw_title(struct mw_pen *pen, const struct mw_title *whole)
 {
-	MW_FREED char *title =
-		mw_row_title(rows, row, (unsigned)MW_MAX(pen->end - pen->x, 1), mw_paint_utf8());
+	MW_FREED char *title = mw_strdup(whole->text);
 	char *callers = strstr(title, " < ");
 
 	if (callers)
@@ -198,6 +201,8 @@ static void draw_title(struct mw_pen *pen, const struct mw_rows *rows, const str
 		mw_pen_format(pen, MW_STYLE_PLACE, " %s", place);
 	if (callers)
 		mw_pen_format(pen, MW_STYLE_FAINT, " %s", callers);
+	if (whole->mark)
+		mw_pen_text(pen, MW_STYLE_LABEL, whole->mark);
 }
 
 static void draw_origin(const struct mw_ui *ui, struct mw_pen *pen, mw_stack_id stack)
@@ -224,9 +229,7 @@ static void draw_name(const struct mw_ui *ui, struct mw_pen *pen, const struct m
 	const struct mw_snapshot *now = mw_ui_now(ui);
 	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
 
-	if (ui->query.tab == MW_TAB_SITES) {
-		draw_title(pen, ui->table.rows, &ui->table.rows->items[entry->index]);
-	} else if (ui->query.tab == MW_TAB_PROCESSES) {
+	if (ui->query.tab == MW_TAB_PROCESSES) {
 		const struct mw_process *process = &now->processes[entry->index];
 
 		mw_draw_command(ui, pen, &process->command, mark_if_ended(pen, process->alive));
@@ -283,7 +286,7 @@ static void draw_headings(struct mw_ui *ui, struct mw_pen pen, const struct layo
 }
 
 static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout *layout,
-		       size_t index)
+		       size_t index, const struct mw_title *title)
 {
 	const struct mw_entry *entry = &ui->table.entries.items[index];
 	int x = pen.x;
@@ -300,9 +303,26 @@ static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout 
 				column->figure == NO_FIGURE ? 0 : entry->figures[column->figure] });
 	}
 	mw_pen_text(&pen, MW_STYLE_PLAIN, "  ");
-	draw_name(ui, &pen, entry);
+	if (title)
+		draw_title(&pen, title);
+	else
+		draw_name(ui, &pen, entry);
 	pen.x = pen.end;
 	mw_ui_spot(ui, &pen, x, MW_TARGET_ENTRY, (int)index);
+}
+
+static void draw_entries(struct mw_ui *ui, struct mw_rect area, const struct layout *layout,
+			 size_t count)
+{
+	unsigned room = (unsigned)MW_MAX(layout->name_columns, 1);
+	struct mw_title *titles = ui->table.rows ? mw_titles_new(&ui->table, ui->first_shown, count,
+								 room, mw_paint_utf8())
+						 : NULL;
+
+	for (size_t line = 0; line < count; line++)
+		draw_entry(ui, mw_pen_at(area, (int)line), layout, ui->first_shown + line,
+			   titles ? &titles[line] : NULL);
+	mw_titles_free(titles, count);
 }
 
 static const char *why_empty(const struct mw_ui *ui)
@@ -337,8 +357,8 @@ void mw_draw_list(struct mw_ui *ui, struct mw_rect area)
 	ui->first_shown = MW_MIN(ui->first_shown, ui->selected);
 	if (ui->selected >= ui->first_shown + lines)
 		ui->first_shown = ui->selected + 1 - lines;
-	for (size_t line = 0; line < lines && ui->first_shown + line < count; line++)
-		draw_entry(ui, mw_pen_at(area, (int)line), &layout, ui->first_shown + line);
-	if (!count)
+	if (count)
+		draw_entries(ui, area, &layout, MW_MIN(lines, count - ui->first_shown));
+	else
 		mw_pen_format(&first, MW_STYLE_FAINT, "  %s", why_empty(ui));
 }

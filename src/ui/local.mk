@@ -16,4 +16,5 @@ libmemwatch_a_SOURCES += \
 	src/ui/state.c src/ui/state.h \
 	src/ui/table.c src/ui/table.h \
 	src/ui/terminal.c src/ui/terminal.h \
+	src/ui/titles.c src/ui/titles.h \
 	src/ui/words.c src/ui/words.h

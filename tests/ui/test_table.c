@@ -1,10 +1,13 @@
 /* The dashboard's lines, from one snapshot to the next. */
 #include "../report/run.h"
 
+#include "report/page.h"
 #include "ui/state.h"
+#include "ui/titles.h"
 #include "util/clock.h"
 
 #define METRICS (1U << MW_HEAP | 1U << MW_MAPPED | 1U << MW_RSS)
+#define TITLE_COLUMNS 36
 
 struct watch {
 	struct run *run;
@@ -128,6 +131,55 @@ static void test_an_idle_run_follows_the_search(void **state)
 	assert_int_equal(watch->ui.table.sums[MW_FIGURE_HELD], 3 * MIB);
 }
 
+/* The stacks hold less and less, so their lines come in that order. */
+static void expect_titles(struct watch *watch, enum mw_grouping by, const char *const (*cases)[2],
+			  size_t count)
+{
+	watch->ui.query.by = by;
+	for (size_t i = 0; i < count; i++)
+		run_alloc(watch->run, cases[i][0], (int64_t)(count - i) * KIB);
+	show_second(watch, 1);
+	assert_int_equal(watch->ui.table.entries.count, count);
+
+	struct mw_title *titles = mw_titles_new(&watch->ui.table, 0, count, TITLE_COLUMNS, true);
+
+	for (size_t i = 0; i < count; i++) {
+		MW_FREED char *line =
+			mw_format("%s%s", titles[i].text, titles[i].mark ? titles[i].mark : "");
+
+		assert_string_equal(line, cases[i][1]);
+		assert_true(mw_page_width(line) <= TITLE_COLUMNS);
+	}
+	mw_titles_free(titles, count);
+}
+
+static void test_stacks_that_are_cut_alike_name_the_call_that_differs(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "malloc|grow#1|create_string_object#2|parse#3|main#4",
+		  "grow a.c:1 < ... via parse" },
+		{ "malloc|grow#1|create_string_object#2|reply#5|main#6",
+		  "grow a.c:1 < ... via main:6" },
+		{ "malloc|grow#1|create_string_object#2|reply#5|main#7",
+		  "grow a.c:1 < ... via main:7" },
+		{ "malloc|load#8|main#9", "load a.c:8 < main" },
+	};
+
+	expect_titles(*state, MW_BY_STACK, cases, MW_COUNT(cases));
+}
+
+static void test_names_that_are_cut_alike_show_the_word_that_differs(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "malloc|make_room_in_the_table_of_all_known_users#1",
+		  "make_room_in_the_table_of_a... users" },
+		{ "malloc|make_room_in_the_table_of_all_known_units#2",
+		  "make_room_in_the_table_of_a... units" },
+	};
+
+	expect_titles(*state, MW_BY_CALLER, cases, MW_COUNT(cases));
+}
+
 #define WATCHED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -137,6 +189,8 @@ int main(void)
 		WATCHED(test_a_change_that_leaves_the_totals_alone_is_seen),
 		WATCHED(test_resident_growth_that_no_scan_has_placed_is_seen),
 		WATCHED(test_an_idle_run_follows_the_search),
+		WATCHED(test_stacks_that_are_cut_alike_name_the_call_that_differs),
+		WATCHED(test_names_that_are_cut_alike_show_the_word_that_differs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,19 @@
+/* The titles of the sites that are in sight, made so that no two read alike. */
+#ifndef MW_UI_TITLES_H
+#define MW_UI_TITLES_H
+
+#include "ui/table.h"
+
+/* Both are escaped, and fit the width together. */
+struct mw_title {
+	char *text;
+	char *mark; /* What sets it apart from others with that text, such as " via load"; or NULL.
+		     */
+};
+
+/* For `count` entries from `first` on, of a table that has rows. */
+struct mw_title *mw_titles_new(const struct mw_table *table, size_t first, size_t count,
+			       unsigned columns, bool utf8);
+void mw_titles_free(struct mw_title *titles, size_t count);
+
+#endif
