@@ -412,18 +412,46 @@ void mw_keys_start(void)
 			define_key(usual[i].text, usual[i].key);
 }
 
+/*
+ * Reads the rest of a sequence that the terminal's description lacks, whose letters would pass for
+ * commands. Those of the numeric keypad are its signs plus '@'; any other gives no key, 0.
+ */
+static int finish_sequence(int opener)
+{
+	int last = getch();
+
+	if (opener == 'O' && (last == 'M' || (last >= 'j' && last <= 'y')))
+		return last - '@';
+	if (opener == '[' && last == '[')
+		last = getch(); /* The Linux console's function keys. */
+	while (last >= ' ' && last < '@')
+		last = getch();
+	return 0;
+}
+
+static void take_key(struct mw_ui *ui, int key)
+{
+	if (key == KEY_MOUSE) {
+		use_mouse(ui);
+		return;
+	}
+	ui->message_until_ns = 0;
+	press(ui, key);
+}
+
 bool mw_keys_read(struct mw_ui *ui)
 {
 	int count = 0;
 
 	for (int key = 0; count < MAX_KEYS_PER_FRAME && !ui->quit && (key = getch()) != ERR;
 	     count++) {
-		if (key == KEY_MOUSE) {
-			use_mouse(ui);
-		} else {
-			ui->message_until_ns = 0;
-			press(ui, key);
-		}
+		int next = key == ESCAPE ? getch() : ERR;
+
+		if (next == '[' || next == 'O')
+			key = finish_sequence(next);
+		else if (next != ERR)
+			ungetch(next);
+		take_key(ui, key);
 	}
 	return count > 0;
 }

@@ -66,6 +66,16 @@ def test_colour_only_where_it_is_wanted(terminal, running, setting, coloured):
     assert bool(re.search(COLOUR, terminal.text("-e"))) == coloured
 
 
+def test_keys_that_the_terminals_description_lacks_are_no_commands(terminal, running):
+    attach(terminal, running, before="TERM=screen")
+    terminal.keys("KP1", "KP7", "KP2")  # They end in q, w and r.
+    terminal.expect("COMMAND")
+    terminal.type("/a\x1b[15;2~\x1b[1;5q\x1bO5Pb")
+    terminal.keys("KP3", "KPEnter")
+    terminal.expect(r'matching "ab3".*\n.*Help')
+    assert not list(terminal.folder.glob("memwatch-*"))
+
+
 @pytest.mark.parametrize("term", ["dumb", "no-such-terminal"])
 def test_a_terminal_that_cannot_be_drawn_on_is_refused(terminal, running, term):
     terminal.start("--top", "-p", running.pid, before=f"TERM={term}")
