@@ -6,21 +6,28 @@
 #define NEGLIGIBLE 0.01
 
 /* A series holds maxima, which need not coincide, so a sum is capped by the true total. */
+int64_t mw_series_add(const struct mw_timeline *timeline, const struct mw_series *series,
+		      int64_t *sum)
+{
+	int64_t most = 0;
+
+	for (size_t point = 0; point < timeline->point_count; point++) {
+		int64_t room = MW_MAX(timeline->bytes[series->metric][point], 0) - sum[point];
+
+		sum[point] += MW_MIN(MW_MAX(series->bytes[point], 0), room);
+		most = MW_MAX(most, sum[point]);
+	}
+	return most;
+}
+
 static struct mw_curve sum_series(const struct mw_rows *rows, uint64_t key, const uint64_t *keys)
 {
 	const struct mw_timeline *timeline = &rows->snapshot->timeline;
-	const int64_t *total = timeline->bytes[rows->view.metric];
 	struct mw_curve curve = { .bytes = mw_alloc(timeline->point_count, sizeof(int64_t)) };
 
-	for (size_t i = 0; i < timeline->series_count; i++) {
-		for (size_t point = 0; keys[i] == key && point < timeline->point_count; point++) {
-			int64_t room = MW_MAX(total[point], 0) - curve.bytes[point];
-
-			curve.bytes[point] +=
-				MW_MIN(MW_MAX(timeline->series[i].bytes[point], 0), room);
-			curve.most = MW_MAX(curve.most, curve.bytes[point]);
-		}
-	}
+	for (size_t i = 0; i < timeline->series_count; i++)
+		if (keys[i] == key)
+			curve.most = mw_series_add(timeline, &timeline->series[i], curve.bytes);
 	return curve;
 }
 

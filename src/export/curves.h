@@ -21,6 +21,10 @@ struct mw_curves {
 /* Whether a series belongs to one of these rows, and to which. */
 bool mw_series_is_of(const struct mw_rows *rows, const struct mw_series *series, uint64_t *key);
 
+/* Adds it to a sum that has as many points as the timeline, and returns the highest of those. */
+int64_t mw_series_add(const struct mw_timeline *timeline, const struct mw_series *series,
+		      int64_t *sum);
+
 /* The metric must have a timeline. */
 struct mw_curves mw_curves_of(const struct mw_profile *profile, enum mw_metric metric);
 void mw_curves_release(struct mw_curves *curves);

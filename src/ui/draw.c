@@ -72,7 +72,8 @@ static void draw_tabs(struct mw_ui *ui, struct mw_pen pen)
 static void draw_filters(const struct mw_ui *ui, struct mw_rect *area)
 {
 	const struct mw_query *query = &ui->query;
-	const struct mw_snapshot *baseline = ui->past.at[MW_BASELINE];
+	const struct mw_snapshot *baseline =
+		ui->table.has[MW_FIGURE_GROWTH] ? ui->past.at[MW_BASELINE] : NULL;
 
 	if (!baseline && !query->scope.active && !query->search.text[0])
 		return;
@@ -89,7 +90,8 @@ static void draw_filters(const struct mw_ui *ui, struct mw_rect *area)
 			      mw_show_moment(baseline, baseline->time_ns).text);
 	if (query->search.text[0])
 		mw_pen_format(&pen, MW_STYLE_NOTICE, " matching \"%s\" (Esc)", query->search.text);
-	if (ui->table.sort <= MW_FIGURE_GROWTH)
+	if (ui->table.sort <= MW_FIGURE_GROWTH &&
+	    (query->tab > MW_TAB_THREADS || mw_query_is_measured(query, mw_ui_now(ui))))
 		mw_pen_format(&pen, MW_STYLE_STRONG, ": %s",
 			      mw_show_size(ui->table.sums[ui->table.sort]).text);
 }

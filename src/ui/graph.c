@@ -18,7 +18,7 @@ static void spread(const int64_t *points, size_t point_count, int64_t *columns, 
 }
 
 /* The core follows the largest sites from their birth, and misses no spike between two frames. */
-static bool from_series(const struct mw_ui *ui, const struct mw_entry *entry, int64_t *columns,
+static bool from_series(struct mw_ui *ui, const struct mw_entry *entry, int64_t *columns,
 			size_t count)
 {
 	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
@@ -33,12 +33,10 @@ static bool from_series(const struct mw_ui *ui, const struct mw_entry *entry, in
 		const struct mw_series *series = &timeline->series[i];
 		uint64_t key = 0;
 
-		if (!mw_series_is_of(ui->table.rows, series, &key) || key != entry->key)
+		if (!mw_series_is_of(ui->table.rows, series, &key) || key != entry->key ||
+		    !mw_query_finds(&ui->query, ui->frames, series->stack, series->detail))
 			continue;
-		for (size_t point = 0; point < timeline->point_count; point++) {
-			sum[point] += series->bytes[point];
-			most = MW_MAX(most, sum[point]);
-		}
+		most = mw_series_add(timeline, series, sum);
 	}
 	if (!most || (double)sum[timeline->point_count - 1] <
 			     (double)entry->figures[MW_FIGURE_HELD] * (1 - NEGLIGIBLE))
@@ -62,7 +60,7 @@ static void draw_axis(struct mw_rect area, int64_t top, const char *name)
 	}
 }
 
-void mw_draw_graph(const struct mw_ui *ui, struct mw_rect area, const struct mw_entry *history_of)
+void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *history_of)
 {
 	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
 	struct mw_rect plot = mw_rect_take_right(&area, area.width - AXIS_COLUMNS);

@@ -33,6 +33,11 @@ struct column {
 	void (*draw)(const struct cell *cell);
 };
 
+static void draw_absent(const struct cell *cell)
+{
+	mw_pen_field(cell->pen, MW_STYLE_FAINT, cell->width, "-");
+}
+
 static void draw_size(const struct cell *cell)
 {
 	mw_pen_field(cell->pen, cell->value ? MW_STYLE_PLAIN : MW_STYLE_FAINT, cell->width,
@@ -50,7 +55,7 @@ static void draw_rate(const struct cell *cell)
 	if (cell->ui->past.at[MW_RATE_FROM])
 		draw_change(cell);
 	else
-		mw_pen_field(cell->pen, MW_STYLE_FAINT, cell->width, "-");
+		draw_absent(cell);
 }
 
 static void draw_count(const struct cell *cell)
@@ -91,7 +96,7 @@ static void draw_total(const struct cell *cell, enum mw_metric metric)
 	if (process->totals[metric].has[MW_AT_END])
 		draw_size(&size);
 	else
-		mw_pen_field(cell->pen, MW_STYLE_FAINT, cell->width, "-");
+		draw_absent(cell);
 }
 
 static void draw_rss(const struct cell *cell)
@@ -285,6 +290,13 @@ static void draw_headings(struct mw_ui *ui, struct mw_pen pen, const struct layo
 		mw_pen_last(&pen, pen.band, place);
 }
 
+/* The size of a mapping is known whatever else is not. */
+static bool is_of_metric(const struct mw_ui *ui, enum mw_figure figure)
+{
+	return figure < MW_FIGURE_ID &&
+	       (figure != MW_FIGURE_TOTAL || ui->query.tab != MW_TAB_MAPPINGS);
+}
+
 static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout *layout,
 		       size_t index, const struct mw_title *title)
 {
@@ -296,11 +308,15 @@ static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout 
 	mw_pen_text(&pen, MW_STYLE_PLAIN, index == ui->selected ? mw_glyph(MW_GLYPH_POINTER) : " ");
 	for (size_t i = 0; i < MW_COUNT(columns); i++) {
 		const struct column *column = &columns[i];
+		const struct cell cell = { ui, entry, &pen, column->width,
+					   column->figure == NO_FIGURE
+						   ? 0
+						   : entry->figures[column->figure] };
 
 		if (layout->shown[i])
-			column->draw(&(struct cell){
-				ui, entry, &pen, column->width,
-				column->figure == NO_FIGURE ? 0 : entry->figures[column->figure] });
+			(entry->unmeasured && is_of_metric(ui, column->figure)
+				 ? draw_absent
+				 : column->draw)(&cell);
 	}
 	mw_pen_text(&pen, MW_STYLE_PLAIN, "  ");
 	if (title)
@@ -331,9 +347,9 @@ static const char *why_empty(const struct mw_ui *ui)
 		return "Nothing matches the search. Esc clears it.";
 	if (ui->query.tab == MW_TAB_WARNINGS)
 		return "No warnings.";
-	if (ui->query.tab <= MW_TAB_THREADS && !mw_ui_offers(ui, ui->query.metric))
+	if (ui->query.tab <= MW_TAB_THREADS && !mw_query_is_measured(&ui->query, mw_ui_now(ui)))
 		return "This metric is not measured. m picks another.";
-	if (ui->past.at[MW_BASELINE])
+	if (ui->past.at[MW_BASELINE] && ui->table.has[MW_FIGURE_GROWTH])
 		return "Nothing has grown since the baseline. B clears it.";
 	if (ui->query.tab == MW_TAB_SITES && ui->query.metric == MW_TOUCHED)
 		return "No new page was touched yet. m shows what is held already.";

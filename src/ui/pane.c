@@ -231,15 +231,16 @@ void mw_draw_pane(struct mw_ui *ui, struct mw_rect area)
 	ui->pane_area = area;
 	if (!entry)
 		return;
-	if (ui->table.has[MW_FIGURE_HELD] && ui->screen != MW_SCREEN_STACK &&
-	    area.width >= MIN_COLUMNS_FOR_GRAPH) {
+
+	bool has_history = ui->table.has[MW_FIGURE_HELD] && !entry->unmeasured;
+
+	if (has_history && ui->screen != MW_SCREEN_STACK && area.width >= MIN_COLUMNS_FOR_GRAPH) {
 		mw_draw_graph(
 			ui,
 			mw_rect_take_right(&area, MW_MIN(area.width * 3 / 8, MAX_GRAPH_COLUMNS)),
 			entry);
 		area.width--;
-	} else if (ui->table.has[MW_FIGURE_HELD] &&
-		   area.height > measure(ui, area, entry).line + GRAPH_LINES) {
+	} else if (has_history && area.height > measure(ui, area, entry).line + GRAPH_LINES) {
 		mw_draw_graph(ui, mw_rect_take_bottom(&area, GRAPH_LINES), entry);
 	}
 	draw_rule(ui, rule, entry, draw_sheet(ui, area, entry));

@@ -158,8 +158,9 @@ static void note_histories(struct mw_ui *ui)
 	for (size_t i = 0; table->has[MW_FIGURE_HELD] && i < table->entries.count; i++) {
 		const struct mw_entry *entry = &table->entries.items[i];
 
-		if (i < TRACKED_ENTRIES ||
-		    (i >= ui->first_shown && i < ui->first_shown + TRACKED_ENTRIES))
+		if (!entry->unmeasured &&
+		    (i < TRACKED_ENTRIES ||
+		     (i >= ui->first_shown && i < ui->first_shown + TRACKED_ENTRIES)))
 			mw_past_note(&ui->past, mw_ui_track(ui, entry),
 				     entry->figures[MW_FIGURE_HELD]);
 	}

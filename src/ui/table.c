@@ -37,13 +37,48 @@ static struct mw_entry *find(struct filling *filling, uint64_t key)
 	return slot ? &entries[slot->number] : NULL;
 }
 
+bool mw_query_finds(struct mw_query *query, struct mw_frames *frames, mw_stack_id stack,
+		    mw_string_id text)
+{
+	struct mw_search *search = &query->search;
+
+	return !search->text[0] || mw_search_in_stack(search, mw_frames_names(frames), stack) ||
+	       mw_search_in_text(search, mw_stacks_string(mw_frames_stacks(frames), text));
+}
+
 static bool matches(const struct filling *filling, mw_stack_id stack, mw_string_id text)
 {
-	struct mw_search *search = &filling->query->search;
+	return mw_query_finds(filling->query, filling->frames, stack, text);
+}
 
-	return !search->text[0] ||
-	       mw_search_in_stack(search, mw_frames_names(filling->frames), stack) ||
-	       mw_search_in_text(search, mw_stacks_string(mw_frames_stacks(filling->frames), text));
+static bool lacks(const struct mw_snapshot *snapshot, uint32_t process, enum mw_metric metric)
+{
+	if (process >= snapshot->process_count)
+		return false;
+
+	const struct mw_total *total = &snapshot->processes[process].totals[metric];
+
+	return !total->has[MW_AT_END] && !total->has[MW_AT_TOTAL];
+}
+
+bool mw_query_is_measured(const struct mw_query *query, const struct mw_snapshot *snapshot)
+{
+	for (uint32_t i = 0; query->scope.active && i < snapshot->process_count; i++)
+		if (snapshot->processes[i].part == query->scope.part &&
+		    snapshot->processes[i].pid == query->scope.pid &&
+		    lacks(snapshot, i, query->metric))
+			return false;
+	return mw_view_has_sites(snapshot, query->metric);
+}
+
+static void add_owner(struct filling *filling, size_t index, uint32_t process, int32_t tid,
+		      int32_t id)
+{
+	struct mw_entry *entry =
+		add(filling, mw_table_key(filling->now, process, (uint64_t)tid), index);
+
+	entry->figures[MW_FIGURE_ID] = id;
+	entry->unmeasured = lacks(filling->now, process, filling->query->metric);
 }
 
 static bool matches_id(const struct filling *filling, int32_t id)
@@ -230,8 +265,7 @@ static void list_processes(struct filling *filling)
 
 		if (mw_search_in_text(&filling->query->search, command) ||
 		    matches_id(filling, process->pid))
-			add(filling, mw_table_key(filling->now, i, 0), i)->figures[MW_FIGURE_ID] =
-				process->pid;
+			add_owner(filling, i, i, 0, process->pid);
 	}
 	add_sites(filling);
 }
@@ -240,10 +274,9 @@ static void list_threads(struct filling *filling)
 {
 	for (size_t i = 0; i < filling->now->thread_count; i++) {
 		const struct mw_thread *thread = &filling->now->threads[i];
-		uint64_t key = mw_table_key(filling->now, thread->process, (uint64_t)thread->tid);
 
 		if (matches(filling, 0, thread->name) || matches_id(filling, thread->tid))
-			add(filling, key, i)->figures[MW_FIGURE_ID] = thread->tid;
+			add_owner(filling, i, thread->process, thread->tid, thread->tid);
 	}
 	add_sites(filling);
 }
@@ -265,6 +298,7 @@ static void list_mappings(struct filling *filling)
 		struct mw_entry *entry = add(filling, mapping_key(filling->now, mapping), i);
 
 		entry->stack = region->stack;
+		entry->unmeasured = lacks(filling->now, mapping->process, MW_RSS);
 		entry->figures[MW_FIGURE_HELD] = (int64_t)region->resident_bytes;
 		entry->figures[MW_FIGURE_GROWTH] = (int64_t)region->resident_bytes;
 		entry->figures[MW_FIGURE_RATE] = (int64_t)region->resident_bytes;

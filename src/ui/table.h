@@ -53,6 +53,7 @@ struct mw_entry {
 	uint32_t index;       /* Into the rows, or the snapshot's array that the view lists. */
 	mw_stack_id stack;    /* Of its largest site, or 0. */
 	int64_t stack_weight; /* How large that one is. */
+	bool unmeasured; /* Its process lacks the metric, so its figures of that mean nothing. */
 	int64_t figures[MW_FIGURE_COUNT];
 };
 
@@ -72,6 +73,13 @@ struct mw_table {
 void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
 		   struct mw_frames *frames, bool same_filters);
 void mw_table_release(struct mw_table *table);
+
+/* Whether the search finds a stack or a text; either may be 0. */
+bool mw_query_finds(struct mw_query *query, struct mw_frames *frames, mw_stack_id stack,
+		    mw_string_id text);
+
+/* Whether the metric was measured in the process that the query is narrowed to, or else in any. */
+bool mw_query_is_measured(const struct mw_query *query, const struct mw_snapshot *snapshot);
 
 /* The key of something in a process; id is 0 for the process itself, else a tid or an address. */
 uint64_t mw_table_key(const struct mw_snapshot *snapshot, uint32_t process, uint64_t id);

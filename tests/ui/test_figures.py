@@ -1,0 +1,32 @@
+"""Figures that the dashboard must not invent."""
+from harness import MIB, memwatch, program
+from terminals import folder, terminal  # noqa: F401
+from test_replay import MAP
+
+
+def test_a_process_whose_heap_was_not_measured_has_no_zeros(terminal, folder):
+    done = memwatch("--heap", "--record", folder / "run.mw", "--",
+                    "sh", "-c", '"$0" && exit', program("heap/family-stripped"))
+    assert done.returncode == 0, done.stderr
+    terminal.resize(140, 24)
+    terminal.start("report", "--top", "run.mw")
+    terminal.expect("heap by code")
+    terminal.type("2/family\r")
+    terminal.keys("G")
+    terminal.expect(r"▸ +\d+ .*( +-){5,} +\(ended\) family-stripped")
+    terminal.keys("Enter")
+    terminal.expect(r"This metric is not measured(.*\n)+ Only process \d+ \(Esc\) *$")
+
+
+def test_the_history_of_a_line_leaves_out_what_the_search_does(terminal, folder):
+    """Two stacks share a line, since they part only at their fourth call."""
+    text = ""
+    for second, (size, outermost) in enumerate([(3, "wanted"), (40, "other"), (1, "other")]):
+        text += MAP % (f"{1700000000 + second:.6f}", size * MIB, (second + 1) << 32)
+        for depth, function in enumerate(["grow", "load", "serve", outermost]):
+            text += f" > /opt/app({function}+0x10) [{0x1000 * (depth + 1) + len(function):#x}]\n"
+    (folder / "log").write_text(text)
+    terminal.start("report", "--top", "log")
+    terminal.expect(r"─ Largest stack.*\n.* 44 MiB│")
+    terminal.type("/wanted\r")
+    terminal.expect(r"─ Stack.*\n.* 3\.0 MiB│")
