@@ -33,10 +33,13 @@ static void grow(struct mw_profile *profile, struct mw_trie *tree)
 		uint32_t node = mw_trie_root(tree, bytes);
 
 		mw_profile_trace(profile, rows, &rows->items[i], false);
-		for (size_t step = profile->path.count; step--;)
-			node = mw_trie_child(
-				tree, node,
-				profile->places.items[profile->path.items[step]].function, bytes);
+		for (size_t depth = 0; depth < MW_MIN(profile->path.count, MW_TRIE_MAX_DEPTH);
+		     depth++) {
+			uint32_t place = profile->path.items[profile->path.count - 1 - depth];
+
+			node = mw_trie_child(tree, node, profile->places.items[place].function,
+					     bytes);
+		}
 	}
 	mw_trie_link(tree);
 }

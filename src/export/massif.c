@@ -111,7 +111,7 @@ static void write_detailed(struct massif *massif, enum mw_moment at, uint64_t ti
 		uint32_t node = mw_trie_root(&massif->tree, bytes);
 
 		mw_profile_trace(profile, rows, &rows->items[i], true);
-		for (size_t step = 0; step < profile->path.count; step++)
+		for (size_t step = 0; step < MW_MIN(profile->path.count, MW_TRIE_MAX_DEPTH); step++)
 			node = mw_trie_child(&massif->tree, node, profile->path.items[step], bytes);
 	}
 	mw_trie_link(&massif->tree);

@@ -6,6 +6,7 @@
 #include "util/vec.h"
 
 #define MW_TRIE_ROOT 0
+#define MW_TRIE_MAX_DEPTH 8192 /* For a tree that is walked by recursion. */
 
 struct mw_node {
 	uint32_t parent, label;

@@ -4,3 +4,9 @@ tests_export_holder_CFLAGS = $(AM_CFLAGS) -g
 export_tests = tests/export/test_pages.py tests/export/test_readers.py
 TESTS += $(export_tests)
 EXTRA_DIST += $(export_tests) tests/export/browser.py tests/export/sources.py
+
+check_PROGRAMS += tests/export/test_deep
+TESTS += tests/export/test_deep
+tests_export_test_deep_SOURCES = tests/export/test_deep.c $(report_fixture)
+tests_export_test_deep_CFLAGS = $(UNIT_CFLAGS)
+tests_export_test_deep_LDADD = $(UNIT_LIBS)
