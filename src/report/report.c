@@ -17,12 +17,12 @@ static const struct format {
 	bool series, histograms;
 	bool only_sites; /* It has nothing to say of a metric without them. */
 } formats[MW_FORMAT_COUNT] = {
-	[MW_FORMAT_TEXT] = { "text", { ".txt" } },
+	[MW_FORMAT_TEXT] = { "text", .extensions = { ".txt" } },
 	[MW_FORMAT_JSON] = { "json", { ".json" }, .histograms = true },
 	[MW_FORMAT_TSV] = { "tsv", { ".tsv" }, .only_sites = true },
 	[MW_FORMAT_FOLDED] = { "folded", { ".folded" }, .only_sites = true },
 	[MW_FORMAT_STACKS] = { "stacks", { ".stacks" }, .only_sites = true },
-	[MW_FORMAT_BRIEF] = { "brief", { NULL } },
+	[MW_FORMAT_BRIEF] = { .name = "brief" },
 	[MW_FORMAT_HISTOGRAM] = { "histogram", { ".hist" }, .histograms = true },
 	[MW_FORMAT_TIMELINE] = { "timeline", { ".timeline.svg" }, .series = true },
 	[MW_FORMAT_FLAMEGRAPH] = { "flamegraph", { ".svg" }, .only_sites = true },
