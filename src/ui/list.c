@@ -204,9 +204,14 @@ static void draw_title(struct mw_pen *pen, const struct mw_title *whole)
 	mw_pen_text(pen, title[0] == '[' ? MW_STYLE_LABEL : MW_STYLE_STRONG, title);
 	if (digits)
 		mw_pen_format(pen, MW_STYLE_PLACE, " %s", place);
+
+	bool mark_leads = whole->mark && mw_text_starts(whole->mark, MW_MARK_OF_FIRST_CALL);
+
+	if (mark_leads)
+		mw_pen_text(pen, MW_STYLE_LABEL, whole->mark);
 	if (callers)
 		mw_pen_format(pen, MW_STYLE_FAINT, " %s", callers);
-	if (whole->mark)
+	if (whole->mark && !mark_leads)
 		mw_pen_text(pen, MW_STYLE_LABEL, whole->mark);
 }
 

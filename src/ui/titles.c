@@ -80,9 +80,9 @@ static char *mark_by_call(const struct listing *listing, size_t line)
 	MW_FREED char *name = mw_step_short_name(&last.step, true);
 
 	if (!last.depth)
-		return last.step.frame->has_offset
-			       ? mw_format(" at 0x%" PRIx64, last.step.frame->offset)
-			       : NULL;
+		return last.step.frame->has_offset ? mw_format(MW_MARK_OF_FIRST_CALL "%" PRIx64,
+							       last.step.frame->offset)
+						   : NULL;
 	if (!last.same_function || !last.step.function)
 		return mw_format(" via %s", name);
 	return last.step.line ? mw_format(" via %s:%" PRIu32, name, last.step.line)

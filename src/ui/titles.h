@@ -4,6 +4,9 @@
 
 #include "ui/table.h"
 
+/* How a mark starts that is about the first call, and so belongs before the callers. */
+#define MW_MARK_OF_FIRST_CALL " at 0x"
+
 /* Both are escaped, and fit the width together. */
 struct mw_title {
 	char *text;

@@ -1,4 +1,4 @@
-"""Figures that the dashboard must not invent."""
+"""Figures that the dashboard must not invent, and lines that it must tell apart."""
 from harness import MIB, memwatch, program
 from terminals import folder, terminal  # noqa: F401
 from test_replay import MAP
@@ -30,3 +30,14 @@ def test_the_history_of_a_line_leaves_out_what_the_search_does(terminal, folder)
     terminal.expect(r"─ Largest stack.*\n.* 44 MiB│")
     terminal.type("/wanted\r")
     terminal.expect(r"─ Stack.*\n.* 3\.0 MiB│")
+
+
+def test_two_calls_in_one_function_without_lines_are_told_apart(terminal, folder):
+    text = ""
+    for second, offset in enumerate([0x10, 0x20]):
+        text += MAP % (f"{1700000000 + second:.6f}", (2 - second) * MIB, (second + 1) << 32)
+        text += f" > /opt/app(grow+{offset:#x}) [{0x2000 + offset:#x}]\n"
+        text += " > /opt/app(main+0x20) [0x1020]\n"
+    (folder / "log").write_text(text)
+    terminal.start("report", "--top", "log")
+    terminal.expect(r"2\.0 MiB.* grow at 0x2010 < main *\n.*1\.0 MiB.* grow at 0x2020 < main *$")
