@@ -39,12 +39,18 @@ static bool is_one_float(const struct mw_shape *shape)
 	return shape->floats == 1 && shape->float_bytes == shape->size_bytes;
 }
 
+/* What x86_64 neither passes nor returns in registers. */
+static bool is_in_memory(const struct mw_shape *shape)
+{
+	return shape->is_misaligned || (shape->size_bytes > PAIR_BYTES && !is_one_float(shape));
+}
+
 struct mw_call_layout mw_call_begin(const struct mw_abi *abi, const struct mw_shape *result)
 {
 	/* On x86_64 a result in memory takes the first register; aarch64 has one set aside. */
 	bool hidden = result && !abi->is_aapcs &&
 		      (result->by_reference ||
-		       (result->size_bytes > PAIR_BYTES && !is_one_float(result)));
+		       (is_in_memory(result) && !(result->is_complex && result->has_long_double)));
 
 	return (struct mw_call_layout){ .abi = abi, .integers = hidden };
 }
@@ -88,7 +94,7 @@ static struct mw_place next_sysv(struct mw_call_layout *call, const struct mw_sh
 	unsigned integers = (unsigned)__builtin_popcount(shape->integer_words);
 	unsigned floats = shape->floats > 1 ? words_of(shape) - integers : shape->floats;
 
-	if (shape->has_long_double || (shape->size_bytes > PAIR_BYTES && !is_one_float(shape)))
+	if (shape->has_long_double || is_in_memory(shape))
 		return on_stack(call, shape);
 	if (integers == words_of(shape))
 		floats = 0;

@@ -17,7 +17,9 @@ struct mw_shape {
 	uint32_t floats;       /* How many floating-point or vector values it holds, */
 	uint32_t float_bytes;  /* and their size; 0 if they differ, or if it holds anything else. */
 	bool has_long_double;
-	bool by_reference; /* A C++ class that may not be copied bit by bit. */
+	bool is_complex;    /* It is a complex number, and not a structure that holds one. */
+	bool is_misaligned; /* It is packed, and a member is off its natural boundary. */
+	bool by_reference;  /* A C++ class that may not be copied bit by bit. */
 };
 
 extern const struct mw_shape mw_shape_of_pointer;

@@ -1,6 +1,7 @@
 #include "probe/params.h"
 
 #include <dwarf.h>
+#include <limits.h>
 #include <string.h>
 
 #include "probe/params_type.h"
@@ -46,7 +47,7 @@ static bool is_changed_clone(const char *symbol)
 	return false;
 }
 
-/* Returns whether the list ends in an ellipsis. */
+/* Returns whether more may follow: the list ends in an ellipsis, or is too long. */
 static bool list_parameters(Dwarf_Die *function, die_list *dies)
 {
 	bool is_variadic = false;
@@ -64,7 +65,7 @@ static bool list_parameters(Dwarf_Die *function, die_list *dies)
 		     last = dwarf_siblingof(&packed, &packed))
 			MW_VEC_PUSH(dies, packed);
 	}
-	return is_variadic;
+	return is_variadic || dies->count >= MAX_PARAMETERS;
 }
 
 /* GCC declares these for every constructor and destructor, and passes them to few. */
@@ -113,53 +114,6 @@ static void lay_out(struct mw_params *params)
 	}
 }
 
-/* LLVM drops the unused and constant arguments of a local function, and keeps its name. */
-static bool may_have_lost_arguments(struct mw_params *params, Dwarf_Die *unit)
-{
-	Dwarf_Attribute attribute;
-	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
-
-	if (!producer || mw_text_starts(producer, "GNU "))
-		return false;
-	for (size_t i = 0; i < params->list.count; i++) {
-		struct parameter *parameter = &params->list.items[i];
-
-		if (!parameter->is_listed || !dwarf_hasattr(&parameter->die, DW_AT_location))
-			return true;
-	}
-	return false;
-}
-
-struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi *abi,
-				const struct mw_function *function)
-{
-	struct mw_params *params = mw_alloc(1, sizeof(*params));
-	Dwarf_Die unit;
-
-	params->abi = abi;
-	params->entry = function->addr;
-	params->is_changed = is_changed_clone(function->name);
-	if (!mw_die_index_find(index, function->addr, &params->die) ||
-	    !dwarf_diecu(&params->die, &unit, NULL, NULL))
-		return params;
-	read_parameters(params);
-	/* With -g1, and for assembly, a function is described with no parameters and no result. */
-	params->has_die =
-		params->list.count || dwarf_hasattr_integrate(&params->die, DW_AT_prototyped);
-	params->is_foreign = dwarf_srclang(&unit) == DW_LANG_Rust;
-	if (function->binding == STB_LOCAL)
-		params->is_changed |= may_have_lost_arguments(params, &unit);
-	lay_out(params);
-	return params;
-}
-
-void mw_params_free(struct mw_params *params)
-{
-	if (params)
-		MW_VEC_FREE(&params->list);
-	free(params);
-}
-
 static bool read_constant(const Dwarf_Op *op, struct mw_operand *operand)
 {
 	operand->kind = op->atom == DW_OP_addr ? MW_OPERAND_ADDRESS : MW_OPERAND_CONSTANT;
@@ -200,29 +154,150 @@ static bool read_location(struct mw_params *params, const Dwarf_Op *ops, size_t 
 	return mw_abi_passes_in(params->abi, operand->number);
 }
 
-static bool locate_by_dwarf(struct mw_params *params, struct parameter *parameter,
-			    struct mw_operand *operand)
+/* Returns how many operations there are; 0 if its place on entry is not given. */
+static size_t entry_location(const struct mw_params *params, struct parameter *parameter,
+			     Dwarf_Op **ops)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base;
 	Dwarf_Addr start;
 	Dwarf_Addr end;
-	Dwarf_Op *ops;
 	size_t count;
 
-	if (!parameter->is_listed)
-		return false;
-	operand->kind = MW_OPERAND_CONSTANT;
-	if (dwarf_attr_integrate(&parameter->die, DW_AT_const_value, &attribute))
-		return dwarf_formudata(&attribute, &operand->number) == 0;
-	if (!dwarf_attr(&parameter->die, DW_AT_location, &attribute))
-		return false;
+	if (!parameter->is_listed || !dwarf_attr(&parameter->die, DW_AT_location, &attribute))
+		return 0;
 	/* An empty range counts: it holds the value before a first statement that needs no code. */
 	for (ptrdiff_t at = 0;
-	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;)
+	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, ops, &count)) > 0;)
 		if (start == params->entry || (start < params->entry && params->entry < end))
-			return read_location(params, ops, count, operand);
+			return count;
+	return 0;
+}
+
+static bool locate_by_dwarf(struct mw_params *params, struct parameter *parameter,
+			    struct mw_operand *operand)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+
+	operand->kind = MW_OPERAND_CONSTANT;
+	if (parameter->is_listed &&
+	    dwarf_attr_integrate(&parameter->die, DW_AT_const_value, &attribute))
+		return dwarf_formudata(&attribute, &operand->number) == 0;
+
+	size_t count = entry_location(params, parameter, &ops);
+
+	return count && read_location(params, ops, count, operand);
+}
+
+static bool has_location_list(struct parameter *parameter)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Block block;
+
+	return parameter->is_listed && dwarf_attr(&parameter->die, DW_AT_location, &attribute) &&
+	       dwarf_formblock(&attribute, &block) != 0;
+}
+
+/* Whether it has a value on entry that the caller can have given. */
+static bool is_passed(const struct mw_params *params, struct parameter *parameter)
+{
+	Dwarf_Op *ops;
+	size_t count = entry_location(params, parameter, &ops);
+	struct mw_operand constant;
+
+	return count &&
+	       !(ops[count - 1].atom == DW_OP_stack_value && read_constant(ops, &constant));
+}
+
+/* LLVM drops the unused and constant arguments of a local function, and keeps its name. */
+static bool may_have_lost_arguments(struct mw_params *params, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
+
+	if (!producer || mw_text_starts(producer, "GNU "))
+		return false;
+	for (size_t i = 0; i < params->list.count; i++)
+		if (!is_passed(params, &params->list.items[i]))
+			return true;
 	return false;
+}
+
+/*
+ * Whether the function says that it has another convention, or an argument is seen to come in
+ * another register: GCC marks no ms_abi. Only a list is sure to be true before the prologue.
+ */
+static bool defies_layout(struct mw_params *params)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word convention = DW_CC_normal;
+
+	dwarf_formudata(dwarf_attr_integrate(&params->die, DW_AT_calling_convention, &attribute),
+			&convention);
+	for (size_t i = 0; i < params->list.count; i++) {
+		struct parameter *parameter = &params->list.items[i];
+		struct mw_operand seen;
+
+		if (parameter->has_place && parameter->type.is_integer &&
+		    has_location_list(parameter) && locate_by_dwarf(params, parameter, &seen) &&
+		    seen.kind == MW_OPERAND_REGISTER &&
+		    (parameter->place.on_stack || parameter->place.number != seen.number))
+			return true;
+	}
+	return convention != DW_CC_normal;
+}
+
+/* These have conventions of their own, or pass by reference what they describe as a value. */
+static bool is_foreign(Dwarf_Die *function)
+{
+	static const int languages[] = {
+		DW_LANG_Rust,      DW_LANG_Swift,     DW_LANG_D,         DW_LANG_Ada83,
+		DW_LANG_Ada95,     DW_LANG_Pascal83,  DW_LANG_Fortran77, DW_LANG_Fortran90,
+		DW_LANG_Fortran95, DW_LANG_Fortran03, DW_LANG_Fortran08,
+	};
+	Dwarf_Die unit;
+	int language = dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+
+	for (size_t i = 0; i < MW_COUNT(languages); i++)
+		if (language == languages[i])
+			return true;
+	return false;
+}
+
+struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi *abi,
+				const struct mw_function *function)
+{
+	struct mw_params *params = mw_alloc(1, sizeof(*params));
+	Dwarf_Die unit;
+
+	params->abi = abi;
+	params->entry = function->addr;
+	params->is_changed = is_changed_clone(function->name);
+	if (!mw_die_index_find(index, function->addr, &params->die) ||
+	    !dwarf_diecu(&params->die, &unit, NULL, NULL))
+		return params;
+	read_parameters(params);
+	/* With -g1, and for assembly, a function is described with no parameters and no result. */
+	params->has_die =
+		params->list.count || dwarf_hasattr_integrate(&params->die, DW_AT_prototyped);
+
+	Dwarf_Die origin = mw_die_origin(&params->die);
+
+	/* After link-time optimization, only the origin's unit has the source's language. */
+	params->is_foreign = is_foreign(&params->die) || is_foreign(&origin);
+	if (function->binding == STB_LOCAL)
+		params->is_changed |= may_have_lost_arguments(params, &unit);
+	lay_out(params);
+	params->is_changed |= !params->is_foreign && defies_layout(params);
+	return params;
+}
+
+void mw_params_free(struct mw_params *params)
+{
+	if (params)
+		MW_VEC_FREE(&params->list);
+	free(params);
 }
 
 static void take_place(struct mw_place place, struct mw_operand *operand)
@@ -284,7 +359,7 @@ static char *locate_name(struct mw_params *params, const char *name, struct mw_o
 		if (!locate_parameter(params, parameter, operand))
 			return mw_format(
 				"its debug information does not say where '%s' is on entry%s", name,
-				params->is_changed ? "" : "; write argN");
+				params->is_foreign && !params->is_changed ? "; write argN" : "");
 		return NULL;
 	}
 
@@ -325,6 +400,15 @@ static char *locate_argument(struct mw_params *params, unsigned nth, struct mw_o
 	return NULL;
 }
 
+/* As the agent narrows what it reads. */
+static uint64_t narrowed(const struct mw_operand *constant)
+{
+	unsigned unused_bits = (WORD_BYTES - constant->width_bytes) * CHAR_BIT;
+	uint64_t top = constant->number << unused_bits;
+
+	return constant->is_signed ? (uint64_t)((int64_t)top >> unused_bits) : top >> unused_bits;
+}
+
 char *mw_params_locate(struct mw_params *params, const struct mw_term *term,
 		       struct mw_operand *operand)
 {
@@ -338,6 +422,8 @@ char *mw_params_locate(struct mw_params *params, const struct mw_term *term,
 		fault = locate_name(params, term->name, operand);
 	if (!operand->width_bytes)
 		operand->width_bytes = WORD_BYTES;
+	if (!fault && operand->kind == MW_OPERAND_CONSTANT)
+		operand->number = narrowed(operand);
 	return fault;
 }
 
@@ -359,6 +445,7 @@ bool mw_params_returns_no_address(const struct mw_params *params)
 
 	if (!params->has_die || !result->is_known)
 		return false;
-	return result->shape.by_reference || !(result->shape.integer_words & 1) ||
+	return result->shape.by_reference || result->shape.is_misaligned ||
+	       !(result->shape.integer_words & 1) ||
 	       result->shape.size_bytes > UINT64_C(2) * WORD_BYTES;
 }

@@ -35,7 +35,7 @@ char *mw_params_locate(struct mw_params *params, const struct mw_term *term,
 
 bool mw_params_are_described(const struct mw_params *params);
 
-/* How much of the stack its arguments take; false if that is not known. */
+/* How much of the stack its arguments take; false if it may be more than that. */
 bool mw_params_stack_bytes(const struct mw_params *params, uint64_t *stack_bytes);
 
 /* Whether debug information says that it returns nothing, or no address. */

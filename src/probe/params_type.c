@@ -16,6 +16,7 @@
 struct part {
 	Dwarf_Die type;
 	uint64_t offset;
+	bool is_bit_field;
 };
 
 struct reading {
@@ -29,8 +30,22 @@ static bool peeled_type(Dwarf_Die *owner, Dwarf_Die *type)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formref_die(dwarf_attr_integrate(owner, DW_AT_type, &attribute), type) &&
-	       dwarf_peel_type(type, type) == 0;
+	if (!dwarf_formref_die(dwarf_attr_integrate(owner, DW_AT_type, &attribute), type) ||
+	    dwarf_peel_type(type, type) != 0)
+		return false;
+	/* With -fdebug-types-section, this may be a stub for a type in a unit of its own. */
+	return !dwarf_attr(type, DW_AT_signature, &attribute) ||
+	       dwarf_formref_die(&attribute, type);
+}
+
+/* Not so for a type that is named but cannot be found. */
+static bool is_void(Dwarf_Die *owner)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die type;
+
+	return !dwarf_attr_integrate(owner, DW_AT_type, &attribute) ||
+	       (dwarf_formref_die(&attribute, &type) && dwarf_peel_type(&type, &type) == 1);
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name)
@@ -56,11 +71,18 @@ static bool is_float(Dwarf_Die *type)
 	       encoding == DW_ATE_decimal_float || dwarf_hasattr(type, DW_AT_GNU_vector);
 }
 
+/* GCC leaves out the members of one, such as the address that connect() takes. */
+static bool is_transparent_union(Dwarf_Die *type)
+{
+	return dwarf_tag(type) == DW_TAG_union_type && dwarf_haschildren(type) == 0 &&
+	       number_of(type, DW_AT_byte_size) > 1;
+}
+
 static bool is_integer(Dwarf_Die *type)
 {
 	int tag = dwarf_tag(type);
 
-	return is_pointer(tag) || tag == DW_TAG_enumeration_type ||
+	return is_pointer(tag) || tag == DW_TAG_enumeration_type || is_transparent_union(type) ||
 	       (tag == DW_TAG_base_type && !is_float(type));
 }
 
@@ -75,7 +97,8 @@ static uint64_t size_of(Dwarf_Die *type)
 
 static void add_part(struct reading *reading, Dwarf_Die *owner, uint64_t offset)
 {
-	struct part part = { .offset = offset };
+	struct part part = { .offset = offset,
+			     .is_bit_field = dwarf_hasattr(owner, DW_AT_bit_size) };
 
 	if (reading->pending_count == MAX_PENDING || !peeled_type(owner, &part.type))
 		reading->failed = true;
@@ -83,30 +106,52 @@ static void add_part(struct reading *reading, Dwarf_Die *owner, uint64_t offset)
 		reading->pending[reading->pending_count++] = part;
 }
 
+static void align(struct mw_shape *shape, const struct part *part, uint64_t size_bytes)
+{
+	if (size_bytes && part->offset % size_bytes)
+		shape->is_misaligned |= !part->is_bit_field;
+	else
+		shape->align_bytes = MW_MAX(shape->align_bytes, size_bytes);
+}
+
 static void read_integer(struct reading *reading, struct part *part)
 {
 	uint64_t size_bytes = size_of(&part->type);
 
-	for (uint64_t word = 0; word < 2; word++)
+	/* The type of a packed bit field may reach past the end of its structure. */
+	for (uint64_t word = 0; word < 2 && word * WORD_BYTES < reading->shape.size_bytes; word++)
 		if (part->offset < (word + 1) * WORD_BYTES &&
 		    part->offset + size_bytes > word * WORD_BYTES)
 			reading->shape.integer_words |= (uint8_t)(1U << word);
-	reading->shape.align_bytes = MW_MAX(reading->shape.align_bytes, size_bytes);
+	align(&reading->shape, part, size_bytes);
 	reading->is_mixed = true;
 }
 
-static void read_float(struct reading *reading, Dwarf_Die *type)
+static bool is_complex(Dwarf_Die *type)
+{
+	return number_of(type, DW_AT_encoding) == DW_ATE_complex_float;
+}
+
+/* Only the name tells it from _Float128; clang calls every complex type just "complex". */
+static bool is_long_double(Dwarf_Die *type)
+{
+	const char *name = dwarf_diename(type);
+
+	return name && (strstr(name, "long double") || strstr(name, "_Float64x") ||
+			(strcmp(name, "complex") == 0 && size_of(type) > 2 * WORD_BYTES));
+}
+
+static void read_float(struct reading *reading, struct part *part)
 {
 	struct mw_shape *shape = &reading->shape;
-	uint32_t count = number_of(type, DW_AT_encoding) == DW_ATE_complex_float ? 2 : 1;
-	uint32_t size_bytes = (uint32_t)size_of(type) / count;
-	const char *name = dwarf_diename(type);
+	uint32_t count = is_complex(&part->type) ? 2 : 1;
+	uint32_t size_bytes = (uint32_t)size_of(&part->type) / count;
 
 	reading->is_mixed |= shape->floats && shape->float_bytes != size_bytes;
 	shape->floats += count;
 	shape->float_bytes = size_bytes;
-	shape->align_bytes = MW_MAX(shape->align_bytes, size_bytes);
-	shape->has_long_double |= name && strstr(name, "long double");
+	align(shape, part, size_bytes);
+	shape->has_long_double |= is_long_double(&part->type);
 }
 
 static void read_array(struct reading *reading, struct part *part)
@@ -133,21 +178,47 @@ static bool takes_own_class(Dwarf_Die *method, Dwarf_Die *class)
 	       dwarf_siblingof(&parameter, &parameter) != 0;
 }
 
-/* A virtual function, or a destructor or copy constructor that the programmer wrote. */
-static bool forbids_copying(Dwarf_Die *method, Dwarf_Die *class)
+static bool is_copy_or_move(Dwarf_Die *method, Dwarf_Die *class)
 {
 	const char *name = dwarf_diename(method);
 	const char *class_name = dwarf_diename(class);
 
-	if (number_of(method, DW_AT_virtuality))
-		return true;
-	if (!name || !class_name || dwarf_hasattr(method, DW_AT_artificial) ||
-	    dwarf_hasattr(method, DW_AT_deleted) ||
-	    number_of(method, DW_AT_defaulted) == DW_DEFAULTED_in_class)
-		return false;
-	return *name == '~' ||
-	       (strlen(name) == strcspn(class_name, "<") &&
-		strncmp(name, class_name, strlen(name)) == 0 && takes_own_class(method, class));
+	return name && class_name && strlen(name) == strcspn(class_name, "<") &&
+	       strncmp(name, class_name, strlen(name)) == 0 && takes_own_class(method, class);
+}
+
+static bool is_user_provided(Dwarf_Die *method)
+{
+	return !dwarf_hasattr(method, DW_AT_artificial) && !dwarf_hasattr(method, DW_AT_deleted) &&
+	       number_of(method, DW_AT_defaulted) != DW_DEFAULTED_in_class;
+}
+
+/*
+ * GCC does not say how a class is passed. It goes by reference if it has anything virtual, if the
+ * programmer wrote its destructor or a copy or move constructor, or if all of those two are
+ * deleted.
+ */
+static bool forbids_copying(Dwarf_Die *class)
+{
+	bool has_deleted = false;
+	bool has_usable = false;
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(class, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		if (number_of(&child, DW_AT_virtuality))
+			return true;
+		if (dwarf_tag(&child) != DW_TAG_subprogram)
+			continue;
+
+		const char *name = dwarf_diename(&child);
+		bool copies = is_copy_or_move(&child, class);
+
+		if ((copies || (name && *name == '~')) && is_user_provided(&child))
+			return true;
+		has_deleted |= copies && dwarf_hasattr(&child, DW_AT_deleted);
+		has_usable |= copies && !dwarf_hasattr(&child, DW_AT_deleted);
+	}
+	return has_deleted && !has_usable;
 }
 
 static void read_class(struct reading *reading, struct part *part)
@@ -155,7 +226,8 @@ static void read_class(struct reading *reading, struct part *part)
 	uint64_t convention = number_of(&part->type, DW_AT_calling_convention);
 	Dwarf_Die child;
 
-	reading->shape.by_reference |= convention == DW_CC_pass_by_reference;
+	reading->shape.by_reference |=
+		convention ? convention == DW_CC_pass_by_reference : forbids_copying(&part->type);
 	reading->shape.align_bytes =
 		MW_MAX(reading->shape.align_bytes, number_of(&part->type, DW_AT_alignment));
 	reading->failed |= dwarf_hasattr(&part->type, DW_AT_declaration);
@@ -163,8 +235,8 @@ static void read_class(struct reading *reading, struct part *part)
 	     end = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
 
-		if (tag == DW_TAG_subprogram && !convention)
-			reading->shape.by_reference |= forbids_copying(&child, &part->type);
+		/* Where the members of a Rust enum lie is the compiler's secret. */
+		reading->failed |= tag == DW_TAG_variant_part;
 		if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
 		    !dwarf_hasattr(&child, DW_AT_declaration))
 			add_part(reading, &child,
@@ -181,7 +253,7 @@ static void read_part(struct reading *reading, struct part *part)
 	if (is_integer(&part->type))
 		read_integer(reading, part);
 	else if (is_float(&part->type))
-		read_float(reading, &part->type);
+		read_float(reading, part);
 	else if (tag == DW_TAG_array_type)
 		read_array(reading, part);
 	else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
@@ -207,9 +279,10 @@ struct mw_type mw_type_of(Dwarf_Die *owner)
 	Dwarf_Die type;
 
 	if (!peeled_type(owner, &type))
-		return (struct mw_type){ .is_void = true, .is_known = true };
+		return (struct mw_type){ .is_known = is_void(owner) };
 	memset(&reading, 0, offsetof(struct reading, pending));
 	reading.shape.size_bytes = size_of(&type);
+	reading.shape.is_complex = is_complex(&type);
 	add_part(&reading, owner, 0);
 	for (size_t parts = 0; reading.pending_count && parts < MAX_PARTS; parts++) {
 		struct part part = reading.pending[--reading.pending_count];

@@ -7,7 +7,6 @@
 #include "arch/calls.h"
 
 struct mw_type {
-	bool is_void;
 	bool is_known;   /* The shape is. */
 	bool is_integer; /* Or a pointer, a reference or an enumeration, of a word at most. */
 	bool is_signed;

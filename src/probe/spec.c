@@ -99,10 +99,10 @@ static char *parse_spec(struct mw_spec *spec, const char *text)
 	if (values)
 		*values++ = '\0';
 
-	const char *pattern = mw_expr_trim(copy);
+	char *pattern = mw_expr_trim(copy);
 
 	spec->optional = *pattern == '?';
-	spec->pattern = mw_strdup(pattern + spec->optional);
+	spec->pattern = mw_strdup(mw_expr_trim(pattern + spec->optional));
 	if (mw_pattern_fault(spec->pattern))
 		return mw_format("the pattern %s", mw_pattern_fault(spec->pattern));
 	while (values) {

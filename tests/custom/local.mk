@@ -1,6 +1,7 @@
 custom_units = tests/custom/test_patch tests/custom/test_patch_libraries tests/custom/test_spec \
 	tests/custom/test_calls
 custom_scripts = \
+	tests/custom/test_arguments.py \
 	tests/custom/test_contrib.py \
 	tests/custom/test_figures.py \
 	tests/custom/test_harmless.py \
@@ -19,13 +20,14 @@ tests_custom_test_spec_LDADD = $(UNIT_LIBS)
 
 # How a program is compiled is what these tests are about, so the user's flags are left out.
 # NAME.VARIANT is programs/NAME.c or .cc, built with custom_flags_VARIANT.
-custom_c = pool.O2 arenas.O2 libraries.O2 plugin.so clones.O2 clones.bare \
+custom_c = pool.O2 arenas.O2 libraries.O2 plugin.so clones.O2 clones.bare moved.O2 moved.O0 \
 	conventions.O2 conventions.O0 conventions.bare conventions.guarded conventions.static
 custom_cxx = throws.O2 throws.O0 throws.bare throws.guarded throws.own_unwinder throws.static \
-	objects.O2 objects.O0
+	objects.O2 objects.O0 shapes.O2 shapes.O0 shapes.type_units
 custom_flags_O2 = -g -O2
 custom_flags_O0 = -g -O0
 custom_flags_bare = -O2
+custom_flags_type_units = -g -O0 -fdebug-types-section
 custom_flags_so = -g -O2 -fPIC -shared
 custom_flags_static = -g -O2 -static
 custom_flags_own_unwinder = -g -O2 -static-libgcc -static-libstdc++
@@ -63,7 +65,9 @@ EXTRA_DIST += $(custom_scripts) contrib/compat/uftrace_allocs \
 	tests/custom/programs/conventions.c \
 	tests/custom/programs/ledger.h \
 	tests/custom/programs/libraries.c \
+	tests/custom/programs/moved.c \
 	tests/custom/programs/objects.cc \
 	tests/custom/programs/plugin.c \
 	tests/custom/programs/pool.c \
+	tests/custom/programs/shapes.cc \
 	tests/custom/programs/throws.cc

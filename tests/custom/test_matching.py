@@ -75,6 +75,11 @@ def test_a_method_without_its_class():
     assert done.returncode == 125 and "Pool::describe" in done.stderr
 
 
+def test_a_blank_after_the_question_mark():
+    report, _ = trace("--probe", "? zone_put", custom("clones.O2"))
+    assert probes(report)["zone_put"][0] == 200
+
+
 def test_a_pattern_that_need_not_match():
     report, done = trace(*POOL, "--alloc", "?absent@size=1", custom("pool.O2"), "plain")
     assert_exact(report, done.stdout)
