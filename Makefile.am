@@ -12,6 +12,10 @@ libmemwatch_a_SOURCES =
 libmemwatch_a_CFLAGS = $(AM_CFLAGS) $(WARNINGS) $(SANITIZE)
 libmemwatch_a_SHORTNAME = mw
 
+# Stages hand each other events that were just written field by field. Reading two such fields as
+# one vector stalls the processor, which made the path of a heap event a third slower.
+libmemwatch_a_CFLAGS += -fno-tree-slp-vectorize
+
 # A unit test takes these two; the programs that tests trace take neither.
 UNIT_CFLAGS = $(AM_CFLAGS) $(SANITIZE)
 UNIT_LIBS = libmemwatch.a $(DEPS_LIBS) $(CMOCKA_LIBS)
@@ -31,7 +35,6 @@ include src/arch/local.mk
 include src/stack/local.mk
 include src/trace/local.mk
 include src/probe/local.mk
-include src/probe/named.mk
 include src/agent/local.mk
 include src/record/local.mk
 include src/import/local.mk

@@ -1,9 +1,9 @@
 #include <elf.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "arch/emit.h"
 #include "arch/inject.h"
 #include "util/alloc.h"
 
@@ -34,43 +34,22 @@ enum {
 #define ADR 0x10000000U
 #define LDR 0x58000000U
 
-struct writer {
-	uint8_t *bytes;
-	size_t len_bytes;
-	uint64_t addr;
-};
-
-static uint64_t here(const struct writer *out)
-{
-	return out->addr + out->len_bytes;
-}
-
-static void put(struct writer *out, uint32_t instruction)
-{
-	memcpy(out->bytes + out->len_bytes, &instruction, sizeof(instruction));
-	out->len_bytes += sizeof(instruction);
-}
-
-static void put_word(struct writer *out, uint64_t word)
-{
-	put(out, (uint32_t)word);
-	put(out, (uint32_t)(word >> 32));
-}
-
 /* ADR or LDR, of a nearby address. */
-static void put_relative(struct writer *out, uint32_t opcode, unsigned reg, uint64_t target)
+static void put_relative(struct mw_emitter *out, uint32_t opcode, unsigned reg, uint64_t target)
 {
-	put(out,
-	    opcode | (uint32_t)((target - here(out)) / INSTRUCTION_BYTES & 0x7ffff) << 5 | reg);
+	mw_emit_32(out, opcode |
+				(uint32_t)((target - mw_emit_pc(out)) / INSTRUCTION_BYTES & 0x7ffff)
+					<< 5 |
+				reg);
 }
 
-static bool put_near_branch(struct writer *out, uint64_t target)
+static bool put_near_branch(struct mw_emitter *out, uint64_t target)
 {
-	int64_t distance = (int64_t)(target - here(out));
+	int64_t distance = (int64_t)(target - mw_emit_pc(out));
 
 	if (distance < -BRANCH_REACH || distance >= BRANCH_REACH)
 		return false;
-	put(out, BRANCH(distance));
+	mw_emit_32(out, BRANCH(distance));
 	return true;
 }
 
@@ -79,34 +58,36 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 			 struct mw_detour *detour)
 {
 	static const uint8_t spent[] = { 0, 1, 2, 3, 4, 5, NUMBER, HELD_FD };
-	struct writer out = { detour->bytes, 0, detour->addr };
+	struct mw_emitter out = { .bytes = detour->bytes,
+				  .room_bytes = sizeof(detour->bytes),
+				  .addr = detour->addr };
 	const uint64_t pc_at = detour->addr + sizeof(uint64_t);
 
-	put_word(&out, signal_mask);
-	put_word(&out, saved->word[PC]);
+	mw_emit_64(&out, signal_mask);
+	mw_emit_64(&out, saved->word[PC]);
 	for (size_t i = 0; i < MW_COUNT(spent); i++)
-		put_word(&out, saved->word[spent[i]]);
-	detour->open_pc = here(&out);
-	put(&out, SVC);
-	put(&out, MOV(HELD_FD, 0));
-	put(&out, BRANCH(2 * INSTRUCTION_BYTES));
-	detour->call_pc = here(&out);
-	put(&out, SVC);
-	put(&out, MOV(0, HELD_FD));
-	put(&out, MOVZ(NUMBER, NR_CLOSE));
-	put(&out, SVC);
-	put(&out, MOVZ(0, SIG_SETMASK));
+		mw_emit_64(&out, saved->word[spent[i]]);
+	detour->open_pc = mw_emit_pc(&out);
+	mw_emit_32(&out, SVC);
+	mw_emit_32(&out, MOV(HELD_FD, 0));
+	mw_emit_32(&out, BRANCH(2 * INSTRUCTION_BYTES));
+	detour->call_pc = mw_emit_pc(&out);
+	mw_emit_32(&out, SVC);
+	mw_emit_32(&out, MOV(0, HELD_FD));
+	mw_emit_32(&out, MOVZ(NUMBER, NR_CLOSE));
+	mw_emit_32(&out, SVC);
+	mw_emit_32(&out, MOVZ(0, SIG_SETMASK));
 	put_relative(&out, ADR, 1, detour->addr);
-	put(&out, MOVZ(2, 0));
-	put(&out, MOVZ(3, sizeof(signal_mask)));
-	put(&out, MOVZ(NUMBER, NR_RT_SIGPROCMASK));
-	put(&out, SVC);
+	mw_emit_32(&out, MOVZ(2, 0));
+	mw_emit_32(&out, MOVZ(3, sizeof(signal_mask)));
+	mw_emit_32(&out, MOVZ(NUMBER, NR_RT_SIGPROCMASK));
+	mw_emit_32(&out, SVC);
 	for (size_t i = 0; i < MW_COUNT(spent); i++)
 		put_relative(&out, LDR, spent[i], pc_at + (i + 1) * sizeof(uint64_t));
 	if (!put_near_branch(&out, saved->word[PC])) {
 		/* No far jump spares every register; this one is dead at a call or a syscall. */
 		put_relative(&out, LDR, IP1, pc_at);
-		put(&out, RET(IP1));
+		mw_emit_32(&out, RET(IP1));
 	}
 	detour->len_bytes = out.len_bytes;
 }
@@ -115,16 +96,16 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool preserving,
 			   uint8_t *bytes)
 {
-	struct writer out = { bytes, 0, addr };
+	struct mw_emitter out = { .bytes = bytes, .room_bytes = MW_DIVERT_MAX_BYTES, .addr = addr };
 
 	put_relative(&out, ADR, preserving ? IP1 : 4, site);
 	if (!preserving) {
-		put(&out, MOV_SP(3));
-		put(&out, MOV(5, FP));
+		mw_emit_32(&out, MOV_SP(3));
+		mw_emit_32(&out, MOV(5, FP));
 	}
 	if (!put_near_branch(&out, entry)) {
 		put_relative(&out, LDR, IP0, site + sizeof(uint64_t));
-		put(&out, BR(IP0));
+		mw_emit_32(&out, BR(IP0));
 	}
 	return out.len_bytes;
 }

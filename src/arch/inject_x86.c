@@ -1,6 +1,6 @@
 #include <signal.h>
-#include <string.h>
 
+#include "arch/emit.h"
 #include "arch/inject.h"
 #include "util/alloc.h"
 
@@ -34,27 +34,10 @@ enum {
 
 #define DIRECT_REACH ((uint64_t)INT32_MAX - MW_DIVERT_MAX_BYTES)
 
-struct writer {
-	uint8_t *bytes;
-	size_t len_bytes;
-	uint64_t addr;
-};
-
-static void put(struct writer *out, const void *bytes, size_t len_bytes)
-{
-	memcpy(out->bytes + out->len_bytes, bytes, len_bytes);
-	out->len_bytes += len_bytes;
-}
-
-#define PUT(out, ...)                                                                              \
-	put(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
-
 /* Ends an instruction whose operand is at target. */
-static void put_relative(struct writer *out, uint64_t target)
+static void put_relative(struct mw_emitter *out, uint64_t target)
 {
-	uint32_t distance = (uint32_t)(target - (out->addr + out->len_bytes + sizeof(distance)));
-
-	put(out, &distance, sizeof(distance));
+	mw_emit_32(out, (uint32_t)(target - (mw_emit_pc(out) + sizeof(uint32_t))));
 }
 
 /* What the kernel would have done on resuming a thread that we took out of a syscall. */
@@ -88,24 +71,27 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 		{ R11, { 0x49, 0xbb } },
 	};
 	struct mw_regset regs = restarted(saved);
-	struct writer out = { detour->bytes, 0, detour->addr };
+	struct mw_emitter out = { .bytes = detour->bytes,
+				  .room_bytes = sizeof(detour->bytes),
+				  .addr = detour->addr };
 
-	put(&out, &signal_mask, sizeof(signal_mask));
-	put(&out, &regs.word[RIP], sizeof(uint64_t));
-	detour->open_pc = out.addr + out.len_bytes;
-	PUT(&out, 0x0f, 0x05, 0x89, 0xc3, 0xeb, SYSCALL_BYTES); /* syscall; mov %eax,%ebx; skip */
-	detour->call_pc = out.addr + out.len_bytes;
-	PUT(&out, 0x0f, 0x05);
-	PUT(&out, 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05); /* close(%ebx) */
-	PUT(&out, 0xb8, NR_RT_SIGPROCMASK, 0, 0, 0, 0xbf, SIG_SETMASK, 0, 0, 0);
-	PUT(&out, 0x48, 0x8d, 0x35); /* lea ..., %rsi */
+	mw_emit_64(&out, signal_mask);
+	mw_emit_64(&out, regs.word[RIP]);
+	detour->open_pc = mw_emit_pc(&out);
+	MW_EMIT(&out, 0x0f, 0x05, 0x89, 0xc3, 0xeb,
+		SYSCALL_BYTES); /* syscall; mov %eax,%ebx; skip */
+	detour->call_pc = mw_emit_pc(&out);
+	MW_EMIT(&out, 0x0f, 0x05);
+	MW_EMIT(&out, 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05); /* close(%ebx) */
+	MW_EMIT(&out, 0xb8, NR_RT_SIGPROCMASK, 0, 0, 0, 0xbf, SIG_SETMASK, 0, 0, 0);
+	MW_EMIT(&out, 0x48, 0x8d, 0x35); /* lea ..., %rsi */
 	put_relative(&out, detour->addr);
-	PUT(&out, 0xba, 0, 0, 0, 0, 0x41, 0xba, sizeof(signal_mask), 0, 0, 0, 0x0f, 0x05);
+	MW_EMIT(&out, 0xba, 0, 0, 0, 0, 0x41, 0xba, sizeof(signal_mask), 0, 0, 0, 0x0f, 0x05);
 	for (size_t i = 0; i < MW_COUNT(spent); i++) {
-		put(&out, spent[i].movabs, sizeof(spent[i].movabs));
-		put(&out, &regs.word[spent[i].slot], sizeof(uint64_t));
+		mw_emit(&out, spent[i].movabs, sizeof(spent[i].movabs));
+		mw_emit_64(&out, regs.word[spent[i].slot]);
 	}
-	PUT(&out, 0xff, 0x25); /* jmp *... */
+	MW_EMIT(&out, 0xff, 0x25); /* jmp *... */
 	put_relative(&out, detour->addr + sizeof(signal_mask));
 	detour->len_bytes = out.len_bytes;
 }
@@ -114,21 +100,21 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 static size_t write_divert(uint64_t addr, uint64_t site, uint64_t entry, bool preserving,
 			   uint8_t *bytes)
 {
-	struct writer out = { bytes, 0, addr };
+	struct mw_emitter out = { .bytes = bytes, .room_bytes = MW_DIVERT_MAX_BYTES, .addr = addr };
 
 	if (preserving) {
-		PUT(&out, 0xff, 0x35); /* push ... */
+		MW_EMIT(&out, 0xff, 0x35); /* push ... */
 		put_relative(&out, site - sizeof(uint64_t));
 	} else {
-		PUT(&out, 0x48, 0x8d, 0x4c, 0x24, sizeof(uint64_t)); /* lea 8(%rsp),%rcx */
-		PUT(&out, 0x49, 0x89, 0xe9, 0x4c, 0x8d, 0x05);       /* mov %rbp,%r9; lea ...,%r8 */
+		MW_EMIT(&out, 0x48, 0x8d, 0x4c, 0x24, sizeof(uint64_t)); /* lea 8(%rsp),%rcx */
+		MW_EMIT(&out, 0x49, 0x89, 0xe9, 0x4c, 0x8d, 0x05); /* mov %rbp,%r9; lea ...,%r8 */
 		put_relative(&out, site);
 	}
 	if (entry - addr + DIRECT_REACH < 2 * DIRECT_REACH) {
-		PUT(&out, 0xe9); /* jmp ... */
+		MW_EMIT(&out, 0xe9); /* jmp ... */
 		put_relative(&out, entry);
 	} else {
-		PUT(&out, 0xff, 0x25); /* jmp *... */
+		MW_EMIT(&out, 0xff, 0x25); /* jmp *... */
 		put_relative(&out, site + sizeof(uint64_t));
 	}
 	return out.len_bytes;

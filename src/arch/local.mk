@@ -1,5 +1,14 @@
 libmemwatch_a_SOURCES += \
 	src/arch/arch.h \
 	src/arch/arm.c \
+	src/arch/calls.c src/arch/calls.h \
+	src/arch/emit.h \
+	src/arch/inject.h \
+	src/arch/inject_arm.c \
+	src/arch/inject_x86.c \
+	src/arch/patch.c src/arch/patch.h \
+	src/arch/patch_arm.c \
+	src/arch/patch_isa.h \
+	src/arch/patch_x86.c \
 	src/arch/regs.c \
 	src/arch/x86.c

@@ -199,12 +199,11 @@ static enum mw_patch_verdict check_steps(const struct planner *planner)
 	return MW_PATCH_OK;
 }
 
-enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, enum mw_patch_range range,
-				    struct mw_patch *patch)
+enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, struct mw_patch *patch)
 {
 	struct planner planner = { .isa = isa_of(code->machine), .code = code, .patch = patch };
 
-	*patch = (struct mw_patch){ .machine = code->machine, .range = (uint8_t)range };
+	*patch = (struct mw_patch){ .machine = code->machine };
 	if (!planner.isa)
 		return MW_PATCH_UNKNOWN_MACHINE;
 	if (code->is_go)
@@ -215,7 +214,7 @@ enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, enum mw_pa
 	struct mw_pad pad = planner.isa->pad(code->bytes, code->len_bytes);
 
 	patch->offset = pad.kept_bytes;
-	patch->jump_bytes = pad.replaced_bytes + planner.isa->jump_bytes[range];
+	patch->jump_bytes = pad.replaced_bytes + planner.isa->jump_bytes;
 
 	enum mw_patch_verdict verdict =
 		displace(&planner, (size_t)patch->offset + patch->jump_bytes, MW_PATCH_IMMOVABLE);
@@ -290,12 +289,12 @@ bool mw_patch_jump(const struct mw_patch *patch, uint64_t entry, uint64_t destin
 {
 	const struct mw_patch_isa *isa = isa_of(patch->machine);
 	struct mw_emitter out = { .room_bytes = MW_PATCH_MAX_JUMP, .addr = entry + patch->offset };
-	size_t pad_bytes = patch->jump_bytes - isa->jump_bytes[patch->range];
+	size_t pad_bytes = patch->jump_bytes - isa->jump_bytes;
 
 	out.bytes = bytes;
 	if (pad_bytes)
 		mw_emit(&out, isa->pad(patch->original, pad_bytes).plain, pad_bytes);
-	return isa->jump(&out, patch->range, destination);
+	return isa->jump(&out, destination);
 }
 
 uint64_t mw_patch_move_pc(const struct mw_patch *patch, uint64_t entry,
@@ -304,18 +303,6 @@ uint64_t mw_patch_move_pc(const struct mw_patch *patch, uint64_t entry,
 	int step = step_at(patch, (int64_t)(pc - entry));
 
 	return step > 0 ? trampoline->addr + trampoline->step_offset[step] : pc;
-}
-
-size_t mw_patch_encode_jump(uint16_t machine, uint64_t from, uint64_t to,
-			    uint8_t bytes[MW_PATCH_MAX_JUMP])
-{
-	const struct mw_patch_isa *isa = isa_of(machine);
-	struct mw_emitter out = { .room_bytes = MW_PATCH_MAX_JUMP, .addr = from };
-
-	out.bytes = bytes;
-	if (isa && !isa->jump(&out, MW_PATCH_NEAR, to))
-		isa->jump(&out, MW_PATCH_FAR, to);
-	return out.len_bytes;
 }
 
 bool mw_patch_branches(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)

@@ -7,9 +7,8 @@
  *   mw_patch_move_pc   for each thread, and each signal frame, at the time of writing them
  *
  * The jump arrives with every register, the flags and the stack as the caller left them, and with
- * the return address unsigned; on aarch64 a far one uses x16, which no call preserves. A landing
- * pad (endbr64, bti) stays first. The destination needs none, unless a far jump enters guarded
- * pages. A displaced call returns straight into the function, so no unwinder meets a trampoline;
+ * the return address unsigned. A landing pad (endbr64, bti) stays first; the destination needs
+ * none. A displaced call returns straight into the function, so no unwinder meets a trampoline;
  * the price is that a shadow stack would object (see `has_call`).
  */
 #ifndef MW_ARCH_PATCH_H
@@ -39,12 +38,7 @@ enum mw_patch_verdict {
 /* Completes "cannot patch f: ". */
 const char *mw_patch_reason(enum mw_patch_verdict verdict);
 
-enum mw_patch_range {
-	MW_PATCH_NEAR, /* 5 bytes on x86_64, 4 on aarch64; goes as far as mw_patch_reach(). */
-	MW_PATCH_FAR,  /* 14 and 16 bytes, so more functions are refused; goes anywhere. */
-};
-
-/* How far a near jump goes in either direction, less a margin: about 2 GiB, or 128 MiB. */
+/* How far the jump goes in either direction, less a margin: about 2 GiB, or 128 MiB. */
 uint64_t mw_patch_reach(uint16_t machine);
 
 /* A function, as its file has it. */
@@ -58,7 +52,6 @@ struct mw_patch_code {
 
 struct mw_patch {
 	uint16_t machine;
-	uint8_t range;           /* enum mw_patch_range */
 	uint8_t offset;          /* From the entry to the first byte that is overwritten. */
 	uint8_t jump_bytes;      /* How many are. */
 	uint8_t displaced_bytes; /* From `offset` on; may take in a whole loop. */
@@ -71,8 +64,7 @@ struct mw_patch {
 	uint8_t original[MW_PATCH_MAX_DISPLACED];
 };
 
-enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, enum mw_patch_range range,
-				    struct mw_patch *patch);
+enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, struct mw_patch *patch);
 
 struct mw_trampoline {
 	uint64_t addr;
@@ -95,10 +87,6 @@ bool mw_patch_jump(const struct mw_patch *patch, uint64_t entry, uint64_t destin
 /* Where a thread that is at pc must go on once the jump is written; mostly pc itself. */
 uint64_t mw_patch_move_pc(const struct mw_patch *patch, uint64_t entry,
 			  const struct mw_trampoline *trampoline, uint64_t pc);
-
-/* The shortest jump, for a stub that an entry leads to (it may use x16). Returns its length. */
-size_t mw_patch_encode_jump(uint16_t machine, uint64_t from, uint64_t to,
-			    uint8_t bytes[MW_PATCH_MAX_JUMP]);
 
 /* Offsets count from code->bytes; a target may lie outside. */
 typedef void mw_branch_visitor(void *context, int64_t source, int64_t target, bool is_call);

@@ -6,7 +6,6 @@
 #include "util/alloc.h"
 
 #define WORD_BYTES 4
-#define FAR_JUMP_BYTES 16
 #define REACH_BYTES ((UINT64_C(1) << 27) - (UINT64_C(1) << 20))
 #define ADRP_SHIFT 12 /* Fixed, whatever the size of a page. */
 
@@ -16,7 +15,6 @@
 #define NOP 0xd503201fU
 #define MOVZ 0xd2800000U
 #define MOVK 0xf2800000U
-#define LDR_LITERAL 0x58000000U
 #define BTI_C 0xd503245fU
 #define PACIASP 0xd503233fU
 #define PACIBSP 0xd503237fU
@@ -159,17 +157,10 @@ static struct mw_pad pad(const uint8_t *bytes, size_t len_bytes)
 	return (struct mw_pad){ .kept_bytes = form_of(word) == LANDING_PAD ? WORD_BYTES : 0 };
 }
 
-static bool jump(struct mw_emitter *out, enum mw_patch_range range, uint64_t to)
+static bool jump(struct mw_emitter *out, uint64_t to)
 {
 	int64_t words = (int64_t)(to - mw_emit_pc(out)) / WORD_BYTES;
 
-	if (range == MW_PATCH_FAR) {
-		/* Through x16, `bti c` accepts a branch as if it were a call. */
-		mw_emit_32(out, LDR_LITERAL | 2U << IMM_SHIFT | X16);
-		mw_emit_32(out, BR | X16 << RN_SHIFT);
-		mw_emit_64(out, to);
-		return true;
-	}
 	if (signed_field((uint32_t)words, 0, IMM26) != words)
 		return false;
 	mw_emit_32(out, B | field((uint32_t)words, 0, IMM26));
@@ -213,7 +204,7 @@ static bool resume(struct mw_emitter *out, const struct mw_patch *patch, uint64_
 {
 	uint32_t spare = spare_register(patch);
 
-	if (jump(out, MW_PATCH_NEAR, to))
+	if (jump(out, to))
 		return true;
 	if (spare == NO_REGISTER)
 		return false;
@@ -233,8 +224,7 @@ static bool move_conditional(struct mw_emitter *out, const struct mw_step *step,
 	struct mw_emitter skip = *out;
 
 	mw_emit_32(out, NOP);
-	return resume(out, step->patch, step->target) &&
-	       jump(&skip, MW_PATCH_NEAR, mw_emit_pc(out));
+	return resume(out, step->patch, step->target) && jump(&skip, mw_emit_pc(out));
 }
 
 static void move_address(struct mw_emitter *out, const struct mw_step *step, uint32_t word)
@@ -310,7 +300,7 @@ static void sweep(const struct mw_patch_code *code, mw_branch_visitor *visit, vo
 
 const struct mw_patch_isa mw_patch_aarch64 = {
 	.reach_bytes = REACH_BYTES,
-	.jump_bytes = { [MW_PATCH_NEAR] = WORD_BYTES, [MW_PATCH_FAR] = FAR_JUMP_BYTES },
+	.jump_bytes = WORD_BYTES,
 	.decode = decode,
 	.pad = pad,
 	.jump = jump,

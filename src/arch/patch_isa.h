@@ -1,9 +1,8 @@
-/* What patch.c needs to know of an instruction set. Both sets and all hosts are little-endian. */
+/* What patch.c needs to know of an instruction set. */
 #ifndef MW_ARCH_PATCH_ISA_H
 #define MW_ARCH_PATCH_ISA_H
 
-#include <string.h>
-
+#include "arch/emit.h"
 #include "arch/patch.h"
 
 struct mw_insn {
@@ -16,39 +15,6 @@ struct mw_insn {
 	bool is_pinned;  /* It only works where it is. */
 	int64_t distance;
 };
-
-/* Code being written for a known address. Writing past the end only sets `full`. */
-struct mw_emitter {
-	uint8_t *bytes;
-	size_t len_bytes, room_bytes;
-	uint64_t addr;
-	bool full;
-};
-
-static inline uint64_t mw_emit_pc(const struct mw_emitter *out)
-{
-	return out->addr + out->len_bytes;
-}
-
-static inline void mw_emit(struct mw_emitter *out, const void *bytes, size_t len_bytes)
-{
-	if (len_bytes > out->room_bytes - out->len_bytes) {
-		out->full = true;
-		return;
-	}
-	memcpy(out->bytes + out->len_bytes, bytes, len_bytes);
-	out->len_bytes += len_bytes;
-}
-
-static inline void mw_emit_32(struct mw_emitter *out, uint32_t value)
-{
-	mw_emit(out, &value, sizeof(value));
-}
-
-static inline void mw_emit_64(struct mw_emitter *out, uint64_t value)
-{
-	mw_emit(out, &value, sizeof(value));
-}
 
 /* One displaced instruction. */
 struct mw_step {
@@ -68,11 +34,11 @@ struct mw_pad {
 
 struct mw_patch_isa {
 	uint64_t reach_bytes;
-	uint8_t jump_bytes[2]; /* By enum mw_patch_range. */
+	uint8_t jump_bytes;
 	bool (*decode)(const uint8_t *bytes, size_t len_bytes, struct mw_insn *insn);
 	struct mw_pad (*pad)(const uint8_t *bytes, size_t len_bytes);
-	/* A jump that stands for a call's own. A near one fails if it does not reach. */
-	bool (*jump)(struct mw_emitter *out, enum mw_patch_range range, uint64_t to);
+	/* A jump that stands for a call's own. It fails if it does not reach. */
+	bool (*jump)(struct mw_emitter *out, uint64_t to);
 	/* A jump into the middle of the patched function, which keeps all its live registers. */
 	bool (*resume)(struct mw_emitter *out, const struct mw_patch *patch, uint64_t to);
 	bool (*move)(struct mw_emitter *out, const struct mw_step *step);

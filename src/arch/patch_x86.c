@@ -43,8 +43,6 @@ enum {
 };
 
 #define REACH_BYTES ((UINT64_C(1) << 31) - (UINT64_C(1) << 20))
-#define EMIT(out, ...)                                                                             \
-	mw_emit(out, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
 static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 
@@ -190,18 +188,19 @@ static struct mw_pad pad(const uint8_t *bytes, size_t len_bytes)
 	return (struct mw_pad){ .kept_bytes = is_endbr64(bytes, len_bytes) ? sizeof(endbr64) : 0 };
 }
 
-static bool jump(struct mw_emitter *out, enum mw_patch_range range, uint64_t to)
+static void far_jump(struct mw_emitter *out, uint64_t to)
+{
+	MW_EMIT(out, OP_GROUP5, GROUP5_JMP | MODRM_RIP, 0, 0, 0, 0); /* jmp *0(%rip) */
+	mw_emit_64(out, to);
+}
+
+static bool jump(struct mw_emitter *out, uint64_t to)
 {
 	uint64_t distance = to - (mw_emit_pc(out) + NEAR_JUMP_BYTES);
 
-	if (range == MW_PATCH_FAR) {
-		EMIT(out, OP_GROUP5, GROUP5_JMP | MODRM_RIP, 0, 0, 0, 0); /* jmp *0(%rip) */
-		mw_emit_64(out, to);
-		return true;
-	}
 	if (!fits_rel32(distance))
 		return false;
-	EMIT(out, OP_JMP);
+	MW_EMIT(out, OP_JMP);
 	mw_emit_32(out, (uint32_t)distance);
 	return true;
 }
@@ -209,16 +208,18 @@ static bool jump(struct mw_emitter *out, enum mw_patch_range range, uint64_t to)
 static bool resume(struct mw_emitter *out, const struct mw_patch *patch, uint64_t to)
 {
 	(void)patch;
-	return jump(out, MW_PATCH_NEAR, to) || jump(out, MW_PATCH_FAR, to);
+	if (!jump(out, to))
+		far_jump(out, to);
+	return true;
 }
 
 static void push_return_address(struct mw_emitter *out, const struct mw_step *step)
 {
 	uint64_t next = step->addr + step->insn.len_bytes;
 
-	EMIT(out, OP_PUSH_IMM);
+	MW_EMIT(out, OP_PUSH_IMM);
 	mw_emit_32(out, (uint32_t)next);
-	EMIT(out, 0xc7, 0x44, 0x24, 0x04); /* movl $high, 4(%rsp) */
+	MW_EMIT(out, 0xc7, 0x44, 0x24, 0x04); /* movl $high, 4(%rsp) */
 	mw_emit_32(out, (uint32_t)(next >> 32));
 }
 
@@ -229,7 +230,7 @@ static bool move_conditional(struct mw_emitter *out, const struct mw_step *step,
 	uint64_t distance = step->target - (mw_emit_pc(out) + NEAR_JCC_BYTES);
 
 	if (!is_loop(*opcode) && fits_rel32(distance)) {
-		EMIT(out, OP_ESCAPE, OP2_JCC | condition);
+		MW_EMIT(out, OP_ESCAPE, OP2_JCC | condition);
 		mw_emit_32(out, (uint32_t)distance);
 		return true;
 	}
@@ -237,9 +238,10 @@ static bool move_conditional(struct mw_emitter *out, const struct mw_step *step,
 	if (is_loop(*opcode))
 		mw_emit(out, step->bytes, prefixes + 1);
 	else
-		EMIT(out, OP_JCC_SHORT | condition);
-	EMIT(out, SHORT_JUMP_BYTES, OP_JMP_SHORT, FAR_JUMP_BYTES);
-	return jump(out, MW_PATCH_FAR, step->target);
+		MW_EMIT(out, OP_JCC_SHORT | condition);
+	MW_EMIT(out, SHORT_JUMP_BYTES, OP_JMP_SHORT, FAR_JUMP_BYTES);
+	far_jump(out, step->target);
+	return true;
 }
 
 static bool move_direct(struct mw_emitter *out, const struct mw_step *step)
@@ -310,36 +312,36 @@ static bool move_far_operand(struct mw_emitter *out, const cs_insn *insn, uint64
 	if (!spare || extends_base(insn) || mentions(detail, &stack_pointer) ||
 	    insn->id == X86_INS_POP)
 		return false;
-	EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp: past the red zone */
-	EMIT(out, OP_PUSH_REG | spare->number, REX_W, OP_MOV_IMM | spare->number);
+	MW_EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp: past the red zone */
+	MW_EMIT(out, OP_PUSH_REG | spare->number, REX_W, OP_MOV_IMM | spare->number);
 	mw_emit_64(out, operand);
 	mw_emit(out, insn->bytes, modrm);
-	EMIT(out, (insn->bytes[modrm] & MODRM_OPERATION) | spare->number);
+	MW_EMIT(out, (insn->bytes[modrm] & MODRM_OPERATION) | spare->number);
 	mw_emit(out, insn->bytes + rest, insn->size - rest);
-	EMIT(out, OP_POP_REG | spare->number);
-	EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
+	MW_EMIT(out, OP_POP_REG | spare->number);
+	MW_EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
 	return true;
 }
 
 /* A call or a tail call leaves the red zone free, and signals leave it alone. */
 static void jump_through(struct mw_emitter *out, uint64_t slot)
 {
-	EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf0); /* mov %rax, -16(%rsp) */
-	EMIT(out, 0x48, 0xa1);                   /* movabs slot, %rax */
+	MW_EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf0); /* mov %rax, -16(%rsp) */
+	MW_EMIT(out, 0x48, 0xa1);                   /* movabs slot, %rax */
 	mw_emit_64(out, slot);
-	EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf8); /* mov %rax, -8(%rsp) */
-	EMIT(out, 0x48, 0x8b, 0x44, 0x24, 0xf0); /* mov -16(%rsp), %rax */
-	EMIT(out, 0xff, 0x64, 0x24, 0xf8);       /* jmp *-8(%rsp) */
+	MW_EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf8); /* mov %rax, -8(%rsp) */
+	MW_EMIT(out, 0x48, 0x8b, 0x44, 0x24, 0xf0); /* mov -16(%rsp), %rax */
+	MW_EMIT(out, 0xff, 0x64, 0x24, 0xf8);       /* jmp *-8(%rsp) */
 }
 
 static void push_from(struct mw_emitter *out, uint64_t slot)
 {
-	EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x78, 0xff, 0xff, 0xff); /* lea -136(%rsp), %rsp */
-	EMIT(out, OP_PUSH_REG, 0x48, 0xa1); /* push %rax; movabs slot, %rax */
+	MW_EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x78, 0xff, 0xff, 0xff); /* lea -136(%rsp), %rsp */
+	MW_EMIT(out, OP_PUSH_REG, 0x48, 0xa1); /* push %rax; movabs slot, %rax */
 	mw_emit_64(out, slot);
-	EMIT(out, 0x48, 0x89, 0x84, 0x24, 0x88, 0, 0, 0); /* mov %rax, 136(%rsp) */
-	EMIT(out, OP_POP_REG);
-	EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
+	MW_EMIT(out, 0x48, 0x89, 0x84, 0x24, 0x88, 0, 0, 0); /* mov %rax, 136(%rsp) */
+	MW_EMIT(out, OP_POP_REG);
+	MW_EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
 }
 
 static const cs_x86_op *relative_operand(const cs_x86 *detail)
@@ -432,7 +434,7 @@ static bool may_hop(const struct mw_patch_code *code, int64_t from, int64_t to)
 
 const struct mw_patch_isa mw_patch_x86_64 = {
 	.reach_bytes = REACH_BYTES,
-	.jump_bytes = { [MW_PATCH_NEAR] = NEAR_JUMP_BYTES, [MW_PATCH_FAR] = FAR_JUMP_BYTES },
+	.jump_bytes = NEAR_JUMP_BYTES,
 	.decode = decode,
 	.pad = pad,
 	.jump = jump,

@@ -26,7 +26,3 @@ libmemwatch_a_SOURCES += \
 	src/core/state.h \
 	src/core/tally.c src/core/tally.h \
 	src/core/warnings.c src/core/warnings.h
-
-# Stages hand each other events that were just written field by field. Reading two such fields as
-# one vector stalls the processor, which made the path of a heap event a third slower.
-libmemwatch_a_CFLAGS += -fno-tree-slp-vectorize

@@ -110,7 +110,7 @@ static void add(struct allocator *allocator, struct mw_functions *functions,
 	for (size_t i = 0; i < allocator->functions.count; i++)
 		if (allocator->functions.items[i].addr == found->addr)
 			return;
-	function.verdict = mw_functions_plan(functions, found, MW_PATCH_NEAR, &function.patch);
+	function.verdict = mw_functions_plan(functions, found, &function.patch);
 	MW_VEC_PUSH(&allocator->functions, function);
 }
 

@@ -198,26 +198,17 @@ static int compare_extents(const void *left, const void *right)
 /* The index of the first extent that starts after addr. */
 static size_t extent_after(struct mw_functions *functions, uint64_t addr)
 {
-	size_t low = 0;
-	size_t high = functions->symbols.count;
+	size_t count = functions->symbols.count;
 
 	if (!functions->extents) {
-		functions->extents = mw_alloc(high, sizeof(struct extent));
-		for (size_t i = 0; i < high; i++)
+		functions->extents = mw_alloc(count, sizeof(struct extent));
+		for (size_t i = 0; i < count; i++)
 			functions->extents[i] =
 				(struct extent){ functions->symbols.items[i].addr,
 						 functions->symbols.items[i].len_bytes };
-		qsort(functions->extents, high, sizeof(struct extent), compare_extents);
+		qsort(functions->extents, count, sizeof(struct extent), compare_extents);
 	}
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions->extents[middle].addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return MW_FIRST_ABOVE(functions->extents, count, addr, addr);
 }
 
 static struct segment *segment_of(const struct mw_functions *functions, struct extent extent)
@@ -363,8 +354,7 @@ static void search_nearby(struct mw_functions *functions, struct intrusion *sear
 }
 
 enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
-					const struct mw_function *function,
-					enum mw_patch_range range, struct mw_patch *patch)
+					const struct mw_function *function, struct mw_patch *patch)
 {
 	struct intrusion search = { .function = { function->addr, function->len_bytes } };
 	struct mw_patch_code code = code_of(functions, search.function);
@@ -377,7 +367,7 @@ enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
 	code.room_bytes = MW_MIN(code.room_bytes, next_addr - function->addr);
 	code.is_go = mw_module_is_go(functions->module, function->addr);
 
-	enum mw_patch_verdict verdict = mw_patch_plan(&code, range, patch);
+	enum mw_patch_verdict verdict = mw_patch_plan(&code, patch);
 
 	if (verdict != MW_PATCH_OK)
 		return verdict;

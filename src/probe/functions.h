@@ -32,7 +32,6 @@ void mw_functions_match(struct mw_functions *functions, const char *pattern,
 
 /* mw_patch_plan on the file's bytes, which also sees branches from the rest of the module. */
 enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
-					const struct mw_function *function,
-					enum mw_patch_range range, struct mw_patch *patch);
+					const struct mw_function *function, struct mw_patch *patch);
 
 #endif

@@ -18,11 +18,11 @@ enum mw_hook_style {
 };
 
 struct mw_hook {
-	uint64_t addr;         /* Of the function, in the process. */
-	struct mw_patch patch; /* MW_PATCH_NEAR */
-	uint64_t entry;        /* From mw_process_symbol. */
-	uint8_t style;         /* enum mw_hook_style */
-	bool permanent;        /* It stays after a detach, and is not added again. */
+	uint64_t addr; /* Of the function, in the process. */
+	struct mw_patch patch;
+	uint64_t entry; /* From mw_process_symbol. */
+	uint8_t style;  /* enum mw_hook_style */
+	bool permanent; /* It stays after a detach, and is not added again. */
 	uint8_t data_words;
 	uint64_t data[MW_HOOK_DATA_WORDS]; /* Becomes the site's, read-only. */
 	const char *failure;               /* Set by mw_hooks_install: NULL, or the reason. */

@@ -247,8 +247,8 @@ static void match_again(struct planner *planner, struct mw_named_plan *plan,
 
 static const char *obstacle(const struct planner *planner, struct draft *draft)
 {
-	enum mw_patch_verdict verdict = mw_functions_plan(planner->functions, draft->symbol,
-							  MW_PATCH_NEAR, &draft->plan.patch);
+	enum mw_patch_verdict verdict =
+		mw_functions_plan(planner->functions, draft->symbol, &draft->plan.patch);
 
 	if (verdict != MW_PATCH_OK)
 		return mw_patch_reason(verdict);
@@ -310,7 +310,7 @@ static void plan_lookups(const struct planner *planner)
 			continue;
 
 		enum mw_patch_verdict verdict =
-			mw_functions_plan(planner->functions, symbol, MW_PATCH_NEAR, &hook.patch);
+			mw_functions_plan(planner->functions, symbol, &hook.patch);
 
 		hook.addr = symbol->addr;
 		if (verdict == MW_PATCH_OK)

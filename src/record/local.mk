@@ -4,5 +4,4 @@ libmemwatch_a_SOURCES += \
 	src/record/format.h \
 	src/record/reader.c src/record/reader.h \
 	src/record/replay.c src/record/replay.h \
-	src/record/writer.c src/record/writer.h \
-	src/report/log.c src/report/log.h
+	src/record/writer.c src/record/writer.h

@@ -14,6 +14,7 @@ libmemwatch_a_SOURCES += \
 	src/report/json.c \
 	src/report/jsonout.c src/report/jsonout.h \
 	src/report/lists.c \
+	src/report/log.c src/report/log.h \
 	src/report/match.c src/report/match.h \
 	src/report/page.c src/report/page.h \
 	src/report/ranking.h \

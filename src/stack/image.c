@@ -41,17 +41,9 @@ static uint64_t end_of(const struct mw_mapped_code *range)
 
 static size_t first_ending_after(const struct mw_image *image, uint64_t addr)
 {
-	size_t low = 0;
+	size_t next = MW_FIRST_ABOVE(image->ranges.items, image->ranges.count, code.addr, addr);
 
-	for (size_t high = image->ranges.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (end_of(&image->ranges.items[middle]) <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return next && end_of(&image->ranges.items[next - 1]) > addr ? next - 1 : next;
 }
 
 /* Puts `count` ranges in the place of those in [first, last). */

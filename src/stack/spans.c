@@ -23,16 +23,8 @@ void mw_spans_sort(mw_spans *spans)
 const struct mw_span *mw_spans_find(const mw_spans *spans, uint64_t addr)
 {
 	const struct mw_span *best = NULL;
-	size_t low = 0;
+	size_t low = MW_FIRST_ABOVE(spans->items, spans->count, start, addr);
 
-	for (size_t high = spans->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->items[middle].start <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low-- > 0 && spans->items[low].reach > addr) {
 		const struct mw_span *span = &spans->items[low];
 

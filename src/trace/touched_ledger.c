@@ -41,17 +41,7 @@ void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_st
 
 static size_t first_ending_after(const mw_page_runs *runs, uint64_t addr)
 {
-	size_t low = 0;
-
-	for (size_t high = runs->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (runs->items[middle].end <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return MW_FIRST_ABOVE(runs->items, runs->count, end, addr);
 }
 
 static bool holds(const mw_page_runs *runs, uint64_t addr)

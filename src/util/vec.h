@@ -2,6 +2,8 @@
 #ifndef MW_UTIL_VEC_H
 #define MW_UTIL_VEC_H
 
+#include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "util/alloc.h"
@@ -32,5 +34,26 @@ static inline void *mw_vec_room(void *items, size_t *capacity, size_t wanted, si
 	} while (0)
 #define MW_VEC_FREE(vec)                                                                           \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+static inline size_t mw_first_above(const void *items, size_t count, size_t item_bytes,
+				    size_t key_offset, uint64_t value)
+{
+	size_t low = 0;
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * item_bytes + key_offset) <=
+		    value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* In an array sorted by its uint64_t member `key`, the index of the first above value, or count. */
+#define MW_FIRST_ABOVE(items, count, key, value)                                                   \
+	mw_first_above(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), key), value)
 
 #endif

@@ -23,7 +23,10 @@
 #define X86 EM_X86_64
 #define ARM EM_AARCH64
 
-/* Bytes, or words, in hexadecimal. What follows a | lies after the function. */
+/*
+ * Bytes, or words, in hexadecimal. What follows a | lies after the function. What comes before
+ * a > runs first, and falls into it.
+ */
 struct sample {
 	uint16_t machine;
 	const char *hex;
@@ -31,6 +34,7 @@ struct sample {
 
 struct loaded {
 	uint8_t bytes[256];
+	size_t prelude_bytes;
 	struct mw_patch_code code;
 };
 
@@ -39,28 +43,31 @@ static void load(const struct sample *sample, struct loaded *loaded)
 	size_t unit = sample->machine == ARM ? 4 : 1;
 	size_t at = 0;
 
-	loaded->code = (struct mw_patch_code){ .machine = sample->machine, .bytes = loaded->bytes };
+	*loaded = (struct loaded){ .code.machine = sample->machine };
 	for (char *text = (char *)sample->hex; *text; at += unit) {
 		uint32_t value = (uint32_t)strtoul(text, &text, 16);
 
 		memcpy(loaded->bytes + at, &value, unit);
 		if (strncmp(text, " |", 2) == 0) {
-			loaded->code.len_bytes = at + unit;
+			loaded->code.len_bytes = at + unit - loaded->prelude_bytes;
+			text += 2;
+		} else if (strncmp(text, " >", 2) == 0) {
+			loaded->prelude_bytes = at + unit;
 			text += 2;
 		}
 	}
-	loaded->code.room_bytes = at;
+	loaded->code.bytes = loaded->bytes + loaded->prelude_bytes;
+	loaded->code.room_bytes = at - loaded->prelude_bytes;
 	if (!loaded->code.len_bytes)
-		loaded->code.len_bytes = at;
+		loaded->code.len_bytes = loaded->code.room_bytes;
 }
 
-static enum mw_patch_verdict plan(const struct sample *sample, enum mw_patch_range range,
-				  struct mw_patch *patch)
+static enum mw_patch_verdict plan(const struct sample *sample, struct mw_patch *patch)
 {
 	struct loaded loaded;
 
 	load(sample, &loaded);
-	return mw_patch_plan(&loaded.code, range, patch);
+	return mw_patch_plan(&loaded.code, patch);
 }
 
 static void test_verdicts(void **state)
@@ -97,7 +104,7 @@ static void test_verdicts(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < MW_COUNT(cases); i++)
-		assert_string_equal(mw_patch_reason(plan(&cases[i].sample, MW_PATCH_NEAR, &patch)),
+		assert_string_equal(mw_patch_reason(plan(&cases[i].sample, &patch)),
 				    mw_patch_reason(cases[i].verdict));
 }
 
@@ -108,9 +115,9 @@ static void test_go_is_refused(void **state)
 
 	(void)state;
 	load(&(struct sample){ X86, "49 3b 66 10 76 01 c3 c3" }, &loaded);
-	assert_int_equal(mw_patch_plan(&loaded.code, MW_PATCH_NEAR, &patch), MW_PATCH_OK);
+	assert_int_equal(mw_patch_plan(&loaded.code, &patch), MW_PATCH_OK);
 	loaded.code.is_go = true;
-	assert_int_equal(mw_patch_plan(&loaded.code, MW_PATCH_NEAR, &patch), MW_PATCH_GO);
+	assert_int_equal(mw_patch_plan(&loaded.code, &patch), MW_PATCH_GO);
 }
 
 /* Capstone's versions differ in whether they put # before an address. */
@@ -189,7 +196,7 @@ static void test_trampolines_read_as_expected(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < MW_COUNT(cases); i++) {
-		assert_int_equal(plan(&cases[i].sample, MW_PATCH_NEAR, &patch), MW_PATCH_OK);
+		assert_int_equal(plan(&cases[i].sample, &patch), MW_PATCH_OK);
 		assert_true(mw_patch_relocate(&patch, ENTRY, cases[i].addr, &trampoline));
 		assert_reads(patch.machine, trampoline.bytes, trampoline.len_bytes, cases[i].addr,
 			     cases[i].text);
@@ -205,16 +212,16 @@ static void test_landing_pads_stay_first(void **state)
 	struct mw_patch patch;
 
 	(void)state;
-	plan(&(struct sample){ X86, "f3 0f 1e fa 55 48 89 e5 53 c3" }, MW_PATCH_NEAR, &patch);
+	plan(&(struct sample){ X86, "f3 0f 1e fa 55 48 89 e5 53 c3" }, &patch);
 	assert_int_equal(patch.offset, 4);
 	assert_true(mw_patch_jump(&patch, ENTRY, NEARBY, jump));
 	assert_reads(X86, jump, patch.jump_bytes, ENTRY + 4, "jmp 0x20000");
-	plan(&(struct sample){ ARM, "d503245f aa0103e0 d65f03c0" }, MW_PATCH_NEAR, &patch);
+	plan(&(struct sample){ ARM, "d503245f aa0103e0 d65f03c0" }, &patch);
 	assert_int_equal(patch.offset, 4);
 	assert_int_equal(patch.jump_bytes, 4);
 
 	/* paciasp signs in the trampoline, and bti takes over its other duty. */
-	plan(&(struct sample){ ARM, "d503233f a9bf7bfd a8c17bfd d65f0bff" }, MW_PATCH_NEAR, &patch);
+	plan(&(struct sample){ ARM, "d503233f a9bf7bfd a8c17bfd d65f0bff" }, &patch);
 	assert_int_equal(patch.offset, 0);
 	assert_int_equal(patch.jump_bytes, sizeof(signing));
 	assert_true(mw_patch_jump(&patch, ENTRY, NEARBY, jump));
@@ -236,15 +243,10 @@ static void test_reach(void **state)
 		uint16_t machine = samples[i].machine;
 		uint64_t reach = mw_patch_reach(machine);
 
-		plan(&samples[i], MW_PATCH_NEAR, &patch);
+		plan(&samples[i], &patch);
 		assert_true(mw_patch_jump(&patch, FAR_AWAY, FAR_AWAY + reach, jump));
 		assert_true(mw_patch_jump(&patch, FAR_AWAY, FAR_AWAY - reach, jump));
 		assert_false(mw_patch_jump(&patch, FAR_AWAY, FAR_AWAY + reach + (2 << 20), jump));
-		assert_int_equal(mw_patch_encode_jump(machine, ENTRY, NEARBY, jump),
-				 patch.jump_bytes);
-		assert_int_equal(mw_patch_encode_jump(machine, ENTRY, FAR_AWAY, jump),
-				 machine == X86 ? 14 : 16);
-		assert_int_equal(plan(&samples[i], MW_PATCH_FAR, &patch), MW_PATCH_TOO_SHORT);
 	}
 }
 
@@ -255,7 +257,7 @@ static void test_threads_move_with_their_instruction(void **state)
 
 	(void)state;
 	/* push; je, which grows by 4 bytes; xor; then ret. */
-	plan(&(struct sample){ X86, "53 74 10 31 c0 c3" }, MW_PATCH_NEAR, &patch);
+	plan(&(struct sample){ X86, "53 74 10 31 c0 c3" }, &patch);
 	assert_true(mw_patch_relocate(&patch, ENTRY, NEARBY, &trampoline));
 	assert_int_equal(mw_patch_move_pc(&patch, ENTRY, &trampoline, ENTRY), ENTRY);
 	assert_int_equal(mw_patch_move_pc(&patch, ENTRY, &trampoline, ENTRY + 1), NEARBY + 1);
@@ -274,7 +276,7 @@ static const struct sample runnable[] = {
 	/* A push from memory. */
 	{ X86, "ff 35 09 00 00 00 58 48 01 f8 0f 1f 40 00 c3 | 01 02 03 04 05 06 07 08" },
 	/* A store to the red zone before a far operand. */
-	{ X86, "48 89 7c 24 f8 48 8d 05 00 00 00 00 48 03 44 24 f8 c3" },
+	{ X86, "48 89 7c 24 f8 > 48 8d 05 00 00 00 00 48 03 44 24 f8 c3" },
 	/* je; jrcxz; a short jump; a loop from the entry; one that starts within the jump. */
 	{ X86, "48 85 ff 74 0a b8 01 00 00 00 0f 1f 40 00 c3 b8 02 00 00 00 c3" },
 	{ X86, "48 89 f9 e3 0a b8 01 00 00 00 0f 1f 40 00 c3 b8 02 00 00 00 c3" },
@@ -283,9 +285,9 @@ static const struct sample runnable[] = {
 	{ X86, "31 c0 48 01 f8 48 ff cf 79 f8 0f 1f 40 00 c3" },
 	/* Calls of a function that returns its return address: direct, and through a register. */
 	{ X86, "e8 01 00 00 00 c3 | 48 8b 04 24 c3" },
-	{ X86, "48 8d 05 08 00 00 00 0f 1f 44 00 00 ff d0 c3 | 48 8b 04 24 c3" },
+	{ X86, "48 8d 05 08 00 00 00 66 90 > 0f 1f 00 ff d0 c3 | 48 8b 04 24 c3" },
 	/* A jump through memory, which the function fills in first. */
-	{ X86, "48 8d 05 0d 00 00 00 48 89 05 0b 00 00 00 ff 25 05 00 00 00 | 48 8d 47 09 c3" },
+	{ X86, "48 8d 05 0d 00 00 00 48 89 05 0b 00 00 00 > ff 25 05 00 00 00 | 48 8d 47 09 c3" },
 	{ X86, "f3 0f 1e fa 48 8d 05 10 00 00 00 48 01 f8 0f 1f 40 00 c3" },
 
 	/* adr; adrp; literals of w, x, sw, d; a prefetch. */
@@ -299,12 +301,12 @@ static const struct sample runnable[] = {
 	/* cbz; tbnz; b.eq; b; a loop from the entry. */
 	{ ARM, "b4000080 d2800020 d503201f d65f03c0 d2800040 d65f03c0" },
 	{ ARM, "37000080 d2800020 d503201f d65f03c0 d2800040 d65f03c0" },
-	{ ARM, "f100041f 54000060 d2800020 d65f03c0 d2800040 d65f03c0" },
+	{ ARM, "f100041f > 54000060 d2800020 d65f03c0 d2800040 d65f03c0" },
 	{ ARM, "14000004 | d503201f d503201f d503201f 91001400 d65f03c0" },
 	{ ARM, "91001c00 f101901f 54ffffc3 d65f03c0" },
 	/* bl and blr, of a function that returns its return address. */
-	{ ARM, "aa1e03e1 d503201f d503201f 94000002 d65f0020 | aa1e03e0 d65f03c0" },
-	{ ARM, "aa1e03e1 10000082 d503201f d63f0040 d65f0020 | aa1e03e0 d65f03c0" },
+	{ ARM, "aa1e03e1 d503201f d503201f > 94000002 d65f0020 | aa1e03e0 d65f03c0" },
+	{ ARM, "aa1e03e1 10000082 d503201f > d63f0040 d65f0020 | aa1e03e0 d65f03c0" },
 	/* x16 carries a value across the way back; bti; a signed return address. */
 	{ ARM, "aa0003f0 d503201f d503201f d503201f 91000600 d65f03c0" },
 	{ ARM, "d503245f 10000801 8b010000 d503201f d65f03c0" },
@@ -322,9 +324,19 @@ static void write_code(uint8_t *to, const uint8_t *bytes, size_t len_bytes)
 	__builtin___clear_cache((char *)to, (char *)to + len_bytes);
 }
 
-/* Returns whether the function could take that kind of jump. */
-static bool compare_runs(const struct sample *sample, enum mw_patch_range range, uint8_t *entry,
-			 uint8_t *stub, uint8_t *place)
+/* A jump that goes anywhere: through the word that follows it. */
+static void write_stub(uint8_t *stub, uint16_t machine, const uint8_t *place)
+{
+	struct loaded jump;
+
+	load(&(struct sample){ machine,
+			       machine == X86 ? "ff 25 00 00 00 00" : "58000050 d61f0200" },
+	     &jump);
+	memcpy(jump.bytes + jump.code.len_bytes, (const void *)&place, sizeof(place));
+	write_code(stub, jump.bytes, jump.code.len_bytes + sizeof(place));
+}
+
+static void compare_runs(const struct sample *sample, uint8_t *start, uint8_t *stub, uint8_t *place)
 {
 	uint8_t jump[MW_PATCH_MAX_JUMP];
 	struct mw_trampoline trampoline;
@@ -333,21 +345,20 @@ static bool compare_runs(const struct sample *sample, enum mw_patch_range range,
 	uint64_t expected[3];
 
 	load(sample, &loaded);
-	if (mw_patch_plan(&loaded.code, range, &patch) != MW_PATCH_OK)
-		return false;
-	write_code(entry, loaded.bytes, loaded.code.room_bytes);
+
+	uint8_t *entry = start + loaded.prelude_bytes;
+
+	assert_int_equal(mw_patch_plan(&loaded.code, &patch), MW_PATCH_OK);
+	write_code(start, loaded.bytes, loaded.prelude_bytes + loaded.code.room_bytes);
 	for (size_t i = 0; i < MW_COUNT(expected); i++)
-		expected[i] = run(entry, i);
+		expected[i] = run(start, i);
 	assert_true(mw_patch_relocate(&patch, (uintptr_t)entry, (uintptr_t)place, &trampoline));
 	write_code(place, trampoline.bytes, trampoline.len_bytes);
-	write_code(stub, jump,
-		   mw_patch_encode_jump(patch.machine, (uintptr_t)stub, (uintptr_t)place, jump));
-	assert_true(mw_patch_jump(&patch, (uintptr_t)entry,
-				  (uintptr_t)(range == MW_PATCH_NEAR ? stub : place), jump));
+	write_stub(stub, patch.machine, place);
+	assert_true(mw_patch_jump(&patch, (uintptr_t)entry, (uintptr_t)stub, jump));
 	write_code(entry + patch.offset, jump, patch.jump_bytes);
 	for (size_t i = 0; i < MW_COUNT(expected); i++)
-		assert_int_equal(run(entry, i), expected[i]);
-	return true;
+		assert_int_equal(run(start, i), expected[i]);
 }
 
 static void test_patched_functions_behave_as_before(void **state)
@@ -357,7 +368,6 @@ static void test_patched_functions_behave_as_before(void **state)
 	uint8_t *near = mmap(NULL, span_bytes + page, PROT_NONE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	uint8_t *far = near + span_bytes;
-	size_t far_jumps = 0;
 
 	(void)state;
 	if (near == MAP_FAILED || mprotect(near, page, PROT_READ | PROT_WRITE | PROT_EXEC) != 0 ||
@@ -367,12 +377,9 @@ static void test_patched_functions_behave_as_before(void **state)
 	     sample++) {
 		if (sample->machine != mw_arch_native()->elf_machine)
 			continue;
-		assert_true(compare_runs(sample, MW_PATCH_NEAR, near, near + 512, near + 1024));
-		assert_true(compare_runs(sample, MW_PATCH_NEAR, near, near + 512, far));
-		far_jumps += compare_runs(sample, MW_PATCH_FAR, near, near + 512, near + 1024);
-		compare_runs(sample, MW_PATCH_FAR, near, near + 512, far);
+		compare_runs(sample, near, near + 512, near + 1024);
+		compare_runs(sample, near, near + 512, far);
 	}
-	assert_true(far_jumps >= 10);
 	munmap(near, span_bytes + page);
 }
 
@@ -383,7 +390,7 @@ static void test_every_sample_relocates_far(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < MW_COUNT(runnable); i++) {
-		assert_int_equal(plan(&runnable[i], MW_PATCH_NEAR, &patch), MW_PATCH_OK);
+		assert_int_equal(plan(&runnable[i], &patch), MW_PATCH_OK);
 		assert_true(mw_patch_relocate(&patch, ENTRY, FAR_AWAY, &trampoline));
 	}
 }

@@ -134,7 +134,7 @@ static void check_symbol(struct library *library, Elf *elf, const char *name,
 		.len_bytes = symbol->st_size,
 		.room_bytes = MW_MIN(room_end - symbol->st_value, text->d_size - offset),
 	};
-	enum mw_patch_verdict verdict = mw_patch_plan(&code, MW_PATCH_NEAR, &patch);
+	enum mw_patch_verdict verdict = mw_patch_plan(&code, &patch);
 
 	library->functions++;
 	if (verdict == MW_PATCH_OK) {
