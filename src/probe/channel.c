@@ -99,7 +99,7 @@ struct mw_shared *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer)
 	return shared;
 }
 
-void mw_channel_hang_up(struct mw_shared *shared)
+static void hang_up(struct mw_shared *shared)
 {
 	MW_STORE(shared->tracer, 0, SEQ_CST);
 	/* Whoever takes a new turn looks for the tracer. */
@@ -112,7 +112,7 @@ void mw_channel_close(struct mw_shared *shared, bool discard)
 
 	if (!shared)
 		return;
-	mw_channel_hang_up(shared);
+	hang_up(shared);
 	if (discard)
 		madvise(shared, mw_channel_bytes(), MADV_REMOVE);
 	while (before->next != link_of(shared))

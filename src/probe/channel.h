@@ -18,10 +18,10 @@ uint64_t mw_channel_bytes(void);
  */
 struct mw_shared *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer);
 
-/* Tells the agent to turn itself off. */
-void mw_channel_hang_up(struct mw_shared *shared);
-
-/* Hangs up. With `discard`, which is for when no thread is using it, its pages are released. */
+/*
+ * Tells the agent to turn itself off. With `discard`, which is for when no thread is using it, its
+ * pages are released.
+ */
 void mw_channel_close(struct mw_shared *shared, bool discard);
 
 #endif

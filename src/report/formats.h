@@ -37,9 +37,6 @@ bool mw_row_is_blank(const struct mw_row *row);
 /* A call a line, with file, line and module: at most `most` of them, or all if that is 0. */
 void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned indent, size_t most);
 
-/* The calls of a stack from the outermost in, joined by ";" and safe in one field of a line. */
-void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack);
-
 #define MW_TSV_PLACE_COLUMNS "function\tfile\tline\tmodule\tdetail\tstack"
 
 /* Those columns of a row, each after a tab, and the end of the line. */

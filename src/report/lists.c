@@ -28,7 +28,8 @@ static void write_folded_name(FILE *out, const char *name)
 	fputs(safe, out);
 }
 
-void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
+/* The calls of a stack from the outermost in, joined by ";" and safe in one field of a line. */
+static void write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
 {
 	MW_VEC(struct mw_step) steps = { 0 };
 	struct mw_step step;
@@ -57,7 +58,7 @@ static void write_folded_row(const struct mw_report *report, const struct mw_row
 	FILE *out = report->page.out;
 
 	if (row->kind == MW_ROW_SITES && rows->view.by == MW_BY_STACK) {
-		mw_write_folded_stack(out, mw_frames_names(report->frames), row->sum.stack);
+		write_folded_stack(out, mw_frames_names(report->frames), row->sum.stack);
 		if (mw_stacks_label(report->stacks, row->sum.stack) && detail_of(report, row)) {
 			fputc(';', out);
 			write_folded_name(out, detail_of(report, row));
@@ -113,7 +114,7 @@ void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FI
 	mw_write_field(out, row->one_detail ? mw_stacks_string(stacks, row->sum.detail) : NULL);
 	fputc('\t', out);
 	if (has_stack)
-		mw_write_folded_stack(out, mw_frames_names(rows->frames), row->sum.stack);
+		write_folded_stack(out, mw_frames_names(rows->frames), row->sum.stack);
 	fputc('\n', out);
 }
 

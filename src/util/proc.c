@@ -122,7 +122,8 @@ bool mw_proc_status(pid_t tid, struct mw_status *status)
 	return true;
 }
 
-uint64_t mw_proc_stat_field(pid_t tid, int number)
+/* Field `number` of stat, counted as in proc(5), from 4 up; 0 on failure. */
+static uint64_t stat_field(pid_t tid, int number)
 {
 	MW_FREED char *text = mw_proc_read(tid, "stat", NULL);
 	/* The name, field 2, may itself hold spaces and parentheses. */
@@ -135,22 +136,22 @@ uint64_t mw_proc_stat_field(pid_t tid, int number)
 
 uint64_t mw_proc_stack_start(pid_t tid)
 {
-	return mw_proc_stat_field(tid, STAT_START_STACK);
+	return stat_field(tid, STAT_START_STACK);
 }
 
 uint64_t mw_proc_brk_start(pid_t tid)
 {
-	return mw_proc_stat_field(tid, STAT_START_BRK);
+	return stat_field(tid, STAT_START_BRK);
 }
 
 uint64_t mw_proc_start_ticks(pid_t tid)
 {
-	return mw_proc_stat_field(tid, STAT_START_TICKS);
+	return stat_field(tid, STAT_START_TICKS);
 }
 
 bool mw_proc_is_kernel_thread(pid_t tid)
 {
-	return mw_proc_stat_field(tid, STAT_FLAGS) & FLAG_KERNEL_THREAD;
+	return stat_field(tid, STAT_FLAGS) & FLAG_KERNEL_THREAD;
 }
 
 void mw_proc_allow_many_files(void)

@@ -35,9 +35,6 @@ uint64_t mw_proc_field(const char *text, const char *key);
 
 bool mw_proc_status(pid_t tid, struct mw_status *status);
 
-/* Field `number` of stat, counted as in proc(5), from 4 up; 0 on failure. */
-uint64_t mw_proc_stat_field(pid_t tid, int number);
-
 /* Where its first stack and its heap began, which an exec changes; 0 if unknown. */
 uint64_t mw_proc_stack_start(pid_t tid);
 uint64_t mw_proc_brk_start(pid_t tid);
