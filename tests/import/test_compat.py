@@ -120,6 +120,15 @@ def test_parse_strace_unbalanced(script):
         "Unbalanced: ", f"0x    7f1200008000 {mmap(8, 1)}"]
 
 
+@pytest.mark.parametrize("packer, cut_bytes", [("gzip", 0), ("gzip", 4), ("zstd", 0)])
+def test_parse_strace_unbalanced_in_a_packed_log(on_file, packer, cut_bytes):
+    tool = harness.need(packer)
+    packed = harness.run(tool, input=log(mmap(0, 1), mmap(8, 1), munmap(0, 1)).encode(), encoding=None).stdout
+    done = on_file("parse_strace", packed[:len(packed) - cut_bytes], "--unbalanced",
+                   path=f"{harness.BUILD}:{os.path.dirname(tool)}")
+    assert done.stdout.splitlines()[1:] == ["Unbalanced: ", f"0x    7f1200008000 {mmap(8, 1)}"]
+
+
 def test_parse_strace_debug(on_file):
     lines = on_file("parse_strace", log((7, brk()), (7, mmap(0, 2)), (7, munmap(0, 1))), "--debug").stdout.splitlines()
     assert lines[0::3][:3] == [

@@ -16,11 +16,10 @@ def strace(folder, *options, tree=False):
     options = [path if option == "LOG" else option for option in options]
     with (folder / "stderr").open("w") as stderr:
         done = harness.run(harness.need("strace"), *options, MAPPER, *["tree"] * tree, stderr=stderr)
-    if done.returncode and "-k" in options:
-        pytest.skip("this strace has no -k")
-    if done.returncode and "invalid" in (folder / "stderr").read_text():
+    said = (folder / "stderr").read_text(errors="replace") if done.returncode else ""
+    if "invalid" in said or "not supported by this build" in said:
         pytest.skip(f"this strace lacks one of {options}")
-    assert done.returncode == 0
+    assert done.returncode == 0, said
     return sorted(folder.glob("log*")) or [folder / "stderr"]
 
 
