@@ -122,7 +122,38 @@ bool mw_summary_bypasses_malloc(const struct mw_report *report)
 	return bypassing_bytes(report, NEARLY_ALL_PERCENT, &whole) > 0;
 }
 
-static char *advice_on_blocks(const struct mw_report *report, const struct mw_view *view)
+/* For a largest row whose stack runs through a program in Java or JavaScript, and names none of it. */
+static char *advice_on_runtime(const struct mw_report *report, const struct makeup *makeup)
+{
+	static const struct {
+		const char *entry, *advice; /* It calls the program's code through entry. */
+	} runtimes[] = {
+		{ "JavaCalls::call",
+		  "For the names of Java methods, run java with -XX:+PreserveFramePointer "
+		  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit." },
+		{ "v8::internal::Execution::Call",
+		  "For the names of JavaScript functions, run node with --perf-basic-prof "
+		  "--interpreted-frames-native-stack." },
+	};
+	const char *advice = NULL;
+	struct mw_step step;
+
+	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] || !makeup->largest ||
+	    !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
+		return NULL;
+	for (struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
+	     mw_walk_next(&walk, &step);) {
+		if (step.function && !step.module)
+			return NULL;
+		for (size_t i = 0; step.function && i < MW_COUNT(runtimes); i++)
+			if (mw_text_starts(step.function, runtimes[i].entry))
+				advice = runtimes[i].advice;
+	}
+	return advice ? mw_strdup(advice) : NULL;
+}
+
+static char *advice_on_blocks(const struct mw_report *report, const struct mw_view *view,
+			      const struct makeup *makeup)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	int64_t whole = 0;
@@ -133,6 +164,11 @@ static char *advice_on_blocks(const struct mw_report *report, const struct mw_vi
 		return mw_format("%s of the resident peak bypasses malloc: --metric rss shows who "
 				 "mapped it.",
 				 mw_show_share(elsewhere, whole).text);
+
+	char *advice = advice_on_runtime(report, makeup);
+
+	if (advice)
+		return advice;
 	if (view->at == MW_AT_PEAK && mw_has_exited(snapshot) &&
 	    reaches(snapshot->totals[view->metric].at[MW_AT_END],
 		    snapshot->totals[view->metric].at[MW_AT_PEAK], NOTABLE_PERCENT))
@@ -183,8 +219,10 @@ static char *advice_of(const struct mw_report *report, const struct mw_view *vie
 	struct makeup makeup = makeup_of(rows);
 	bool blocks = mw_metric_has_blocks(view->metric);
 	char *advice =
-		blocks ? advice_on_blocks(report, view) : advice_on_mappings(report, &makeup);
+		blocks ? advice_on_blocks(report, view, &makeup) : advice_on_mappings(report, &makeup);
 
+	if (!advice && !blocks)
+		advice = advice_on_runtime(report, &makeup);
 	if (!advice)
 		advice = mw_advice_on_names(report, view);
 	if (advice)

@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import MIB, SOURCE, functions, need, run, sites, trace
+from harness import MIB, SOURCE, functions, memwatch, need, run, sites, trace
 from kept import assert_in_order
 
 HERE = SOURCE / "tests/stack"
@@ -30,6 +30,14 @@ def test_node(tmp_path):
     stacks = [functions(site) for site in sites_of_200_mib(report)]
     [names] = [names for names in stacks if any("keep" in name for name in names)]
     assert any(name.startswith("node::Start") for name in names), names
+
+
+@pytest.mark.parametrize("flags", ["", "--perf-basic-prof --interpreted-frames-native-stack"])
+def test_node_without_a_perf_map_gets_advice(tmp_path, flags):
+    script = "kept = Buffer.alloc(200 << 20, 1); console.log(process.pid)"
+    done = memwatch("--heap", "--", need("node"), *flags.split(), "-e", script, cwd=tmp_path)
+    Path(f"/tmp/perf-{int(done.stdout)}.map").unlink(missing_ok=not flags)
+    assert ("For the names of JavaScript functions" in done.stderr) == (not flags), done.stderr
 
 
 def test_java():
