@@ -16,11 +16,9 @@ const struct mw_abi *mw_abi_of(uint16_t machine)
 {
 	static const struct mw_abi sysv = { .integer_count = 6,
 					    .integers = { 5, 4, 1, 2, 8, 9 },
-					    .stack_pointer = 7,
 					    .return_address_bytes = WORD_BYTES };
 	static const struct mw_abi aapcs = { .integer_count = 8,
 					     .integers = { 0, 1, 2, 3, 4, 5, 6, 7 },
-					     .stack_pointer = 31,
 					     .is_aapcs = true };
 
 	if (machine == EM_X86_64)

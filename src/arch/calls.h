@@ -26,8 +26,7 @@ extern const struct mw_shape mw_shape_of_pointer;
 
 struct mw_abi {
 	uint8_t integer_count, integers[8]; /* DWARF numbers. */
-	uint8_t stack_pointer;
-	uint8_t return_address_bytes; /* What lies between it and the stack's first argument. */
+	uint8_t return_address_bytes; /* What lies between the stack pointer and the arguments. */
 	bool is_aapcs;
 };
 

@@ -21,6 +21,7 @@ libmemwatch_a_SOURCES += \
 	src/probe/named_state.h \
 	src/probe/params.c src/probe/params.h \
 	src/probe/params_index.c src/probe/params_index.h \
+	src/probe/params_location.c src/probe/params_location.h \
 	src/probe/params_type.c src/probe/params_type.h \
 	src/probe/probe.c src/probe/probe.h \
 	src/probe/process.c src/probe/process.h \

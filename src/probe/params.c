@@ -23,10 +23,8 @@ struct parameter {
 typedef MW_VEC(Dwarf_Die) die_list;
 
 struct mw_params {
-	const struct mw_abi *abi;
-	uint64_t entry;
+	struct mw_function_entry entry;
 	bool has_die;
-	Dwarf_Die die;
 	bool is_changed; /* The compiler may have moved or dropped arguments. */
 	bool is_foreign; /* Its language does not follow the ABI. */
 	bool is_variadic;
@@ -79,12 +77,12 @@ static bool is_never_passed(const struct parameter *parameter)
 /* A copy of a function may list its parameters in any order; its origin has the source's. */
 static void read_parameters(struct mw_params *params)
 {
-	Dwarf_Die origin = mw_die_origin(&params->die);
+	Dwarf_Die origin = mw_die_origin(&params->entry.function);
 	die_list declared = { 0 };
 	die_list listed = { 0 };
 
 	params->is_variadic = list_parameters(&origin, &declared);
-	list_parameters(&params->die, &listed);
+	list_parameters(&params->entry.function, &listed);
 	for (size_t i = 0; i < declared.count; i++) {
 		Dwarf_Die *die = &declared.items[i];
 		struct parameter parameter = { .name = dwarf_diename(die),
@@ -103,8 +101,8 @@ static void read_parameters(struct mw_params *params)
 
 static void lay_out(struct mw_params *params)
 {
-	params->result = mw_type_of(&params->die);
-	params->layout = mw_call_begin(params->abi, &params->result.shape);
+	params->result = mw_type_of(&params->entry.function);
+	params->layout = mw_call_begin(params->entry.abi, &params->result.shape);
 	params->is_laid_out = params->result.is_known && !params->is_foreign;
 	for (size_t i = 0; i < params->list.count && params->is_laid_out; i++) {
 		struct parameter *parameter = &params->list.items[i];
@@ -114,100 +112,10 @@ static void lay_out(struct mw_params *params)
 	}
 }
 
-static bool read_constant(const Dwarf_Op *op, struct mw_operand *operand)
-{
-	operand->kind = op->atom == DW_OP_addr ? MW_OPERAND_ADDRESS : MW_OPERAND_CONSTANT;
-	operand->number = op->number;
-	if (op->atom < DW_OP_lit0 || op->atom > DW_OP_lit31)
-		return op->atom == DW_OP_addr ||
-		       (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
-	operand->number = op->atom - DW_OP_lit0;
-	return true;
-}
-
-static bool frame_base_is_cfa(Dwarf_Die *function)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Op *ops;
-	size_t count;
-
-	return dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &ops,
-				 &count) == 0 &&
-	       count == 1 && ops->atom == DW_OP_call_frame_cfa;
-}
-
-/* Takes only places where a caller can have put something: others are filled by the prologue. */
-static bool read_location(struct mw_params *params, const Dwarf_Op *ops, size_t count,
-			  struct mw_operand *operand)
-{
-	if (count == 2 && ops[1].atom == DW_OP_stack_value)
-		return read_constant(ops, operand);
-	if (count != 1)
-		return false;
-	if (ops->atom == DW_OP_fbreg) {
-		operand->kind = MW_OPERAND_STACK;
-		operand->number = ops->number + params->abi->return_address_bytes;
-		return (int64_t)ops->number >= 0 && frame_base_is_cfa(&params->die);
-	}
-	operand->kind = MW_OPERAND_REGISTER;
-	operand->number = (uint64_t)ops->atom - DW_OP_reg0;
-	return mw_abi_passes_in(params->abi, operand->number);
-}
-
-/* Returns how many operations there are; 0 if its place on entry is not given. */
-static size_t entry_location(const struct mw_params *params, struct parameter *parameter,
-			     Dwarf_Op **ops)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Addr base;
-	Dwarf_Addr start;
-	Dwarf_Addr end;
-	size_t count;
-
-	if (!parameter->is_listed || !dwarf_attr(&parameter->die, DW_AT_location, &attribute))
-		return 0;
-	/* An empty range counts: it holds the value before a first statement that needs no code. */
-	for (ptrdiff_t at = 0;
-	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, ops, &count)) > 0;)
-		if (start == params->entry || (start < params->entry && params->entry < end))
-			return count;
-	return 0;
-}
-
 static bool locate_by_dwarf(struct mw_params *params, struct parameter *parameter,
 			    struct mw_operand *operand)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Op *ops;
-
-	operand->kind = MW_OPERAND_CONSTANT;
-	if (parameter->is_listed &&
-	    dwarf_attr_integrate(&parameter->die, DW_AT_const_value, &attribute))
-		return dwarf_formudata(&attribute, &operand->number) == 0;
-
-	size_t count = entry_location(params, parameter, &ops);
-
-	return count && read_location(params, ops, count, operand);
-}
-
-static bool has_location_list(struct parameter *parameter)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Block block;
-
-	return parameter->is_listed && dwarf_attr(&parameter->die, DW_AT_location, &attribute) &&
-	       dwarf_formblock(&attribute, &block) != 0;
-}
-
-/* Whether it has a value on entry that the caller can have given. */
-static bool is_passed(const struct mw_params *params, struct parameter *parameter)
-{
-	Dwarf_Op *ops;
-	size_t count = entry_location(params, parameter, &ops);
-	struct mw_operand constant;
-
-	return count &&
-	       !(ops[count - 1].atom == DW_OP_stack_value && read_constant(ops, &constant));
+	return parameter->is_listed && mw_location_read(&params->entry, &parameter->die, operand);
 }
 
 /* LLVM drops the unused and constant arguments of a local function, and keeps its name. */
@@ -219,29 +127,31 @@ static bool may_have_lost_arguments(struct mw_params *params, Dwarf_Die *unit)
 	if (!producer || mw_text_starts(producer, "GNU "))
 		return false;
 	for (size_t i = 0; i < params->list.count; i++)
-		if (!is_passed(params, &params->list.items[i]))
+		if (!params->list.items[i].is_listed ||
+		    !mw_location_is_passed(&params->entry, &params->list.items[i].die))
 			return true;
 	return false;
 }
 
 /*
  * Whether the function says that it has another convention, or an argument is seen to come in
- * another register: GCC marks no ms_abi. Only a list is sure to be true before the prologue.
+ * another register: GCC marks no ms_abi.
  */
 static bool defies_layout(struct mw_params *params)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word convention = DW_CC_normal;
 
-	dwarf_formudata(dwarf_attr_integrate(&params->die, DW_AT_calling_convention, &attribute),
-			&convention);
+	dwarf_formudata(
+		dwarf_attr_integrate(&params->entry.function, DW_AT_calling_convention, &attribute),
+		&convention);
 	for (size_t i = 0; i < params->list.count; i++) {
 		struct parameter *parameter = &params->list.items[i];
 		struct mw_operand seen;
 
 		if (parameter->has_place && parameter->type.is_integer &&
-		    has_location_list(parameter) && locate_by_dwarf(params, parameter, &seen) &&
-		    seen.kind == MW_OPERAND_REGISTER &&
+		    locate_by_dwarf(params, parameter, &seen) &&
+		    mw_location_is_list(&parameter->die) && seen.kind == MW_OPERAND_REGISTER &&
 		    (parameter->place.on_stack || parameter->place.number != seen.number))
 			return true;
 	}
@@ -271,21 +181,21 @@ struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi 
 	struct mw_params *params = mw_alloc(1, sizeof(*params));
 	Dwarf_Die unit;
 
-	params->abi = abi;
-	params->entry = function->addr;
+	params->entry.abi = abi;
+	params->entry.addr = function->addr;
 	params->is_changed = is_changed_clone(function->name);
-	if (!mw_die_index_find(index, function->addr, &params->die) ||
-	    !dwarf_diecu(&params->die, &unit, NULL, NULL))
+	if (!mw_die_index_find(index, function->addr, &params->entry.function) ||
+	    !dwarf_diecu(&params->entry.function, &unit, NULL, NULL))
 		return params;
 	read_parameters(params);
 	/* With -g1, and for assembly, a function is described with no parameters and no result. */
-	params->has_die =
-		params->list.count || dwarf_hasattr_integrate(&params->die, DW_AT_prototyped);
+	params->has_die = params->list.count ||
+			  dwarf_hasattr_integrate(&params->entry.function, DW_AT_prototyped);
 
-	Dwarf_Die origin = mw_die_origin(&params->die);
+	Dwarf_Die origin = mw_die_origin(&params->entry.function);
 
 	/* After link-time optimization, only the origin's unit has the source's language. */
-	params->is_foreign = is_foreign(&params->die) || is_foreign(&origin);
+	params->is_foreign = is_foreign(&params->entry.function) || is_foreign(&origin);
 	if (function->binding == STB_LOCAL)
 		params->is_changed |= may_have_lost_arguments(params, &unit);
 	lay_out(params);
@@ -380,7 +290,7 @@ static char *locate_argument(struct mw_params *params, unsigned nth, struct mw_o
 		return mw_strdup(
 			"the compiler may have moved its arguments; write a parameter's name");
 	if (!params->has_die || params->is_foreign) {
-		take_nth(mw_call_begin(params->abi, NULL), nth, operand);
+		take_nth(mw_call_begin(params->entry.abi, NULL), nth, operand);
 		return NULL;
 	}
 	for (size_t i = 0; i < params->list.count; i++) {

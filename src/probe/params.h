@@ -2,24 +2,10 @@
 #ifndef MW_PROBE_PARAMS_H
 #define MW_PROBE_PARAMS_H
 
-#include "arch/calls.h"
 #include "probe/expr.h"
 #include "probe/params_index.h"
+#include "probe/params_location.h"
 #include "util/scoped.h"
-
-enum mw_operand_kind {
-	MW_OPERAND_CONSTANT,
-	MW_OPERAND_ADDRESS,  /* A constant in the ELF file's addresses: add the module's bias. */
-	MW_OPERAND_REGISTER, /* One that passes arguments, by DWARF number. */
-	MW_OPERAND_STACK,    /* Bytes above the stack pointer. */
-};
-
-struct mw_operand {
-	enum mw_operand_kind kind;
-	uint64_t number;
-	uint8_t width_bytes;
-	bool is_signed;
-};
 
 struct mw_params;
 

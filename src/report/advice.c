@@ -122,7 +122,8 @@ bool mw_summary_bypasses_malloc(const struct mw_report *report)
 	return bypassing_bytes(report, NEARLY_ALL_PERCENT, &whole) > 0;
 }
 
-/* For a largest row whose stack runs through a program in Java or JavaScript, and names none of it. */
+/* For a largest row whose stack runs through a program in Java or JavaScript, and names none of it.
+ */
 static char *advice_on_runtime(const struct mw_report *report, const struct makeup *makeup)
 {
 	static const struct {
@@ -218,8 +219,8 @@ static char *advice_of(const struct mw_report *report, const struct mw_view *vie
 	MW_SCOPED(mw_rows) rows = all_rows(report, view);
 	struct makeup makeup = makeup_of(rows);
 	bool blocks = mw_metric_has_blocks(view->metric);
-	char *advice =
-		blocks ? advice_on_blocks(report, view, &makeup) : advice_on_mappings(report, &makeup);
+	char *advice = blocks ? advice_on_blocks(report, view, &makeup)
+			      : advice_on_mappings(report, &makeup);
 
 	if (!advice && !blocks)
 		advice = advice_on_runtime(report, &makeup);
