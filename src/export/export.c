@@ -1,4 +1,6 @@
 /* The writer of each format: a report's, or one of this folder. */
+#include "export/export.h"
+
 #include "export/writers.h"
 
 static const struct writer {

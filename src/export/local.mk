@@ -1,7 +1,7 @@
 libmemwatch_a_SOURCES += \
 	src/export/assets.S \
 	src/export/curves.c src/export/curves.h \
-	src/export/export.c \
+	src/export/export.c src/export/export.h \
 	src/export/flamegraph.c \
 	src/export/html.c \
 	src/export/markup.c src/export/markup.h \

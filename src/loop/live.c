@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "export/export.h"
 #include "loop/modes.h"
 #include "trace/oom.h"
 #include "trace/touched.h"

@@ -1,4 +1,4 @@
-/* Writes a snapshot in the format that the user chose. */
+/* What the user asks of a report. export/export.h writes it. */
 #ifndef MW_REPORT_REPORT_H
 #define MW_REPORT_REPORT_H
 
@@ -81,10 +81,6 @@ struct mw_error *mw_report_check(const struct mw_report_options *options);
 
 /* Turns on what the core must keep for this report. */
 void mw_report_needs(const struct mw_report_options *options, struct mw_core_options *core);
-
-/* The caller checks the stream for write errors. Any thread may call it. */
-struct mw_error *mw_report_write(FILE *out, const struct mw_snapshot *snapshot,
-				 struct mw_names *names, const struct mw_report_options *options);
 
 /*
  * Judges the budgets. Unless explain is NULL, each that is exceeded is described there with the

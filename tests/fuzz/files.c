@@ -1,5 +1,6 @@
 /* Files that hold a run go the whole way: through the checks and the core, into reports. */
 #include "core/blocks.h"
+#include "export/export.h"
 #include "import/open.h"
 #include "record/decode.h"
 #include "report/diff.h"

@@ -1,5 +1,6 @@
 #include "run.h"
 
+#include "export/export.h"
 #include "report/suppress.h"
 #include "util/clock.h"
 #include "util/vec.h"
