@@ -9,7 +9,6 @@
 #include "agent/agent.h"
 
 #define JUMP_ON (-1)
-#define MAX_COPY_BYTES 4096 /* No page is smaller, so a copy meets at most one boundary. */
 
 /* In mw_thread.named. */
 enum {
@@ -80,9 +79,9 @@ MW_INLINE void log_entry(struct mw_thread *thread, struct mw_named_call *call)
 /* A coroutine's stack may end just above the caller. futex says so without a fault. */
 static __attribute__((noinline)) uint64_t readable_bytes(uint64_t sp)
 {
-	uint64_t boundary = (sp + MAX_COPY_BYTES - 1) & -(uint64_t)MAX_COPY_BYTES;
+	uint64_t boundary = (sp + MW_NAMED_MAX_COPY - 1) & -(uint64_t)MW_NAMED_MAX_COPY;
 
-	return mw_is_readable(boundary) ? MAX_COPY_BYTES : boundary - sp;
+	return mw_is_readable(boundary) ? MW_NAMED_MAX_COPY : boundary - sp;
 }
 
 /* Whatever they are, the arguments lie in the caller's frame. */
@@ -96,7 +95,7 @@ MW_INLINE uint64_t stack_bytes_of(struct mw_thread *thread, const struct mw_name
 
 	if (!frame_bytes)
 		return readable_bytes(caller.sp);
-	return frame_bytes < MAX_COPY_BYTES ? frame_bytes : MAX_COPY_BYTES;
+	return frame_bytes < MW_NAMED_MAX_COPY ? frame_bytes : MW_NAMED_MAX_COPY;
 }
 
 int64_t mw_named_enter(struct mw_named_call *call)

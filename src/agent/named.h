@@ -54,6 +54,8 @@ struct mw_named_value {
 };
 
 #define MW_NAMED_STACK_UNKNOWN UINT16_MAX
+/* The most that is then copied. No page is smaller, so a copy meets at most one boundary. */
+#define MW_NAMED_MAX_COPY 4096
 
 /* The data of its struct mw_site. */
 struct mw_named_hook {

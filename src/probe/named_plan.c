@@ -9,7 +9,6 @@
 #include "util/text.h"
 
 #define WORD_BITS 64
-#define MAX_BLIND_COPY_BYTES 4096 /* What the agent copies at most for MW_NAMED_STACK_UNKNOWN. */
 #define MAX_FUNCTIONS (1U << MW_NAMED_ID_BITS)
 
 _Static_assert(MW_MAX_VALUES == MW_NAMED_VALUES, "a hook carries every value of a spec");
@@ -167,7 +166,7 @@ static char *add_roles(const struct planner *planner, struct draft *draft)
 
 	bool is_exact = mw_params_stack_bytes(draft->params, &stack_bytes);
 
-	if (stack_bytes >= (is_exact ? MW_NAMED_STACK_UNKNOWN : MAX_BLIND_COPY_BYTES))
+	if (stack_bytes >= (is_exact ? MW_NAMED_STACK_UNKNOWN : MW_NAMED_MAX_COPY))
 		return mw_strdup("its arguments take too much of the stack");
 	hook->stack_bytes = is_exact ? (uint16_t)stack_bytes : MW_NAMED_STACK_UNKNOWN;
 	return NULL;
