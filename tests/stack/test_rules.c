@@ -190,6 +190,7 @@ static void test_followed_code_agrees_with_the_table(void **state)
 
 	const struct mw_code *libc = mw_image_code_at(rig->image, (uintptr_t)sbrk);
 	Elf *elf = mw_module_elf(libc->module);
+	struct mw_follower *follower = mw_follower_new(&mw_arch_x86_64, elf);
 
 	for (uint64_t pc = libc->addr; pc < libc->addr + libc->len_bytes; pc++) {
 		if (pc % 8 || !ends_direct_call(elf, pc - libc->bias))
@@ -199,8 +200,7 @@ static void test_followed_code_agrees_with_the_table(void **state)
 		struct mw_rule found;
 
 		calls += table.kind == MW_RULE_SP;
-		if (table.kind != MW_RULE_SP ||
-		    !mw_follow_code(&mw_arch_x86_64, elf, pc - libc->bias, &found))
+		if (table.kind != MW_RULE_SP || !mw_follow_code(follower, pc - libc->bias, &found))
 			continue;
 		if (found.kind == table.kind && found.cfa_offset == table.cfa_offset &&
 		    found.fp_offset == table.fp_offset)
@@ -208,6 +208,7 @@ static void test_followed_code_agrees_with_the_table(void **state)
 		else
 			wrong++;
 	}
+	mw_follower_free(follower);
 	print_message("%u calls: %u right, %u wrong\n", calls, right, wrong);
 	assert_true(right > calls * 85 / 100);
 	assert_true(wrong < calls / 10);
