@@ -139,6 +139,7 @@ NAMED static void branch(unsigned long path, int depth) /* NOLINT(misc-no-recurs
 		branch(path >> 1, depth - 1);
 		__asm__ volatile("nop");
 	} else {
+		__asm__ volatile("nop"); /* Without both, a compiler makes the two calls one. */
 		branch(path >> 1, depth - 1);
 	}
 }

@@ -164,6 +164,7 @@ NAMED static long descend(long depth) /* NOLINT(misc-no-recursion): it is here t
 	volatile char frame[4096];
 
 	frame[0] = 1;
+	__asm__ volatile("" : : "r"(frame)); /* Or clang keeps only the byte that is used. */
 	if (!depth)
 		munmap(make_spike(MIB), MIB);
 	return depth ? descend(depth - 1) + frame[0] : 0;
@@ -216,12 +217,13 @@ NAMED static void move_over(char *from, char *to, size_t len)
 /* Two calls make what the kernel joins into one mapping, and that replaces one of its own kind. */
 static void moved_over(char **args)
 {
-	char *from = make_spike(4 * MIB);
+	char *from = reserve_only(4 * MIB);
 
 	(void)args;
-	require(mmap(from + 2 * MIB, 2 * MIB, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED,
-		"mmap");
+	for (long half = 0; half < 2; half++)
+		require(mmap(from + half * 2 * MIB, 2 * MIB, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED,
+			"mmap");
 	move_over(from, hold_base(4 * MIB), 4 * MIB);
 }
 
