@@ -51,6 +51,7 @@ struct pprof {
 	struct mw_profile *profile;
 	mw_message message;
 	size_t string_count;
+	struct mw_map mappings; /* Their ids, by module; a string's own id differs in a replay. */
 	struct sample_type types[MOST_TYPES];
 	size_t type_count;
 };
@@ -134,12 +135,13 @@ static void add_locations(struct pprof *pprof)
 
 	for (size_t i = 0; i < profile->places.count; i++) {
 		const struct mw_place *place = &profile->places.items[i];
+		const struct mw_map_slot *mapping = mw_map_find(
+			&pprof->mappings, profile->functions.items[place->function].module);
 		mw_message line = { 0 };
 
 		if (starts_frame(profile, i)) {
 			mw_proto_number(&location, LOCATION_ID, i + 1);
-			mw_proto_number(&location, LOCATION_MAPPING,
-					profile->functions.items[place->function].module);
+			mw_proto_number(&location, LOCATION_MAPPING, mapping ? mapping->number : 0);
 			mw_proto_number(&location, LOCATION_ADDRESS, place->offset);
 		}
 		mw_proto_number(&line, LINE_FUNCTION, place->function + 1);
@@ -176,8 +178,10 @@ static void add_mapping(struct pprof *pprof, mw_string_id module)
 	MW_FREED char *path =
 		mw_text_printable(mw_stacks_string(pprof->profile->report.stacks, module));
 	mw_message mapping = { 0 };
+	uint64_t id = pprof->mappings.count + 1;
 
-	mw_proto_number(&mapping, MAPPING_ID, module);
+	mw_map_put(&pprof->mappings, module)->number = id;
+	mw_proto_number(&mapping, MAPPING_ID, id);
 	mw_proto_number(&mapping, MAPPING_LIMIT, INT64_MAX);
 	mw_proto_number(&mapping, MAPPING_FILE, add_string(pprof, path));
 	for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
@@ -189,18 +193,16 @@ static void add_mapping(struct pprof *pprof, mw_string_id module)
 static void add_mappings(struct pprof *pprof)
 {
 	const struct mw_profile *profile = pprof->profile;
-	struct mw_map added = { 0 };
 
 	for (int libraries = 0; libraries < 2; libraries++) {
 		for (size_t i = 0; i < profile->functions.count; i++) {
 			const struct mw_function *function = &profile->functions.items[i];
 
 			if (function->module && function->in_library == libraries &&
-			    !mw_map_put(&added, function->module)->number++)
+			    !mw_map_find(&pprof->mappings, function->module))
 				add_mapping(pprof, function->module);
 		}
 	}
-	mw_map_clear(&added);
 }
 
 static void add_facts(struct pprof *pprof, enum mw_moment in_use_at)
@@ -245,5 +247,6 @@ struct mw_error *mw_export_pprof(struct mw_profile *profile)
 	add_facts(&pprof, in_use_at);
 	mw_proto_write_gzip(&pprof.message, profile->report.page.out);
 	MW_VEC_FREE(&pprof.message);
+	mw_map_clear(&pprof.mappings);
 	return NULL;
 }
