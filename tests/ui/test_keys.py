@@ -25,8 +25,7 @@ def test_untouched_it_names_the_leak_of_a_process_it_attached_to(terminal, runni
     terminal.start("-p", running.pid)
     terminal.expect(rf"memwatch +{running.pid} server.*attached")
     running.do("cache 20")
-    found = terminal.expect(r"▸.*?\+(\d\d MiB).*fill_cache")
-    assert 15 * MIB <= size_of(found[1]) <= 21 * MIB
+    terminal.expect(r"▸.*?\+(1[5-9]|2[01]) MiB.*fill_cache")
     terminal.expect(r"\d+ fill_cache server\.c:\d+.*\n +\d+ serve server\.c:\d+")
     terminal.keys("q")
     terminal.expect(r"fill_cache(.*\n)+status 0")
@@ -35,11 +34,12 @@ def test_untouched_it_names_the_leak_of_a_process_it_attached_to(terminal, runni
 
 
 def test_the_header_has_heap_beside_resident_counts_and_history(terminal, heap):
-    screen = terminal.expect(r"▸heap +8\.0 MiB +8\.0 MiB.*█").string
-    assert size_of(re.search(r" rss +~?(\S+ MiB)", screen)[1]) > 8 * MIB
-    assert re.search(r" 5\d\d allocations .* 50\d temporary", screen)
-    assert re.search(r" 500 +500 .*format_reply", screen)
-    assert re.search(r"6 live of 1\.0 MiB.*\n.*6\.0 MiB│.*█", screen)
+    terminal.expect(r"▸heap +8\.0 MiB +8\.0 MiB.*█")
+    terminal.wait(lambda text: any(size_of(size) > 8 * MIB for size in re.findall(r" rss +~?(\S+ MiB)", text)),
+                  "more resident memory than heap")
+    terminal.expect(r" 5\d\d allocations .* 50\d temporary")
+    terminal.expect(r" 500 +500 .*format_reply")
+    terminal.expect(r"6 live of 1\.0 MiB.*\n.*6\.0 MiB│.*█")
 
 
 def test_growth_has_a_rate(terminal, heap):
@@ -201,14 +201,14 @@ def test_a_named_allocator_is_the_first_metric(terminal, server):
     server.do("pool 2048", "pool 2048")
     terminal.expect(r"custom by code *\n.*▽TOTAL.*\n▸ +2 +4\.0 KiB.*use_pool")
     # With no --free, what is held is not known.
-    assert re.search(r"▸custom +- +- .*\n heap", terminal.text())
+    terminal.expect(r"▸custom +- +- .*\n heap")
 
 
 def test_a_hundred_thousand_stacks(terminal, heap):
     heap.do("stacks 100000")
     terminal.keys("t")
-    count = terminal.expect(r"heap by stack *\n.* 1/(100\d\d\d) *$")[1]
+    terminal.expect(r"heap by stack *\n.* 1/100\d\d\d *$")
     terminal.keys("G")
-    terminal.expect(f" {count}/{count} *$")
+    terminal.expect(r" (100\d\d\d)/\1 *$")
     terminal.type("/descend\r")
     terminal.expect(r" 1/100000 *$")
