@@ -12,6 +12,9 @@
 #define SHORTEST_PERIOD_NS (100 * MW_US)
 #define LONGEST_PERIOD_NS (5 * MW_MS)
 #define CALM_PER_PERIOD 32
+/* Threads that have logged nothing for so long, and could wake us, are looked at less often. */
+#define IDLE_AFTER_NS MW_SECOND
+#define IDLE_PERIOD_NS (25 * MW_MS)
 
 enum heap_state {
 	HEAP_NOT_FOUND,
@@ -41,7 +44,7 @@ struct probe {
 	struct mw_named *named;
 	MW_VEC(struct watch *) listening;
 	struct mw_map left; /* The pids that we have left, and may come back to. */
-	uint64_t needed_ns;
+	uint64_t needed_ns, awake_until_ns;
 };
 
 static struct probe *probe_of(struct mw_observer *observer)
@@ -170,6 +173,8 @@ static bool drain_one(struct probe *probe, struct watch *watch)
 	/* Under the filter, a thread that waits has woken us. */
 	if (drained.brisk || (drained.waited && !watch->process.target->filtered))
 		probe->needed_ns = probe->feed->now_ns;
+	if (drained.any || !watch->process.target->filtered)
+		probe->awake_until_ns = probe->feed->now_ns + IDLE_AFTER_NS;
 	if (drained.corrupt)
 		give_up(probe, watch, "agent-corrupt", "has written over the agent's memory",
 			"Look for a wild pointer.");
@@ -191,6 +196,8 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 
 	observer->drain_period_ns =
 		MW_MIN(MW_MAX(period_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
+	if (probe->feed->now_ns > probe->awake_until_ns)
+		observer->drain_period_ns = IDLE_PERIOD_NS;
 	return many;
 }
 

@@ -391,6 +391,7 @@ struct mw_drained mw_ring_drain(struct mw_ring *ring, int32_t pid)
 
 	uint64_t last_turn = __atomic_fetch_add(&ring->shared->turn, 1, __ATOMIC_SEQ_CST);
 
+	ring->state.any = true;
 	ring->event.pid = ring->blank.pid = pid;
 	ring->event.time_ns = ring->blank.time_ns = ring->reader->heap->feed->now_ns;
 	MW_STORE(ring->shared->draining, true, RELAXED);

@@ -29,6 +29,7 @@ struct mw_ring_reader {
 };
 
 struct mw_drained {
+	bool any;     /* There were records. */
 	bool brisk;   /* A lane would have filled had we slept a few times longer. */
 	bool many;    /* A lane was filling up. */
 	bool waited;  /* A thread was waiting for us. */
