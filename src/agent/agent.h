@@ -92,13 +92,6 @@ MW_INLINE bool mw_sample_may_hold(uint64_t addr)
 	       (shared && MW_LOAD(shared->marks[mw_mark_index(addr)], RELAXED));
 }
 
-/*
- * Sends at most MW_MAX_WORDS words to mw_named_record, with the whole stack or only the caller.
- * Log a release before the program's function runs, and an allocation after it.
- */
-void mw_log_named(struct mw_thread *thread, const struct mw_caller *caller, bool whole_stack,
-		  const uint64_t *words, uint32_t count);
-
 /* The size of the caller's frame, up to its CFA; 0 if that is not known for sure. */
 uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller *caller);
 

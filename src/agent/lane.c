@@ -169,20 +169,3 @@ bool mw_lane_wait(struct mw_shared *shared, struct mw_lane *lane, uint32_t room_
 	}
 	return false;
 }
-
-void mw_log_named(struct mw_thread *thread, const struct mw_caller *caller, bool whole_stack,
-		  const uint64_t *words, uint32_t count)
-{
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
-	struct mw_lane *lane = mw_lane_open(shared, thread, caller->sp);
-	uint32_t slot = MW_SLOT_CALLER;
-
-	if (!lane)
-		return;
-	if (whole_stack)
-		slot = mw_lane_stack(shared, lane, caller);
-	if (slot != MW_NO_SLOT)
-		mw_lane_put(shared, lane, caller->pc,
-			    mw_tag_with_slot(MW_RECORD_NAMED, 0, slot, count), words, count);
-	mw_lane_close(lane);
-}

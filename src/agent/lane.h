@@ -81,8 +81,13 @@ MW_INLINE bool mw_lane_put(struct mw_shared *shared, struct mw_lane *lane, uint6
 
 	if (!mw_lane_reserve(shared, lane, words))
 		return false;
+
+	uint64_t *ring = &shared->rings[lane->ring_at];
+	const uint32_t mask = lane->ring_mask;
+	const uint32_t at = MW_LOAD(lane->head, RELAXED) + MW_RECORD_WORDS;
+
 	for (uint32_t i = 0; i < more_count; i++)
-		*mw_lane_word(shared, lane, MW_RECORD_WORDS + i) = more[i];
+		ring[(at + i) & mask] = more[i];
 	mw_lane_publish(shared, lane, value, tag, words);
 	return true;
 }

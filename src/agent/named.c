@@ -6,7 +6,7 @@
  */
 #include "agent/named.h"
 
-#include "agent/agent.h"
+#include "agent/lane.h"
 
 #define JUMP_ON (-1)
 
@@ -45,6 +45,8 @@ MW_INLINE uint64_t read_operand(const struct mw_named_call *call, struct mw_name
 {
 	uint64_t word = *(const uint64_t *)((const char *)frame_of(call) + operand.offset);
 
+	if (MW_LIKELY(!operand.unused_bits))
+		return word;
 	word <<= operand.unused_bits;
 	return operand.is_signed ? (uint64_t)((int64_t)word >> operand.unused_bits)
 				 : word >> operand.unused_bits;
@@ -54,9 +56,9 @@ MW_INLINE uint64_t evaluate(const struct mw_named_call *call, const struct mw_na
 {
 	uint64_t product = value->factor;
 
-	if (value->operands[0].offset)
+	if (MW_LIKELY(value->operands[0].offset))
 		product *= read_operand(call, value->operands[0]);
-	if (value->operands[1].offset)
+	if (MW_UNLIKELY(value->operands[1].offset))
 		product *= read_operand(call, value->operands[1]);
 	return product;
 }
@@ -68,12 +70,33 @@ MW_INLINE uint64_t tag_of(const struct mw_named_call *call, uint64_t number)
 	return hook_of(call)->id | nested | number << MW_NAMED_NUMBER_SHIFT;
 }
 
+/*
+ * Sends at most MW_MAX_WORDS words to mw_named_record, with the whole stack or only the caller.
+ * Log a release before the program's function runs, and an allocation after it.
+ */
+MW_INLINE void log_words(struct mw_thread *thread, const struct mw_caller *caller, bool whole_stack,
+			 const uint64_t *words, uint32_t count)
+{
+	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_lane *lane = mw_lane_open(shared, thread, caller->sp);
+	uint32_t slot = MW_SLOT_CALLER;
+
+	if (!lane)
+		return;
+	if (whole_stack)
+		slot = mw_lane_stack(shared, lane, caller);
+	if (slot != MW_NO_SLOT)
+		mw_lane_put(shared, lane, caller->pc,
+			    mw_tag_with_slot(MW_RECORD_NAMED, 0, slot, count), words, count);
+	mw_lane_close(lane);
+}
+
 MW_INLINE void log_entry(struct mw_thread *thread, struct mw_named_call *call)
 {
 	struct mw_caller caller = caller_of(call);
 
 	call->words[0] = tag_of(call, caller.sp / sizeof(uint64_t));
-	mw_log_named(thread, &caller, false, call->words, 1U + hook_of(call)->value_count);
+	log_words(thread, &caller, false, call->words, 1U + hook_of(call)->value_count);
 }
 
 /* A coroutine's stack may end just above the caller. futex says so without a fault. */
@@ -109,8 +132,6 @@ int64_t mw_named_enter(struct mw_named_call *call)
 	for (unsigned i = 0; i < hook->value_count; i++)
 		values[i] = evaluate(call, &hook->values[i]);
 	call->outer = thread->named[INNERMOST];
-	call->logged = thread->named[LOGGED];
-	call->seed = mw_control.seed;
 	/* An allocator at this depth or below is not running any more. */
 	if (call->outer <= (uintptr_t)call)
 		thread->named[INNERMOST] = call->outer = 0;
@@ -120,6 +141,8 @@ int64_t mw_named_enter(struct mw_named_call *call)
 			log_entry(thread, call);
 		return JUMP_ON;
 	}
+	call->logged = thread->named[LOGGED];
+	call->seed = mw_control.seed;
 	if (hook->action == MW_NAMED_RESIZE && values[MW_NAMED_OLD_VALUE] &&
 	    mw_sample_may_hold(values[MW_NAMED_OLD_VALUE]))
 		log_entry(thread, call);
@@ -152,5 +175,5 @@ void mw_named_leave(struct mw_named_call *call)
 			return;
 	}
 	thread->named[LOGGED] += allocates;
-	mw_log_named(thread, &caller, allocates, call->words, 2U + hook->value_count);
+	log_words(thread, &caller, allocates, call->words, 2U + hook->value_count);
 }

@@ -18,7 +18,10 @@ void mw_named_measure(struct mw_named *named, int32_t pid, uint32_t flags);
 /* Once for each executable range of a file, before its code runs. Calls mw_hooks_install. */
 void mw_named_code(struct mw_named *named, struct mw_process *process, const struct mw_code *code);
 
-/* From mw_log_named; the words are the target's, so check them. event has pid, tid, time, stack. */
+/*
+ * The words are the target's, and are checked. event is of MW_CUSTOM and MW_OP_NAMED, and has its
+ * pid, tid, time and stack; the caller may use it again and need reset nothing else.
+ */
 void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
 		     const uint64_t *words, uint32_t count);
 

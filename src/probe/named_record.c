@@ -334,8 +334,17 @@ static RARE void admit_gaps(struct mw_named *named, struct mw_named_space *space
 	space->is_partial = named->is_partial;
 }
 
-void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
-		     const uint64_t *words, uint32_t count)
+static bool is_plain(const struct mw_named *named, const struct mw_named_function *function)
+{
+	enum mw_spec_kind kind = function->spec->kind;
+
+	return function->value_count == 1 && !named->has_one_arena &&
+	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
+}
+
+static __attribute__((noinline)) void take_any(struct mw_named *named, struct mw_calls *calls,
+					       struct mw_event *event, const uint64_t *words,
+					       uint32_t count)
 {
 	struct mw_named_space *space = named->recent_space;
 	struct record record;
@@ -359,6 +368,7 @@ void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_e
 		thread_of(space, event->tid);
 	if (!record.function->module->was_used || space->is_partial != named->is_partial)
 		admit_gaps(named, space, record.function->module, event->pid);
+	named->functions.items[record.id].is_plain = is_plain(named, record.function);
 	if (space->recent->resized_addr)
 		settle_resize(named, space, event, record);
 	if (kind == MW_SPEC_RESET)
@@ -371,6 +381,68 @@ void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_e
 		take_allocation(named, space, event, record);
 	else
 		take_release(named, space, event, record);
+}
+
+/* Whether nothing that came before has a bearing on the thread's next record. */
+static bool is_settled(const struct mw_named *named, const struct mw_named_space *space,
+		       const struct mw_calls *calls, int32_t tid)
+{
+	return space && space->calls == calls && space->recent && space->recent->tid == tid &&
+	       !space->holders.count && !space->recent->resized_addr &&
+	       space->is_partial == named->is_partial;
+}
+
+/* Does what take_any would for an unnested call of a plain function, which nearly all are. */
+static bool take_plain(struct mw_named *named, struct mw_named_space *space, struct mw_event *event,
+		       const uint64_t *words, uint32_t count)
+{
+	const uint32_t id = words[0] & (MW_NAMED_RETURNED - 1);
+	const uint64_t number = words[0] >> MW_NAMED_NUMBER_SHIFT;
+	struct thread *thread = space->recent;
+
+	if (id >= named->functions.count || !named->functions.items[id].is_plain)
+		return false;
+
+	const struct mw_named_function *function = &named->functions.items[id];
+
+	if (function->action == MW_NAMED_ALLOCATE) {
+		if (count != 3 || words[0] != (id | MW_NAMED_RETURNED) || !words[2])
+			return false;
+		thread->has_freed = false;
+		thread->inner.count = 0;
+		event->kind = MW_EV_ALLOC;
+		event->stack = mw_named_stack(named, id, event->stack);
+		event->block.addr = words[2];
+		event->block.size_bytes = words[1];
+	} else {
+		if (count != 2 || words[0] != (id | number << MW_NAMED_NUMBER_SHIFT) ||
+		    (thread->has_freed && (thread->freer != id || number < thread->freer_depth)))
+			return false;
+		thread->has_freed = true;
+		thread->freer = id;
+		thread->freer_depth = number;
+		event->kind = MW_EV_FREE;
+		event->block.addr = words[1];
+		event->block.size_bytes = 0;
+	}
+	event->name = function->name;
+	mw_calls_put(space->calls, event);
+	return true;
+}
+
+void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
+		     const uint64_t *words, uint32_t count)
+{
+	if (count && is_settled(named, named->recent_space, calls, event->tid) &&
+	    take_plain(named, named->recent_space, event, words, count))
+		return;
+
+	struct mw_event fresh = { .pid = event->pid,
+				  .tid = event->tid,
+				  .stack = event->stack,
+				  .time_ns = event->time_ns };
+
+	take_any(named, calls, &fresh, words, count);
 }
 
 static void free_space(struct mw_named_space *space)

@@ -35,7 +35,7 @@ struct mw_ring {
 	struct mw_ring_reader *reader;
 	struct mw_drained state;
 	struct mw_event event; /* Reused: only the fields that heap events have are ever set. */
-	struct mw_event blank; /* Copying it is faster than zeroing one. */
+	struct mw_event named; /* The same for named allocators. */
 	struct mw_map stacks;  /* By hash. */
 	struct mw_map callers; /* By return address: flags and stack. */
 	struct caller recent[1 << CALLER_BITS];
@@ -49,6 +49,8 @@ struct mw_ring *mw_ring_new(struct mw_shared *shared, struct mw_ring_reader *rea
 	ring->shared = shared;
 	ring->reader = reader;
 	ring->event.metric = MW_HEAP;
+	ring->named.metric = MW_CUSTOM;
+	ring->named.op = MW_OP_NAMED;
 	return ring;
 }
 
@@ -234,7 +236,7 @@ static uint32_t take_ask(struct mw_ring *ring, struct lane *lane, uint64_t pc, u
 
 static uint32_t take_named(struct mw_ring *ring, const struct lane *lane, uint64_t pc, uint64_t tag)
 {
-	struct mw_event event = ring->blank;
+	struct mw_event *event = &ring->named;
 	uint64_t count = tag >> MW_TAG_HIGH_SHIFT;
 	uint64_t words[MW_MAX_WORDS];
 
@@ -242,10 +244,10 @@ static uint32_t take_named(struct mw_ring *ring, const struct lane *lane, uint64
 		return 0;
 	for (uint32_t i = 0; i < count; i++)
 		words[i] = word(lane, MW_RECORD_WORDS + i);
-	event.tid = lane->tid;
-	event.stack = slot_of(tag) == MW_SLOT_CALLER ? find_caller(ring, pc)->stack
-						     : lane->slots[slot_of(tag)];
-	ring->reader->named(ring->reader, &event, words, (uint32_t)count);
+	event->tid = lane->tid;
+	event->stack = slot_of(tag) == MW_SLOT_CALLER ? find_caller(ring, pc)->stack
+						      : lane->slots[slot_of(tag)];
+	ring->reader->named(ring->reader, event, words, (uint32_t)count);
 	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
 }
 
@@ -392,8 +394,8 @@ struct mw_drained mw_ring_drain(struct mw_ring *ring, int32_t pid)
 	uint64_t last_turn = __atomic_fetch_add(&ring->shared->turn, 1, __ATOMIC_SEQ_CST);
 
 	ring->state.any = true;
-	ring->event.pid = ring->blank.pid = pid;
-	ring->event.time_ns = ring->blank.time_ns = ring->reader->heap->feed->now_ns;
+	ring->event.pid = ring->named.pid = pid;
+	ring->event.time_ns = ring->named.time_ns = ring->reader->heap->feed->now_ns;
 	MW_STORE(ring->shared->draining, true, RELAXED);
 	merge(ring, pending, find_pending(ring, pending), last_turn);
 	MW_STORE(ring->shared->draining, false, RELAXED);

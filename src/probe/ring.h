@@ -22,7 +22,7 @@ struct mw_ring_reader {
 	mw_stack_id (*unwind)(struct mw_ring_reader *reader, int32_t tid, const struct mw_ask *ask);
 	/* Whether a free from there may repeat one of the program's. */
 	bool (*frees_again)(struct mw_ring_reader *reader, uint64_t pc);
-	/* event has its pid, tid, time and stack. */
+	/* As mw_named_record. */
 	void (*named)(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
 		      uint32_t count);
 	struct mw_calls *heap;
