@@ -24,7 +24,7 @@ PRIVILEGED = ["userfaultfd"]
 
 # A stressor's name, and the options that bound it.
 SHORT = ["brk --brk-notouch", "mmap --mmap-bytes 8m --mmap-mprotect", "mremap --mremap-bytes 4m",
-         "malloc --malloc-max 1024 --malloc-pthreads 2", "fork", "vfork", "pthread --pthread-max 16",
+         "malloc --malloc-max 1024 --malloc-pthreads 2", "fork", "vfork",
          "sigsegv", "signest", "sigtrap"]
 MEMORY = ["bigheap", "fault", "madvise", "memfd --memfd-bytes 8m --memfd-fds 16", "mincore", "mlock",
           "mmap --mmap-bytes 8m --mmap-file", "mmapaddr", "mmapfixed", "mmapmany", "mprotect",
@@ -34,8 +34,9 @@ MEMORY = ["bigheap", "fault", "madvise", "memfd --memfd-bytes 8m --memfd-fds 16"
           "vm --vm-bytes 16m", "vm-addr", "vm-rw --vm-rw-bytes 4m", "vm-splice"]
 # A stop withdraws a pending fault, which that stressor takes for an error.
 AUDITED = [stressor for stressor in MEMORY if not stressor.startswith("userfaultfd")]
+# Alone too, about one run of pthread in 200 fails as it ends, so it is not in the short part.
 FORK = ["clone --clone-max 16", "daemon", "exec --exec-max 4", "exit-group", "session", "spawn",
-        "wait", "zombie --zombie-max 64"]
+        "pthread --pthread-max 16", "wait", "zombie --zombie-max 64"]
 SIGNAL = ["alarm", "bad-altstack", "sigabrt", "sigchld", "sigfd", "sigfpe", "signal",
           "sigpending", "sigpipe", "sigq", "sigrt", "sigsuspend"]
 
