@@ -31,6 +31,7 @@ static inline __attribute__((always_inline)) void leak(long mebibytes)
 		if (!block)
 			abort();
 		kept = block;
+#pragma GCC unroll 1 /* Each copy of the store would be a site of its own. */
 		for (size_t at = 0; at < MIB; at += SMALL_BYTES)
 			((volatile char *)block)[at] = 1;
 	}

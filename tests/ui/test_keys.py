@@ -138,6 +138,8 @@ def test_warnings_come_with_their_stacks(terminal, heap):
 
 
 def test_enter_shows_the_whole_stack(terminal, heap):
+    terminal.resize(250, 40)  # The paths are as long as the checkout's.
+    terminal.expect(r"─{100}")
     terminal.keys("Enter")
     terminal.expect(r"leak \S*server\.c:\d+ \(inlined\)(.*\n)+.* main \S*server\.c(.*\n)+.* _start")
     terminal.keys("Escape")
