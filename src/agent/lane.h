@@ -86,8 +86,9 @@ MW_INLINE bool mw_lane_put(struct mw_shared *shared, struct mw_lane *lane, uint6
 	const uint32_t mask = lane->ring_mask;
 	const uint32_t at = MW_LOAD(lane->head, RELAXED) + MW_RECORD_WORDS;
 
+	/* The analyzer takes a lane with no memo for a sign that shared is NULL. */
 	for (uint32_t i = 0; i < more_count; i++)
-		ring[(at + i) & mask] = more[i];
+		ring[(at + i) & mask] = more[i]; /* NOLINT(clang-analyzer-core.NullDereference) */
 	mw_lane_publish(shared, lane, value, tag, words);
 	return true;
 }
