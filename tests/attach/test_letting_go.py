@@ -44,7 +44,7 @@ def attach_often(spawn, folder, target, count):
 
 
 @pytest.mark.parametrize("scenario, count", [("spawner", 50), ("busy", 100), ("threader", 100)],
-                         ids=["b02_vfork", "b07_allocator", "b09_short_threads"])
+                         ids=["vfork", "allocator", "short_threads"])
 def test_attaching_over_and_over(scenario, count, spawn, tmp_path):
     target = start(spawn, scenario)
     for report in attach_often(spawn, tmp_path, target, rounds(count, 8)):
@@ -81,7 +81,7 @@ def test_sigkill_at_random_moments_loses_no_signal(spawn):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_b08_a_stopped_process_stays_stopped(ending, spawn, tmp_path):
+def test_a_stopped_process_stays_stopped(ending, spawn, tmp_path):
     target = start(spawn, "busy")
     target.send_signal(signal.SIGSTOP)
     os.waitpid(target.pid, os.WUNTRACED)
@@ -99,7 +99,7 @@ def test_b08_a_stopped_process_stays_stopped(ending, spawn, tmp_path):
     assert_working(target)
 
 
-def test_b08_job_control_works_while_attached(spawn, tmp_path):
+def test_job_control_works_while_attached(spawn, tmp_path):
     target = start(spawn, "busy")
     watcher = Watch(spawn, tmp_path / "report.json", "--exact", "-p", target.pid)
     watcher.snapshot()
@@ -111,7 +111,7 @@ def test_b08_job_control_works_while_attached(spawn, tmp_path):
     watcher.end()
 
 
-def test_b08_stopped_and_continued_all_the_time(spawn, tmp_path):
+def test_a_target_that_is_stopped_and_continued_all_the_time_is_let_go(spawn, tmp_path):
     target = start(spawn, "busy")
 
     def flicker():
@@ -128,7 +128,7 @@ def test_b08_stopped_and_continued_all_the_time(spawn, tmp_path):
 
 
 @pytest.mark.parametrize("view", ["--top", "--no-top"])
-def test_c01_the_target_runs_on_during_ctrl_z(view, spawn, tmp_path):
+def test_the_target_runs_on_during_ctrl_z(view, spawn, tmp_path):
     target = start(spawn, "busy")
     with Shell(tmp_path) as shell:
         shell.enter(f"{MEMWATCH} --exact {view} -o {tmp_path}/r.json -p {target.pid}")

@@ -167,7 +167,7 @@ def test_the_target_runs_while_memwatch_is_suspended(spawn):
 
 @pytest.mark.parametrize("signals", [
     [[signal.SIGINT]], [[signal.SIGKILL], [signal.SIGINT, signal.SIGKILL]]], ids=["int", "kill"])
-def test_b07_ended_at_random_moments(spawn, signals):
+def test_the_target_works_on_when_memwatch_ends_at_random_moments(spawn, signals):
     server = start_server(spawn)
     descriptors = os.listdir(f"/proc/{server.pid}/fd")
 

@@ -64,12 +64,12 @@ def test_without_the_filter():
 
 
 @pytest.mark.parametrize("name", ["family-static", "family-static-pie"])
-def test_b04_static(name):
+def test_a_static_program_is_counted(name):
     assert_family(*trace("--heap", "--", built(name)))
 
 
 @pytest.mark.parametrize("name", ["family-stripped", "family-jemalloc-stripped"])
-def test_b04_b06_stripped_and_static_is_unavailable(name):
+def test_the_heap_of_a_stripped_static_program_is_said_to_be_unmeasured(name):
     report, done = trace("--heap", "--", built(name))
     assert "heap" not in report["totals"]
     assert [w for w in report["warnings"] if w["kind"] == "no-heap" and "stripped" in w["text"]]
@@ -78,12 +78,12 @@ def test_b04_b06_stripped_and_static_is_unavailable(name):
 
 @pytest.mark.parametrize("name", ["family-jemalloc", "family-jemalloc-static", "family-tcmalloc",
                                   "family-tcmalloc-static"])
-def test_b06_linked_allocator(name):
+def test_a_linked_allocator_is_counted(name):
     assert_family(*trace("--heap", "--", built(name)))
 
 
 @pytest.mark.parametrize("allocator", LIBRARIES)
-def test_b06_preloaded_allocator(allocator):
+def test_a_preloaded_allocator_is_counted(allocator):
     command = [*preloading(allocator), built("family")]
     # mimalloc 2.0.9 misaligns some blocks all by itself.
     aligns = allocator != "mimalloc"
@@ -129,7 +129,7 @@ def test_rust():
     assert_counted(*trace("--heap", "--", built("vectors")))
 
 
-def test_b05_each_child_is_charged_with_its_own():
+def test_each_child_is_charged_with_its_own():
     children = 20 if EMULATED or sanitized() else 1000
     report, done = trace("--heap", "--", SCENES, "forks", children)
     assert count(report, "in_child") == children
@@ -141,7 +141,7 @@ def test_b05_each_child_is_charged_with_its_own():
     assert not warning_kinds(report) & FAULTS
 
 
-def test_b12_nothing_is_lost_before_sigkill(tmp_path):
+def test_nothing_is_lost_before_sigkill(tmp_path):
     recording = tmp_path / "killed.mw"
     report, _ = trace("--heap", "--record", recording, "--", SCENES, "hoard", 200,
                       status=128 + signal.SIGKILL)
@@ -152,7 +152,7 @@ def test_b12_nothing_is_lost_before_sigkill(tmp_path):
         assert count(figures, "hoard") == 20_000
 
 
-def test_b13_plugins_at_one_address():
+def test_plugins_loaded_at_one_address_keep_their_own_names():
     plugins = {"PLUGIN_A": str(program("heap/plugin-a.so")),
                "PLUGIN_B": str(program("heap/plugin-b.so"))}
     report, done = trace("--heap", "--", SCENES, "plugins", 2, env={**os.environ, **plugins})

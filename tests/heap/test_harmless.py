@@ -78,7 +78,7 @@ def test_killing_the_tracer_of_an_unfiltered_command(spawn):
 
 
 @pytest.mark.parametrize("through_shell", [False, True])
-def test_b03_set_uid_as_an_ordinary_user(through_shell):
+def test_the_heap_of_a_set_uid_program_is_measured_only_if_it_is_readable(through_shell):
     if os.geteuid():
         pytest.skip("making a set-uid program takes root")
     with tempfile.TemporaryDirectory() as name:
@@ -97,7 +97,7 @@ def test_b03_set_uid_as_an_ordinary_user(through_shell):
 
 
 @pytest.mark.skipif(sanitized(), reason="AddressSanitizer keeps freed memory back")
-def test_b14_memory_does_not_follow_the_number_of_calls(tmp_path):
+def test_memory_does_not_follow_the_number_of_calls(tmp_path):
     pairs = 200_000 if EMULATED else 50_000_000
     recording = tmp_path / "pairs.mw"
     # The tracer is the shell's parent.

@@ -107,7 +107,7 @@ def test_a_bomb_is_refused(tmp_path):
 
 
 @pytest.mark.skipif(harness.sanitized(), reason="AddressSanitizer keeps freed memory back")
-def test_b14_memory_follows_live_mappings(spawn):
+def test_memory_grows_with_live_mappings_and_not_with_the_log(spawn):
     def calls(count):
         for block in range(count):
             pages = range(block * 2000, (block + 1) * 2000)

@@ -43,7 +43,7 @@ def test_a_spike_of_milliseconds_is_seen_and_charged(ending):
     assert report["totals"]["pss"]["peak"] > 40 * MIB
 
 
-def test_b12_a_program_killed_at_its_top(tmp_path):
+def test_a_program_killed_at_its_peak_has_that_peak_and_its_holder(tmp_path):
     recording = tmp_path / "run.mw"
     report, done = trace("--record", recording, "--", RESIDENT, "killed", status=137)
     assert report["exit"]["signal"] == 9
@@ -77,7 +77,7 @@ def test_a_peak_that_ends_without_a_call_is_taken_from_the_kernel():
     assert report["totals"]["rss"]["peak"] == pytest.approx(facts(done.stdout)["VmHWM"], abs=MIB + RSS_LAG)
 
 
-def test_b18_shared_pages_are_divided():
+def test_shared_pages_are_divided():
     report, done = trace("--", RESIDENT, "family", 10, 1)
     assert report["totals"]["pss"]["peak"] == near(facts(done.stdout)["pss"], 0.05)
     assert report["totals"]["pss"]["peak"] == near(210 * MIB, 0.05)

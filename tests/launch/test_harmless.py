@@ -74,7 +74,7 @@ def test_where_ptrace_is_refused_the_command_does_not_start():
 
 
 @BOTH
-def test_b01_a_daemon_keeps_working_and_memwatch_returns(how, spawn):
+def test_a_daemon_keeps_working_and_memwatch_returns(how, spawn):
     watcher = spawn([MEMWATCH, *how, "--", "sh", "-c", f"exec 3<&0; {BEHAVE} churn <&3 2>&1 & exit 5"],
                     start_new_session=True, **PIPES)
     daemon = hear(watcher, "pid")
@@ -98,7 +98,7 @@ def start_churn(spawn, *options):
     return watcher, hear(watcher, "pid")
 
 
-def test_b01_sigterm_goes_to_the_command(spawn):
+def test_sigterm_goes_to_the_command(spawn):
     watcher, command = start_churn(spawn)
     watcher.terminate()
     assert watcher.wait(PATIENCE) == 143
@@ -106,7 +106,7 @@ def test_b01_sigterm_goes_to_the_command(spawn):
 
 
 @BOTH
-def test_b01_sigkill_leaves_the_command_working(how, spawn, tmp_path):
+def test_sigkill_leaves_the_command_working(how, spawn, tmp_path):
     watcher, _ = start_churn(spawn, *how, "-o", tmp_path / "report.json")
     watcher.kill()
     watcher.wait()
@@ -119,7 +119,7 @@ def test_b01_sigkill_leaves_the_command_working(how, spawn, tmp_path):
 
 
 @BOTH
-def test_b01_without_its_tracer_the_command_ends_or_works(how, spawn):
+def test_without_its_tracer_the_command_ends_or_works(how, spawn):
     watcher, command = start_churn(spawn, *how)
     os.kill(int(proc_status(command)["TracerPid"]), signal.SIGKILL)
     assert watcher.wait(PATIENCE) == 125
@@ -136,7 +136,7 @@ def test_b01_without_its_tracer_the_command_ends_or_works(how, spawn):
 @pytest.mark.skipif(not ORDINARY, reason="only root can make a set-user-ID program of another user")
 @pytest.mark.parametrize("mode", [0o4755, 0o2755, 0o4711])
 @pytest.mark.parametrize("through", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["direct", "script"])
-def test_b03_a_set_id_program_gets_a_note(mode, through, public):
+def test_a_set_id_program_gets_a_note(mode, through, public):
     privileged = public / "privileged"
     shutil.copy(BEHAVE, privileged)
     privileged.chmod(mode)
@@ -149,7 +149,7 @@ def test_b03_a_set_id_program_gets_a_note(mode, through, public):
     assert ("mapped" in figures) == (mode != 0o4711)
 
 
-def test_b15_hostile_names_stay_text(tmp_path):
+def test_hostile_names_stay_text(tmp_path):
     name = b"a\xff\n) \x1b[31mb"
     command, mapped = (os.fsencode(tmp_path) + b"/" + name + end for end in (b"", b".dat"))
     shutil.copy(os.fsencode(BEHAVE), command)

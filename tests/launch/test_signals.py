@@ -57,7 +57,7 @@ def test_sigusr2_writes_a_snapshot_and_the_run_goes_on(spawn, tmp_path):
     assert held(load(path), "rss", "make_spike") == near(32 * MIB)
 
 
-def test_b16_handlers_run_once_per_key(tmp_path):
+def test_a_key_in_the_terminal_runs_a_signal_handler_once(tmp_path):
     with Shell(tmp_path) as shell:
         shell.enter(f"{MEMWATCH} -- {BEHAVE} catcher")
         shell.await_text("pid ")
@@ -71,7 +71,7 @@ def test_b16_handlers_run_once_per_key(tmp_path):
         assert shell.status() == 0
 
 
-def test_b16_a_job_stops_resumes_and_is_interrupted(tmp_path):
+def test_a_job_stops_resumes_and_is_interrupted(tmp_path):
     with Shell(tmp_path) as shell:
         shell.enter(f"{MEMWATCH} -- sh -c 'echo ready$?; exec tr a-z A-Z'")
         shell.await_text("ready0")

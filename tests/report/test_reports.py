@@ -91,7 +91,7 @@ def test_a_metric_that_was_not_measured_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["text", "json", "tsv", "folded", "stacks", "brief", "histogram"])
-def test_b15_a_hostile_program_name_reaches_no_terminal(form, tmp_path):
+def test_a_hostile_program_name_reaches_no_terminal(form, tmp_path):
     path = os.fsencode(tmp_path) + b"/a\x1b[2J\xff\n)b"
     run("cp", HOLDER, path, check=True)
     done = memwatch("-f", form, "--", path, 32, 0, encoding=None)

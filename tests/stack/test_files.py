@@ -105,7 +105,7 @@ def test_file_changed_in_place_gives_no_wrong_name(tmp_path, damage):
     assert "host_run" in kept_names(report)
 
 
-def test_b11_own_mount_and_pid_namespaces(tmp_path):
+def test_names_come_from_the_targets_own_mount_namespace(tmp_path):
     plugin = copy("plugin-b.so", tmp_path / "plugin.so")
     host = copy("shapes", tmp_path / "host")
     script = 'mount -t tmpfs none "$1"; cp "$2" "$1/host"; cp "$3" "$1/plugin.so"; ' \
@@ -128,7 +128,7 @@ def test_perf_map_in_a_container():
     assert "JS:*generated app.js:1" in kept_names(in_namespaces(script, built("jit")))
 
 
-def test_b13_plugins_at_one_address():
+def test_plugins_loaded_at_one_address_keep_their_own_names():
     first, second = built("plugin-a.so"), built("plugin-b.so")
     report, done = trace("--", built("host"), "load", first, "run", "37", "unload",
                          "load", second, "run", "41", "unload")
@@ -140,7 +140,7 @@ def test_b13_plugins_at_one_address():
 
 
 @pytest.mark.parametrize("privileged", [False, True])
-def test_b10_attach_after_files_were_replaced(tmp_path, spawn, privileged):
+def test_an_attach_takes_no_name_from_a_file_that_replaced_the_mapped_one(tmp_path, spawn, privileged):
     if privileged and os.geteuid() != 0:
         pytest.skip("not root")
     wrapper = [] if privileged or os.geteuid() != 0 else [need("setpriv"), *WITHOUT_MAP_FILES]

@@ -22,7 +22,7 @@ def attach(terminal, running, *options, before=""):
     return int(terminal.drawing_task().parent.parent.name)
 
 
-def test_b17_resizing_quickly_while_the_target_is_busy(terminal, heap):
+def test_the_screen_is_whole_after_quick_resizing_while_the_target_is_busy(terminal, heap):
     heap.do("churn 2")
     choose = random.Random(17)
     sizes = [(1, 1), (300, 100), (2, 100), (300, 1), (30, 7), (29, 6), (72, 12)]
@@ -43,7 +43,7 @@ def test_b17_resizing_quickly_while_the_target_is_busy(terminal, heap):
     terminal.expect_given_back()
 
 
-def test_b17_starting_at_one_by_one(terminal, running):
+def test_it_starts_in_a_terminal_of_one_cell(terminal, running):
     terminal.resize(1, 1)
     terminal.start("-p", running.pid)
     terminal.wait(lambda _: terminal.ask("alternate_on") == "1", "the dashboard")
@@ -53,7 +53,7 @@ def test_b17_starting_at_one_by_one(terminal, running):
     terminal.expect_given_back()
 
 
-def test_b17_in_the_c_locale_all_is_ascii(terminal, running):
+def test_in_the_c_locale_all_is_ascii(terminal, running):
     attach(terminal, running, before="LC_ALL=C")
     running.do("cache 4")
     assert terminal.expect(r"\|.*#(.*\n)+>.*fill_cache").string.isascii()
