@@ -1,4 +1,5 @@
 """What the end-to-end tests share. MW_BUILD names the build folder."""
+import functools
 import json
 import os
 import re
@@ -21,6 +22,8 @@ EMULATED = bool(os.environ.get("MW_EMULATED"))
 # Before Linux 6.16 the kernel's own RSS figures lag by up to 32 pages per CPU, in each of two counters.
 KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
 RSS_LAG = 2 * 32 * PAGE * os.cpu_count() if KERNEL < (6, 16) else 0
+AARCH64 = os.uname().machine == "aarch64"
+SKIP_STATUS = 77
 NOBODY = 65534
 # For Popen: whoever runs the tests, the program runs as an ordinary user.
 ORDINARY = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -49,6 +52,18 @@ def run(*argv, **options):
     return subprocess.run([a if isinstance(a, bytes) else str(a) for a in argv], **options)
 
 
+def need_to_run(*argv, **options):
+    """Runs a program without memwatch. With status 77 it says why the test must be skipped."""
+    done = run(*argv, **options)
+    if done.returncode == SKIP_STATUS:
+        pytest.skip(done.stderr.strip())
+    assert done.returncode == 0, done.stderr
+
+
+def need_perf():
+    need_to_run(program("touched/try_perf"))
+
+
 def memwatch(*args, **options):
     return run(MEMWATCH, *args, **options)
 
@@ -58,8 +73,6 @@ def trace(*args, status=0, **options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.json"
         done = memwatch("-f", "json", "-o", path, *args, **options)
-        if done.returncode == 77:
-            pytest.skip(done.stderr.strip())
         assert done.returncode == status, done.stderr
         return load(path), done
 
@@ -75,12 +88,14 @@ def near(resident_bytes, share=0.02):
     return pytest.approx(resident_bytes, rel=share, abs=RSS_LAG)
 
 
+@functools.cache
 def sanitized():
     return b"__asan_init" in MEMWATCH.read_bytes()
 
 
 def rounds(native, emulated):
-    return emulated if EMULATED else native
+    """How often to repeat something. The sanitizers need each path only once, and are slow."""
+    return emulated if EMULATED else max(emulated, native // 4) if sanitized() else native
 
 
 def assert_sites_add_up(report):

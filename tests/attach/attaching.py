@@ -33,7 +33,9 @@ def is_traced(pid):
 
 
 def assert_free(pid):
-    for status in thread_statuses(pid):
+    statuses = thread_statuses(pid)
+    assert any(status["State"][0] not in "ZX" for status in statuses), "it has ended"
+    for status in statuses:
         assert (status["TracerPid"], status["Seccomp"]) == ("0", proc_status(os.getpid())["Seccomp"])
         assert status["State"][0] not in "tT"
 

@@ -1,7 +1,7 @@
 """An argument is read where it really is, or not at all."""
 import pytest
 
-from harness import memwatch, need, run, trace
+from harness import AARCH64, memwatch, need, run, trace
 from named import assert_exact, count_of, custom, probes
 
 ONE_TO_TEN = {n: 1 for n in range(1, 11)}
@@ -46,10 +46,12 @@ def test_a_width_narrows_an_argument_that_became_a_constant():
 
 
 def test_more_on_the_stack_than_a_hook_would_copy():
-    done = memwatch("--alloc", "variadic_after_huge@size=1", custom("moved.O2"))
+    """aarch64 passes a pointer to a large structure, so there the function can be hooked."""
+    report, done = trace("--alloc", "variadic_after_huge@size=1", custom("moved.O2"),
+                         status=0 if AARCH64 else 125)
     assert "count 30" in done.stdout
-    # aarch64 passes a pointer to a large structure.
-    assert done.returncode == 0 or "too much of the stack" in done.stderr
+    assert count_of(report) == (1 if AARCH64 else 0)
+    assert ("too much of the stack" in done.stderr) == (not AARCH64)
 
 
 def compiled(folder, name, text, compiler, *flags):

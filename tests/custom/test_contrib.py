@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from harness import BUILD, SOURCE, facts, held, need, run, trace, warning_kinds
+from harness import BUILD, SOURCE, facts, held, need, need_to_run, run, trace, warning_kinds
 from named import FAULTS, count_of, custom
 
 WITH_MEMWATCH = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
@@ -35,25 +35,26 @@ def with_options(name, *command, **options):
     return report, facts(done.stdout)
 
 
-def need_symbol(pattern, *command):
-    if os.environ.get("MW_EMULATED"):
-        pytest.skip("the emulated machine has no debug symbols")
-    if "matched no function" in run(BUILD / "memwatch", "--probe", pattern, "--", *command).stderr:
-        pytest.skip(f"{command[0]} has no symbol {pattern}: its debug symbols are not installed")
+def need_symbol(pattern, path):
+    """Looks in the program, and in the debug file that goes by its build id."""
+    ids = re.findall(r"Build ID: (\w\w)(\w+)", run(need("readelf"), "-n", path, check=True).stdout)
+    debug_files = [f"/usr/lib/debug/.build-id/{folder}/{name}.debug" for folder, name in ids]
+    if not re.search(rf" [tT] {pattern}\b", run(need("nm"), path, *debug_files).stdout):
+        pytest.skip(f"the debug symbols of {path} are not installed")
 
 
 @pytest.mark.parametrize("name, python, allocator", [
     ("cpython", "python3-dbg", "pymalloc"), ("cpython-pgo", sys.executable, "pymalloc_debug")])
 def test_cpython(name, python, allocator):
     python = need(python)
-    need_symbol("_PyMem_DebugMalloc", python, "-V")
+    need_symbol("_PyMem_DebugMalloc", python)
     report, own = with_options(name, "--depth=12", python, "-S", "-c", PYTHON,
                                env={"PYTHONMALLOC": allocator})
     assert {at: held(report, "custom", "bytes_new", at) for at in ("total", "end")} == own
 
 
 def test_the_manual_s_walk_through(tmp_path):
-    need_symbol("_PyMem_DebugMalloc", "/usr/bin/python3", "-V")
+    need_symbol("_PyMem_DebugMalloc", "/usr/bin/python3")
     manual = (SOURCE / "doc/allocators.md").read_text(encoding="utf-8")
     script = re.search(r"`orders.py`.*\n\n((?:    .*\n)+)", manual)[1]
     (tmp_path / "orders.py").write_text(textwrap.dedent(script))
@@ -68,13 +69,14 @@ def test_the_manual_s_walk_through(tmp_path):
 
 def test_lua():
     lua = need("lua")
-    need_symbol("l*_alloc", lua, "-v")
+    need_symbol("(l|luaL)_alloc", lua)
     report, own = with_options("lua", lua, "-e", LUA)
     # What it allocates after it has looked: a string, and room on its stack.
     assert 0 <= report["totals"]["custom"]["end"] - own["held"] < 1000
 
 
 def test_apr():
+    need_to_run(custom("libraries.O2"), "apr")
     report, own = with_options("apr", custom("libraries.O2"), "apr")
     for moment in ("peak", "end", "total"):
         assert held(report, "custom", "use_pool", moment) == own[moment]
@@ -82,6 +84,7 @@ def test_apr():
 
 
 def test_boehm_gc():
+    need_to_run(custom("libraries.O2"), "gc")
     report, own = with_options("boehm-gc", custom("libraries.O2"), "gc")
     assert held(report, "custom", "use_collector", "total") == own["total"]
     assert count_of(report, "use_collector") == own["count"]

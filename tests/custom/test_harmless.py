@@ -1,10 +1,9 @@
 """A program whose functions are hooked behaves as it does alone, and is still counted."""
-import os
 import sys
 
 import pytest
 
-from harness import PATIENCE, facts, need, run, trace
+from harness import PATIENCE, facts, need, rounds, run, trace
 from named import PIPES, POOL, assert_exact, attached, custom, probes, said, tell
 
 ALL_GETS = ("--alloc", "get_*@size=size")
@@ -70,7 +69,7 @@ def test_an_exception_after_memwatch_has_left(spawn, tmp_path):
 def test_a_busy_program_outlives_detaches_and_kills(spawn, tmp_path):
     server = spawn([custom("pool.O2"), "busy"], **PIPES)
     assert server.stdout.readline() == "ready\n"
-    for cycle in range(2 if os.environ.get("MW_EMULATED") else 4):
+    for cycle in range(rounds(4, 2)):
         with attached(spawn, tmp_path, server.pid, "--sample", *POOL, "--probe", "getchar",
                       "--alloc", "pool_get_array@size=count*each", killed=cycle % 2 == 0):
             assert server.poll() is None

@@ -1,6 +1,7 @@
 """Every `sh` block of the guides runs as it is written, in order, on stand-ins for the user's programs."""
 import os
 import re
+import shutil
 import signal
 
 import pytest
@@ -34,8 +35,10 @@ def run_attached(line, server, spawn, options):
 
 @pytest.mark.parametrize("guide", GUIDES)
 def test_the_commands_work_and_name_the_holder(guide, spawn, tmp_path):
+    # Under another name, so that only a stack can have the holder's in it.
+    stand_in = shutil.copy(program("project/hoard"), tmp_path / "stand-in")
     for name in ("job", "run-tests"):
-        (tmp_path / name).write_text(f"#!/bin/sh\nexec {program('project/hoard')} 50\n")
+        (tmp_path / name).write_text(f"#!/bin/sh\nexec {stand_in} 50\n")
         (tmp_path / name).chmod(0o755)
     (tmp_path / "lsan.supp").write_text("leak:hoard\n")
     server = spawn([program("attach/target"), "grower"], **PIPES)
@@ -52,4 +55,4 @@ def test_the_commands_work_and_name_the_holder(guide, spawn, tmp_path):
             status, output = done.returncode, done.stdout + done.stderr
         assert status == 0, (line, output)
         outputs.append(output)
-    assert GUIDES[guide] in "".join(outputs)
+    assert re.search(rf"\d [KM]iB .* {GUIDES[guide]}\b", "".join(outputs)), outputs

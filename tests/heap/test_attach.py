@@ -9,11 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, PATIENCE, facts, held, need, proc_status, program,
-                     wait_until, warning_kinds)
-
-EMULATED = bool(os.environ.get("MW_EMULATED"))
-NOBODY = 65534
+from harness import (EMULATED, MEMWATCH, NOBODY, PATIENCE, facts, held, need, proc_status, program,
+                     rounds, wait_until, warning_kinds)
 
 
 def start_server(spawn, *args, path=program("heap/server"), **options):
@@ -32,7 +29,7 @@ def tell(server, letter):
 def finish(server):
     output = server.communicate(timeout=PATIENCE)[0]
     assert server.returncode == 0
-    assert facts(output).get("signals_lost", 0) == 0
+    assert facts(output) == ({} if "idle" in server.args else {"signals_lost": 0})
 
 
 def maps(pid):
@@ -82,14 +79,14 @@ def assert_left_alone(pid):
     wait_until(is_free, "the target to be untraced")
 
 
-def cycle(spawn, pid, rounds, signals, check):
+def cycle(spawn, pid, count, signals, check):
     """Ends memwatch at random moments, most of them around its work on the target."""
-    dice = random.Random(rounds)
+    dice = random.Random(count)
     started = time.monotonic()
     watcher = attach(spawn, pid)
     setup_seconds = time.monotonic() - started
     detach(watcher)
-    for _ in range(rounds):
+    for _ in range(count):
         watcher = launch_memwatch(spawn, pid)
         time.sleep(dice.uniform(0, 1.5 * min(setup_seconds, 3 if EMULATED else 0.1)))
         for number in dice.choice(signals):
@@ -154,8 +151,8 @@ def test_the_target_runs_while_memwatch_is_suspended(spawn):
     inodes = agent_inodes(server.pid)
     watcher.send_signal(signal.SIGTSTP)
     wait_until(lambda: proc_status(watcher.pid)["State"][0] == "T", "memwatch to stop")
-    rounds = tell(server, "l")
-    wait_until(lambda: tell(server, "x") > rounds + 1000, "more calls than the rings hold")
+    before = tell(server, "l")
+    wait_until(lambda: tell(server, "x") > before + 1000, "more calls than the rings hold")
     watcher.send_signal(signal.SIGCONT)
     wait_until(lambda: agent_inodes(server.pid) - inodes, "the agent")
     tell(server, "l")
@@ -172,11 +169,11 @@ def test_the_target_works_on_when_memwatch_ends_at_random_moments(spawn, signals
     descriptors = os.listdir(f"/proc/{server.pid}/fd")
 
     def makes_progress():
-        rounds = tell(server, "x")
-        wait_until(lambda: tell(server, "x") > rounds + 3, "the workers")
+        before = tell(server, "x")
+        wait_until(lambda: tell(server, "x") > before + 3, "the workers")
         wait_until(lambda: os.listdir(f"/proc/{server.pid}/fd") == descriptors, "the descriptors")
 
-    cycle(spawn, server.pid, 8 if EMULATED else 100, signals, makes_progress)
+    cycle(spawn, server.pid, rounds(100, 8), signals, makes_progress)
     finish(server)
 
 
@@ -196,7 +193,7 @@ def test_redis_under_load(spawn, tmp_path):
             client.sendall(b"INCR rounds\r\n")
             assert client.recv(100) == b":%d\r\n" % next(counts)
 
-        cycle(spawn, server.pid, 200, [[signal.SIGINT], [signal.SIGKILL]], answers)
+        cycle(spawn, server.pid, rounds(200, 8), [[signal.SIGINT], [signal.SIGKILL]], answers)
         watcher = attach(spawn, server.pid)
         client.sendall(b"SETRANGE big 5000000 x\r\n")
         assert client.recv(100) == b":5000001\r\n"

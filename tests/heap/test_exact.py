@@ -6,13 +6,12 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from harness import (MIB, RSS_LAG, facts, functions, held, memwatch, program, run, sanitized, sites,
-                     trace, warning_kinds)
+from harness import (EMULATED, MIB, RSS_LAG, facts, functions, held, memwatch, program, run, sanitized,
+                     sites, trace, warning_kinds)
 
 FAULTS = {"unknown-free", "double-free", "already-live", "failed-allocation"}
 LIBRARIES = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
              "mimalloc": "libmimalloc.so.2"}
-EMULATED = bool(os.environ.get("MW_EMULATED"))
 SCENES = program("heap/scenes")
 
 
@@ -72,7 +71,8 @@ def test_a_static_program_is_counted(name):
 def test_the_heap_of_a_stripped_static_program_is_said_to_be_unmeasured(name):
     report, done = trace("--heap", "--", built(name))
     assert "heap" not in report["totals"]
-    assert [w for w in report["warnings"] if w["kind"] == "no-heap" and "stripped" in w["text"]]
+    [warning] = [warning for warning in report["warnings"] if warning["kind"] == "no-heap"]
+    assert "If it is static and stripped" in warning["text"]
     assert report["totals"]["rss"]["peak"] > facts(done.stdout)["big"] - RSS_LAG
 
 

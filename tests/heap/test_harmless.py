@@ -4,21 +4,18 @@ import resource
 import shutil
 import signal
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, facts, held, memwatch, program, run, sanitized, trace,
-                     wait_until, warning_kinds)
+from harness import (EMULATED, MEMWATCH, MIB, ORDINARY, PATIENCE, facts, held, load, memwatch, program,
+                     run, sanitized, sites, trace, wait_until, warning_kinds)
 
 SCENES = program("heap/scenes")
-EMULATED = bool(os.environ.get("MW_EMULATED"))
-NOBODY = 65534
 
 
 def test_descriptors_signal_mask_and_environment_are_the_same():
-    _, done = trace("--heap", "--", SCENES, "surroundings")
-    assert done.stdout == run(SCENES, "surroundings").stdout
+    report, done = trace("--heap", "--", SCENES, "surroundings")
+    assert "heap" in report["totals"]
+    assert done.stdout == run(SCENES, "surroundings").stdout != ""
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -77,23 +74,20 @@ def test_killing_the_tracer_of_an_unfiltered_command(spawn):
     assert front.communicate("l" * 100, timeout=PATIENCE)[0].endswith("signals_lost 0\n")
 
 
-@pytest.mark.parametrize("through_shell", [False, True])
-def test_the_heap_of_a_set_uid_program_is_measured_only_if_it_is_readable(through_shell):
-    if os.geteuid():
-        pytest.skip("making a set-uid program takes root")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        tool, scenes = shutil.copy(MEMWATCH, folder), shutil.copy(SCENES, folder)
-        os.chmod(scenes, 0o4755 if through_shell else 0o4711)
-        command = [scenes, "pairs", "1000"]
-        if through_shell:
-            command = ["sh", "-c", " ".join(command) + "; exit $?"]
-        done = run(tool, "--heap", "--", *command, user=NOBODY, group=NOBODY, extra_groups=[],
-                   cwd=folder)
+@pytest.mark.skipif(not ORDINARY, reason="making a set-uid program takes root")
+@pytest.mark.parametrize("readable", [False, True])
+@pytest.mark.parametrize("through", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["direct", "script"])
+def test_the_heap_of_a_set_uid_program_is_measured_only_if_it_is_readable(readable, through, public):
+    scenes = shutil.copy(SCENES, public)
+    os.chmod(scenes, 0o4755 if readable else 0o4711)
+    done = run(public / "memwatch", "--heap", "-o", public / "r.json", "--", *through, scenes,
+               "pairs", 1000, **ORDINARY)
     assert done.returncode == 0, done.stderr
-    assert "privileges" in done.stderr or "set-uid" in done.stderr
-    assert "not measured" in " ".join(done.stderr.split()) or "pairs" in done.stderr
+    report = load(public / "r.json")
+    assert "privileges" in warning_kinds(report)
+    assert ("no-heap" in warning_kinds(report)) == (not readable)
+    assert ("heap" in report["processes"][-1]["totals"]) == readable
+    assert sum(site["count"] for site in sites(report, "heap", "pairs")) == (1000 if readable else 0)
 
 
 @pytest.mark.skipif(sanitized(), reason="AddressSanitizer keeps freed memory back")

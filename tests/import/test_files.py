@@ -51,7 +51,7 @@ def test_packed_and_piped(tmp_path, spawn, source, pack):
 def test_cut_compressed_data_is_read_as_far_as_it_goes(tmp_path):
     found = report(write(tmp_path / "log", gzip.compress(log(mmap(0, 2)).encode())[:-4]))
     assert figures(found)[0] == 2 * PAGE
-    assert "compressed" in warning(found, "cut-short")
+    assert "in the middle of its compressed data" in warning(found, "cut-short")
 
 
 def test_damaged_compressed_data_is_refused(tmp_path):

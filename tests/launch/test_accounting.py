@@ -2,8 +2,8 @@
 import re
 
 import pytest
-from harness import (MEMWATCH, MIB, RSS_LAG, facts, held, load, memwatch, near, program, rounds,
-                     run, sites, trace, warning_kinds)
+from harness import (AARCH64, MEMWATCH, MIB, RSS_LAG, facts, held, load, memwatch, near, need_to_run,
+                     program, rounds, run, sites, trace, warning_kinds)
 
 RESIDENT = program("launch/resident")
 BEHAVE = program("launch/behave")
@@ -143,16 +143,16 @@ def test_filter_changes_totals_and_peaks():
 
 
 def test_a_call_that_waits_for_another_thread_is_let_past():
+    need_to_run(BEHAVE, "blocking-call")
     report, done = trace("--", BEHAVE, "blocking-call")
     assert report["totals"]["mapped"]["end"] == facts(done.stdout)["VmSize"]
     assert report["totals"]["mapped"]["estimate"]
     assert "overlapping-calls" in warning_kinds(report)
 
 
+@pytest.mark.skipif(AARCH64, reason="its program is built for x86 only")
 def test_a_32_bit_process_is_decoded():
     narrow = program("launch/narrow")
-    if not narrow.exists():
-        pytest.skip("the 32-bit program is built for x86 only")
     report, done = trace("--", "sh", "-c", f"{narrow}; exit $?", status=7)
     assert report["processes"][1]["totals"]["mapped"]["total"] >= 8 * MIB
     report, done = trace("--", narrow, status=7)

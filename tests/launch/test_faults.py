@@ -1,6 +1,7 @@
 """When memwatch's own world fails, the command runs on, and the message says what was lost."""
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -144,4 +145,5 @@ def test_a_real_oom_kill(how, holder, inside, cgroup, tmp_path):
     assert 70 * MIB < report["totals"]["rss"]["peak"] < 100 * MIB
     assert held(report, "rss", holder) > 0.9 * report["totals"]["rss"]["peak"]
     summary = memwatch("report", tmp_path / "r.mw").stdout
-    assert "OOM killer" in summary and "96 MiB" in summary and holder in summary
+    assert "OOM killer" in summary and "96 MiB" in summary
+    assert re.search(rf"MiB +\d+% .*\b{holder}\b", summary), summary

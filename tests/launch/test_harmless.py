@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, RSS_LAG, facts, has_ended, hear,
@@ -13,6 +14,7 @@ from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, RSS_LAG, facts, h
                      warning_kinds)
 
 BEHAVE = program("launch/behave")
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 BOTH = pytest.mark.parametrize("how", [[], ["--no-seccomp"]], ids=["filter", "no-filter"])
 
 
@@ -70,7 +72,9 @@ def test_where_ptrace_is_refused_the_command_does_not_start():
     done = run(BEHAVE, "without", "ptrace", MEMWATCH, "--", "echo", "started",
                env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
     assert (done.returncode, done.stdout) == (125, "")
-    assert "SYS_PTRACE" in done.stderr or "ptrace_scope" in done.stderr
+    level = int(YAMA.read_text()) if YAMA.exists() else 0
+    yama_applies = level == 3 or (level and os.geteuid())
+    assert (f"ptrace_scope is {level}" if yama_applies else "SYS_PTRACE") in done.stderr
 
 
 @BOTH
@@ -161,7 +165,7 @@ def test_hostile_names_stay_text(tmp_path):
     assert report["command"][2] == "a\\xff\n) \x1b[31mb"
     for options in (["-f", "text"], ["-f", "stacks"], ["-f", "brief"], ["-f", "tsv"], ["-f", "folded"],
                     ["--by", "thread"], ["--by", "process"], ["--log", "/dev/stderr"]):
-        text = memwatch(*options, *argv).stderr
+        text = memwatch(*options, *argv, check=True).stderr
         assert text and not re.search(r"[\x00-\x08\x0b-\x1f]|\n\) ", text), options
     assert json.loads(memwatch("-f", "json", *argv).stderr)["command"] == report["command"]
 

@@ -33,7 +33,7 @@ def java(folder):
 def go(folder):
     (folder / "hold.go").write_text(GO)
     run(need("go"), "build", "hold.go", cwd=folder, check=True,
-        env={**os.environ, "GOCACHE": str(folder / "cache"), "GOFLAGS": "", "GOPROXY": "off"})
+        env={**os.environ, "GOFLAGS": "", "GOPROXY": "off"})
     return [folder / "hold"]
 
 

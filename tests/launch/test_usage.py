@@ -19,7 +19,7 @@ WORK = [program("launch/behave"), "work"]
     (["--max", "heap=1M"], "--heap"), (["--max", "rss@total=1M"], "no total"),
     (["--metric", "touched"], "--touched"), (["--sample=0"], "--heap"),
     (["--duration", "1s"], "with -p"), (["--max-growth", "rss=1%"], "diff"),
-    (["--record-addresses"], "--record"), (["--alignment", "16"], "--heap"),
+    (["--record-addresses"], "add --record FILE"), (["--alignment", "16"], "--heap"),
     (["--options", "/no/such"], "/no/such"), (["--options", "/dev/zero"], "limit"),
     (["--suppress", "/no/such"], "/no/such"), (["-o", ""], "empty"),
     (["-o", "/no/such/report"], "/no/such/report"), (["-o", "/"], "directory"),

@@ -121,7 +121,7 @@ def test_another_system_builds_once_it_has_the_libraries(machine):
 def test_a_failed_installation_is_an_error(machine):
     machine.set(offline="")
     done = machine.bootstrap("install", "check")
-    assert done.returncode == 125 and "tester" in done.stderr
+    assert done.returncode == 125 and "--no-install-recommends rare tester" in done.stderr
 
 
 def test_commands_started_together_share_one_build(machine, spawn):

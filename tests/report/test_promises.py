@@ -60,6 +60,7 @@ def test_a_site_has_its_count_and_sizes(family):
 def test_what_was_not_measured_is_absent(family):
     whole = report(family)
     assert not {"touched", "custom"} & set(whole["totals"]) and not sites(whole, "pss")
+    assert sites(whole, "rss")
     for figures in (whole["totals"]["rss"], whole["totals"]["pss"], *sites(whole, "rss")):
         assert "total" not in figures
 

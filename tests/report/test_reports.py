@@ -29,7 +29,7 @@ def test_the_summary_is_one_screen_led_by_the_holder():
 
 def test_the_summary_is_ascii_outside_a_utf8_locale():
     text, _ = report_of(env={**os.environ, "LC_ALL": "C"})
-    assert text.isascii()
+    assert text.isascii() and "grow_cache" in text
 
 
 def test_tsv_has_the_programs_figures():
@@ -95,7 +95,7 @@ def test_a_hostile_program_name_reaches_no_terminal(form, tmp_path):
     path = os.fsencode(tmp_path) + b"/a\x1b[2J\xff\n)b"
     run("cp", HOLDER, path, check=True)
     done = memwatch("-f", form, "--", path, 32, 0, encoding=None)
-    assert done.returncode == 0
+    assert done.returncode == 0 and done.stderr
     assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", done.stderr.decode("utf-8"))
 
 

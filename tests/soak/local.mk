@@ -10,7 +10,7 @@ EXTRA_DIST += $(soak_short_tests) tests/soak/test_chromium.py tests/soak/test_ow
 check_PROGRAMS += tests/soak/killer
 tests_soak_killer_SOURCES = tests/soak/programs/killer.c
 
-soak: all tests/soak/killer
+soak: all tests/soak/killer tests/touched/try_perf
 	@MW_SOAK=1 MW_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest -p no:cacheprovider -v -rfEs \
 		'$(abs_srcdir)/tests/soak' $(SOAK)
 .PHONY: soak

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from attach.attaching import Watch, assert_free
-from harness import MIB, PATIENCE, PIPES, functions, hear, need, proc_status, sites, tell
+from harness import MIB, PATIENCE, PIPES, functions, hear, need, need_perf, proc_status, sites, tell
 
 STEPS, STEP_BYTES = 40, 2 * MIB
 # For each line of input, each keeps STEP_BYTES more and says how much it has.
@@ -58,8 +58,8 @@ def test_growth_is_named(name, options, spawn, tmp_path, request):
     target.stdin.close()
     assert target.wait(PATIENCE) == 0
     metric = {"--heap": "heap", "--exact": "rss"}.get(options, "touched")
-    if any(warning["kind"] == "no-perf" for warning in report["warnings"]) and metric == "touched":
-        pytest.skip("page faults cannot be sampled here")
+    if metric == "touched":
+        need_perf()
     named = sum(site["end"] for site in sites(report, metric)
                 if any(grower in function for function in functions(site)))
     assert named == pytest.approx(STEPS * STEP_BYTES if metric == "heap" else growth, rel=0.2)

@@ -59,23 +59,23 @@ def test_debug_file_of_another_build_or_a_fifo_is_ignored(tmp_path, name, debug)
     assert {frame["function"] for frame in stack if frame["module"].endswith(name)} == {None}
 
 
-def with_debugdata(folder, packed):
-    (folder / "packed").write_bytes(packed)
-    done = run(need("objcopy"), "--add-section", f".gnu_debugdata={folder / 'packed'}",
+def with_debugdata(folder, padding=0, cut=0):
+    objcopy = need("objcopy")
+    packed = lzma.compress(built("shapes.debug").read_bytes() + bytes(padding), preset=0)
+    (folder / "packed").write_bytes(packed[:len(packed) - cut])
+    done = run(objcopy, "--add-section", f".gnu_debugdata={folder / 'packed'}",
                built("shapes-stripped"), folder / "program")
     assert done.returncode == 0, done.stderr
     return kept_names(trace("--", folder / "program", "plain")[0])
 
 
 def test_names_from_gnu_debugdata(tmp_path):
-    packed = lzma.compress(built("shapes.debug").read_bytes(), preset=1)
-    assert_in_order(with_debugdata(tmp_path, packed), "keep", "plain", "main")
+    assert_in_order(with_debugdata(tmp_path), "keep", "plain", "main")
 
 
 @pytest.mark.parametrize("padding, cut", [(0, 100), (65 * MIB, 0)])
 def test_gnu_debugdata_that_is_cut_or_huge_is_ignored(tmp_path, padding, cut):
-    packed = lzma.compress(built("shapes.debug").read_bytes() + bytes(padding), preset=0)
-    assert "plain" not in with_debugdata(tmp_path, packed[:len(packed) - cut])
+    assert "plain" not in with_debugdata(tmp_path, padding, cut)
 
 
 def test_debug_information_shared_by_dwz(tmp_path):
@@ -164,5 +164,6 @@ def test_an_attach_takes_no_name_from_a_file_that_replaced_the_mapped_one(tmp_pa
 
     site = kept_site(json.loads(output.read_text()))
     own = [frame["function"] for frame in site["stack"] if frame["module"] == str(plugin)]
-    assert own == ["leak_a", "plugin_run"] or (own == [None, "plugin_run"] and not privileged)
+    # Without the right to open map_files, only the symbols that are in memory can be read.
+    assert own == ["leak_a" if privileged else None, "plugin_run"]
     assert_in_order(functions(site), "host_run", "main")

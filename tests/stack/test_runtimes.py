@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import MIB, SOURCE, functions, memwatch, need, run, sites, trace
+from harness import AARCH64, MIB, SOURCE, functions, memwatch, need, run, sites, trace
 from kept import assert_in_order
 
 HERE = SOURCE / "tests/stack"
@@ -68,4 +68,4 @@ def test_busybox_stack_leaves_the_c_library():
     [site] = sites_of_200_mib(report)
     # Its own code has no unwind tables, which only on x86_64 can be done without.
     assert any(frame["module"].endswith("busybox") for frame in site["stack"])
-    assert len(site["stack"]) >= (6 if os.uname().machine == "x86_64" else 4)
+    assert len(site["stack"]) >= (4 if AARCH64 else 6)

@@ -1,14 +1,14 @@
 """Stacks of every shape, in programs built in every way."""
-import platform
 import re
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, facts, need, run, trace
+from harness import AARCH64, SOURCE, facts, need, run, trace
 from kept import assert_in_order, built, kept_names, kept_site
 
-BUILDS = ["shapes", "shapes-static", "shapes-debug-frame", "shapes-signed", "shapes-bare",
-          "shapes-musl"]
+BUILDS = ["shapes", "shapes-static", "shapes-debug-frame", "shapes-musl",
+          "shapes-signed" if AARCH64 else "shapes-bare"]
+X86_ONLY = pytest.mark.skipif(AARCH64, reason="its program is built for x86 only")
 CHAINS = {
     "plain": ["keep", "plain", "main"],
     "large": ["keep", "large", "main"],
@@ -34,6 +34,7 @@ def test_whole_chain(build, shape):
     assert len(names) < len(CHAINS[shape]) + 12
 
 
+@X86_ONLY
 @pytest.mark.parametrize("build", ["shapes-bare", "shapes-chained"])
 def test_many_calls_with_no_table_with_frame_pointers_or_without(build):
     assert_in_order(names_of(build, "crowded"), "keep", "plain", "crowded", "main")
@@ -54,7 +55,7 @@ def test_signal_inside_the_vdso():
     site = kept_site(trace("--", built("shapes"), "in_vdso")[0])
     assert "[vdso]" in [frame["module"] for frame in site["stack"]]
     # aarch64's vdso has no table, and from there on frame pointers are needed.
-    outer = [] if platform.machine() == "aarch64" else ["main"]
+    outer = [] if AARCH64 else ["main"]
     assert_in_order([frame["function"] for frame in site["stack"]], "handler", "in_vdso", *outer)
 
 
@@ -101,6 +102,7 @@ def test_generated_code_is_crossed_and_named():
     assert_in_order(kept_names(report), "keep", "JS:*generated app.js:1", "enter", "main")
 
 
+@X86_ONLY
 def test_32_bit_program():
     try:
         run(built("narrow"))

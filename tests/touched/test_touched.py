@@ -5,12 +5,12 @@ import resource
 import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, RSS_LAG, assert_sites_add_up, held, near, need,
-                     proc_status, program, run, trace, wait_until, warning_kinds)
+from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, RSS_LAG, assert_sites_add_up, held, near,
+                     need, need_perf, need_to_run, proc_status, program, run, trace, wait_until,
+                     warning_kinds)
 
 GROWER = program("touched/grower")
 AREA = 32 * MIB
@@ -18,14 +18,9 @@ ONE_AREA = pytest.approx(AREA, rel=0.1)
 NOTHING = pytest.approx(0, abs=AREA / 10)
 
 
-def measured(report):
-    if "no-perf" in warning_kinds(report):
-        pytest.skip("perf_event_open is forbidden")
-    return report
-
-
-def launch(*steps):
-    return measured(trace("--touched", "--", GROWER, *steps)[0])
+def launch(*steps, command=(GROWER,)):
+    need_perf()
+    return trace("--touched", "--", *command, *steps)[0]
 
 
 def touched(report, function=None, at="end"):
@@ -45,7 +40,7 @@ def perf_events(pid):
 def attach(spawn, tmp_path):
     """Attaches between two lists of steps; gives the report and the growth of VmRSS."""
     def watch(before, after, *options, wrapper=(), threads=1):
-        launch()
+        need_perf()
         target = spawn([GROWER, *before, "wait", *after, "wait"], stdin=subprocess.PIPE,
                        stdout=subprocess.PIPE, bufsize=0)
         assert target.stdout.readline() == b"ready\n"
@@ -100,7 +95,7 @@ def test_threads_and_children_are_sampled():
 
 def test_exec_releases_and_sampling_goes_on():
     script = "import os, sys; kept = b'x' * (100 << 20); os.execv(sys.argv[1], sys.argv[1:])"
-    report = measured(trace("--touched", "--", need("python3"), "-c", script, GROWER, "first")[0])
+    report = launch("first", command=(need("python3"), "-c", script, GROWER))
     assert touched(report) == ONE_AREA and touched(report, "first") == ONE_AREA
 
 
@@ -122,7 +117,7 @@ def test_last_of_500_threads_is_sampled(attach):
 
 
 def test_last_threads_of_several_processes_are_sampled(spawn):
-    launch()
+    need_perf()
     processes, threads = 6, 501
     events = 2 * os.sysconf("SC_NPROCESSORS_ONLN") * (processes * threads + 1)
     if events + 1000 > min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 30000):
@@ -143,15 +138,12 @@ def test_too_few_descriptors_are_reported(attach):
     assert touched(report, "first") == ONE_AREA and touched(report, "[no stack]") == ONE_AREA
 
 
-def test_ordinary_user_with_little_locked_memory():
-    if os.geteuid() != 0:
-        pytest.skip("every other test runs as an ordinary user")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        done = run(need("prlimit"), "--memlock=65536", need("setpriv"), "--reuid=65534",
-                   "--regid=65534", "--clear-groups", shutil.copy(MEMWATCH, folder), "--touched",
-                   "-f", "json", "--", shutil.copy(GROWER, folder), "first", "second")
-    report = measured(json.loads(done.stderr))
+@pytest.mark.skipif(not ORDINARY, reason="every other test runs as an ordinary user")
+def test_ordinary_user_with_little_locked_memory(public):
+    need_to_run(shutil.copy(program("touched/try_perf"), public), **ORDINARY)
+    done = run(need("prlimit"), "--memlock=65536", public / "memwatch", "--touched", "-f", "json",
+               "--", shutil.copy(GROWER, public), "first", "second", **ORDINARY)
+    report = json.loads(done.stderr)
     assert [touched(report, "first"), touched(report, "second")] == [ONE_AREA] * 2
 
 

@@ -8,7 +8,7 @@ import socket
 import time
 from pathlib import Path
 
-from harness import MEMWATCH, PATIENCE, need, program, run
+from harness import MEMWATCH, PATIENCE, need, proc_status, program, run, wait_until
 
 PROMPT = "ready>"
 UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
@@ -38,7 +38,7 @@ class Terminal:
         return self.command("display", "-p", "#{%s}" % name).strip()
 
     def stty(self):
-        return run("stty", "-g", "-F", self.ask("pane_tty")).stdout
+        return run("stty", "-g", "-F", self.ask("pane_tty"), check=True).stdout
 
     def text(self, *flags):
         return self.command("capture-pane", "-p", *flags)
@@ -111,6 +111,14 @@ class Terminal:
 
     def drawing_task(self):
         return next(task for task in self.tasks() if (task / "comm").read_text() == "dashboard\n")
+
+    def wakeups(self):
+        """The dashboard's own clock: its thread wakes several times a second, to see what is due."""
+        return int(proc_status(self.drawing_task().name)["voluntary_ctxt_switches"])
+
+    def await_wakeup(self):
+        before = self.wakeups()
+        wait_until(lambda: self.wakeups() > before, "the dashboard to wake")
 
     def end_processes(self):
         """A hang-up is not enough: its SIGCONT can make an exiting LeakSanitizer wait forever."""

@@ -107,13 +107,23 @@ def test_a_baseline_shows_only_what_grew_since(terminal, heap):
 
 
 def test_pause_freezes_the_figures_but_not_the_program(terminal, heap):
+    start = terminal.wakeups()
+    for size in (7, 8):
+        heap.do("cache 1")
+        terminal.expect(rf"{size}\.0 MiB.*fill_cache")
+    per_two_refreshes = terminal.wakeups() - start
     terminal.keys("Space")
-    before = terminal.expect("PAUSED").string
-    heap.do("cache 3")
-    time.sleep(1.5)  # Longer than a refresh takes to come.
-    assert terminal.text() == before
+    before = terminal.expect(r"PAUSED(.*\n)+.*Play").string
+    heap.do("sessions 3")
+    for _ in range(2 * per_two_refreshes):
+        terminal.await_wakeup()
+    # Drawn afresh, from whatever it knows by now.
+    terminal.keys("?")
+    terminal.expect("memwatch: keys")
+    terminal.keys("?")
+    terminal.wait(lambda text: text == before, f"the screen as it was:\n{before}")
     terminal.keys("Space")
-    terminal.expect(r"9\.0 MiB.*fill_cache")
+    terminal.expect(r"5\.0 MiB.*keep_sessions")
 
 
 def test_processes_threads_and_mappings(terminal, heap):

@@ -89,7 +89,8 @@ def test_the_terminal_is_given_back_after_a_signal(terminal, running, number):
     # In a build that has it, AddressSanitizer would take the crash for itself.
     before = "ulimit -c 0; export ASAN_OPTIONS=handle_segv=0:handle_sigbus=0;"
     os.kill(attach(terminal, running, before=before), number)
-    terminal.expect(r"status \d+")
+    crash = number in (signal.SIGSEGV, signal.SIGBUS)  # A SIGABRT from outside asks it to end.
+    assert int(terminal.expect(r"status (\d+)")[1]) == (128 + number if crash else 0)
     terminal.expect_given_back()
     running.do("cache 1")
 
@@ -116,7 +117,11 @@ def test_ctrl_z_bg_and_fg(terminal, running):
     terminal.expect("Stopped")
     terminal.expect_given_back()
     running.do("cache 2")
-    terminal.enter("bg; sleep 0.5; echo still $((6 * 7))")
+    terminal.enter("bg")
+    wait_until(lambda: proc_status(running.pid)["TracerPid"] != "0", "the second attach")
+    for _ in range(3):
+        terminal.await_wakeup()
+    terminal.enter("echo still $((6 * 7))")
     terminal.expect("still 42")
     assert terminal.ask("alternate_on") == "0"
     terminal.enter("fg")
@@ -218,4 +223,4 @@ def test_ctrl_z_stops_a_command_and_its_dashboard(terminal, server):
     terminal.expect("fill_cache")
     terminal.keys("C-c")
     terminal.expect_given_back()
-    terminal.expect("SIGINT|signal 2")
+    terminal.expect("SIGINT")
