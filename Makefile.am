@@ -41,7 +41,7 @@ include src/import/local.mk
 include src/report/local.mk
 include src/export/local.mk
 include src/ui/local.mk
-include src/loop/local.mk
+include src/modes/local.mk
 include src/cli/local.mk
 
 include tests/local.mk

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
-#include "loop/modes.h"
+#include "modes/modes.h"
 
 /* Keeps our own files off a standard descriptor that is closed, and that a command gets closed. */
 static void fill_standard_descriptors(void)

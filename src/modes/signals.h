@@ -1,6 +1,6 @@
 /* Signals are blocked and read from a descriptor, so no disposition is ever changed. */
-#ifndef MW_LOOP_SIGNALS_H
-#define MW_LOOP_SIGNALS_H
+#ifndef MW_MODES_SIGNALS_H
+#define MW_MODES_SIGNALS_H
 
 #include <signal.h>
 #include <stdbool.h>

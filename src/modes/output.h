@@ -1,6 +1,6 @@
 /* A destination that the user named. It is checked at once, and changed only when written. */
-#ifndef MW_LOOP_OUTPUT_H
-#define MW_LOOP_OUTPUT_H
+#ifndef MW_MODES_OUTPUT_H
+#define MW_MODES_OUTPUT_H
 
 #include <stdbool.h>
 #include <sys/types.h>

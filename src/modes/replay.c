@@ -1,11 +1,11 @@
-#include "loop/replay.h"
+#include "modes/replay.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 
-#include "loop/signals.h"
+#include "modes/signals.h"
 #include "ui/dashboard.h"
 
 enum {

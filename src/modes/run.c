@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "loop/front.h"
-#include "loop/live.h"
-#include "loop/modes.h"
+#include "modes/front.h"
+#include "modes/live.h"
+#include "modes/modes.h"
 #include "trace/launch.h"
 #include "ui/capture.h"
 #include "ui/restore.h"

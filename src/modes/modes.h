@@ -1,6 +1,6 @@
 /* The ways to use memwatch. Each returns the exit status. */
-#ifndef MW_LOOP_MODES_H
-#define MW_LOOP_MODES_H
+#ifndef MW_MODES_MODES_H
+#define MW_MODES_MODES_H
 
 #include "cli/options.h"
 

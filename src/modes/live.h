@@ -1,10 +1,10 @@
 /* What a launch and an attach share: the tracer, its observers, the dashboard and snapshots. */
-#ifndef MW_LOOP_LIVE_H
-#define MW_LOOP_LIVE_H
+#ifndef MW_MODES_LIVE_H
+#define MW_MODES_LIVE_H
 
 #include <pthread.h>
 
-#include "loop/pipeline.h"
+#include "modes/pipeline.h"
 #include "ui/dashboard.h"
 
 struct mw_live {

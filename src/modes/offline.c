@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "import/open.h"
-#include "loop/modes.h"
-#include "loop/pipeline.h"
-#include "loop/replay.h"
+#include "modes/modes.h"
+#include "modes/pipeline.h"
+#include "modes/replay.h"
 #include "report/diff.h"
 
 static _Noreturn void out_of_memory(void)

@@ -1,4 +1,4 @@
-#include "loop/output.h"
+#include "modes/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "loop/place.h"
+#include "modes/resolved_path.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -27,7 +27,7 @@ enum way {
 struct mw_output {
 	char *path;
 	enum way way;
-	struct mw_place place;
+	struct mw_resolved_path place;
 	int fd;    /* Not for REPLACE; and a pipe that has no reader yet is opened when needed. */
 	int spare; /* Kept so that the report has a descriptor, whatever the run uses up. */
 	bool exists;
@@ -130,7 +130,7 @@ static bool must_stay(const struct mw_output *output)
 /* Returns an errno value. */
 static int choose_way(struct mw_output *output)
 {
-	const struct mw_place *place = &output->place;
+	const struct mw_resolved_path *place = &output->place;
 
 	output->exists =
 		fstatat(place->folder, place->name, &output->info, AT_SYMLINK_NOFOLLOW) == 0;
@@ -185,7 +185,7 @@ struct mw_error *mw_output_open(const char *pattern, pid_t pid, struct mw_output
 	if (descriptor >= 0) {
 		output->fd = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		cause = output->fd < 0 ? errno : was_given_for_writing(descriptor) ? 0 : EBADF;
-	} else if (!(error = mw_place_find(output->path, &output->place))) {
+	} else if (!(error = mw_resolved_path_find(output->path, &output->place))) {
 		cause = choose_way(output);
 	}
 	if (!error && !cause && !reserve_spare(output))
@@ -204,7 +204,7 @@ void mw_output_free(struct mw_output *output)
 		return;
 	mw_drop_fd(&output->fd);
 	release_spare(output);
-	mw_place_release(&output->place);
+	mw_resolved_path_release(&output->place);
 	free(output->path);
 	free(output);
 }

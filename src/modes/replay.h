@@ -1,9 +1,9 @@
 /* memwatch report --top: plays files in the dashboard. Seeking back reads them again. */
-#ifndef MW_LOOP_REPLAY_H
-#define MW_LOOP_REPLAY_H
+#ifndef MW_MODES_REPLAY_H
+#define MW_MODES_REPLAY_H
 
 #include "import/open.h"
-#include "loop/pipeline.h"
+#include "modes/pipeline.h"
 
 struct mw_replay {
 	const char **paths;

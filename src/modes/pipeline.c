@@ -1,4 +1,4 @@
-#include "loop/pipeline.h"
+#include "modes/pipeline.h"
 
 #include <string.h>
 

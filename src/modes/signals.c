@@ -1,4 +1,4 @@
-#include "loop/signals.h"
+#include "modes/signals.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "loop/modes.h"
+#include "modes/modes.h"
 #include "util/clock.h"
 #include "util/thread.h"
 

@@ -1,10 +1,10 @@
 /* The way of events: from a source, through the pairing of blocks, to the log, recording and core.
  */
-#ifndef MW_LOOP_PIPELINE_H
-#define MW_LOOP_PIPELINE_H
+#ifndef MW_MODES_PIPELINE_H
+#define MW_MODES_PIPELINE_H
 
 #include "cli/options.h"
-#include "loop/output.h"
+#include "modes/output.h"
 #include "record/writer.h"
 #include "report/log.h"
 

@@ -1,9 +1,9 @@
 /* memwatch -p PID. */
 #include <string.h>
 
-#include "loop/live.h"
-#include "loop/modes.h"
-#include "loop/signals.h"
+#include "modes/live.h"
+#include "modes/modes.h"
+#include "modes/signals.h"
 #include "trace/refusal.h"
 #include "ui/restore.h"
 #include "util/thread.h"

@@ -1,16 +1,16 @@
 /* Finds where a path leads, once, so that nobody can redirect a later write. */
-#ifndef MW_LOOP_PLACE_H
-#define MW_LOOP_PLACE_H
+#ifndef MW_MODES_RESOLVED_PATH_H
+#define MW_MODES_RESOLVED_PATH_H
 
 #include "util/error.h"
 
-struct mw_place {
+struct mw_resolved_path {
 	int folder;
 	char *name; /* In folder; it is no link, unless it is one of /proc's. It need not exist. */
 };
 
 /* As root, refuses to follow a link that belongs to another user. Release it also on failure. */
-struct mw_error *mw_place_find(const char *path, struct mw_place *place);
-void mw_place_release(struct mw_place *place);
+struct mw_error *mw_resolved_path_find(const char *path, struct mw_resolved_path *place);
+void mw_resolved_path_release(struct mw_resolved_path *place);
 
 #endif

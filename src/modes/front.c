@@ -1,4 +1,4 @@
-#include "loop/front.h"
+#include "modes/front.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "loop/modes.h"
+#include "modes/modes.h"
 #include "util/clock.h"
 
 /* The kernel signals a group's members within one call, so this is generous. */

@@ -1,4 +1,4 @@
-#include "loop/place.h"
+#include "modes/resolved_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@ static struct mw_error *failure(const char *path, int cause)
 			    "cannot write %s", path);
 }
 
-static bool enter(struct mw_place *place, const char *name, int flags)
+static bool enter(struct mw_resolved_path *place, const char *name, int flags)
 {
 	int folder = openat(place->folder, name, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
 
@@ -43,7 +43,7 @@ static bool is_in_proc(int folder)
 }
 
 /* Takes one step along place->name, which holds what is left of the path. */
-static struct mw_error *advance(const char *path, struct mw_place *place, unsigned *links,
+static struct mw_error *advance(const char *path, struct mw_resolved_path *place, unsigned *links,
 				bool *arrived)
 {
 	MW_FREED char *left = mw_strdup(place->name);
@@ -80,12 +80,12 @@ static struct mw_error *advance(const char *path, struct mw_place *place, unsign
 	return NULL;
 }
 
-struct mw_error *mw_place_find(const char *path, struct mw_place *place)
+struct mw_error *mw_resolved_path_find(const char *path, struct mw_resolved_path *place)
 {
 	struct mw_error *error = NULL;
 	unsigned links = 0;
 
-	*place = (struct mw_place){ AT_FDCWD, mw_strdup(path) };
+	*place = (struct mw_resolved_path){ AT_FDCWD, mw_strdup(path) };
 	if (*path != '/' && !enter(place, ".", 0))
 		return failure(path, errno);
 	for (bool arrived = false; !error && !arrived;)
@@ -93,7 +93,7 @@ struct mw_error *mw_place_find(const char *path, struct mw_place *place)
 	return error;
 }
 
-void mw_place_release(struct mw_place *place)
+void mw_resolved_path_release(struct mw_resolved_path *place)
 {
 	if (place->folder >= 0)
 		close(place->folder);

@@ -1,9 +1,9 @@
-#include "loop/live.h"
+#include "modes/live.h"
 
 #include <signal.h>
 
 #include "export/export.h"
-#include "loop/modes.h"
+#include "modes/modes.h"
 #include "trace/oom.h"
 #include "trace/touched.h"
 #include "util/clock.h"

@@ -3,12 +3,12 @@
  * command stops, hands on signals, and returns when the command has ended. Its child, the tracer,
  * is the command's parent, and stays for as long as any descendant needs it.
  */
-#ifndef MW_LOOP_FRONT_H
-#define MW_LOOP_FRONT_H
+#ifndef MW_MODES_FRONT_H
+#define MW_MODES_FRONT_H
 
 #include <stdint.h>
 
-#include "loop/signals.h"
+#include "modes/signals.h"
 
 struct mw_front {
 	pid_t pid;
