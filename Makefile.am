@@ -32,8 +32,10 @@ TESTS =
 include src/util/local.mk
 include src/core/local.mk
 include src/arch/local.mk
+include src/target/local.mk
 include src/stack/local.mk
 include src/trace/local.mk
+include src/measure/local.mk
 include src/probe/local.mk
 include src/agent/local.mk
 include src/record/local.mk

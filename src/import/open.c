@@ -7,7 +7,7 @@
 #include "import/strace.h"
 #include "import/transcode.h"
 #include "record/replay.h"
-#include "util/proc.h"
+#include "target/proc.h"
 #include "util/vec.h"
 
 /* One of the files that the user named. */

@@ -3,9 +3,9 @@
 #include <signal.h>
 
 #include "export/export.h"
+#include "measure/oom.h"
+#include "measure/touched.h"
 #include "modes/modes.h"
-#include "trace/oom.h"
-#include "trace/touched.h"
 #include "util/clock.h"
 #include "util/thread.h"
 

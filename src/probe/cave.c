@@ -6,7 +6,7 @@
 
 #include "arch/inject.h"
 #include "stack/code.h"
-#include "trace/maps.h"
+#include "target/maps.h"
 
 static uint64_t distance(uint64_t a, uint64_t b)
 {

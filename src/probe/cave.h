@@ -3,7 +3,7 @@
 #define MW_PROBE_CAVE_H
 
 #include "stack/image.h"
-#include "trace/maps.h"
+#include "target/maps.h"
 
 /* A write to a shared mapping would reach the file. */
 bool mw_is_private_code(const struct mw_maps *maps, uint64_t addr);

@@ -5,8 +5,8 @@
 #include "arch/inject.h"
 #include "probe/listener.h"
 #include "probe/sandbox.h"
+#include "target/proc.h"
 #include "util/clock.h"
-#include "util/proc.h"
 
 /* The longer since a thread last needed us, the longer we sleep. */
 #define SHORTEST_PERIOD_NS (100 * MW_US)

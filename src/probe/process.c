@@ -12,7 +12,7 @@
 #include "probe/agent_file.h"
 #include "probe/channel.h"
 #include "stack/walk.h"
-#include "trace/maps.h"
+#include "target/maps.h"
 #include "util/clock.h"
 
 /* The memfd's name is how a later tracer finds the agent: its version, and its address. */

@@ -12,8 +12,8 @@
 
 #include "arch/inject.h"
 #include "probe/cave.h"
+#include "target/proc.h"
 #include "util/clock.h"
-#include "util/proc.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define EVENT_SHIFT 8

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #include "arch/arch.h"
-#include "util/proc.h"
+#include "target/proc.h"
 #include "util/scoped.h"
 
 static bool holds(const struct sock_filter *test, uint32_t value)

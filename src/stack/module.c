@@ -11,7 +11,7 @@
 #include "stack/place.h"
 #include "stack/recover.h"
 #include "stack/symbols.h"
-#include "util/proc.h"
+#include "target/proc.h"
 #include "util/text.h"
 
 #define DELETED_MARK " (deleted)"

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 
-#include "util/proc.h"
+#include "target/proc.h"
 #include "util/scoped.h"
 
 #define MAX_COPIED_BYTES (16 << 20)

@@ -6,9 +6,9 @@
 
 #include "stack/file.h"
 #include "stack/spans.h"
+#include "target/proc.h"
 #include "util/clock.h"
 #include "util/map.h"
-#include "util/proc.h"
 #include "util/scoped.h"
 
 #define MAX_FILE_BYTES (256 << 20)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "stack/file.h"
-#include "util/proc.h"
+#include "target/proc.h"
 
 #define MAX_FILE_BYTES (UINT64_C(256) << 20)
 

@@ -3,7 +3,7 @@
 #include "stack/cursor.h"
 #include "stack/place.h"
 #include "stack/sigframe.h"
-#include "util/proc.h"
+#include "target/proc.h"
 
 #define LEAST_FETCH_BYTES 1024
 #define FETCH_DECAY 16

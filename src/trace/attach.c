@@ -243,9 +243,9 @@ void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t 
 		tracer->free_stops--;
 		return;
 	}
-	mw_allowance_spend(&tracer->stop_time, now_ns,
-			   MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
-	if (!mw_allowance_left(&tracer->stop_time, now_ns)) {
+	mw_time_budget_spend(&tracer->stop_time, now_ns,
+			     MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
+	if (!mw_time_budget_left(&tracer->stop_time, now_ns)) {
 		tracer->too_costly = true;
 		tracer->tick_ns = 0;
 	}

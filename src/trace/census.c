@@ -220,20 +220,20 @@ void mw_census_maps(struct mw_tracer *tracer, bool all)
 
 void mw_census_tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
-	if (!tracer->exact && mw_allowance_left(&tracer->poll_time, now_ns)) {
+	if (!tracer->exact && mw_time_budget_left(&tracer->poll_time, now_ns)) {
 		bool all = now_ns >= tracer->next_poll_ns;
 
 		mw_census_maps(tracer, all);
 		if (all)
 			tracer->next_poll_ns = now_ns + MAPS_PERIOD_NS;
-		mw_allowance_spend(&tracer->poll_time, now_ns, mw_now_ns() - now_ns);
+		mw_time_budget_spend(&tracer->poll_time, now_ns, mw_now_ns() - now_ns);
 	}
 	now_ns = mw_now_ns();
-	if (now_ns >= tracer->next_census_ns && mw_allowance_left(&tracer->census_time, now_ns)) {
+	if (now_ns >= tracer->next_census_ns && mw_time_budget_left(&tracer->census_time, now_ns)) {
 		mw_census_take(tracer);
 		tracer->next_census_ns =
 			now_ns +
 			(mw_tracer_is_quiet(tracer) ? QUIET_CENSUS_PERIOD_NS : CENSUS_PERIOD_NS);
-		mw_allowance_spend(&tracer->census_time, now_ns, mw_now_ns() - now_ns);
+		mw_time_budget_spend(&tracer->census_time, now_ns, mw_now_ns() - now_ns);
 	}
 }

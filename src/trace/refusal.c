@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "util/proc.h"
+#include "target/proc.h"
 #include "util/scoped.h"
 
 #define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"

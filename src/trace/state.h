@@ -5,13 +5,13 @@
 #include <sys/wait.h>
 
 #include "core/core.h"
-#include "trace/allowance.h"
-#include "trace/maps.h"
-#include "trace/oom.h"
+#include "measure/oom.h"
+#include "target/maps.h"
 #include "trace/pause.h"
 #include "trace/syscalls.h"
 #include "trace/tracer.h"
 #include "util/clock.h"
+#include "util/time_budget.h"
 
 /* An address space. */
 struct mw_space {
@@ -117,7 +117,7 @@ struct mw_tracer {
 	uint64_t tick_ns; /* When the next is due; 0: at once. */
 	size_t waiting_count, free_stops;
 
-	struct mw_allowance rss_time, peak_scan_time, idle_scan_time, pss_time, urgent_pss_time,
+	struct mw_time_budget rss_time, peak_scan_time, idle_scan_time, pss_time, urgent_pss_time,
 		poll_time, census_time, stop_time;
 	uint64_t tree_rss_bytes, pss_peak_bytes, next_pss_ns, next_poll_ns, next_census_ns;
 	uint64_t others_read_ns, paused_ns, tighten_ns;

@@ -88,14 +88,14 @@ static bool has_own_proc(void)
 
 static void set_allowances(struct mw_tracer *tracer)
 {
-	tracer->rss_time = (struct mw_allowance){ 50, 2 * MW_MS, 0 };
-	tracer->peak_scan_time = (struct mw_allowance){ 10, 10 * MW_MS, 0 };
-	tracer->idle_scan_time = (struct mw_allowance){ 200, MW_MS, 0 };
-	tracer->pss_time = (struct mw_allowance){ 200, MW_MS, 0 };
-	tracer->urgent_pss_time = (struct mw_allowance){ 10, 250 * MW_MS, 0 };
-	tracer->poll_time = (struct mw_allowance){ 100, 5 * MW_MS, 0 };
-	tracer->census_time = (struct mw_allowance){ 200, 2 * MW_MS, 0 };
-	tracer->stop_time = (struct mw_allowance){ 50, 10 * MW_MS, 0 };
+	tracer->rss_time = (struct mw_time_budget){ 50, 2 * MW_MS, 0 };
+	tracer->peak_scan_time = (struct mw_time_budget){ 10, 10 * MW_MS, 0 };
+	tracer->idle_scan_time = (struct mw_time_budget){ 200, MW_MS, 0 };
+	tracer->pss_time = (struct mw_time_budget){ 200, MW_MS, 0 };
+	tracer->urgent_pss_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
+	tracer->poll_time = (struct mw_time_budget){ 100, 5 * MW_MS, 0 };
+	tracer->census_time = (struct mw_time_budget){ 200, 2 * MW_MS, 0 };
+	tracer->stop_time = (struct mw_time_budget){ 50, 10 * MW_MS, 0 };
 }
 
 struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result)
@@ -167,9 +167,10 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 	uint64_t start_ns = mw_tracer_clock(tracer);
 
 	if (!thorough) {
-		if (mw_allowance_left(&tracer->census_time, start_ns)) {
+		if (mw_time_budget_left(&tracer->census_time, start_ns)) {
 			mw_tree_name_threads(tracer);
-			mw_allowance_spend(&tracer->census_time, start_ns, mw_now_ns() - start_ns);
+			mw_time_budget_spend(&tracer->census_time, start_ns,
+					     mw_now_ns() - start_ns);
 		}
 		return;
 	}

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 
 #include "probe/remote.h"
-#include "trace/maps.h"
+#include "target/maps.h"
 
 #define STEPS 4
 #define PATIENCE_S 60

@@ -11,7 +11,7 @@
 
 #include "stack/code.h"
 #include "stack/walk.h"
-#include "trace/maps.h"
+#include "target/maps.h"
 
 #define RIG_DEPTH 8
 #define RIG_TEST(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)

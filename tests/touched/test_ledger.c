@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "trace/touched_ledger.h"
+#include "measure/first_touch.h"
 
 #define PAGE UINT64_C(4096)
 #define TABLE UINT64_C(512) /* Pages that one page table covers. */

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/sysinfo.h>
 
-#include "trace/pages.h"
+#include "target/pages.h"
 #include "trace/state.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -206,7 +206,7 @@ static void read_all(struct mw_tracer *tracer, struct mw_space *stopped, uint64_
 			mw_rss_send(tracer, tracer->spaces.items[i],
 				    tracer->spaces.items[i]->fresh_rss_bytes);
 	tracer->others_read_ns = mw_now_ns();
-	mw_allowance_spend(&tracer->rss_time, start_ns, tracer->others_read_ns - start_ns);
+	mw_time_budget_spend(&tracer->rss_time, start_ns, tracer->others_read_ns - start_ns);
 }
 
 void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes,
@@ -216,7 +216,7 @@ void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uin
 	bool matters = MW_MIN(release_bytes, rss_bytes) > tracer->tree_rss_bytes / DRIFT_DIVISOR;
 
 	if (tracer->spaces.count > 1 && now_ns > tracer->others_read_ns + OTHERS_STALE_NS &&
-	    (matters || mw_allowance_left(&tracer->rss_time, now_ns)))
+	    (matters || mw_time_budget_left(&tracer->rss_time, now_ns)))
 		read_all(tracer, space, rss_bytes);
 	else
 		mw_rss_send(tracer, space, rss_bytes);
@@ -301,17 +301,17 @@ void mw_rss_refresh(struct mw_tracer *tracer)
 
 void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
-	if (!mw_allowance_left(&tracer->rss_time, now_ns))
+	if (!mw_time_budget_left(&tracer->rss_time, now_ns))
 		return;
 	read_running(tracer);
 
 	/* The split of a rising peak is kept fresh, since the OOM killer gives no notice. */
-	struct mw_allowance *time =
+	struct mw_time_budget *time =
 		tracer->peak_unsplit ? &tracer->peak_scan_time : &tracer->idle_scan_time;
 
 	now_ns = mw_now_ns();
-	if (mw_allowance_left(time, now_ns)) {
+	if (mw_time_budget_left(time, now_ns)) {
 		scan_drifted(tracer, NULL, DRIFT_DIVISOR);
-		mw_allowance_spend(time, now_ns, mw_now_ns() - now_ns);
+		mw_time_budget_spend(time, now_ns, mw_now_ns() - now_ns);
 	}
 }

@@ -3,7 +3,7 @@
  * does. So there are two sets: one samples every fault and is off while they come fast, and one
  * samples few and is always on. Each has its own buffers, so that a burst cannot blind both.
  */
-#include "trace/touched_perf.h"
+#include "measure/fault_sampler.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

@@ -1,6 +1,6 @@
 /* The metric `touched`: page faults give the stacks, and the page tables give the bytes. */
-#ifndef MW_TRACE_TOUCHED_H
-#define MW_TRACE_TOUCHED_H
+#ifndef MW_MEASURE_TOUCHED_H
+#define MW_MEASURE_TOUCHED_H
 
 #include "trace/observer.h"
 

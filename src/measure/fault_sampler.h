@@ -1,6 +1,6 @@
 /* Samples of page faults, each with the registers and the top of the stack. */
-#ifndef MW_TRACE_TOUCHED_PERF_H
-#define MW_TRACE_TOUCHED_PERF_H
+#ifndef MW_MEASURE_FAULT_SAMPLER_H
+#define MW_MEASURE_FAULT_SAMPLER_H
 
 #include "arch/arch.h"
 

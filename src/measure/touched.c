@@ -1,14 +1,14 @@
-#include "trace/touched.h"
+#include "measure/touched.h"
 
 #include <errno.h>
 #include <string.h>
 
+#include "measure/fault_sampler.h"
+#include "measure/first_touch.h"
 #include "stack/walk.h"
-#include "trace/pages.h"
-#include "trace/touched_ledger.h"
-#include "trace/touched_perf.h"
+#include "target/pages.h"
+#include "target/proc.h"
 #include "util/clock.h"
-#include "util/proc.h"
 
 #define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
 

@@ -1,6 +1,6 @@
 /* Tells a death by the OOM killer from any other SIGKILL, by the kernel's counters. */
-#ifndef MW_TRACE_OOM_H
-#define MW_TRACE_OOM_H
+#ifndef MW_MEASURE_OOM_H
+#define MW_MEASURE_OOM_H
 
 #include "core/source.h"
 #include "util/map.h"

@@ -1,4 +1,4 @@
-#include "util/proc.h"
+#include "target/proc.h"
 
 #include <dirent.h>
 #include <errno.h>

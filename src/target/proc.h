@@ -1,6 +1,6 @@
 /* Readers of /proc. A task may vanish at any moment, so each can fail quietly. */
-#ifndef MW_UTIL_PROC_H
-#define MW_UTIL_PROC_H
+#ifndef MW_TARGET_PROC_H
+#define MW_TARGET_PROC_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "trace/pages.h"
+#include "target/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "trace/maps.h"
+#include "target/maps.h"
 #include "util/alloc.h"
 
 /* The PAGEMAP_SCAN request of Linux 6.7, which older headers lack. */

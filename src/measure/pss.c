@@ -79,14 +79,14 @@ void mw_pss_sample(struct mw_tracer *tracer)
 		.value_count = (uint32_t)tracer->values.count);
 }
 
-static bool sample_within(struct mw_tracer *tracer, struct mw_allowance *time)
+static bool sample_within(struct mw_tracer *tracer, struct mw_time_budget *time)
 {
 	uint64_t start_ns = mw_now_ns();
 
-	if (!mw_allowance_left(time, start_ns))
+	if (!mw_time_budget_left(time, start_ns))
 		return false;
 	mw_pss_sample(tracer);
-	mw_allowance_spend(time, start_ns, mw_now_ns() - start_ns);
+	mw_time_budget_spend(time, start_ns, mw_now_ns() - start_ns);
 	return true;
 }
 

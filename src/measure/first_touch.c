@@ -1,4 +1,4 @@
-#include "trace/touched_ledger.h"
+#include "measure/first_touch.h"
 
 #include <string.h>
 

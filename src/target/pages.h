@@ -1,6 +1,6 @@
 /* Which pages of an address space are resident, from its page tables. */
-#ifndef MW_TRACE_PAGES_H
-#define MW_TRACE_PAGES_H
+#ifndef MW_TARGET_PAGES_H
+#define MW_TARGET_PAGES_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,9 +1,9 @@
-#include "trace/oom.h"
+#include "measure/oom.h"
 
 #include <mntent.h>
 #include <string.h>
 
-#include "util/proc.h"
+#include "target/proc.h"
 #include "util/text.h"
 #include "util/units.h"
 

@@ -1,4 +1,4 @@
-#include "trace/maps.h"
+#include "target/maps.h"
 
 #include <string.h>
 #include <sys/sysmacros.h>

@@ -1,8 +1,8 @@
 /* The reader of /proc/PID/maps. */
-#ifndef MW_TRACE_MAPS_H
-#define MW_TRACE_MAPS_H
+#ifndef MW_TARGET_MAPS_H
+#define MW_TARGET_MAPS_H
 
-#include "util/proc.h"
+#include "target/proc.h"
 
 /* One line of maps. */
 struct mw_vma {

@@ -1,6 +1,6 @@
 /* Which stack first touched each resident page of an address space. Pure: no syscalls. */
-#ifndef MW_TRACE_TOUCHED_LEDGER_H
-#define MW_TRACE_TOUCHED_LEDGER_H
+#ifndef MW_MEASURE_FIRST_TOUCH_H
+#define MW_MEASURE_FIRST_TOUCH_H
 
 #include "core/stacks.h"
 #include "util/map.h"

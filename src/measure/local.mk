@@ -1,0 +1,11 @@
+libmemwatch_a_SOURCES += \
+	src/measure/fault_sampler.c \
+	src/measure/fault_sampler.h \
+	src/measure/first_touch.c \
+	src/measure/first_touch.h \
+	src/measure/oom.c \
+	src/measure/oom.h \
+	src/measure/pss.c \
+	src/measure/rss.c \
+	src/measure/touched.c \
+	src/measure/touched.h

@@ -1,0 +1,7 @@
+libmemwatch_a_SOURCES += \
+	src/target/maps.c \
+	src/target/maps.h \
+	src/target/pages.c \
+	src/target/pages.h \
+	src/target/proc.c \
+	src/target/proc.h
