@@ -33,7 +33,9 @@ include src/util/local.mk
 include src/core/local.mk
 include src/arch/local.mk
 include src/target/local.mk
-include src/stack/local.mk
+include src/runtimes/local.mk
+include src/symbols/local.mk
+include src/unwind/local.mk
 include src/trace/local.mk
 include src/measure/local.mk
 include src/probe/local.mk

@@ -5,9 +5,9 @@
 
 #include "measure/fault_sampler.h"
 #include "measure/first_touch.h"
-#include "stack/walk.h"
 #include "target/pages.h"
 #include "target/proc.h"
+#include "unwind/walk.h"
 #include "util/clock.h"
 
 #define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "arch/inject.h"
-#include "stack/code.h"
+#include "symbols/code.h"
 #include "target/maps.h"
 
 static uint64_t distance(uint64_t a, uint64_t b)

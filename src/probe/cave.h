@@ -2,8 +2,8 @@
 #ifndef MW_PROBE_CAVE_H
 #define MW_PROBE_CAVE_H
 
-#include "stack/image.h"
 #include "target/maps.h"
+#include "unwind/image.h"
 
 /* A write to a shared mapping would reach the file. */
 bool mw_is_private_code(const struct mw_maps *maps, uint64_t addr);

@@ -3,7 +3,7 @@
 #include "arch/inject.h"
 #include "probe/rules.h"
 #include "probe/threads.h"
-#include "stack/walk.h"
+#include "unwind/walk.h"
 
 struct mw_listener {
 	struct mw_ring_reader reader;

@@ -4,7 +4,7 @@
 
 #include "probe/calls.h"
 #include "probe/probe.h"
-#include "stack/code.h"
+#include "symbols/code.h"
 
 struct mw_named;
 struct mw_process;

@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "stack/code.h"
+#include "symbols/code.h"
 
 struct mw_die_index;
 

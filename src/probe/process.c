@@ -11,8 +11,8 @@
 #include "arch/inject.h"
 #include "probe/agent_file.h"
 #include "probe/channel.h"
-#include "stack/walk.h"
 #include "target/maps.h"
+#include "unwind/walk.h"
 #include "util/clock.h"
 
 /* The memfd's name is how a later tracer finds the agent: its version, and its address. */

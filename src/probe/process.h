@@ -4,7 +4,7 @@
 
 #include "probe/journal.h"
 #include "probe/probe.h"
-#include "stack/code.h"
+#include "symbols/code.h"
 
 struct mw_process {
 	const struct mw_feed *feed;

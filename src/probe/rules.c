@@ -1,7 +1,7 @@
 #include "probe/rules.h"
 
-#include "stack/code.h"
-#include "stack/walk.h"
+#include "symbols/code.h"
+#include "unwind/walk.h"
 #include "util/alloc.h"
 
 #define ENTRIES (1U << MW_RULE_BITS)

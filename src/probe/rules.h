@@ -3,7 +3,7 @@
 #define MW_PROBE_RULES_H
 
 #include "probe/ring.h"
-#include "stack/image.h"
+#include "unwind/image.h"
 
 /* All zeros but `table` is an empty one. */
 struct mw_rules {

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "core/source.h"
-#include "stack/image.h"
+#include "unwind/image.h"
 
 enum mw_observer_slot {
 	MW_OBSERVER_PROBE,

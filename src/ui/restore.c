@@ -85,7 +85,7 @@ static bool is_caught(int number)
 	return sigaction(number, NULL, &action) == 0 && action.sa_sigaction == on_fatal_signal;
 }
 
-/* stack/file.c mends a read of a file that shrank. For any other fault it resets the handler. */
+/* symbols/file.c mends a read of a file that shrank. For any other fault it resets the handler. */
 static bool is_mended(int number, siginfo_t *info, void *context)
 {
 	const struct sigaction *before = &owed.before[number];

@@ -4,7 +4,7 @@
 #include "cli/option_file.h"
 #include "probe/spec.h"
 #include "report/suppress.h"
-#include "stack/perfmap.h"
+#include "symbols/perfmap.h"
 #include "targets.h"
 #include "util/pattern.h"
 #include "util/units.h"

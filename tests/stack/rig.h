@@ -9,9 +9,9 @@
 
 #include <cmocka.h>
 
-#include "stack/code.h"
-#include "stack/walk.h"
+#include "symbols/code.h"
 #include "target/maps.h"
+#include "unwind/walk.h"
 
 #define RIG_DEPTH 8
 #define RIG_TEST(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)

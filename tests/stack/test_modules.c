@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "rig.h"
-#include "stack/file.h"
+#include "symbols/file.h"
 #include "util/map.h"
 #include "util/scoped.h"
 

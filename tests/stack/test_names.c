@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "rig.h"
-#include "stack/perfmap.h"
-#include "stack/spans.h"
+#include "symbols/perfmap.h"
+#include "symbols/spans.h"
 #include "util/scoped.h"
 
 static void assert_demangles(const char *name, const char *expected)

@@ -1,9 +1,9 @@
 #include <dwarf.h>
 
 #include "rig.h"
-#include "stack/expression.h"
-#include "stack/follow.h"
-#include "stack/sigframe.h"
+#include "unwind/expression.h"
+#include "unwind/follow.h"
+#include "unwind/sigframe.h"
 
 #define CODE_ADDR UINT64_C(0x10000)
 #define STACK_ADDR UINT64_C(0x70000)

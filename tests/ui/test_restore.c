@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "stack/file.h"
+#include "symbols/file.h"
 #include "ui/restore.h"
 #include "util/thread.h"
 

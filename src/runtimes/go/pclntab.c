@@ -1,0 +1,195 @@
+/* The layout is that of pcHeader and _func in Go's runtime package. */
+#include "runtimes/go/pclntab.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+
+#define MAGIC_GO_1_18 0xfffffff0
+#define MAGIC_GO_1_20 0xfffffff1
+
+/* The header's bytes, and then its words. */
+enum {
+	HEADER_INSTRUCTION_BYTES = 6,
+	HEADER_WORD_BYTES = 7,
+	HEADER_WORDS = 8
+};
+enum {
+	WORD_FUNCTION_COUNT,
+	WORD_FILE_COUNT,
+	WORD_TEXT,
+	WORD_NAMES,
+	WORD_UNITS,
+	WORD_FILES,
+	WORD_VALUES,
+	WORD_FUNCTIONS,
+	WORD_COUNT
+};
+
+/* Offsets in a function's record. */
+enum {
+	FIELD_ENTRY = 0,
+	FIELD_NAME = 4,
+	FIELD_STACK_SIZES = 16,
+	FIELD_FILES = 20,
+	FIELD_LINES = 24,
+	FIELD_UNIT = 32,
+	FIELD_FLAGS_1_18 = 37,
+	FIELD_FLAGS_1_20 = 41
+};
+enum {
+	FLAG_TOP_FRAME = 1,
+	FLAG_WRITES_SP = 2
+};
+
+static struct mw_bytes skip(struct mw_bytes bytes, uint64_t count)
+{
+	return count < bytes.len ? (struct mw_bytes){ bytes.data + count, bytes.len - count }
+				 : (struct mw_bytes){ 0 };
+}
+
+/* 0 if out of bounds. */
+static uint64_t number(struct mw_bytes bytes, uint64_t at, size_t width)
+{
+	bytes = skip(bytes, at);
+	return bytes.data && bytes.len >= width ? mw_little_endian(bytes.data, width) : 0;
+}
+
+static uint32_t u32(struct mw_bytes bytes, uint64_t at)
+{
+	return (uint32_t)number(bytes, at, sizeof(uint32_t));
+}
+
+static const char *string(struct mw_bytes bytes, uint64_t at)
+{
+	bytes = skip(bytes, at);
+	return bytes.len && memchr(bytes.data, '\0', bytes.len) ? (const char *)bytes.data : NULL;
+}
+
+static struct mw_bytes find_table(Elf *elf)
+{
+	Elf_Scn *section = mw_elf_section(elf, ".gopclntab");
+	GElf_Shdr header;
+
+	if (!section)
+		section = mw_elf_section(elf, ".data.rel.ro.gopclntab");
+	if (!section || !gelf_getshdr(section, &header))
+		return (struct mw_bytes){ 0 };
+	return skip(mw_elf_bytes(elf), header.sh_offset);
+}
+
+void mw_go_open(struct mw_go *go, Elf *elf)
+{
+	struct mw_bytes table = find_table(elf);
+	uint32_t magic = u32(table, 0);
+	size_t width = number(table, HEADER_WORD_BYTES, 1);
+	uint64_t words[WORD_COUNT];
+	GElf_Shdr text;
+
+	/* 32-bit Go keeps no frame pointers, so it is left to its DWARF. */
+	if ((magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || width != sizeof(uint64_t))
+		return;
+	for (size_t i = 0; i < WORD_COUNT; i++)
+		words[i] = number(table, HEADER_WORDS + i * width, width);
+	/* It may be left for the loader to fill in. */
+	if (!words[WORD_TEXT] && gelf_getshdr(mw_elf_section(elf, ".text"), &text))
+		words[WORD_TEXT] = text.sh_addr;
+	*go = (struct mw_go){
+		.text_addr = words[WORD_TEXT],
+		.function_count = (uint32_t)words[WORD_FUNCTION_COUNT],
+		.instruction_bytes = (unsigned)number(table, HEADER_INSTRUCTION_BYTES, 1),
+		.flags_at = magic == MAGIC_GO_1_18 ? FIELD_FLAGS_1_18 : FIELD_FLAGS_1_20,
+		.names = skip(table, words[WORD_NAMES]),
+		.units = skip(table, words[WORD_UNITS]),
+		.files = skip(table, words[WORD_FILES]),
+		.values = skip(table, words[WORD_VALUES]),
+		.functions = skip(table, words[WORD_FUNCTIONS]),
+	};
+}
+
+/* The index has pairs (entry, where its record is), and a last entry for the end of the code. */
+static struct mw_bytes find_function(const struct mw_go *go, uint64_t addr)
+{
+	const uint64_t pair_bytes = 2 * sizeof(uint32_t);
+	uint64_t offset = addr - go->text_addr;
+	uint64_t low = 0;
+	uint64_t high = go->function_count;
+
+	if (offset < u32(go->functions, 0) || offset >= u32(go->functions, high * pair_bytes))
+		return (struct mw_bytes){ 0 };
+	while (low + 1 < high) {
+		uint64_t middle = (low + high) / 2;
+
+		if (u32(go->functions, middle * pair_bytes) <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return skip(go->functions, u32(go->functions, low * pair_bytes + sizeof(uint32_t)));
+}
+
+static uint32_t take_varint(struct mw_bytes *bytes)
+{
+	uint32_t value = 0;
+
+	for (unsigned shift = 0; bytes->len && shift < 32; shift += 7) {
+		uint8_t byte = *bytes->data;
+
+		*bytes = skip(*bytes, 1);
+		value |= (uint32_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			break;
+	}
+	return value;
+}
+
+/* Follows pairs (zigzag change of the value, instructions that it holds for); -1 if none does. */
+static int32_t value_at(const struct mw_go *go, struct mw_bytes function, size_t field,
+			uint64_t addr)
+{
+	struct mw_bytes pairs = skip(go->values, u32(function, field));
+	uint64_t end = go->text_addr + u32(function, FIELD_ENTRY);
+	uint32_t value = UINT32_MAX;
+
+	for (bool first = true; u32(function, field) && pairs.len; first = false) {
+		uint32_t change = take_varint(&pairs);
+
+		if (!change && !first)
+			break;
+		value += change & 1 ? ~(change >> 1) : change >> 1;
+		end += (uint64_t)take_varint(&pairs) * go->instruction_bytes;
+		if (addr < end)
+			return (int32_t)value;
+	}
+	return -1;
+}
+
+enum mw_go_frame mw_go_frame(const struct mw_go *go, uint64_t addr)
+{
+	struct mw_bytes function = find_function(go, addr);
+	uint64_t flags = number(function, go->flags_at, 1);
+	int32_t stack_bytes = value_at(go, function, FIELD_STACK_SIZES, addr);
+
+	if (stack_bytes < 0)
+		return MW_GO_NONE;
+	if (flags & FLAG_TOP_FRAME)
+		return MW_GO_OUTERMOST;
+	return stack_bytes || (flags & FLAG_WRITES_SP) ? MW_GO_FRAMED : MW_GO_BARE;
+}
+
+bool mw_go_symbol(const struct mw_go *go, uint64_t addr, struct mw_symbol *symbol)
+{
+	struct mw_bytes function = find_function(go, addr);
+	int32_t file = value_at(go, function, FIELD_FILES, addr);
+	int32_t line = value_at(go, function, FIELD_LINES, addr);
+
+	if (file < 0 || line < 0)
+		return false;
+
+	uint64_t file_index = (uint64_t)u32(function, FIELD_UNIT) + (uint32_t)file;
+
+	symbol->function = string(go->names, u32(function, FIELD_NAME));
+	symbol->file = string(go->files, u32(go->units, file_index * sizeof(uint32_t)));
+	symbol->line = (uint32_t)line;
+	return symbol->function != NULL;
+}

@@ -1,0 +1,180 @@
+#include "symbols/symbols.h"
+
+#include <string.h>
+
+/* How far a label with no size is taken to reach, unless another symbol comes first. */
+#define LABEL_REACH_BYTES 256
+
+struct table {
+	Elf *elf;
+	Elf_Data *symbols;
+	struct mw_bytes names;
+};
+
+static bool table_of_section(Elf *elf, uint32_t type, struct table *table)
+{
+	Elf_Scn *section = mw_elf_section_of_type(elf, type);
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header))
+		return false;
+
+	const Elf_Data *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+
+	if (!names || !names->d_buf)
+		return false;
+	*table = (struct table){ elf, elf_getdata(section, NULL), { names->d_buf, names->d_size } };
+	return table->symbols != NULL;
+}
+
+static uint64_t dynamic_value(Elf *elf, int64_t tag)
+{
+	GElf_Phdr segment;
+	GElf_Dyn entry;
+	size_t index = 0;
+
+	if (!mw_elf_next_segment(elf, PT_DYNAMIC, &index, &segment))
+		return 0;
+
+	Elf_Data *data =
+		elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_DYN);
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	return 0;
+}
+
+/* With no section headers, the symbols are taken to end where the next table starts. */
+static bool table_of_segment(Elf *elf, struct table *table)
+{
+	static const int64_t others[] = { DT_STRTAB, DT_VERSYM, DT_HASH, DT_GNU_HASH };
+	uint64_t addr = dynamic_value(elf, DT_SYMTAB);
+	struct mw_bytes symbols = mw_elf_loaded(elf, addr);
+
+	if (!addr || !symbols.len)
+		return false;
+	for (size_t i = 0; i < MW_COUNT(others); i++) {
+		uint64_t other = dynamic_value(elf, others[i]);
+
+		if (other > addr)
+			symbols.len = MW_MIN(symbols.len, other - addr);
+	}
+	*table = (struct table){
+		.elf = elf,
+		.symbols = elf_getdata_rawchunk(elf, symbols.data - mw_elf_bytes(elf).data,
+						symbols.len, ELF_T_SYM),
+		.names = mw_elf_loaded(elf, dynamic_value(elf, DT_STRTAB)),
+	};
+	return table->symbols != NULL;
+}
+
+/* Assembly often leaves its functions untyped. $x and .L are the assembler's own marks. */
+static bool is_label(const GElf_Sym *symbol, const char *name)
+{
+	return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && *name != '$' && *name != '.';
+}
+
+static void visit_table(const struct table *table, bool with_labels, mw_function_visitor *visit,
+			void *context)
+{
+	const char *names = (const char *)table->names.data;
+	const char *last = names ? memrchr(names, '\0', table->names.len) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; last && gelf_getsym(table->symbols, i, &symbol); i++) {
+		int type = GELF_ST_TYPE(symbol.st_info);
+
+		if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || !symbol.st_name ||
+		    symbol.st_name >= (size_t)(last - names))
+			continue;
+
+		const struct mw_function function = { names + symbol.st_name, symbol.st_value,
+						      symbol.st_size, GELF_ST_BIND(symbol.st_info),
+						      type == STT_GNU_IFUNC };
+
+		if (type == STT_FUNC || function.indirect ||
+		    (with_labels && is_label(&symbol, function.name)))
+			visit(context, &function);
+	}
+}
+
+/* Returns whether there is more than the dynamic table, which has no labels worth showing. */
+static bool visit_fullest(struct mw_view *view, bool with_labels, mw_function_visitor *visit,
+			  void *context)
+{
+	struct table table;
+
+	if (table_of_section(view->elf, SHT_SYMTAB, &table) ||
+	    table_of_section(mw_view_debug_elf(view), SHT_SYMTAB, &table)) {
+		visit_table(&table, with_labels, visit, context);
+		return true;
+	}
+	if (table_of_section(view->elf, SHT_DYNSYM, &table) || table_of_segment(view->elf, &table))
+		visit_table(&table, false, visit, context);
+	if (!table_of_section(mw_view_mini_elf(view), SHT_SYMTAB, &table))
+		return false;
+	visit_table(&table, with_labels, visit, context);
+	return true;
+}
+
+bool mw_symbols_visit(struct mw_view *view, mw_function_visitor *visit, void *context)
+{
+	return visit_fullest(view, false, visit, context);
+}
+
+/* Of malloc, __malloc, __GI___libc_malloc and cfree@GLIBC_2.2.5, users know the plainest. */
+static int64_t plainness(const struct mw_function *function)
+{
+	enum {
+		OLD_VERSION = 1 << 20,
+		UNDERSCORE = 1 << 16,
+		LOCAL = 1 << 12
+	};
+	const char *name = function->name;
+	size_t len = strcspn(name, "@");
+	size_t cost = MW_MIN(len, LOCAL - 1) + strspn(name, "_") * UNDERSCORE;
+
+	if (name[len] && name[len + 1] != '@')
+		cost += OLD_VERSION;
+	else if (!name[len] && function->binding == STB_LOCAL)
+		cost += LOCAL;
+	return -(int64_t)cost;
+}
+
+static void add_function(void *context, const struct mw_function *function)
+{
+	struct mw_span span = { .start = function->addr,
+				.end = function->addr + function->len_bytes,
+				.name = function->name,
+				.rank = plainness(function) };
+
+	MW_VEC_PUSH((mw_spans *)context, span);
+}
+
+static void extend_labels(mw_spans *index)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (size_t i = index->count; i-- > 0;) {
+		struct mw_span *span = &index->items[i];
+
+		if (i + 1 < index->count && span[1].start > span->start)
+			next = span[1].start;
+		if (span->end == span->start) {
+			span->end = MW_MIN(next, span->start + LABEL_REACH_BYTES);
+			span->rank += INT32_MIN;
+		}
+	}
+}
+
+void mw_symbols_index(struct mw_view *view, mw_spans *index)
+{
+	bool full = visit_fullest(view, true, add_function, index);
+
+	mw_spans_sort(index);
+	if (full) {
+		extend_labels(index);
+		mw_spans_sort(index);
+	}
+}

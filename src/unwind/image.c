@@ -1,0 +1,185 @@
+#include "unwind/image.h"
+
+#include <string.h>
+
+#include "unwind/pc_info.h"
+#include "unwind/walk.h"
+
+struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid)
+{
+	struct mw_image *image = mw_alloc(1, sizeof(*image));
+
+	image->modules = modules;
+	image->pid = pid;
+	return image;
+}
+
+struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid)
+{
+	struct mw_image *image = mw_image_new(parent->modules, pid);
+
+	for (size_t i = 0; i < parent->ranges.count; i++)
+		MW_VEC_PUSH(&image->ranges, parent->ranges.items[i]);
+	return image;
+}
+
+void mw_image_free(struct mw_image *image)
+{
+	if (!image)
+		return;
+	if (image->modules->busiest == image)
+		image->modules->busiest = NULL;
+	MW_VEC_FREE(&image->ranges);
+	mw_map_clear(&image->places);
+	free(image);
+}
+
+static uint64_t end_of(const struct mw_mapped_code *range)
+{
+	return range->code.addr + range->code.len_bytes;
+}
+
+static size_t first_ending_after(const struct mw_image *image, uint64_t addr)
+{
+	size_t next = MW_FIRST_ABOVE(image->ranges.items, image->ranges.count, code.addr, addr);
+
+	return next && end_of(&image->ranges.items[next - 1]) > addr ? next - 1 : next;
+}
+
+/* Puts `count` ranges in the place of those in [first, last). */
+static void replace(struct mw_image *image, size_t first, size_t last,
+		    const struct mw_mapped_code *ranges, size_t count)
+{
+	size_t after = image->ranges.count - last;
+
+	image->ranges.count = first + count + after;
+	MW_VEC_RESERVE(&image->ranges, image->ranges.count);
+	memmove(image->ranges.items + first + count, image->ranges.items + last,
+		after * sizeof(*ranges));
+	memcpy(image->ranges.items + first, ranges, count * sizeof(*ranges));
+}
+
+bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes)
+{
+	const struct mw_mapped_code *ranges = image->ranges.items;
+	uint64_t end = addr + MW_MIN(len_bytes, UINT64_MAX - addr);
+	size_t first = first_ending_after(image, addr);
+	size_t last = first;
+	struct mw_mapped_code kept[2];
+	size_t kept_count = 0;
+
+	/* Runtimes flip the protection of generated code all the time; its places stay good. */
+	for (; len_bytes && last < image->ranges.count && ranges[last].code.addr < end; last++)
+		if (ranges[last].code.module || ranges[last].agent)
+			mw_map_clear(&image->places);
+	if (last == first)
+		return false;
+	if (ranges[first].code.addr < addr) {
+		kept[kept_count] = ranges[first];
+		kept[kept_count++].code.len_bytes = addr - ranges[first].code.addr;
+	}
+	if (end_of(&ranges[last - 1]) > end) {
+		kept[kept_count] = ranges[last - 1];
+		kept[kept_count].code.addr = end;
+		kept[kept_count++].code.len_bytes = end_of(&ranges[last - 1]) - end;
+	}
+	replace(image, first, last, kept, kept_count);
+	return true;
+}
+
+static void insert(struct mw_image *image, const struct mw_mapped_code *range)
+{
+	if (image->generated && (range->code.module || range->agent))
+		mw_map_clear(&image->places);
+	mw_image_unmap(image, range->code.addr, range->code.len_bytes);
+
+	size_t index = first_ending_after(image, range->code.addr);
+
+	replace(image, index, index, range, 1);
+}
+
+void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_bytes, const void *elf,
+			size_t elf_bytes)
+{
+	const struct mw_mapped_code range = { .code = { addr, len_bytes, addr, NULL },
+					      .agent = mw_modules_agent(image->modules, elf,
+									elf_bytes) };
+
+	insert(image, &range);
+}
+
+static bool is_known(const struct mw_image *image, const struct mw_code_range *range)
+{
+	const struct mw_code *code = mw_image_code_at(image, range->addr);
+	const struct mw_mapped_code *known = (const struct mw_mapped_code *)code;
+
+	if (known && known->agent && range->fd < 0)
+		return true;
+	if (!known || end_of(known) < range->addr + range->len_bytes || range->fd >= 0)
+		return false;
+	if (!range->path)
+		return !code->module;
+	return range->inode && known->inode == range->inode &&
+	       known->file_start == range->addr - range->file_offset;
+}
+
+void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range *range)
+{
+	if (!range->len_bytes || is_known(image, range))
+		return;
+
+	struct mw_mapped_code added = {
+		.code = { .addr = range->addr, .len_bytes = range->len_bytes },
+		.file_start = range->addr - range->file_offset,
+	};
+
+	if (range->path)
+		added.code.module = mw_modules_find(image->modules, tid, range, &added.inode);
+	if (added.code.module)
+		added.code.bias = mw_module_bias(added.code.module, range);
+	insert(image, &added);
+}
+
+size_t mw_image_code_count(const struct mw_image *image)
+{
+	return image->ranges.count;
+}
+
+const struct mw_code *mw_image_code(const struct mw_image *image, size_t index)
+{
+	return &image->ranges.items[index].code;
+}
+
+const struct mw_code *mw_image_code_at(const struct mw_image *image, uint64_t addr)
+{
+	size_t index = first_ending_after(image, addr);
+
+	if (index == image->ranges.count || image->ranges.items[index].code.addr > addr)
+		return NULL;
+	return mw_image_code(image, index);
+}
+
+static struct mw_module *module_of(struct mw_image *image, const struct mw_mapped_code *range)
+{
+	if (range->code.module || range->agent)
+		return range->agent ? range->agent : range->code.module;
+	if (!image->generated)
+		image->generated = mw_modules_add_generated(image->modules, image->pid);
+	return image->generated;
+}
+
+struct mw_place *mw_image_learn_place(struct mw_image *image, uint64_t pc)
+{
+	const struct mw_code *code = mw_image_code_at(image, pc);
+	struct mw_modules *modules = image->modules;
+
+	if (!code)
+		return NULL;
+
+	struct mw_module *module = module_of(image, (const struct mw_mapped_code *)code);
+	struct mw_place *place = mw_module_place(module, modules->feed->stacks, pc - code->bias);
+
+	mw_modules_warn_unread(modules, module, image->pid);
+	mw_map_put(&image->places, pc)->pointer = place;
+	return place;
+}

@@ -1,0 +1,46 @@
+/* The code of the traced processes: which file is mapped where, and how to unwind through it. */
+#ifndef MW_UNWIND_IMAGE_H
+#define MW_UNWIND_IMAGE_H
+
+#include <sys/types.h>
+
+#include "arch/arch.h"
+#include "core/names.h"
+#include "core/source.h"
+
+/* Every file of code seen in a run, each opened once. It outlives images and names. */
+struct mw_modules;
+
+/* Frames go to feed->stacks, at most depth of them in a stack; warnings go to the feed. */
+struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth);
+void mw_modules_free(struct mw_modules *modules);
+
+/* Its context is the struct mw_modules. It may run on one thread while another unwinds. */
+mw_resolver mw_modules_resolve;
+
+/* The code of one address space. */
+struct mw_image;
+
+struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid);
+struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid);
+void mw_image_free(struct mw_image *image);
+
+/* An executable range. */
+struct mw_code_range {
+	uint64_t addr, len_bytes, file_offset;
+	int fd;           /* The target's descriptor, while it is stopped in mmap; else -1. */
+	const char *path; /* As /proc/PID/maps has it, "[vdso]" included; NULL if anonymous. */
+	dev_t device;     /* With inode, known when fd is -1. */
+	ino_t inode;
+};
+
+/* tid is a live thread of the address space. Telling a range again is cheap and harmless. */
+void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range *range);
+
+/* Returns whether the range held code. */
+bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes);
+
+/* The stack of a thread that runs no code of its own meanwhile: stopped, or inside a syscall. */
+mw_stack_id mw_image_unwind(struct mw_image *image, pid_t tid, const struct mw_regs *regs);
+
+#endif

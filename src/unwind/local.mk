@@ -1,0 +1,16 @@
+libmemwatch_a_SOURCES += \
+	src/unwind/cursor.c \
+	src/unwind/cursor.h \
+	src/unwind/expression.c \
+	src/unwind/expression.h \
+	src/unwind/follow.c \
+	src/unwind/follow.h \
+	src/unwind/image.c \
+	src/unwind/image.h \
+	src/unwind/pc_info.c \
+	src/unwind/pc_info.h \
+	src/unwind/rule.h \
+	src/unwind/sigframe.c \
+	src/unwind/sigframe.h \
+	src/unwind/walk.c \
+	src/unwind/walk.h

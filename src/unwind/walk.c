@@ -1,0 +1,237 @@
+#include "unwind/walk.h"
+
+#include "target/proc.h"
+#include "unwind/cursor.h"
+#include "unwind/pc_info.h"
+#include "unwind/sigframe.h"
+
+#define LEAST_FETCH_BYTES 1024
+#define FETCH_DECAY 16
+#define BUSY_WALKS 128
+#define MAX_AGENT_FRAMES 16
+
+/* Until a thread has told us better: arm64 gives programs 48 bits of address unless they ask. */
+#define DEFAULT_SIGNATURE_MASK (~UINT64_C(0) << 48)
+
+enum step {
+	STEP_DONE,
+	STEP_END,
+	STEP_NEEDS_ROWS /* It may succeed if every register is followed from the start. */
+};
+
+static bool find_cfa(const struct mw_cursor *cursor, const struct mw_rule *rule, uint64_t *cfa)
+{
+	const struct mw_regs *regs = &cursor->regs;
+	unsigned base = rule->kind == MW_RULE_SP ? regs->arch->dwarf_sp : regs->arch->dwarf_fp;
+	int64_t offset = rule->cfa_offset;
+
+	/* A function that saves the frame pointer also points it at where it did so. */
+	if (cursor->sp_is_vague && rule->kind == MW_RULE_SP) {
+		if (!rule->fp_offset)
+			return false;
+		base = regs->arch->dwarf_fp;
+		offset = -(int64_t)rule->fp_offset;
+	}
+	*cfa = regs->dwarf[base] + (uint64_t)offset;
+	return mw_regs_have(regs, base);
+}
+
+/* Follows only the pc and the stack and frame pointers. */
+static bool step_by_rule(struct mw_cursor *cursor, const struct mw_rule *rule)
+{
+	struct mw_regs *regs = &cursor->regs;
+	const struct mw_arch *arch = regs->arch;
+	uint64_t sp = regs->dwarf[arch->dwarf_sp];
+	uint64_t fp = regs->dwarf[arch->dwarf_fp];
+	bool has_fp = mw_regs_have(regs, arch->dwarf_fp);
+	uint64_t cfa = 0;
+	uint64_t pc = 0;
+
+	if (!find_cfa(cursor, rule, &cfa))
+		return false;
+	if (rule->kind == MW_RULE_FP && (!fp || fp % arch->word_bytes))
+		return false;
+	/* Only a frame pointer leads to another stack, and only a leaf can have no frame. */
+	if (cfa == sp && cursor->pc_is_return)
+		return false;
+
+	uint64_t fp_addr = cfa + (uint64_t)rule->fp_offset;
+
+	/* In an epilogue it has been popped, though the table may not say so. */
+	if (rule->fp_offset && (rule->kind == MW_RULE_FP || fp_addr >= sp))
+		has_fp = mw_cursor_read(cursor, fp_addr, &fp);
+	if (!rule->ra_offset && mw_regs_have(regs, arch->dwarf_ra))
+		pc = regs->dwarf[arch->dwarf_ra];
+	else if (!rule->ra_offset || !mw_cursor_read(cursor, cfa + (uint64_t)rule->ra_offset, &pc))
+		return false;
+	regs->pc = pc & ~regs->signature_mask;
+	regs->known = 0;
+	mw_regs_put(regs, arch->dwarf_sp, cfa);
+	if (has_fp)
+		mw_regs_put(regs, arch->dwarf_fp, fp);
+	cursor->pc_is_return = true;
+	cursor->sp_is_vague = rule->guessed && arch->has_link_register;
+	return true;
+}
+
+static enum step step(struct mw_cursor *cursor, struct mw_place *place, bool by_rows)
+{
+	bool is_full = place->rule.kind == MW_RULE_FULL;
+
+	if (place->rule.kind == MW_RULE_END)
+		return STEP_END;
+	if (place->sigframe)
+		return mw_sigframe_step(place->sigframe, cursor) ? STEP_DONE : STEP_END;
+
+	Dwarf_Frame *row =
+		is_full || (by_rows && !cursor->sp_is_vague) ? mw_place_row(place) : NULL;
+
+	if (row && mw_cursor_step_by_row(cursor, row))
+		return STEP_DONE;
+	if (row)
+		return by_rows ? STEP_END : STEP_NEEDS_ROWS;
+	return !is_full && step_by_rule(cursor, &place->rule) ? STEP_DONE : STEP_END;
+}
+
+static uint64_t signature_mask(struct mw_modules *modules, const struct mw_regs *regs)
+{
+	if (regs->signature_mask)
+		modules->signature_mask = regs->signature_mask;
+	if (!regs->arch->signs_returns)
+		return 0;
+	return modules->signature_mask ? modules->signature_mask : DEFAULT_SIGNATURE_MASK;
+}
+
+static int memory_of(const struct mw_image *image, pid_t tid)
+{
+	struct mw_modules *modules = image->modules;
+
+	if (modules->busiest != image) {
+		if (++modules->walks_elsewhere < BUSY_WALKS)
+			return -1;
+		mw_drop_fd(&modules->busiest_memory);
+		modules->busiest_memory = mw_proc_open(tid, "mem");
+		modules->busiest = image;
+	}
+	modules->walks_elsewhere = 0;
+	return modules->busiest_memory;
+}
+
+static void start(struct mw_cursor *cursor, struct mw_image *image, const struct mw_walk *walk)
+{
+	*cursor = (struct mw_cursor){
+		.regs = *walk->regs,
+		.pc_is_return = walk->pc_is_return,
+		.window = walk->copy,
+		.window_addr = walk->copy_addr,
+		.window_bytes = walk->copy_bytes,
+		.tid = walk->tid,
+		.memory = walk->tid ? memory_of(image, walk->tid) : -1,
+		.buffer = image->modules->window,
+		.fetch_bytes = MW_MAX(image->stack_bytes, LEAST_FETCH_BYTES),
+	};
+	cursor->regs.signature_mask = signature_mask(image->modules, walk->regs);
+	cursor->regs.pc &= ~cursor->regs.signature_mask;
+}
+
+/* The next read takes what this walk needed, or a little less than the last one took. */
+static void note_reach(struct mw_image *image, const struct mw_walk *walk,
+		       const struct mw_cursor *cursor)
+{
+	unsigned sp = walk->regs->arch->dwarf_sp;
+	uint64_t reach = cursor->regs.dwarf[sp] - walk->regs->dwarf[sp];
+
+	image->stack_bytes -= image->stack_bytes / FETCH_DECAY;
+	if (reach <= MW_STACK_WINDOW_BYTES / 2)
+		image->stack_bytes = MW_MAX(image->stack_bytes, reach);
+}
+
+/* Adds frames after the first *count. False if it has to be done again by rows. */
+static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_rows, size_t *count)
+{
+	struct mw_modules *modules = image->modules;
+	struct mw_cursor cursor;
+	enum step last = STEP_DONE;
+
+	start(&cursor, image, walk);
+	for (size_t left = modules->depth + MAX_AGENT_FRAMES - *count; left && last == STEP_DONE;
+	     left--) {
+		uint64_t pc = cursor.regs.pc - cursor.pc_is_return;
+		struct mw_place *place = mw_image_place(image, pc);
+
+		if (!place)
+			break;
+		if (place->frame && *count < modules->depth)
+			modules->frames[(*count)++] = place->frame;
+		if (walk->learn)
+			walk->learn(walk->context, pc, &place->rule);
+		else if (*count == modules->depth)
+			break;
+		last = step(&cursor, place, by_rows);
+	}
+	if (walk->tid)
+		note_reach(image, walk, &cursor);
+	return last != STEP_NEEDS_ROWS;
+}
+
+/* Adds frames after the first *count. False if it came upon garbage. */
+static bool add_returns(struct mw_image *image, const uint64_t *returns, size_t return_count,
+			size_t *count)
+{
+	struct mw_modules *modules = image->modules;
+
+	for (size_t i = 0; i < return_count && *count < modules->depth; i++) {
+		const struct mw_place *place =
+			mw_image_place(image, (returns[i] & ~modules->signature_mask) - 1);
+
+		if (!place)
+			return false;
+		if (place->frame)
+			modules->frames[(*count)++] = place->frame;
+	}
+	return true;
+}
+
+static mw_stack_id finish(const struct mw_modules *modules, size_t count)
+{
+	const struct mw_stack stack = { .frames = modules->frames, .depth = (uint32_t)count };
+
+	if (!count)
+		return mw_stacks_add_label(modules->feed->stacks, MW_LABEL_NO_STACK);
+	return mw_stacks_add(modules->feed->stacks, &stack);
+}
+
+mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
+{
+	size_t inner = 0;
+	bool sound = add_returns(image, walk->inner, walk->inner_count, &inner);
+	size_t count = inner;
+
+	if (sound && !collect(image, walk, false, &count)) {
+		count = inner;
+		collect(image, walk, true, &count);
+	}
+	return finish(image->modules, count);
+}
+
+mw_stack_id mw_image_unwind(struct mw_image *image, pid_t tid, const struct mw_regs *regs)
+{
+	const struct mw_walk walk = { .regs = regs, .tid = tid };
+
+	return mw_image_walk(image, &walk);
+}
+
+mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count)
+{
+	size_t added = 0;
+
+	add_returns(image, returns, count, &added);
+	return finish(image->modules, added);
+}
+
+struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)
+{
+	const struct mw_place *place = mw_image_place(image, pc);
+
+	return place ? place->rule : (struct mw_rule){ .kind = MW_RULE_END };
+}

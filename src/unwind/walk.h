@@ -1,0 +1,42 @@
+/* Unwinding a thread that has run on, from what was saved of it. */
+#ifndef MW_UNWIND_WALK_H
+#define MW_UNWIND_WALK_H
+
+#include "unwind/image.h"
+#include "unwind/rule.h"
+
+/* The rule in force at an instruction. For a return address, pass that address less one. */
+struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc);
+
+struct mw_walk {
+	/* At least pc and the stack pointer; `known` tells which others. */
+	const struct mw_regs *regs;
+	bool pc_is_return; /* regs->pc is a return address, not the instruction that runs next. */
+
+	/* Return addresses already unwound, innermost first; regs->pc comes after them. */
+	const uint64_t *inner;
+	size_t inner_count;
+
+	const void *copy; /* A piece of the stack, which stood at copy_addr. */
+	uint64_t copy_addr;
+	size_t copy_bytes;
+	pid_t tid; /* If not 0, what the copy lacks is read from this thread's memory. */
+
+	/* May be NULL. Hears of each frame from regs->pc on, with pc as mw_image_rule takes it. */
+	void (*learn)(void *context, uint64_t pc, const struct mw_rule *rule);
+	void *context;
+};
+
+mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk);
+
+/* The stack of these return addresses, innermost first; cut at the depth limit or at garbage. */
+mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count);
+
+/*
+ * The agent is loaded at addr: its unwind table is used, and its frames are left out of stacks.
+ * The bytes of its ELF file are the same in every call. The range counts as generated code.
+ */
+void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_bytes, const void *elf,
+			size_t elf_bytes);
+
+#endif
