@@ -38,7 +38,8 @@ include src/symbols/local.mk
 include src/unwind/local.mk
 include src/trace/local.mk
 include src/measure/local.mk
-include src/probe/local.mk
+include src/inject/local.mk
+include src/heap/local.mk
 include src/agent/local.mk
 include src/record/local.mk
 include src/import/local.mk

@@ -1,4 +1,4 @@
-/* The agent is copied into a target as it stands: probe/agent_file.h has the layout. */
+/* The agent is copied into a target as it stands: inject/agent_file.h has the layout. */
 PHDRS {
 	code PT_LOAD FILEHDR PHDRS FLAGS(5);
 	frames PT_GNU_EH_FRAME;

@@ -27,7 +27,7 @@ static const char *lacks(const struct mw_options *options, enum mw_metric metric
 {
 	if (options->mode != MW_MODE_RUN && options->mode != MW_MODE_ATTACH)
 		return NULL;
-	if (metric == MW_HEAP && !options->probe.heap)
+	if (metric == MW_HEAP && !options->heap.malloc)
 		return "add --heap or --sample";
 	if (metric == MW_CUSTOM && !(options->specs && mw_specs_allocate(options->specs)))
 		return "name the allocator with --alloc";

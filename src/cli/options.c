@@ -122,15 +122,14 @@ static struct mw_error *set_pace(struct mw_options *options, enum mw_pace pace)
 	return NULL;
 }
 
-static struct mw_error *set_sample(struct mw_probe_options *probe, const char *value)
+static struct mw_error *set_sample(struct mw_heap_options *heap, const char *value)
 {
-	probe->heap = true;
-	probe->sample_bytes = DEFAULT_SAMPLE_BYTES;
+	heap->malloc = true;
+	heap->sample_bytes = DEFAULT_SAMPLE_BYTES;
 
-	struct mw_error *error =
-		value ? mw_value_size("sample", value, &probe->sample_bytes) : NULL;
+	struct mw_error *error = value ? mw_value_size("sample", value, &heap->sample_bytes) : NULL;
 
-	if (!error && !probe->sample_bytes)
+	if (!error && !heap->sample_bytes)
 		return mw_error_new(0, "use --heap to see every call", "--sample cannot be 0");
 	return error;
 }
@@ -159,8 +158,8 @@ static void set_flag(struct parser *parser, int code)
 
 	parser->help |= code == 'h';
 	parser->version |= code == 'V';
-	options->probe.heap |= code == HEAP;
-	options->probe.force |= code == FORCE;
+	options->heap.malloc |= code == HEAP;
+	options->heap.force |= code == FORCE;
 	options->trace.no_children |= code == NO_CHILDREN;
 	options->no_seccomp |= code == NO_SECCOMP;
 	options->record_addresses |= code == RECORD_ADDRESSES;
@@ -185,11 +184,11 @@ static struct mw_error *set_value(struct mw_options *options, const struct row *
 		return mw_value_pids(value, options);
 	case NAMED:
 		if (!options->specs)
-			options->probe.specs = options->specs = mw_specs_new();
+			options->heap.specs = options->specs = mw_specs_new();
 		return mw_specs_add(options->specs, row->name, value);
 	case DEPTH:
 		error = mw_value_count(row->name, value, 1, MAX_DEPTH, &count);
-		options->probe.depth = (unsigned)count;
+		options->heap.depth = (unsigned)count;
 		return error;
 	case DURATION:
 		if (mw_parse_time(value, &options->duration_ns) && options->duration_ns)
@@ -238,7 +237,7 @@ static struct mw_error *apply(struct parser *parser, const struct row *row, cons
 {
 	parser->seen[row - rows] = true;
 	if (row->code == SAMPLE)
-		return set_sample(&parser->options->probe, value);
+		return set_sample(&parser->options->heap, value);
 	if (row->code == EXACT || row->code == LIGHT)
 		return set_pace(parser->options,
 				row->code == EXACT ? MW_PACE_EXACT : MW_PACE_LIGHT);
@@ -362,7 +361,7 @@ struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *opti
 {
 	struct parser parser = { .options = options };
 
-	*options = (struct mw_options){ .probe.depth = DEFAULT_DEPTH };
+	*options = (struct mw_options){ .heap.depth = DEFAULT_DEPTH };
 	for (size_t i = 0; i < MW_COUNT(rows); i++)
 		parser.table[i] =
 			(struct option){ rows[i].name, rows[i].argument, NULL, rows[i].code };

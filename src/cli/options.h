@@ -3,7 +3,7 @@
 #define MW_CLI_OPTIONS_H
 
 #include "core/blocks.h"
-#include "probe/probe.h"
+#include "heap/observer.h"
 #include "report/report.h"
 #include "trace/tracer.h"
 #include "util/vec.h"
@@ -33,7 +33,7 @@ struct mw_options {
 	const char *output, *log, *record, *filter, *space;
 
 	struct mw_trace_options trace;
-	struct mw_probe_options probe;
+	struct mw_heap_options heap;
 	struct mw_blocks_options blocks;
 	struct mw_report_options report;
 

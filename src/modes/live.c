@@ -22,9 +22,9 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 	live->dashboard_options.report = dashboard ? &options->report : NULL;
 	live->setup = (struct mw_trace_setup){ &options->trace, &pipeline->feed, pipeline->modules,
 					       .wake_fds = { wake_fds[0], wake_fds[1] } };
-	if (options->probe.heap || options->probe.specs)
+	if (options->heap.malloc || options->heap.specs)
 		live->setup.observers[MW_OBSERVER_PROBE] =
-			mw_probe_new(&pipeline->feed, &options->probe);
+			mw_heap_observer_new(&pipeline->feed, &options->heap);
 	if (options->touched == MW_YES)
 		live->setup.observers[MW_OBSERVER_TOUCHED] = mw_touched_new(&pipeline->feed);
 
@@ -85,8 +85,7 @@ static bool wants_rehearsal(struct mw_live *live)
 	if (live->rehearsed || live->pipeline->feed.now_ns < REHEARSAL_NS)
 		return false;
 	live->rehearsed = true;
-	return live->options->probe.sample_bytes &&
-	       live->options->report.format == MW_FORMAT_TEXT &&
+	return live->options->heap.sample_bytes && live->options->report.format == MW_FORMAT_TEXT &&
 	       mw_oom_own_limit_bytes() >= ROOMY_BYTES;
 }
 

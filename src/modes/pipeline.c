@@ -78,7 +78,7 @@ struct mw_pipeline *mw_pipeline_new(const struct mw_options *options, bool dashb
 	pipeline->options = options;
 	pipeline->feed.stacks = mw_stacks_new();
 	if (is_live(options))
-		pipeline->modules = mw_modules_new(&pipeline->feed, options->probe.depth);
+		pipeline->modules = mw_modules_new(&pipeline->feed, options->heap.depth);
 	pipeline->names =
 		mw_names_new(pipeline->feed.stacks, pipeline->modules ? mw_modules_resolve : NULL,
 			     pipeline->modules);

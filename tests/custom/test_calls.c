@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "arch/calls.h"
-#include "probe/named_arenas.h"
+#include "heap/custom/arenas.h"
 #include "util/alloc.h"
 
 #define STACK 1000 /* Added to an offset, to tell it from a register. */

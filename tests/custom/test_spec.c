@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "probe/spec.h"
+#include "heap/custom/spec.h"
 #include "util/alloc.h"
 #include "util/pattern.h"
 

@@ -1,7 +1,7 @@
 /* The target may write anything into the memory that it shares with the tracer. */
 #include <sys/mman.h>
 
-#include "probe/ring.h"
+#include "heap/ring.h"
 #include "targets.h"
 #include "util/alloc.h"
 

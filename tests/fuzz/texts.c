@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/option_file.h"
-#include "probe/spec.h"
+#include "heap/custom/spec.h"
 #include "report/suppress.h"
 #include "symbols/perfmap.h"
 #include "targets.h"

@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "probe/remote.h"
+#include "inject/remote.h"
 #include "target/maps.h"
 
 #define STEPS 4

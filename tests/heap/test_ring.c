@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <sys/mman.h>
 
-#include "probe/ring.h"
+#include "heap/ring.h"
 #include "util/alloc.h"
 
 #define NARROW MW_WIDE_LANES

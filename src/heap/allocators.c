@@ -1,0 +1,280 @@
+#include "heap/allocators.h"
+
+#include <string.h>
+
+#include "heap/allocator_table.h"
+#include "heap/functions.h"
+#include "heap/hooks.h"
+
+#define MAX_NAME_BYTES 64
+
+struct function {
+	const struct mw_allocator_function *kind;
+	const char *name;
+	uint64_t addr; /* In the file. */
+	enum mw_patch_verdict verdict;
+	struct mw_patch patch;
+};
+
+struct allocator {
+	MW_VEC(struct function) functions;
+	uint64_t malloc_addr, memalign_addr;
+	bool is_known; /* It is complex enough that its callers count on no scratch register. */
+	bool is_malloc_plain; /* It is known to call no other entry, as a wrapper would. */
+	bool has_nameless_entries;
+	uint64_t emptying_addr, emptying_bytes; /* The code that empties glibc's thread cache. */
+};
+
+struct mw_allocators {
+	struct mw_map by_module;
+};
+
+struct mw_allocators *mw_allocators_new(void)
+{
+	return mw_alloc(1, sizeof(struct mw_allocators));
+}
+
+void mw_allocators_free(struct mw_allocators *allocators)
+{
+	if (!allocators)
+		return;
+	MW_MAP_FOREACH (slot, &allocators->by_module) {
+		struct allocator *allocator = slot->pointer;
+
+		MW_VEC_FREE(&allocator->functions);
+		free(allocator);
+	}
+	mw_map_clear(&allocators->by_module);
+	free(allocators);
+}
+
+static const struct mw_function *find(struct mw_functions *functions, const char *prefix,
+				      const char *name)
+{
+	char whole[MAX_NAME_BYTES];
+
+	(void)snprintf(whole, sizeof(whole), "%s%s", prefix, name);
+
+	const struct mw_function *function = mw_functions_find(functions, whole);
+
+	return function && !function->indirect ? function : NULL;
+}
+
+static uint64_t addr_of(struct mw_functions *functions, const char *name)
+{
+	const struct mw_function *function = find(functions, "", name);
+
+	return function ? function->addr : 0;
+}
+
+/* Lone functions that merely have one of the names are left alone. */
+static bool has_family(struct mw_functions *functions, const char *prefix)
+{
+	return (find(functions, prefix, "malloc") && find(functions, prefix, "free")) ||
+	       (find(functions, prefix, "mallocx") && find(functions, prefix, "sdallocx")) ||
+	       (find(functions, prefix, "malloc_aligned") && find(functions, prefix, "free"));
+}
+
+/* Chromium and Electron hand all of it to PartitionAlloc, under names that glibc has dropped too.
+ */
+static bool is_chromium_shim(struct mw_functions *functions)
+{
+	uint64_t free_addr = addr_of(functions, "free");
+
+	return free_addr && addr_of(functions, "_ZdlPv") == free_addr &&
+	       addr_of(functions, "__libc_cfree") == free_addr;
+}
+
+/*
+ * Only for these is malloc known to do the same as operator new. A program's own operators, the C++
+ * library's and a sanitizer's are never touched; tcmalloc's debug build checks that calls pair up.
+ */
+static bool has_own_operators(struct mw_functions *functions, const char *path)
+{
+	uint64_t new_addr = addr_of(functions, "_Znwm");
+
+	if (!new_addr || !addr_of(functions, "malloc") || !addr_of(functions, "memalign") ||
+	    strstr(path, "_debug.so") || addr_of(functions, "_ZN11MallocBlock8AllocateEmi"))
+		return false;
+	return is_chromium_shim(functions) || new_addr == addr_of(functions, "tc_new") ||
+	       new_addr == addr_of(functions, "mi_new") ||
+	       (addr_of(functions, "mallocx") &&
+		(strstr(path, "libjemalloc") || addr_of(functions, "_ZL9handleOOMmb")));
+}
+
+static void add(struct allocator *allocator, struct mw_functions *functions,
+		const struct mw_allocator_function *kind, const struct mw_function *found)
+{
+	struct function function = { kind, found->name, found->addr, MW_PATCH_OK, { 0 } };
+
+	for (size_t i = 0; i < allocator->functions.count; i++)
+		if (allocator->functions.items[i].addr == found->addr)
+			return;
+	function.verdict = mw_functions_plan(functions, found, &function.patch);
+	MW_VEC_PUSH(&allocator->functions, function);
+}
+
+static void add_family(struct allocator *allocator, struct mw_functions *functions,
+		       enum mw_allocator_family family, const char *prefix)
+{
+	for (const struct mw_allocator_function *kind = mw_allocator_functions; kind->name;
+	     kind++) {
+		const struct mw_function *found =
+			kind->family == family ? find(functions, prefix, kind->name) : NULL;
+
+		if (found)
+			add(allocator, functions, kind, found);
+	}
+}
+
+/* That code has no exported name, so in a shared glibc any of its own frees may be one. */
+static void find_emptying(struct allocator *allocator, struct mw_functions *functions)
+{
+	const struct mw_function *function = find(functions, "", "tcache_thread_shutdown");
+
+	if (!function)
+		function = find(functions, "", "__malloc_arena_thread_freeres");
+	if (function) {
+		allocator->emptying_addr = function->addr;
+		allocator->emptying_bytes = function->len_bytes;
+	} else if (find(functions, "", "gnu_get_libc_version")) {
+		allocator->emptying_bytes = UINT64_MAX;
+	}
+}
+
+static bool is_known(struct mw_functions *functions, const char *path)
+{
+	static const char *const marks[] = { "mallocx",   "je_mallocx", "_rjem_mallocx",
+					     "tc_malloc", "mi_malloc",  "__libc_malloc_impl" };
+
+	for (size_t i = 0; i < MW_COUNT(marks); i++)
+		if (addr_of(functions, marks[i]))
+			return true;
+	return addr_of(functions, "malloc") == addr_of(functions, "__libc_malloc") ||
+	       strstr(path, "musl");
+}
+
+static struct allocator *study(struct mw_module *module)
+{
+	MW_SCOPED(mw_functions) functions = mw_functions_new(module);
+	struct allocator *allocator = mw_alloc(1, sizeof(*allocator));
+
+	for (const char *const *prefix = mw_allocator_prefixes; *prefix; prefix++)
+		if (has_family(functions, *prefix))
+			add_family(allocator, functions, MW_FAMILY_PREFIXED, *prefix);
+	if (!allocator->functions.count)
+		return allocator;
+	if (has_own_operators(functions, mw_module_path(module)))
+		add_family(allocator, functions, MW_FAMILY_OPERATOR, "");
+	add_family(allocator, functions, MW_FAMILY_EXACT, "");
+	allocator->malloc_addr = addr_of(functions, "malloc");
+	allocator->memalign_addr = addr_of(functions, "memalign");
+	allocator->is_malloc_plain =
+		allocator->malloc_addr == addr_of(functions, "__libc_malloc") ||
+		strstr(mw_module_path(module), "libjemalloc");
+	allocator->is_known = is_known(functions, mw_module_path(module));
+	allocator->has_nameless_entries = is_chromium_shim(functions);
+	find_emptying(allocator, functions);
+	return allocator;
+}
+
+static const char *entry_of(const struct allocator *allocator, const struct function *function,
+			    bool is_sampled)
+{
+	if (is_sampled && allocator->is_malloc_plain && function->addr == allocator->malloc_addr)
+		return "mw_enter_sampled_malloc";
+	if (is_sampled && strcmp(function->kind->entry, "mw_enter_free") == 0)
+		return "mw_enter_sampled_free";
+	return function->kind->entry;
+}
+
+static struct mw_hook make_hook(struct mw_injection *process, const struct allocator *allocator,
+				const struct function *function, uint64_t bias)
+{
+	struct mw_hook hook = {
+		.addr = function->addr + bias,
+		.patch = function->patch,
+		.entry = mw_injection_symbol(
+			process, entry_of(allocator, function, process->options->sample_bytes)),
+		.style = MW_HOOK_ARGUMENTS,
+		.data_words = sizeof(struct mw_heap_hook) / sizeof(uint64_t),
+	};
+	bool is_aligned = function->kind->hook.alignment != MW_NO_ARGUMENT;
+
+	memcpy(hook.data, &function->kind->hook, sizeof(struct mw_heap_hook));
+	hook.data[0] = bias + (is_aligned ? allocator->memalign_addr : allocator->malloc_addr);
+	/* An operator new may throw, so its callers count on nothing, and it must have no frame. */
+	if (!allocator->is_known && function->kind->hook.op != MW_OP_NEW) {
+		hook.data[0] = hook.entry;
+		hook.style = MW_HOOK_PRESERVING;
+		hook.entry = mw_injection_symbol(process, function->kind->hook.op == MW_OP_FREE
+								  ? "mw_enter_careful_void"
+								  : "mw_enter_careful");
+	}
+	return hook;
+}
+
+/* Keeps the first reason. One that is too short to patch can only jump to another of them. */
+static void note_failure(const struct mw_code *code, const struct function *function,
+			 const char *why, char **reason)
+{
+	if (why && !*reason)
+		*reason = mw_format("memwatch cannot patch %s in %s: %s.", function->name,
+				    mw_module_path(code->module), why);
+}
+
+static enum mw_allocator_outcome install(const struct allocator *allocator,
+					 struct mw_injection *process, const struct mw_code *code,
+					 char **reason)
+{
+	const size_t most = allocator->functions.count;
+	MW_FREED struct mw_hook *hooks = mw_alloc(most, sizeof(*hooks));
+	MW_FREED size_t *indexes = mw_alloc(most, sizeof(*indexes));
+	size_t count = 0;
+
+	for (size_t i = 0; i < most; i++) {
+		const struct function *function = &allocator->functions.items[i];
+
+		if (function->addr + code->bias - code->addr >= code->len_bytes)
+			continue;
+		if (function->verdict == MW_PATCH_OK) {
+			indexes[count] = i;
+			hooks[count++] = make_hook(process, allocator, function, code->bias);
+		} else if (function->verdict != MW_PATCH_TOO_SHORT) {
+			note_failure(code, function, mw_patch_reason(function->verdict), reason);
+		}
+	}
+	if (!*reason)
+		mw_hooks_install(process, hooks, count);
+	for (size_t i = 0; i < count; i++)
+		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure,
+			     reason);
+	if (*reason || !count)
+		return *reason ? MW_ALLOCATOR_FAILED : MW_ALLOCATOR_NONE;
+	return allocator->has_nameless_entries ? MW_ALLOCATOR_PARTLY_HOOKED : MW_ALLOCATOR_HOOKED;
+}
+
+enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
+					     struct mw_injection *process,
+					     const struct mw_code *code, char **reason)
+{
+	struct mw_map_slot *slot = mw_map_put(&allocators->by_module, (uintptr_t)code->module);
+
+	if (!slot->pointer)
+		slot->pointer = study(code->module);
+
+	const struct allocator *allocator = slot->pointer;
+
+	*reason = NULL;
+	return allocator->functions.count ? install(allocator, process, code, reason)
+					  : MW_ALLOCATOR_NONE;
+}
+
+bool mw_allocators_free_again(const struct mw_allocators *allocators, const struct mw_code *code,
+			      uint64_t pc)
+{
+	const struct allocator *allocator =
+		code ? mw_map_pointer(&allocators->by_module, (uintptr_t)code->module) : NULL;
+
+	return allocator && pc - code->bias - allocator->emptying_addr < allocator->emptying_bytes;
+}

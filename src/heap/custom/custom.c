@@ -1,0 +1,198 @@
+/* Hooks the named functions of each module as it is mapped. */
+#include <string.h>
+
+#include "heap/custom/state.h"
+#include "inject/injection.h"
+#include "util/text.h"
+
+#define MAX_SKIPS_TOLD 8
+
+_Static_assert(sizeof(struct mw_named_hook) <= MW_HOOK_DATA_WORDS * sizeof(uint64_t),
+	       "a site has room for it");
+
+const struct mw_named_lookup mw_named_lookups[MW_NAMED_LOOKUPS] = {
+	{ "_dl_find_object", "mw_enter_find_object" },
+	{ "dl_iterate_phdr", "mw_enter_iterate_phdr" },
+};
+
+/* With --realloc alone, one function does it all, as in Lua. */
+static bool sees_releases(const struct mw_specs *specs)
+{
+	return mw_specs_have(specs, MW_SPEC_FREE) || mw_specs_have(specs, MW_SPEC_RESET) ||
+	       !mw_specs_have(specs, MW_SPEC_ALLOC);
+}
+
+struct mw_named *mw_named_new(const struct mw_feed *feed, const struct mw_heap_options *options)
+{
+	struct mw_named *named = mw_alloc(1, sizeof(*named));
+
+	named->feed = feed;
+	named->specs = options->specs;
+	named->is_sampled = options->sample_bytes != 0;
+	named->is_total_only = !sees_releases(named->specs);
+	named->tallies = mw_alloc(mw_specs_count(named->specs), sizeof(*named->tallies));
+	for (size_t i = 0; i < mw_specs_count(named->specs); i++) {
+		const struct mw_spec *spec = mw_specs_get(named->specs, i);
+
+		named->has_one_arena |= spec->kind == MW_SPEC_RESET && !spec->names[MW_ROLE_ARENA];
+	}
+	return named;
+}
+
+void mw_named_free(struct mw_named *named)
+{
+	if (!named)
+		return;
+	mw_named_forget_spaces(named);
+	for (size_t i = 0; i < named->modules.count; i++) {
+		struct mw_named_module *module = named->modules.items[i];
+
+		MW_VEC_FREE(&module->plans);
+		MW_VEC_FREE(&module->lookups);
+		free(module->matched);
+		free(module);
+	}
+	for (size_t i = 0; i < mw_specs_count(named->specs); i++)
+		free(named->tallies[i].first_complaint);
+	MW_VEC_FREE(&named->modules);
+	MW_VEC_FREE(&named->functions);
+	MW_VEC_FREE(&named->entries);
+	free(named->tallies);
+	free(named);
+}
+
+void mw_named_measure(struct mw_named *named, int32_t pid, uint32_t flags)
+{
+	const struct mw_event event = {
+		.kind = MW_EV_MEASURE,
+		.metric = MW_CUSTOM,
+		.pid = pid,
+		.flags = flags | (named->is_total_only ? MW_F_TOTAL_ONLY : 0) |
+			 (named->is_sampled ? MW_F_ESTIMATE : 0),
+		.time_ns = named->feed->now_ns,
+	};
+
+	if (mw_specs_allocate(named->specs))
+		mw_sink_put(named->feed->sink, &event);
+}
+
+void mw_named_skip(struct mw_named *named, const struct mw_spec *spec, const char *function,
+		   const char *reason)
+{
+	size_t skipped = ++mw_named_tally(named, spec)->skipped;
+
+	named->is_partial |= spec->kind != MW_SPEC_PROBE;
+	if (skipped <= MAX_SKIPS_TOLD)
+		mw_feed_warn(named->feed, 0, "skipped", "--%s skips %s: %s.", spec->option,
+			     function, reason);
+	if (skipped == MAX_SKIPS_TOLD + 1)
+		mw_feed_warn(named->feed, 0, "skipped",
+			     "--%s '%s' skips more functions; a narrower pattern will say why.",
+			     spec->option, spec->pattern);
+}
+
+static struct mw_named_module *module_of(struct mw_named *named, struct mw_module *file)
+{
+	for (size_t i = 0; i < named->modules.count; i++)
+		if (named->modules.items[i]->module == file)
+			return named->modules.items[i];
+
+	struct mw_named_module *module = mw_alloc(1, sizeof(*module));
+
+	module->module = file;
+	module->matched = mw_alloc(mw_specs_count(named->specs), sizeof(*module->matched));
+	MW_VEC_PUSH(&named->modules, module);
+	mw_named_plan(named, module);
+	for (size_t i = 0; i < mw_specs_count(named->specs); i++)
+		if (module->matched[i])
+			mw_feed_warn(named->feed, 0, "matched",
+				     "--%s '%s' matched %zu function%s in %s.",
+				     mw_specs_get(named->specs, i)->option,
+				     mw_specs_get(named->specs, i)->pattern, module->matched[i],
+				     module->matched[i] == 1 ? "" : "s",
+				     mw_text_basename(mw_module_path(file)));
+	return module;
+}
+
+static bool holds(const struct mw_code *code, uint64_t elf_addr)
+{
+	return elf_addr + code->bias - code->addr < code->len_bytes;
+}
+
+static void hook_lookups(struct mw_named *named, struct mw_injection *process,
+			 const struct mw_named_module *module, const struct mw_code *code)
+{
+	const char *failure = module->lookup_failure;
+
+	for (size_t i = 0; i < module->lookups.count; i++) {
+		struct mw_hook hook = module->lookups.items[i];
+
+		if (!holds(code, hook.addr))
+			continue;
+		hook.addr += code->bias;
+		hook.entry = mw_injection_symbol(process, mw_named_lookups[hook.entry].entry);
+		mw_hooks_install(process, &hook, 1);
+		failure = hook.failure ? hook.failure : failure;
+	}
+	if (failure)
+		mw_feed_warn(
+			named->feed, 0, "exceptions",
+			"An exception thrown out of a named allocator may end the program: the "
+			"function of %s that unwinders ask cannot be patched, since %s.",
+			mw_text_basename(mw_module_path(module->module)), failure);
+}
+
+static void make_hook(const struct mw_named_plan *plan, uint64_t bias, struct mw_hook *hook)
+{
+	struct mw_named_hook data = plan->hook;
+	size_t data_bytes =
+		offsetof(struct mw_named_hook, values) + data.value_count * sizeof(data.values[0]);
+
+	for (unsigned i = 0; i < data.value_count; i++)
+		if (plan->biased_values >> i & 1)
+			data.values[i].factor += bias;
+	hook->addr = plan->addr + bias;
+	hook->patch = plan->patch;
+	hook->style = MW_HOOK_PRESERVING;
+	hook->data_words = (uint8_t)(data_bytes / sizeof(uint64_t));
+	memcpy(hook->data, &data, data_bytes);
+}
+
+static void note_outcome(struct mw_named *named, const struct mw_hook *hook)
+{
+	uint32_t id;
+
+	memcpy(&id, (const char *)hook->data + offsetof(struct mw_named_hook, id), sizeof(id));
+
+	struct mw_named_function *function = &named->functions.items[id];
+
+	if (hook->failure && !function->has_failed)
+		mw_named_skip(named, function->spec,
+			      mw_stacks_string(named->feed->stacks, function->name), hook->failure);
+	function->has_failed |= hook->failure != NULL;
+	function->is_hooked |= hook->failure == NULL;
+}
+
+void mw_named_code(struct mw_named *named, struct mw_injection *process, const struct mw_code *code)
+{
+	if (!code->module)
+		return;
+
+	const struct mw_named_module *module = module_of(named, code->module);
+	MW_FREED struct mw_hook *hooks = mw_alloc(module->plans.count, sizeof(*hooks));
+	size_t count = 0;
+
+	hook_lookups(named, process, module, code);
+	for (size_t i = 0; i < module->plans.count; i++) {
+		if (!holds(code, module->plans.items[i].addr))
+			continue;
+		/* Asking starts the agent, which a process that has no such function is spared. */
+		hooks[count].entry =
+			count ? hooks[0].entry : mw_injection_symbol(process, "mw_enter_named");
+		make_hook(&module->plans.items[i], code->bias, &hooks[count++]);
+	}
+	if (count)
+		mw_hooks_install(process, hooks, count);
+	for (size_t i = 0; i < count; i++)
+		note_outcome(named, &hooks[i]);
+}

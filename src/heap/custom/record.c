@@ -1,0 +1,471 @@
+/*
+ * From the agent's records of named functions to events.
+ *
+ * When one named allocator calls another, the block counts once, as the outer call asked for it.
+ * But what is allocated within an allocator may also be a block in its own right, made by a
+ * constructor or a finalizer. So a nested allocation is held back until its thread's next record
+ * shows which it is: it is dropped if the outer call then returns the same memory.
+ */
+#include "heap/custom/arenas.h"
+#include "heap/custom/state.h"
+
+#define ONE_ARENA 1
+#define MAX_INNER 1024
+#define MAX_THREADS 4096
+#define RARE __attribute__((noinline, cold))
+
+struct span {
+	uint64_t addr, size_bytes;
+};
+
+struct thread {
+	int32_t tid;
+	bool is_holding;
+	struct mw_event held;
+	MW_VEC(struct span) inner; /* Nested allocations that were sent, oldest first. */
+	uint64_t resized_addr;     /* The old block of the realloc that is under way, */
+	uint64_t resized_bytes;    /* the size that it was asked for, */
+	mw_stack_id resizer;       /* and its caller. */
+	/* If its last record was a release: the function's id, and from its stack pointer. */
+	bool has_freed;
+	uint64_t freer, freer_depth;
+};
+
+struct mw_named_space {
+	struct mw_calls *calls;
+	struct mw_map threads;
+	struct thread *recent; /* Whose record is being taken. */
+	MW_VEC(struct thread *) holders;
+	struct mw_arenas arenas;
+	bool is_partial; /* As the core has been told. */
+};
+
+struct record {
+	const struct mw_named_function *function;
+	uint64_t id, flags, number;
+	const uint64_t *values;
+	uint64_t result;
+};
+
+static uint64_t role(struct record record, enum mw_spec_role role)
+{
+	int8_t index = record.function->value_of[role];
+
+	return index < 0 ? 0 : record.values[index];
+}
+
+static RARE struct mw_named_space *space_of(struct mw_named *named, struct mw_calls *calls)
+{
+	struct mw_map_slot *slot = mw_map_put(&named->spaces, (uintptr_t)calls);
+
+	if (!slot->pointer)
+		slot->pointer = mw_alloc(1, sizeof(struct mw_named_space));
+	named->recent_space = slot->pointer;
+	named->recent_space->calls = calls;
+	return named->recent_space;
+}
+
+static void stop_holding(struct mw_named_space *space, struct thread *thread)
+{
+	size_t at = 0;
+
+	while (space->holders.items[at] != thread)
+		at++;
+	space->holders.items[at] = space->holders.items[--space->holders.count];
+	thread->is_holding = false;
+}
+
+static RARE void send_held(struct mw_named_space *space, struct thread *thread)
+{
+	if (!thread->is_holding)
+		return;
+	stop_holding(space, thread);
+	if (thread->inner.count < MAX_INNER && !(thread->held.flags & MW_F_FAILED))
+		MW_VEC_PUSH(&thread->inner, (struct span){ thread->held.block.addr,
+							   thread->held.block.size_bytes });
+	mw_calls_put(space->calls, &thread->held);
+}
+
+static void send_all_held(struct mw_named_space *space)
+{
+	while (space->holders.count)
+		send_held(space, space->holders.items[0]);
+}
+
+static void forget_threads(struct mw_named_space *space)
+{
+	MW_MAP_FOREACH (slot, &space->threads) {
+		struct thread *thread = slot->pointer;
+
+		MW_VEC_FREE(&thread->inner);
+		free(thread);
+	}
+	mw_map_clear(&space->threads);
+	space->recent = NULL;
+}
+
+static RARE struct thread *thread_of(struct mw_named_space *space, int32_t tid)
+{
+	space->recent = mw_map_pointer(&space->threads, (uint32_t)tid);
+	if (space->recent)
+		return space->recent;
+	/* Nothing says when a thread ends. */
+	if (space->threads.count == MAX_THREADS) {
+		send_all_held(space);
+		forget_threads(space);
+	}
+	space->recent = mw_alloc(1, sizeof(*space->recent));
+	space->recent->tid = tid;
+	mw_map_put(&space->threads, (uint32_t)tid)->pointer = space->recent;
+	return space->recent;
+}
+
+static bool overlap(struct span a, struct span b)
+{
+	return a.addr == b.addr || b.addr - a.addr < a.size_bytes || a.addr - b.addr < b.size_bytes;
+}
+
+/*
+ * Deals with what was logged during an allocator's call. Returns whether that has counted the
+ * block already, as happens when something else was allocated after it.
+ */
+static RARE bool settle_inner(struct mw_named_space *space, struct thread *thread,
+			      struct record record, struct span block)
+{
+	const struct mw_event *held = &thread->held;
+	uint64_t within = record.number;
+
+	if (within && thread->is_holding &&
+	    ((held->flags & MW_F_FAILED) ||
+	     overlap(block, (struct span){ held->block.addr, held->block.size_bytes }))) {
+		stop_holding(space, thread);
+		return false;
+	}
+	send_held(space, thread);
+	for (size_t at = thread->inner.count; block.addr && within && at; within--)
+		if (overlap(block, thread->inner.items[--at]))
+			return true;
+	return false;
+}
+
+/*
+ * A realloc that never returned was left by an exception or a longjmp, and its old block lives on.
+ * When sampling, most returns are not logged, so nothing follows from a missing one.
+ */
+static RARE void settle_resize(const struct mw_named *named, struct mw_named_space *space,
+			       const struct mw_event *next, struct record record)
+{
+	struct thread *thread = space->recent;
+	bool is_its_return = (record.flags & MW_NAMED_RETURNED) &&
+			     role(record, MW_ROLE_PTR) == thread->resized_addr;
+
+	if (record.flags & MW_NAMED_NESTED)
+		return;
+	if (!is_its_return && thread->resized_bytes && !named->is_sampled) {
+		struct mw_event failure = {
+			.kind = MW_EV_ALLOC,
+			.metric = MW_CUSTOM,
+			.op = MW_OP_REALLOC,
+			.flags = MW_F_FAILED,
+			.pid = next->pid,
+			.tid = next->tid,
+			.stack = thread->resizer,
+			.time_ns = next->time_ns,
+			.block = { .addr = thread->resized_addr,
+				   .size_bytes = thread->resized_bytes },
+		};
+
+		mw_calls_put(space->calls, &failure);
+	}
+	thread->resized_addr = 0;
+}
+
+static void take_allocation(struct mw_named *named, struct mw_named_space *space,
+			    struct mw_event *event, struct record record)
+{
+	struct thread *thread = space->recent;
+	uint64_t old_addr = role(record, MW_ROLE_PTR);
+	struct span block = { record.result, role(record, MW_ROLE_SIZE) };
+	bool is_counted =
+		(record.number || thread->is_holding) && settle_inner(space, thread, record, block);
+	bool is_nested = record.flags & MW_NAMED_NESTED;
+
+	thread->has_freed = false;
+	if (!is_nested)
+		thread->inner.count = 0;
+	/* No block for no bytes is no failure: that is how a realloc frees. */
+	if (is_counted || (record.flags & MW_NAMED_UNSAMPLED) || (!block.addr && !block.size_bytes))
+		return;
+	event->kind = MW_EV_ALLOC;
+	event->stack = mw_named_stack(named, (uint32_t)record.id, event->stack);
+	event->flags = block.addr ? 0 : MW_F_FAILED;
+	event->block.addr = block.addr ? block.addr : old_addr;
+	event->block.size_bytes = block.size_bytes;
+	event->block.arena = role(record, MW_ROLE_ARENA);
+	if (named->has_one_arena && !old_addr && record.function->value_of[MW_ROLE_ARENA] < 0)
+		event->block.arena = ONE_ARENA;
+	if (!is_nested) {
+		mw_calls_put(space->calls, event);
+		return;
+	}
+	thread->held = *event;
+	thread->is_holding = true;
+	MW_VEC_PUSH(&space->holders, thread);
+}
+
+static RARE bool calls_itself(const struct mw_named *named, const struct mw_event *event,
+			      const struct mw_named_function *function)
+{
+	const struct mw_stack *stack = mw_stacks_get(named->feed->stacks, event->stack);
+
+	return stack->depth &&
+	       mw_stacks_frame(named->feed->stacks, stack->frames[0])->offset - function->addr <
+		       function->len_bytes;
+}
+
+/* A free leaves no frame, so one that another has called, or jumped to, is told by its depth. */
+static bool may_be_inner_free(const struct mw_named *named, const struct thread *thread,
+			      const struct mw_event *event, struct record record)
+{
+	if (record.flags & MW_NAMED_NESTED)
+		return true;
+	if (!thread->has_freed || record.number > thread->freer_depth)
+		return false;
+	if (thread->freer != record.id)
+		return true;
+	return record.number < thread->freer_depth && calls_itself(named, event, record.function);
+}
+
+static void take_release(const struct mw_named *named, struct mw_named_space *space,
+			 struct mw_event *event, struct record record)
+{
+	struct thread *thread = space->recent;
+	uint64_t addr = role(record, MW_ROLE_PTR);
+	bool is_nested = record.flags & MW_NAMED_NESTED;
+
+	if (is_nested && addr == thread->resized_addr)
+		return;
+	/* A realloc frees after it has allocated, and has yet to say whose block that is. */
+	if (thread->is_holding && (!is_nested || !thread->resized_addr))
+		send_held(space, thread);
+	for (size_t at = space->holders.count; at--;)
+		if (space->holders.items[at]->held.block.addr == addr)
+			send_held(space, space->holders.items[at]);
+	event->kind = MW_EV_FREE;
+	event->flags = may_be_inner_free(named, thread, event, record) ? MW_F_PARTIAL : 0;
+	if (record.function->action == MW_NAMED_RESIZE && !role(record, MW_ROLE_SIZE))
+		event->flags |= MW_F_GONE;
+	event->block.addr = addr;
+	if (!is_nested && record.function->action == MW_NAMED_RESIZE) {
+		thread->resized_addr = addr;
+		thread->resized_bytes = role(record, MW_ROLE_SIZE);
+		thread->resizer = event->stack;
+	}
+	thread->has_freed = true;
+	thread->freer = record.id;
+	thread->freer_depth = record.number;
+	mw_calls_put(space->calls, event);
+}
+
+static RARE void take_reset(struct mw_named_space *space, const struct mw_event *event,
+			    struct record record)
+{
+	bool is_named = record.function->value_of[MW_ROLE_ARENA] >= 0;
+	uint64_t root = is_named ? role(record, MW_ROLE_ARENA) : ONE_ARENA;
+
+	send_all_held(space);
+	for (uint64_t arena = root; arena; arena = mw_arenas_next(&space->arenas, root, arena)) {
+		struct mw_event reset = *event;
+
+		reset.kind = MW_EV_RESET;
+		reset.block.arena = arena;
+		mw_calls_put(space->calls, &reset);
+	}
+}
+
+static __attribute__((noinline)) void take_call(const struct mw_named *named,
+						struct mw_event *event, struct record record)
+{
+	uint64_t pairs[2 * MW_NAMED_VALUES];
+
+	for (size_t i = 0; i < record.function->value_count; i++) {
+		pairs[2 * i] = record.function->value_names[i];
+		pairs[2 * i + 1] = record.values[i];
+	}
+
+	struct mw_event call = *event;
+
+	call.kind = MW_EV_CALL;
+	call.metric = 0;
+	call.values = pairs;
+	call.value_count = 2U * record.function->value_count;
+	mw_sink_put(named->feed->sink, &call);
+}
+
+/* The words are the target's, and may be anything. */
+static bool read_record(const struct mw_named *named, const uint64_t *words, uint32_t count,
+			struct record *record)
+{
+	uint64_t id = count ? words[0] & (MW_NAMED_RETURNED - 1) : UINT64_MAX;
+
+	if (id >= named->functions.count)
+		return false;
+
+	const struct mw_named_function *function = &named->functions.items[id];
+	bool returned = words[0] & MW_NAMED_RETURNED;
+
+	if (count != 1U + function->value_count + returned ||
+	    (returned != (function->action >= MW_NAMED_NOTE_RESULT) &&
+	     function->action != MW_NAMED_RESIZE))
+		return false;
+	*record = (struct record){ function,  id,
+				   words[0],  words[0] >> MW_NAMED_NUMBER_SHIFT,
+				   words + 1, returned ? words[count - 1] : 0 };
+	return true;
+}
+
+static RARE void admit_gaps(struct mw_named *named, struct mw_named_space *space,
+			    struct mw_named_module *module, int32_t pid)
+{
+	if (!module->was_used)
+		mw_named_search_first(named, module);
+	if (named->is_partial && !space->is_partial)
+		mw_named_measure(named, pid, MW_F_PARTIAL);
+	space->is_partial = named->is_partial;
+}
+
+static bool is_plain(const struct mw_named *named, const struct mw_named_function *function)
+{
+	enum mw_spec_kind kind = function->spec->kind;
+
+	return function->value_count == 1 && !named->has_one_arena &&
+	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
+}
+
+static __attribute__((noinline)) void take_any(struct mw_named *named, struct mw_calls *calls,
+					       struct mw_event *event, const uint64_t *words,
+					       uint32_t count)
+{
+	struct mw_named_space *space = named->recent_space;
+	struct record record;
+
+	if (!read_record(named, words, count, &record))
+		return;
+
+	enum mw_spec_kind kind = record.function->spec->kind;
+	bool returned = record.flags & MW_NAMED_RETURNED;
+
+	event->metric = MW_CUSTOM;
+	event->op = kind == MW_SPEC_REALLOC ? MW_OP_REALLOC : MW_OP_NAMED;
+	event->name = record.function->name;
+	if (kind == MW_SPEC_PROBE) {
+		take_call(named, event, record);
+		return;
+	}
+	if (!space || space->calls != calls)
+		space = space_of(named, calls);
+	if (!space->recent || space->recent->tid != event->tid)
+		thread_of(space, event->tid);
+	if (!record.function->module->was_used || space->is_partial != named->is_partial)
+		admit_gaps(named, space, record.function->module, event->pid);
+	named->functions.items[record.id].is_plain = is_plain(named, record.function);
+	if (space->recent->resized_addr)
+		settle_resize(named, space, event, record);
+	if (kind == MW_SPEC_RESET)
+		take_reset(space, event, record);
+	else if (kind == MW_SPEC_ARENA)
+		mw_arenas_link(&space->arenas,
+			       returned ? record.result : role(record, MW_ROLE_ARENA),
+			       role(record, MW_ROLE_PARENT));
+	else if (returned)
+		take_allocation(named, space, event, record);
+	else
+		take_release(named, space, event, record);
+}
+
+/* Whether nothing that came before has a bearing on the thread's next record. */
+static bool is_settled(const struct mw_named *named, const struct mw_named_space *space,
+		       const struct mw_calls *calls, int32_t tid)
+{
+	return space && space->calls == calls && space->recent && space->recent->tid == tid &&
+	       !space->holders.count && !space->recent->resized_addr &&
+	       space->is_partial == named->is_partial;
+}
+
+/* Does what take_any would for an unnested call of a plain function, which nearly all are. */
+static bool take_plain(struct mw_named *named, struct mw_named_space *space, struct mw_event *event,
+		       const uint64_t *words, uint32_t count)
+{
+	const uint32_t id = words[0] & (MW_NAMED_RETURNED - 1);
+	const uint64_t number = words[0] >> MW_NAMED_NUMBER_SHIFT;
+	struct thread *thread = space->recent;
+
+	if (id >= named->functions.count || !named->functions.items[id].is_plain)
+		return false;
+
+	const struct mw_named_function *function = &named->functions.items[id];
+
+	if (function->action == MW_NAMED_ALLOCATE) {
+		if (count != 3 || words[0] != (id | MW_NAMED_RETURNED) || !words[2])
+			return false;
+		thread->has_freed = false;
+		thread->inner.count = 0;
+		event->kind = MW_EV_ALLOC;
+		event->stack = mw_named_stack(named, id, event->stack);
+		event->block.addr = words[2];
+		event->block.size_bytes = words[1];
+	} else {
+		if (count != 2 || words[0] != (id | number << MW_NAMED_NUMBER_SHIFT) ||
+		    (thread->has_freed && (thread->freer != id || number < thread->freer_depth)))
+			return false;
+		thread->has_freed = true;
+		thread->freer = id;
+		thread->freer_depth = number;
+		event->kind = MW_EV_FREE;
+		event->block.addr = words[1];
+		event->block.size_bytes = 0;
+	}
+	event->name = function->name;
+	mw_calls_put(space->calls, event);
+	return true;
+}
+
+void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
+		     const uint64_t *words, uint32_t count)
+{
+	if (count && is_settled(named, named->recent_space, calls, event->tid) &&
+	    take_plain(named, named->recent_space, event, words, count))
+		return;
+
+	struct mw_event fresh = { .pid = event->pid,
+				  .tid = event->tid,
+				  .stack = event->stack,
+				  .time_ns = event->time_ns };
+
+	take_any(named, calls, &fresh, words, count);
+}
+
+static void free_space(struct mw_named_space *space)
+{
+	forget_threads(space);
+	MW_VEC_FREE(&space->holders);
+	mw_arenas_clear(&space->arenas);
+	free(space);
+}
+
+void mw_named_end(struct mw_named *named, struct mw_calls *calls)
+{
+	struct mw_named_space *space = space_of(named, calls);
+
+	send_all_held(space);
+	free_space(space);
+	mw_map_remove(&named->spaces, (uintptr_t)calls);
+	named->recent_space = NULL;
+}
+
+void mw_named_forget_spaces(struct mw_named *named)
+{
+	MW_MAP_FOREACH (slot, &named->spaces)
+		free_space(slot->pointer);
+	mw_map_clear(&named->spaces);
+}

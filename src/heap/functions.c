@@ -1,0 +1,383 @@
+#include "heap/functions.h"
+
+#include <gelf.h>
+#include <limits.h>
+#include <string.h>
+
+#include "util/map.h"
+#include "util/pattern.h"
+#include "util/text.h"
+#include "util/vec.h"
+
+/* What may be a long branch; offsets in its segment. */
+struct leap {
+	uint32_t target, source;
+};
+
+/* Code as the file has it. */
+struct segment {
+	uint64_t addr, len_bytes;
+	const uint8_t *bytes;
+	uint8_t *
+		landings; /* A bit for each byte that a long branch may go to; made on first use. */
+	MW_VEC(struct leap) leaps; /* By target; made only if a bit calls for a closer look. */
+};
+
+struct extent {
+	uint64_t addr, len_bytes;
+};
+
+struct mw_functions {
+	struct mw_module *module;
+	uint16_t machine;
+	bool stripped;
+	MW_VEC(struct mw_function) symbols;
+	MW_VEC(struct segment) segments;
+	struct mw_map by_name;  /* Hash of a name: its best symbol. Collisions take the next key. */
+	struct extent *extents; /* Of all symbols, by address; made on first use. */
+};
+
+static void add_symbol(void *context, const struct mw_function *function)
+{
+	struct mw_functions *functions = context;
+
+	MW_VEC_PUSH(&functions->symbols, *function);
+}
+
+static void read_segments(struct mw_functions *functions, Elf *elf)
+{
+	size_t file_bytes = 0;
+	const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &file_bytes);
+	GElf_Ehdr header;
+	GElf_Phdr load;
+
+	if (!file || !gelf_getehdr(elf, &header) || gelf_getclass(elf) != ELFCLASS64)
+		return;
+	functions->machine = header.e_machine;
+	for (int i = 0; gelf_getphdr(elf, i, &load); i++)
+		if (load.p_type == PT_LOAD && (load.p_flags & PF_X) &&
+		    load.p_offset <= file_bytes &&
+		    load.p_filesz <= MW_MIN(file_bytes - load.p_offset, UINT32_MAX))
+			MW_VEC_PUSH(&functions->segments,
+				    (struct segment){ .addr = load.p_vaddr,
+						      .len_bytes = load.p_filesz,
+						      .bytes = file + load.p_offset });
+}
+
+struct mw_functions *mw_functions_new(struct mw_module *module)
+{
+	struct mw_functions *functions = mw_alloc(1, sizeof(*functions));
+
+	functions->module = module;
+	functions->stripped = !mw_module_functions(module, add_symbol, functions);
+	if (mw_module_elf(module))
+		read_segments(functions, mw_module_elf(module));
+	return functions;
+}
+
+void mw_functions_free(struct mw_functions *functions)
+{
+	if (!functions)
+		return;
+	for (size_t i = 0; i < functions->segments.count; i++) {
+		free(functions->segments.items[i].landings);
+		MW_VEC_FREE(&functions->segments.items[i].leaps);
+	}
+	MW_VEC_FREE(&functions->segments);
+	MW_VEC_FREE(&functions->symbols);
+	mw_map_clear(&functions->by_name);
+	free(functions->extents);
+	free(functions);
+}
+
+bool mw_functions_stripped(const struct mw_functions *functions)
+{
+	return functions->stripped;
+}
+
+static size_t unversioned_bytes(const char *symbol)
+{
+	return strcspn(symbol, "@");
+}
+
+/* The key under which a name is, or would be. */
+static uint64_t key_of(const struct mw_map *by_name, const char *symbol)
+{
+	size_t len_bytes = unversioned_bytes(symbol);
+
+	for (uint64_t key = mw_hash_bytes(symbol, len_bytes);; key++) {
+		const struct mw_function *held = mw_map_pointer(by_name, key);
+
+		if (!held || (unversioned_bytes(held->name) == len_bytes &&
+			      memcmp(held->name, symbol, len_bytes) == 0))
+			return key;
+	}
+}
+
+static int rank(const struct mw_function *function)
+{
+	const char *version = strchr(function->name, '@');
+
+	return 2 * (function->binding != STB_LOCAL) + (!version || version[1] == '@');
+}
+
+const struct mw_function *mw_functions_find(struct mw_functions *functions, const char *symbol)
+{
+	struct mw_map *by_name = &functions->by_name;
+
+	for (size_t i = by_name->count ? functions->symbols.count : 0; i < functions->symbols.count;
+	     i++) {
+		struct mw_function *function = &functions->symbols.items[i];
+		struct mw_map_slot *slot = mw_map_put(by_name, key_of(by_name, function->name));
+
+		if (!slot->pointer || rank(function) > rank(slot->pointer))
+			slot->pointer = function;
+	}
+	return mw_map_pointer(by_name, key_of(by_name, symbol));
+}
+
+static bool is_cold_part(const char *symbol)
+{
+	return mw_text_ends(symbol, ".cold") || strstr(symbol, ".cold.");
+}
+
+static bool matches(const char *pattern, const struct mw_function *function)
+{
+	MW_FREED char *name = mw_demangle(function->name);
+
+	return mw_pattern_match(pattern, name) || strcmp(pattern, function->name) == 0;
+}
+
+/* Of `__libc_free`, `__GI___libc_free` and `free`, people know the last. */
+static bool is_better_alias(const struct mw_function *function, const struct mw_function *other)
+{
+	if (rank(function) != rank(other))
+		return rank(function) > rank(other);
+	return unversioned_bytes(function->name) < unversioned_bytes(other->name);
+}
+
+void mw_functions_match(struct mw_functions *functions, const char *pattern,
+			mw_match_visitor *visit, void *context)
+{
+	MW_FREED char *clue = mw_pattern_clue(pattern);
+	struct mw_map chosen = { 0 };
+
+	for (size_t i = 0; i < functions->symbols.count; i++) {
+		struct mw_function *function = &functions->symbols.items[i];
+
+		if (!strstr(function->name, clue) || is_cold_part(function->name) ||
+		    !matches(pattern, function))
+			continue;
+
+		struct mw_map_slot *slot = mw_map_put(&chosen, function->addr);
+
+		if (!slot->pointer || is_better_alias(function, slot->pointer))
+			slot->pointer = function;
+	}
+	for (size_t i = 0; chosen.count && i < functions->symbols.count; i++) {
+		const struct mw_function *function = &functions->symbols.items[i];
+
+		if (mw_map_pointer(&chosen, function->addr) != function)
+			continue;
+
+		MW_FREED char *name = mw_demangle(function->name);
+
+		visit(context, function, name);
+	}
+	mw_map_clear(&chosen);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left;
+	const struct extent *b = right;
+
+	return (a->addr > b->addr) - (a->addr < b->addr);
+}
+
+/* The index of the first extent that starts after addr. */
+static size_t extent_after(struct mw_functions *functions, uint64_t addr)
+{
+	size_t count = functions->symbols.count;
+
+	if (!functions->extents) {
+		functions->extents = mw_alloc(count, sizeof(struct extent));
+		for (size_t i = 0; i < count; i++)
+			functions->extents[i] =
+				(struct extent){ functions->symbols.items[i].addr,
+						 functions->symbols.items[i].len_bytes };
+		qsort(functions->extents, count, sizeof(struct extent), compare_extents);
+	}
+	return MW_FIRST_ABOVE(functions->extents, count, addr, addr);
+}
+
+static struct segment *segment_of(const struct mw_functions *functions, struct extent extent)
+{
+	for (size_t i = 0; i < functions->segments.count; i++) {
+		struct segment *segment = &functions->segments.items[i];
+		uint64_t offset = extent.addr - segment->addr;
+
+		if (offset < segment->len_bytes && extent.len_bytes <= segment->len_bytes - offset)
+			return segment;
+	}
+	return NULL;
+}
+
+/* With no bytes, if the file does not have them all. */
+static struct mw_patch_code code_of(const struct mw_functions *functions, struct extent extent)
+{
+	const struct segment *segment = segment_of(functions, extent);
+	struct mw_patch_code code = { .machine = functions->machine };
+
+	if (segment) {
+		code.bytes = segment->bytes + (extent.addr - segment->addr);
+		code.len_bytes = extent.len_bytes;
+		code.room_bytes = segment->len_bytes - (extent.addr - segment->addr);
+	}
+	return code;
+}
+
+static void note_landing(void *context, int64_t source, int64_t target, bool is_call)
+{
+	struct segment *segment = context;
+
+	(void)source;
+	(void)is_call;
+	if ((uint64_t)target < segment->len_bytes)
+		segment->landings[target / CHAR_BIT] |= (uint8_t)(1U << target % CHAR_BIT);
+}
+
+/* A search for branches from outside a function to the bytes that its patch takes over. */
+struct intrusion {
+	struct extent function;
+	uint64_t end;  /* Of the displaced bytes. */
+	uint64_t base; /* The address of the code that is being read. */
+	bool found;
+};
+
+static void note_intrusion(void *context, int64_t source, int64_t target, bool is_call)
+{
+	struct intrusion *search = context;
+	uint64_t from = search->base + (uint64_t)source;
+	uint64_t to = search->base + (uint64_t)target;
+
+	(void)is_call;
+	search->found |= to > search->function.addr && to < search->end &&
+			 from - search->function.addr >= search->function.len_bytes;
+}
+
+static void note_leap(void *context, int64_t source, int64_t target, bool is_call)
+{
+	struct segment *segment = context;
+
+	(void)is_call;
+	if ((uint64_t)target < segment->len_bytes)
+		MW_VEC_PUSH(&segment->leaps, (struct leap){ (uint32_t)target, (uint32_t)source });
+}
+
+static int compare_leaps(const void *left, const void *right)
+{
+	const struct leap *a = left;
+	const struct leap *b = right;
+
+	return (a->target > b->target) - (a->target < b->target);
+}
+
+/* The bytes at source look like a branch. If a symbol says where to decode from, makes sure. */
+static void check_leap(struct mw_functions *functions, uint64_t source, struct intrusion *search)
+{
+	size_t after = extent_after(functions, source);
+	struct extent around = after ? functions->extents[after - 1] : (struct extent){ 0 };
+	struct mw_patch_code code = code_of(functions, around);
+
+	search->base = around.addr;
+	if (source - around.addr >= code.len_bytes ||
+	    !mw_patch_branches(&code, note_intrusion, search))
+		search->found = true;
+}
+
+static void check_leaps(struct mw_functions *functions, struct segment *segment, uint32_t target,
+			struct intrusion *search)
+{
+	const struct leap key = { .target = target };
+	const struct leap *first = segment->leaps.items;
+	const struct leap *leap =
+		bsearch(&key, first, segment->leaps.count, sizeof(key), compare_leaps);
+
+	while (leap && leap > first && leap[-1].target == target)
+		leap--;
+	for (; leap && leap < first + segment->leaps.count && leap->target == target; leap++)
+		check_leap(functions, segment->addr + leap->source, search);
+}
+
+/* Cold parts, and functions written in assembly that share a body, come in by a long branch. */
+static void search_afar(struct mw_functions *functions, struct intrusion *search)
+{
+	struct segment *segment = segment_of(functions, search->function);
+	struct mw_patch_code all =
+		code_of(functions, (struct extent){ segment->addr, segment->len_bytes });
+
+	if (!segment->landings) {
+		segment->landings = mw_alloc(segment->len_bytes / CHAR_BIT + 1, 1);
+		mw_patch_sweep(&all, note_landing, segment);
+	}
+	for (uint64_t at = search->function.addr + 1 - segment->addr;
+	     at < search->end - segment->addr; at++) {
+		if (!(segment->landings[at / CHAR_BIT] >> at % CHAR_BIT & 1))
+			continue;
+		if (!segment->leaps.count) {
+			mw_patch_sweep(&all, note_leap, segment);
+			qsort(segment->leaps.items, segment->leaps.count, sizeof(struct leap),
+			      compare_leaps);
+		}
+		check_leaps(functions, segment, (uint32_t)at, search);
+	}
+}
+
+static void search_nearby(struct mw_functions *functions, struct intrusion *search)
+{
+	uint64_t entry = search->function.addr;
+	size_t at = extent_after(functions, entry - MW_MIN(entry, MW_PATCH_SHORT_BRANCH));
+
+	for (at -= at > 0; at < functions->symbols.count &&
+			   functions->extents[at].addr < search->end + MW_PATCH_SHORT_BRANCH;
+	     at++) {
+		struct mw_patch_code code = code_of(functions, functions->extents[at]);
+		bool is_alias = functions->extents[at].addr == search->base;
+
+		search->base = functions->extents[at].addr;
+		if (search->base != entry && !is_alias &&
+		    mw_patch_may_hop(&code, (int64_t)(entry + 1 - search->base),
+				     (int64_t)(search->end - search->base)))
+			mw_patch_branches(&code, note_intrusion, search);
+	}
+}
+
+enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
+					const struct mw_function *function, struct mw_patch *patch)
+{
+	struct intrusion search = { .function = { function->addr, function->len_bytes } };
+	struct mw_patch_code code = code_of(functions, search.function);
+	size_t next = extent_after(functions, function->addr);
+	uint64_t next_addr =
+		next < functions->symbols.count ? functions->extents[next].addr : UINT64_MAX;
+
+	if (function->indirect)
+		return MW_PATCH_INDIRECT;
+	code.room_bytes = MW_MIN(code.room_bytes, next_addr - function->addr);
+	code.is_go = mw_module_is_go(functions->module, function->addr);
+
+	enum mw_patch_verdict verdict = mw_patch_plan(&code, patch);
+
+	if (verdict != MW_PATCH_OK)
+		return verdict;
+	search.end = function->addr + patch->offset + patch->displaced_bytes;
+	search.found = next_addr < search.end;
+	/* One instruction at the entry has no inside to come into. */
+	if (patch->step_count > 1 || patch->offset) {
+		search_afar(functions, &search);
+		search.base = function->addr;
+		search_nearby(functions, &search);
+	}
+	return search.found ? MW_PATCH_BRANCHED_INTO : MW_PATCH_OK;
+}

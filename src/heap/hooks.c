@@ -1,0 +1,314 @@
+/*
+ * Every step leaves a target that works: first the stubs are written, then threads are moved out of
+ * the bytes that will change, and only then do the jumps go in.
+ */
+#include "heap/hooks.h"
+
+#include <string.h>
+
+#include "agent/shared.h"
+#include "arch/inject.h"
+#include "inject/cave.h"
+#include "inject/injection.h"
+
+#define ISLAND_GRAIN (UINT64_C(64) << 10) /* Whole pages of any size. */
+#define TYPICAL_STUB_BYTES 256
+#define STACK_SEARCH_BYTES (64 << 10)
+#define MAX_STUB_BYTES                                                                             \
+	(sizeof(struct mw_stub) + sizeof(struct mw_site) + MW_HOOK_DATA_WORDS * sizeof(uint64_t) + \
+	 MW_DIVERT_MAX_BYTES + MW_PATCH_MAX_TRAMPOLINE + MW_STUB_ALIGNMENT)
+
+/* A stub as it would be at one address. */
+struct draft {
+	union {
+		struct mw_stub stub;
+		uint8_t bytes[MAX_STUB_BYTES];
+	};
+	struct mw_trampoline trampoline;
+};
+
+/* What a function begins with now. */
+struct entry {
+	uint8_t bytes[MW_PATCH_MAX_DISPLACED];
+	uint64_t earlier_hook; /* Where those bytes jump to, if they are ours; else 0. */
+};
+
+struct jump {
+	struct mw_hook *hook;
+	uint8_t bytes[MW_PATCH_MAX_JUMP];
+};
+
+struct batch {
+	struct mw_injection *process;
+	size_t hooks_left;
+	bool has_shadow_stack;
+	bool out_of_reach; /* A new island would not help. */
+	MW_VEC(struct jump) jumps;
+	struct mw_map planned; /* By address: the index of its last jump. */
+	struct mw_map moves;   /* From a displaced instruction to its copy. */
+	uint64_t lowest_move, highest_move;
+};
+
+static uint64_t patch_addr(const struct mw_hook *hook)
+{
+	return hook->addr + hook->patch.offset;
+}
+
+static bool draw(const struct mw_hook *hook, const struct entry *entry, uint64_t addr,
+		 struct draft *draft)
+{
+	const size_t data_bytes = hook->data_words * sizeof(uint64_t);
+	struct mw_stub *stub = &draft->stub;
+	struct mw_site site = { entry->earlier_hook, hook->entry };
+	size_t len = sizeof(*stub) + sizeof(site) + data_bytes;
+
+	memset(draft->bytes, 0, sizeof(draft->bytes));
+	stub->patch_addr = patch_addr(hook);
+	stub->code_offset = (uint16_t)len;
+	stub->jump_bytes = hook->patch.jump_bytes;
+	stub->permanent = hook->permanent;
+	stub->site = addr + sizeof(*stub);
+	memcpy(stub->covered, entry->bytes, stub->jump_bytes);
+	if (!mw_patch_jump(&hook->patch, hook->addr, addr + len, stub->jump))
+		return false;
+	len += mw_injector_native()->divert(addr + len, stub->site, hook->entry,
+					    hook->style == MW_HOOK_PRESERVING, draft->bytes + len);
+	if (!site.original) {
+		site.original = addr + len;
+		if (!mw_patch_relocate(&hook->patch, hook->addr, site.original, &draft->trampoline))
+			return false;
+		memcpy(draft->bytes + len, draft->trampoline.bytes, draft->trampoline.len_bytes);
+		len += draft->trampoline.len_bytes;
+	}
+	memcpy(draft->bytes + sizeof(*stub), &site, sizeof(site));
+	memcpy(draft->bytes + sizeof(*stub) + sizeof(site), hook->data, data_bytes);
+	stub->len_bytes = (uint16_t)((len + MW_STUB_ALIGNMENT - 1) & -MW_STUB_ALIGNMENT);
+	return true;
+}
+
+/* The stub of ours that an entry jumps to, or NULL. */
+static const struct mw_stub_place *find_earlier(const struct mw_journal *journal,
+						const struct mw_hook *hook,
+						const struct entry *entry)
+{
+	const struct mw_stub_place *place = NULL;
+
+	while ((place = mw_journal_next(journal, patch_addr(hook), place)))
+		if (!memcmp(mw_journal_stub(journal, place)->jump, entry->bytes,
+			    hook->patch.jump_bytes))
+			break;
+	return place;
+}
+
+static bool read_entry(struct batch *batch, const struct mw_hook *hook, struct entry *entry)
+{
+	const struct mw_map_slot *planned = mw_map_find(&batch->planned, patch_addr(hook));
+
+	if (!mw_remote_read(batch->process->remote, patch_addr(hook), entry->bytes,
+			    MW_MAX(hook->patch.displaced_bytes, hook->patch.jump_bytes)))
+		return false;
+	if (planned && planned->number < batch->jumps.count)
+		memcpy(entry->bytes, batch->jumps.items[planned->number].bytes,
+		       hook->patch.jump_bytes);
+	return true;
+}
+
+/* An earlier attach has mostly left the very stub that is needed. */
+static bool reuse(const struct mw_journal *journal, const struct mw_hook *hook,
+		  const struct entry *entry, struct draft *draft)
+{
+	const struct mw_stub_place *place = NULL;
+
+	while ((place = mw_journal_next(journal, patch_addr(hook), place))) {
+		const struct mw_stub *old = mw_journal_stub(journal, place);
+
+		if (draw(hook, entry, mw_journal_addr(journal, place), draft) &&
+		    old->len_bytes == draft->stub.len_bytes &&
+		    !memcmp(old, draft->bytes, old->len_bytes))
+			return true;
+	}
+	return false;
+}
+
+static struct mw_island *find_room(struct batch *batch, uint64_t addr)
+{
+	struct mw_journal *journal = &batch->process->journal;
+	struct mw_island *island = mw_journal_room(journal, addr, MAX_STUB_BYTES);
+	uint64_t wanted_bytes = batch->hooks_left * TYPICAL_STUB_BYTES + MAX_STUB_BYTES;
+
+	if (island || batch->out_of_reach)
+		return island;
+	if (mw_injection_add_island(batch->process, addr,
+				    (wanted_bytes + ISLAND_GRAIN) & -ISLAND_GRAIN))
+		island = mw_journal_room(journal, addr, MAX_STUB_BYTES);
+	batch->out_of_reach = !island;
+	return island;
+}
+
+static void note_moves(struct batch *batch, const struct mw_hook *hook,
+		       const struct mw_trampoline *trampoline)
+{
+	for (uint64_t pc = patch_addr(hook) + 1;
+	     pc < patch_addr(hook) + hook->patch.displaced_bytes; pc++) {
+		uint64_t moved = mw_patch_move_pc(&hook->patch, hook->addr, trampoline, pc);
+
+		if (moved != pc) {
+			mw_map_put(&batch->moves, pc)->number = moved;
+			batch->lowest_move = MW_MIN(batch->lowest_move, pc);
+			batch->highest_move = MW_MAX(batch->highest_move, pc);
+		}
+	}
+}
+
+static void note_jump(struct batch *batch, struct mw_hook *hook, const struct mw_stub *stub)
+{
+	struct jump jump = { .hook = hook };
+
+	memcpy(jump.bytes, stub->jump, sizeof(jump.bytes));
+	mw_map_put(&batch->planned, stub->patch_addr)->number = batch->jumps.count;
+	MW_VEC_PUSH(&batch->jumps, jump);
+}
+
+static bool has_shadow_stack(pid_t tid)
+{
+	MW_FREED char *status = mw_proc_read(tid, "status", NULL);
+
+	return status && strstr(status, "x86_Thread_features:\tshstk");
+}
+
+/* NULL, or why it cannot be done. */
+static const char *prepare(struct batch *batch, struct mw_hook *hook)
+{
+	struct mw_journal *journal = &batch->process->journal;
+	struct entry entry = { 0 };
+	struct draft draft;
+
+	if (hook->patch.has_call && batch->has_shadow_stack)
+		return "it begins with a call, which cannot be moved under a shadow stack";
+	if (!read_entry(batch, hook, &entry))
+		return "its code cannot be read";
+	if (memcmp(entry.bytes, hook->patch.original, hook->patch.displaced_bytes) != 0) {
+		const struct mw_stub_place *place = find_earlier(journal, hook, &entry);
+
+		if (!place)
+			return "something else has changed its code";
+		if (hook->permanent && mw_journal_stub(journal, place)->permanent)
+			return NULL;
+		entry.earlier_hook = mw_journal_addr(journal, place) +
+				     mw_journal_stub(journal, place)->code_offset;
+	}
+	if (!reuse(journal, hook, &entry, &draft)) {
+		struct mw_island *island = find_room(batch, hook->addr);
+
+		if (!island || !draw(hook, &entry, island->addr + island->used.count, &draft))
+			return "there is no room for a stub near it";
+		mw_journal_add(journal, island, &draft.stub);
+	}
+	if (batch->process->code_may_run && !entry.earlier_hook)
+		note_moves(batch, hook, &draft.trampoline);
+	note_jump(batch, hook, &draft.stub);
+	return NULL;
+}
+
+static uint64_t moved(const struct batch *batch, uint64_t pc)
+{
+	const struct mw_map_slot *move = pc < batch->lowest_move || pc > batch->highest_move
+						 ? NULL
+						 : mw_map_find(&batch->moves, pc);
+
+	return move ? move->number : pc;
+}
+
+/*
+ * No call returns into displaced bytes and no pointer leads there, so a word of the stack with such
+ * an address is the program counter of a signal frame, or is dead.
+ */
+static void move_signal_frames(const struct batch *batch, uint64_t sp, uint64_t *words)
+{
+	struct mw_remote *remote = batch->process->remote;
+	uint64_t start = sp & -sizeof(*words);
+	size_t count =
+		mw_remote_read_some(remote, start, words, STACK_SEARCH_BYTES) / sizeof(*words);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t pc = moved(batch, words[i]);
+
+		if (pc != words[i])
+			mw_remote_write(remote, start + i * sizeof(pc), &pc, sizeof(pc));
+	}
+}
+
+static void move_threads(const struct batch *batch)
+{
+	MW_FREED uint64_t *words = mw_alloc(1, STACK_SEARCH_BYTES);
+	size_t count = 0;
+	const pid_t *tids = mw_remote_threads(batch->process->remote, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct mw_arch *arch = mw_arch_native();
+		struct mw_regset regs;
+
+		if (!mw_regset_read(tids[i], &regs) || regs.arch != arch)
+			continue;
+
+		uint64_t pc = regs.word[arch->pc_slot];
+
+		regs.word[arch->pc_slot] = moved(batch, pc);
+		if (regs.word[arch->pc_slot] != pc)
+			mw_regset_write(tids[i], &regs);
+		move_signal_frames(batch, regs.word[arch->dwarf_slots[arch->dwarf_sp]], words);
+	}
+}
+
+static void commit(struct batch *batch)
+{
+	struct mw_remote *remote = batch->process->remote;
+	bool has_stubs = mw_journal_flush(&batch->process->journal, remote);
+
+	/* A thread on a detour would come back to where it stood, were we to die. */
+	if (batch->moves.count && has_stubs) {
+		mw_remote_rest(remote);
+		move_threads(batch);
+	}
+	for (size_t i = 0; i < batch->jumps.count; i++) {
+		const struct jump *jump = &batch->jumps.items[i];
+
+		if (!has_stubs || !mw_remote_write(remote, patch_addr(jump->hook), jump->bytes,
+						   jump->hook->patch.jump_bytes))
+			jump->hook->failure = "its code cannot be written";
+	}
+}
+
+/* NULL, or why no function of that module can be hooked. */
+static const char *obstacle(struct mw_injection *process, uint64_t addr)
+{
+	struct mw_maps maps;
+	bool is_private = true;
+
+	if (!mw_injection_start(process))
+		return "the agent is not running";
+	if (!process->remote)
+		return "it was loaded while memwatch made no stops (use --exact)";
+	if (mw_proc_maps(process->target->tid, &maps)) {
+		is_private = mw_is_private_code(&maps, addr);
+		mw_proc_maps_release(&maps);
+	}
+	return is_private ? NULL : "its code is shared with its file";
+}
+
+void mw_hooks_install(struct mw_injection *process, struct mw_hook *hooks, size_t count)
+{
+	struct batch batch = { .process = process, .lowest_move = UINT64_MAX };
+	const char *failure = count ? obstacle(process, hooks[0].addr) : NULL;
+
+	batch.has_shadow_stack = count && has_shadow_stack(process->target->tid);
+	for (size_t i = 0; i < count; i++) {
+		batch.hooks_left = count - i;
+		hooks[i].failure = failure ? failure : prepare(&batch, &hooks[i]);
+	}
+	if (batch.jumps.count)
+		commit(&batch);
+	MW_VEC_FREE(&batch.jumps);
+	mw_map_clear(&batch.planned);
+	mw_map_clear(&batch.moves);
+}

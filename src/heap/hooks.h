@@ -1,0 +1,37 @@
+/* Diverting functions of a target to entries of the agent. */
+#ifndef MW_HEAP_HOOKS_H
+#define MW_HEAP_HOOKS_H
+
+#include "arch/patch.h"
+#include "util/vec.h"
+
+#define MW_HOOK_DATA_WORDS 24
+
+struct mw_injection;
+
+/* How an entry is told of its struct mw_site. The stack is as the function's caller left it. */
+enum mw_hook_style {
+	/* For C functions of up to three arguments: the caller's sp, the site and its fp follow. */
+	MW_HOOK_ARGUMENTS,
+	/* For any convention. x86_64: the site is pushed. aarch64: it is in x17; x16 is spent. */
+	MW_HOOK_PRESERVING,
+};
+
+struct mw_hook {
+	uint64_t addr; /* Of the function, in the process. */
+	struct mw_patch patch;
+	uint64_t entry; /* From mw_injection_symbol. */
+	uint8_t style;  /* enum mw_hook_style */
+	bool permanent; /* It stays after a detach, and is not added again. */
+	uint8_t data_words;
+	uint64_t data[MW_HOOK_DATA_WORDS]; /* Becomes the site's, read-only. */
+	const char *failure;               /* Set by mw_hooks_install: NULL, or the reason. */
+};
+
+/*
+ * Installs hooks on functions of one module, from within mw_named_code. A function may be hooked
+ * more than once: the later hook runs first, and its site's `original` leads to the earlier.
+ */
+void mw_hooks_install(struct mw_injection *process, struct mw_hook *hooks, size_t count);
+
+#endif

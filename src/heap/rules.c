@@ -1,0 +1,124 @@
+#include "heap/rules.h"
+
+#include "symbols/code.h"
+#include "unwind/walk.h"
+#include "util/alloc.h"
+
+#define ENTRIES (1U << MW_RULE_BITS)
+#define MAX_RULES (ENTRIES / 4 * 3)
+#define MAX_CFA_OFFSET (INT32_MAX >> MW_PACKED_CFA_SHIFT)
+
+void mw_rules_release(struct mw_rules *rules)
+{
+	free(rules->pcs);
+	*rules = (struct mw_rules){ 0 };
+}
+
+static bool fits(int32_t offset, int32_t most)
+{
+	return offset >= -most && offset <= most;
+}
+
+static uint64_t pack(const struct mw_rule *rule)
+{
+	uint64_t flags = MW_PACKED_VALID | (rule->guessed ? MW_PACKED_GUESSED : 0);
+
+	if (rule->kind == MW_RULE_END)
+		return flags | MW_PACKED_END;
+	if ((rule->kind == MW_RULE_FULL && !rule->realigned) || !rule->ra_offset ||
+	    !fits(rule->cfa_offset, MAX_CFA_OFFSET) || !fits(rule->ra_offset, INT16_MAX) ||
+	    !fits(rule->fp_offset, INT16_MAX))
+		return flags | MW_PACKED_ASK;
+	if (rule->kind != MW_RULE_SP)
+		flags |= MW_PACKED_FROM_FP | (rule->realigned ? MW_PACKED_REALIGNED : 0);
+	return flags | (uint32_t)rule->cfa_offset << MW_PACKED_CFA_SHIFT |
+	       (uint64_t)(uint16_t)rule->ra_offset << MW_PACKED_RA_SHIFT |
+	       (uint64_t)(uint16_t)rule->fp_offset << MW_PACKED_FP_SHIFT;
+}
+
+/* A reader that is under way only fails to find a rule, and asks again. */
+static void clear(struct mw_rules *rules)
+{
+	for (uint32_t at = 0; at < ENTRIES; at++) {
+		if (rules->pcs[at]) {
+			MW_STORE(rules->table[at].rule, 0, RELAXED);
+			rules->pcs[at] = 0;
+		}
+	}
+	rules->count = 0;
+}
+
+/* pc is a return address. The first rule for it stays. */
+static void publish(struct mw_rules *rules, uint64_t pc, uint64_t packed)
+{
+	uint32_t at = mw_rule_home(pc);
+
+	if (!rules->pcs)
+		rules->pcs = mw_alloc(ENTRIES, sizeof(*rules->pcs));
+	if (rules->count == MAX_RULES) {
+		clear(rules);
+		rules->overflowed = true;
+	}
+	while (rules->pcs[at] && rules->pcs[at] != pc)
+		at = (at + 1) % ENTRIES;
+	if (rules->pcs[at] == pc)
+		return;
+	rules->lowest_pc = rules->count ? MW_MIN(rules->lowest_pc, pc) : pc;
+	rules->highest_pc = MW_MAX(rules->highest_pc, pc);
+	rules->pcs[at] = pc;
+	rules->count++;
+	MW_STORE(rules->table[at].check, pc ^ packed, RELAXED);
+	MW_STORE(rules->table[at].rule, packed, RELEASE);
+}
+
+static void learn(void *context, uint64_t pc, const struct mw_rule *rule)
+{
+	publish(context, pc + 1, pack(rule));
+}
+
+mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,
+			    const struct mw_ask *ask)
+{
+	const struct mw_arch *arch = mw_arch_native();
+	struct mw_regs regs = { .arch = arch,
+				.pc = ask->pc,
+				.known = 1U << arch->dwarf_sp | 1U << arch->dwarf_fp };
+	struct mw_walk walk = { .regs = &regs,
+				.pc_is_return = true,
+				.copy = ask->copy,
+				.copy_addr = ask->sp,
+				.copy_bytes = ask->copy_bytes,
+				.tid = ask->copy_bytes ? 0 : tid,
+				.learn = learn,
+				.context = rules };
+	struct mw_rule stuck = { .kind = MW_RULE_END, .guessed = true };
+
+	regs.dwarf[arch->dwarf_sp] = ask->sp;
+	regs.dwarf[arch->dwarf_fp] = ask->fp;
+
+	mw_stack_id stack = mw_image_walk(image, &walk);
+
+	/* Our walk may have ended sooner than the agent's, which must not ask the same again. */
+	if (mw_image_code_at(image, ask->stuck_pc - 1))
+		stuck = mw_image_rule(image, ask->stuck_pc - 1);
+	publish(rules, ask->stuck_pc, pack(&stuck));
+	return stack;
+}
+
+bool mw_rules_forget(struct mw_rules *rules, uint64_t addr, uint64_t len_bytes)
+{
+	if (rules->overflowed) {
+		clear(rules);
+		rules->overflowed = false;
+		return true;
+	}
+	if (!rules->count || addr > rules->highest_pc || addr + len_bytes < rules->lowest_pc)
+		return false;
+	for (uint32_t at = 0; at < ENTRIES; at++) {
+		if (rules->pcs[at] - 1 - addr < len_bytes) {
+			clear(rules);
+			return true;
+		}
+	}
+	return false;
+}

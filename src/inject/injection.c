@@ -1,0 +1,357 @@
+/* Putting the agent and its memory into a target. */
+#include "inject/injection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+
+#include "arch/inject.h"
+#include "inject/agent_file.h"
+#include "inject/channel.h"
+#include "target/maps.h"
+#include "unwind/walk.h"
+#include "util/clock.h"
+
+/* The memfd's name is how a later tracer finds the agent: its version, and its address. */
+#define NAME_PREFIX "memwatch-agent-"
+#define MAPPED_PREFIX "/memfd:" NAME_PREFIX
+#define HEX 16
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
+#define NO_FD UINT64_MAX
+#define LOWEST_ADDR (UINT64_C(1) << 20)
+#define SECCOMP_FILTER 2
+
+static bool refuse(struct mw_injection *process, const char *reason)
+{
+	free(process->failure);
+	process->failure = mw_strdup(reason);
+	return false;
+}
+
+static bool fail(struct mw_injection *process, const char *what, int64_t cause)
+{
+	const char *remedy = "";
+
+	if (cause == EACCES)
+		remedy =
+			" A set-uid, unreadable or non-dumpable program needs memwatch to run as root.";
+	else if (cause == EMFILE || cause == ENOMEM || cause == EFBIG || cause == EAGAIN)
+		remedy = " Raise its limit with ulimit.";
+
+	MW_FREED char *reason =
+		mw_format("memwatch could not %s: %s.%s", what, strerror((int)cause), remedy);
+
+	return refuse(process, reason);
+}
+
+static void report_mapping(const struct mw_injection *process, uint64_t addr, uint64_t len_bytes,
+			   uint32_t flags)
+{
+	const struct mw_feed *feed = process->feed;
+	struct mw_event event = {
+		.kind = MW_EV_MAP,
+		.op = MW_OP_MMAP,
+		.flags = MW_F_READ | flags,
+		.pid = process->target->pid,
+		.tid = process->target->tid,
+		.stack = mw_stacks_add_label(feed->stacks, MW_LABEL_MEMWATCH),
+		.time_ns = feed->now_ns,
+		.range = { .addr = addr, .len_bytes = len_bytes },
+	};
+
+	mw_sink_put(feed->sink, &event);
+}
+
+static int64_t map_code(struct mw_injection *process, uint64_t hint, uint64_t len_bytes)
+{
+	int64_t addr = MW_REMOTE_CALL(process->remote, SYS_mmap, hint, len_bytes,
+				      PROT_READ | PROT_EXEC, ANONYMOUS, NO_FD);
+
+	if (addr >= 0)
+		report_mapping(process, (uint64_t)addr, len_bytes, MW_F_EXEC);
+	return addr;
+}
+
+/* Filters that we are under too, such as a container's, let our own calls through. */
+static bool is_sandboxed(const struct mw_target *target, pid_t tid, const char *ours)
+{
+	MW_FREED char *theirs = mw_proc_read(tid, "status", NULL);
+	uint64_t mode = theirs && ours ? mw_proc_field(theirs, "Seccomp:") : 0;
+
+	if (mode != SECCOMP_FILTER)
+		return mode != 0;
+	if (!strstr(theirs, "Seccomp_filters:"))
+		return !target->filtered && !mw_proc_field(ours, "Seccomp:");
+	return mw_proc_field(theirs, "Seccomp_filters:") >
+	       mw_proc_field(ours, "Seccomp_filters:") + target->filtered;
+}
+
+/* Each thread has its own. */
+static bool has_own_sandbox(const struct mw_target *target)
+{
+	MW_FREED char *ours = mw_proc_read(getpid(), "status", NULL);
+	mw_pids tids = { 0 };
+	bool found = false;
+
+	mw_proc_threads(target->pid, &tids);
+	for (size_t i = 0; i < tids.count && !found; i++)
+		found = is_sandboxed(target, tids.items[i], ours);
+	MW_VEC_FREE(&tids);
+	return found;
+}
+
+static bool load(struct mw_injection *process)
+{
+	const uint64_t control_bytes = MW_AGENT_BYTES - MW_AGENT_CONTROL;
+	size_t file_bytes = 0;
+	const void *file = mw_agent_file(&file_bytes);
+	int64_t result = map_code(process, 0, MW_AGENT_BYTES);
+	uint64_t addr = (uint64_t)result;
+
+	if (result >= 0)
+		result = MW_REMOTE_CALL(process->remote, SYS_mmap, addr + MW_AGENT_CONTROL,
+					control_bytes, PROT_READ | PROT_WRITE,
+					ANONYMOUS | MAP_FIXED, NO_FD);
+	if (result >= 0) {
+		report_mapping(process, addr + MW_AGENT_CONTROL, control_bytes, MW_F_WRITE);
+		result = MW_REMOTE_CALL(process->remote, SYS_madvise, addr + MW_AGENT_CONTROL,
+					control_bytes, MADV_WIPEONFORK);
+	}
+	if (result < 0)
+		return fail(process, "map its agent there", -result);
+	if (!mw_remote_write(process->remote, addr, file, MW_MIN(file_bytes, MW_AGENT_DIRECTORY)))
+		return fail(process, "write its agent there", errno);
+	process->agent_addr = addr;
+	process->journal.directory = addr + MW_AGENT_DIRECTORY;
+	return true;
+}
+
+/* The target holds the descriptor only until the remote rests, while this thread runs no code. */
+static bool share(struct mw_injection *process)
+{
+	const uint64_t name_addr = process->agent_addr + MW_AGENT_SCRATCH;
+	MW_FREED char *name = mw_format(NAME_PREFIX "%" PRIx32 "-%" PRIx64, mw_agent_version(),
+					process->agent_addr);
+	size_t count = 0;
+	pid_t tid = mw_remote_threads(process->remote, &count)[0];
+
+	if (!mw_remote_write(process->remote, name_addr, name, strlen(name) + 1))
+		return fail(process, "write its memory", errno);
+
+	int64_t fd =
+		mw_remote_open(process->remote, SYS_memfd_create,
+			       (const uint64_t[6]){ name_addr, MFD_CLOEXEC | MFD_ALLOW_SEALING });
+	struct mw_shared *shared =
+		fd < 0 ? NULL : mw_channel_open(tid, (int)fd, process->target->filtered);
+
+	if (!shared)
+		return fail(process, "share memory with it", fd < 0 ? -fd : errno);
+
+	int64_t addr =
+		MW_REMOTE_CALL(process->remote, SYS_mmap, process->shared_addr, mw_channel_bytes(),
+			       PROT_READ | PROT_WRITE,
+			       MAP_SHARED | (process->shared_addr ? MAP_FIXED : 0), (uint64_t)fd);
+
+	if (addr < 0) {
+		mw_channel_close(shared, false);
+		return fail(process, "map the agent's memory there", -addr);
+	}
+	report_mapping(process, (uint64_t)addr, mw_channel_bytes(), MW_F_WRITE | MW_F_SHARED);
+	process->shared_addr = (uint64_t)addr;
+	process->shared = shared;
+	return true;
+}
+
+static void switch_on(struct mw_injection *process)
+{
+	size_t len = 0;
+	pid_t tid = mw_remote_threads(process->remote, &len)[0];
+	const void *file = mw_agent_file(&len);
+	struct mw_control control;
+
+	memset(&control, 0, sizeof(control)); /* Its padding too goes to the target. */
+	memcpy(&control.shared, &process->shared_addr, sizeof(process->shared_addr));
+	control.sample_bytes = process->options->sample_bytes;
+	control.depth = process->options->depth;
+	control.has_tls = mw_injector_native()->thread_pointer(tid) != 0;
+	control.can_ring = process->target->filtered;
+	if (getrandom(&control.seed, sizeof(control.seed), GRND_NONBLOCK) < 0)
+		control.seed = mw_now_ns();
+	mw_image_map_agent(process->target->image, process->agent_addr, MW_AGENT_CONTROL, file,
+			   len);
+	mw_remote_write(process->remote, process->agent_addr + MW_AGENT_CONTROL, &control,
+			sizeof(control));
+}
+
+void mw_injection_check(struct mw_injection *process)
+{
+	MW_CLOSED int memory = mw_proc_open(process->target->tid, "mem");
+	struct mw_regset regs;
+
+	if (memory < 0 && errno == EACCES)
+		fail(process, "read its memory", errno);
+	else if (mw_regset_read(process->target->tid, &regs) && regs.arch != mw_arch_native())
+		refuse(process, "it is a 32-bit program.");
+}
+
+bool mw_injection_start(struct mw_injection *process)
+{
+	if (process->shared || process->failure)
+		return !process->failure;
+	if (!process->remote)
+		return refuse(process, "memwatch could not stop it to put its agent there.");
+	if (!process->options->force && has_own_sandbox(process->target))
+		return refuse(process,
+			      "it has a seccomp filter, which might kill it for the agent's "
+			      "syscalls. --force takes that risk.");
+	if ((!process->agent_addr && !load(process)) || !share(process))
+		return false;
+	switch_on(process);
+	return true;
+}
+
+uint64_t mw_injection_symbol(struct mw_injection *process, const char *name)
+{
+	return mw_injection_start(process) ? process->agent_addr + mw_agent_symbol(name) : 0;
+}
+
+static bool is_any_thread_in_agent(const struct mw_injection *process)
+{
+	size_t count = 0;
+	const pid_t *tids = mw_remote_threads(process->remote, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct mw_regset regs;
+
+		if (mw_regset_read(tids[i], &regs) &&
+		    mw_regset_get(&regs, regs.arch->pc_slot) - process->agent_addr < MW_AGENT_BYTES)
+			return true;
+	}
+	return false;
+}
+
+/* A thread that a signal has taken out of the agent still holds a lane. */
+static bool is_any_lane_busy(const struct mw_injection *process, uint64_t shared_addr)
+{
+	uint32_t used = 0;
+
+	mw_remote_read(process->remote, shared_addr + offsetof(struct mw_shared, lanes_used), &used,
+		       sizeof(used));
+	for (uint32_t i = 0; i < MW_LANES; i++) {
+		uint64_t lane = shared_addr + offsetof(struct mw_shared, lanes) +
+				i * sizeof(struct mw_lane);
+		uint64_t busy = 0;
+
+		if ((i < used || i >= MW_OWN_LANES) &&
+		    mw_remote_read(process->remote, lane + offsetof(struct mw_lane, busy), &busy,
+				   sizeof(busy)) &&
+		    busy)
+			return true;
+	}
+	return false;
+}
+
+static bool is_idle(const struct mw_injection *process, uint64_t shared_addr)
+{
+	return !is_any_thread_in_agent(process) && !is_any_lane_busy(process, shared_addr);
+}
+
+/* The address of the agent that a mapping belongs to, or 0. */
+static uint64_t agent_of(const struct mw_vma *vma)
+{
+	char *rest = NULL;
+
+	if (strncmp(vma->name, MAPPED_PREFIX, strlen(MAPPED_PREFIX)) != 0 ||
+	    vma->end - vma->start != mw_channel_bytes() ||
+	    strtoull(vma->name + strlen(MAPPED_PREFIX), &rest, HEX) != mw_agent_version() ||
+	    *rest != '-')
+		return 0;
+	return strtoull(rest + 1, NULL, HEX);
+}
+
+static void switch_off(const struct mw_injection *process)
+{
+	const uint64_t none = 0;
+
+	mw_remote_write(process->remote,
+			process->agent_addr + MW_AGENT_CONTROL +
+				offsetof(struct mw_control, shared),
+			&none, sizeof(none));
+	mw_journal_undo(&process->journal, process->remote);
+}
+
+void mw_injection_recover(struct mw_injection *process)
+{
+	struct mw_maps maps;
+
+	if (!mw_proc_maps(process->target->tid, &maps))
+		return;
+	for (size_t i = 0; i < maps.vmas.count && !process->shared_addr; i++) {
+		const struct mw_vma *vma = &maps.vmas.items[i];
+
+		if (!process->agent_addr)
+			process->agent_addr = agent_of(vma);
+		/* New memory may take the place of the old, unless a thread is still using that. */
+		if (process->agent_addr && agent_of(vma) == process->agent_addr &&
+		    is_idle(process, vma->start))
+			process->shared_addr = vma->start;
+	}
+	mw_proc_maps_release(&maps);
+	if (!process->agent_addr)
+		return;
+	process->journal.directory = process->agent_addr + MW_AGENT_DIRECTORY;
+	mw_journal_recover(&process->journal, process->remote);
+	switch_off(process);
+}
+
+void mw_injection_stop(struct mw_injection *process)
+{
+	bool can_undo = process->remote && process->agent_addr;
+
+	if (can_undo)
+		switch_off(process);
+	mw_channel_close(process->shared,
+			 can_undo && process->shared && is_idle(process, process->shared_addr));
+	process->shared = NULL;
+}
+
+/*
+ * The top of the nearest gap, so that neither the break nor the stack loses room to grow into. With
+ * no such gap, the kernel chooses.
+ */
+static uint64_t find_gap(pid_t tid, uint64_t addr, uint64_t len_bytes)
+{
+	uint64_t nearest = mw_patch_reach(mw_arch_native()->elf_machine) - len_bytes;
+	uint64_t gap_start = LOWEST_ADDR;
+	uint64_t best = 0;
+	struct mw_maps maps;
+
+	if (!mw_proc_maps(tid, &maps))
+		return 0;
+	for (size_t i = 0; i < maps.vmas.count; i++) {
+		const struct mw_vma *vma = &maps.vmas.items[i];
+		uint64_t at = vma->start - len_bytes;
+		uint64_t distance = MW_MAX(at, addr) - MW_MIN(at, addr);
+
+		if (vma->start >= gap_start + len_bytes && distance < nearest &&
+		    strcmp(vma->name, "[stack]") != 0) {
+			nearest = distance;
+			best = at;
+		}
+		gap_start = MW_MAX(gap_start, vma->end);
+	}
+	mw_proc_maps_release(&maps);
+	return best;
+}
+
+bool mw_injection_add_island(struct mw_injection *process, uint64_t addr, uint64_t len_bytes)
+{
+	int64_t island =
+		map_code(process, find_gap(process->target->tid, addr, len_bytes), len_bytes);
+
+	return island >= 0 && mw_journal_add_island(&process->journal, process->remote,
+						    (uint64_t)island, len_bytes);
+}

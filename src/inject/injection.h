@@ -1,0 +1,42 @@
+/* What the observer keeps of one address space. */
+#ifndef MW_INJECT_INJECTION_H
+#define MW_INJECT_INJECTION_H
+
+#include "heap/observer.h"
+#include "inject/journal.h"
+#include "symbols/code.h"
+
+struct mw_injection {
+	const struct mw_feed *feed;
+	const struct mw_heap_options *options;
+	struct mw_target *target;
+
+	/* During a hook of the tracer's that has stopped threads. */
+	struct mw_remote *remote;
+	bool code_may_run; /* Threads may stand in the functions that get patched. */
+
+	uint64_t agent_addr, shared_addr; /* 0 until they are mapped. */
+	struct mw_journal journal;
+	struct mw_shared *shared; /* Our own mapping; NULL while the agent is off. */
+	char *failure;            /* Why the agent cannot run here, and the remedy; or NULL. */
+};
+
+/* The address of a symbol of the agent, which is started if need be; 0 if it cannot be. */
+uint64_t mw_injection_symbol(struct mw_injection *process, const char *name);
+
+/* Maps the agent unless it is there, and turns it on with new shared memory. May set `failure`. */
+bool mw_injection_start(struct mw_injection *process);
+
+/* Sets `failure` if no agent could run there, whatever its code turns out to be. */
+void mw_injection_check(struct mw_injection *process);
+
+/* After an attach: finds what an earlier tracer left, and removes its patches. */
+void mw_injection_recover(struct mw_injection *process);
+
+/* Turns the agent off. If there is a remote, it has every thread, and the patches are removed. */
+void mw_injection_stop(struct mw_injection *process);
+
+/* Maps an island within reach of addr. */
+bool mw_injection_add_island(struct mw_injection *process, uint64_t addr, uint64_t len_bytes);
+
+#endif

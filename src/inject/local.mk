@@ -1,0 +1,15 @@
+libmemwatch_a_SOURCES += \
+	src/inject/agent_file.c \
+	src/inject/agent_file.h \
+	src/inject/cave.c \
+	src/inject/cave.h \
+	src/inject/channel.c \
+	src/inject/channel.h \
+	src/inject/injection.c \
+	src/inject/injection.h \
+	src/inject/journal.c \
+	src/inject/journal.h \
+	src/inject/remote.c \
+	src/inject/remote.h \
+	src/inject/sandbox.c \
+	src/inject/sandbox.h

@@ -1,0 +1,330 @@
+#include "inject/remote.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "arch/inject.h"
+#include "inject/cave.h"
+#include "target/proc.h"
+#include "util/clock.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define EVENT_SHIFT 8
+#define SPIN_NS (200 * MW_US)
+#define NAP_NS (50 * MW_US)
+#define PATIENCE_NS (20 * MW_SECOND) /* For a thread that cannot run: a frozen one, say. */
+#define FRAGILE_MAX_BYTES (16 << 10)
+#define NO_FD UINT64_MAX
+
+struct mw_remote {
+	const struct mw_target *target;
+	const struct mw_injector *injector;
+	const pid_t *stopped;
+	size_t stopped_count;
+	int memory;
+
+	/* The thread that is on a detour, or 0, and what it had before. */
+	pid_t tid;
+	struct mw_regset saved;
+	uint64_t signal_mask;
+	struct iovec fragile;
+	struct mw_detour detour;
+	uint8_t covered[MW_DETOUR_MAX_BYTES];
+
+	uint64_t held_fd;
+	bool saw_group_stop, owes_sigstop, gone;
+};
+
+struct mw_remote *mw_remote_new(const struct mw_target *target, const pid_t *stopped,
+				size_t stopped_count)
+{
+	struct mw_remote *remote = mw_alloc(1, sizeof(*remote));
+
+	remote->target = target;
+	remote->injector = mw_injector_native();
+	remote->stopped = stopped;
+	remote->stopped_count = stopped_count;
+	remote->memory = -1;
+	remote->held_fd = NO_FD;
+	return remote;
+}
+
+void mw_remote_free(struct mw_remote *remote)
+{
+	if (!remote)
+		return;
+	mw_remote_rest(remote);
+	mw_drop_fd(&remote->memory);
+	free(remote);
+}
+
+const pid_t *mw_remote_threads(const struct mw_remote *remote, size_t *count)
+{
+	*count = remote->stopped_count;
+	return remote->stopped;
+}
+
+/* Writes through this file pass page protections, and keep the instruction cache right. */
+static bool open_memory(struct mw_remote *remote)
+{
+	if (remote->memory < 0) {
+		MW_FREED char *path = mw_format("/proc/%d/mem", remote->stopped[0]);
+
+		remote->memory = open(path, O_RDWR | O_CLOEXEC);
+	}
+	return remote->memory >= 0;
+}
+
+size_t mw_remote_read_some(struct mw_remote *remote, uint64_t addr, void *out, size_t len_bytes)
+{
+	ssize_t done = open_memory(remote) ? pread(remote->memory, out, len_bytes, (off_t)addr) : 0;
+
+	return done < 0 ? 0 : (size_t)done;
+}
+
+bool mw_remote_read(struct mw_remote *remote, uint64_t addr, void *out, size_t len_bytes)
+{
+	errno = ESRCH;
+	return mw_remote_read_some(remote, addr, out, len_bytes) == len_bytes;
+}
+
+bool mw_remote_write(struct mw_remote *remote, uint64_t addr, const void *bytes, size_t len_bytes)
+{
+	errno = ESRCH;
+	return open_memory(remote) &&
+	       pwrite(remote->memory, bytes, len_bytes, (off_t)addr) == (ssize_t)len_bytes;
+}
+
+static bool has_ended(pid_t tid)
+{
+	struct mw_status status;
+
+	return !mw_proc_status(tid, &status) || status.state == 'Z' || status.state == 'X';
+}
+
+/*
+ * The status of the next stop, which stays for the tracer to see too; 0 if none will come. It polls
+ * because a dead leader is not reported until the tracer has reaped the other threads.
+ */
+static int next_stop(pid_t tid)
+{
+	const struct timespec nap = mw_timespec(NAP_NS);
+	const uint64_t start_ns = mw_now_ns();
+
+	for (uint64_t waited_ns = 0; waited_ns < PATIENCE_NS; waited_ns = mw_now_ns() - start_ns) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_PID, (id_t)tid, &info,
+			   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL))
+			return 0;
+		if (info.si_pid)
+			return info.si_code == CLD_TRAPPED ? info.si_status : 0;
+		if (waited_ns < SPIN_NS)
+			sched_yield();
+		else if (has_ended(tid))
+			return 0;
+		else
+			nanosleep(&nap, NULL);
+	}
+	return 0;
+}
+
+/* Lets the thread run to its next stop. Signals are blocked, but for SIGSTOP, which we put off. */
+static int advance(struct mw_remote *remote, enum __ptrace_request request)
+{
+	int status =
+		remote->gone || ptrace(request, remote->tid, 0, 0) ? 0 : next_stop(remote->tid);
+	int event = status >> EVENT_SHIFT;
+
+	if (event == PTRACE_EVENT_STOP && (status & UINT8_MAX) != SIGTRAP)
+		remote->saw_group_stop = true;
+	if (status == SIGSTOP)
+		remote->owes_sigstop = true;
+	if (event == PTRACE_EVENT_EXIT || event == PTRACE_EVENT_EXEC)
+		remote->gone = true;
+	return remote->gone ? 0 : status;
+}
+
+/*
+ * Brings the thread to a PTRACE_EVENT_STOP, which comes before any signal and any instruction. Only
+ * there are all its registers true, and only from there does an interrupted syscall restart.
+ */
+static bool settle(struct mw_remote *remote)
+{
+	if (remote->gone || ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0) != 0)
+		return false;
+	/* This fails if the thread is still running, and then the interrupt alone stops it. */
+	ptrace(PTRACE_CONT, remote->tid, 0, 0);
+
+	int status = next_stop(remote->tid);
+
+	if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP && (status & UINT8_MAX) != SIGTRAP)
+		remote->saw_group_stop = true;
+	return status >> EVENT_SHIFT == PTRACE_EVENT_STOP;
+}
+
+static bool is_at_syscall(struct mw_remote *remote, uint64_t pc)
+{
+	const size_t len_bytes = remote->injector->syscall_bytes;
+	uint8_t around[2 * sizeof(remote->injector->syscall)];
+
+	return mw_remote_read(remote, pc - len_bytes, around, 2 * len_bytes) &&
+	       (!memcmp(around, remote->injector->syscall, len_bytes) ||
+		!memcmp(around + len_bytes, remote->injector->syscall, len_bytes));
+}
+
+/* A thread that is at a syscall anyway has the least to lose: no restartable sequence, say. */
+static pid_t choose_thread(struct mw_remote *remote, uint64_t *pcs)
+{
+	pid_t chosen = 0;
+	bool at_syscall = false;
+
+	for (size_t i = 0; i < remote->stopped_count; i++) {
+		struct mw_regset regs;
+
+		if (!mw_regset_read(remote->stopped[i], &regs) || regs.arch != mw_arch_native())
+			continue;
+		pcs[i] = regs.word[regs.arch->pc_slot];
+		if (!at_syscall) {
+			chosen = remote->stopped[i];
+			at_syscall = is_at_syscall(remote, pcs[i]);
+		}
+	}
+	return chosen;
+}
+
+static void save_fragile(struct mw_remote *remote)
+{
+	long regset = remote->injector->fragile_regset;
+
+	remote->fragile = (struct iovec){ 0 };
+	if (!regset || is_at_syscall(remote, remote->saved.word[remote->saved.arch->pc_slot]))
+		return;
+	remote->fragile = (struct iovec){ mw_alloc(1, FRAGILE_MAX_BYTES), FRAGILE_MAX_BYTES };
+	if (ptrace(PTRACE_GETREGSET, remote->tid, regset, &remote->fragile) != 0)
+		remote->fragile.iov_len = 0;
+}
+
+static bool write_detour(struct mw_remote *remote, const uint64_t *pcs)
+{
+	struct mw_detour *detour = &remote->detour;
+
+	errno = ESRCH;
+	if (!settle(remote) || !mw_regset_read(remote->tid, &remote->saved) ||
+	    ptrace(PTRACE_GETSIGMASK, remote->tid, sizeof(uint64_t), &remote->signal_mask) != 0)
+		return false;
+	detour->addr = mw_cave_find(remote->target->image, remote->tid,
+				    remote->saved.word[remote->saved.arch->pc_slot], pcs,
+				    remote->stopped_count);
+	errno = ENOSPC;
+	if (!detour->addr)
+		return false;
+	remote->injector->detour(&remote->saved, remote->signal_mask, detour);
+	return mw_remote_read(remote, detour->addr, remote->covered, detour->len_bytes) &&
+	       mw_remote_write(remote, detour->addr, detour->bytes, detour->len_bytes);
+}
+
+/* What we have put off, the tracer now meets as soon as it resumes the thread. */
+static void hand_back(struct mw_remote *remote)
+{
+	if (remote->owes_sigstop)
+		syscall(SYS_tkill, remote->tid, SIGSTOP);
+	if (remote->saw_group_stop)
+		ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0);
+	remote->owes_sigstop = remote->saw_group_stop = false;
+	remote->tid = 0;
+}
+
+static bool borrow_thread(struct mw_remote *remote)
+{
+	MW_FREED uint64_t *pcs = mw_alloc(remote->stopped_count, sizeof(*pcs));
+
+	remote->tid = choose_thread(remote, pcs);
+	errno = ENOEXEC;
+	if (remote->tid && write_detour(remote, pcs)) {
+		save_fragile(remote);
+		return true;
+	}
+
+	int cause = errno;
+
+	hand_back(remote);
+	errno = cause;
+	return false;
+}
+
+static bool set_signal_mask(const struct mw_remote *remote, uint64_t mask)
+{
+	return ptrace(PTRACE_SETSIGMASK, remote->tid, sizeof(mask), &mask) == 0;
+}
+
+static int64_t run(struct mw_remote *remote, bool opens, long number, const uint64_t args[6])
+{
+	if (!remote->tid && !borrow_thread(remote))
+		return -errno;
+
+	struct mw_regset regs = remote->saved;
+	const struct mw_arch *arch = regs.arch;
+
+	regs.word[arch->pc_slot] = opens ? remote->detour.open_pc : remote->detour.call_pc;
+	regs.word[arch->syscall_slot] = UINT64_MAX; /* No restart of what it was doing. */
+	regs.word[remote->injector->number_slot] = (uint64_t)number;
+	regs.word[remote->injector->held_fd_slot] = remote->held_fd;
+	for (size_t i = 0; i < MW_COUNT(arch->arg_slots); i++)
+		regs.word[arch->arg_slots[i]] = args[i];
+	/* In this order, the detour is there to undo the mask. */
+	if (remote->gone || !mw_regset_write(remote->tid, &regs) ||
+	    !set_signal_mask(remote, UINT64_MAX))
+		return -ESRCH;
+	for (int edges = 0; edges < 2;) {
+		int status = advance(remote, PTRACE_SYSCALL);
+
+		/* Any other signal is a fault or a sandbox's refusal: ours, and not passed on. */
+		if (!status || (status < NSIG && status != SIGSTOP))
+			return status ? -EPERM : -ESRCH;
+		edges += status == SYSCALL_STOP;
+	}
+	return mw_regset_read(remote->tid, &regs) ? (int64_t)regs.word[arch->result_slot] : -ESRCH;
+}
+
+int64_t mw_remote_syscall(struct mw_remote *remote, long number, const uint64_t args[6])
+{
+	return run(remote, false, number, args);
+}
+
+int64_t mw_remote_open(struct mw_remote *remote, long number, const uint64_t args[6])
+{
+	int64_t fd = run(remote, true, number, args);
+
+	if (fd >= 0)
+		remote->held_fd = (uint64_t)fd;
+	return fd;
+}
+
+void mw_remote_rest(struct mw_remote *remote)
+{
+	uint64_t fd = remote->held_fd;
+
+	if (!remote->tid)
+		return;
+	remote->held_fd = NO_FD;
+	if (fd != NO_FD)
+		MW_REMOTE_CALL(remote, SYS_close, fd);
+	if (settle(remote) && set_signal_mask(remote, remote->signal_mask) &&
+	    mw_regset_write(remote->tid, &remote->saved)) {
+		if (remote->fragile.iov_len)
+			ptrace(PTRACE_SETREGSET, remote->tid,
+			       (long)remote->injector->fragile_regset, &remote->fragile);
+		mw_remote_write(remote, remote->detour.addr, remote->covered,
+				remote->detour.len_bytes);
+	}
+	free(remote->fragile.iov_base);
+	hand_back(remote);
+}

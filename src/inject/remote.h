@@ -1,0 +1,39 @@
+/*
+ * Acting on a target while some of its threads are stopped: writing its memory, and making
+ * syscalls in it. Should the tracer die at any point, the target recovers by itself.
+ */
+#ifndef MW_INJECT_REMOTE_H
+#define MW_INJECT_REMOTE_H
+
+#include "trace/observer.h"
+
+struct mw_remote;
+
+/* Does nothing to the target yet. stopped is not empty, and outlives it. */
+struct mw_remote *mw_remote_new(const struct mw_target *target, const pid_t *stopped,
+				size_t stopped_count);
+
+/* Leaves every thread as struct mw_observer asks. */
+void mw_remote_free(struct mw_remote *remote);
+
+const pid_t *mw_remote_threads(const struct mw_remote *remote, size_t *count);
+
+/* Code too. These set errno when they fail. */
+bool mw_remote_read(struct mw_remote *remote, uint64_t addr, void *out, size_t len_bytes);
+bool mw_remote_write(struct mw_remote *remote, uint64_t addr, const void *bytes, size_t len_bytes);
+
+/* As much as is mapped from addr on. */
+size_t mw_remote_read_some(struct mw_remote *remote, uint64_t addr, void *out, size_t len_bytes);
+
+/* The result, or a negative errno value. */
+int64_t mw_remote_syscall(struct mw_remote *remote, long number, const uint64_t args[6]);
+#define MW_REMOTE_CALL(remote, number, ...)                                                        \
+	mw_remote_syscall(remote, number, (const uint64_t[6]){ __VA_ARGS__ })
+
+/* For a call that returns a descriptor, which the target holds until mw_remote_rest. */
+int64_t mw_remote_open(struct mw_remote *remote, long number, const uint64_t args[6]);
+
+/* Gives the thread that made syscalls its own registers back, until the next one. */
+void mw_remote_rest(struct mw_remote *remote);
+
+#endif

@@ -1,0 +1,71 @@
+#include "inject/sandbox.h"
+
+#include <linux/filter.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "arch/arch.h"
+#include "target/proc.h"
+#include "util/scoped.h"
+
+static bool holds(const struct sock_filter *test, uint32_t value)
+{
+	switch (BPF_OP(test->code)) {
+	case BPF_JEQ:
+		return value == test->k;
+	case BPF_JGT:
+		return value > test->k;
+	case BPF_JGE:
+		return value >= test->k;
+	default:
+		return value & test->k;
+	}
+}
+
+/* Knows the instructions that libseccomp and hand-written filters use. */
+static bool allows(const struct sock_filter *code, size_t count, const struct seccomp_data *call)
+{
+	uint32_t value = 0;
+
+	for (size_t at = 0; at < count; at++) {
+		const struct sock_filter *now = &code[at];
+
+		if (now->code == (BPF_LD | BPF_W | BPF_ABS) &&
+		    now->k <= sizeof(*call) - sizeof(value))
+			memcpy(&value, (const char *)call + now->k, sizeof(value));
+		else if (now->code == (BPF_ALU | BPF_AND))
+			value &= now->k;
+		else if (now->code == (BPF_JMP | BPF_JA))
+			at += now->k;
+		else if (BPF_CLASS(now->code) == BPF_JMP && BPF_SRC(now->code) == BPF_K)
+			at += holds(now, value) ? now->jt : now->jf;
+		else
+			return now->code == BPF_RET &&
+			       (now->k == SECCOMP_RET_ALLOW || now->k == SECCOMP_RET_LOG);
+	}
+	return false;
+}
+
+bool mw_sandbox_allows_agent(pid_t tid, uint64_t program)
+{
+	const uint32_t arch = mw_arch_native()->audit;
+	const struct seccomp_data calls[] = {
+		{ .nr = SYS_futex, .arch = arch, .args = { program, FUTEX_WAIT } },
+		{ .nr = SYS_futex, .arch = arch, .args = { program, FUTEX_WAIT_PRIVATE } },
+		{ .nr = SYS_munmap, .arch = arch },
+	};
+	struct sock_fprog filter;
+
+	if (!mw_proc_peek(tid, program, &filter, sizeof(filter)) || !filter.len)
+		return false;
+
+	MW_FREED struct sock_filter *code = mw_alloc(filter.len, sizeof(*code));
+	bool allowed =
+		mw_proc_peek(tid, (uintptr_t)filter.filter, code, filter.len * sizeof(*code));
+
+	for (size_t i = 0; allowed && i < MW_COUNT(calls); i++)
+		allowed = allows(code, filter.len, &calls[i]);
+	return allowed;
+}
