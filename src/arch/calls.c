@@ -58,13 +58,13 @@ static uint64_t round_up(uint64_t value, uint64_t unit)
 	return (value + unit - 1) / unit * unit;
 }
 
-static struct mw_place on_stack(struct mw_call_layout *call, const struct mw_shape *shape)
+static struct mw_arg_location on_stack(struct mw_call_layout *call, const struct mw_shape *shape)
 {
 	uint64_t unit = shape->align_bytes > WORD_BYTES ? shape->align_bytes : WORD_BYTES;
 	uint64_t offset = round_up(call->stack_bytes, unit);
 
 	call->stack_bytes = offset + round_up(shape->size_bytes, WORD_BYTES);
-	return (struct mw_place){ true, (uint32_t)offset + call->abi->return_address_bytes };
+	return (struct mw_arg_location){ true, (uint32_t)offset + call->abi->return_address_bytes };
 }
 
 static bool fits(const struct mw_call_layout *call, unsigned integers, unsigned floats)
@@ -73,9 +73,11 @@ static bool fits(const struct mw_call_layout *call, unsigned integers, unsigned 
 	       call->floats + floats <= FLOAT_REGISTERS;
 }
 
-static struct mw_place in_registers(struct mw_call_layout *call, unsigned integers, unsigned floats)
+static struct mw_arg_location in_registers(struct mw_call_layout *call, unsigned integers,
+					   unsigned floats)
 {
-	struct mw_place place = { false, integers ? call->abi->integers[call->integers] : 0 };
+	struct mw_arg_location place = { false,
+					 integers ? call->abi->integers[call->integers] : 0 };
 
 	call->integers += integers;
 	call->floats += floats;
@@ -87,7 +89,7 @@ static unsigned words_of(const struct mw_shape *shape)
 	return (unsigned)(round_up(shape->size_bytes, WORD_BYTES) / WORD_BYTES);
 }
 
-static struct mw_place next_sysv(struct mw_call_layout *call, const struct mw_shape *shape)
+static struct mw_arg_location next_sysv(struct mw_call_layout *call, const struct mw_shape *shape)
 {
 	unsigned integers = (unsigned)__builtin_popcount(shape->integer_words);
 	unsigned floats = shape->floats > 1 ? words_of(shape) - integers : shape->floats;
@@ -101,7 +103,7 @@ static struct mw_place next_sysv(struct mw_call_layout *call, const struct mw_sh
 }
 
 /* Here the first argument that does not fit closes its kind of register to the rest. */
-static struct mw_place next_aapcs(struct mw_call_layout *call, const struct mw_shape *shape)
+static struct mw_arg_location next_aapcs(struct mw_call_layout *call, const struct mw_shape *shape)
 {
 	if (shape->float_bytes &&
 	    shape->size_bytes <= (uint64_t)MAX_HOMOGENEOUS * shape->float_bytes) {
@@ -122,7 +124,7 @@ static struct mw_place next_aapcs(struct mw_call_layout *call, const struct mw_s
 	return on_stack(call, shape);
 }
 
-struct mw_place mw_call_next(struct mw_call_layout *call, const struct mw_shape *argument)
+struct mw_arg_location mw_call_next(struct mw_call_layout *call, const struct mw_shape *argument)
 {
 	if (argument->by_reference)
 		argument = &mw_shape_of_pointer;

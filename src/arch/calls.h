@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct mw_place {
+struct mw_arg_location {
 	bool on_stack;
 	uint32_t number; /* A DWARF register, or bytes above the stack pointer. */
 };
@@ -46,6 +46,6 @@ struct mw_call_layout {
 struct mw_call_layout mw_call_begin(const struct mw_abi *abi, const struct mw_shape *result);
 
 /* The place means something only for an integer or a pointer. */
-struct mw_place mw_call_next(struct mw_call_layout *call, const struct mw_shape *argument);
+struct mw_arg_location mw_call_next(struct mw_call_layout *call, const struct mw_shape *argument);
 
 #endif

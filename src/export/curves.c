@@ -20,10 +20,11 @@ int64_t mw_series_add(const struct mw_timeline *timeline, const struct mw_series
 	return most;
 }
 
-static struct mw_curve sum_series(const struct mw_rows *rows, uint64_t key, const uint64_t *keys)
+static struct mw_row_curve sum_series(const struct mw_rows *rows, uint64_t key,
+				      const uint64_t *keys)
 {
 	const struct mw_timeline *timeline = &rows->snapshot->timeline;
-	struct mw_curve curve = { .bytes = mw_alloc(timeline->point_count, sizeof(int64_t)) };
+	struct mw_row_curve curve = { .bytes = mw_alloc(timeline->point_count, sizeof(int64_t)) };
 
 	for (size_t i = 0; i < timeline->series_count; i++)
 		if (keys[i] == key)
@@ -33,7 +34,7 @@ static struct mw_curve sum_series(const struct mw_rows *rows, uint64_t key, cons
 
 /* Only the largest stacks have series, so the curve of a row with many may fall short of it. */
 static char *title_of(const struct mw_rows *rows, const struct mw_row *row,
-		      const struct mw_curve *curve)
+		      const struct mw_row_curve *curve)
 {
 	MW_FREED char *title = mw_row_title(rows, row, TITLE_COLUMNS, true);
 	bool partial = !row->one_stack &&
@@ -43,11 +44,11 @@ static char *title_of(const struct mw_rows *rows, const struct mw_row *row,
 }
 
 /* Keeps the curve if it is among the highest. */
-static void offer(struct mw_curves *curves, struct mw_curve curve)
+static void offer(struct mw_row_curves *curves, struct mw_row_curve curve)
 {
 	for (size_t i = 0; i < MW_MAX_CURVES; i++) {
 		if (curve.most > curves->items[i].most) {
-			struct mw_curve lower = curves->items[i];
+			struct mw_row_curve lower = curves->items[i];
 
 			curves->items[i] = curve;
 			curves->count = MW_MAX(curves->count, i + 1);
@@ -73,11 +74,11 @@ bool mw_series_is_of(const struct mw_rows *rows, const struct mw_series *series,
 	return true;
 }
 
-struct mw_curves mw_curves_of(const struct mw_profile *profile, enum mw_metric metric)
+struct mw_row_curves mw_row_curves_of(const struct mw_profile *profile, enum mw_metric metric)
 {
 	const struct mw_timeline *timeline = &profile->report.snapshot->timeline;
 	struct mw_view view = mw_view_of(profile->report.snapshot, profile->report.options, metric);
-	struct mw_curves curves = { 0 };
+	struct mw_row_curves curves = { 0 };
 	struct mw_map wanted = { 0 };
 
 	view.limit = 0;
@@ -93,7 +94,7 @@ struct mw_curves mw_curves_of(const struct mw_profile *profile, enum mw_metric m
 		if (!mw_map_find(&wanted, rows->items[i].key))
 			continue;
 
-		struct mw_curve curve = sum_series(rows, rows->items[i].key, keys);
+		struct mw_row_curve curve = sum_series(rows, rows->items[i].key, keys);
 
 		curve.title = title_of(rows, &rows->items[i], &curve);
 		offer(&curves, curve);
@@ -102,7 +103,7 @@ struct mw_curves mw_curves_of(const struct mw_profile *profile, enum mw_metric m
 	return curves;
 }
 
-void mw_curves_release(struct mw_curves *curves)
+void mw_row_curves_release(struct mw_row_curves *curves)
 {
 	for (size_t i = 0; i < curves->count; i++) {
 		free(curves->items[i].title);
@@ -119,17 +120,17 @@ struct mw_shown mw_show_moment(const struct mw_snapshot *snapshot, uint64_t time
 	return shown;
 }
 
-bool mw_curves_exist(const struct mw_snapshot *snapshot, enum mw_metric metric)
+bool mw_row_curves_exist(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {
 	return snapshot->totals[metric].has[MW_AT_PEAK] && snapshot->timeline.bytes[metric] &&
 	       snapshot->timeline.point_count;
 }
 
-struct mw_error *mw_curves_check(const struct mw_profile *profile)
+struct mw_error *mw_row_curves_check(const struct mw_profile *profile)
 {
 	enum mw_metric metric = profile->view.metric;
 
-	if (mw_curves_exist(profile->report.snapshot, metric))
+	if (mw_row_curves_exist(profile->report.snapshot, metric))
 		return NULL;
 	return mw_error_new(0, "choose another metric, or -f flamegraph or pprof",
 			    "%s has no history, which -f %s shows", mw_metric_names[metric],

@@ -65,7 +65,8 @@ static int depth_below(const struct mw_trie *tree, uint32_t node)
 	return depth;
 }
 
-static void draw_label(FILE *out, const struct mw_function *function, double x, int y, double width)
+static void draw_label(FILE *out, const struct mw_profile_function *function, double x, int y,
+		       double width)
 {
 	double letters = (width - 2 * TEXT_INDENT) / LETTER_WIDTH;
 
@@ -85,9 +86,9 @@ static void draw_label(FILE *out, const struct mw_function *function, double x, 
 static void draw_frame(const struct flame *flame, uint32_t index, double x, int y)
 {
 	static char all[] = "all";
-	static const struct mw_function root = { .name = all };
+	static const struct mw_profile_function root = { .name = all };
 	const struct mw_node *nodes = flame->tree.nodes.items;
-	const struct mw_function *function =
+	const struct mw_profile_function *function =
 		index == MW_TRIE_ROOT ? &root
 				      : &flame->profile->functions.items[nodes[index].label];
 	FILE *out = flame->profile->report.page.out;

@@ -106,7 +106,8 @@ static void write_rows(struct page *page, enum mw_metric metric)
 
 static bool is_shown(const struct page *page, enum mw_metric metric)
 {
-	return mw_view_has_sites(page->snapshot, metric) || mw_curves_exist(page->snapshot, metric);
+	return mw_view_has_sites(page->snapshot, metric) ||
+	       mw_row_curves_exist(page->snapshot, metric);
 }
 
 static void write_metric(struct page *page, enum mw_metric metric)
@@ -118,7 +119,7 @@ static void write_metric(struct page *page, enum mw_metric metric)
 		total->estimate ? "true" : "false");
 	mw_stream_value(page->out, moments(total, total->at));
 	fputs(",\"history\":[", page->out);
-	for (size_t i = 0; mw_curves_exist(page->snapshot, metric) && i < timeline->point_count;
+	for (size_t i = 0; mw_row_curves_exist(page->snapshot, metric) && i < timeline->point_count;
 	     i++)
 		fprintf(page->out, "%s%" PRId64, i ? "," : "", timeline->bytes[metric][i]);
 	fputs("],\n\"sites\":[", page->out);
@@ -191,7 +192,7 @@ static void write_nodes(struct page *page)
 static void write_places(struct page *page)
 {
 	for (size_t i = 0; i < page->profile->places.count; i++) {
-		const struct mw_place *place = &page->profile->places.items[i];
+		const struct mw_source_location *place = &page->profile->places.items[i];
 
 		fprintf(page->out, "%s[%" PRIu32 ",%" PRIu32 ",%d]", i ? "," : "", place->function,
 			place->line, place->inlined);
@@ -203,7 +204,7 @@ static void write_functions(struct page *page)
 	const struct mw_profile *profile = page->profile;
 
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct mw_function *function = &profile->functions.items[i];
+		const struct mw_profile_function *function = &profile->functions.items[i];
 		MW_FREED char *brief = mw_function_brief(function);
 
 		mw_stream_item(page->out, i,
@@ -258,7 +259,7 @@ static void fill_slot(struct page *page, const char *slot)
 		fputs(mw_page_css, page->out);
 	} else if (mw_text_starts(slot, "timelines")) {
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
-			if (mw_curves_exist(page->snapshot, metric))
+			if (mw_row_curves_exist(page->snapshot, metric))
 				mw_timeline_draw(page->profile, metric);
 	} else if (mw_text_starts(slot, "data")) {
 		write_data(page);

@@ -48,7 +48,7 @@ void mw_picture_begin(const struct mw_profile *profile, int height, const char *
 	fputs("</text>\n", out);
 }
 
-char *mw_function_brief(const struct mw_function *function)
+char *mw_function_brief(const struct mw_profile_function *function)
 {
 	if (function->is_code)
 		return mw_shorten_function(function->name, true);
@@ -57,7 +57,7 @@ char *mw_function_brief(const struct mw_function *function)
 }
 
 struct mw_shown mw_function_colour(const struct mw_profile *profile,
-				   const struct mw_function *function)
+				   const struct mw_profile_function *function)
 {
 	enum {
 		WARM_HUE = 18,

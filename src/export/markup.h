@@ -18,11 +18,11 @@ void mw_markup_text(FILE *out, const char *text);
 void mw_picture_begin(const struct mw_profile *profile, int height, const char *heading);
 
 /* A name for a narrow box: no parameters, no folders. Free it. */
-char *mw_function_brief(const struct mw_function *function);
+char *mw_function_brief(const struct mw_profile_function *function);
 
 /* Functions of one module share a hue; the program's own is warm. What is no code is grey. */
 struct mw_shown mw_function_colour(const struct mw_profile *profile,
-				   const struct mw_function *function);
+				   const struct mw_profile_function *function);
 
 /* The timeline of a metric that has one, as an element of a page. */
 void mw_timeline_draw(const struct mw_profile *profile, enum mw_metric metric);

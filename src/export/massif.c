@@ -29,8 +29,8 @@ static void write_text(FILE *out, const char *text)
 static void write_place(const struct massif *massif, uint32_t number)
 {
 	const struct mw_profile *profile = massif->profile;
-	const struct mw_place *place = &profile->places.items[number];
-	const struct mw_function *function = &profile->functions.items[place->function];
+	const struct mw_source_location *place = &profile->places.items[number];
+	const struct mw_profile_function *function = &profile->functions.items[place->function];
 	const char *module = mw_stacks_string(profile->report.stacks, function->module);
 	MW_FREED char *where =
 		function->file
@@ -155,7 +155,7 @@ struct mw_error *mw_export_massif(struct mw_profile *profile)
 	struct mw_error *error = mw_profile_check_sites(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 
-	if (error || (error = mw_curves_check(profile)))
+	if (error || (error = mw_row_curves_check(profile)))
 		return error;
 	fprintf(massif.out,
 		"desc: memwatch --metric %s%s\ncmd: ", mw_metric_names[profile->view.metric],

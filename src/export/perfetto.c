@@ -61,7 +61,7 @@ struct mw_error *mw_export_perfetto(struct mw_profile *profile)
 	struct trace trace = { profile->report.page.out, snapshot,
 			       snapshot->process_count ? MW_MAX(snapshot->processes[0].pid, 1) : 1,
 			       0 };
-	struct mw_error *error = mw_curves_check(profile);
+	struct mw_error *error = mw_row_curves_check(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 
 	if (error)
@@ -70,11 +70,11 @@ struct mw_error *mw_export_perfetto(struct mw_profile *profile)
 	write_event(&trace,
 		    event_of(&trace, "M", "process_name", 0, json_pack("{ss}", "name", subject)));
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
-		if (mw_curves_exist(snapshot, metric) &&
+		if (mw_row_curves_exist(snapshot, metric) &&
 		    (!profile->report.options->has_metric || metric == profile->view.metric))
 			write_metric(&trace, metric);
 
-	struct mw_curves curves = mw_curves_of(profile, profile->view.metric);
+	struct mw_row_curves curves = mw_row_curves_of(profile, profile->view.metric);
 
 	for (size_t i = 0; i < curves.count; i++) {
 		MW_FREED char *name = mw_format("%s %zu: %s", mw_metric_names[profile->view.metric],
@@ -82,7 +82,7 @@ struct mw_error *mw_export_perfetto(struct mw_profile *profile)
 
 		write_track(&trace, name, curves.items[i].bytes);
 	}
-	mw_curves_release(&curves);
+	mw_row_curves_release(&curves);
 	fputs("]}\n", trace.out);
 	return NULL;
 }

@@ -134,7 +134,7 @@ static void add_locations(struct pprof *pprof)
 	mw_message location = { 0 };
 
 	for (size_t i = 0; i < profile->places.count; i++) {
-		const struct mw_place *place = &profile->places.items[i];
+		const struct mw_source_location *place = &profile->places.items[i];
 		const struct mw_map_slot *mapping = mw_map_find(
 			&pprof->mappings, profile->functions.items[place->function].module);
 		mw_message line = { 0 };
@@ -156,7 +156,7 @@ static void add_locations(struct pprof *pprof)
 static void add_functions(struct pprof *pprof)
 {
 	for (size_t i = 0; i < pprof->profile->functions.count; i++) {
-		const struct mw_function *function = &pprof->profile->functions.items[i];
+		const struct mw_profile_function *function = &pprof->profile->functions.items[i];
 		MW_FREED char *name = function->is_code ? mw_shorten_function(function->name, false)
 							: mw_strdup(function->name);
 		mw_message message = { 0 };
@@ -196,7 +196,7 @@ static void add_mappings(struct pprof *pprof)
 
 	for (int libraries = 0; libraries < 2; libraries++) {
 		for (size_t i = 0; i < profile->functions.count; i++) {
-			const struct mw_function *function = &profile->functions.items[i];
+			const struct mw_profile_function *function = &profile->functions.items[i];
 
 			if (function->module && function->in_library == libraries &&
 			    !mw_map_find(&pprof->mappings, function->module))

@@ -21,10 +21,10 @@ static uint32_t function_of(struct mw_profile *profile, const char *name, const 
 		const char *path = mw_stacks_string(profile->report.stacks, module);
 
 		MW_VEC_PUSH(&profile->functions,
-			    (struct mw_function){ mw_text_printable(name),
-						  file ? mw_text_printable(file) : NULL, module,
-						  is_code,
-						  path && strstr(mw_text_basename(path), ".so") });
+			    (struct mw_profile_function){
+				    mw_text_printable(name), file ? mw_text_printable(file) : NULL,
+				    module, is_code,
+				    path && strstr(mw_text_basename(path), ".so") });
 		slot->number = profile->functions.count;
 	}
 	return (uint32_t)slot->number - 1;
@@ -36,7 +36,7 @@ static void add_word(struct mw_profile *profile, const char *word)
 
 	if (!slot->number) {
 		MW_VEC_PUSH(&profile->places,
-			    (struct mw_place){
+			    (struct mw_source_location){
 				    .function = function_of(profile, word, NULL, 0, false) });
 		slot->number = profile->places.count;
 	}
@@ -60,9 +60,9 @@ static uint32_t places_of(struct mw_profile *profile, mw_frame_id frame)
 		uint32_t function = function_of(profile, name, step.file, step.frame->module,
 						!step.frame->is_label);
 
-		MW_VEC_PUSH(
-			&profile->places,
-			(struct mw_place){ function, step.line, step.frame->offset, step.inlined });
+		MW_VEC_PUSH(&profile->places,
+			    (struct mw_source_location){ function, step.line, step.frame->offset,
+							 step.inlined });
 	}
 	return (uint32_t)slot->number - 1;
 }

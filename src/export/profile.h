@@ -7,7 +7,7 @@
 #include "util/vec.h"
 
 /* Names are printable UTF-8. What is unknown is NULL. */
-struct mw_function {
+struct mw_profile_function {
 	char *name, *file;
 	mw_string_id module;
 	bool is_code; /* Else it is a bracketed name, a detail or the name of a group. */
@@ -15,7 +15,7 @@ struct mw_function {
 };
 
 /* The calls of one frame have numbers in a row, and all but the last are inlined. */
-struct mw_place {
+struct mw_source_location {
 	uint32_t function, line;
 	uint64_t offset;
 	bool inlined;
@@ -26,8 +26,8 @@ typedef MW_VEC(uint32_t) mw_path;
 struct mw_profile {
 	struct mw_report report;
 	struct mw_view view; /* Of the chosen metric, with stacks kept apart. */
-	MW_VEC(struct mw_function) functions;
-	MW_VEC(struct mw_place) places;
+	MW_VEC(struct mw_profile_function) functions;
+	MW_VEC(struct mw_source_location) places;
 	mw_path path; /* Numbers of places, innermost first. */
 	struct mw_map function_numbers, frame_places, word_places;
 };

@@ -63,7 +63,7 @@ static void write_other_profiles(struct mw_profile *profile, enum mw_metric metr
 static void write_frames(const struct mw_profile *profile)
 {
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct mw_function *function = &profile->functions.items[i];
+		const struct mw_profile_function *function = &profile->functions.items[i];
 
 		mw_stream_item(
 			profile->report.page.out, i,

@@ -25,7 +25,7 @@ struct chart {
 	FILE *out;
 	const struct mw_snapshot *snapshot;
 	enum mw_metric metric;
-	struct mw_curves curves;
+	struct mw_row_curves curves;
 	bool with_rss;
 	int top;
 	double top_bytes, tick_bytes, end_ns;
@@ -50,7 +50,7 @@ static struct chart chart_of(const struct mw_profile *profile, enum mw_metric me
 		.out = profile->report.page.out,
 		.snapshot = snapshot,
 		.metric = metric,
-		.curves = mw_curves_of(profile, metric),
+		.curves = mw_row_curves_of(profile, metric),
 		.with_rss = mw_metric_has_blocks(metric) && snapshot->timeline.bytes[MW_RSS] &&
 			    rss <= peak * MOST_RSS_PER_HEAP,
 		.top = top + ABOVE_PLOT,
@@ -139,8 +139,8 @@ static void write_steps(const struct chart *chart, const int64_t *bytes)
 	fprintf(chart->out, "H%d", PLOT_LEFT + PLOT_WIDTH);
 }
 
-static void draw_curve(const struct chart *chart, const char *kind, const struct mw_curve *curve,
-		       size_t legend_line)
+static void draw_curve(const struct chart *chart, const char *kind,
+		       const struct mw_row_curve *curve, size_t legend_line)
 {
 	int y = chart->top + PLOT_HEIGHT + BELOW_PLOT + LINE_HEIGHT * (int)legend_line +
 		LINE_HEIGHT / 2;
@@ -168,8 +168,8 @@ static void draw_total(const struct chart *chart, const char *kind, enum mw_metr
 	const struct mw_total *total = &chart->snapshot->totals[metric];
 	MW_FREED char *title = mw_format("%s in all%s", mw_metric_names[metric],
 					 total->estimate ? " (an estimate)" : "");
-	const struct mw_curve curve = { title, chart->snapshot->timeline.bytes[metric],
-					total->at[MW_AT_PEAK] };
+	const struct mw_row_curve curve = { title, chart->snapshot->timeline.bytes[metric],
+					    total->at[MW_AT_PEAK] };
 
 	draw_curve(chart, kind, &curve, legend_line);
 }
@@ -204,7 +204,7 @@ static void draw_and_release(struct chart *chart)
 	}
 	draw_peak(chart);
 	fputs("</svg>\n", chart->out);
-	mw_curves_release(&chart->curves);
+	mw_row_curves_release(&chart->curves);
 }
 
 void mw_timeline_draw(const struct mw_profile *profile, enum mw_metric metric)
@@ -218,7 +218,7 @@ void mw_timeline_draw(const struct mw_profile *profile, enum mw_metric metric)
 
 struct mw_error *mw_export_timeline(struct mw_profile *profile)
 {
-	struct mw_error *error = mw_curves_check(profile);
+	struct mw_error *error = mw_row_curves_check(profile);
 
 	if (error)
 		return error;

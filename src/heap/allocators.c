@@ -48,21 +48,21 @@ void mw_allocators_free(struct mw_allocators *allocators)
 	free(allocators);
 }
 
-static const struct mw_function *find(struct mw_functions *functions, const char *prefix,
-				      const char *name)
+static const struct mw_elf_symbol *find(struct mw_functions *functions, const char *prefix,
+					const char *name)
 {
 	char whole[MAX_NAME_BYTES];
 
 	(void)snprintf(whole, sizeof(whole), "%s%s", prefix, name);
 
-	const struct mw_function *function = mw_functions_find(functions, whole);
+	const struct mw_elf_symbol *function = mw_functions_find(functions, whole);
 
 	return function && !function->indirect ? function : NULL;
 }
 
 static uint64_t addr_of(struct mw_functions *functions, const char *name)
 {
-	const struct mw_function *function = find(functions, "", name);
+	const struct mw_elf_symbol *function = find(functions, "", name);
 
 	return function ? function->addr : 0;
 }
@@ -103,7 +103,7 @@ static bool has_own_operators(struct mw_functions *functions, const char *path)
 }
 
 static void add(struct allocator *allocator, struct mw_functions *functions,
-		const struct mw_allocator_function *kind, const struct mw_function *found)
+		const struct mw_allocator_function *kind, const struct mw_elf_symbol *found)
 {
 	struct function function = { kind, found->name, found->addr, MW_PATCH_OK, { 0 } };
 
@@ -119,7 +119,7 @@ static void add_family(struct allocator *allocator, struct mw_functions *functio
 {
 	for (const struct mw_allocator_function *kind = mw_allocator_functions; kind->name;
 	     kind++) {
-		const struct mw_function *found =
+		const struct mw_elf_symbol *found =
 			kind->family == family ? find(functions, prefix, kind->name) : NULL;
 
 		if (found)
@@ -130,7 +130,7 @@ static void add_family(struct allocator *allocator, struct mw_functions *functio
 /* That code has no exported name, so in a shared glibc any of its own frees may be one. */
 static void find_emptying(struct allocator *allocator, struct mw_functions *functions)
 {
-	const struct mw_function *function = find(functions, "", "tcache_thread_shutdown");
+	const struct mw_elf_symbol *function = find(functions, "", "tcache_thread_shutdown");
 
 	if (!function)
 		function = find(functions, "", "__malloc_arena_thread_freeres");

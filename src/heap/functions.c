@@ -31,13 +31,13 @@ struct mw_functions {
 	struct mw_module *module;
 	uint16_t machine;
 	bool stripped;
-	MW_VEC(struct mw_function) symbols;
+	MW_VEC(struct mw_elf_symbol) symbols;
 	MW_VEC(struct segment) segments;
 	struct mw_map by_name;  /* Hash of a name: its best symbol. Collisions take the next key. */
 	struct extent *extents; /* Of all symbols, by address; made on first use. */
 };
 
-static void add_symbol(void *context, const struct mw_function *function)
+static void add_symbol(void *context, const struct mw_elf_symbol *function)
 {
 	struct mw_functions *functions = context;
 
@@ -106,7 +106,7 @@ static uint64_t key_of(const struct mw_map *by_name, const char *symbol)
 	size_t len_bytes = unversioned_bytes(symbol);
 
 	for (uint64_t key = mw_hash_bytes(symbol, len_bytes);; key++) {
-		const struct mw_function *held = mw_map_pointer(by_name, key);
+		const struct mw_elf_symbol *held = mw_map_pointer(by_name, key);
 
 		if (!held || (unversioned_bytes(held->name) == len_bytes &&
 			      memcmp(held->name, symbol, len_bytes) == 0))
@@ -114,20 +114,20 @@ static uint64_t key_of(const struct mw_map *by_name, const char *symbol)
 	}
 }
 
-static int rank(const struct mw_function *function)
+static int rank(const struct mw_elf_symbol *function)
 {
 	const char *version = strchr(function->name, '@');
 
 	return 2 * (function->binding != STB_LOCAL) + (!version || version[1] == '@');
 }
 
-const struct mw_function *mw_functions_find(struct mw_functions *functions, const char *symbol)
+const struct mw_elf_symbol *mw_functions_find(struct mw_functions *functions, const char *symbol)
 {
 	struct mw_map *by_name = &functions->by_name;
 
 	for (size_t i = by_name->count ? functions->symbols.count : 0; i < functions->symbols.count;
 	     i++) {
-		struct mw_function *function = &functions->symbols.items[i];
+		struct mw_elf_symbol *function = &functions->symbols.items[i];
 		struct mw_map_slot *slot = mw_map_put(by_name, key_of(by_name, function->name));
 
 		if (!slot->pointer || rank(function) > rank(slot->pointer))
@@ -141,7 +141,7 @@ static bool is_cold_part(const char *symbol)
 	return mw_text_ends(symbol, ".cold") || strstr(symbol, ".cold.");
 }
 
-static bool matches(const char *pattern, const struct mw_function *function)
+static bool matches(const char *pattern, const struct mw_elf_symbol *function)
 {
 	MW_FREED char *name = mw_demangle(function->name);
 
@@ -149,7 +149,7 @@ static bool matches(const char *pattern, const struct mw_function *function)
 }
 
 /* Of `__libc_free`, `__GI___libc_free` and `free`, people know the last. */
-static bool is_better_alias(const struct mw_function *function, const struct mw_function *other)
+static bool is_better_alias(const struct mw_elf_symbol *function, const struct mw_elf_symbol *other)
 {
 	if (rank(function) != rank(other))
 		return rank(function) > rank(other);
@@ -163,7 +163,7 @@ void mw_functions_match(struct mw_functions *functions, const char *pattern,
 	struct mw_map chosen = { 0 };
 
 	for (size_t i = 0; i < functions->symbols.count; i++) {
-		struct mw_function *function = &functions->symbols.items[i];
+		struct mw_elf_symbol *function = &functions->symbols.items[i];
 
 		if (!strstr(function->name, clue) || is_cold_part(function->name) ||
 		    !matches(pattern, function))
@@ -175,7 +175,7 @@ void mw_functions_match(struct mw_functions *functions, const char *pattern,
 			slot->pointer = function;
 	}
 	for (size_t i = 0; chosen.count && i < functions->symbols.count; i++) {
-		const struct mw_function *function = &functions->symbols.items[i];
+		const struct mw_elf_symbol *function = &functions->symbols.items[i];
 
 		if (mw_map_pointer(&chosen, function->addr) != function)
 			continue;
@@ -354,7 +354,8 @@ static void search_nearby(struct mw_functions *functions, struct intrusion *sear
 }
 
 enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
-					const struct mw_function *function, struct mw_patch *patch)
+					const struct mw_elf_symbol *function,
+					struct mw_patch *patch)
 {
 	struct intrusion search = { .function = { function->addr, function->len_bytes } };
 	struct mw_patch_code code = code_of(functions, search.function);

@@ -21,10 +21,11 @@ bool mw_functions_stripped(const struct mw_functions *functions);
  * By mangled name, without a version; NULL if there is none. Global is preferred to local, and
  * the default version to others. Aliases have the same addr. It lives as long as functions.
  */
-const struct mw_function *mw_functions_find(struct mw_functions *functions, const char *symbol);
+const struct mw_elf_symbol *mw_functions_find(struct mw_functions *functions, const char *symbol);
 
 /* name is demangled, and valid only during the call. */
-typedef void mw_match_visitor(void *context, const struct mw_function *function, const char *name);
+typedef void mw_match_visitor(void *context, const struct mw_elf_symbol *function,
+			      const char *name);
 
 /* Visits each function once, however many of its aliases match. `.cold` parts are no functions. */
 void mw_functions_match(struct mw_functions *functions, const char *pattern,
@@ -32,6 +33,7 @@ void mw_functions_match(struct mw_functions *functions, const char *pattern,
 
 /* mw_patch_plan on the file's bytes, which also sees branches from the rest of the module. */
 enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
-					const struct mw_function *function, struct mw_patch *patch);
+					const struct mw_elf_symbol *function,
+					struct mw_patch *patch);
 
 #endif

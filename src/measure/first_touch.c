@@ -13,7 +13,7 @@
 struct settling {
 	struct mw_touch_ledger *ledger;
 	mw_page_runs runs;
-	const struct mw_fault *first, *next, *last; /* The faults on new pages. */
+	const struct mw_page_fault *first, *next, *last; /* The faults on new pages. */
 	uint64_t unsampled_bytes, vanished_bytes;
 	size_t vanished_index;
 };
@@ -71,8 +71,8 @@ static void lose(struct mw_touch_ledger *ledger, const mw_page_runs *gone)
 void mw_touch_ledger_fault(struct mw_touch_ledger *ledger, uint64_t addr, mw_stack_id stack,
 			   uint32_t weight)
 {
-	const struct mw_fault fault = { addr - addr % ledger->page_bytes, stack, weight,
-					(uint32_t)ledger->faults.count, 0 };
+	const struct mw_page_fault fault = { addr - addr % ledger->page_bytes, stack, weight,
+					     (uint32_t)ledger->faults.count, 0 };
 
 	if (ledger->faults.count < MAX_WAITING_FAULTS)
 		MW_VEC_PUSH(&ledger->faults, fault);
@@ -107,8 +107,8 @@ static void split(const mw_page_runs *runs, const mw_page_runs *other, mw_page_r
 /* The latest first: a read may have brought only the zero page, and a write the real one. */
 static int by_page(const void *left, const void *right)
 {
-	const struct mw_fault *a = left;
-	const struct mw_fault *b = right;
+	const struct mw_page_fault *a = left;
+	const struct mw_page_fault *b = right;
 
 	if (a->page != b->page)
 		return a->page < b->page ? -1 : 1;
@@ -116,11 +116,12 @@ static int by_page(const void *left, const void *right)
 }
 
 /* Takes out the faults on fresh pages, one for each and in order. The caller frees them. */
-static struct mw_fault *take_faults(struct mw_touch_ledger *ledger, const mw_page_runs *resident,
-				    const mw_page_runs *fresh, size_t *count)
+static struct mw_page_fault *take_faults(struct mw_touch_ledger *ledger,
+					 const mw_page_runs *resident, const mw_page_runs *fresh,
+					 size_t *count)
 {
-	struct mw_fault *all = ledger->faults.items;
-	struct mw_fault *taken = mw_alloc(ledger->faults.count + 1, sizeof(*taken));
+	struct mw_page_fault *all = ledger->faults.items;
+	struct mw_page_fault *taken = mw_alloc(ledger->faults.count + 1, sizeof(*taken));
 	size_t waiting = 0;
 
 	if (ledger->faults.count)
@@ -148,7 +149,7 @@ static void give(struct settling *settling, uint64_t start, uint64_t end, mw_sta
 /* Shares pages between the faults on either side; there is at least one. */
 static void give_to_nearest(struct settling *settling, uint64_t start, uint64_t end)
 {
-	const struct mw_fault *next = settling->next;
+	const struct mw_page_fault *next = settling->next;
 	uint64_t cut = next == settling->first ? start : end;
 
 	if (next != settling->first && next != settling->last) {
@@ -208,7 +209,7 @@ static void give_between(struct settling *settling, uint64_t start, uint64_t end
 {
 	uint64_t page_bytes = settling->ledger->page_bytes;
 	uint64_t table_mask = page_bytes * (page_bytes / sizeof(uint64_t)) - 1;
-	const struct mw_fault *next = settling->next;
+	const struct mw_page_fault *next = settling->next;
 	uint64_t left = start;
 	uint64_t right = end;
 
@@ -266,7 +267,7 @@ void mw_touch_ledger_settle(struct mw_touch_ledger *ledger, const mw_page_runs *
 	split(resident, &ledger->runs, NULL, &fresh);
 	lose(ledger, &gone);
 
-	MW_FREED struct mw_fault *faults = take_faults(ledger, resident, &fresh, &count);
+	MW_FREED struct mw_page_fault *faults = take_faults(ledger, resident, &fresh, &count);
 	struct settling settling = {
 		.ledger = ledger,
 		.first = faults,
@@ -331,7 +332,7 @@ void mw_touch_ledger_drop(struct mw_touch_ledger *ledger, uint64_t start, uint64
 	splice(&ledger->runs, start, end, &none, &gone);
 	lose(ledger, &gone);
 	for (size_t i = 0; i < ledger->faults.count; i++) {
-		const struct mw_fault *fault = &ledger->faults.items[i];
+		const struct mw_page_fault *fault = &ledger->faults.items[i];
 
 		if (fault->page < start || fault->page >= end) {
 			ledger->faults.items[waiting++] = *fault;

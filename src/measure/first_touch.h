@@ -13,7 +13,7 @@ struct mw_page_run {
 };
 typedef MW_VEC(struct mw_page_run) mw_page_runs;
 
-struct mw_fault {
+struct mw_page_fault {
 	uint64_t page; /* Its address. */
 	mw_stack_id stack;
 	uint32_t weight; /* How many faults it stands for; 0 if another sample counts them. */
@@ -27,7 +27,7 @@ struct mw_touch_ledger {
 	bool misses_moves; /* An mremap may go untold. */
 
 	mw_page_runs runs; /* In order. */
-	MW_VEC(struct mw_fault) faults;
+	MW_VEC(struct mw_page_fault) faults;
 	uint64_t unsampled_faults; /* About how many there were since the last scan. */
 	mw_page_runs vanished;     /* Since the last scan. */
 

@@ -8,7 +8,7 @@
 /* A release is worth a sample if the peak may have risen by one part in this many. */
 #define GROWTH_DIVISOR 50
 
-static bool is_losing_pages(const struct mw_space *space)
+static bool is_losing_pages(const struct mw_traced_space *space)
 {
 	return space->execs_running || space->releases_running;
 }
@@ -20,7 +20,7 @@ static void mark_estimate(struct mw_tracer *tracer)
 	tracer->pss_estimated = true;
 }
 
-static void give_up_on(struct mw_tracer *tracer, struct mw_space *space)
+static void give_up_on(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	space->pss_refused = true;
 	mark_estimate(tracer);
@@ -31,7 +31,7 @@ static void give_up_on(struct mw_tracer *tracer, struct mw_space *space)
 		"A process is not dumpable, so its PSS, its stacks and the split of its RSS are missing. Root can read them.");
 }
 
-static bool read_pss(struct mw_tracer *tracer, struct mw_space *space, uint64_t *pss_bytes)
+static bool read_pss(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t *pss_bytes)
 {
 	MW_FREED char *text = mw_proc_read(space->target.tid, "smaps_rollup", NULL);
 
@@ -41,7 +41,7 @@ static bool read_pss(struct mw_tracer *tracer, struct mw_space *space, uint64_t 
 	return text && *text;
 }
 
-static void sample_space(struct mw_tracer *tracer, struct mw_space *space)
+static void sample_space(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	uint64_t pss_bytes = 0;
 
@@ -96,7 +96,7 @@ static uint64_t likely_bytes(const struct mw_tracer *tracer)
 	uint64_t sum_bytes = 0;
 
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		const struct mw_space *space = tracer->spaces.items[i];
+		const struct mw_traced_space *space = tracer->spaces.items[i];
 
 		sum_bytes +=
 			space->rss_bytes > space->rss_at_pss_bytes
@@ -106,7 +106,7 @@ static uint64_t likely_bytes(const struct mw_tracer *tracer)
 	return sum_bytes;
 }
 
-void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *space,
+void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_traced_space *space,
 			   uint64_t release_bytes)
 {
 	uint64_t margin_bytes = tracer->pss_peak_bytes / GROWTH_DIVISOR;
@@ -128,7 +128,7 @@ void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *spac
 void mw_pss_before_end(struct mw_tracer *tracer)
 {
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		const struct mw_space *space = tracer->spaces.items[i];
+		const struct mw_traced_space *space = tracer->spaces.items[i];
 
 		if (tracer->spaces.count > 1 || space->rss_bytes != space->rss_at_pss_bytes ||
 		    space->copy_on_write) {

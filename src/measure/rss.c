@@ -19,7 +19,8 @@
 #define LEAST_MISSED_BYTES (UINT64_C(1) << 20)
 #define OTHERS_STALE_NS (200 * MW_US)
 
-bool mw_statm_read(const struct mw_tracer *tracer, struct mw_space *space, struct mw_statm *statm)
+bool mw_statm_read(const struct mw_tracer *tracer, struct mw_traced_space *space,
+		   struct mw_statm *statm)
 {
 	char text[160];
 	char *rest = NULL;
@@ -44,7 +45,7 @@ bool mw_statm_read(const struct mw_tracer *tracer, struct mw_space *space, struc
 	return statm->size_bytes != 0;
 }
 
-static void note_rss(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes)
+static void note_rss(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t rss_bytes)
 {
 	if (rss_bytes > space->rss_bytes &&
 	    mw_core_at_rss_peak(tracer->setup.feed->core, space->target.pid, rss_bytes - 1))
@@ -56,7 +57,7 @@ static void note_rss(struct mw_tracer *tracer, struct mw_space *space, uint64_t 
 	space->most_rss_bytes = MW_MAX(space->most_rss_bytes, rss_bytes);
 }
 
-void mw_rss_send(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes)
+void mw_rss_send(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t rss_bytes)
 {
 	if (rss_bytes == space->rss_bytes &&
 	    rss_bytes == mw_core_rss_bytes(tracer->setup.feed->core, space->target.pid))
@@ -125,7 +126,7 @@ static uint64_t top_of(const struct split *split)
 	return top;
 }
 
-void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space)
+void mw_rss_scan(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	const struct mw_core *core = tracer->setup.feed->core;
 	MW_SCOPED(mw_pages) pages = mw_pages_open(space->target.tid);
@@ -133,7 +134,7 @@ void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space)
 	struct mw_statm statm;
 	uint64_t before_bytes = space->rss_bytes;
 
-	mw_space_drain(tracer, space);
+	mw_traced_space_drain(tracer, space);
 	tracer->values.count = 0;
 	split.has_region = mw_core_region(core, split.pid, 0, &split.region);
 	if (pages && split.has_region &&
@@ -153,7 +154,7 @@ void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space)
 		space->scan_gap_bytes = 0;
 }
 
-static bool has_drifted(const struct mw_tracer *tracer, const struct mw_space *space,
+static bool has_drifted(const struct mw_tracer *tracer, const struct mw_traced_space *space,
 			uint64_t divisor)
 {
 	uint64_t scanned = mw_core_scanned_bytes(tracer->setup.feed->core, space->target.pid);
@@ -163,15 +164,16 @@ static bool has_drifted(const struct mw_tracer *tracer, const struct mw_space *s
 }
 
 /* Whether it is not in the middle of losing pages that the ledger still has. */
-static bool is_steady(const struct mw_space *space)
+static bool is_steady(const struct mw_traced_space *space)
 {
 	return space->living_count && !space->execs_running && !space->releases_running;
 }
 
-static void scan_drifted(struct mw_tracer *tracer, const struct mw_space *stopped, uint64_t divisor)
+static void scan_drifted(struct mw_tracer *tracer, const struct mw_traced_space *stopped,
+			 uint64_t divisor)
 {
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 
 		if ((space == stopped || is_steady(space)) && has_drifted(tracer, space, divisor))
 			mw_rss_scan(tracer, space);
@@ -180,12 +182,13 @@ static void scan_drifted(struct mw_tracer *tracer, const struct mw_space *stoppe
 }
 
 /* Falls go first, or one process's rise would be added to another's past. */
-static void read_all(struct mw_tracer *tracer, struct mw_space *stopped, uint64_t stopped_rss_bytes)
+static void read_all(struct mw_tracer *tracer, struct mw_traced_space *stopped,
+		     uint64_t stopped_rss_bytes)
 {
 	uint64_t start_ns = mw_now_ns();
 
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 		struct mw_statm statm;
 
 		space->fresh_rss_bytes = space->living_count ? space->rss_bytes : 0;
@@ -209,8 +212,8 @@ static void read_all(struct mw_tracer *tracer, struct mw_space *stopped, uint64_
 	mw_time_budget_spend(&tracer->rss_time, start_ns, tracer->others_read_ns - start_ns);
 }
 
-void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes,
-			   uint64_t release_bytes)
+void mw_rss_before_release(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   uint64_t rss_bytes, uint64_t release_bytes)
 {
 	uint64_t now_ns = tracer->start_ns + tracer->setup.feed->now_ns;
 	bool matters = MW_MIN(release_bytes, rss_bytes) > tracer->tree_rss_bytes / DRIFT_DIVISOR;
@@ -228,7 +231,7 @@ void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uin
 }
 
 /* Reclaim, swapping and a truncated file take pages without a call; the kernel's mark shows it. */
-static void check_high_water(struct mw_tracer *tracer, struct mw_space *space)
+static void check_high_water(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	struct mw_status status;
 	uint64_t seen = space->most_rss_bytes;
@@ -251,7 +254,7 @@ static void check_high_water(struct mw_tracer *tracer, struct mw_space *space)
 	tracer->peak_unsplit = false;
 }
 
-void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space)
+void mw_rss_before_end(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	struct mw_statm statm;
 
@@ -273,7 +276,7 @@ void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space)
 }
 
 /* It may be the last that we see: a thread that is killed as we resume it skips its exit stop. */
-void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_space *space)
+void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	struct mw_statm statm;
 
@@ -286,7 +289,7 @@ static void read_running(struct mw_tracer *tracer)
 {
 	read_all(tracer, NULL, 0);
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 
 		if (space->begun && space->living_count && space->fresh_rss_bytes != UINT64_MAX)
 			MW_NOTIFY(tracer, resident, &space->target, space->rss_bytes, false);

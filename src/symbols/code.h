@@ -29,21 +29,21 @@ Elf *mw_module_elf(struct mw_module *module);
 /* From the file or its separate debug file; NULL if there is none. The first call is slow. */
 Dwarf *mw_module_dwarf(struct mw_module *module);
 
-struct mw_function {
+struct mw_elf_symbol {
 	const char *name; /* Mangled, perhaps with "@VERSION". It lives as the module does. */
 	uint64_t addr, len_bytes; /* In the ELF file; the length may be 0. */
 	uint8_t binding;          /* STB_* */
 	bool indirect;            /* STT_GNU_IFUNC: addr is the resolver's. */
 };
 
-typedef void mw_function_visitor(void *context, const struct mw_function *function);
+typedef void mw_elf_symbol_visitor(void *context, const struct mw_elf_symbol *function);
 
 /*
  * Visits every defined function, aliases included, of the fullest table: the file's .symtab, its
  * separate debug file's, or the dynamic one with .gnu_debugdata. Returns false if there was only
  * the dynamic one, or none.
  */
-bool mw_module_functions(struct mw_module *module, mw_function_visitor *visit, void *context);
+bool mw_module_functions(struct mw_module *module, mw_elf_symbol_visitor *visit, void *context);
 
 /* Whether the Go compiler made the code at an address of the ELF file. */
 bool mw_module_is_go(struct mw_module *module, uint64_t addr);

@@ -85,7 +85,7 @@ static uint64_t fingerprint(Elf *elf)
 	return mw_hash_bytes(file.data, MW_MIN(file.len, FINGERPRINT_BYTES));
 }
 
-bool mw_module_intact(const struct mw_module *module, const struct mw_view *view)
+bool mw_module_intact(const struct mw_module *module, const struct mw_elf_view *view)
 {
 	return view->elf && fingerprint(view->elf) == module->fingerprint;
 }
@@ -99,8 +99,8 @@ struct mw_module *mw_modules_agent(struct mw_modules *modules, const void *elf, 
 
 	elf_version(EV_CURRENT);
 	agent->recovered = mw_copy(elf, elf_bytes, 1);
-	agent->unwind.view = (struct mw_view){ .elf = elf_memory(agent->recovered, elf_bytes),
-					       .sought_debug_elf = true };
+	agent->unwind.view = (struct mw_elf_view){ .elf = elf_memory(agent->recovered, elf_bytes),
+						   .sought_debug_elf = true };
 	agent->fingerprint = fingerprint(agent->unwind.view.elf);
 	modules->agent = agent;
 	return agent;
@@ -114,8 +114,10 @@ static struct mw_module *add_file(struct mw_modules *modules, pid_t tid, const c
 	module->path = mw_strdup(path);
 	module->path_id = mw_stacks_add_string(modules->feed->stacks, path);
 	module->fingerprint = fingerprint(elves[0]);
-	module->unwind.view = (struct mw_view){ .elf = elves[0], .path = module->path, .pid = tid };
-	module->names.view = (struct mw_view){ .elf = elves[1], .path = module->path, .pid = tid };
+	module->unwind.view =
+		(struct mw_elf_view){ .elf = elves[0], .path = module->path, .pid = tid };
+	module->names.view =
+		(struct mw_elf_view){ .elf = elves[1], .path = module->path, .pid = tid };
 	return module;
 }
 
@@ -290,10 +292,10 @@ Elf *mw_module_elf(struct mw_module *module)
 
 Dwarf *mw_module_dwarf(struct mw_module *module)
 {
-	return mw_view_dwarf(&module->unwind.view);
+	return mw_elf_view_dwarf(&module->unwind.view);
 }
 
-bool mw_module_functions(struct mw_module *module, mw_function_visitor *visit, void *context)
+bool mw_module_functions(struct mw_module *module, mw_elf_symbol_visitor *visit, void *context)
 {
 	return mw_symbols_visit(&module->unwind.view, visit, context);
 }

@@ -13,17 +13,17 @@
 
 /* What belongs to the tracer's thread. */
 struct mw_unwind_state {
-	struct mw_view view;
+	struct mw_elf_view view;
 	bool opened, sought_debug_frame, warned;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	struct mw_go go;
 	struct mw_follower *follower; /* Made when an address has no table. */
-	struct mw_map places;         /* struct mw_place, by address in the file. */
+	struct mw_map places;         /* struct mw_pc_info, by address in the file. */
 };
 
 /* What belongs to the resolver's. */
 struct mw_name_state {
-	struct mw_view view;
+	struct mw_elf_view view;
 	bool indexed;
 	mw_spans symbols;
 	struct mw_go go;
@@ -72,7 +72,7 @@ struct mw_module *mw_modules_agent(struct mw_modules *modules, const void *elf, 
 uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_range *range);
 
 /* Whether the file is readable, and still the one that was mapped. */
-bool mw_module_intact(const struct mw_module *module, const struct mw_view *view);
+bool mw_module_intact(const struct mw_module *module, const struct mw_elf_view *view);
 
 /* Warns, once, if the module could not be read. */
 void mw_modules_warn_unread(struct mw_modules *modules, struct mw_module *module, pid_t pid);

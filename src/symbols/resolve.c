@@ -11,7 +11,7 @@ void mw_name_state_release(struct mw_name_state *names)
 	mw_map_clear(&names->texts);
 	mw_lines_free(names->lines);
 	MW_VEC_FREE(&names->symbols);
-	mw_view_close(&names->view);
+	mw_elf_view_close(&names->view);
 }
 
 /* The original may stand in a mapped file, which can change. */
@@ -49,7 +49,7 @@ static struct mw_symbol find_in_tables(struct mw_name_state *names, uint64_t add
 
 static size_t find_in_dwarf(struct mw_name_state *names, uint64_t addr, struct mw_symbol *symbols)
 {
-	if (!names->lines && mw_view_dwarf(&names->view))
+	if (!names->lines && mw_elf_view_dwarf(&names->view))
 		names->lines = mw_lines_new(names->view.dwarf);
 
 	size_t count = names->lines ? mw_lines_find(names->lines, addr, symbols) : 0;

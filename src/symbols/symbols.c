@@ -75,7 +75,7 @@ static bool is_label(const GElf_Sym *symbol, const char *name)
 	return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && *name != '$' && *name != '.';
 }
 
-static void visit_table(const struct table *table, bool with_labels, mw_function_visitor *visit,
+static void visit_table(const struct table *table, bool with_labels, mw_elf_symbol_visitor *visit,
 			void *context)
 {
 	const char *names = (const char *)table->names.data;
@@ -89,9 +89,10 @@ static void visit_table(const struct table *table, bool with_labels, mw_function
 		    symbol.st_name >= (size_t)(last - names))
 			continue;
 
-		const struct mw_function function = { names + symbol.st_name, symbol.st_value,
-						      symbol.st_size, GELF_ST_BIND(symbol.st_info),
-						      type == STT_GNU_IFUNC };
+		const struct mw_elf_symbol function = { names + symbol.st_name, symbol.st_value,
+							symbol.st_size,
+							GELF_ST_BIND(symbol.st_info),
+							type == STT_GNU_IFUNC };
 
 		if (type == STT_FUNC || function.indirect ||
 		    (with_labels && is_label(&symbol, function.name)))
@@ -100,31 +101,31 @@ static void visit_table(const struct table *table, bool with_labels, mw_function
 }
 
 /* Returns whether there is more than the dynamic table, which has no labels worth showing. */
-static bool visit_fullest(struct mw_view *view, bool with_labels, mw_function_visitor *visit,
+static bool visit_fullest(struct mw_elf_view *view, bool with_labels, mw_elf_symbol_visitor *visit,
 			  void *context)
 {
 	struct table table;
 
 	if (table_of_section(view->elf, SHT_SYMTAB, &table) ||
-	    table_of_section(mw_view_debug_elf(view), SHT_SYMTAB, &table)) {
+	    table_of_section(mw_elf_view_debug_elf(view), SHT_SYMTAB, &table)) {
 		visit_table(&table, with_labels, visit, context);
 		return true;
 	}
 	if (table_of_section(view->elf, SHT_DYNSYM, &table) || table_of_segment(view->elf, &table))
 		visit_table(&table, false, visit, context);
-	if (!table_of_section(mw_view_mini_elf(view), SHT_SYMTAB, &table))
+	if (!table_of_section(mw_elf_view_mini_elf(view), SHT_SYMTAB, &table))
 		return false;
 	visit_table(&table, with_labels, visit, context);
 	return true;
 }
 
-bool mw_symbols_visit(struct mw_view *view, mw_function_visitor *visit, void *context)
+bool mw_symbols_visit(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, void *context)
 {
 	return visit_fullest(view, false, visit, context);
 }
 
 /* Of malloc, __malloc, __GI___libc_malloc and cfree@GLIBC_2.2.5, users know the plainest. */
-static int64_t plainness(const struct mw_function *function)
+static int64_t plainness(const struct mw_elf_symbol *function)
 {
 	enum {
 		OLD_VERSION = 1 << 20,
@@ -142,7 +143,7 @@ static int64_t plainness(const struct mw_function *function)
 	return -(int64_t)cost;
 }
 
-static void add_function(void *context, const struct mw_function *function)
+static void add_function(void *context, const struct mw_elf_symbol *function)
 {
 	struct mw_span span = { .start = function->addr,
 				.end = function->addr + function->len_bytes,
@@ -168,7 +169,7 @@ static void extend_labels(mw_spans *index)
 	}
 }
 
-void mw_symbols_index(struct mw_view *view, mw_spans *index)
+void mw_symbols_index(struct mw_elf_view *view, mw_spans *index)
 {
 	bool full = visit_fullest(view, true, add_function, index);
 

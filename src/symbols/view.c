@@ -108,7 +108,7 @@ static char *beside(const char *path, const char *folder, const char *name)
 	return mw_format("%.*s%s%s", (int)(mw_text_basename(path) - path), path, folder, name);
 }
 
-Elf *mw_view_debug_elf(struct mw_view *view)
+Elf *mw_elf_view_debug_elf(struct mw_elf_view *view)
 {
 	if (view->sought_debug_elf || !view->elf)
 		return view->debug_elf;
@@ -127,7 +127,7 @@ Elf *mw_view_debug_elf(struct mw_view *view)
 	return view->debug_elf;
 }
 
-Elf *mw_view_mini_elf(struct mw_view *view)
+Elf *mw_elf_view_mini_elf(struct mw_elf_view *view)
 {
 	size_t len_bytes = 0;
 
@@ -155,7 +155,7 @@ static Dwarf *open_dwarf(Elf *elf)
 }
 
 /* False if a shared file is needed and missing: libdw would open whatever the link names. */
-static bool link_shared(struct mw_view *view)
+static bool link_shared(struct mw_elf_view *view)
 {
 	const char *link = NULL;
 	const void *id = NULL;
@@ -176,14 +176,14 @@ static bool link_shared(struct mw_view *view)
 	return view->shared_dwarf != NULL;
 }
 
-Dwarf *mw_view_dwarf(struct mw_view *view)
+Dwarf *mw_elf_view_dwarf(struct mw_elf_view *view)
 {
 	if (view->sought_dwarf)
 		return view->dwarf;
 	view->sought_dwarf = true;
 	view->dwarf = open_dwarf(view->elf);
 	if (!view->dwarf)
-		view->dwarf = open_dwarf(mw_view_debug_elf(view));
+		view->dwarf = open_dwarf(mw_elf_view_debug_elf(view));
 	if (view->dwarf && !link_shared(view)) {
 		dwarf_end(view->dwarf);
 		view->dwarf = NULL;
@@ -191,7 +191,7 @@ Dwarf *mw_view_dwarf(struct mw_view *view)
 	return view->dwarf;
 }
 
-void mw_view_close(struct mw_view *view)
+void mw_elf_view_close(struct mw_elf_view *view)
 {
 	dwarf_end(view->dwarf);
 	dwarf_end(view->shared_dwarf);

@@ -10,7 +10,7 @@
 
 #include "symbols/file.h"
 
-struct mw_view {
+struct mw_elf_view {
 	Elf *elf;         /* May be NULL. */
 	const char *path; /* Borrowed. */
 	pid_t pid;        /* A process whose root may hold the debug files. */
@@ -22,10 +22,10 @@ struct mw_view {
 };
 
 /* The separate debug file, checked by build id or checksum; or NULL. */
-Elf *mw_view_debug_elf(struct mw_view *view);
+Elf *mw_elf_view_debug_elf(struct mw_elf_view *view);
 /* The file inside .gnu_debugdata; or NULL. */
-Elf *mw_view_mini_elf(struct mw_view *view);
-Dwarf *mw_view_dwarf(struct mw_view *view);
-void mw_view_close(struct mw_view *view);
+Elf *mw_elf_view_mini_elf(struct mw_elf_view *view);
+Dwarf *mw_elf_view_dwarf(struct mw_elf_view *view);
+void mw_elf_view_close(struct mw_elf_view *view);
 
 #endif

@@ -52,7 +52,7 @@ static bool find_new_threads(struct mw_tracer *tracer)
 	bool found = false;
 
 	MW_MAP_FOREACH (slot, &tracer->processes)
-		if (((struct mw_tracee *)slot->pointer)->space)
+		if (((struct mw_traced_process *)slot->pointer)->space)
 			found |= mw_census_threads(tracer, slot->pointer);
 	return found;
 }
@@ -76,11 +76,11 @@ static void halt(struct mw_tracer *tracer)
 }
 
 /* Empty unless all its threads are parked. */
-static mw_pids parked_threads(const struct mw_space *space)
+static mw_pids parked_threads(const struct mw_traced_space *space)
 {
 	mw_pids tids = { 0 };
 
-	for (const struct mw_tracee *user = space->users; user; user = user->next_user)
+	for (const struct mw_traced_process *user = space->users; user; user = user->next_user)
 		for (const struct mw_task *task = user->tasks; task; task = task->next)
 			if (task->parked)
 				MW_VEC_PUSH(&tids, task->tid);
@@ -163,12 +163,12 @@ static void begin_observers(struct mw_tracer *tracer, bool again)
 		mw_census_maps(tracer, true);
 	}
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 		mw_pids tids = parked_threads(space);
 
 		if (again || !space->begun) {
-			mw_space_begin(tracer, space, tids.items, tids.count);
-			mw_space_announce(tracer, space);
+			mw_traced_space_begin(tracer, space, tids.items, tids.count);
+			mw_traced_space_announce(tracer, space);
 		}
 		MW_VEC_FREE(&tids);
 	}
@@ -186,7 +186,8 @@ static void take_picture(struct mw_tracer *tracer, const pid_t *pids, size_t cou
 
 		mw_proc_status(pids[i], &status);
 
-		struct mw_tracee *process = mw_process_add(tracer, pids[i], NULL, status.parent, 0);
+		struct mw_traced_process *process =
+			mw_process_add(tracer, pids[i], NULL, status.parent, 0);
 
 		process->root = true;
 		tracer->root_count++;
@@ -288,10 +289,10 @@ void mw_attach_leave(struct mw_tracer *tracer)
 	if (needs_stops(tracer))
 		halt(tracer);
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 		mw_pids tids = parked_threads(space);
 
-		mw_space_drain(tracer, space);
+		mw_traced_space_drain(tracer, space);
 		if (space->begun)
 			MW_NOTIFY(tracer, leave, &space->target, tids.items, tids.count);
 		MW_VEC_FREE(&tids);

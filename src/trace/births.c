@@ -73,7 +73,8 @@ static bool is_ours(pid_t tid)
 	       0;
 }
 
-static struct mw_task *add_newborn(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
+static struct mw_task *add_newborn(struct mw_tracer *tracer, struct mw_traced_process *process,
+				   pid_t tid)
 {
 	struct mw_task *task = mw_task_add(tracer, process, tid);
 
@@ -82,7 +83,7 @@ static struct mw_task *add_newborn(struct mw_tracer *tracer, struct mw_tracee *p
 	return task;
 }
 
-static void check_copy(struct mw_tracer *tracer, struct mw_space *space)
+static void check_copy(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	struct mw_statm statm;
 
@@ -99,7 +100,7 @@ static void check_copy(struct mw_tracer *tracer, struct mw_space *space)
 static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task *parent, pid_t tid,
 				 uint64_t flags)
 {
-	struct mw_tracee *process = parent->process;
+	struct mw_traced_process *process = parent->process;
 
 	if (flags & CLONE_THREAD)
 		return add_newborn(tracer, process, tid);
@@ -109,9 +110,10 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 		return add_newborn(tracer,
 				   mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED),
 				   tid);
-	mw_space_drain(tracer, process->space);
+	mw_traced_space_drain(tracer, process->space);
 
-	struct mw_tracee *child = mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
+	struct mw_traced_process *child =
+		mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
 	struct mw_task *task = add_newborn(tracer, child, tid);
 
 	task->forked_from = process->pid;
@@ -201,8 +203,8 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 
 void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
-	const struct mw_tracee *parent =
+	struct mw_traced_space *space = task->process->space;
+	const struct mw_traced_process *parent =
 		mw_map_pointer(&tracer->processes, (uint64_t)task->forked_from);
 
 	task->newborn = false;
@@ -215,7 +217,7 @@ void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 		MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
 	} else if (parent && parent->space && parent->space->begun) {
 		MW_NOTIFY(tracer, fork, &parent->space->target, &space->target, task->tid);
-		mw_space_announce(tracer, space);
+		mw_traced_space_announce(tracer, space);
 	}
 }
 
@@ -225,7 +227,8 @@ static void adopt(struct mw_tracer *tracer, pid_t tid)
 
 	mw_proc_status(tid, &status);
 
-	struct mw_tracee *process = mw_map_pointer(&tracer->processes, (uint64_t)status.tgid);
+	struct mw_traced_process *process =
+		mw_map_pointer(&tracer->processes, (uint64_t)status.tgid);
 
 	if (process || status.tgid != tid || tracer->setup.options->no_children) {
 		add_newborn(tracer, process ? process : mw_process_add_unmeasured(tracer, tid),
@@ -251,7 +254,7 @@ void mw_birth_adopt_strays(struct mw_tracer *tracer, uint64_t now_ns)
 }
 
 /* Whichever thread called execve now has the process's id, and all the others are gone. */
-void mw_exec_event(struct mw_tracer *tracer, struct mw_tracee *process)
+void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	struct mw_task *task = mw_process_exec(tracer, process);
 
@@ -269,6 +272,6 @@ void mw_exec_finish(struct mw_tracer *tracer, struct mw_task *task)
 	task->process->execed = false;
 	if (tracer->phase == MW_DETACHING)
 		return;
-	mw_space_begin(tracer, task->process->space, &task->tid, 1);
-	mw_space_announce(tracer, task->process->space);
+	mw_traced_space_begin(tracer, task->process->space, &task->tid, 1);
+	mw_traced_space_announce(tracer, task->process->space);
 }

@@ -41,7 +41,7 @@ static void resync(struct mw_tracer *tracer, struct mw_task *task, bool stopped)
 }
 
 /* The most that the call can take out of the address space, or out of memory. */
-static uint64_t release_bytes(const struct mw_space *space, const struct mw_call *call)
+static uint64_t release_bytes(const struct mw_traced_space *space, const struct mw_call *call)
 {
 	switch (call->sys) {
 	case MW_SYS_BRK:
@@ -62,7 +62,7 @@ static uint64_t release_bytes(const struct mw_space *space, const struct mw_call
 	}
 }
 
-static bool allocates(const struct mw_space *space, const struct mw_call *call)
+static bool allocates(const struct mw_traced_space *space, const struct mw_call *call)
 {
 	return call->sys == MW_SYS_MMAP || call->sys == MW_SYS_MREMAP ||
 	       call->sys == MW_SYS_OPAQUE || (call->sys == MW_SYS_BRK && call->arg[0] > space->brk);
@@ -96,7 +96,7 @@ static void book_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t 
 
 static void book_discard(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	struct mw_event event = event_for(task, MW_EV_DISCARD, task->call.arg[0],
 					  mw_page_ceiling(tracer, task->call.arg[1]));
 
@@ -108,7 +108,7 @@ static void book_discard(struct mw_tracer *tracer, struct mw_task *task)
 
 static void remember_exec_path(struct mw_task *task)
 {
-	struct mw_tracee *process = task->process;
+	struct mw_traced_process *process = task->process;
 
 	free(process->exec_path);
 	process->exec_path =
@@ -120,7 +120,7 @@ static void remember_exec_path(struct mw_task *task)
 
 static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	struct mw_statm statm;
 
 	space->unsettled_bytes = 0;
@@ -139,7 +139,7 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 
 bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	struct mw_call *call = &task->call;
 	struct mw_regs regs;
 	bool unwind = allocates(space, call) && mw_regs_read(task->tid, &regs);
@@ -172,7 +172,7 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 static void add_code(struct mw_tracer *tracer, struct mw_task *task,
 		     const struct mw_code_range *range)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 
 	mw_image_map(space->target.image, task->tid, range);
 	if (space->begun)
@@ -204,7 +204,7 @@ static void book_mmap(struct mw_tracer *tracer, struct mw_task *task)
 
 static void book_brk(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	uint64_t before = mw_page_ceiling(tracer, space->brk);
 	uint64_t after = mw_page_ceiling(tracer, task->call.result);
 	struct mw_event event = event_for(task, MW_EV_MAP, before, after - before);
@@ -239,7 +239,7 @@ static void book_replaced(struct mw_tracer *tracer, struct mw_task *task, uint64
 
 static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	const struct mw_call *call = &task->call;
 	struct mw_event event =
 		event_for(task, MW_EV_REMAP, call->result, mw_page_ceiling(tracer, call->arg[2]));
@@ -374,7 +374,7 @@ void mw_call_book(struct mw_tracer *tracer, struct mw_task *task)
 /* A call that populates much memory may be the very one that gets the process killed. */
 void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	struct mw_statm statm;
 
 	if (!task->call_running || task->call.sys != MW_SYS_MMAP || task->call.arg[3] & MAP_FIXED ||
@@ -390,7 +390,7 @@ void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task)
 /* A kill skips the stops that end a call or an exec, though their work may be done. */
 void mw_call_book_killed(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 
 	if (task->call_running && task->call_is_exec && space->task_count == 1)
 		task->stack = mw_tracer_label(tracer, MW_LABEL_IMAGE);

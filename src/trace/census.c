@@ -16,9 +16,9 @@ static bool is_living(pid_t tid)
 	return mw_proc_status(tid, &status) && status.has_memory;
 }
 
-static bool add_thread(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
+static bool add_thread(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid)
 {
-	struct mw_space *space = process->space;
+	struct mw_traced_space *space = process->space;
 
 	/* The first thread stays listed after it has ended, and any other for a moment. */
 	if (!is_living(tid))
@@ -38,7 +38,7 @@ static bool add_thread(struct mw_tracer *tracer, struct mw_tracee *process, pid_
 	return true;
 }
 
-bool mw_census_threads(struct mw_tracer *tracer, struct mw_tracee *process)
+bool mw_census_threads(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	mw_pids tids = { 0 };
 	struct mw_map listed = { 0 };
@@ -62,13 +62,13 @@ bool mw_census_threads(struct mw_tracer *tracer, struct mw_tracee *process)
 	return found;
 }
 
-static void list_children(const struct mw_tracee *process, mw_pids *children)
+static void list_children(const struct mw_traced_process *process, mw_pids *children)
 {
 	for (const struct mw_task *task = process->tasks; task; task = task->next)
 		mw_proc_children(task->tid, children);
 }
 
-void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_tracee *process)
+void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_traced_process *process)
 {
 	mw_pids children = { 0 };
 
@@ -78,7 +78,7 @@ void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_tracee *pro
 	MW_VEC_FREE(&children);
 }
 
-static void poll_maps(struct mw_tracer *tracer, struct mw_space *space)
+static void poll_maps(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	space->untraced_gap = true;
 	mw_mappings_resync(
@@ -86,16 +86,16 @@ static void poll_maps(struct mw_tracer *tracer, struct mw_space *space)
 		&(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_NOT_TRACED) });
 }
 
-static void begin_running(struct mw_tracer *tracer, struct mw_space *space)
+static void begin_running(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	mw_mappings_load(tracer, space, MW_LABEL_NOT_TRACED);
 	if (!tracer->observing)
 		return;
-	mw_space_begin(tracer, space, NULL, 0);
-	mw_space_announce(tracer, space);
+	mw_traced_space_begin(tracer, space, NULL, 0);
+	mw_traced_space_announce(tracer, space);
 }
 
-static void add_child(struct mw_tracer *tracer, struct mw_tracee *parent, pid_t pid)
+static void add_child(struct mw_tracer *tracer, struct mw_traced_process *parent, pid_t pid)
 {
 	struct mw_status status;
 
@@ -109,22 +109,22 @@ static void add_child(struct mw_tracer *tracer, struct mw_tracee *parent, pid_t 
 	bool copy = tracer->observing && parent->space->begun &&
 		    mw_proc_stack_start(pid) == parent->space->stack_start;
 
-	mw_space_drain(tracer, parent->space);
+	mw_traced_space_drain(tracer, parent->space);
 
-	struct mw_tracee *child =
+	struct mw_traced_process *child =
 		mw_process_add(tracer, pid, parent, parent->pid, copy ? MW_F_FORKED : 0);
 
 	mw_census_threads(tracer, child);
 	if (copy) {
 		poll_maps(tracer, child->space);
 		MW_NOTIFY(tracer, fork, &parent->space->target, &child->space->target, 0);
-		mw_space_announce(tracer, child->space);
+		mw_traced_space_announce(tracer, child->space);
 	} else {
 		begin_running(tracer, child->space);
 	}
 }
 
-static void find_children(struct mw_tracer *tracer, struct mw_tracee *process)
+static void find_children(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	mw_pids children = { 0 };
 
@@ -138,7 +138,7 @@ static void find_children(struct mw_tracer *tracer, struct mw_tracee *process)
 }
 
 /* Whether ptrace will tell of its children and of its end. */
-static bool is_traced(const struct mw_tracer *tracer, const struct mw_tracee *process)
+static bool is_traced(const struct mw_tracer *tracer, const struct mw_traced_process *process)
 {
 	for (const struct mw_task *task = process->tasks; task; task = task->next)
 		if (task->seized || (task->exiting && tracer->holds_tasks))
@@ -146,7 +146,7 @@ static bool is_traced(const struct mw_tracer *tracer, const struct mw_tracee *pr
 	return false;
 }
 
-static void count_process(struct mw_tracer *tracer, struct mw_tracee *process)
+static void count_process(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	if (!process->space)
 		return;
@@ -175,7 +175,7 @@ static void count_process(struct mw_tracer *tracer, struct mw_tracee *process)
 
 /* The visitor may add processes, and remove the one that it is given. */
 static void each_process(struct mw_tracer *tracer,
-			 void (*visit)(struct mw_tracer *, struct mw_tracee *))
+			 void (*visit)(struct mw_tracer *, struct mw_traced_process *))
 {
 	mw_pids pids = { 0 };
 
@@ -200,7 +200,7 @@ void mw_census_children(struct mw_tracer *tracer)
 void mw_census_maps(struct mw_tracer *tracer, bool all)
 {
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 		struct mw_statm statm;
 
 		if (!mw_statm_read(tracer, space, &statm)) {

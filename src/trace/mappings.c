@@ -9,13 +9,13 @@
 
 struct resync {
 	struct mw_tracer *tracer;
-	struct mw_space *space;
+	struct mw_traced_space *space;
 	const struct mw_cause *cause;
 	bool stack_is_old; /* The stack too was there before we came. */
 	MW_VEC(struct mw_vma) code;
 };
 
-void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t addr,
+void mw_mappings_release(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t addr,
 			 uint64_t len_bytes)
 {
 	struct mw_region region = { .end = addr };
@@ -25,7 +25,7 @@ void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint6
 	       mw_core_region(tracer->setup.feed->core, space->target.pid, region.end, &region) &&
 	       region.start < addr + len_bytes) {
 		if (region.flags & MW_F_EXEC) {
-			mw_space_drain(tracer, space);
+			mw_traced_space_drain(tracer, space);
 			break;
 		}
 	}
@@ -72,7 +72,7 @@ static void add_range(const struct resync *resync, const struct mw_vma *vma, uin
 		      uint64_t end)
 {
 	const struct mw_tracer *tracer = resync->tracer;
-	struct mw_space *space = resync->space;
+	struct mw_traced_space *space = resync->space;
 	struct mw_event event = { .kind = MW_EV_MAP,
 				  .flags = vma->flags,
 				  .stack = resync->cause->stack,
@@ -153,7 +153,7 @@ static void add_code(const struct resync *resync, const struct mw_vma *vma)
 /* Unseen calls may have moved the break; its page is all that matters. */
 static void find_break(const struct resync *resync, const struct mw_maps *maps)
 {
-	struct mw_space *space = resync->space;
+	struct mw_traced_space *space = resync->space;
 
 	space->brk = space->brk_start;
 	for (size_t i = 0; i < maps->vmas.count; i++)
@@ -163,7 +163,7 @@ static void find_break(const struct resync *resync, const struct mw_maps *maps)
 
 static bool run(struct resync *resync)
 {
-	struct mw_space *space = resync->space;
+	struct mw_traced_space *space = resync->space;
 	struct mw_maps maps;
 	uint64_t covered = 0;
 
@@ -186,13 +186,13 @@ static bool run(struct resync *resync)
 	return true;
 }
 
-bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_space *space,
+bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_traced_space *space,
 			const struct mw_cause *cause)
 {
 	return run(&(struct resync){ .tracer = tracer, .space = space, .cause = cause });
 }
 
-static void give_up_on_mappings(struct mw_tracer *tracer, const struct mw_space *space)
+static void give_up_on_mappings(struct mw_tracer *tracer, const struct mw_traced_space *space)
 {
 	static const enum mw_metric lost[] = { MW_MAPPED, MW_WRITABLE, MW_BRK, MW_PSS };
 
@@ -206,7 +206,7 @@ static void give_up_on_mappings(struct mw_tracer *tracer, const struct mw_space 
 		strerror(errno));
 }
 
-void mw_mappings_load(struct mw_tracer *tracer, struct mw_space *space, const char *label)
+void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, const char *label)
 {
 	const struct mw_cause cause = { .stack = mw_tracer_label(tracer, label) };
 	struct resync resync = { tracer, space, &cause,
@@ -225,14 +225,15 @@ void mw_mappings_load(struct mw_tracer *tracer, struct mw_space *space, const ch
 		mw_rss_send(tracer, space, statm.rss_bytes);
 }
 
-static int64_t gap_bytes(const struct mw_tracer *tracer, const struct mw_space *space,
+static int64_t gap_bytes(const struct mw_tracer *tracer, const struct mw_traced_space *space,
 			 uint64_t size_bytes)
 {
 	return (int64_t)(size_bytes -
 			 mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid));
 }
 
-void mw_mappings_verify(struct mw_tracer *tracer, struct mw_space *space, uint64_t size_bytes)
+void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
+			uint64_t size_bytes)
 {
 	int64_t gap = gap_bytes(tracer, space, size_bytes);
 	struct mw_statm statm;

@@ -54,14 +54,14 @@ void mw_run_mark_inexact(struct mw_tracer *tracer)
 }
 
 /* The file that the process runs. One that may not be read is known only by execve's argument. */
-static char *program_path(const struct mw_tracee *process)
+static char *program_path(const struct mw_traced_process *process)
 {
 	char *path = mw_proc_link(process->pid, "exe");
 
 	return path || !process->exec_path ? path : mw_strdup(process->exec_path);
 }
 
-void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_tracee *process)
+void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_traced_process *process)
 {
 	MW_FREED char *path = geteuid() != 0 ? program_path(process) : NULL;
 	const char *wish = NULL;

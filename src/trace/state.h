@@ -14,9 +14,10 @@
 #include "util/time_budget.h"
 
 /* An address space. */
-struct mw_space {
+struct mw_traced_space {
 	struct mw_target target;
-	struct mw_tracee *users; /* Its processes, oldest first; the first gives target.pid. */
+	struct mw_traced_process
+		*users; /* Its processes, oldest first; the first gives target.pid. */
 	size_t task_count, living_count; /* Living tasks have not reached their exit stop. */
 	bool begun;                      /* The observers know it. */
 	int statm;
@@ -40,10 +41,10 @@ struct mw_space {
 };
 
 /* A process. */
-struct mw_tracee {
+struct mw_traced_process {
 	pid_t pid;
-	struct mw_space *space; /* NULL if it is followed but not measured. */
-	struct mw_tracee *next_user;
+	struct mw_traced_space *space; /* NULL if it is followed but not measured. */
+	struct mw_traced_process *next_user;
 	struct mw_task *tasks;
 	bool root;            /* The command, or named with -p. */
 	uint64_t start_ticks; /* After an attach: tells it from a later process with its id. */
@@ -55,7 +56,7 @@ struct mw_tracee {
 /* A thread. */
 struct mw_task {
 	pid_t tid;
-	struct mw_tracee *process;
+	struct mw_traced_process *process;
 	struct mw_task *next, *previous, *next_waiting;
 	bool seized;
 	bool exiting;
@@ -95,7 +96,7 @@ struct mw_tracer {
 	struct mw_map tasks, processes; /* By id. */
 	struct mw_map strays; /* Stopped tasks whose birth is yet to be announced: since when. */
 	struct mw_map elders; /* Children that were there before an attach. */
-	MW_VEC(struct mw_space *) spaces;
+	MW_VEC(struct mw_traced_space *) spaces;
 	size_t seized_count, parked_count, root_count;
 	uint64_t page_bytes, start_ns;
 
@@ -179,24 +180,25 @@ static inline uint64_t mw_page_ceiling(const struct mw_tracer *tracer, uint64_t 
 }
 
 /* tree.c: the tables, and the events of birth and death. */
-struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid);
+struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid);
 void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool seized);
 void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task);
 void mw_task_mark_exiting(struct mw_task *task);
 void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task);
 /* kinship is MW_F_SHARED, MW_F_FORKED or 0; with 0 the caller fills the new space. */
-struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid,
-				 const struct mw_tracee *parent, pid_t parent_pid,
-				 uint32_t kinship);
-struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid);
+struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
+					 const struct mw_traced_process *parent, pid_t parent_pid,
+					 uint32_t kinship);
+struct mw_traced_process *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid);
 /* Leaves the process an empty space, and one task, which it returns, with the process's id. */
-struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_tracee *process);
+struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_traced_process *process);
 /* status is as waitpid gives it, or NULL if unknown. */
-void mw_process_exit(struct mw_tracer *tracer, struct mw_tracee *process, const int *status);
-void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped,
-		    size_t count);
-void mw_space_announce(struct mw_tracer *tracer, struct mw_space *space);
-void mw_space_drain(struct mw_tracer *tracer, struct mw_space *space);
+void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process,
+		     const int *status);
+void mw_traced_space_begin(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   const pid_t *stopped, size_t count);
+void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space);
+void mw_traced_space_drain(struct mw_tracer *tracer, struct mw_traced_space *space);
 void mw_tree_send_end(struct mw_tracer *tracer, const int *status);
 void mw_tree_name_threads(struct mw_tracer *tracer);
 void mw_tree_release(struct mw_tracer *tracer);
@@ -207,7 +209,7 @@ void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pi
 /* Puts the process's command into tracer->values. */
 void mw_run_read_command(struct mw_tracer *tracer, pid_t pid);
 void mw_run_mark_inexact(struct mw_tracer *tracer);
-void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_tracee *process);
+void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_traced_process *process);
 
 /* wait.c */
 /* Handles stops until there is a lull and deadline_ns has come; false if a wake_fd cut it short. */
@@ -225,14 +227,14 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task);
 void mw_birth_restore_flags(struct mw_task *task);
 void mw_birth_adopt_strays(struct mw_tracer *tracer, uint64_t now_ns);
-void mw_exec_event(struct mw_tracer *tracer, struct mw_tracee *process);
+void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process);
 void mw_exec_finish(struct mw_tracer *tracer, struct mw_task *task);
 
 /* turns.c */
 void mw_turn_enter(struct mw_tracer *tracer, struct mw_task *task);
 /* The task's call is over, or will never be; the next that waits may go. */
 void mw_turn_leave(struct mw_tracer *tracer, struct mw_task *task);
-void mw_turn_check(struct mw_tracer *tracer, struct mw_space *space, uint64_t now_ns);
+void mw_turn_check(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t now_ns);
 
 /* calls.c */
 /* Measures what the call may destroy, and resumes the task. Returns whether its exit is awaited. */
@@ -249,40 +251,42 @@ struct mw_cause {
 	bool stopped;   /* tid is at the exit of the call. */
 	uint32_t flags; /* For every event. */
 };
-bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_space *space,
+bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_traced_space *space,
 			const struct mw_cause *cause);
 /* The first picture of a space: everything goes under label, but a new program's stack. */
-void mw_mappings_load(struct mw_tracer *tracer, struct mw_space *space, const char *label);
-void mw_mappings_verify(struct mw_tracer *tracer, struct mw_space *space, uint64_t size_bytes);
-void mw_mappings_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t addr,
+void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, const char *label);
+void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
+			uint64_t size_bytes);
+void mw_mappings_release(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t addr,
 			 uint64_t len_bytes);
 
 /* residency.c */
 struct mw_statm {
 	uint64_t size_bytes, rss_bytes;
 };
-bool mw_statm_read(const struct mw_tracer *tracer, struct mw_space *space, struct mw_statm *statm);
-void mw_rss_send(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes);
-void mw_rss_scan(struct mw_tracer *tracer, struct mw_space *space);
+bool mw_statm_read(const struct mw_tracer *tracer, struct mw_traced_space *space,
+		   struct mw_statm *statm);
+void mw_rss_send(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t rss_bytes);
+void mw_rss_scan(struct mw_tracer *tracer, struct mw_traced_space *space);
 /* Just before up to release_bytes of the space may stop being resident. */
-void mw_rss_before_release(struct mw_tracer *tracer, struct mw_space *space, uint64_t rss_bytes,
-			   uint64_t release_bytes);
-void mw_rss_before_end(struct mw_tracer *tracer, struct mw_space *space);
-void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_space *space);
+void mw_rss_before_release(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   uint64_t rss_bytes, uint64_t release_bytes);
+void mw_rss_before_end(struct mw_tracer *tracer, struct mw_traced_space *space);
+void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_traced_space *space);
 void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 void mw_rss_refresh(struct mw_tracer *tracer);
 
 /* pss.c */
 void mw_pss_sample(struct mw_tracer *tracer);
-void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_space *space,
+void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_traced_space *space,
 			   uint64_t release_bytes);
 void mw_pss_before_end(struct mw_tracer *tracer);
 void mw_pss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 
 /* census.c: finds, through /proc, what ptrace does not announce. */
 /* Returns whether it found a thread that was new. */
-bool mw_census_threads(struct mw_tracer *tracer, struct mw_tracee *process);
-void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_tracee *process);
+bool mw_census_threads(struct mw_tracer *tracer, struct mw_traced_process *process);
+void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_traced_process *process);
 /* Finds the children that were born just before their parents were seized. */
 void mw_census_children(struct mw_tracer *tracer);
 void mw_census_take(struct mw_tracer *tracer);

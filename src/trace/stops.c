@@ -145,7 +145,7 @@ static void on_syscall(struct mw_tracer *tracer, struct mw_task *task)
 		return;
 	}
 	if (task->call.sys == MW_SYS_SANDBOX) {
-		struct mw_space *space = task->process->space;
+		struct mw_traced_space *space = task->process->space;
 
 		task->call.sys = MW_SYS_NONE;
 		if (space && space->begun && task->call.arg[2])
@@ -170,8 +170,8 @@ static void on_syscall(struct mw_tracer *tracer, struct mw_task *task)
 
 static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_tracee *process = task->process;
-	struct mw_space *space = process->space;
+	struct mw_traced_process *process = task->process;
+	struct mw_traced_space *space = process->space;
 	unsigned long status = 0;
 
 	if (space) {
@@ -234,7 +234,7 @@ static void on_trap(struct mw_tracer *tracer, struct mw_task *task, int status)
 static void on_death(struct mw_tracer *tracer, struct mw_stop stop)
 {
 	struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
-	struct mw_tracee *process = mw_map_pointer(&tracer->processes, (uint64_t)stop.tid);
+	struct mw_traced_process *process = mw_map_pointer(&tracer->processes, (uint64_t)stop.tid);
 
 	/* The kernel reports a process's first thread after all its others. */
 	if (!process && task && !task->previous && !task->next)
@@ -275,9 +275,10 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 {
 	uint64_t start_ns = mw_tracer_clock(tracer);
 	struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
-	struct mw_tracee *execed = event_of(stop.status) == PTRACE_EVENT_EXEC
-					   ? mw_map_pointer(&tracer->processes, (uint64_t)stop.tid)
-					   : NULL;
+	struct mw_traced_process *execed =
+		event_of(stop.status) == PTRACE_EVENT_EXEC
+			? mw_map_pointer(&tracer->processes, (uint64_t)stop.tid)
+			: NULL;
 
 	follow_job(tracer, stop);
 	if (!WIFSTOPPED(stop.status)) {

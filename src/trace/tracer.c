@@ -148,7 +148,7 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 			"The seccomp filter was refused (%s), so the command stopped at every syscall. The figures are the same, but it ran slower.",
 			strerror(launch->filter_refusal));
 
-	struct mw_tracee *process = mw_process_add(tracer, launch->pid, NULL, getpid(), 0);
+	struct mw_traced_process *process = mw_process_add(tracer, launch->pid, NULL, getpid(), 0);
 
 	process->root = true;
 	tracer->root_count = 1;
@@ -175,7 +175,7 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 		return;
 	}
 	for (size_t i = 0; i < tracer->spaces.count; i++)
-		mw_space_drain(tracer, tracer->spaces.items[i]);
+		mw_traced_space_drain(tracer, tracer->spaces.items[i]);
 	if (tracer->attached && !(tracer->exact && tracer->holds_tasks))
 		mw_census_maps(tracer, true);
 	mw_tree_name_threads(tracer);
@@ -223,7 +223,7 @@ void mw_tracer_go_passive(struct mw_tracer *tracer)
 		ptrace(PTRACE_CONT, (pid_t)slot->key, 0, 0);
 	/* An agent must learn that nobody drains its ring any more. */
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_space *space = tracer->spaces.items[i];
+		struct mw_traced_space *space = tracer->spaces.items[i];
 		bool begun = space->begun;
 
 		space->begun = false;

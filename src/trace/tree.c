@@ -4,7 +4,7 @@
 
 #include "trace/state.h"
 
-struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_tracee *process, pid_t tid)
+struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid)
 {
 	struct mw_task *task = mw_alloc(1, sizeof(*task));
 
@@ -55,9 +55,9 @@ void mw_tree_name_threads(struct mw_tracer *tracer)
 }
 
 /* /proc shows nothing of an address space through a thread that has left it. */
-static void choose_reader(struct mw_space *space)
+static void choose_reader(struct mw_traced_space *space)
 {
-	for (const struct mw_tracee *user = space->users; user; user = user->next_user) {
+	for (const struct mw_traced_process *user = space->users; user; user = user->next_user) {
 		const struct mw_task *oldest = NULL;
 
 		for (const struct mw_task *task = user->tasks; task; task = task->next)
@@ -72,7 +72,7 @@ static void choose_reader(struct mw_space *space)
 
 void mw_task_mark_exiting(struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 
 	if (task->exiting)
 		return;
@@ -83,8 +83,8 @@ void mw_task_mark_exiting(struct mw_task *task)
 
 void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_tracee *process = task->process;
-	struct mw_space *space = process->space;
+	struct mw_traced_process *process = task->process;
+	struct mw_traced_space *space = process->space;
 
 	mw_task_mark_exiting(task);
 	if (space) {
@@ -104,10 +104,10 @@ void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
 	free(task);
 }
 
-static void enter_new_space(struct mw_tracer *tracer, struct mw_tracee *process,
-			    const struct mw_space *original)
+static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *process,
+			    const struct mw_traced_space *original)
 {
-	struct mw_space *space = mw_alloc(1, sizeof(*space));
+	struct mw_traced_space *space = mw_alloc(1, sizeof(*space));
 
 	space->target = (struct mw_target){ .pid = process->pid,
 					    .tid = process->pid,
@@ -130,7 +130,7 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_tracee *process,
 	process->space = space;
 }
 
-static void free_space(struct mw_tracer *tracer, struct mw_space *space)
+static void free_space(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	size_t index = tracer->spaces.count - 1;
 
@@ -146,10 +146,10 @@ static void free_space(struct mw_tracer *tracer, struct mw_space *space)
 }
 
 /* The process must have no tasks left. */
-static void leave_space(struct mw_tracer *tracer, struct mw_tracee *process)
+static void leave_space(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
-	struct mw_space *space = process->space;
-	struct mw_tracee **link = &space->users;
+	struct mw_traced_space *space = process->space;
+	struct mw_traced_process **link = &space->users;
 
 	while (*link != process)
 		link = &(*link)->next_user;
@@ -162,16 +162,16 @@ static void leave_space(struct mw_tracer *tracer, struct mw_tracee *process)
 		free_space(tracer, space);
 }
 
-void mw_space_drain(struct mw_tracer *tracer, struct mw_space *space)
+void mw_traced_space_drain(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	if (space && space->begun)
 		MW_NOTIFY(tracer, drain, &space->target);
 }
 
-void mw_space_announce(struct mw_tracer *tracer, struct mw_space *space)
+void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	space->begun = true;
-	for (const struct mw_tracee *user = space->users; user; user = user->next_user) {
+	for (const struct mw_traced_process *user = space->users; user; user = user->next_user) {
 		for (struct mw_task *task = user->tasks; task; task = task->next) {
 			if (!task->name)
 				mw_task_announce(tracer, task);
@@ -181,15 +181,15 @@ void mw_space_announce(struct mw_tracer *tracer, struct mw_space *space)
 	}
 }
 
-void mw_space_begin(struct mw_tracer *tracer, struct mw_space *space, const pid_t *stopped,
-		    size_t count)
+void mw_traced_space_begin(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   const pid_t *stopped, size_t count)
 {
 	MW_NOTIFY(tracer, begin, &space->target, stopped, count);
 }
 
-struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
+struct mw_traced_process *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
 {
-	struct mw_tracee *process = mw_alloc(1, sizeof(*process));
+	struct mw_traced_process *process = mw_alloc(1, sizeof(*process));
 
 	process->pid = pid;
 	if (tracer->attached)
@@ -198,14 +198,15 @@ struct mw_tracee *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
 	return process;
 }
 
-struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid,
-				 const struct mw_tracee *parent, pid_t parent_pid, uint32_t kinship)
+struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
+					 const struct mw_traced_process *parent, pid_t parent_pid,
+					 uint32_t kinship)
 {
-	struct mw_tracee *process = mw_process_add_unmeasured(tracer, pid);
+	struct mw_traced_process *process = mw_process_add_unmeasured(tracer, pid);
 
 	tracer->values.count = 0;
 	if (kinship == MW_F_SHARED) {
-		struct mw_tracee **link = &parent->space->users;
+		struct mw_traced_process **link = &parent->space->users;
 
 		while (*link)
 			link = &(*link)->next_user;
@@ -227,7 +228,7 @@ struct mw_tracee *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 	return process;
 }
 
-static void remove_tasks(struct mw_tracer *tracer, struct mw_tracee *process)
+static void remove_tasks(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	for (struct mw_task *task = process->tasks; task; task = task->next)
 		if (process->space && task->held)
@@ -238,9 +239,9 @@ static void remove_tasks(struct mw_tracer *tracer, struct mw_tracee *process)
 	}
 }
 
-struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_tracee *process)
+struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
-	mw_space_drain(tracer, process->space);
+	mw_traced_space_drain(tracer, process->space);
 	remove_tasks(tracer, process);
 	if (process->space) {
 		leave_space(tracer, process);
@@ -272,24 +273,24 @@ void mw_tree_send_end(struct mw_tracer *tracer, const int *status)
 	if (tracer->ended)
 		return;
 	for (size_t i = 0; i < tracer->spaces.count; i++)
-		mw_space_drain(tracer, tracer->spaces.items[i]);
+		mw_traced_space_drain(tracer, tracer->spaces.items[i]);
 	mw_tracer_send(tracer, &event);
 	tracer->ended = true;
 }
 
-static void free_process(struct mw_tracee *process)
+static void free_process(struct mw_traced_process *process)
 {
 	free(process->cgroup);
 	free(process->exec_path);
 	free(process);
 }
 
-void mw_process_exit(struct mw_tracer *tracer, struct mw_tracee *process, const int *status)
+void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process, const int *status)
 {
 	struct mw_event event = ending(MW_EV_EXIT, process->pid, status);
 	bool killed = event.end.signal == SIGKILL;
 
-	mw_space_drain(tracer, process->space);
+	mw_traced_space_drain(tracer, process->space);
 	if (process->space && (killed || (!status && process->root)))
 		mw_oom_explain(&tracer->oom, tracer->setup.feed, process->pid, process->cgroup,
 			       killed);

@@ -17,7 +17,7 @@ static bool is_exec(const struct mw_call *call)
 
 static void start(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 	bool exec = is_exec(&task->call);
 	bool takes_turn = !exec && task->call.sys != MW_SYS_MADVISE;
 
@@ -35,7 +35,7 @@ static void start(struct mw_tracer *tracer, struct mw_task *task)
 
 void mw_turn_enter(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 
 	if (!space->in_turn || is_exec(&task->call) || task->call.sys == MW_SYS_MADVISE) {
 		start(tracer, task);
@@ -48,7 +48,8 @@ void mw_turn_enter(struct mw_tracer *tracer, struct mw_task *task)
 	tracer->waiting_count++;
 }
 
-static void stop_waiting(struct mw_tracer *tracer, struct mw_space *space, struct mw_task *task)
+static void stop_waiting(struct mw_tracer *tracer, struct mw_traced_space *space,
+			 struct mw_task *task)
 {
 	struct mw_task *before = NULL;
 
@@ -61,7 +62,7 @@ static void stop_waiting(struct mw_tracer *tracer, struct mw_space *space, struc
 	tracer->waiting_count--;
 }
 
-static void pass_turn(struct mw_tracer *tracer, struct mw_space *space)
+static void pass_turn(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	space->in_turn = NULL;
 	while (space->waiting && !space->in_turn) {
@@ -77,7 +78,7 @@ static void pass_turn(struct mw_tracer *tracer, struct mw_space *space)
 
 void mw_turn_leave(struct mw_tracer *tracer, struct mw_task *task)
 {
-	struct mw_space *space = task->process->space;
+	struct mw_traced_space *space = task->process->space;
 
 	if (task->waits_turn)
 		stop_waiting(tracer, space, task);
@@ -90,7 +91,7 @@ void mw_turn_leave(struct mw_tracer *tracer, struct mw_task *task)
 		pass_turn(tracer, space);
 }
 
-void mw_turn_check(struct mw_tracer *tracer, struct mw_space *space, uint64_t now_ns)
+void mw_turn_check(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t now_ns)
 {
 	struct mw_status status;
 

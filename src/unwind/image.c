@@ -168,7 +168,7 @@ static struct mw_module *module_of(struct mw_image *image, const struct mw_mappe
 	return image->generated;
 }
 
-struct mw_place *mw_image_learn_place(struct mw_image *image, uint64_t pc)
+struct mw_pc_info *mw_image_learn_pc(struct mw_image *image, uint64_t pc)
 {
 	const struct mw_code *code = mw_image_code_at(image, pc);
 	struct mw_modules *modules = image->modules;
@@ -177,7 +177,8 @@ struct mw_place *mw_image_learn_place(struct mw_image *image, uint64_t pc)
 		return NULL;
 
 	struct mw_module *module = module_of(image, (const struct mw_mapped_code *)code);
-	struct mw_place *place = mw_module_place(module, modules->feed->stacks, pc - code->bias);
+	struct mw_pc_info *place =
+		mw_module_pc_info(module, modules->feed->stacks, pc - code->bias);
 
 	mw_modules_warn_unread(modules, module, image->pid);
 	mw_map_put(&image->places, pc)->pointer = place;

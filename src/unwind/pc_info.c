@@ -11,13 +11,13 @@
 void mw_unwind_state_release(struct mw_unwind_state *state)
 {
 	MW_MAP_FOREACH (slot, &state->places) {
-		free(((struct mw_place *)slot->pointer)->row);
+		free(((struct mw_pc_info *)slot->pointer)->row);
 		free(slot->pointer);
 	}
 	mw_map_clear(&state->places);
 	mw_follower_free(state->follower);
 	dwarf_cfi_end(state->eh_frame);
-	mw_view_close(&state->view);
+	mw_elf_view_close(&state->view);
 }
 
 static struct mw_unwind_state *opened(struct mw_module *module)
@@ -50,12 +50,12 @@ static bool has_debug_frame(Elf *elf)
 /* Opening the debug information may mean inflating all of it, so look first. */
 static Dwarf_CFI *debug_frame(struct mw_unwind_state *state)
 {
-	struct mw_view *view = &state->view;
+	struct mw_elf_view *view = &state->view;
 
 	if (!state->sought_debug_frame) {
 		state->sought_debug_frame = true;
-		if (has_debug_frame(view->elf) || has_debug_frame(mw_view_debug_elf(view)))
-			state->debug_frame = dwarf_getcfi(mw_view_dwarf(view));
+		if (has_debug_frame(view->elf) || has_debug_frame(mw_elf_view_debug_elf(view)))
+			state->debug_frame = dwarf_getcfi(mw_elf_view_dwarf(view));
 	}
 	return state->debug_frame;
 }
@@ -71,7 +71,7 @@ static Dwarf_Frame *find_row(struct mw_unwind_state *state, uint64_t addr)
 	return NULL;
 }
 
-Dwarf_Frame *mw_place_row(struct mw_place *place)
+Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *place)
 {
 	if (place->has_row && !place->row &&
 	    mw_module_intact(place->module, &place->module->unwind.view))
@@ -176,7 +176,7 @@ static struct mw_rule go_rule(const struct mw_arch *arch, enum mw_go_frame frame
 	return frame == MW_GO_FRAMED ? chain_rule(arch) : (struct mw_rule){ .kind = MW_RULE_END };
 }
 
-static bool take_row(struct mw_place *place, const struct mw_arch *arch, uint64_t addr)
+static bool take_row(struct mw_pc_info *place, const struct mw_arch *arch, uint64_t addr)
 {
 	MW_FREED Dwarf_Frame *row = find_row(&place->module->unwind, addr);
 
@@ -189,7 +189,7 @@ static bool take_row(struct mw_place *place, const struct mw_arch *arch, uint64_
 }
 
 /* Sets the rule, and returns the address by which the place is shown. */
-static uint64_t work_out(struct mw_place *place, const struct mw_arch *arch)
+static uint64_t work_out(struct mw_pc_info *place, const struct mw_arch *arch)
 {
 	struct mw_unwind_state *state = opened(place->module);
 	uint64_t addr = place->addr;
@@ -228,7 +228,8 @@ static const struct mw_arch *arch_of(Elf *elf)
 	return elf && gelf_getclass(elf) == ELFCLASS32 ? native->compat : native;
 }
 
-struct mw_place *mw_module_place(struct mw_module *module, struct mw_stacks *stacks, uint64_t addr)
+struct mw_pc_info *mw_module_pc_info(struct mw_module *module, struct mw_stacks *stacks,
+				     uint64_t addr)
 {
 	struct mw_map_slot *slot = mw_map_put(&module->unwind.places, addr);
 
@@ -236,12 +237,12 @@ struct mw_place *mw_module_place(struct mw_module *module, struct mw_stacks *sta
 		return slot->pointer;
 
 	const struct mw_arch *arch = arch_of(module->unwind.view.elf);
-	struct mw_place *place = mw_alloc(1, sizeof(*place));
+	struct mw_pc_info *place = mw_alloc(1, sizeof(*place));
 	struct mw_frame frame = {
 		.module = module->path_id, .has_offset = true, .offset = addr, .code = module
 	};
 
-	*place = (struct mw_place){ .rule = chain_rule(arch), .module = module, .addr = addr };
+	*place = (struct mw_pc_info){ .rule = chain_rule(arch), .module = module, .addr = addr };
 	if (mw_module_intact(module, &module->unwind.view))
 		frame.offset = work_out(place, arch);
 	if (module->path || module->perfmap)

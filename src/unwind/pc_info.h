@@ -5,7 +5,7 @@
 #include "symbols/module.h"
 #include "unwind/rule.h"
 
-struct mw_place {
+struct mw_pc_info {
 	struct mw_rule rule;
 	mw_frame_id frame; /* 0 in the agent, which stacks leave out. */
 	bool has_row;
@@ -16,13 +16,14 @@ struct mw_place {
 };
 
 /* It lives as long as module. */
-struct mw_place *mw_module_place(struct mw_module *module, struct mw_stacks *stacks, uint64_t addr);
+struct mw_pc_info *mw_module_pc_info(struct mw_module *module, struct mw_stacks *stacks,
+				     uint64_t addr);
 
 /* The whole row of the unwind table, which is kept only for the few that need it; or NULL. */
-Dwarf_Frame *mw_place_row(struct mw_place *place);
+Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *place);
 
 /* NULL if no code is mapped at pc. */
-struct mw_place *mw_image_learn_place(struct mw_image *image, uint64_t pc);
+struct mw_pc_info *mw_image_learn_pc(struct mw_image *image, uint64_t pc);
 
 void mw_unwind_state_release(struct mw_unwind_state *state);
 
@@ -42,11 +43,11 @@ struct mw_image {
 	size_t stack_bytes;          /* How much stack the last walks needed. */
 };
 
-static inline struct mw_place *mw_image_place(struct mw_image *image, uint64_t pc)
+static inline struct mw_pc_info *mw_image_pc_info(struct mw_image *image, uint64_t pc)
 {
-	struct mw_place *place = mw_map_pointer(&image->places, pc);
+	struct mw_pc_info *place = mw_map_pointer(&image->places, pc);
 
-	return place ? place : mw_image_learn_place(image, pc);
+	return place ? place : mw_image_learn_pc(image, pc);
 }
 
 #endif

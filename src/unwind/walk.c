@@ -74,7 +74,7 @@ static bool step_by_rule(struct mw_cursor *cursor, const struct mw_rule *rule)
 	return true;
 }
 
-static enum step step(struct mw_cursor *cursor, struct mw_place *place, bool by_rows)
+static enum step step(struct mw_cursor *cursor, struct mw_pc_info *place, bool by_rows)
 {
 	bool is_full = place->rule.kind == MW_RULE_FULL;
 
@@ -84,7 +84,7 @@ static enum step step(struct mw_cursor *cursor, struct mw_place *place, bool by_
 		return mw_sigframe_step(place->sigframe, cursor) ? STEP_DONE : STEP_END;
 
 	Dwarf_Frame *row =
-		is_full || (by_rows && !cursor->sp_is_vague) ? mw_place_row(place) : NULL;
+		is_full || (by_rows && !cursor->sp_is_vague) ? mw_pc_info_row(place) : NULL;
 
 	if (row && mw_cursor_step_by_row(cursor, row))
 		return STEP_DONE;
@@ -157,7 +157,7 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 	for (size_t left = modules->depth + MAX_AGENT_FRAMES - *count; left && last == STEP_DONE;
 	     left--) {
 		uint64_t pc = cursor.regs.pc - cursor.pc_is_return;
-		struct mw_place *place = mw_image_place(image, pc);
+		struct mw_pc_info *place = mw_image_pc_info(image, pc);
 
 		if (!place)
 			break;
@@ -181,8 +181,8 @@ static bool add_returns(struct mw_image *image, const uint64_t *returns, size_t 
 	struct mw_modules *modules = image->modules;
 
 	for (size_t i = 0; i < return_count && *count < modules->depth; i++) {
-		const struct mw_place *place =
-			mw_image_place(image, (returns[i] & ~modules->signature_mask) - 1);
+		const struct mw_pc_info *place =
+			mw_image_pc_info(image, (returns[i] & ~modules->signature_mask) - 1);
 
 		if (!place)
 			return false;
@@ -231,7 +231,7 @@ mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, siz
 
 struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)
 {
-	const struct mw_place *place = mw_image_place(image, pc);
+	const struct mw_pc_info *place = mw_image_pc_info(image, pc);
 
 	return place ? place->rule : (struct mw_rule){ .kind = MW_RULE_END };
 }

@@ -58,7 +58,7 @@ static unsigned place_after(uint16_t machine, const char *letters)
 		mw_call_next(&call, &shape);
 	}
 
-	struct mw_place place = mw_call_next(&call, &mw_shape_of_pointer);
+	struct mw_arg_location place = mw_call_next(&call, &mw_shape_of_pointer);
 
 	return place.number + (place.on_stack ? STACK : 0);
 }

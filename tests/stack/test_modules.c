@@ -42,7 +42,7 @@ static int copy_of(Elf *elf)
 	return fd;
 }
 
-static void note_leak(void *context, const struct mw_function *function)
+static void note_leak(void *context, const struct mw_elf_symbol *function)
 {
 	if (!strcmp(function->name, "leak_a"))
 		*(uint64_t *)context = function->addr;

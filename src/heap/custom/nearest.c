@@ -58,7 +58,7 @@ static void offer(struct search *search, const char *name, size_t score)
 	*at = (struct suggestion){ mw_strdup(name), score };
 }
 
-static void consider(void *context, const struct mw_function *function)
+static void consider(void *context, const struct mw_elf_symbol *function)
 {
 	struct search *search = context;
 	MW_FREED char *full = mw_demangle(function->name);

@@ -17,7 +17,7 @@ struct parameter {
 	Dwarf_Die die; /* In this copy of the function, if is_listed. */
 	bool is_listed;
 	bool has_place; /* The ABI's, which needs the shapes of all that come before. */
-	struct mw_place place;
+	struct mw_arg_location place;
 };
 
 typedef MW_VEC(Dwarf_Die) die_list;
@@ -176,7 +176,7 @@ static bool is_foreign(Dwarf_Die *function)
 }
 
 struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi *abi,
-				const struct mw_function *function)
+				const struct mw_elf_symbol *function)
 {
 	struct mw_params *params = mw_alloc(1, sizeof(*params));
 	Dwarf_Die unit;
@@ -210,7 +210,7 @@ void mw_params_free(struct mw_params *params)
 	free(params);
 }
 
-static void take_place(struct mw_place place, struct mw_operand *operand)
+static void take_place(struct mw_arg_location place, struct mw_operand *operand)
 {
 	operand->kind = place.on_stack ? MW_OPERAND_STACK : MW_OPERAND_REGISTER;
 	operand->number = place.number;

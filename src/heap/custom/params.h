@@ -11,7 +11,7 @@ struct mw_params;
 
 /* What is known of a function's parameters. Without debug information that is only the ABI. */
 struct mw_params *mw_params_new(struct mw_die_index *index, const struct mw_abi *abi,
-				const struct mw_function *function);
+				const struct mw_elf_symbol *function);
 void mw_params_free(struct mw_params *params);
 MW_DEFINE_DROP(mw_params)
 

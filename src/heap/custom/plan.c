@@ -29,7 +29,7 @@ struct draft {
 	struct mw_named_function function;
 	struct mw_named_plan plan;
 	struct mw_params *params; /* NULL until needed: debug information is slow to open. */
-	const struct mw_function *symbol;
+	const struct mw_elf_symbol *symbol;
 	bool reads_arguments;
 };
 
@@ -230,7 +230,7 @@ static bool fill(struct planner *planner, struct draft *draft, const char *name)
 
 /* A function has one role, the first that it is given, and one probe with all the values. */
 static void match_again(struct planner *planner, struct mw_named_plan *plan,
-			const struct mw_function *symbol, const char *name)
+			const struct mw_elf_symbol *symbol, const char *name)
 {
 	struct mw_named_function *function = &planner->named->functions.items[plan->hook.id];
 	struct draft draft = { .function = *function, .plan = *plan, .symbol = symbol };
@@ -262,7 +262,7 @@ static const char *obstacle(const struct planner *planner, struct draft *draft)
 	return NULL;
 }
 
-static void plan_function(void *context, const struct mw_function *symbol, const char *name)
+static void plan_function(void *context, const struct mw_elf_symbol *symbol, const char *name)
 {
 	struct planner *planner = context;
 	struct mw_named *named = planner->named;
@@ -301,7 +301,7 @@ static void plan_function(void *context, const struct mw_function *symbol, const
 static void plan_lookups(const struct planner *planner)
 {
 	for (size_t i = 0; i < MW_NAMED_LOOKUPS; i++) {
-		const struct mw_function *symbol =
+		const struct mw_elf_symbol *symbol =
 			mw_functions_find(planner->functions, mw_named_lookups[i].symbol);
 		struct mw_hook hook = { .entry = i, .style = MW_HOOK_ARGUMENTS, .permanent = true };
 
