@@ -43,8 +43,8 @@ include src/heap/local.mk
 include src/agent/local.mk
 include src/record/local.mk
 include src/import/local.mk
+include src/query/local.mk
 include src/report/local.mk
-include src/export/local.mk
 include src/ui/local.mk
 include src/modes/local.mk
 include src/cli/local.mk

@@ -2,10 +2,10 @@
 
 #include <signal.h>
 
-#include "export/export.h"
 #include "measure/oom.h"
 #include "measure/touched.h"
 #include "modes/modes.h"
+#include "report/formats/export.h"
 #include "util/clock.h"
 #include "util/thread.h"
 

@@ -5,7 +5,7 @@
 #include "modes/modes.h"
 #include "modes/pipeline.h"
 #include "modes/replay.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 
 static _Noreturn void out_of_memory(void)
 {

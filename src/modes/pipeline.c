@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "export/export.h"
+#include "report/formats/export.h"
 #include "ui/dashboard.h"
 
 void mw_verdict_add(struct mw_verdict *verdict, struct mw_error *error)

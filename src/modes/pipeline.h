@@ -5,8 +5,8 @@
 
 #include "cli/options.h"
 #include "modes/output.h"
+#include "record/log.h"
 #include "record/writer.h"
-#include "report/log.h"
 
 struct mw_pipeline {
 	struct mw_sink fork; /* Hands each event to all three. */

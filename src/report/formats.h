@@ -2,8 +2,8 @@
 #ifndef MW_REPORT_FORMATS_H
 #define MW_REPORT_FORMATS_H
 
+#include "query/rows.h"
 #include "report/page.h"
-#include "report/rows.h"
 
 /* One report in the making. */
 struct mw_report {

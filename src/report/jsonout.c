@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/shared.h"
+#include "query/common_calls.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "report/rows.h"
+#include "query/rows.h"
 #include "util/map.h"
 
 #define MW_JSON_SCHEMA 1

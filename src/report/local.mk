@@ -1,34 +1,60 @@
 libmemwatch_a_SOURCES += \
-	src/report/advice.c \
-	src/report/brief.c \
-	src/report/budget.c src/report/budget.h \
-	src/report/compare.h \
-	src/report/condense.c \
-	src/report/diff.c src/report/diff.h \
-	src/report/diff_data.c \
-	src/report/diff_text.c \
+	src/report/budget.c \
+	src/report/budget.h \
+	src/report/diff/compare.h \
+	src/report/diff/data.c \
+	src/report/diff/diff.c \
+	src/report/diff/diff.h \
+	src/report/diff/text.c \
 	src/report/formats.h \
-	src/report/frames.c src/report/frames.h \
-	src/report/headline.c \
-	src/report/histogram.c \
-	src/report/json.c \
-	src/report/jsonout.c src/report/jsonout.h \
-	src/report/lists.c \
-	src/report/log.c src/report/log.h \
-	src/report/match.c src/report/match.h \
-	src/report/page.c src/report/page.h \
-	src/report/ranking.h \
-	src/report/report.c src/report/report.h \
-	src/report/rows.c src/report/rows.h \
-	src/report/runtime.c src/report/runtime.h \
-	src/report/section.c src/report/section.h \
-	src/report/shared.c src/report/shared.h \
-	src/report/shorten.c src/report/shorten.h \
-	src/report/summary.c src/report/summary.h \
-	src/report/suppress.c src/report/suppress.h \
+	src/report/formats/assets.S \
+	src/report/formats/brief.c \
+	src/report/formats/curves.c \
+	src/report/formats/curves.h \
+	src/report/formats/export.c \
+	src/report/formats/export.h \
+	src/report/formats/flamegraph.c \
+	src/report/formats/html.c \
+	src/report/formats/json.c \
+	src/report/formats/lists.c \
+	src/report/formats/markup.c \
+	src/report/formats/markup.h \
+	src/report/formats/massif.c \
+	src/report/formats/perfetto.c \
+	src/report/formats/pprof.c \
+	src/report/formats/profile.c \
+	src/report/formats/profile.h \
+	src/report/formats/proto.c \
+	src/report/formats/proto.h \
+	src/report/formats/speedscope.c \
+	src/report/formats/stream.c \
+	src/report/formats/stream.h \
+	src/report/formats/timeline.c \
+	src/report/formats/trie.c \
+	src/report/formats/trie.h \
+	src/report/formats/writers.h \
+	src/report/jsonout.c \
+	src/report/jsonout.h \
+	src/report/page.c \
+	src/report/page.h \
+	src/report/report.c \
+	src/report/report.h \
+	src/report/summary/advice.c \
+	src/report/summary/headline.c \
+	src/report/summary/histogram.c \
+	src/report/summary/section.c \
+	src/report/summary/section.h \
+	src/report/summary/summary.c \
+	src/report/summary/summary.h \
+	src/report/summary/tree.c \
 	src/report/title.c \
-	src/report/tree.c \
-	src/report/view.c \
-	src/report/walk.c \
 	src/report/warnings.c \
-	src/report/who.c src/report/who.h
+	src/report/who.c \
+	src/report/who.h
+
+report_assets = src/report/formats/page.css src/report/formats/page.html \
+	src/report/formats/page.js src/report/formats/picture.css
+EXTRA_DIST += $(report_assets)
+# The object has the second name if the library has assembler flags of its own.
+report_assets_object = src/report/formats/assets.o src/report/formats/mw-assets.o
+$(report_assets_object): $(report_assets)

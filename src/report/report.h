@@ -1,4 +1,4 @@
-/* What the user asks of a report. export/export.h writes it. */
+/* What the user asks of a report. report/formats/export.h writes it. */
 #ifndef MW_REPORT_REPORT_H
 #define MW_REPORT_REPORT_H
 

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "query/rows.h"
+#include "query/runtime.h"
+#include "query/shorten.h"
 #include "report/page.h"
-#include "report/rows.h"
-#include "report/runtime.h"
-#include "report/shorten.h"
 #include "report/who.h"
 #include "util/alloc.h"
 #include "util/text.h"

@@ -1,7 +1,7 @@
 /* Divides the screen, and draws what frames the figures: tabs, the bar of keys and the help. */
 #include "ui/draw.h"
 
-#include "export/curves.h"
+#include "report/formats/curves.h"
 #include "ui/keys.h"
 #include "ui/words.h"
 

@@ -1,7 +1,7 @@
 /* The top of the screen: what is watched, each metric's figures, and the history of one. */
 #include <string.h>
 
-#include "export/curves.h"
+#include "report/formats/curves.h"
 #include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"

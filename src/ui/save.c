@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "export/export.h"
+#include "report/formats/export.h"
 
 #define MAX_TRIES 100
 #define REMEDY "start memwatch in a folder that you can write to and that has room"

@@ -2,7 +2,7 @@
 #ifndef MW_UI_TABLE_H
 #define MW_UI_TABLE_H
 
-#include "report/rows.h"
+#include "query/rows.h"
 #include "ui/past.h"
 #include "ui/search.h"
 

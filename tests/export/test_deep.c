@@ -1,8 +1,8 @@
 /* The deepest stack that a recording can hold. */
 #include "../report/run.h"
 
-#include "export/trie.h"
 #include "record/format.h"
+#include "report/formats/trie.h"
 
 #define FRAME "descend^turn^again#1|"
 

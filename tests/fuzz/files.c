@@ -1,9 +1,9 @@
 /* Files that hold a run go the whole way: through the checks and the core, into reports. */
 #include "core/blocks.h"
-#include "export/export.h"
 #include "import/open.h"
 #include "record/decode.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
+#include "report/formats/export.h"
 #include "targets.h"
 #include "util/alloc.h"
 

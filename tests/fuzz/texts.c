@@ -3,7 +3,7 @@
 
 #include "cli/option_file.h"
 #include "heap/custom/spec.h"
-#include "report/suppress.h"
+#include "query/suppress.h"
 #include "symbols/perfmap.h"
 #include "targets.h"
 #include "util/pattern.h"

@@ -1,7 +1,7 @@
 #include "run.h"
 
-#include "export/export.h"
-#include "report/suppress.h"
+#include "query/suppress.h"
+#include "report/formats/export.h"
 #include "util/clock.h"
 #include "util/vec.h"
 

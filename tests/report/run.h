@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "report/rows.h"
+#include "query/rows.h"
 #include "util/alloc.h"
 
 #define KIB INT64_C(1024)

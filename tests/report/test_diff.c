@@ -1,7 +1,7 @@
 /* Matching sites across runs, and gates on growth. */
 #include "run.h"
 
-#include "report/diff.h"
+#include "report/diff/diff.h"
 
 struct held {
 	const char *stack;

@@ -1,9 +1,9 @@
 /* Names, patterns and text. */
 #include "run.h"
 
+#include "query/shorten.h"
+#include "query/suppress.h"
 #include "report/page.h"
-#include "report/shorten.h"
-#include "report/suppress.h"
 
 static void test_names_lose_their_clutter(void **state)
 {

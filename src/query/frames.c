@@ -1,0 +1,344 @@
+#include "query/frames.h"
+
+#include <string.h>
+
+#include "query/runtime.h"
+#include "query/shorten.h"
+#include "query/suppress.h"
+#include "util/map.h"
+#include "util/pattern.h"
+#include "util/vec.h"
+
+/* An allocator linked into the program has helpers of any name, at most so deep below malloc. */
+#define MALLOC_DEPTH 24
+
+struct frame_facts {
+	bool named, matched, judged; /* Which of the following are filled in. */
+	bool suppressed;
+	unsigned roles;
+	uint64_t name_hash; /* 0 if it has no name. */
+	char *match, *caller;
+};
+
+struct stack_facts {
+	bool parted;
+	struct mw_user_part part;
+	uint64_t likeness; /* 0 until asked for. */
+};
+
+/* Ids are dense, so they index the facts. */
+struct mw_frames {
+	struct mw_names *names;
+	MW_VEC(struct frame_facts) of_frame;
+	MW_VEC(struct stack_facts) of_stack;
+	char *pattern;                              /* That `match` is for. */
+	const struct mw_suppressions *suppressions; /* That `suppressed` is for. */
+};
+
+struct mw_frames *mw_frames_new(struct mw_names *names)
+{
+	struct mw_frames *frames = mw_alloc(1, sizeof(*frames));
+
+	frames->names = names;
+	return frames;
+}
+
+void mw_frames_free(struct mw_frames *frames)
+{
+	if (!frames)
+		return;
+	for (size_t i = 0; i < frames->of_frame.count; i++) {
+		free(frames->of_frame.items[i].match);
+		free(frames->of_frame.items[i].caller);
+	}
+	MW_VEC_FREE(&frames->of_frame);
+	MW_VEC_FREE(&frames->of_stack);
+	free(frames->pattern);
+	free(frames);
+}
+
+struct mw_names *mw_frames_names(const struct mw_frames *frames)
+{
+	return frames->names;
+}
+
+const struct mw_stacks *mw_frames_stacks(const struct mw_frames *frames)
+{
+	return mw_names_stacks(frames->names);
+}
+
+/* Valid until the next call. */
+static struct frame_facts *frame_facts(struct mw_frames *frames, mw_frame_id id)
+{
+	while (frames->of_frame.count <= id)
+		MW_VEC_PUSH(&frames->of_frame, (struct frame_facts){ 0 });
+	return &frames->of_frame.items[id];
+}
+
+static struct stack_facts *stack_facts(struct mw_frames *frames, mw_stack_id id)
+{
+	while (frames->of_stack.count <= id)
+		MW_VEC_PUSH(&frames->of_stack, (struct stack_facts){ 0 });
+	return &frames->of_stack.items[id];
+}
+
+static const char *module_of(const struct mw_frames *frames, mw_frame_id id)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(frames);
+
+	return mw_stacks_string(stacks, mw_stacks_frame(stacks, id)->module);
+}
+
+static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_id id)
+{
+	struct frame_facts *facts = frame_facts(frames, id);
+
+	if (facts->named)
+		return facts;
+	facts->named = true;
+	facts->roles = mw_role_of_module(module_of(frames, id));
+	if (mw_stacks_frame(mw_frames_stacks(frames), id)->is_allocator)
+		facts->roles |= MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_PLUMBING;
+	if (facts->roles & MW_ROLE_LOADER)
+		return facts;
+
+	const char *function = mw_names_quick(frames->names, id);
+
+	facts->roles |= mw_role_of_function(function);
+	facts->name_hash = function ? mw_hash_bytes(function, strlen(function)) | 1 : 0;
+	return facts;
+}
+
+static unsigned roles_at(struct mw_frames *frames, const struct mw_walk *stack, uint32_t at)
+{
+	return named_facts(frames, stack->frames[at])->roles;
+}
+
+static unsigned roles_below(struct mw_frames *frames, const struct mw_walk *stack, uint32_t end)
+{
+	unsigned roles = 0;
+
+	for (uint32_t at = 0; at < end; at++)
+		roles |= roles_at(frames, stack, at);
+	return roles;
+}
+
+static uint32_t past_malloc(struct mw_frames *frames, const struct mw_walk *stack)
+{
+	uint32_t past = 0;
+
+	for (uint32_t at = 0; at < MW_MIN(stack->end, MALLOC_DEPTH); at++)
+		if (roles_at(frames, stack, at) & (MW_ROLE_MALLOC | MW_ROLE_WRAPPER))
+			past = at + 1;
+	return past;
+}
+
+static uint32_t before_startup(struct mw_frames *frames, const struct mw_walk *stack)
+{
+	uint32_t end = stack->end;
+
+	/* What calls the start-up code is more of it, even if it is nameless or called main. */
+	while (end && (roles_at(frames, stack, end - 1) ||
+		       (end > 1 && roles_at(frames, stack, end - 2) & MW_ROLE_STARTUP)))
+		end--;
+	return end;
+}
+
+static enum mw_via via_of(unsigned roles)
+{
+	if (roles & MW_ROLE_MALLOC)
+		return MW_VIA_MALLOC;
+	if (roles & MW_ROLE_THREAD)
+		return MW_VIA_THREAD;
+	return roles & MW_ROLE_LOADER ? MW_VIA_LOADER : MW_VIA_NOTHING;
+}
+
+static struct mw_user_part find_user_part(struct mw_frames *frames, const struct mw_walk *stack)
+{
+	uint32_t inner = past_malloc(frames, stack);
+	struct mw_user_part part = { .first = inner, .end = before_startup(frames, stack) };
+
+	while (part.first < part.end && roles_at(frames, stack, part.first))
+		part.first++;
+	part.all_runtime = part.first >= part.end;
+	part.via = via_of(roles_below(frames, stack, part.all_runtime ? stack->end : part.first));
+	if (part.all_runtime) {
+		part.end = stack->end;
+		part.first = MW_MIN(inner, part.end - 1);
+		while (part.first + 1 < part.end &&
+		       roles_at(frames, stack, part.first) & MW_ROLE_PLUMBING)
+			part.first++;
+	}
+	return part;
+}
+
+struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct stack_facts *facts = stack_facts(frames, stack);
+
+	if (!facts->parted) {
+		struct mw_walk walk = mw_walk_all(frames->names, stack);
+
+		if (walk.end)
+			facts->part = find_user_part(frames, &walk);
+		facts->parted = true;
+	}
+	return facts->part;
+}
+
+size_t mw_frames_trail(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
+		       size_t most)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	uint64_t last = 0;
+	size_t count = 0;
+
+	for (uint32_t at = part.first; at < part.end && count < most; at++) {
+		uint64_t name = named_facts(frames, walk.frames[at])->name_hash;
+
+		if (at == part.first || (name && name != last)) {
+			positions[count++] = at;
+			last = name;
+		}
+	}
+	if (count == 1 && !last)
+		for (uint32_t at = part.first + 1; at < part.end && count < most; at++)
+			positions[count++] = at;
+	return count;
+}
+
+uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack)
+{
+	uint64_t likeness = stack_facts(frames, stack)->likeness;
+
+	if (likeness)
+		return likeness;
+
+	uint32_t positions[MW_TRAIL_ALIKE];
+	size_t count = mw_frames_trail(frames, stack, positions, MW_TRAIL_ALIKE);
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+
+	likeness = mw_hash(mw_frames_user_part(frames, stack).via + 1);
+	for (size_t i = 0; i < count; i++) {
+		mw_frame_id id = walk.frames[positions[i]];
+		uint64_t name = named_facts(frames, id)->name_hash;
+
+		likeness = mw_hash(likeness + (i && name ? name : id));
+	}
+	return stack_facts(frames, stack)->likeness = likeness;
+}
+
+const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+
+	if (part.first == part.end || part.all_runtime)
+		return NULL;
+	return mw_names_quick(frames->names, mw_walk_all(frames->names, stack).frames[part.first]);
+}
+
+const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+
+	if (part.first == part.end)
+		return MW_LABEL_NO_STACK;
+
+	mw_frame_id id = mw_walk_all(frames->names, stack).frames[part.first];
+
+	if (!frame_facts(frames, id)->caller) {
+		struct mw_walk walk = mw_walk_user(frames, stack);
+		struct mw_step step;
+
+		if (mw_walk_next(&walk, &step))
+			frame_facts(frames, id)->caller = mw_step_short_name(&step, false);
+	}
+	return frame_facts(frames, id)->caller;
+}
+
+static const char *match_frame(struct mw_frames *frames, mw_frame_id id)
+{
+	struct frame_facts *facts = frame_facts(frames, id);
+
+	if (!facts->matched) {
+		size_t count = 0;
+		const struct mw_symbol *symbols = mw_names_of(frames->names, id, &count);
+
+		facts->matched = true;
+		free(facts->match);
+		facts->match = NULL;
+		for (size_t i = 0; i < count && !facts->match; i++)
+			if (symbols[i].function &&
+			    mw_pattern_match(frames->pattern, symbols[i].function))
+				facts->match = mw_shorten_function(symbols[i].function, false);
+	}
+	return facts->match;
+}
+
+const char *mw_frames_match(struct mw_frames *frames, mw_stack_id stack, const char *pattern)
+{
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	const char *match = NULL;
+
+	if (!frames->pattern || strcmp(frames->pattern, pattern) != 0) {
+		free(frames->pattern);
+		frames->pattern = mw_strdup(pattern);
+		for (size_t i = 0; i < frames->of_frame.count; i++)
+			frames->of_frame.items[i].matched = false;
+	}
+	for (uint32_t at = 0; at < walk.end && !match; at++)
+		match = match_frame(frames, walk.frames[at]);
+	return match;
+}
+
+static bool frame_suppressed(struct mw_frames *frames, mw_frame_id id)
+{
+	const struct mw_suppressions *rules = frames->suppressions;
+	struct frame_facts *facts = frame_facts(frames, id);
+
+	if (!facts->judged) {
+		size_t count = 0;
+		const struct mw_symbol *symbols = mw_names_of(frames->names, id, &count);
+
+		facts->judged = true;
+		facts->suppressed = mw_suppressions_match(rules, module_of(frames, id));
+		for (size_t i = 0; i < count; i++)
+			facts->suppressed |= mw_suppressions_match(rules, symbols[i].function) ||
+					     mw_suppressions_match(rules, symbols[i].file);
+	}
+	return facts->suppressed;
+}
+
+bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
+			  const struct mw_suppressions *suppressions)
+{
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+
+	if (frames->suppressions != suppressions) {
+		frames->suppressions = suppressions;
+		for (size_t i = 0; i < frames->of_frame.count; i++)
+			frames->of_frame.items[i].judged = false;
+	}
+	for (uint32_t at = 0; at < walk.end; at++)
+		if (frame_suppressed(frames, walk.frames[at]))
+			return true;
+	return false;
+}
+
+bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	unsigned roles = roles_below(frames, &walk, part.all_runtime ? part.end : part.first);
+
+	return roles & (MW_ROLE_KEEPS | MW_ROLE_LOADER);
+}
+
+bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	struct mw_walk walk = mw_walk_all(frames->names, stack);
+
+	return roles_below(frames, &walk, MW_MIN(part.first + 1, walk.end)) & MW_ROLE_COLLECTOR;
+}

@@ -1,0 +1,103 @@
+/* Reads stacks for the views: walks their calls, and tells the user's code from the runtime's. */
+#ifndef MW_QUERY_FRAMES_H
+#define MW_QUERY_FRAMES_H
+
+#include "core/names.h"
+
+/* Remembers what it finds out about frames and stacks. For one thread at a time. */
+struct mw_frames;
+
+struct mw_frames *mw_frames_new(struct mw_names *names);
+void mw_frames_free(struct mw_frames *frames);
+MW_DEFINE_DROP(mw_frames)
+
+struct mw_names *mw_frames_names(const struct mw_frames *frames);
+const struct mw_stacks *mw_frames_stacks(const struct mw_frames *frames);
+
+/* What the folded frames at the inner end of a stack were doing. */
+enum mw_via {
+	MW_VIA_NOTHING,
+	MW_VIA_MALLOC, /* An allocator was growing its own store. */
+	MW_VIA_LOADER,
+	MW_VIA_THREAD /* Making a thread's stack. */
+};
+
+/* The frames [first, end) of a stack lie between its allocator's and its start-up code's. */
+struct mw_user_part {
+	uint32_t first, end;
+	enum mw_via via;
+	bool all_runtime; /* No frame is the user's; the range is the most telling one. */
+};
+
+/* Reads symbol tables, but no debug information. The range is empty only if the stack is. */
+struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack);
+
+#define MW_TRAIL_ALIKE 3
+
+/*
+ * The positions of the user's frames that tell most: the first, and then its callers without
+ * repeats, and without the nameless unless all are. Fills up to `most` and returns how many.
+ */
+size_t mw_frames_trail(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
+		       size_t most);
+
+/* Equal for stacks whose trails start with the same MW_TRAIL_ALIKE calls. */
+uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack);
+
+/* The function of the user's innermost frame by the symbol table alone, or NULL. */
+const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack);
+
+/* One call of a stack. Strings are unescaped and live as long as the names; unknown is NULL. */
+struct mw_step {
+	const char *function, *file, *module;
+	uint32_t line;
+	bool inlined; /* Into the next step. */
+	const struct mw_frame *frame;
+};
+
+/* Goes through a stack from the innermost call outwards, inlined calls included. */
+struct mw_walk {
+	struct mw_names *names;
+	const mw_frame_id *frames;
+	uint32_t at, end;
+	size_t symbol;
+	bool thrifty; /* Frames in the runtime's libraries get a name, but no file or line. */
+};
+
+struct mw_walk mw_walk_all(struct mw_names *names, mw_stack_id stack);
+
+/*
+ * The user's part alone; it also skips the runtime's calls that were inlined at its start. It is
+ * thrifty, since opening libc's debug information takes longer than many a run.
+ */
+struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack);
+bool mw_walk_next(struct mw_walk *walk, struct mw_step *step);
+
+/* Its function, else "libx.so+0x1a2b", else "??". Unescaped; free it. */
+char *mw_step_name(const struct mw_step *step);
+
+/* The same without return type and parameters; if `terse`, templates read "<>". */
+char *mw_step_short_name(const struct mw_step *step, bool terse);
+
+/* The short name of the user's innermost call. It lives as long as frames. */
+const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack);
+
+/*
+ * The short name of the innermost function that the glob matches, inlined ones too; or NULL.
+ * It lives until another pattern is used.
+ */
+const char *mw_frames_match(struct mw_frames *frames, mw_stack_id stack, const char *pattern);
+
+struct mw_suppressions;
+
+/* Whether one of the user's rules matches a function, file or module of the stack. */
+bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
+			  const struct mw_suppressions *suppressions);
+
+/* Whether a runtime is known to keep the blocks of this stack for good. */
+bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack);
+
+/* Whether the stack is that of a language runtime growing a heap that it manages itself. */
+bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack);
+
+#endif

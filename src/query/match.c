@@ -1,0 +1,265 @@
+#include "query/match.h"
+
+#include <string.h>
+
+#include "query/shorten.h"
+#include "report/budget.h"
+#include "report/who.h"
+#include "util/map.h"
+#include "util/text.h"
+#include "util/vec.h"
+
+/* Sites are paired in rounds. Each is laxer than the last, and takes only what is left. */
+enum round {
+	BY_ALL_CALLS,     /* Function names; offsets where there are none. */
+	WITHOUT_OFFSETS,  /* A stripped program was rebuilt. */
+	BY_INNERMOST_CALL /* A caller was renamed, or became a tail call. */
+};
+
+struct matcher {
+	struct mw_changes *changes;
+	struct mw_map name_hashes; /* By the address of a function's name. */
+};
+
+/* The unpaired changes that have one signature. */
+struct group {
+	size_t count[MW_SIDE_COUNT];
+	struct mw_change *first;
+};
+
+static uint64_t hash_text(const char *text)
+{
+	return text ? mw_hash_bytes(text, strlen(text)) : 0;
+}
+
+/* A JIT's name for a function, "JS:*parse app.js:12", holds its tier and its line. */
+static void cut_jit_noise(char *name)
+{
+	char *colon = strrchr(name, ':');
+
+	for (; colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+	     colon = strrchr(name, ':'))
+		*colon = '\0';
+	if (mw_text_starts(name, "JS:") && name[strlen("JS:")] &&
+	    strchr("*~^+", name[strlen("JS:")]))
+		name[strlen("JS:")] = '*';
+}
+
+static uint64_t function_hash(struct matcher *matcher, const char *function)
+{
+	struct mw_map_slot *slot = mw_map_put(&matcher->name_hashes, (uintptr_t)function);
+
+	if (!slot->number) {
+		MW_FREED char *name = mw_shorten_function(function, false);
+
+		cut_jit_noise(name);
+		slot->number = hash_text(name);
+	}
+	return slot->number;
+}
+
+/* A library is known by its name less the version; the program itself may have been renamed. */
+static uint64_t module_hash(const char *path)
+{
+	const char *name = path ? mw_text_basename(path) : "";
+	const char *suffix = strstr(name, ".so");
+
+	return suffix ? mw_hash_bytes(name, (size_t)(suffix - name)) : 1;
+}
+
+static uint64_t stack_signature(struct matcher *matcher, struct mw_frames *frames,
+				mw_stack_id stack, enum round round)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	uint64_t signature = mw_hash(part.via + 1);
+	uint64_t last = 0;
+	struct mw_step step;
+
+	if (part.all_runtime && part.via == MW_VIA_LOADER)
+		return signature;
+	for (struct mw_walk walk = mw_walk_user(frames, stack); mw_walk_next(&walk, &step);) {
+		uint64_t call = step.function ? function_hash(matcher, step.function)
+					      : module_hash(step.module);
+
+		if (!step.function && step.module && round != WITHOUT_OFFSETS)
+			call += mw_hash(step.frame->offset);
+		if (!step.function || call != last) /* Recursion may go to another depth. */
+			signature = mw_hash(signature + call);
+		last = call;
+		if (round == BY_INNERMOST_CALL)
+			break;
+	}
+	return signature;
+}
+
+/* Pids differ from run to run, so processes and threads go by their names. */
+static uint64_t task_signature(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	const struct mw_snapshot *snapshot = rows->snapshot;
+	const char *thread =
+		rows->view.by == MW_BY_THREAD
+			? mw_who_thread(stacks, snapshot, row->sum.process, row->sum.tid)
+			: NULL;
+
+	if (thread || row->sum.process >= snapshot->process_count)
+		return hash_text(thread);
+	return hash_text(mw_who_program(stacks, &snapshot->processes[row->sum.process].command));
+}
+
+static uint64_t signature_of(struct matcher *matcher, const struct mw_change *change,
+			     enum round round)
+{
+	enum mw_side side = mw_change_side(change);
+	const struct mw_rows *rows = matcher->changes->rows[side];
+	const struct mw_row *row = change->row[side];
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+
+	if (row->kind != MW_ROW_SITES || rows->view.by == MW_BY_SIZE)
+		return row->key;
+	if (rows->view.by == MW_BY_PROCESS || rows->view.by == MW_BY_THREAD)
+		return task_signature(rows, row);
+	if (rows->view.by == MW_BY_MODULE)
+		return round == BY_ALL_CALLS ? hash_text(mw_text_basename(row->name))
+					     : module_hash(row->name);
+	if (row->name)
+		return hash_text(row->name);
+
+	const char *label = mw_stacks_label(stacks, row->sum.stack);
+	const char *detail = mw_stacks_string(stacks, row->sum.detail);
+
+	if (!label)
+		return stack_signature(matcher, rows->frames, row->sum.stack, round);
+	return hash_text(label) +
+	       (detail && round == BY_ALL_CALLS ? hash_text(mw_text_basename(detail)) : 0);
+}
+
+static void absorb(struct mw_change *into, struct mw_change *change)
+{
+	for (size_t side = 0; side < MW_SIDE_COUNT; side++) {
+		if (change->row[side] &&
+		    (!into->row[side] || change->row[side]->value > into->row[side]->value))
+			into->row[side] = change->row[side];
+		into->bytes[side] = mw_plus(into->bytes[side], change->bytes[side]);
+		into->count[side] += change->count[side];
+	}
+	*change = (struct mw_change){ 0 };
+}
+
+static bool belongs_together(const struct group *group, enum round round)
+{
+	if (round == BY_INNERMOST_CALL)
+		return group->count[MW_OLD] == 1 && group->count[MW_NEW] == 1;
+	return round == BY_ALL_CALLS || (group->count[MW_OLD] && group->count[MW_NEW]);
+}
+
+static void pair(struct matcher *matcher, enum round round)
+{
+	struct mw_changes *changes = matcher->changes;
+	MW_FREED struct group *groups = mw_alloc(changes->count, sizeof(*groups));
+	MW_FREED struct group **group_of = mw_alloc(changes->count, sizeof(void *));
+	struct mw_map by_signature = { 0 };
+
+	for (size_t i = 0; i < changes->count; i++) {
+		struct mw_change *change = &changes->items[i];
+
+		if (!change->row[MW_OLD] == !change->row[MW_NEW])
+			continue;
+
+		struct mw_map_slot *slot =
+			mw_map_put(&by_signature, signature_of(matcher, change, round));
+
+		if (!slot->pointer) {
+			groups[i].first = change;
+			slot->pointer = &groups[i];
+		}
+		group_of[i] = slot->pointer;
+		group_of[i]->count[mw_change_side(change)]++;
+	}
+	for (size_t i = 0; i < changes->count; i++)
+		if (group_of[i] && group_of[i] != &groups[i] &&
+		    belongs_together(group_of[i], round))
+			absorb(group_of[i]->first, &changes->items[i]);
+	mw_map_clear(&by_signature);
+}
+
+static void add_side(struct mw_changes *changes, enum mw_side side)
+{
+	const struct mw_rows *rows = changes->rows[side];
+
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct mw_row *row = &rows->items[i];
+		struct mw_change change = { 0 };
+
+		if (row->kind != MW_ROW_SITES && rows->view.at == MW_AT_END)
+			continue;
+		change.row[side] = row;
+		change.bytes[side] = row->value;
+		change.count[side] = row->sum.count_at[MW_AT_TOTAL];
+		changes->items[changes->count++] = change;
+	}
+}
+
+static int compare_changes(const void *first, const void *second)
+{
+	const struct mw_change *a = first;
+	const struct mw_change *b = second;
+	size_t a_site = a->row[mw_change_side(a)]->first_site;
+	size_t b_site = b->row[mw_change_side(b)]->first_site;
+
+	if (a->growth != b->growth)
+		return a->growth > b->growth ? -1 : 1;
+	return a_site < b_site ? -1 : a_site > b_site;
+}
+
+static void keep_changed(struct mw_changes *changes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		struct mw_change change = changes->items[i];
+
+		change.growth = mw_minus(change.bytes[MW_NEW], change.bytes[MW_OLD]);
+		if (change.growth)
+			changes->items[kept++] = change;
+	}
+	changes->count = kept;
+	qsort(changes->items, kept, sizeof(*changes->items), compare_changes);
+}
+
+struct mw_changes *mw_changes_new(const struct mw_report sides[MW_SIDE_COUNT],
+				  enum mw_metric metric, enum mw_moment at, enum mw_grouping by)
+{
+	struct mw_changes *changes = mw_alloc(1, sizeof(*changes));
+	struct matcher matcher = { .changes = changes };
+
+	for (size_t side = 0; side < MW_SIDE_COUNT; side++) {
+		struct mw_view view = mw_budget_view(&sides[side], metric, at);
+
+		view.by = by == MW_BY_DEFAULT ? MW_BY_STACK : by;
+		view.by_pattern = sides[side].options->by_pattern;
+		view.suppressions = sides[side].options->suppressions;
+		view.drop_empty = false;
+		changes->rows[side] = mw_rows_new(sides[side].frames, sides[side].snapshot, &view);
+	}
+	changes->items = mw_alloc(changes->rows[MW_OLD]->count + changes->rows[MW_NEW]->count,
+				  sizeof(*changes->items));
+	add_side(changes, MW_OLD);
+	add_side(changes, MW_NEW);
+	pair(&matcher, BY_ALL_CALLS);
+	pair(&matcher, WITHOUT_OFFSETS);
+	pair(&matcher, BY_INNERMOST_CALL);
+	keep_changed(changes);
+	mw_map_clear(&matcher.name_hashes);
+	return changes;
+}
+
+void mw_changes_free(struct mw_changes *changes)
+{
+	if (!changes)
+		return;
+	mw_rows_free(changes->rows[MW_OLD]);
+	mw_rows_free(changes->rows[MW_NEW]);
+	free(changes->items);
+	free(changes);
+}

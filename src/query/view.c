@@ -1,0 +1,88 @@
+/* Which metric and moment a report shows. */
+#include "query/rows.h"
+#include "util/alloc.h"
+
+const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT] = { MW_CUSTOM, MW_HEAP, MW_TOUCHED,
+								     MW_RSS, MW_MAPPED };
+
+static bool is_measured(const struct mw_total *total)
+{
+	return total->has[MW_AT_PEAK] || total->has[MW_AT_END] || total->has[MW_AT_TOTAL];
+}
+
+static const char *how_to_measure(const struct mw_snapshot *snapshot, enum mw_metric metric)
+{
+	if (snapshot->source != MW_SOURCE_RUN && snapshot->source != MW_SOURCE_ATTACH &&
+	    snapshot->source != MW_SOURCE_MERGED)
+		return "this kind of file does not have it; choose another metric";
+	switch (metric) {
+	case MW_HEAP:
+		return "it needs a run with --heap; if that was given, a warning says why not";
+	case MW_CUSTOM:
+		return "it needs a run with --alloc that names an allocator of the program's";
+	case MW_TOUCHED:
+		return "it needs a run with --touched, and permission to use perf events";
+	default:
+		return "choose another metric";
+	}
+}
+
+struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metric metric,
+			       enum mw_moment at)
+{
+	const struct mw_total *total = &snapshot->totals[metric];
+
+	if (total->has[at])
+		return NULL;
+	if (!is_measured(total))
+		return mw_error_new(0, how_to_measure(snapshot, metric), "%s was not measured",
+				    mw_metric_names[metric]);
+	return mw_error_new(0,
+			    at == MW_AT_TOTAL ? "choose peak or end"
+					      : "no releases were seen, so choose total",
+			    "%s has no figure at %s", mw_metric_names[metric], mw_moment_names[at]);
+}
+
+static enum mw_metric default_metric(const struct mw_snapshot *snapshot,
+				     const struct mw_report_options *options)
+{
+
+	for (size_t i = 0; i < MW_COUNT(mw_default_metrics); i++) {
+		const struct mw_total *total = &snapshot->totals[mw_default_metrics[i]];
+
+		if (options->has_at ? total->has[options->at] : is_measured(total))
+			return mw_default_metrics[i];
+	}
+	return MW_MAPPED;
+}
+
+struct mw_view mw_view_of(const struct mw_snapshot *snapshot,
+			  const struct mw_report_options *options, enum mw_metric metric)
+{
+	const struct mw_total *total = &snapshot->totals[metric];
+	struct mw_view view = { .metric = metric,
+				.at = options->has_at ? options->at : MW_AT_PEAK,
+				.by = options->by,
+				.by_pattern = options->by_pattern,
+				.suppressions = options->suppressions,
+				.fold_leftovers = !options->no_default_suppressions,
+				.limit = options->has_limit ? options->limit : 0 };
+
+	if (!total->has[view.at])
+		view.at = total->has[MW_AT_TOTAL] ? MW_AT_TOTAL : MW_AT_PEAK;
+	return view;
+}
+
+struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *snapshot,
+				const struct mw_report_options *options)
+{
+	*view = mw_view_of(snapshot, options,
+			   options->has_metric ? options->metric
+					       : default_metric(snapshot, options));
+	return mw_view_check(snapshot, view->metric, options->has_at ? options->at : view->at);
+}
+
+bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric)
+{
+	return metric != MW_PSS && is_measured(&snapshot->totals[metric]);
+}

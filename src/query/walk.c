@@ -1,0 +1,88 @@
+/* Walking the calls of a stack, and naming them. */
+#include <inttypes.h>
+
+#include "query/frames.h"
+#include "query/runtime.h"
+#include "query/shorten.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+struct mw_walk mw_walk_all(struct mw_names *names, mw_stack_id stack)
+{
+	const struct mw_stack *found = stack ? mw_stacks_get(mw_names_stacks(names), stack) : NULL;
+
+	if (!found)
+		return (struct mw_walk){ .names = names };
+	return (struct mw_walk){ .names = names, .frames = found->frames, .end = found->depth };
+}
+
+struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_walk walk = mw_walk_all(mw_frames_names(frames), stack);
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	size_t count = 0;
+
+	walk.thrifty = true;
+	walk.at = part.first;
+	walk.end = part.end;
+	if (!walk.frames || walk.at == walk.end || part.all_runtime)
+		return walk;
+
+	const struct mw_symbol *symbols = mw_names_of(walk.names, walk.frames[walk.at], &count);
+
+	while (walk.symbol + 1 < count && (mw_file_is_runtime(symbols[walk.symbol].file) ||
+					   mw_role_of_function(symbols[walk.symbol].function)))
+		walk.symbol++;
+	return walk;
+}
+
+bool mw_walk_next(struct mw_walk *walk, struct mw_step *step)
+{
+	if (walk->at >= walk->end)
+		return false;
+
+	const struct mw_stacks *stacks = mw_names_stacks(walk->names);
+	const struct mw_frame *frame = mw_stacks_frame(stacks, walk->frames[walk->at]);
+	const char *module = mw_stacks_string(stacks, frame->module);
+
+	if (walk->thrifty && mw_role_of_module(module)) {
+		*step = (struct mw_step){ .function = mw_names_quick(walk->names,
+								     walk->frames[walk->at++]),
+					  .module = module,
+					  .frame = frame };
+		return true;
+	}
+
+	size_t count = 0;
+	const struct mw_symbol *symbol =
+		mw_names_of(walk->names, walk->frames[walk->at], &count) + walk->symbol++;
+
+	*step = (struct mw_step){ .function = symbol->function,
+				  .file = symbol->file,
+				  .module = module,
+				  .line = symbol->line,
+				  .inlined = walk->symbol < count,
+				  .frame = frame };
+	if (!step->inlined) {
+		walk->at++;
+		walk->symbol = 0;
+	}
+	return true;
+}
+
+char *mw_step_name(const struct mw_step *step)
+{
+	const char *module = step->module ? mw_text_basename(step->module) : NULL;
+
+	if (step->function)
+		return mw_strdup(step->function);
+	if (!step->frame->has_offset)
+		return mw_strdup(module ? module : "??");
+	return mw_format("%s%s0x%" PRIx64, module ? module : "", module ? "+" : "",
+			 step->frame->offset);
+}
+
+char *mw_step_short_name(const struct mw_step *step, bool terse)
+{
+	return step->function ? mw_shorten_function(step->function, terse) : mw_step_name(step);
+}

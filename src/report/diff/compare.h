@@ -1,0 +1,32 @@
+/* What the writers of a comparison share. */
+#ifndef MW_REPORT_DIFF_COMPARE_H
+#define MW_REPORT_DIFF_COMPARE_H
+
+#include "query/match.h"
+
+struct mw_comparison {
+	struct mw_report sides[MW_SIDE_COUNT]; /* Both have the same page and options. */
+	const char *paths[MW_SIDE_COUNT];
+	enum mw_metric metric;
+	enum mw_moment at;
+};
+
+/* One figure of both runs, as budgets count it. */
+struct mw_growth {
+	int64_t old, new, bytes;
+};
+
+bool mw_comparison_has(const struct mw_comparison *comparison, enum mw_metric metric,
+		       enum mw_moment at);
+struct mw_growth mw_comparison_growth(const struct mw_comparison *comparison, enum mw_metric metric,
+				      enum mw_moment at);
+bool mw_growth_exceeds(struct mw_growth growth, const struct mw_budget *budget);
+
+void mw_comparison_write_text(const struct mw_comparison *comparison);
+void mw_comparison_write_json(const struct mw_comparison *comparison);
+void mw_comparison_write_tsv(const struct mw_comparison *comparison);
+
+/* Says that a --max-growth failed, and names the stacks that grew most. */
+void mw_comparison_explain(const struct mw_comparison *comparison, const struct mw_budget *budget);
+
+#endif

@@ -1,0 +1,220 @@
+/* A comparison as JSON or TSV. Keys and columns are fixed for good; doc/ci.md lists them. */
+#include <inttypes.h>
+
+#include "report/budget.h"
+#include "report/diff/compare.h"
+#include "report/jsonout.h"
+#include "util/alloc.h"
+
+#define OTHERS "[other sites]"
+
+static const char *const side_names[MW_SIDE_COUNT] = { "old", "new" };
+
+/* Writes one change; `rows` and `row` are NULL for the sum of those past the limit. */
+typedef void change_writer(void *context, const struct mw_view *view,
+			   const struct mw_change *change, const struct mw_rows *rows,
+			   const struct mw_row *row);
+
+/* How many of the changes that grew are among the `limit` largest either way. */
+static size_t grown_within(const struct mw_changes *changes, size_t limit)
+{
+	size_t grown = 0;
+
+	for (size_t last = changes->count - 1; limit--;) {
+		if ((double)changes->items[grown].growth >= -(double)changes->items[last].growth)
+			grown++;
+		else
+			last--;
+	}
+	return grown;
+}
+
+static void write_metric(const struct mw_comparison *comparison, enum mw_metric metric,
+			 change_writer *write, void *context)
+{
+	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
+	MW_SCOPED(mw_changes) changes =
+		mw_changes_new(comparison->sides, metric, comparison->at, options->by);
+	const struct mw_view *view = &changes->rows[MW_NEW]->view;
+	bool limited = options->has_limit && options->limit && options->limit < changes->count;
+	size_t first_folded = limited ? grown_within(changes, options->limit) : 0;
+	size_t folded = limited ? changes->count - options->limit : 0;
+	struct mw_change others = { 0 };
+
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct mw_change *change = &changes->items[i];
+		enum mw_side shown = mw_change_side(change);
+
+		if (i < first_folded || i >= first_folded + folded) {
+			write(context, view, change, changes->rows[shown], change->row[shown]);
+			continue;
+		}
+		for (size_t side = 0; side < MW_SIDE_COUNT; side++) {
+			others.bytes[side] = mw_plus(others.bytes[side], change->bytes[side]);
+			others.count[side] += change->count[side];
+		}
+		others.growth = mw_plus(others.growth, change->growth);
+	}
+	if (folded)
+		write(context, view, &others, NULL, NULL);
+}
+
+static void write_changes(const struct mw_comparison *comparison, change_writer *write,
+			  void *context)
+{
+	write_metric(comparison, comparison->metric, write, context);
+	if (comparison->sides[MW_NEW].options->has_metric)
+		return;
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (metric != comparison->metric &&
+		    mw_comparison_has(comparison, metric, comparison->at))
+			write_metric(comparison, metric, write, context);
+}
+
+static const char *status_of(const struct mw_change *change)
+{
+	if (!change->row[MW_OLD] == !change->row[MW_NEW])
+		return "changed";
+	return change->row[MW_NEW] ? "new" : "gone";
+}
+
+static void write_tsv_change(void *out, const struct mw_view *view, const struct mw_change *change,
+			     const struct mw_rows *rows, const struct mw_row *row)
+{
+	MW_FREED char *key = row ? mw_row_key_text(rows, row) : mw_strdup(OTHERS);
+
+	fprintf(out, "%s\t%s\t", mw_metric_names[view->metric], mw_moment_names[view->at]);
+	mw_write_field(out, key);
+	fprintf(out, "\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRIu64 "\t%" PRIu64,
+		status_of(change), change->bytes[MW_OLD], change->bytes[MW_NEW], change->growth,
+		change->count[MW_OLD], change->count[MW_NEW]);
+	if (row)
+		mw_write_tsv_place(rows, row, out);
+	else
+		fputs("\t\t\t\t\t\t\n", out);
+}
+
+void mw_comparison_write_tsv(const struct mw_comparison *comparison)
+{
+	FILE *out = comparison->sides[MW_NEW].page.out;
+
+	fputs("metric\tat\tkey\tstatus\told\tnew\tgrowth\told_count\tnew_count\t" MW_TSV_PLACE_COLUMNS
+	      "\n",
+	      out);
+	write_changes(comparison, write_tsv_change, out);
+}
+
+static void add_growth(json_t *object, struct mw_growth growth)
+{
+	mw_json_set(object, "old", json_integer(growth.old));
+	mw_json_set(object, "new", json_integer(growth.new));
+	mw_json_set(object, "growth", json_integer(growth.bytes));
+}
+
+static json_t *figure_json(enum mw_metric metric, enum mw_moment at)
+{
+	json_t *object = json_object();
+
+	mw_json_set(object, "metric", json_string(mw_metric_names[metric]));
+	mw_json_set(object, "at", json_string(mw_moment_names[at]));
+	return object;
+}
+
+static void write_json_change(void *json, const struct mw_view *view,
+			      const struct mw_change *change, const struct mw_rows *rows,
+			      const struct mw_row *row)
+{
+	json_t *object = figure_json(view->metric, view->at);
+	MW_FREED char *key = row ? mw_row_key_text(rows, row) : mw_strdup(OTHERS);
+
+	mw_json_set(object, "key", mw_json_text(key));
+	mw_json_set(object, "status", json_string(status_of(change)));
+	add_growth(object, (struct mw_growth){ change->bytes[MW_OLD], change->bytes[MW_NEW],
+					       change->growth });
+	mw_json_set(object, "old_count", mw_json_count(change->count[MW_OLD]));
+	mw_json_set(object, "new_count", mw_json_count(change->count[MW_NEW]));
+	if (row) {
+		mw_jsonout_site(json, object, rows, row);
+		return;
+	}
+	mw_json_set(object, "stack", json_array());
+	mw_jsonout_item(json, object);
+}
+
+static json_t *totals_json(const struct mw_comparison *comparison)
+{
+	json_t *totals = json_object();
+
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		json_t *moments = json_object();
+
+		for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++) {
+			if (mw_comparison_has(comparison, metric, at)) {
+				json_t *object = json_object();
+
+				add_growth(object, mw_comparison_growth(comparison, metric, at));
+				mw_json_set(moments, mw_moment_names[at], object);
+			}
+		}
+		if (!json_object_size(moments)) {
+			json_decref(moments);
+			continue;
+		}
+		mw_json_set(
+			moments, "estimate",
+			json_boolean(comparison->sides[MW_OLD].snapshot->totals[metric].estimate ||
+				     comparison->sides[MW_NEW].snapshot->totals[metric].estimate));
+		mw_json_set(totals, mw_metric_names[metric], moments);
+	}
+	return totals;
+}
+
+static json_t *gate_json(const struct mw_comparison *comparison, const struct mw_budget *budget)
+{
+	struct mw_growth growth = mw_comparison_growth(comparison, budget->metric, budget->at);
+	json_t *object = figure_json(budget->metric, budget->at);
+
+	mw_json_set(object, "limit", mw_json_count(budget->limit_bytes));
+	mw_json_set(object, "limit_percent", json_real(budget->percent));
+	add_growth(object, growth);
+	mw_json_set(object, "exceeded", json_boolean(mw_growth_exceeds(growth, budget)));
+	return object;
+}
+
+static json_t *side_json(const struct mw_comparison *comparison, size_t side)
+{
+	const struct mw_report *report = &comparison->sides[side];
+	json_t *object = json_object();
+	json_t *warnings = json_array();
+
+	for (size_t i = 0; i < report->snapshot->warning_count; i++)
+		mw_json_push(warnings,
+			     mw_json_warning(report->stacks, &report->snapshot->warnings[i]));
+	mw_json_set(object, "path", mw_json_text(comparison->paths[side]));
+	mw_json_set(object, "command", mw_json_command(report->stacks, &report->snapshot->command));
+	mw_json_set(object, "warnings", warnings);
+	return object;
+}
+
+void mw_comparison_write_json(const struct mw_comparison *comparison)
+{
+	const struct mw_report *report = &comparison->sides[MW_NEW];
+	struct mw_jsonout json = mw_jsonout_begin(report->page.out);
+
+	mw_jsonout_member(&json, "source", json_string("diff"));
+	for (size_t side = 0; side < MW_SIDE_COUNT; side++)
+		mw_jsonout_member(&json, side_names[side], side_json(comparison, side));
+	mw_jsonout_member(&json, "totals", totals_json(comparison));
+	mw_jsonout_list_begin(&json, "sites");
+	write_changes(comparison, write_json_change, &json);
+	mw_jsonout_list_end(&json);
+	mw_jsonout_list_begin(&json, "budgets");
+	for (size_t i = 0; i < report->options->budget_count; i++) {
+		const struct mw_budget *budget = &report->options->budgets[i];
+
+		mw_jsonout_item(&json, budget->growth ? gate_json(comparison, budget)
+						      : mw_budget_json(report, budget));
+	}
+	mw_jsonout_list_end(&json);
+	mw_jsonout_end(&json);
+}

@@ -1,0 +1,180 @@
+#include "report/diff/diff.h"
+
+#include "report/budget.h"
+#include "report/diff/compare.h"
+#include "util/alloc.h"
+
+bool mw_comparison_has(const struct mw_comparison *comparison, enum mw_metric metric,
+		       enum mw_moment at)
+{
+	return comparison->sides[MW_OLD].snapshot->totals[metric].has[at] &&
+	       comparison->sides[MW_NEW].snapshot->totals[metric].has[at];
+}
+
+struct mw_growth mw_comparison_growth(const struct mw_comparison *comparison, enum mw_metric metric,
+				      enum mw_moment at)
+{
+	int64_t old = mw_budget_value(&comparison->sides[MW_OLD], metric, at);
+	int64_t new = mw_budget_value(&comparison->sides[MW_NEW], metric, at);
+
+	return (struct mw_growth){ old, new, mw_minus(new, old) };
+}
+
+bool mw_growth_exceeds(struct mw_growth growth, const struct mw_budget *budget)
+{
+	return growth.bytes > 0 && (uint64_t)growth.bytes > budget->limit_bytes &&
+	       (double)growth.bytes * 100 > budget->percent * (double)growth.old;
+}
+
+static struct mw_error *check_both(const struct mw_comparison *comparison, enum mw_metric metric,
+				   enum mw_moment at)
+{
+	for (size_t side = 0; side < MW_SIDE_COUNT; side++) {
+		struct mw_error *absent =
+			mw_view_check(comparison->sides[side].snapshot, metric, at);
+
+		if (absent) {
+			struct mw_error *error =
+				mw_error_new(0, absent->remedy, "cannot compare with %s: %s",
+					     comparison->paths[side], absent->what);
+
+			mw_error_free(absent);
+			return error;
+		}
+	}
+	return NULL;
+}
+
+/* The figure that is listed by site: the user's choice, a gate's, or the first that both have. */
+static struct mw_error *choose_figure(struct mw_comparison *comparison)
+{
+	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
+	const struct mw_budget *gate = NULL;
+
+	for (size_t i = options->budget_count; i-- && !options->has_metric;)
+		gate = options->budgets[i].growth ? &options->budgets[i] : gate;
+	for (size_t i = 0; i < MW_COUNT(mw_default_metrics); i++) {
+		comparison->metric = gate ? gate->metric : mw_default_metrics[i];
+		comparison->metric = options->has_metric ? options->metric : comparison->metric;
+		comparison->at =
+			mw_view_of(comparison->sides[MW_NEW].snapshot, options, comparison->metric)
+				.at;
+		comparison->at = gate ? gate->at : comparison->at;
+		comparison->at = options->has_at ? options->at : comparison->at;
+		if (mw_comparison_has(comparison, comparison->metric, comparison->at))
+			return NULL;
+	}
+	if (gate || options->has_metric)
+		return check_both(comparison, comparison->metric, comparison->at);
+	return mw_error_new(0, "make both with the same options",
+			    "%s and %s have no figure in common", comparison->paths[MW_OLD],
+			    comparison->paths[MW_NEW]);
+}
+
+/* A JSON report has summed each stack's sites, so no site of it has a process. */
+static bool is_summed(const struct mw_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->site_count; i++)
+		if (snapshot->sites[i].process != MW_NO_PROCESS)
+			return false;
+	return snapshot->site_count > 0;
+}
+
+static struct mw_error *check_grouping(const struct mw_comparison *comparison)
+{
+	enum mw_grouping by = comparison->sides[MW_NEW].options->by;
+
+	if (by != MW_BY_PROCESS && by != MW_BY_THREAD && by != MW_BY_SIZE)
+		return NULL;
+	for (size_t side = 0; side < MW_SIDE_COUNT; side++)
+		if (is_summed(comparison->sides[side].snapshot))
+			return mw_error_new(
+				0, "compare recordings, or group by stack, caller, module or frame",
+				"%s keeps its sites by stack alone, not by process, thread or size",
+				comparison->paths[side]);
+	return NULL;
+}
+
+static struct mw_error *check_request(const struct mw_comparison *comparison)
+{
+	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
+
+	if (options->format != MW_FORMAT_TEXT && options->format != MW_FORMAT_JSON &&
+	    options->format != MW_FORMAT_TSV)
+		return mw_error_new(0, "choose text, json or tsv", "diff cannot write %s",
+				    mw_format_name(options->format));
+
+	struct mw_error *error = check_grouping(comparison);
+
+	for (size_t i = 0; i < options->budget_count && !error; i++) {
+		const struct mw_budget *budget = &options->budgets[i];
+
+		error = budget->growth
+				? check_both(comparison, budget->metric, budget->at)
+				: mw_budget_check(comparison->sides[MW_NEW].snapshot, budget);
+	}
+	return error;
+}
+
+static struct mw_error *judge(const struct mw_comparison *comparison, bool explain, bool *exceeded)
+{
+	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
+	struct mw_error *error = mw_budgets_judge(&comparison->sides[MW_NEW], explain, exceeded);
+
+	for (size_t i = 0; i < options->budget_count; i++) {
+		const struct mw_budget *budget = &options->budgets[i];
+
+		if (budget->growth &&
+		    mw_growth_exceeds(mw_comparison_growth(comparison, budget->metric, budget->at),
+				      budget)) {
+			*exceeded = true;
+			if (explain)
+				mw_comparison_explain(comparison, budget);
+		}
+	}
+	return error;
+}
+
+static struct mw_error *end_text(const struct mw_comparison *comparison, bool *exceeded)
+{
+	const struct mw_report *report = &comparison->sides[MW_NEW];
+
+	if (!report->options->budget_count)
+		return NULL;
+	fputc('\n', report->page.out);
+
+	struct mw_error *error = judge(comparison, true, exceeded);
+
+	if (!*exceeded)
+		mw_page_line(&report->page, MW_TONE_PLAIN, "Within every budget.");
+	return error;
+}
+
+struct mw_error *mw_diff_write(FILE *out, FILE *explain, const struct mw_diff_side *old,
+			       const struct mw_diff_side *new,
+			       const struct mw_report_options *options, bool *exceeded)
+{
+	MW_SCOPED(mw_frames) old_frames = mw_frames_new(old->names);
+	MW_SCOPED(mw_frames) new_frames = mw_frames_new(new->names);
+	struct mw_comparison comparison = {
+		.sides = { mw_report_of(out, old->snapshot, old_frames, options),
+			   mw_report_of(out, new->snapshot, new_frames, options) },
+		.paths = { old->path, new->path },
+	};
+	struct mw_error *error = check_request(&comparison);
+
+	*exceeded = false;
+	if (error || (error = choose_figure(&comparison)))
+		return error;
+	if (options->format == MW_FORMAT_TEXT)
+		mw_comparison_write_text(&comparison);
+	else if (options->format == MW_FORMAT_JSON)
+		mw_comparison_write_json(&comparison);
+	else
+		mw_comparison_write_tsv(&comparison);
+	if (options->format == MW_FORMAT_TEXT && (error = end_text(&comparison, exceeded)))
+		return error;
+	comparison.sides[MW_OLD].page.out = comparison.sides[MW_NEW].page.out = explain;
+	comparison.sides[MW_OLD].page.colour = comparison.sides[MW_NEW].page.colour = false;
+	return judge(&comparison, explain != NULL, exceeded);
+}

@@ -1,0 +1,18 @@
+/* What grew between two runs. */
+#ifndef MW_REPORT_DIFF_DIFF_H
+#define MW_REPORT_DIFF_DIFF_H
+
+#include "report/report.h"
+
+struct mw_diff_side {
+	const char *path;
+	const struct mw_snapshot *snapshot;
+	struct mw_names *names;
+};
+
+/* Writes the comparison and judges the budgets; explain is as for mw_report_judge. */
+struct mw_error *mw_diff_write(FILE *out, FILE *explain, const struct mw_diff_side *old,
+			       const struct mw_diff_side *new,
+			       const struct mw_report_options *options, bool *exceeded);
+
+#endif

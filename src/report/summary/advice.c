@@ -1,0 +1,254 @@
+/* The last line of the summary: what to do next. */
+#include <string.h>
+
+#include "report/summary/summary.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#define NOTABLE_BYTES (1 << 20)
+#define NOTABLE_PERCENT 10
+#define MOST_PERCENT 50
+#define NEARLY_ALL_PERCENT 75
+
+/* What the main view's bytes are made of. */
+struct makeup {
+	int64_t whole, in_malloc, in_collector, in_files, stackless;
+	const struct mw_row *largest; /* Of the rows with a stack of the user's; or NULL. */
+};
+
+static struct makeup makeup_of(const struct mw_rows *rows)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	struct makeup makeup = { 0 };
+
+	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
+		const struct mw_row *row = &rows->items[i];
+		const char *label = mw_stacks_label(stacks, row->sum.stack);
+		struct mw_user_part part = mw_frames_user_part(rows->frames, row->sum.stack);
+
+		if (row->value <= 0 ||
+		    __builtin_add_overflow(makeup.whole, row->value, &makeup.whole))
+			break;
+		if (label ? !strcmp(label, MW_LABEL_IMAGE) : part.via == MW_VIA_LOADER)
+			makeup.in_files += row->value;
+		else if (label)
+			makeup.stackless += row->value;
+		else if (part.via == MW_VIA_MALLOC)
+			makeup.in_malloc += row->value;
+		else if (mw_frames_collected(rows->frames, row->sum.stack))
+			makeup.in_collector += row->value;
+		if (!makeup.largest && !label && !part.all_runtime)
+			makeup.largest = row;
+	}
+	return makeup;
+}
+
+static struct mw_rows *all_rows(const struct mw_report *report, const struct mw_view *view)
+{
+	struct mw_view all = { .metric = view->metric, .at = view->at, .rank = view->rank };
+
+	return mw_rows_new(report->frames, report->snapshot, &all);
+}
+
+static bool reaches(int64_t part, int64_t whole, int percent)
+{
+	return part >= NOTABLE_BYTES && part >= whole / 100 * percent;
+}
+
+static bool has_warning_about(const struct mw_report *report, const char *word)
+{
+	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
+		const char *kind =
+			mw_stacks_string(report->stacks, report->snapshot->warnings[i].kind);
+
+		if (kind && strstr(kind, word))
+			return true;
+	}
+	return false;
+}
+
+/* Whether running again with an option would measure the metric. */
+static bool could_measure(const struct mw_report *report, enum mw_metric metric)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+
+	return snapshot->totals[MW_RSS].has[MW_AT_PEAK] && !mw_view_has_sites(snapshot, metric) &&
+	       !has_warning_about(report, metric == MW_TOUCHED ? "perf" : "heap");
+}
+
+static char *advice_on_mappings(const struct mw_report *report, const struct makeup *makeup)
+{
+	bool attached = report->snapshot->source == MW_SOURCE_ATTACH;
+	const char *again = attached ? "attach again" : "rerun";
+	int64_t whole = makeup->whole;
+
+	if (reaches(makeup->in_collector, whole, NOTABLE_PERCENT) &&
+	    makeup->in_collector > makeup->in_malloc && could_measure(report, MW_TOUCHED))
+		return mw_format(
+			"%s is the runtime's own heap: %s with --touched to see what fills it.",
+			mw_show_share(makeup->in_collector, whole).text, again);
+	if (reaches(makeup->in_malloc, whole, NOTABLE_PERCENT) && could_measure(report, MW_HEAP))
+		return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
+				 mw_show_share(makeup->in_malloc, whole).text, again);
+	if (!attached || !reaches(makeup->stackless, whole, MOST_PERCENT))
+		return NULL;
+	if (could_measure(report, MW_TOUCHED))
+		return mw_format("%s has no stack: %s with --touched to see which code fills it.",
+				 mw_show_share(makeup->stackless, whole).text, again);
+	if (could_measure(report, MW_HEAP))
+		return mw_format("%s has no stack: %s with --heap to see who calls malloc.",
+				 mw_show_share(makeup->stackless, whole).text, again);
+	return NULL;
+}
+
+/* The part of the resident peak that the program mapped for itself, if that outweighs the heap. */
+static int64_t bypassing_bytes(const struct mw_report *report, int percent, int64_t *whole)
+{
+	struct mw_view resident = { .metric = MW_RSS, .at = MW_AT_PEAK };
+	MW_SCOPED(mw_rows) rows = all_rows(report, &resident);
+	struct makeup makeup = makeup_of(rows);
+	int64_t elsewhere = makeup.whole - makeup.in_malloc - makeup.in_files - makeup.stackless;
+
+	*whole = makeup.whole;
+	if (report->snapshot->totals[MW_HEAP].at[MW_AT_PEAK] >= elsewhere)
+		return 0;
+	return reaches(elsewhere, makeup.whole, percent) ? elsewhere : 0;
+}
+
+bool mw_summary_bypasses_malloc(const struct mw_report *report)
+{
+	int64_t whole = 0;
+
+	return bypassing_bytes(report, NEARLY_ALL_PERCENT, &whole) > 0;
+}
+
+/* For a largest row whose stack runs through a program in Java or JavaScript, and names none of it.
+ */
+static char *advice_on_runtime(const struct mw_report *report, const struct makeup *makeup)
+{
+	static const struct {
+		const char *entry, *advice; /* It calls the program's code through entry. */
+	} runtimes[] = {
+		{ "JavaCalls::call",
+		  "For the names of Java methods, run java with -XX:+PreserveFramePointer "
+		  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit." },
+		{ "v8::internal::Execution::Call",
+		  "For the names of JavaScript functions, run node with --perf-basic-prof "
+		  "--interpreted-frames-native-stack." },
+	};
+	const char *advice = NULL;
+	struct mw_step step;
+
+	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] || !makeup->largest ||
+	    !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
+		return NULL;
+	for (struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
+	     mw_walk_next(&walk, &step);) {
+		if (step.function && !step.module)
+			return NULL;
+		for (size_t i = 0; step.function && i < MW_COUNT(runtimes); i++)
+			if (mw_text_starts(step.function, runtimes[i].entry))
+				advice = runtimes[i].advice;
+	}
+	return advice ? mw_strdup(advice) : NULL;
+}
+
+static char *advice_on_blocks(const struct mw_report *report, const struct mw_view *view,
+			      const struct makeup *makeup)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	int64_t whole = 0;
+	int64_t elsewhere =
+		view->metric == MW_HEAP ? bypassing_bytes(report, MOST_PERCENT, &whole) : 0;
+
+	if (elsewhere)
+		return mw_format("%s of the resident peak bypasses malloc: --metric rss shows who "
+				 "mapped it.",
+				 mw_show_share(elsewhere, whole).text);
+
+	char *advice = advice_on_runtime(report, makeup);
+
+	if (advice)
+		return advice;
+	if (view->at == MW_AT_PEAK && mw_has_exited(snapshot) &&
+	    reaches(snapshot->totals[view->metric].at[MW_AT_END],
+		    snapshot->totals[view->metric].at[MW_AT_PEAK], NOTABLE_PERCENT))
+		return mw_strdup(
+			"For the whole stack of each block never freed, add -f stacks --at end.");
+	return NULL;
+}
+
+/* Whether the largest row matters, and starts at a call that has no name. */
+static bool is_nameless(const struct mw_report *report, const struct makeup *makeup,
+			const char **module)
+{
+	struct mw_step step;
+
+	if (!makeup->largest || makeup->largest->value < makeup->whole / 100 * NOTABLE_PERCENT)
+		return false;
+
+	struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
+
+	if (!mw_walk_next(&walk, &step))
+		return false;
+	*module = step.module;
+	/* Most small programs are stripped, but a bare address needs a word at any size. */
+	return !step.function && (!step.module || makeup->largest->value >= NOTABLE_BYTES);
+}
+
+char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_SCOPED(mw_rows) rows = all_rows(report, view);
+	struct makeup makeup = makeup_of(rows);
+	const char *module = NULL;
+
+	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] ||
+	    !is_nameless(report, &makeup, &module))
+		return NULL;
+	if (!module)
+		return mw_strdup(
+			"Generated code has no names: run node with --perf-basic-prof, or java "
+			"with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
+	return mw_format(
+		"%s is stripped: for names, install its debug symbols, or put them under MEMWATCH_DEBUG_PATH.",
+		mw_text_basename(module));
+}
+
+static char *advice_of(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_SCOPED(mw_rows) rows = all_rows(report, view);
+	struct makeup makeup = makeup_of(rows);
+	bool blocks = mw_metric_has_blocks(view->metric);
+	char *advice = blocks ? advice_on_blocks(report, view, &makeup)
+			      : advice_on_mappings(report, &makeup);
+
+	if (!advice && !blocks)
+		advice = advice_on_runtime(report, &makeup);
+	if (!advice)
+		advice = mw_advice_on_names(report, view);
+	if (advice)
+		return advice;
+	if (view->rank == MW_RANK_GROWTH && !makeup.whole)
+		return mw_strdup(
+			"Nothing grew: watch for longer, while the process is under load.");
+	if (!blocks && makeup.whole - makeup.in_files < MW_MIN(NOTABLE_BYTES, makeup.in_files))
+		return mw_strdup(
+			"Nothing stands out: this is mostly the program's code and libraries.");
+	if (makeup.largest)
+		return mw_strdup(
+			"For whole stacks add -f stacks; to explore them, -o report.html.");
+	if (blocks && makeup.stackless && view->by == MW_BY_DEFAULT)
+		return mw_strdup(
+			"There are no stacks: see --by size, --by thread or -f histogram.");
+	return NULL;
+}
+
+void mw_summary_advice(const struct mw_report *report, const struct mw_view *view)
+{
+	MW_FREED char *advice = advice_of(report, view);
+
+	if (advice) {
+		fputc('\n', report->page.out);
+		mw_page_wrap(&report->page, MW_TONE_PLAIN, 0, "%s", advice);
+	}
+}

@@ -1,0 +1,202 @@
+#include "report/summary/section.h"
+
+#include <string.h>
+
+#include "report/summary/summary.h"
+#include "util/alloc.h"
+
+#define FIGURE_COLUMNS 8
+#define ROW_COLUMNS 17 /* What the figures of a row usually take. */
+#define BLOCK_ROW_COLUMNS 26
+
+static bool is_count(const struct mw_view *view)
+{
+	return view->rank == MW_RANK_COUNT || view->rank == MW_RANK_TEMPORARY;
+}
+
+static int64_t whole_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
+{
+	const struct mw_total *total = &snapshot->totals[view->metric];
+
+	if (is_count(view))
+		return (int64_t)(view->rank == MW_RANK_COUNT ? total->count
+							     : total->temporary_count);
+	return total->at[view->at];
+}
+
+/* Some sites may have shrunk, so a share of growth is one of all that grew. */
+static int64_t grown_in(const struct mw_report *report, const struct mw_view *view)
+{
+	struct mw_view all = *view;
+	uint64_t sum = 0;
+
+	all.limit = 0;
+
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &all);
+
+	for (size_t i = 0; i < rows->count; i++)
+		sum += (uint64_t)MW_MAX(rows->items[i].value, 0);
+	return (int64_t)sum;
+}
+
+static struct mw_shown figure_of(const struct mw_view *view, const struct mw_row *row)
+{
+	if (is_count(view))
+		return mw_show_count((uint64_t)row->value);
+	return view->rank == MW_RANK_GROWTH ? mw_show_change(row->value) : mw_show_size(row->value);
+}
+
+/* The second figure of a row of blocks: how many they are, or how much they come to. */
+static struct mw_shown aside_of(const struct mw_view *view, const struct mw_row *row)
+{
+	struct mw_shown shown = { 0 };
+
+	if (mw_metric_has_blocks(view->metric) && !is_count(view))
+		snprintf(shown.text, sizeof(shown.text), "%.28sx",
+			 mw_show_count(row->sum.count_at[view->at]).text);
+	return shown;
+}
+
+static struct mw_shown remark_of(const struct mw_rows *rows, const struct mw_row *row)
+{
+	const struct mw_view *view = &rows->view;
+	struct mw_shown shown = { 0 };
+	int64_t temporary = (int64_t)row->sum.temporary_count;
+
+	if (view->rank == MW_RANK_COUNT && temporary > row->value / MW_SMALL_DIVISOR)
+		snprintf(shown.text, sizeof(shown.text), " (%.4s temporary)",
+			 mw_show_share(temporary, row->value).text);
+	if (view->by == MW_BY_PROCESS && view->at == MW_AT_PEAK &&
+	    row->sum.process < rows->snapshot->process_count) {
+		int64_t own = rows->snapshot->processes[row->sum.process]
+				      .totals[view->metric]
+				      .at[MW_AT_PEAK];
+
+		if (own != row->value)
+			snprintf(shown.text, sizeof(shown.text), ", own peak %.12s",
+				 mw_show_size(own).text);
+	}
+	return shown;
+}
+
+static void write_rows(const struct mw_page *page, const struct mw_rows *rows, size_t count,
+		       int64_t whole)
+{
+	size_t figure_width = FIGURE_COLUMNS;
+	size_t aside_width = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t len = strlen(aside_of(&rows->view, &rows->items[i]).text);
+
+		aside_width = MW_MAX(aside_width, len ? len + 1 : 0);
+		len = strlen(figure_of(&rows->view, &rows->items[i]).text);
+		figure_width = MW_MAX(figure_width, len);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct mw_row *row = &rows->items[i];
+		MW_FREED char *figures = mw_format(
+			"  %*s %4s%*s  ", (int)figure_width, figure_of(&rows->view, row).text,
+			mw_show_share(row->value, whole).text, (int)aside_width,
+			aside_of(&rows->view, row).text);
+		struct mw_shown remark = remark_of(rows, row);
+		size_t used = MW_MIN(strlen(figures) + strlen(remark.text), page->columns * 2 / 3);
+		unsigned room = page->columns - (unsigned)used;
+		MW_FREED char *title = mw_row_title(rows, row, room, page->utf8);
+
+		mw_page_line(page, row->kind == MW_ROW_SITES ? MW_TONE_PLAIN : MW_TONE_FAINT,
+			     "%s%s%s", figures, title, remark.text);
+	}
+}
+
+static const char *grouping_words(const struct mw_view *view)
+{
+	static const char *const words[] = {
+		[MW_BY_CALLER] = "caller", [MW_BY_MODULE] = "module", [MW_BY_PROCESS] = "process",
+		[MW_BY_THREAD] = "thread", [MW_BY_SIZE] = "size",
+	};
+
+	if (view->by == MW_BY_FRAME)
+		return view->by_pattern;
+	if (view->by != MW_BY_DEFAULT && view->by != MW_BY_STACK)
+		return words[view->by];
+	if (view->metric == MW_TOUCHED)
+		return "the code that touched it";
+	return mw_metric_has_blocks(view->metric) ? "the code that allocated it"
+						  : "the code that mapped it";
+}
+
+static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
+{
+	static const char *const nouns[MW_METRIC_COUNT] = {
+		[MW_MAPPED] = "Mapped", [MW_WRITABLE] = "Writable", [MW_BRK] = "Brk",
+		[MW_RSS] = "Resident",  [MW_TOUCHED] = "Touched",   [MW_HEAP] = "Heap",
+		[MW_CUSTOM] = "Custom"
+	};
+	const struct mw_total *total = &snapshot->totals[view->metric];
+	const char *moments[] = { "at the peak", snapshot->ended ? "at the end" : "now", "in all" };
+	const char *estimate = total->estimate ? " (an estimate)" : "";
+	const char *moment = moments[view->at];
+
+	if (view->rank == MW_RANK_COUNT)
+		return mw_format("Allocates most often%s", estimate);
+	if (view->rank == MW_RANK_TEMPORARY)
+		return mw_format("Temporary blocks, freed before the next allocation%s", estimate);
+	if (view->rank == MW_RANK_GROWTH)
+		return mw_format("%s of %s since the attach, by %s",
+				 total->estimate ? "Estimated growth" : "Growth",
+				 view->metric == MW_TOUCHED || view->metric == MW_RSS
+					 ? "RSS"
+					 : mw_metric_names[view->metric],
+				 grouping_words(view));
+	if (view->at == MW_AT_END && mw_metric_has_blocks(view->metric) && mw_has_exited(snapshot))
+		moment = "never freed";
+	return mw_format("%s %s (%s%s), by %s",
+			 view->metric == MW_RSS && mw_is_tree(snapshot) ? "Sum of RSS"
+									: nouns[view->metric],
+			 moment, total->estimate ? "estimated " : "",
+			 mw_show_size(total->at[view->at]).text, grouping_words(view));
+}
+
+struct mw_section mw_section_of(const struct mw_report *report, struct mw_view view,
+				bool fold_small)
+{
+	int64_t whole = view.rank == MW_RANK_GROWTH ? grown_in(report, &view)
+						    : whole_of(report->snapshot, &view);
+	unsigned figures = mw_metric_has_blocks(view.metric) ? BLOCK_ROW_COLUMNS : ROW_COLUMNS;
+
+	view.least = fold_small ? MW_MAX(whole / MW_SMALL_DIVISOR, 1) : 0;
+
+	struct mw_rows *rows = mw_rows_new_condensed(report->frames, report->snapshot, &view,
+						     report->page.columns - figures);
+	struct mw_section section = { .rows = rows, .whole = whole, .shown = rows->count };
+
+	if (is_count(&view))
+		section.shown = mw_section_sites(&section);
+	return section;
+}
+
+size_t mw_section_sites(const struct mw_section *section)
+{
+	size_t count = 0;
+
+	while (count < section->shown && section->rows->items[count].kind == MW_ROW_SITES)
+		count++;
+	return count;
+}
+
+size_t mw_section_lines(const struct mw_section *section)
+{
+	return !section->tight + 1 + MW_MAX(section->shown, 1);
+}
+
+void mw_section_write(const struct mw_report *report, const struct mw_section *section)
+{
+	MW_FREED char *heading = heading_of(report->snapshot, &section->rows->view);
+
+	if (!section->tight)
+		fputc('\n', report->page.out);
+	mw_page_wrap(&report->page, MW_TONE_HEADING, 2, "%s", heading);
+	write_rows(&report->page, section->rows, section->shown, section->whole);
+	if (!section->shown)
+		mw_page_line(&report->page, MW_TONE_FAINT, "  none");
+}
