@@ -2,6 +2,7 @@
 #include "inject/injection.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,6 +13,7 @@
 #include "inject/agent_file.h"
 #include "inject/channel.h"
 #include "target/maps.h"
+#include "target/memory.h"
 #include "unwind/walk.h"
 #include "util/clock.h"
 
@@ -188,13 +190,14 @@ static void switch_on(struct mw_injection *process)
 
 void mw_injection_check(struct mw_injection *process)
 {
-	MW_CLOSED int memory = mw_proc_open(process->target->tid, "mem");
+	struct mw_memory memory = mw_memory_of(process->target->tid);
 	struct mw_regset regs;
 
-	if (memory < 0 && errno == EACCES)
+	if (!mw_memory_open(&memory, O_RDONLY) && errno == EACCES)
 		fail(process, "read its memory", errno);
 	else if (mw_regset_read(process->target->tid, &regs) && regs.arch != mw_arch_native())
 		refuse(process, "it is a 32-bit program.");
+	mw_memory_close(&memory);
 }
 
 bool mw_injection_start(struct mw_injection *process)

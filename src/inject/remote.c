@@ -12,6 +12,7 @@
 
 #include "arch/inject.h"
 #include "inject/cave.h"
+#include "target/memory.h"
 #include "target/proc.h"
 #include "util/clock.h"
 
@@ -28,7 +29,7 @@ struct mw_remote {
 	const struct mw_injector *injector;
 	const pid_t *stopped;
 	size_t stopped_count;
-	int memory;
+	struct mw_memory memory;
 
 	/* The thread that is on a detour, or 0, and what it had before. */
 	pid_t tid;
@@ -51,7 +52,7 @@ struct mw_remote *mw_remote_new(const struct mw_target *target, const pid_t *sto
 	remote->injector = mw_injector_native();
 	remote->stopped = stopped;
 	remote->stopped_count = stopped_count;
-	remote->memory = -1;
+	remote->memory = mw_memory_of(stopped[0]);
 	remote->held_fd = NO_FD;
 	return remote;
 }
@@ -61,7 +62,7 @@ void mw_remote_free(struct mw_remote *remote)
 	if (!remote)
 		return;
 	mw_remote_rest(remote);
-	mw_drop_fd(&remote->memory);
+	mw_memory_close(&remote->memory);
 	free(remote);
 }
 
@@ -71,35 +72,23 @@ const pid_t *mw_remote_threads(const struct mw_remote *remote, size_t *count)
 	return remote->stopped;
 }
 
-/* Writes through this file pass page protections, and keep the instruction cache right. */
-static bool open_memory(struct mw_remote *remote)
-{
-	if (remote->memory < 0) {
-		MW_FREED char *path = mw_format("/proc/%d/mem", remote->stopped[0]);
-
-		remote->memory = open(path, O_RDWR | O_CLOEXEC);
-	}
-	return remote->memory >= 0;
-}
-
 size_t mw_remote_read_some(struct mw_remote *remote, uint64_t addr, void *out, size_t len_bytes)
 {
-	ssize_t done = open_memory(remote) ? pread(remote->memory, out, len_bytes, (off_t)addr) : 0;
-
-	return done < 0 ? 0 : (size_t)done;
+	if (!mw_memory_open(&remote->memory, O_RDWR))
+		return 0;
+	return mw_memory_read_some(remote->memory, addr, out, len_bytes);
 }
 
 bool mw_remote_read(struct mw_remote *remote, uint64_t addr, void *out, size_t len_bytes)
 {
-	errno = ESRCH;
-	return mw_remote_read_some(remote, addr, out, len_bytes) == len_bytes;
+	return mw_memory_open(&remote->memory, O_RDWR) &&
+	       mw_memory_read(remote->memory, addr, out, len_bytes);
 }
 
 bool mw_remote_write(struct mw_remote *remote, uint64_t addr, const void *bytes, size_t len_bytes)
 {
-	errno = ESRCH;
-	return open_memory(remote) &&
-	       pwrite(remote->memory, bytes, len_bytes, (off_t)addr) == (ssize_t)len_bytes;
+	return mw_memory_open(&remote->memory, O_RDWR) &&
+	       mw_memory_write(remote->memory, addr, bytes, len_bytes);
 }
 
 static bool has_ended(pid_t tid)

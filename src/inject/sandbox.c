@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "arch/arch.h"
+#include "target/memory.h"
 #include "target/proc.h"
 #include "util/scoped.h"
 
@@ -58,12 +59,12 @@ bool mw_sandbox_allows_agent(pid_t tid, uint64_t program)
 	};
 	struct sock_fprog filter;
 
-	if (!mw_proc_peek(tid, program, &filter, sizeof(filter)) || !filter.len)
+	if (!mw_memory_read(mw_memory_of(tid), program, &filter, sizeof(filter)) || !filter.len)
 		return false;
 
 	MW_FREED struct sock_filter *code = mw_alloc(filter.len, sizeof(*code));
-	bool allowed =
-		mw_proc_peek(tid, (uintptr_t)filter.filter, code, filter.len * sizeof(*code));
+	bool allowed = mw_memory_read(mw_memory_of(tid), (uintptr_t)filter.filter, code,
+				      filter.len * sizeof(*code));
 
 	for (size_t i = 0; allowed && i < MW_COUNT(calls); i++)
 		allowed = allows(code, filter.len, &calls[i]);

@@ -10,6 +10,7 @@
 #include "symbols/perfmap.h"
 #include "symbols/recover.h"
 #include "symbols/symbols.h"
+#include "target/memory.h"
 #include "target/proc.h"
 #include "unwind/pc_info.h"
 #include "util/text.h"
@@ -32,7 +33,7 @@ struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth)
 	modules->feed = feed;
 	modules->depth = MW_MAX(depth, 1);
 	modules->spare_fds = MAX_HELD_FDS;
-	modules->busiest_memory = -1;
+	modules->busiest_memory = mw_memory_of(0);
 	modules->frames = mw_alloc(modules->depth, sizeof(*modules->frames));
 	mw_mounts_init(&modules->mounts);
 	return modules;
@@ -57,7 +58,7 @@ void mw_modules_free(struct mw_modules *modules)
 	MW_VEC_FREE(&modules->all);
 	mw_map_clear(&modules->by_identity);
 	mw_mounts_release(&modules->mounts);
-	mw_drop_fd(&modules->busiest_memory);
+	mw_memory_close(&modules->busiest_memory);
 	free(modules->frames);
 	free(modules);
 }
@@ -192,7 +193,7 @@ static struct mw_module *recover(struct mw_modules *modules, pid_t tid, const ch
 	uint8_t head[FINGERPRINT_BYTES];
 	size_t len_bytes = 0;
 
-	if (mw_proc_peek(tid, range->addr, head, sizeof(head)))
+	if (mw_memory_read(mw_memory_of(tid), range->addr, head, sizeof(head)))
 		facts[2] = mw_hash_bytes(head, sizeof(head));
 
 	struct mw_map_slot *slot =

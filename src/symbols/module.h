@@ -7,6 +7,7 @@
 #include "symbols/mounts.h"
 #include "symbols/spans.h"
 #include "symbols/view.h"
+#include "target/memory.h"
 #include "util/map.h"
 
 #define MW_STACK_WINDOW_BYTES 32768
@@ -54,7 +55,7 @@ struct mw_modules {
 
 	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */
 	const struct mw_image *busiest;
-	int busiest_memory;
+	struct mw_memory busiest_memory;
 	unsigned walks_elsewhere; /* In a row. */
 
 	/* Room for the one walk that is under way. */

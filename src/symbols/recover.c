@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "symbols/file.h"
+#include "target/memory.h"
 #include "target/proc.h"
 
 #define MAX_FILE_BYTES (UINT64_C(256) << 20)
@@ -12,7 +13,8 @@ static bool has_magic(pid_t tid, uint64_t addr)
 {
 	char magic[SELFMAG];
 
-	return mw_proc_peek(tid, addr, magic, SELFMAG) && !memcmp(magic, ELFMAG, SELFMAG);
+	return mw_memory_read(mw_memory_of(tid), addr, magic, SELFMAG) &&
+	       !memcmp(magic, ELFMAG, SELFMAG);
 }
 
 /* The head of the file lies before its code: exactly so by the offset, or a few pages more. */
@@ -86,7 +88,8 @@ static void *copy_segments(pid_t tid, Elf *head, uint64_t head_addr, size_t *len
 
 	/* A segment that cannot be read stays zero. */
 	for (size_t i = 0; mw_elf_next_segment(head, PT_LOAD, &i, &load);)
-		mw_proc_peek(tid, bias + load.p_vaddr, file + load.p_offset, load.p_filesz);
+		mw_memory_read(mw_memory_of(tid), bias + load.p_vaddr, file + load.p_offset,
+			       load.p_filesz);
 	forget_sections(file);
 	unrelocate(head, file, len, bias);
 	*len_bytes = len;
@@ -99,7 +102,7 @@ void *mw_recover_file(pid_t tid, const struct mw_code_range *range, size_t *len_
 	uint64_t head_addr = find_head(tid, range);
 	MW_FREED char *page = mw_alloc(page_bytes, 1);
 
-	if (!head_addr || !mw_proc_peek(tid, head_addr, page, page_bytes))
+	if (!head_addr || !mw_memory_read(mw_memory_of(tid), head_addr, page, page_bytes))
 		return NULL;
 	forget_sections(page);
 	elf_version(EV_CURRENT);

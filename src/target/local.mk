@@ -1,6 +1,8 @@
 libmemwatch_a_SOURCES += \
 	src/target/maps.c \
 	src/target/maps.h \
+	src/target/memory.c \
+	src/target/memory.h \
 	src/target/pages.c \
 	src/target/pages.h \
 	src/target/proc.c \

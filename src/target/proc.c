@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
 
 #include "util/scoped.h"
 
@@ -191,24 +190,6 @@ void mw_proc_children(pid_t tid, mw_pids *pids)
 			break;
 		MW_VEC_PUSH(pids, child);
 	}
-}
-
-bool mw_proc_peek(pid_t tid, uint64_t addr, void *out, size_t len_bytes)
-{
-	const struct iovec here = { out, len_bytes };
-	const struct iovec there = { (void *)(uintptr_t)addr, len_bytes };
-
-	return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)len_bytes;
-}
-
-char *mw_proc_peek_text(pid_t tid, uint64_t addr)
-{
-	char text[PATH_MAX] = "";
-	const struct iovec here = { text, sizeof(text) - 1 };
-	const struct iovec there = { (void *)(uintptr_t)addr, sizeof(text) - 1 };
-
-	/* A read that runs into an unmapped page still gives what came before it. */
-	return process_vm_readv(tid, &here, 1, &there, 1, 0) > 0 ? mw_strdup(text) : NULL;
 }
 
 char *mw_proc_fd_path(pid_t tid, int fd)

@@ -48,11 +48,7 @@ void mw_proc_allow_many_files(void);
 void mw_proc_threads(pid_t pid, mw_pids *tids);
 void mw_proc_children(pid_t tid, mw_pids *pids);
 
-/* Reads the memory of a task. */
-bool mw_proc_peek(pid_t tid, uint64_t addr, void *out, size_t len_bytes);
-
-/* A path in the memory of a task, and that of a descriptor; or NULL. The caller frees them. */
-char *mw_proc_peek_text(pid_t tid, uint64_t addr);
+/* The path of a descriptor, or NULL. The caller frees it. */
 char *mw_proc_fd_path(pid_t tid, int fd);
 
 #endif

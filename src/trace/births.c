@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <sys/ptrace.h>
 
+#include "target/memory.h"
 #include "trace/state.h"
 
 /* A parent that is killed in the midst of a fork never tells of its child. */
@@ -16,7 +17,7 @@ static uint64_t flags_of(pid_t tid, const struct mw_call *call)
 	if (call->sys == MW_SYS_CLONE)
 		return call->arg[0];
 	if (call->sys == MW_SYS_CLONE3)
-		mw_proc_peek(tid, call->arg[0], &flags, sizeof(flags));
+		mw_memory_read(mw_memory_of(tid), call->arg[0], &flags, sizeof(flags));
 	return flags;
 }
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "target/memory.h"
 #include "trace/state.h"
 
 /* Up to this size a release is over in microseconds, and is booked without a stop at its exit. */
@@ -114,8 +115,8 @@ static void remember_exec_path(struct mw_task *task)
 	process->exec_path =
 		geteuid() == 0
 			? NULL
-			: mw_proc_peek_text(task->tid,
-					    task->call.arg[task->call.sys == MW_SYS_EXECVEAT]);
+			: mw_memory_read_path(mw_memory_of(task->tid),
+					      task->call.arg[task->call.sys == MW_SYS_EXECVEAT]);
 }
 
 static void measure_before(struct mw_tracer *tracer, struct mw_task *task)

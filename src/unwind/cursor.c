@@ -1,29 +1,22 @@
 #include "unwind/cursor.h"
 
-#include <sys/uio.h>
-
 #include "symbols/module.h"
 #include "unwind/expression.h"
 
 bool mw_cursor_fetch(struct mw_cursor *cursor, uint64_t addr)
 {
-	if (!cursor->tid)
+	if (!cursor->memory.tid)
 		return false;
 
-	struct iovec ours = { cursor->buffer, cursor->fetch_bytes };
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address of the target. */
-	struct iovec theirs = { (void *)(uintptr_t)addr, cursor->fetch_bytes };
-	ssize_t got = cursor->memory >= 0
-			      ? pread(cursor->memory, ours.iov_base, ours.iov_len, (off_t)addr)
-			      : process_vm_readv(cursor->tid, &ours, 1, &theirs, 1, 0);
+	size_t got = mw_memory_read_some(cursor->memory, addr, cursor->buffer, cursor->fetch_bytes);
 
-	if (got <= 0)
+	if (!got)
 		return false;
 	cursor->window = cursor->buffer;
 	cursor->window_addr = addr;
-	cursor->window_bytes = (uint64_t)got;
+	cursor->window_bytes = got;
 	cursor->fetch_bytes = MW_MIN(cursor->fetch_bytes * 2, MW_STACK_WINDOW_BYTES);
-	return (size_t)got >= cursor->regs.arch->word_bytes;
+	return got >= cursor->regs.arch->word_bytes;
 }
 
 /* The value that a register has in the caller. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
+#include "target/memory.h"
 
 struct mw_cursor {
 	struct mw_regs regs;
@@ -14,10 +15,9 @@ struct mw_cursor {
 
 	const uint8_t *window;
 	uint64_t window_addr, window_bytes;
-	pid_t tid;          /* 0: there is nothing but the window. */
-	int memory;         /* The thread's /proc/PID/mem, or -1. */
-	uint8_t *buffer;    /* MW_STACK_WINDOW_BYTES for the next window. */
-	size_t fetch_bytes; /* How much of it to fill. */
+	struct mw_memory memory; /* With tid 0 there is nothing but the window. */
+	uint8_t *buffer;         /* MW_STACK_WINDOW_BYTES for the next window. */
+	size_t fetch_bytes;      /* How much of it to fill. */
 };
 
 /* Moves the window to addr. */

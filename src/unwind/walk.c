@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
-#include "target/proc.h"
+#include <fcntl.h>
+
 #include "unwind/cursor.h"
 #include "unwind/pc_info.h"
 #include "unwind/sigframe.h"
@@ -102,15 +103,16 @@ static uint64_t signature_mask(struct mw_modules *modules, const struct mw_regs 
 	return modules->signature_mask ? modules->signature_mask : DEFAULT_SIGNATURE_MASK;
 }
 
-static int memory_of(const struct mw_image *image, pid_t tid)
+static struct mw_memory memory_of(const struct mw_image *image, pid_t tid)
 {
 	struct mw_modules *modules = image->modules;
 
+	if (!tid || (modules->busiest != image && ++modules->walks_elsewhere < BUSY_WALKS))
+		return mw_memory_of(tid);
+	modules->busiest_memory.tid = tid;
 	if (modules->busiest != image) {
-		if (++modules->walks_elsewhere < BUSY_WALKS)
-			return -1;
-		mw_drop_fd(&modules->busiest_memory);
-		modules->busiest_memory = mw_proc_open(tid, "mem");
+		mw_memory_close(&modules->busiest_memory);
+		mw_memory_open(&modules->busiest_memory, O_RDONLY);
 		modules->busiest = image;
 	}
 	modules->walks_elsewhere = 0;
@@ -125,8 +127,7 @@ static void start(struct mw_cursor *cursor, struct mw_image *image, const struct
 		.window = walk->copy,
 		.window_addr = walk->copy_addr,
 		.window_bytes = walk->copy_bytes,
-		.tid = walk->tid,
-		.memory = walk->tid ? memory_of(image, walk->tid) : -1,
+		.memory = memory_of(image, walk->tid),
 		.buffer = image->modules->window,
 		.fetch_bytes = MW_MAX(image->stack_bytes, LEAST_FETCH_BYTES),
 	};
