@@ -52,9 +52,9 @@ static struct probe *probe_of(struct mw_observer *observer)
 	return (struct probe *)observer;
 }
 
-static struct watch *watch_of(const struct mw_target *target)
+static struct watch *watch_of(const struct mw_observer *observer, const struct mw_target *target)
 {
-	return target->state[MW_OBSERVER_PROBE];
+	return *mw_observer_state(observer, target);
 }
 
 static void measure_heap(const struct probe *probe, const struct watch *watch, uint32_t flags)
@@ -187,8 +187,8 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 	bool many = false;
 
 	if (target)
-		return watch_of(target) && watch_of(target)->listener &&
-		       drain_one(probe, watch_of(target));
+		return watch_of(observer, target) && watch_of(observer, target)->listener &&
+		       drain_one(probe, watch_of(observer, target));
 	for (size_t i = probe->listening.count; i--;)
 		many |= drain_one(probe, probe->listening.items[i]);
 
@@ -275,7 +275,7 @@ static struct watch *new_watch(const struct probe *probe, struct mw_target *targ
 						.target = target };
 	watch->flags =
 		(partial ? MW_F_PARTIAL : 0) | (probe->options->sample_bytes ? MW_F_ESTIMATE : 0);
-	target->state[MW_OBSERVER_PROBE] = watch;
+	*mw_observer_state(&probe->observer, target) = watch;
 	return watch;
 }
 
@@ -323,7 +323,7 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 		    pid_t tid)
 {
 	struct probe *probe = probe_of(observer);
-	const struct watch *old = watch_of(parent);
+	const struct watch *old = watch_of(observer, parent);
 
 	if (!old)
 		return;
@@ -350,14 +350,14 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 static void on_thread(struct mw_observer *observer, struct mw_target *target, pid_t tid, bool alive)
 {
 	(void)observer;
-	if (watch_of(target) && watch_of(target)->listener)
-		mw_listener_thread(watch_of(target)->listener, tid, alive);
+	if (watch_of(observer, target) && watch_of(observer, target)->listener)
+		mw_listener_thread(watch_of(observer, target)->listener, tid, alive);
 }
 
 static void on_code(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		    uint64_t addr, uint64_t len_bytes)
 {
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(observer, target);
 	const struct mw_code *code = mw_image_code_at(target->image, addr);
 
 	if (!watch || !code || !code->module || is_known(watch, code))
@@ -372,7 +372,7 @@ static void on_code(struct mw_observer *observer, struct mw_target *target, pid_
 static void on_release(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
 		       uint64_t len_bytes, bool keeps_mapping)
 {
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(observer, target);
 
 	(void)observer;
 	for (size_t i = watch && !keeps_mapping ? watch->files.count : 0; i--;) {
@@ -389,7 +389,7 @@ static void on_release(struct mw_observer *observer, struct mw_target *target, u
 static void on_sandbox(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		       uint64_t program)
 {
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(observer, target);
 
 	on_drain(observer, target);
 	if (watch && watch->listener && !watch->process.options->force && program &&
@@ -402,7 +402,7 @@ static void on_sandbox(struct mw_observer *observer, struct mw_target *target, p
 static void close_watch(struct probe *probe, struct mw_target *target, const pid_t *stopped,
 			size_t count)
 {
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(&probe->observer, target);
 
 	if (!watch)
 		return;
@@ -417,7 +417,7 @@ static void close_watch(struct probe *probe, struct mw_target *target, const pid
 	free(watch->process.failure);
 	free(watch->program);
 	free(watch);
-	target->state[MW_OBSERVER_PROBE] = NULL;
+	*mw_observer_state(observer, target) = NULL;
 }
 
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
@@ -456,6 +456,7 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 
 	probe->observer = (struct mw_observer){
 		.needs_stops = true,
+		.varies_period = true,
 		.begin = on_begin,
 		.fork = on_fork,
 		.thread = on_thread,

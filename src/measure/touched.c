@@ -49,9 +49,9 @@ struct touched {
 	uint64_t busy_until_ns;
 };
 
-static struct watch *watch_of(const struct mw_target *target)
+static struct watch *watch_of(const struct mw_observer *observer, const struct mw_target *target)
 {
-	return target->state[MW_OBSERVER_TOUCHED];
+	return *mw_observer_state(observer, target);
 }
 
 static void warn_refused(const struct touched *touched, int cause)
@@ -272,7 +272,7 @@ static struct watch *add_watch(struct touched *touched, struct mw_target *target
 		.no_stack = mw_stacks_add_label(touched->feed->stacks, MW_LABEL_NO_STACK),
 		.misses_moves = target->attached,
 	};
-	target->state[MW_OBSERVER_TOUCHED] = watch;
+	*mw_observer_state(&touched->observer, target) = watch;
 	mw_map_put(&touched->watches, (uint64_t)target->pid)->pointer = watch;
 	return watch;
 }
@@ -281,7 +281,7 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 		     size_t stopped_count)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(observer, target);
 
 	(void)stopped;
 	(void)stopped_count;
@@ -312,20 +312,20 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 	struct touched *touched = (struct touched *)observer;
 
 	(void)tid;
-	if (touched->refused || !watch_of(parent))
+	if (touched->refused || !watch_of(observer, parent))
 		return;
 
 	struct watch *watch = add_watch(touched, child);
 
-	watch->rounds_left = watch_of(parent)->rounds_left;
-	watch->ledger.kernel_fill = watch_of(parent)->ledger.kernel_fill;
+	watch->rounds_left = watch_of(observer, parent)->rounds_left;
+	watch->ledger.kernel_fill = watch_of(observer, parent)->ledger.kernel_fill;
 	scan(touched, watch);
 }
 
 /* NULL unless the target is being sampled. */
 static struct watch *active_watch(const struct touched *touched, const struct mw_target *target)
 {
-	return touched->sampler ? watch_of(target) : NULL;
+	return touched->sampler ? watch_of(&touched->observer, target) : NULL;
 }
 
 static void on_resident(struct mw_observer *observer, struct mw_target *target, uint64_t rss_bytes,
@@ -399,7 +399,7 @@ static bool do_routine(struct touched *touched)
 static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = target ? watch_of(target) : NULL;
+	struct watch *watch = target ? watch_of(observer, target) : NULL;
 
 	if (!touched->watches.count || !start_sampler(touched))
 		return false;
@@ -416,7 +416,7 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		     size_t stopped_count)
 {
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(observer, target);
 
 	(void)observer;
 	(void)stopped;
@@ -428,7 +428,7 @@ static void on_leave(struct mw_observer *observer, struct mw_target *target, con
 static void on_end(struct mw_observer *observer, struct mw_target *target)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = watch_of(target);
+	struct watch *watch = watch_of(observer, target);
 
 	if (!watch)
 		return;
@@ -441,7 +441,7 @@ static void on_end(struct mw_observer *observer, struct mw_target *target)
 	}
 	mw_touch_ledger_release(&watch->ledger);
 	free(watch);
-	target->state[MW_OBSERVER_TOUCHED] = NULL;
+	*mw_observer_state(observer, target) = NULL;
 }
 
 static void on_destroy(struct mw_observer *observer)

@@ -23,10 +23,10 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 	live->setup = (struct mw_trace_setup){ &options->trace, &pipeline->feed, pipeline->modules,
 					       .wake_fds = { wake_fds[0], wake_fds[1] } };
 	if (options->heap.malloc || options->heap.specs)
-		live->setup.observers[MW_OBSERVER_PROBE] =
-			mw_heap_observer_new(&pipeline->feed, &options->heap);
+		MW_VEC_PUSH(&live->setup.observers,
+			    mw_heap_observer_new(&pipeline->feed, &options->heap));
 	if (options->touched == MW_YES)
-		live->setup.observers[MW_OBSERVER_TOUCHED] = mw_touched_new(&pipeline->feed);
+		MW_VEC_PUSH(&live->setup.observers, mw_touched_new(&pipeline->feed));
 
 	struct mw_error *error = mw_pipeline_check_outputs(pipeline, pid);
 
@@ -145,11 +145,11 @@ void mw_live_finish(struct mw_live *live)
 {
 	mw_tracer_finish(live->tracer);
 	mw_live_hide(live);
-	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++) {
-		struct mw_observer *observer = live->setup.observers[i];
+	for (size_t i = 0; i < live->setup.observers.count; i++) {
+		struct mw_observer *observer = live->setup.observers.items[i];
 
-		if (observer && observer->finish)
-			live->observer_errors[i] = observer->finish(observer);
+		if (observer->finish)
+			MW_VEC_PUSH(&live->observer_errors, observer->finish(observer));
 	}
 }
 
@@ -159,19 +159,20 @@ void mw_live_conclude(struct mw_live *live)
 
 	join_writer(live);
 	mw_pipeline_conclude(live->pipeline, snapshot, &live->verdict);
-	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++)
-		mw_verdict_add(&live->verdict, live->observer_errors[i]);
+	for (size_t i = 0; i < live->observer_errors.count; i++)
+		mw_verdict_add(&live->verdict, live->observer_errors.items[i]);
+	MW_VEC_FREE(&live->observer_errors);
 }
 
 static void release_observers(struct mw_live *live)
 {
-	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++) {
-		struct mw_observer *observer = live->setup.observers[i];
+	for (size_t i = 0; i < live->setup.observers.count; i++) {
+		struct mw_observer *observer = live->setup.observers.items[i];
 
-		if (observer && observer->destroy)
+		if (observer->destroy)
 			observer->destroy(observer);
-		live->setup.observers[i] = NULL;
 	}
+	MW_VEC_FREE(&live->setup.observers);
 }
 
 void mw_live_release_data(struct mw_live *live)

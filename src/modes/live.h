@@ -14,7 +14,7 @@ struct mw_live {
 	struct mw_tracer *tracer;
 	struct mw_source *source;
 	struct mw_verdict verdict;
-	struct mw_error *observer_errors[MW_OBSERVER_COUNT]; /* Printed after the report. */
+	MW_VEC(struct mw_error *) observer_errors; /* Printed after the report. */
 
 	struct mw_dashboard_options dashboard_options;
 	struct mw_dashboard *dashboard;

@@ -21,8 +21,8 @@
 
 static bool needs_stops(const struct mw_tracer *tracer)
 {
-	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++)
-		if (tracer->setup.observers[i] && tracer->setup.observers[i]->needs_stops)
+	for (size_t i = 0; i < tracer->setup.observers.count; i++)
+		if (tracer->setup.observers.items[i]->needs_stops)
 			return true;
 	return false;
 }

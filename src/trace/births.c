@@ -190,8 +190,7 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 			child->call = parent->call;
 		/* An observer copies its state from the parent, which must not exec or exit first.
 		 */
-		if (child->forked_from && (tracer->setup.observers[MW_OBSERVER_PROBE] ||
-					   tracer->setup.observers[MW_OBSERVER_TOUCHED]))
+		if (child->forked_from && tracer->setup.observers.count)
 			await_first_stop(tracer, tid);
 		serve_stray(tracer, tid);
 	}

@@ -7,21 +7,16 @@
 
 #include "core/source.h"
 #include "unwind/image.h"
-
-enum mw_observer_slot {
-	MW_OBSERVER_PROBE,
-	MW_OBSERVER_TOUCHED,
-	MW_OBSERVER_COUNT
-};
+#include "util/vec.h"
 
 /* One address space. */
 struct mw_target {
 	pid_t pid; /* A process that uses it: events about the space carry this pid. */
 	pid_t tid; /* A live thread, for /proc: the first may have ended. */
 	struct mw_image *image;
-	bool attached;                  /* We did not launch it. */
-	bool filtered;                  /* It has our seccomp filter. */
-	void *state[MW_OBSERVER_COUNT]; /* Each observer's own. */
+	bool attached; /* We did not launch it. */
+	bool filtered; /* It has our seccomp filter. */
+	void **states; /* By observer; see mw_observer_state. */
 };
 
 /*
@@ -35,6 +30,7 @@ struct mw_target {
  */
 struct mw_observer {
 	bool needs_stops; /* The tracer stays attached in light mode, for forks and execs. */
+	size_t index;     /* Among the tracer's observers, which sets it. */
 
 	/*
 	 * After an exec (its one thread is at the exit of execve), or after an attach (all threads
@@ -77,7 +73,8 @@ struct mw_observer {
 	 * published: before a fork, an exec, an exit, a change to code and a detach.
 	 */
 	bool (*drain)(struct mw_observer *observer, struct mw_target *target);
-	uint64_t drain_period_ns; /* 0: the tracer's own tick of 10 ms or more. May change. */
+	uint64_t drain_period_ns; /* 0: the tracer's own tick of 10 ms or more. */
+	bool varies_period;       /* A stop may change it, so it is read again before each sleep. */
 	/* Before a detach, and before Ctrl-Z; all threads are stopped as for `begin`, or none. */
 	void (*leave)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		      size_t stopped_count);
@@ -90,5 +87,14 @@ struct mw_observer {
 	struct mw_error *(*finish)(struct mw_observer *observer);
 	void (*destroy)(struct mw_observer *observer);
 };
+
+typedef MW_VEC(struct mw_observer *) mw_observers;
+
+/* Where an observer keeps what it knows of a target. NULL at first. */
+static inline void **mw_observer_state(const struct mw_observer *observer,
+				       const struct mw_target *target)
+{
+	return &target->states[observer->index];
+}
 
 #endif

@@ -157,9 +157,9 @@ static inline void mw_tracer_send(const struct mw_tracer *tracer, struct mw_even
 /* Calls one hook of every observer that has it. */
 #define MW_NOTIFY(tracer, hook, ...)                                                               \
 	do {                                                                                       \
-		for (size_t slot_ = 0; slot_ < MW_OBSERVER_COUNT; slot_++) {                       \
-			struct mw_observer *observer_ = (tracer)->setup.observers[slot_];          \
-			if (observer_ && observer_->hook)                                          \
+		for (size_t slot_ = 0; slot_ < (tracer)->setup.observers.count; slot_++) {         \
+			struct mw_observer *observer_ = (tracer)->setup.observers.items[slot_];    \
+			if (observer_->hook)                                                       \
 				observer_->hook(observer_, __VA_ARGS__);                           \
 		}                                                                                  \
 	} while (0)

@@ -27,10 +27,10 @@ static uint64_t drain(struct mw_tracer *tracer, uint64_t now_ns)
 	uint64_t next_ns = tracer->tick_ns;
 
 	tracer->drain_wanted = false;
-	for (size_t i = 0; i < MW_OBSERVER_COUNT; i++) {
-		struct mw_observer *observer = tracer->setup.observers[i];
+	for (size_t i = 0; i < tracer->setup.observers.count; i++) {
+		struct mw_observer *observer = tracer->setup.observers.items[i];
 
-		if (!observer || !observer->drain)
+		if (!observer->drain)
 			continue;
 		if (observer->drain(observer, NULL))
 			next_ns = now_ns;
@@ -119,6 +119,8 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 
 	tracer->source = (struct mw_source){ .step = step, .destroy = destroy };
 	tracer->setup = *setup;
+	for (size_t i = 0; i < setup->observers.count; i++)
+		setup->observers.items[i]->index = i;
 	tracer->pause = pause;
 	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
 	set_allowances(tracer);

@@ -45,8 +45,8 @@ struct mw_trace_setup {
 	const struct mw_trace_options *options;
 	struct mw_feed *feed;
 	struct mw_modules *modules;
-	struct mw_observer *observers[MW_OBSERVER_COUNT]; /* Or NULL; they outlive the tracer. */
-	int wake_fds[2]; /* A step returns when one is readable; or -1. */
+	mw_observers observers; /* The list and its items outlive the measuring. */
+	int wake_fds[2];        /* A step returns when one is readable; or -1. */
 };
 
 struct mw_tracer;

@@ -110,6 +110,8 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *
 	struct mw_traced_space *space = mw_alloc(1, sizeof(*space));
 
 	space->target = (struct mw_target){ .pid = process->pid,
+					    .states = mw_alloc(tracer->setup.observers.count,
+							       sizeof(void *)),
 					    .tid = process->pid,
 					    .attached = tracer->attached,
 					    .filtered = tracer->filtered };
@@ -141,6 +143,7 @@ static void free_space(struct mw_tracer *tracer, struct mw_traced_space *space)
 	if (space->begun)
 		MW_NOTIFY(tracer, end, &space->target);
 	mw_image_free(space->target.image);
+	free(space->target.states);
 	mw_drop_fd(&space->statm);
 	free(space);
 }

@@ -81,6 +81,14 @@ static bool has_news(const struct mw_tracer *tracer)
 	return tracer->job_changed || tracer->ended || tracer->drain_wanted || !tracer->tick_ns;
 }
 
+static bool drains_on_demand(const struct mw_tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->setup.observers.count; i++)
+		if (tracer->setup.observers.items[i]->varies_period)
+			return true;
+	return false;
+}
+
 bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable)
 {
 	uint64_t served_ns = 0;
@@ -98,8 +106,7 @@ bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable
 		if (served || mw_pause_spins(&tracer->pause, now_ns))
 			continue;
 		/* What the stops set going may have changed how soon the agent needs a drain. */
-		if (served_ns && tracer->phase == MW_FOLLOWING &&
-		    tracer->setup.observers[MW_OBSERVER_PROBE])
+		if (served_ns && tracer->phase == MW_FOLLOWING && drains_on_demand(tracer))
 			return true;
 		/* A call that blocks may be waiting for a thread that we hold. */
 		if (tracer->waiting_count)
