@@ -2,20 +2,22 @@
 
 #include <inttypes.h>
 
+#include "core/warning_kinds.h"
 #include "util/alloc.h"
 
 static const struct {
-	const char *kind, *text;
+	enum mw_warning_kind kind;
+	const char *text;
 } wording[MW_FAULT_COUNT] = {
-	[MW_FAULT_UNKNOWN_FREE] = { "unknown-free",
+	[MW_FAULT_UNKNOWN_FREE] = { MW_WARN_UNKNOWN_FREE,
 				    "The program freed a pointer that is not the start of a live block." },
-	[MW_FAULT_DOUBLE_FREE] = { "double-free",
+	[MW_FAULT_DOUBLE_FREE] = { MW_WARN_DOUBLE_FREE,
 				   "The program freed a block that it had freed already." },
-	[MW_FAULT_ALREADY_LIVE] = { "already-live",
+	[MW_FAULT_ALREADY_LIVE] = { MW_WARN_ALREADY_LIVE,
 				    "An allocation returned the address of a live block, which now counts as freed." },
-	[MW_FAULT_FAILED] = { "failed-allocation", "An allocation failed." },
-	[MW_FAULT_MISALIGNED] = { "misaligned", NULL },
-	[MW_FAULT_FALSE_SHARING] = { "false-sharing",
+	[MW_FAULT_FAILED] = { MW_WARN_FAILED_ALLOCATION, "An allocation failed." },
+	[MW_FAULT_MISALIGNED] = { MW_WARN_MISALIGNED, NULL },
+	[MW_FAULT_FALSE_SHARING] = { MW_WARN_FALSE_SHARING,
 				     "A new block shares a cache line with a live block of another thread." },
 };
 
@@ -30,7 +32,7 @@ void mw_faults_init(struct mw_faults *faults, struct mw_stacks *stacks,
 	faults->options = *options;
 	faults->checks = options->alignment || options->false_sharing;
 	for (size_t i = 0; i < MW_FAULT_COUNT; i++) {
-		faults->kinds[i] = mw_stacks_add_string(stacks, wording[i].kind);
+		faults->kinds[i] = mw_warning_kind_name(stacks, wording[i].kind);
 		faults->texts[i] = mw_stacks_add_string(stacks, wording[i].text ? wording[i].text
 										: misaligned);
 	}

@@ -143,7 +143,7 @@ static void fold_member(struct mw_core *core, struct mw_member *member)
 {
 	struct mw_warning warning = { .count = 1, .pid = member->pid };
 
-	warning.kind = mw_stacks_add_string(core->stacks, "many-processes");
+	warning.kind = mw_warning_kind_name(core->stacks, MW_WARN_MANY_PROCESSES);
 	warning.text = mw_stacks_add_string(
 		core->stacks,
 		"Small processes that ended are not listed one by one; their sites and totals are all counted.");

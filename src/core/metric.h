@@ -16,6 +16,9 @@ enum mw_metric {
 	MW_METRIC_COUNT
 };
 
+/* For sets of metrics. */
+#define MW_BIT(metric) (1U << (metric))
+
 /* Whether it counts an allocator's blocks rather than pages. */
 static inline bool mw_metric_has_blocks(enum mw_metric metric)
 {

@@ -4,6 +4,7 @@
 
 #include "core/metric.h"
 #include "core/stacks.h"
+#include "core/warning_kinds.h"
 
 #define MW_NO_PROCESS UINT32_MAX
 

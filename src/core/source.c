@@ -2,8 +2,8 @@
 
 #include "util/alloc.h"
 
-void mw_feed_warn(const struct mw_feed *feed, int32_t pid, const char *kind, const char *format,
-		  ...)
+void mw_feed_warn(const struct mw_feed *feed, int32_t pid, enum mw_warning_kind kind,
+		  const char *format, ...)
 {
 	va_list args;
 
@@ -13,7 +13,7 @@ void mw_feed_warn(const struct mw_feed *feed, int32_t pid, const char *kind, con
 
 	struct mw_event event = { .kind = MW_EV_WARNING, .pid = pid, .time_ns = feed->now_ns };
 
-	event.name = mw_stacks_add_string(feed->stacks, kind);
+	event.name = mw_warning_kind_name(feed->stacks, kind);
 	event.detail = mw_stacks_add_string(feed->stacks, text);
 	mw_sink_put(feed->sink, &event);
 }

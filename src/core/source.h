@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "core/event.h"
+#include "core/warning_kinds.h"
 #include "util/error.h"
 
 struct mw_core;
@@ -18,8 +19,8 @@ struct mw_feed {
 };
 
 /* Sends MW_EV_WARNING at now_ns. The text is one or two sentences: the cause, then the remedy. */
-void mw_feed_warn(const struct mw_feed *feed, int32_t pid, const char *kind, const char *format,
-		  ...) __attribute__((format(printf, 4, 5)));
+void mw_feed_warn(const struct mw_feed *feed, int32_t pid, enum mw_warning_kind kind,
+		  const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* A source embeds this as its first member. */
 struct mw_source {

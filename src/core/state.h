@@ -14,7 +14,6 @@
 #include "core/ledger.h"
 #include "core/warnings.h"
 
-#define MW_BIT(metric) (1U << (metric))
 #define MW_SAMPLED_METRICS (MW_BIT(MW_RSS) | MW_BIT(MW_PSS))
 #define MW_BLOCK_METRICS (MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM))
 

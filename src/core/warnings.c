@@ -31,7 +31,7 @@ void mw_warnings_add(struct mw_warnings *warnings, struct mw_stacks *stacks,
 	warning.stack = 0;
 	if (count_warning(warnings, &warning, 2 * MW_WARNINGS_WITH_STACKS))
 		return;
-	warning.kind = mw_stacks_add_string(stacks, "more-warnings");
+	warning.kind = mw_warning_kind_name(stacks, MW_WARN_MORE_WARNINGS);
 	warning.text = mw_stacks_add_string(
 		stacks, "There were too many different warnings to keep; --log shows them all.");
 	count_warning(warnings, &warning, SIZE_MAX);

@@ -81,7 +81,7 @@ static void lose_heap(const struct probe *probe, struct watch *watch, const char
 		return;
 	watch->heap = HEAP_LOST;
 	measure_heap(probe, watch, MW_F_MISSING);
-	mw_feed_warn(probe->feed, watch->process.target->pid, "no-heap",
+	mw_feed_warn(probe->feed, watch->process.target->pid, MW_WARN_NO_HEAP,
 		     "The heap of %s is not measured: %s", watch->program, reason);
 	if (watch->listener)
 		mw_listener_mute_heap(watch->listener);
@@ -95,7 +95,7 @@ static void tell_failure(const struct probe *probe, struct watch *watch)
 	lose_heap(probe, watch, watch->process.failure);
 	measure_named(probe, watch, MW_F_MISSING);
 	if (probe->named)
-		mw_feed_warn(probe->feed, watch->process.target->pid, "no-agent",
+		mw_feed_warn(probe->feed, watch->process.target->pid, MW_WARN_NO_AGENT,
 			     "The named functions of %s are not watched: %s", watch->program,
 			     watch->process.failure);
 }
@@ -132,7 +132,7 @@ static void stop_listening(struct probe *probe, struct watch *watch)
 
 	if (lost) {
 		mw_feed_warn(
-			probe->feed, watch->process.target->pid, "calls-lost",
+			probe->feed, watch->process.target->pid, MW_WARN_CALLS_LOST,
 			"%" PRIu64
 			" calls of %s could not be logged: too many threads, or signal handlers, were in the agent at once.",
 			lost, watch->program);
@@ -149,8 +149,8 @@ static void stop_listening(struct probe *probe, struct watch *watch)
 }
 
 /* What has been measured stays, as an estimate. */
-static void give_up(struct probe *probe, struct watch *watch, const char *kind, const char *what,
-		    const char *remedy)
+static void give_up(struct probe *probe, struct watch *watch, enum mw_warning_kind kind,
+		    const char *what, const char *remedy)
 {
 	mw_feed_warn(probe->feed, watch->process.target->pid, kind,
 		     "%s %s, so its figures end there. %s", watch->program, what, remedy);
@@ -176,7 +176,7 @@ static bool drain_one(struct probe *probe, struct watch *watch)
 	if (drained.any || !watch->process.target->filtered)
 		probe->awake_until_ns = probe->feed->now_ns + IDLE_AFTER_NS;
 	if (drained.corrupt)
-		give_up(probe, watch, "agent-corrupt", "has written over the agent's memory",
+		give_up(probe, watch, MW_WARN_AGENT_CORRUPT, "has written over the agent's memory",
 			"Look for a wild pointer.");
 	return drained.many;
 }
@@ -216,7 +216,7 @@ static void hook_heap(struct probe *probe, struct watch *watch, const struct mw_
 	if (outcome == MW_ALLOCATOR_PARTLY_HOOKED && watch->heap == HEAP_WATCHED) {
 		measure_heap(probe, watch, MW_F_PARTIAL);
 		mw_feed_warn(
-			probe->feed, watch->process.target->pid, "heap-gap",
+			probe->feed, watch->process.target->pid, MW_WARN_HEAP_GAP,
 			"%s also uses its allocator directly. Those calls are not seen, and wrong frees are not reported.",
 			watch->program);
 	}
@@ -302,7 +302,7 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 	watch->program = program_name(target);
 	if (mw_map_remove(&probe->left, (uint64_t)target->pid)) {
 		watch->flags |= MW_F_ESTIMATE;
-		mw_feed_warn(probe->feed, target->pid, "heap-gap",
+		mw_feed_warn(probe->feed, target->pid, MW_WARN_HEAP_GAP,
 			     "Blocks that %s freed while memwatch was stopped still count as held.",
 			     watch->program);
 	}
@@ -394,7 +394,7 @@ static void on_sandbox(struct mw_observer *observer, struct mw_target *target, p
 	on_drain(observer, target);
 	if (watch && watch->listener && !watch->process.options->force && program &&
 	    !mw_sandbox_allows_agent(tid, program))
-		give_up(probe_of(observer), watch, "agent-sandboxed",
+		give_up(probe_of(observer), watch, MW_WARN_AGENT_SANDBOXED,
 			"has installed a seccomp filter that may forbid the agent's syscalls",
 			"--force takes that risk.");
 }
@@ -417,7 +417,7 @@ static void close_watch(struct probe *probe, struct mw_target *target, const pid
 	free(watch->process.failure);
 	free(watch->program);
 	free(watch);
-	*mw_observer_state(observer, target) = NULL;
+	*mw_observer_state(&probe->observer, target) = NULL;
 }
 
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,

@@ -104,8 +104,8 @@ static void finish(struct chatty *chatty, uint64_t count)
 	const char *unit = chatty->layout ? "record" : "line";
 
 	mw_heap_feed_begin(&chatty->heap, MW_IMPORT_NO_PID);
-	mw_skipped_warn(&chatty->skipped, feed, "skipped-lines", unit, "with no call");
-	mw_skipped_warn(&chatty->cut, feed, "cut-short", unit, "left unfinished");
+	mw_skipped_warn(&chatty->skipped, feed, MW_WARN_SKIPPED_LINES, unit, "with no call");
+	mw_skipped_warn(&chatty->cut, feed, MW_WARN_CUT_SHORT, unit, "left unfinished");
 	mw_heap_feed_end(&chatty->heap, chatty->stream, count);
 	chatty->source.done = true;
 }

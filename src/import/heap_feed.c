@@ -37,7 +37,7 @@ void mw_heap_feed_end(struct mw_heap_feed *heap, const struct mw_input *stream, 
 	mw_heap_feed_begin(heap, MW_IMPORT_NO_PID);
 	mw_import_warn_if_cut(heap->feed, stream);
 	if (!heap->event_count)
-		mw_feed_warn(heap->feed, 0, "no-events", "%s holds no allocations.",
+		mw_feed_warn(heap->feed, 0, MW_WARN_NO_EVENTS, "%s holds no allocations.",
 			     mw_input_name(stream));
 	mw_sink_put(heap->feed->sink, &(struct mw_event){ .kind = MW_EV_END,
 							  .pid = heap->pid,

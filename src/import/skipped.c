@@ -10,8 +10,8 @@ void mw_skipped_add(struct mw_skipped *skipped, const struct mw_input *stream, u
 	skipped->file = mw_strdup(mw_input_name(stream));
 }
 
-void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,
-		     const char *unit, const char *why)
+void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed,
+		     enum mw_warning_kind kind, const char *unit, const char *why)
 {
 	if (skipped->count)
 		mw_feed_warn(feed, 0, kind, "Skipped %ju %s%s %s (%s%s %ju of %s).",
@@ -30,7 +30,7 @@ void mw_import_warn_if_cut(const struct mw_feed *feed, const struct mw_input *st
 {
 	if (mw_input_was_cut(stream))
 		mw_feed_warn(
-			feed, 0, "cut-short",
+			feed, 0, MW_WARN_CUT_SHORT,
 			"%s ends in the middle of its compressed data. The figures cover what comes before.",
 			mw_input_name(stream));
 }

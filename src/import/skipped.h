@@ -14,8 +14,8 @@ struct mw_skipped {
 void mw_skipped_add(struct mw_skipped *skipped, const struct mw_input *stream, uint64_t number);
 
 /* Unless there are none, warns "Skipped 3 lines WHY (the first is line 7 of FILE)." */
-void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed, const char *kind,
-		     const char *unit, const char *why);
+void mw_skipped_warn(const struct mw_skipped *skipped, const struct mw_feed *feed,
+		     enum mw_warning_kind kind, const char *unit, const char *why);
 void mw_skipped_clear(struct mw_skipped *skipped);
 
 /* Warns if the stream ended in the middle of its compressed data. */

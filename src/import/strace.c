@@ -243,11 +243,11 @@ static void finish(struct strace *strace)
 	const struct mw_feed *feed = strace->feed;
 	const struct mw_strace_skips *skips = &strace->skips;
 
-	mw_skipped_warn(&skips->damaged, feed, "damaged-lines", "line",
+	mw_skipped_warn(&skips->damaged, feed, MW_WARN_DAMAGED_LINES, "line",
 			"with a call that cannot be read, so the figures may be off");
-	mw_skipped_warn(&skips->foreign, feed, "skipped-lines", "line",
+	mw_skipped_warn(&skips->foreign, feed, MW_WARN_SKIPPED_LINES, "line",
 			"that strace did not write");
-	mw_skipped_warn(&skips->cut, feed, "cut-short", "line", "left unfinished");
+	mw_skipped_warn(&skips->cut, feed, MW_WARN_CUT_SHORT, "line", "left unfinished");
 	mw_strace_gaps_warn(&strace->gaps, feed);
 	mw_strace_tasks_end(strace->tasks, run_time(strace, strace->now_ns));
 	strace->source.done = true;

@@ -64,7 +64,7 @@ static void warn_of_missing_calls(const struct mw_strace_gaps *gaps, const struc
 	for (size_t i = 0; i < MW_COUNT(needed); i++)
 		if (!gaps->call_counts[needed[i].kind])
 			mw_feed_warn(
-				feed, 0, "missing-calls",
+				feed, 0, MW_WARN_MISSING_CALLS,
 				"The log has no %s, so %s. If it was left out, trace %%memory.",
 				needed[i].name, needed[i].effect);
 }
@@ -73,23 +73,23 @@ static void warn_of_tasks(const struct mw_strace_gaps *gaps, const struct mw_fee
 {
 	if (gaps->unborn_tasks)
 		mw_feed_warn(
-			feed, 0, "unknown-tasks",
+			feed, 0, MW_WARN_UNKNOWN_TASKS,
 			"No clone or fork explains %ju of the log's ids, so each counts as a process "
 			"of its own, though it may be a thread. To tell, " TRACE_ALL ".",
 			(uintmax_t)gaps->unborn_tasks);
 	if (gaps->unfollowed_children)
-		mw_feed_warn(feed, 0, "children-not-followed",
+		mw_feed_warn(feed, 0, MW_WARN_CHILDREN_NOT_FOLLOWED,
 			     "The log lacks the calls of %ju of the threads and children that it "
 			     "starts. To count them, add -f to strace.",
 			     (uintmax_t)gaps->unfollowed_children);
 	if (gaps->unseen_execs)
 		mw_feed_warn(
-			feed, 0, "unseen-exec",
+			feed, 0, MW_WARN_UNSEEN_EXEC,
 			"The break jumps with no execve in the log (%ju in all); each jump counts "
 			"as a new program. To be sure, " TRACE_ALL ".",
 			(uintmax_t)gaps->unseen_execs);
 	if (gaps->unordered_set)
-		mw_feed_warn(feed, 0, "no-order",
+		mw_feed_warn(feed, 0, MW_WARN_NO_ORDER,
 			     "The files have no exact times, so the peak of their sum is a guess. "
 			     "Add -ttt to strace -ff.");
 }
@@ -97,13 +97,13 @@ static void warn_of_tasks(const struct mw_strace_gaps *gaps, const struct mw_fee
 void mw_strace_gaps_warn(const struct mw_strace_gaps *gaps, const struct mw_feed *feed)
 {
 	if (!memory_calls(gaps)) {
-		mw_feed_warn(feed, 0, "no-events",
+		mw_feed_warn(feed, 0, MW_WARN_NO_EVENTS,
 			     "The log holds no memory calls. To get them, " TRACE_ALL ".");
 		return;
 	}
 	if (gaps->began_mid_run)
 		mw_feed_warn(
-			feed, 0, "starts-mid-run",
+			feed, 0, MW_WARN_STARTS_MID_RUN,
 			"The log starts in the middle of a run, so what was mapped before it is "
 			"not counted.");
 	else
@@ -111,16 +111,16 @@ void mw_strace_gaps_warn(const struct mw_strace_gaps *gaps, const struct mw_feed
 	warn_of_tasks(gaps, feed);
 	if (gaps->unsized_segments)
 		mw_feed_warn(
-			feed, 0, "unknown-segments",
+			feed, 0, MW_WARN_UNKNOWN_SEGMENTS,
 			"The log lacks the size or address of %ju shmat, which go uncounted. For "
 			"the sizes, trace %%ipc too.",
 			(uintmax_t)gaps->unsized_segments);
 	if (gaps->page_bytes != MW_STRACE_USUAL_PAGE_BYTES)
-		mw_feed_warn(feed, 0, "page-size",
+		mw_feed_warn(feed, 0, MW_WARN_PAGE_SIZE,
 			     "Judging by the log's addresses, its pages are taken to be %ju bytes.",
 			     (uintmax_t)gaps->page_bytes);
 	if (!gaps->any_stack)
-		mw_feed_warn(feed, 0, "no-stacks",
+		mw_feed_warn(feed, 0, MW_WARN_NO_STACKS,
 			     "The log has no stacks. To see which code maps the memory, add -k to "
 			     "strace.");
 }

@@ -132,13 +132,13 @@ void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
 	uint64_t limit = folder ? find_limit(&cgroup) : UNLIMITED_BYTES;
 
 	if (limit < UNLIMITED_BYTES)
-		mw_feed_warn(feed, pid, "oom-kill",
+		mw_feed_warn(feed, pid, MW_WARN_OOM_KILL,
 			     "The OOM killer %s process %d. Its cgroup %s is limited to %s.", verb,
 			     pid, folder[cgroup.root_len] ? folder + cgroup.root_len : "/",
 			     mw_show_size((int64_t)limit).text);
 	else
 		mw_feed_warn(
-			feed, pid, "oom-kill",
+			feed, pid, MW_WARN_OOM_KILL,
 			"The OOM killer %s process %d. No cgroup limit is in sight; the machine has %s.",
 			verb, pid,
 			mw_show_size(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)).text);

@@ -27,7 +27,7 @@ static void give_up_on(struct mw_tracer *tracer, struct mw_traced_space *space)
 	MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_MISSING,
 		.pid = space->target.pid);
 	mw_feed_warn(
-		tracer->setup.feed, space->target.pid, "unreadable",
+		tracer->setup.feed, space->target.pid, MW_WARN_UNREADABLE,
 		"A process is not dumpable, so its PSS, its stacks and the split of its RSS are missing. Root can read them.");
 }
 

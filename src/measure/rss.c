@@ -31,7 +31,7 @@ bool mw_statm_read(const struct mw_tracer *tracer, struct mw_traced_space *space
 		space->statm = mw_proc_open(space->target.tid, "statm");
 		if (space->statm < 0 && (errno == EMFILE || errno == ENFILE))
 			mw_feed_warn(
-				tracer->setup.feed, 0, "no-descriptors",
+				tracer->setup.feed, 0, MW_WARN_NO_DESCRIPTORS,
 				"memwatch ran out of descriptors, so resident memory is missing for some processes. Raise the limit (ulimit -n).");
 	}
 
@@ -243,7 +243,7 @@ static void check_high_water(struct mw_tracer *tracer, struct mw_traced_space *s
 	    seen + (uint64_t)get_nprocs() * LAG_PAGES_PER_CPU * tracer->page_bytes)
 		return;
 	mw_feed_warn(
-		tracer->setup.feed, space->target.pid, "missed-peak",
+		tracer->setup.feed, space->target.pid, MW_WARN_MISSED_PEAK,
 		"Process %d reached %s resident, says the kernel, but only %s was seen: pages left it without a call of its own. The time and split of that peak are unknown.",
 		(int)space->target.pid, mw_show_size((int64_t)status.rss_peak_bytes).text,
 		mw_show_size((int64_t)seen).text);

@@ -67,7 +67,7 @@ static void warn_refused(const struct touched *touched, int cause)
 	if (level)
 		level[strcspn(level, "\n")] = '\0';
 	mw_feed_warn(
-		touched->feed, 0, "no-perf",
+		touched->feed, 0, MW_WARN_NO_PERF,
 		"Page faults cannot be sampled (%s; perf_event_paranoid is %s), so `touched` is not measured. %s",
 		strerror(cause), level ? level : "missing", remedy);
 }
@@ -76,7 +76,7 @@ static void warn_partial(struct touched *touched, pid_t pid, int cause)
 {
 	if (!touched->warned)
 		mw_feed_warn(
-			touched->feed, pid, "partial-perf",
+			touched->feed, pid, MW_WARN_PARTIAL_PERF,
 			"The page faults of process %d cannot all be sampled (%s), so `touched` lacks some stacks. %s",
 			(int)pid, strerror(cause),
 			cause == EMFILE ? "Raise `ulimit -n`." : "Run memwatch as root.");

@@ -56,14 +56,14 @@ static void sift_down(struct replay *replay, size_t at)
 	}
 }
 
-static void warn(const struct replay *replay, const struct track *track, const char *kind,
+static void warn(const struct replay *replay, const struct track *track, enum mw_warning_kind kind,
 		 const char *text)
 {
 	struct mw_event event = { .kind = MW_EV_WARNING,
 				  .part = track->part,
 				  .time_ns = track->time_ns };
 
-	event.name = mw_stacks_add_string(replay->feed->stacks, kind);
+	event.name = mw_warning_kind_name(replay->feed->stacks, kind);
 	event.detail = mw_stacks_add_string(replay->feed->stacks, text);
 	mw_sink_put(replay->feed->sink, &event);
 }
@@ -71,13 +71,15 @@ static void warn(const struct replay *replay, const struct track *track, const c
 static void finish_track(const struct replay *replay, const struct track *track)
 {
 	static const struct {
-		const char *kind, *problem, *effect;
+		enum mw_warning_kind kind;
+		const char *problem, *effect;
 	} endings[] = {
-		[MW_READER_CUT] = { "recording-cut", "is cut short",
+		[MW_READER_CUT] = { MW_WARN_RECORDING_CUT, "is cut short",
 				    "The figures cover only the run's first" },
-		[MW_READER_DAMAGED] = { "recording-damaged", "is damaged",
+		[MW_READER_DAMAGED] = { MW_WARN_RECORDING_DAMAGED, "is damaged",
 					"The figures cover only the run's first" },
-		[MW_READER_TRAILED] = { "recording-trailed", "has other data, which is ignored,",
+		[MW_READER_TRAILED] = { MW_WARN_RECORDING_TRAILED,
+					"has other data, which is ignored,",
 					"The figures cover the whole run of" },
 	};
 	uint64_t good_bytes = 0;
@@ -113,7 +115,7 @@ static void deliver_merged(struct replay *replay, const struct track *track)
 	}
 	mw_sink_put(replay->feed->sink, &event);
 	if (replay->alignment) {
-		warn(replay, track, "merged", replay->alignment);
+		warn(replay, track, MW_WARN_MERGED, replay->alignment);
 		free(replay->alignment);
 		replay->alignment = NULL;
 	}

@@ -42,13 +42,8 @@ void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned in
 /* Those columns of a row, each after a tab, and the end of the line. */
 void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FILE *out);
 
-#define MW_WARNING_OOM_KILL "oom-kill"
-
 /* Whether it only informs, and is no sign of trouble. */
 bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning *warning);
-
-bool mw_warning_is(const struct mw_report *report, const struct mw_warning *warning,
-		   const char *kind);
 
 /*
  * The warnings, after an empty line if there are any. Unless `all`, only a few of each kind, and

@@ -1,6 +1,4 @@
 /* Warnings, for people. */
-#include <string.h>
-
 #include "report/formats.h"
 #include "util/alloc.h"
 
@@ -9,9 +7,7 @@
 
 bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning *warning)
 {
-	const char *kind = mw_stacks_string(stacks, warning->kind);
-
-	return kind && (!strcmp(kind, "matched") || !strcmp(kind, "merged"));
+	return mw_warning_kind_find(stacks, warning->kind)->is_note;
 }
 
 static void write_warning(const struct mw_report *report, const struct mw_warning *warning,
@@ -71,14 +67,6 @@ static void write_kind(const struct mw_report *report, const struct mw_warning *
 			     mw_show_count(unshown).text);
 }
 
-bool mw_warning_is(const struct mw_report *report, const struct mw_warning *warning,
-		   const char *kind)
-{
-	const char *text = mw_stacks_string(report->stacks, warning->kind);
-
-	return text && !strcmp(text, kind);
-}
-
 void mw_write_warnings(const struct mw_report *report, bool all)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -87,7 +75,8 @@ void mw_write_warnings(const struct mw_report *report, bool all)
 	size_t count = 0;
 
 	for (size_t i = 0; i < snapshot->warning_count; i++)
-		if (all || !mw_warning_is(report, &snapshot->warnings[i], MW_WARNING_OOM_KILL))
+		if (all || !mw_warning_kind_is(report->stacks, snapshot->warnings[i].kind,
+					       MW_WARN_OOM_KILL))
 			sorted[count++] = &snapshot->warnings[i];
 	if (!count)
 		return;

@@ -276,7 +276,7 @@ void mw_modules_warn_unread(struct mw_modules *modules, struct mw_module *module
 		remedy = "Raise the limit with ulimit -n.";
 	else if (module->failure == ENOMEM)
 		remedy = "Trace fewer programs at a time.";
-	mw_feed_warn(modules->feed, pid, "no-symbols",
+	mw_feed_warn(modules->feed, pid, MW_WARN_NO_SYMBOLS,
 		     "Some frames in %s have no name, because it cannot be read (%s). %s",
 		     module->path, strerror(module->failure), remedy);
 }

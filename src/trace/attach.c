@@ -266,7 +266,7 @@ void mw_attach_tick(struct mw_tracer *tracer)
 
 	if (tracer->exact && tracer->too_costly) {
 		mw_feed_warn(
-			tracer->setup.feed, 0, "light-mode",
+			tracer->setup.feed, 0, MW_WARN_LIGHT_MODE,
 			"Stopping at every syscall cost the target over %u%%, so after %s memwatch went light: later mappings are [not traced]. --exact keeps their stacks.",
 			(unsigned)(100 / tracer->stop_time.divisor),
 			mw_show_time(tracer->setup.feed->now_ns).text);
@@ -320,13 +320,13 @@ void mw_tracer_continue(struct mw_tracer *tracer)
 
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
-		tracer->setup.feed, 0, "gap",
+		tracer->setup.feed, 0, MW_WARN_GAP,
 		"memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
 		mw_show_time(gap_ns).text, mw_show_time(tracer->paused_ns - tracer->start_ns).text);
 	mw_census_take(tracer);
 	mw_census_maps(tracer, true);
 	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {
-		mw_feed_warn(tracer->setup.feed, refused, "light-mode",
+		mw_feed_warn(tracer->setup.feed, refused, MW_WARN_LIGHT_MODE,
 			     "Process %d could not be traced again, so memwatch went light.",
 			     (int)refused);
 		detach_all(tracer);

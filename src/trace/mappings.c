@@ -201,7 +201,7 @@ static void give_up_on_mappings(struct mw_tracer *tracer, const struct mw_traced
 			.flags = MW_F_MISSING, .pid = space->target.pid);
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
-		tracer->setup.feed, space->target.pid, "unreadable",
+		tracer->setup.feed, space->target.pid, MW_WARN_UNREADABLE,
 		"The mappings of a process could not be read (%s), so only its RSS is measured. A program that you may run but not read needs root.",
 		strerror(errno));
 }

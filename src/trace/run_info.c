@@ -77,7 +77,7 @@ void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_traced_pr
 		wish = "has file capabilities";
 	if (wish)
 		mw_feed_warn(
-			tracer->setup.feed, process->pid, "privileges",
+			tracer->setup.feed, process->pid, MW_WARN_PRIVILEGES,
 			"%s %s, but a program traced by an ordinary user gains no privileges. Run memwatch as root if it needs them.",
 			path, wish);
 }

@@ -146,7 +146,7 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 	mw_run_begin(tracer, MW_SOURCE_RUN, launch->pid, launch->argv);
 	if (launch->filter_refusal)
 		mw_feed_warn(
-			tracer->setup.feed, 0, "no-seccomp",
+			tracer->setup.feed, 0, MW_WARN_NO_SECCOMP,
 			"The seccomp filter was refused (%s), so the command stopped at every syscall. The figures are the same, but it ran slower.",
 			strerror(launch->filter_refusal));
 
@@ -196,7 +196,7 @@ void mw_tracer_finish(struct mw_tracer *tracer)
 	mw_tree_send_end(tracer, NULL);
 	if (tracer->filtered && tracer->spaces.count)
 		mw_feed_warn(
-			tracer->setup.feed, 0, "still-running",
+			tracer->setup.feed, 0, MW_WARN_STILL_RUNNING,
 			"%zu of the command's descendants outlived it. They run on unmeasured, but stay traced; --no-seccomp would let them go.",
 			tracer->processes.count);
 	mw_tracer_go_passive(tracer);

@@ -116,7 +116,7 @@ void mw_turn_check(struct mw_tracer *tracer, struct mw_traced_space *space, uint
 	space->calls_block |= status.state == 'D';
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
-		tracer->setup.feed, space->target.pid, "overlapping-calls",
+		tracer->setup.feed, space->target.pid, MW_WARN_OVERLAPPING_CALLS,
 		"A memory call blocked, so other threads' calls were let past it. The peak of mapped memory is an estimate.");
 	pass_turn(tracer, space);
 }

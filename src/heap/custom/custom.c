@@ -83,10 +83,10 @@ void mw_named_skip(struct mw_named *named, const struct mw_spec *spec, const cha
 
 	named->is_partial |= spec->kind != MW_SPEC_PROBE;
 	if (skipped <= MAX_SKIPS_TOLD)
-		mw_feed_warn(named->feed, 0, "skipped", "--%s skips %s: %s.", spec->option,
+		mw_feed_warn(named->feed, 0, MW_WARN_SKIPPED, "--%s skips %s: %s.", spec->option,
 			     function, reason);
 	if (skipped == MAX_SKIPS_TOLD + 1)
-		mw_feed_warn(named->feed, 0, "skipped",
+		mw_feed_warn(named->feed, 0, MW_WARN_SKIPPED,
 			     "--%s '%s' skips more functions; a narrower pattern will say why.",
 			     spec->option, spec->pattern);
 }
@@ -105,7 +105,7 @@ static struct mw_named_module *module_of(struct mw_named *named, struct mw_modul
 	mw_named_plan(named, module);
 	for (size_t i = 0; i < mw_specs_count(named->specs); i++)
 		if (module->matched[i])
-			mw_feed_warn(named->feed, 0, "matched",
+			mw_feed_warn(named->feed, 0, MW_WARN_MATCHED,
 				     "--%s '%s' matched %zu function%s in %s.",
 				     mw_specs_get(named->specs, i)->option,
 				     mw_specs_get(named->specs, i)->pattern, module->matched[i],
@@ -136,7 +136,7 @@ static void hook_lookups(struct mw_named *named, struct mw_injection *process,
 	}
 	if (failure)
 		mw_feed_warn(
-			named->feed, 0, "exceptions",
+			named->feed, 0, MW_WARN_EXCEPTIONS,
 			"An exception thrown out of a named allocator may end the program: the "
 			"function of %s that unwinders ask cannot be patched, since %s.",
 			mw_text_basename(mw_module_path(module->module)), failure);

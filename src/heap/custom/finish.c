@@ -73,7 +73,7 @@ struct mw_error *mw_named_finish(struct mw_named *named)
 		struct mw_error *error = judge(named, mw_specs_get(named->specs, i));
 
 		if (error && first) {
-			mw_feed_warn(named->feed, 0, "no-match", "%s%s%s.", error->what,
+			mw_feed_warn(named->feed, 0, MW_WARN_NO_MATCH, "%s%s%s.", error->what,
 				     error->remedy ? ": " : "", error->remedy ? error->remedy : "");
 			mw_error_free(error);
 		} else if (error) {

@@ -63,7 +63,7 @@ static void warn(const struct mw_named *named, const struct mw_spec *spec,
 	bool releases = spec->kind == MW_SPEC_FREE || spec->kind == MW_SPEC_RESET;
 
 	mw_feed_warn(
-		named->feed, 0, "inlined",
+		named->feed, 0, MW_WARN_INLINED,
 		"--%s '%s': calls are not seen at %zu place%s where the compiler inlined them, "
 		"such as %s in %s%s. Mark the function noinline to see them all.",
 		spec->option, spec->pattern, found->count, found->count == 1 ? "" : "s", function,

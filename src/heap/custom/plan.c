@@ -208,7 +208,7 @@ static void doubt_arguments(struct planner *planner, const struct draft *draft, 
 	planner->has_doubted = true;
 	if (is_built_with_llvm(mw_module_elf(planner->module->module)))
 		mw_feed_warn(
-			planner->named->feed, 0, "unsure-arguments",
+			planner->named->feed, 0, MW_WARN_UNSURE_ARGUMENTS,
 			"%s is a local function with no debug information, whose unused or constant "
 			"arguments LLVM may have dropped. Build with -g to be sure of argN.",
 			name);

@@ -221,7 +221,7 @@ static void write_lack_of_names(const struct mw_report *report, struct mw_jsonou
 
 	json_t *object = json_object();
 
-	mw_json_set(object, "kind", json_string("no-symbols"));
+	mw_json_set(object, "kind", json_string(mw_warning_kinds[MW_WARN_NO_SYMBOLS].name));
 	mw_json_set(object, "text", mw_json_text(advice));
 	mw_json_set(object, "count", json_integer(1));
 	mw_jsonout_item(json, object);

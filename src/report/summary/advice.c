@@ -55,15 +55,14 @@ static bool reaches(int64_t part, int64_t whole, int percent)
 	return part >= NOTABLE_BYTES && part >= whole / 100 * percent;
 }
 
-static bool has_warning_about(const struct mw_report *report, const char *word)
+static bool is_hindered(const struct mw_report *report, enum mw_metric metric)
 {
-	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
-		const char *kind =
-			mw_stacks_string(report->stacks, report->snapshot->warnings[i].kind);
+	const struct mw_snapshot *snapshot = report->snapshot;
 
-		if (kind && strstr(kind, word))
+	for (size_t i = 0; i < snapshot->warning_count; i++)
+		if (mw_warning_kind_find(report->stacks, snapshot->warnings[i].kind)->hinders &
+		    MW_BIT(metric))
 			return true;
-	}
 	return false;
 }
 
@@ -73,7 +72,7 @@ static bool could_measure(const struct mw_report *report, enum mw_metric metric)
 	const struct mw_snapshot *snapshot = report->snapshot;
 
 	return snapshot->totals[MW_RSS].has[MW_AT_PEAK] && !mw_view_has_sites(snapshot, metric) &&
-	       !has_warning_about(report, metric == MW_TOUCHED ? "perf" : "heap");
+	       !is_hindered(report, metric);
 }
 
 static char *advice_on_mappings(const struct mw_report *report, const struct makeup *makeup)

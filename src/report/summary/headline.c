@@ -114,7 +114,7 @@ static void write_oom_kills(const struct mw_report *report, const struct mw_view
 		const struct mw_warning *warning = &report->snapshot->warnings[i];
 		const char *text = mw_stacks_string(report->stacks, warning->text);
 
-		if (mw_warning_is(report, warning, MW_WARNING_OOM_KILL)) {
+		if (mw_warning_kind_is(report->stacks, warning->kind, MW_WARN_OOM_KILL)) {
 			fputs(any ? "" : "\n", report->page.out);
 			mw_page_wrap(&report->page, MW_TONE_ALARM, 2, "Out of memory: %s",
 				     text ? text : "");
