@@ -1,8 +1,8 @@
 #include "core/blocks.h"
 
 #include "core/amount.h"
-#include "core/faults.h"
-#include "core/live.h"
+#include "core/block_table.h"
+#include "core/heap_errors.h"
 
 #define FREED_BITS 11 /* A second free is told from an unknown one for about 2^this blocks. */
 #define MAX_THREADS 65536
@@ -28,7 +28,7 @@ struct heap {
 	struct thread *recent;
 	struct mw_map threads;
 	struct mw_sharing lines;
-	struct mw_live live;
+	struct mw_block_table live;
 };
 
 struct freed {
@@ -39,7 +39,7 @@ struct freed {
 
 struct mw_blocks {
 	struct mw_sink sink;
-	struct mw_faults faults;
+	struct mw_heap_errors errors;
 	struct mw_event
 		release; /* Used over and over: clearing a new one costs as much as filling it. */
 	struct heap *recent;
@@ -60,7 +60,7 @@ static void empty_heap(struct mw_blocks *blocks, struct heap *heap)
 {
 	forget_threads(heap);
 	mw_sharing_clear(&heap->lines);
-	mw_live_clear(&heap->live);
+	mw_block_table_clear(&heap->live);
 	heap->inherited = false;
 	heap->flags &= ~(uint32_t)MW_F_PARTIAL;
 	heap->serial = ++blocks->serial;
@@ -124,9 +124,9 @@ static inline struct freed *freed_slot(struct mw_blocks *blocks, uint64_t addr)
 static inline void hand_on(struct mw_blocks *blocks, struct heap *heap,
 			   const struct mw_event *event)
 {
-	mw_sink_put(blocks->faults.next, event);
-	if (blocks->faults.checks)
-		mw_faults_check(&blocks->faults, &heap->lines, event);
+	mw_sink_put(blocks->errors.next, event);
+	if (blocks->errors.checks)
+		mw_heap_errors_check(&blocks->errors, &heap->lines, event);
 }
 
 static inline void release(struct mw_blocks *blocks, struct heap *heap,
@@ -160,10 +160,11 @@ static void replace(struct mw_blocks *blocks, struct heap *heap, const struct mw
 	struct mw_block old;
 
 	if (!(heap->flags & SEES_NOT_ALL))
-		mw_faults_warn(&blocks->faults, MW_FAULT_ALREADY_LIVE, event, event->stack);
-	if (mw_live_take(&heap->live, block->addr, &old))
+		mw_heap_errors_warn(&blocks->errors, MW_HEAP_ERROR_ALREADY_LIVE, event,
+				    event->stack);
+	if (mw_block_table_take(&heap->live, block->addr, &old))
 		release(blocks, heap, event, &old, MW_OP_NONE, 0);
-	mw_live_add(&heap->live, block);
+	mw_block_table_add(&heap->live, block);
 }
 
 static void take_failure(struct mw_blocks *blocks, struct heap *heap, const struct mw_event *event)
@@ -171,12 +172,12 @@ static void take_failure(struct mw_blocks *blocks, struct heap *heap, const stru
 	struct thread *thread = thread_of(heap, event->tid);
 
 	if (thread->resizing && thread->resized.addr == event->block.addr &&
-	    mw_live_add(&heap->live, &thread->resized))
+	    mw_block_table_add(&heap->live, &thread->resized))
 		release(blocks, heap, event, &thread->resized, event->op,
 			thread->resized_flags | MW_F_FAILED);
 	thread->resizing = false;
-	mw_sink_put(blocks->faults.next, event);
-	mw_faults_warn(&blocks->faults, MW_FAULT_FAILED, event, event->stack);
+	mw_sink_put(blocks->errors.next, event);
+	mw_heap_errors_warn(&blocks->errors, MW_HEAP_ERROR_FAILED, event, event->stack);
 }
 
 static inline void take_alloc(struct mw_blocks *blocks, struct heap *heap,
@@ -199,7 +200,7 @@ static inline void take_alloc(struct mw_blocks *blocks, struct heap *heap,
 		if (!block.arena)
 			block.arena = thread->resized.arena;
 	}
-	if (!(flags & MW_F_TOTAL_ONLY) && block.addr && !mw_live_add(&heap->live, &block))
+	if (!(flags & MW_F_TOTAL_ONLY) && block.addr && !mw_block_table_add(&heap->live, &block))
 		replace(blocks, heap, event, &block);
 	thread->resizing = false;
 	thread->newest_addr = block.addr;
@@ -216,21 +217,22 @@ static inline void take_alloc(struct mw_blocks *blocks, struct heap *heap,
 	hand_on(blocks, heap, &marked);
 }
 
-static void take_stray_free(struct mw_blocks *blocks, const struct heap *heap,
-			    const struct mw_event *event)
+static void take_unpaired_free(struct mw_blocks *blocks, const struct heap *heap,
+			       const struct mw_event *event)
 {
 	const struct freed *freed = freed_slot(blocks, event->block.addr);
 
 	if (event->flags & MW_F_PARTIAL)
 		return;
-	mw_sink_put(blocks->faults.next, event);
+	mw_sink_put(blocks->errors.next, event);
 	if (!event->block.addr || ((heap->flags | event->flags) & (SEES_NOT_ALL | MW_F_TOTAL_ONLY)))
 		return;
 	if (freed->addr == event->block.addr && freed->serial == heap->serial)
-		mw_faults_warn(&blocks->faults, MW_FAULT_DOUBLE_FREE, event,
-			       event->stack ? event->stack : freed->stack);
+		mw_heap_errors_warn(&blocks->errors, MW_HEAP_ERROR_DOUBLE_FREE, event,
+				    event->stack ? event->stack : freed->stack);
 	else if (!heap->inherited)
-		mw_faults_warn(&blocks->faults, MW_FAULT_UNKNOWN_FREE, event, event->stack);
+		mw_heap_errors_warn(&blocks->errors, MW_HEAP_ERROR_UNKNOWN_FREE, event,
+				    event->stack);
 }
 
 static inline void take_free(struct mw_blocks *blocks, struct heap *heap,
@@ -241,8 +243,8 @@ static inline void take_free(struct mw_blocks *blocks, struct heap *heap,
 	struct mw_block block;
 
 	thread->resizing = false;
-	if (!event->block.addr || !mw_live_take(&heap->live, event->block.addr, &block)) {
-		take_stray_free(blocks, heap, event);
+	if (!event->block.addr || !mw_block_table_take(&heap->live, event->block.addr, &block)) {
+		take_unpaired_free(blocks, heap, event);
 		return;
 	}
 	/* Between two sampled blocks lie others that were not seen. */
@@ -261,10 +263,10 @@ static void take_reset(struct mw_blocks *blocks, struct heap *heap, const struct
 {
 	struct mw_block block;
 
-	for (uint64_t addr; (addr = mw_live_any_in(&heap->live, event->block.arena)) &&
-			    mw_live_take(&heap->live, addr, &block);)
+	for (uint64_t addr; (addr = mw_block_table_any_in(&heap->live, event->block.arena)) &&
+			    mw_block_table_take(&heap->live, addr, &block);)
 		release(blocks, heap, event, &block, MW_OP_NONE, 0);
-	mw_sink_put(blocks->faults.next, event);
+	mw_sink_put(blocks->errors.next, event);
 }
 
 static void take_measure(struct mw_blocks *blocks, const struct mw_event *event)
@@ -323,7 +325,7 @@ static __attribute__((noinline)) void take_other(struct mw_blocks *blocks,
 {
 	uint8_t kind = event->kind;
 
-	if (kind == MW_EV_WARNING && mw_faults_supersede(&blocks->faults, event))
+	if (kind == MW_EV_WARNING && mw_heap_errors_supersede(&blocks->errors, event))
 		return;
 	if (kind == MW_EV_MEASURE && mw_metric_has_blocks(event->metric))
 		take_measure(blocks, event);
@@ -332,7 +334,7 @@ static __attribute__((noinline)) void take_other(struct mw_blocks *blocks,
 		follow_process(blocks, event, MW_HEAP);
 		follow_process(blocks, event, MW_CUSTOM);
 	}
-	mw_sink_put(blocks->faults.next, event);
+	mw_sink_put(blocks->errors.next, event);
 }
 
 static void take(struct mw_sink *sink, const struct mw_event *event)
@@ -350,7 +352,7 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 	if (event->kind == MW_EV_RELEASE || (paired && event->kind == MW_EV_ALLOC))
 		hand_on(blocks, heap, event);
 	else if (paired)
-		mw_sink_put(blocks->faults.next, event);
+		mw_sink_put(blocks->errors.next, event);
 	else if (event->kind == MW_EV_FREE)
 		take_free(blocks, heap, event);
 	else if (event->kind == MW_EV_RESET)
@@ -369,7 +371,7 @@ struct mw_blocks *mw_blocks_new(struct mw_stacks *stacks, const struct mw_blocks
 
 	blocks->sink.take = take;
 	blocks->release.kind = MW_EV_RELEASE;
-	mw_faults_init(&blocks->faults, stacks, options ? options : &none, next);
+	mw_heap_errors_init(&blocks->errors, stacks, options ? options : &none, next);
 	return blocks;
 }
 

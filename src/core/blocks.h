@@ -13,7 +13,7 @@ struct mw_blocks;
 
 /*
  * Hands every event on to next, but MW_EV_FREE and MW_EV_RESET as an MW_EV_RELEASE per block that
- * they end. Fills in a realloc's old size, and adds a warning for each fault of the program's.
+ * they end. Fills in a realloc's old size, and adds a warning for each heap error.
  * Events of a recording are paired already, and pass through the checks alone.
  */
 struct mw_blocks *mw_blocks_new(struct mw_stacks *stacks, const struct mw_blocks_options *options,

@@ -1,7 +1,7 @@
 /* Takes each event to the part of the core that deals with it, and keeps the clock. */
-#include "core/accounts.h"
 #include "core/fold.h"
-#include "core/members.h"
+#include "core/processes.h"
+#include "core/site_counters.h"
 #include "core/space.h"
 #include "util/clock.h"
 
@@ -11,30 +11,30 @@
 static void take_start(struct mw_core *core, uint32_t part)
 {
 	core->runs.items[part].starting = false;
-	for (size_t i = 0; i < core->accounts.count; i++) {
-		struct mw_account *account = core->accounts.items[i];
+	for (size_t i = 0; i < core->sites.count; i++) {
+		struct mw_site_counters *counters = core->sites.items[i];
 
-		if (account->member->part == part && account->member != &core->folded)
-			account->start_bytes = account->now.bytes;
+		if (counters->process->part == part && counters->process != &core->folded)
+			counters->start_bytes = counters->now.bytes;
 	}
-	for (size_t i = 0; i < core->members.count; i++) {
-		struct mw_member *member = core->members.items[i];
+	for (size_t i = 0; i < core->processes.count; i++) {
+		struct mw_core_process *process = core->processes.items[i];
 
-		for (size_t metric = 0; member->part == part && metric < MW_METRIC_COUNT; metric++)
-			member->gauges[metric].start_bytes = member->gauges[metric].bytes;
+		for (size_t metric = 0; process->part == part && metric < MW_METRIC_COUNT; metric++)
+			process->gauges[metric].start_bytes = process->gauges[metric].bytes;
 	}
 }
 
-static __attribute__((noinline)) void do_chores(struct mw_core *core)
+static __attribute__((noinline)) void advance_clock(struct mw_core *core)
 {
-	core->chores_ns = mw_history_advance(&core->history, core->time_ns);
+	core->due_ns = mw_history_advance(&core->history, core->time_ns);
 	for (uint32_t part = 0; part < core->runs.count; part++) {
 		const struct mw_run *run = &core->runs.items[part];
 
 		if (run->starting && core->time_ns > run->begin_ns)
 			take_start(core, part);
 		else if (run->starting)
-			core->chores_ns = core->time_ns;
+			core->due_ns = core->time_ns;
 	}
 }
 
@@ -54,7 +54,7 @@ static void begin_run(struct mw_core *core, struct mw_run *run, const struct mw_
 		core->no_clock = true;
 		core->history.step_ns = 1;
 	}
-	core->chores_ns = core->time_ns;
+	core->due_ns = core->time_ns;
 }
 
 /* Blocks are left out: their `end` is taken at each process's own exit. */
@@ -64,30 +64,30 @@ static void end_run(struct mw_core *core, struct mw_run *run, const struct mw_ev
 		return;
 	run->ended = true;
 	run->exit = mw_exit_of(event);
-	for (size_t i = 0; i < core->members.count; i++) {
-		struct mw_member *member = core->members.items[i];
+	for (size_t i = 0; i < core->processes.count; i++) {
+		struct mw_core_process *process = core->processes.items[i];
 
-		for (size_t metric = 0; member->part == event->part && metric < MW_METRIC_COUNT;
+		for (size_t metric = 0; process->part == event->part && metric < MW_METRIC_COUNT;
 		     metric++) {
-			struct mw_gauge *gauge = &member->gauges[metric];
+			struct mw_gauge *gauge = &process->gauges[metric];
 
 			if (MW_BIT(metric) & MW_BLOCK_METRICS)
 				continue;
 			gauge->at_end = gauge->bytes;
-			for (size_t at = 0; at < gauge->accounts.capacity; at++)
-				if (gauge->accounts.slots[at])
-					gauge->accounts.slots[at]->at_end =
-						gauge->accounts.slots[at]->now;
+			for (size_t at = 0; at < gauge->sites.capacity; at++)
+				if (gauge->sites.slots[at])
+					gauge->sites.slots[at]->at_end =
+						gauge->sites.slots[at]->now;
 		}
 	}
 }
 
 /* A process that held less than this, and then ran a program that cannot be measured, only launched
  * it. */
-static bool has_figure_to_keep(const struct mw_member *member, enum mw_metric metric)
+static bool has_figure_to_keep(const struct mw_core_process *process, enum mw_metric metric)
 {
 	return (MW_BIT(metric) & MW_BLOCK_METRICS) &&
-	       member->gauges[metric].peak_bytes >= LAUNCHER_BYTES;
+	       process->gauges[metric].peak_bytes >= LAUNCHER_BYTES;
 }
 
 static void withdraw_metric(struct mw_core *core, const struct mw_event *event)
@@ -95,23 +95,23 @@ static void withdraw_metric(struct mw_core *core, const struct mw_event *event)
 	unsigned bit = MW_BIT(event->metric);
 
 	if (event->pid) {
-		struct mw_member *member = mw_members_get(core, event);
+		struct mw_core_process *process = mw_processes_get(core, event);
 
-		if (!has_figure_to_keep(member, event->metric))
-			member->coverage.missing |= bit;
+		if (!has_figure_to_keep(process, event->metric))
+			process->coverage.missing |= bit;
 		return;
 	}
 	core->runs.items[event->part].coverage.measured &= ~bit;
 	core->folded.coverage.measured &= ~bit;
-	for (size_t i = 0; i < core->members.count; i++)
-		if (core->members.items[i]->part == event->part)
-			core->members.items[i]->coverage.measured &= ~bit;
+	for (size_t i = 0; i < core->processes.count; i++)
+		if (core->processes.items[i]->part == event->part)
+			core->processes.items[i]->coverage.measured &= ~bit;
 }
 
 static void measure(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
 {
 	struct mw_coverage *coverage =
-		event->pid ? &mw_members_get(core, event)->coverage : &run->coverage;
+		event->pid ? &mw_processes_get(core, event)->coverage : &run->coverage;
 	unsigned bit = MW_BIT(event->metric);
 
 	if (event->flags & MW_F_MISSING) {
@@ -138,21 +138,21 @@ static void warn(struct mw_core *core, const struct mw_event *event)
 static void change_range(struct mw_core *core, const struct mw_event *event)
 {
 	if (!(event->flags & MW_F_FAILED))
-		mw_space_change(core, mw_members_get(core, event)->space, event);
-	if (core->options.histograms && mw_accounts_keeps(core, event->stack, event->detail))
-		mw_census_count_range(&core->calls, event);
+		mw_space_change(core, mw_processes_get(core, event)->space, event);
+	if (core->options.histograms && mw_sites_keeps(core, event->stack, event->detail))
+		mw_call_counts_add_range(&core->calls, event);
 }
 
 static void sample_pss(struct mw_core *core, const struct mw_event *event)
 {
 	for (uint32_t i = 0; i + 1 < event->value_count && !core->options.keep; i += 2) {
-		const struct mw_member *member =
-			mw_members_find(core, event->part, (int32_t)event->values[i]);
+		const struct mw_core_process *process =
+			mw_processes_find(core, event->part, (int32_t)event->values[i]);
 
-		if (!member)
+		if (!process)
 			continue;
-		mw_space_owner(member->space)->sampled |= MW_BIT(MW_PSS);
-		mw_peaks_set(core, mw_space_owner(member->space), MW_PSS,
+		mw_space_owner(process->space)->sampled |= MW_BIT(MW_PSS);
+		mw_peaks_set(core, mw_space_owner(process->space), MW_PSS,
 			     (int64_t)event->values[i + 1]);
 	}
 }
@@ -162,16 +162,15 @@ static void charge(struct mw_core *core, const struct mw_event *event)
 	if (event->metric != MW_TOUCHED)
 		return;
 
-	struct mw_member *owner = mw_space_owner(mw_members_get(core, event)->space);
-	struct mw_account_key key =
-		mw_accounts_key(core, event->stack, event->detail, event->tid, 0);
-	struct mw_account *account = mw_accounts_get(core, owner, MW_TOUCHED, key);
+	struct mw_core_process *owner = mw_space_owner(mw_processes_get(core, event)->space);
+	struct mw_site_key key = mw_sites_key(core, event->stack, event->detail, event->tid, 0);
+	struct mw_site_counters *counters = mw_sites_get(core, owner, MW_TOUCHED, key);
 	struct mw_holding amount = { event->amount.bytes,
 				     (int64_t)(event->amount.count * MW_ONE_BLOCK) };
 
 	if (amount.bytes >= 0)
-		mw_holding_add(&account->total, amount);
-	mw_account_hold(core, account, (struct mw_holding){ .bytes = amount.bytes });
+		mw_holding_add(&counters->total, amount);
+	mw_site_hold(core, counters, (struct mw_holding){ .bytes = amount.bytes });
 }
 
 static inline struct mw_holding weigh(const struct mw_event *event)
@@ -189,40 +188,40 @@ static inline struct mw_holding weigh(const struct mw_event *event)
 
 static void count_call_alone(struct mw_core *core, const struct mw_event *event)
 {
-	if (core->options.histograms && mw_accounts_keeps(core, event->stack, event->detail))
-		mw_census_count_block(&core->calls, event, MW_ONE_BLOCK);
+	if (core->options.histograms && mw_sites_keeps(core, event->stack, event->detail))
+		mw_call_counts_add_block(&core->calls, event, MW_ONE_BLOCK);
 }
 
 /* The hot path: an allocation that succeeded, a release, or a release taken back. */
 static inline void move_block(struct mw_core *core, const struct mw_event *event)
 {
-	struct mw_member *member = mw_members_get(core, event);
+	struct mw_core_process *process = mw_processes_get(core, event);
 	enum mw_metric metric = event->metric;
-	struct mw_account *account =
-		mw_accounts_get(core, member, metric,
-				mw_accounts_key(core, event->stack, event->detail, event->tid,
-						event->block.size_bytes));
+	struct mw_site_counters *counters =
+		mw_sites_get(core, process, metric,
+			     mw_sites_key(core, event->stack, event->detail, event->tid,
+					  event->block.size_bytes));
 	struct mw_holding change = weigh(event);
 	bool grows = event->kind == MW_EV_ALLOC || (event->flags & MW_F_FAILED);
 
-	if (account->ignored)
+	if (counters->ignored)
 		return;
 	if (core->options.histograms)
-		mw_census_count_block(&core->calls, event, change.blocks);
+		mw_call_counts_add_block(&core->calls, event, change.blocks);
 	if (event->kind == MW_EV_ALLOC)
-		mw_account_count(account, change, event->block.size_bytes);
+		mw_site_count(counters, change, event->block.size_bytes);
 	if ((event->flags & MW_F_TOTAL_ONLY) || (core->total_only & MW_BIT(metric)))
 		return;
 	if (!grows)
 		change = mw_holding_negated(change);
 	if (event->flags & MW_F_TEMPORARY)
-		account->temporary_blocks = mw_minus(account->temporary_blocks, change.blocks);
-	mw_account_shift(core, account, change);
-	mw_peaks_shift(core, member, metric, change.bytes);
+		counters->temporary_blocks = mw_minus(counters->temporary_blocks, change.blocks);
+	mw_site_shift(core, counters, change);
+	mw_peaks_shift(core, process, metric, change.bytes);
 	if (grows && (event->flags & MW_F_MORE))
-		mw_peaks_defer(core, member, metric);
+		mw_peaks_defer(core, process, metric);
 	else if (grows)
-		mw_peaks_judge(core, member, metric);
+		mw_peaks_update(core, process, metric);
 }
 
 static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
@@ -244,16 +243,16 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 		end_run(core, run, event);
 		break;
 	case MW_EV_PROCESS:
-		mw_members_start(core, event);
+		mw_processes_start(core, event);
 		break;
 	case MW_EV_EXEC:
-		mw_members_exec(core, event);
+		mw_processes_exec(core, event);
 		break;
 	case MW_EV_EXIT:
-		mw_members_exit(core, event);
+		mw_processes_exit(core, event);
 		break;
 	case MW_EV_THREAD:
-		mw_members_thread(core, event);
+		mw_processes_thread(core, event);
 		break;
 	case MW_EV_MAP:
 	case MW_EV_UNMAP:
@@ -263,7 +262,7 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 		change_range(core, event);
 		break;
 	case MW_EV_RSS:
-		mw_space_measure(core, mw_members_get(core, event)->space, event);
+		mw_space_measure(core, mw_processes_get(core, event)->space, event);
 		break;
 	case MW_EV_PSS:
 		sample_pss(core, event);
@@ -277,8 +276,8 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 		count_call_alone(core, event);
 		break;
 	case MW_EV_CALL:
-		if (event->name && mw_accounts_keeps(core, event->stack, event->detail))
-			mw_census_count_probe(&core->calls, event);
+		if (event->name && mw_sites_keeps(core, event->stack, event->detail))
+			mw_call_counts_add_probe(&core->calls, event);
 		break;
 	default:
 		break;
@@ -294,7 +293,7 @@ static __attribute__((noinline)) void take_any(struct mw_core *core, const struc
 	dispatch(core, &core->runs.items[event->part], event);
 	if (event->flags & MW_F_MORE)
 		return;
-	mw_peaks_judge_step(core);
+	mw_peaks_update_step(core);
 	mw_fold_if_due(core);
 }
 
@@ -311,16 +310,16 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 
 	if (event->time_ns > core->time_ns) {
 		core->time_ns = event->time_ns;
-		if (core->time_ns >= core->chores_ns)
-			do_chores(core);
+		if (core->time_ns >= core->due_ns)
+			advance_clock(core);
 	}
 	if (!moves_a_block(event) || event->part >= core->runs.count) {
 		take_any(core, event);
 		return;
 	}
 	move_block(core, event);
-	if (core->unjudged.count && !(event->flags & MW_F_MORE))
-		mw_peaks_judge_step(core);
+	if (core->pending.count && !(event->flags & MW_F_MORE))
+		mw_peaks_update_step(core);
 }
 
 struct mw_core *mw_core_new(struct mw_stacks *stacks, const struct mw_core_options *options)
@@ -343,24 +342,24 @@ void mw_core_free(struct mw_core *core)
 {
 	if (!core)
 		return;
-	for (size_t i = 0; i < core->members.count; i++) {
-		mw_member_clear(core->members.items[i]);
-		free(core->members.items[i]);
+	for (size_t i = 0; i < core->processes.count; i++) {
+		mw_core_process_clear(core->processes.items[i]);
+		free(core->processes.items[i]);
 	}
-	for (size_t i = 0; i < core->accounts.count; i++)
-		free(core->accounts.items[i]);
+	for (size_t i = 0; i < core->sites.count; i++)
+		free(core->sites.items[i]);
 	for (size_t i = 0; i < core->runs.count; i++)
 		free(core->runs.items[i].command.args);
-	mw_member_clear(&core->folded);
-	MW_VEC_FREE(&core->members);
-	MW_VEC_FREE(&core->accounts);
+	mw_core_process_clear(&core->folded);
+	MW_VEC_FREE(&core->processes);
+	MW_VEC_FREE(&core->sites);
 	MW_VEC_FREE(&core->runs);
-	MW_VEC_FREE(&core->unjudged);
+	MW_VEC_FREE(&core->pending);
 	mw_map_clear(&core->living);
-	mw_map_clear(&core->verdicts);
-	mw_tally_clear(&core->sizes);
+	mw_map_clear(&core->filter_results);
+	mw_value_counts_clear(&core->sizes);
 	mw_history_clear(&core->history);
-	mw_census_clear(&core->calls);
+	mw_call_counts_clear(&core->calls);
 	mw_warnings_clear(&core->warnings);
 	free(core);
 }

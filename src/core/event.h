@@ -109,7 +109,7 @@ enum mw_event_flag {
 	MW_F_TEMPORARY = 1 << 14, /* RELEASE: its thread allocated nothing else meanwhile. */
 	MW_F_MORE = 1 << 15, /* The next event is part of the same step: no peak lies between. */
 	/*
-	 * MEASURE: blocks exist that were never seen, so a free of an unknown one is no fault.
+	 * MEASURE: blocks exist that were never seen, so a free of an unknown one is no error.
 	 * FREE: it may repeat one that was sent, and is dropped unless the block is live.
 	 */
 	MW_F_PARTIAL = 1 << 16,

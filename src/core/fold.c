@@ -1,61 +1,62 @@
 #include "core/fold.h"
 
-#include "core/accounts.h"
-#include "core/members.h"
+#include "core/processes.h"
+#include "core/site_counters.h"
 
-#define FOLD_AFTER_ACCOUNTS 262144
+#define FOLD_AFTER_SITES 262144
 
 /* The largest of the ended processes stay apart, up to these. */
-#define SPARED_MEMBERS 512
-#define SPARED_ACCOUNTS 65536
+#define SPARED_PROCESSES 512
+#define SPARED_SITES 65536
 
-static void fold_account(struct mw_core *core, struct mw_account *account, struct mw_member *member)
+static void fold_site(struct mw_core *core, struct mw_site_counters *counters,
+		      struct mw_core_process *process)
 {
-	struct mw_account_key key = account->key;
+	struct mw_site_key key = counters->key;
 
 	key.tid = 0;
 
-	struct mw_account *sum = mw_accounts_get(core, member, account->metric, key);
+	struct mw_site_counters *sum = mw_sites_get(core, process, counters->metric, key);
 
-	sum->at_peak = mw_account_at_peak(core, sum);
+	sum->at_peak = mw_site_at_peak(core, sum);
 	sum->epoch = core->peaks[sum->metric].epoch;
-	mw_holding_add(&sum->at_peak, mw_account_at_peak(core, account));
-	mw_holding_add(&sum->at_end, account->at_end);
-	mw_holding_add(&sum->total, account->total);
-	mw_add(&sum->start_bytes, account->start_bytes);
-	mw_add(&sum->temporary_blocks, account->temporary_blocks);
-	sum->min_size_bytes = MW_MIN(sum->min_size_bytes, account->min_size_bytes);
-	sum->max_size_bytes = MW_MAX(sum->max_size_bytes, account->max_size_bytes);
-	account->folded = true;
+	mw_holding_add(&sum->at_peak, mw_site_at_peak(core, counters));
+	mw_holding_add(&sum->at_end, counters->at_end);
+	mw_holding_add(&sum->total, counters->total);
+	mw_add(&sum->start_bytes, counters->start_bytes);
+	mw_add(&sum->temporary_blocks, counters->temporary_blocks);
+	sum->min_size_bytes = MW_MIN(sum->min_size_bytes, counters->min_size_bytes);
+	sum->max_size_bytes = MW_MAX(sum->max_size_bytes, counters->max_size_bytes);
+	counters->folded = true;
 }
 
 /* Whether it is the command itself, or has a share in some moment that the report shows. */
-static bool matters(const struct mw_core *core, const struct mw_member *member)
+static bool matters(const struct mw_core *core, const struct mw_core_process *process)
 {
-	if (member->space || member->index == 0)
+	if (process->space || process->index == 0)
 		return true;
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		const struct mw_gauge *gauge = &member->gauges[metric];
+		const struct mw_gauge *gauge = &process->gauges[metric];
 
-		if (mw_peaks_share(core, member, metric) ||
-		    mw_peaks_headline_share(core, member, metric) || gauge->start_bytes ||
+		if (mw_peaks_share(core, process, metric) ||
+		    mw_peaks_headline_share(core, process, metric) || gauge->start_bytes ||
 		    (gauge->at_end && !(MW_BIT(metric) & MW_BLOCK_METRICS)))
 			return true;
 	}
 	return false;
 }
 
-static int64_t size_of(const struct mw_member *member)
+static int64_t size_of(const struct mw_core_process *process)
 {
-	int64_t bytes = member->gauges[MW_RSS].peak_bytes;
+	int64_t bytes = process->gauges[MW_RSS].peak_bytes;
 
-	return bytes ? bytes : member->gauges[MW_WRITABLE].peak_bytes;
+	return bytes ? bytes : process->gauges[MW_WRITABLE].peak_bytes;
 }
 
 static int larger_first(const void *left, const void *right)
 {
-	const struct mw_member *one = *(struct mw_member *const *)left;
-	const struct mw_member *other = *(struct mw_member *const *)right;
+	const struct mw_core_process *one = *(struct mw_core_process *const *)left;
+	const struct mw_core_process *other = *(struct mw_core_process *const *)right;
 
 	if (size_of(one) != size_of(other))
 		return size_of(one) > size_of(other) ? -1 : 1;
@@ -63,51 +64,51 @@ static int larger_first(const void *left, const void *right)
 }
 
 /* Marks those that are to go with the index MW_NO_PROCESS. */
-static void choose_members(const struct mw_core *core)
+static void choose_processes(const struct mw_core *core)
 {
-	MW_FREED struct mw_member **ended =
-		mw_alloc(core->members.count, sizeof(struct mw_member *));
+	MW_FREED struct mw_core_process **ended =
+		mw_alloc(core->processes.count, sizeof(struct mw_core_process *));
 	size_t count = 0;
-	size_t accounts = 0;
+	size_t sites = 0;
 
-	for (size_t i = 0; i < core->members.count; i++)
-		if (!matters(core, core->members.items[i]))
-			ended[count++] = core->members.items[i];
-	qsort(ended, count, sizeof(struct mw_member *), larger_first);
+	for (size_t i = 0; i < core->processes.count; i++)
+		if (!matters(core, core->processes.items[i]))
+			ended[count++] = core->processes.items[i];
+	qsort(ended, count, sizeof(struct mw_core_process *), larger_first);
 	for (size_t i = 0; i < count; i++) {
 		for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
-			accounts += ended[i]->gauges[metric].accounts.count;
-		if (i >= SPARED_MEMBERS || accounts > SPARED_ACCOUNTS)
+			sites += ended[i]->gauges[metric].sites.count;
+		if (i >= SPARED_PROCESSES || sites > SPARED_SITES)
 			ended[i]->index = MW_NO_PROCESS;
 	}
 }
 
 /* A site that still holds something must stay, for the release to find it. */
-static bool thread_is_spent(const struct mw_core *core, const struct mw_account *account)
+static bool thread_is_spent(const struct mw_core *core, const struct mw_site_counters *counters)
 {
-	if (!account->key.tid || account->now.bytes || account->now.blocks ||
-	    mw_account_at_peak(core, account).bytes || account->at_end.bytes)
+	if (!counters->key.tid || counters->now.bytes || counters->now.blocks ||
+	    mw_site_at_peak(core, counters).bytes || counters->at_end.bytes)
 		return false;
 
 	const struct mw_map_slot *thread =
-		mw_map_find(&account->member->threads, (uint32_t)account->key.tid);
+		mw_map_find(&counters->process->threads, (uint32_t)counters->key.tid);
 
 	return !thread || !(thread->number & 1);
 }
 
-static void fold_accounts(struct mw_core *core)
+static void fold_sites(struct mw_core *core)
 {
-	size_t count = core->accounts.count;
+	size_t count = core->sites.count;
 
 	for (size_t i = 0; i < count; i++) {
-		struct mw_account *account = core->accounts.items[i];
+		struct mw_site_counters *counters = core->sites.items[i];
 
-		if (account->member == &core->folded)
+		if (counters->process == &core->folded)
 			continue;
-		if (account->member->index == MW_NO_PROCESS)
-			fold_account(core, account, &core->folded);
-		else if (thread_is_spent(core, account))
-			fold_account(core, account, account->member);
+		if (counters->process->index == MW_NO_PROCESS)
+			fold_site(core, counters, &core->folded);
+		else if (thread_is_spent(core, counters))
+			fold_site(core, counters, counters->process);
 	}
 }
 
@@ -118,30 +119,29 @@ static void keep_thread(struct mw_map *kept, const struct mw_map_slot *thread)
 }
 
 /* Keeps the threads that live, and those that a site refers to. */
-static void prune_threads(struct mw_member *member)
+static void prune_threads(struct mw_core_process *process)
 {
 	struct mw_map kept = { 0 };
 
-	MW_MAP_FOREACH (slot, &member->threads)
+	MW_MAP_FOREACH (slot, &process->threads)
 		if (slot->number & 1)
 			keep_thread(&kept, slot);
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		struct mw_accounts *accounts = &member->gauges[metric].accounts;
+		struct mw_site_table *sites = &process->gauges[metric].sites;
 
-		mw_accounts_prune(accounts);
-		for (size_t i = 0; i < accounts->capacity; i++)
-			if (accounts->slots[i])
-				keep_thread(&kept,
-					    mw_map_find(&member->threads,
-							(uint32_t)accounts->slots[i]->key.tid));
+		mw_sites_prune(sites);
+		for (size_t i = 0; i < sites->capacity; i++)
+			if (sites->slots[i])
+				keep_thread(&kept, mw_map_find(&process->threads,
+							       (uint32_t)sites->slots[i]->key.tid));
 	}
-	mw_map_clear(&member->threads);
-	member->threads = kept;
+	mw_map_clear(&process->threads);
+	process->threads = kept;
 }
 
-static void fold_member(struct mw_core *core, struct mw_member *member)
+static void fold_process(struct mw_core *core, struct mw_core_process *process)
 {
-	struct mw_warning warning = { .count = 1, .pid = member->pid };
+	struct mw_warning warning = { .count = 1, .pid = process->pid };
 
 	warning.kind = mw_warning_kind_name(core->stacks, MW_WARN_MANY_PROCESSES);
 	warning.text = mw_stacks_add_string(
@@ -149,55 +149,55 @@ static void fold_member(struct mw_core *core, struct mw_member *member)
 		"Small processes that ended are not listed one by one; their sites and totals are all counted.");
 	mw_warnings_add(&core->warnings, core->stacks, warning);
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
-		mw_add(&core->folded.gauges[metric].at_end, member->gauges[metric].at_end);
+		mw_add(&core->folded.gauges[metric].at_end, process->gauges[metric].at_end);
 	core->folded.coverage.measured |=
-		(member->coverage.measured | core->runs.items[member->part].coverage.measured) &
-		~member->coverage.missing;
-	core->folded.coverage.estimate |= member->coverage.estimate;
-	core->folded.sampled |= member->sampled;
-	mw_member_clear(member);
-	free(member);
+		(process->coverage.measured | core->runs.items[process->part].coverage.measured) &
+		~process->coverage.missing;
+	core->folded.coverage.estimate |= process->coverage.estimate;
+	core->folded.sampled |= process->sampled;
+	mw_core_process_clear(process);
+	free(process);
 }
 
-static void sweep_members(struct mw_core *core)
+static void sweep_processes(struct mw_core *core)
 {
 	uint32_t kept = 0;
 
-	for (size_t i = 0; i < core->members.count; i++) {
-		struct mw_member *member = core->members.items[i];
+	for (size_t i = 0; i < core->processes.count; i++) {
+		struct mw_core_process *process = core->processes.items[i];
 
-		if (member->index == MW_NO_PROCESS) {
-			fold_member(core, member);
+		if (process->index == MW_NO_PROCESS) {
+			fold_process(core, process);
 			continue;
 		}
 		if (core->options.by_thread)
-			prune_threads(member);
-		member->index = kept;
-		core->members.items[kept++] = member;
+			prune_threads(process);
+		process->index = kept;
+		core->processes.items[kept++] = process;
 	}
-	core->members.count = kept;
+	core->processes.count = kept;
 }
 
-static void sweep_accounts(struct mw_core *core)
+static void sweep_sites(struct mw_core *core)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < core->accounts.count; i++) {
-		if (core->accounts.items[i]->folded)
-			free(core->accounts.items[i]);
+	for (size_t i = 0; i < core->sites.count; i++) {
+		if (core->sites.items[i]->folded)
+			free(core->sites.items[i]);
 		else
-			core->accounts.items[kept++] = core->accounts.items[i];
+			core->sites.items[kept++] = core->sites.items[i];
 	}
-	core->accounts.count = kept;
+	core->sites.count = kept;
 }
 
 void mw_fold_if_due(struct mw_core *core)
 {
-	if (core->ended_count < MW_FOLD_AFTER_ENDED && core->ended_accounts < FOLD_AFTER_ACCOUNTS)
+	if (core->ended_count < MW_FOLD_AFTER_ENDED && core->ended_sites < FOLD_AFTER_SITES)
 		return;
-	core->ended_count = core->ended_accounts = 0;
-	choose_members(core);
-	fold_accounts(core);
-	sweep_members(core);
-	sweep_accounts(core);
+	core->ended_count = core->ended_sites = 0;
+	choose_processes(core);
+	fold_sites(core);
+	sweep_processes(core);
+	sweep_sites(core);
 }

@@ -17,82 +17,82 @@ void mw_history_init(struct mw_history *history, uint64_t step_ns)
 void mw_history_clear(struct mw_history *history)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		MW_MAP_FOREACH (slot, &history->trends[metric]) {
-			struct mw_trend *trend = slot->pointer;
+		MW_MAP_FOREACH (slot, &history->sites[metric]) {
+			struct mw_site_history *site = slot->pointer;
 
-			free(trend->curve.points);
-			free(trend);
+			free(site->curve.points);
+			free(site);
 		}
-		mw_map_clear(&history->trends[metric]);
+		mw_map_clear(&history->sites[metric]);
 		free(history->totals[metric].points);
 	}
-	MW_VEC_FREE(&history->stirred);
+	MW_VEC_FREE(&history->dirty);
 }
 
-struct mw_trend *mw_history_trend(struct mw_history *history, const struct mw_series *key)
+struct mw_site_history *mw_history_of_site(struct mw_history *history, const struct mw_series *key)
 {
 	uint64_t id = key->stack ? (uint64_t)key->stack << 32 | key->detail : key->size_bytes;
-	struct mw_map_slot *slot = mw_map_put(&history->trends[key->metric], id);
+	struct mw_map_slot *slot = mw_map_put(&history->sites[key->metric], id);
 
 	if (!slot->pointer)
-		slot->pointer =
-			mw_copy(&(struct mw_trend){ .key = *key }, 1, sizeof(struct mw_trend));
+		slot->pointer = mw_copy(&(struct mw_site_history){ .key = *key }, 1,
+					sizeof(struct mw_site_history));
 	return slot->pointer;
 }
 
-void mw_history_stir(struct mw_history *history, struct mw_trend *trend)
+void mw_history_mark_dirty(struct mw_history *history, struct mw_site_history *site)
 {
-	trend->stirred = true;
-	MW_VEC_PUSH(&history->stirred, trend);
+	site->dirty = true;
+	MW_VEC_PUSH(&history->dirty, site);
 }
 
-static bool may_earn_a_place(const struct mw_history *history, const struct mw_trend *trend)
+static bool may_earn_a_place(const struct mw_history *history, const struct mw_site_history *site)
 {
-	return !trend->curve.points &&
-	       trend->curve.high_bytes > history->followed[trend->key.metric].floor_bytes;
+	return !site->curve.points &&
+	       site->curve.high_bytes > history->followed[site->key.metric].floor_bytes;
 }
 
 /* A newcomer's earlier points read 0: it was then smaller than all that were followed. */
-static void offer_a_place(struct mw_history *history, struct mw_trend *trend)
+static void offer_a_place(struct mw_history *history, struct mw_site_history *site)
 {
-	struct mw_trend **followed = history->followed[trend->key.metric].trends;
-	size_t *count = &history->followed[trend->key.metric].count;
-	size_t place = 0;
+	struct mw_site_history **followed = history->followed[site->key.metric].sites;
+	size_t *count = &history->followed[site->key.metric].count;
+	size_t slot = 0;
 
 	if (*count < MW_HISTORY_SERIES) {
-		place = (*count)++;
+		slot = (*count)++;
 	} else {
 		for (size_t i = 1; i < *count; i++)
-			if (followed[i]->top_bytes < followed[place]->top_bytes)
-				place = i;
-		history->followed[trend->key.metric].floor_bytes = followed[place]->top_bytes;
-		if (!may_earn_a_place(history, trend))
+			if (followed[i]->top_bytes < followed[slot]->top_bytes)
+				slot = i;
+		history->followed[site->key.metric].floor_bytes = followed[slot]->top_bytes;
+		if (!may_earn_a_place(history, site))
 			return;
-		free(followed[place]->curve.points);
-		followed[place]->curve.points = NULL;
+		free(followed[slot]->curve.points);
+		followed[slot]->curve.points = NULL;
 	}
-	followed[place] = trend;
-	trend->curve.points = new_points();
+	followed[slot] = site;
+	site->curve.points = new_points();
 }
 
-static void review_stirred(struct mw_history *history)
+static void review_dirty(struct mw_history *history)
 {
-	for (size_t i = 0; i < history->stirred.count; i++) {
-		struct mw_trend *trend = history->stirred.items[i];
+	for (size_t i = 0; i < history->dirty.count; i++) {
+		struct mw_site_history *site = history->dirty.items[i];
 
-		trend->top_bytes = MW_MAX(trend->top_bytes, trend->curve.high_bytes);
+		site->top_bytes = MW_MAX(site->top_bytes, site->curve.high_bytes);
 	}
-	for (size_t i = 0; i < history->stirred.count; i++)
-		if (may_earn_a_place(history, history->stirred.items[i]))
-			offer_a_place(history, history->stirred.items[i]);
-	for (size_t i = 0; i < history->stirred.count; i++) {
-		struct mw_trend *trend = history->stirred.items[i];
+	for (size_t i = 0; i < history->dirty.count; i++)
+		if (may_earn_a_place(history, history->dirty.items[i]))
+			offer_a_place(history, history->dirty.items[i]);
+	for (size_t i = 0; i < history->dirty.count; i++) {
+		struct mw_site_history *site = history->dirty.items[i];
 
-		trend->stirred = false;
-		if (!trend->curve.points)
-			trend->curve.high_bytes = trend->curve.bytes;
+		site->dirty = false;
+		if (!site->curve.points)
+			site->curve.high_bytes = site->curve.bytes;
 	}
-	history->stirred.count = 0;
+	history->dirty.count = 0;
 }
 
 /* Completes the points from `from` up to `to`, and halves their number if that fills the curve. */
@@ -113,11 +113,11 @@ uint64_t mw_history_advance(struct mw_history *history, uint64_t time_ns)
 		size_t from = history->point_count;
 		size_t to = MW_MIN(time_ns / history->step_ns, MW_HISTORY_POINTS);
 
-		review_stirred(history);
+		review_dirty(history);
 		for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 			extend(&history->totals[metric], from, to);
 			for (size_t i = 0; i < history->followed[metric].count; i++)
-				extend(&history->followed[metric].trends[i]->curve, from, to);
+				extend(&history->followed[metric].sites[i]->curve, from, to);
 		}
 		history->point_count = to;
 		if (to == MW_HISTORY_POINTS) {
@@ -143,13 +143,13 @@ static int64_t *copy_points(const struct mw_history *history, const struct mw_cu
 	return points;
 }
 
-static void add_series(const struct mw_history *history, const struct mw_trend *trend,
+static void add_series(const struct mw_history *history, const struct mw_site_history *site,
 		       struct mw_timeline *timeline)
 {
 	struct mw_series *series = &timeline->series[timeline->series_count++];
 
-	*series = trend->key;
-	series->bytes = copy_points(history, &trend->curve);
+	*series = site->key;
+	series->bytes = copy_points(history, &site->curve);
 }
 
 /* Those that are followed, and as many again of those that grew since the last point. */
@@ -159,12 +159,12 @@ static void add_all_series(const struct mw_history *history, enum mw_metric metr
 	size_t room = MW_HISTORY_SERIES;
 
 	for (size_t i = 0; i < history->followed[metric].count; i++)
-		add_series(history, history->followed[metric].trends[i], timeline);
-	for (size_t i = 0; i < history->stirred.count && room; i++) {
-		const struct mw_trend *trend = history->stirred.items[i];
+		add_series(history, history->followed[metric].sites[i], timeline);
+	for (size_t i = 0; i < history->dirty.count && room; i++) {
+		const struct mw_site_history *site = history->dirty.items[i];
 
-		if (trend->key.metric == metric && may_earn_a_place(history, trend)) {
-			add_series(history, trend, timeline);
+		if (site->key.metric == metric && may_earn_a_place(history, site)) {
+			add_series(history, site, timeline);
 			room--;
 		}
 	}

@@ -18,23 +18,23 @@ struct mw_curve {
 };
 
 /* The curve of all sites with one key. Only the largest have points. */
-struct mw_trend {
+struct mw_site_history {
 	struct mw_curve curve;
 	struct mw_series key;
 	int64_t top_bytes;
-	bool stirred; /* It changed since the last point. */
+	bool dirty; /* It changed since the last point. */
 };
 
 struct mw_history {
 	uint64_t step_ns;
 	size_t point_count; /* Those that are complete. */
 	struct mw_curve totals[MW_METRIC_COUNT];
-	struct mw_map trends[MW_METRIC_COUNT];
-	MW_VEC(struct mw_trend *) stirred;
+	struct mw_map sites[MW_METRIC_COUNT];
+	MW_VEC(struct mw_site_history *) dirty;
 	struct {
-		struct mw_trend *trends[MW_HISTORY_SERIES];
+		struct mw_site_history *sites[MW_HISTORY_SERIES];
 		size_t count;
-		int64_t floor_bytes; /* No trend at or below it can earn a place. */
+		int64_t floor_bytes; /* A site at or below it gets no slot. */
 	} followed[MW_METRIC_COUNT];
 };
 
@@ -44,17 +44,17 @@ void mw_history_clear(struct mw_history *history);
 /* Completes the points before time_ns, and returns when the next one will be complete. */
 uint64_t mw_history_advance(struct mw_history *history, uint64_t time_ns);
 
-/* The key has a stack and a detail, or else a size. The trend lives as long as the history. */
-struct mw_trend *mw_history_trend(struct mw_history *history, const struct mw_series *key);
-void mw_history_stir(struct mw_history *history, struct mw_trend *trend);
+/* The key has a stack and a detail, or else a size. The result lives as long as the history. */
+struct mw_site_history *mw_history_of_site(struct mw_history *history, const struct mw_series *key);
+void mw_history_mark_dirty(struct mw_history *history, struct mw_site_history *site);
 
-static inline void mw_history_move(struct mw_history *history, struct mw_trend *trend,
+static inline void mw_history_move(struct mw_history *history, struct mw_site_history *site,
 				   int64_t bytes)
 {
-	mw_add(&trend->curve.bytes, bytes);
-	trend->curve.high_bytes = MW_MAX(trend->curve.high_bytes, trend->curve.bytes);
-	if (!trend->stirred)
-		mw_history_stir(history, trend);
+	mw_add(&site->curve.bytes, bytes);
+	site->curve.high_bytes = MW_MAX(site->curve.high_bytes, site->curve.bytes);
+	if (!site->dirty)
+		mw_history_mark_dirty(history, site);
 }
 
 /* Covers the metrics that have a peak in the snapshot's totals. */

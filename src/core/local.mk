@@ -1,41 +1,41 @@
 libmemwatch_a_SOURCES += \
-	src/core/accounts.c \
-	src/core/accounts.h \
 	src/core/amount.h \
+	src/core/block_directory.c \
+	src/core/block_directory.h \
+	src/core/block_overflow.c \
+	src/core/block_overflow.h \
+	src/core/block_table.c \
+	src/core/block_table.h \
 	src/core/blocks.c \
 	src/core/blocks.h \
-	src/core/census.c \
-	src/core/census.h \
+	src/core/call_stats.c \
+	src/core/call_stats.h \
 	src/core/core.c \
 	src/core/core.h \
-	src/core/directory.c \
-	src/core/directory.h \
 	src/core/event.h \
-	src/core/extras.c \
-	src/core/extras.h \
-	src/core/faults.c \
-	src/core/faults.h \
 	src/core/fold.c \
 	src/core/fold.h \
+	src/core/heap_errors.c \
+	src/core/heap_errors.h \
 	src/core/history.c \
 	src/core/history.h \
-	src/core/ledger.c \
-	src/core/ledger.h \
-	src/core/live.c \
-	src/core/live.h \
-	src/core/members.c \
-	src/core/members.h \
+	src/core/lookup.c \
 	src/core/metric.c \
 	src/core/metric.h \
 	src/core/names.c \
 	src/core/names.h \
 	src/core/peaks.c \
 	src/core/peaks.h \
-	src/core/questions.c \
-	src/core/residency.c \
-	src/core/residency.h \
+	src/core/processes.c \
+	src/core/processes.h \
+	src/core/region_map.c \
+	src/core/region_map.h \
+	src/core/rss_split.c \
+	src/core/rss_split.h \
 	src/core/sharing.c \
 	src/core/sharing.h \
+	src/core/site_counters.c \
+	src/core/site_counters.h \
 	src/core/snapshot.c \
 	src/core/snapshot.h \
 	src/core/source.c \
@@ -45,8 +45,8 @@ libmemwatch_a_SOURCES += \
 	src/core/stacks.c \
 	src/core/stacks.h \
 	src/core/state.h \
-	src/core/tally.c \
-	src/core/tally.h \
+	src/core/value_counts.c \
+	src/core/value_counts.h \
 	src/core/warning_kinds.c \
 	src/core/warning_kinds.h \
 	src/core/warnings.c \

@@ -1,19 +1,19 @@
-/* The figures of processes and of the tree, and the judging of their peaks. See state.h. */
+/* The figures of processes and of the tree, and their peaks. See state.h. */
 #ifndef MW_CORE_PEAKS_H
 #define MW_CORE_PEAKS_H
 
 #include "core/state.h"
 
-void mw_peaks_save_headline(const struct mw_core *core, struct mw_member *member);
+void mw_peaks_save_headline(const struct mw_core *core, struct mw_core_process *process);
 
-/* Changes a process's figure and the tree's. Whoever raises one must have it judged. */
-static inline void mw_peaks_shift(struct mw_core *core, struct mw_member *member,
+/* Changes a process's figure and the tree's. Whoever raises one must update the peaks. */
+static inline void mw_peaks_shift(struct mw_core *core, struct mw_core_process *process,
 				  enum mw_metric metric, int64_t bytes)
 {
-	struct mw_gauge *gauge = &member->gauges[metric];
+	struct mw_gauge *gauge = &process->gauges[metric];
 
-	if (member->headline_epoch != core->headline_epoch)
-		mw_peaks_save_headline(core, member);
+	if (process->headline_epoch != core->headline_epoch)
+		mw_peaks_save_headline(core, process);
 	if (gauge->epoch != core->peaks[metric].epoch) {
 		gauge->epoch = core->peaks[metric].epoch;
 		gauge->at_tree_peak = gauge->bytes;
@@ -30,10 +30,10 @@ static inline void mw_peaks_take(struct mw_core *core, enum mw_metric metric)
 		core->headline_epoch++;
 }
 
-static inline void mw_peaks_judge(struct mw_core *core, struct mw_member *member,
-				  enum mw_metric metric)
+static inline void mw_peaks_update(struct mw_core *core, struct mw_core_process *process,
+				   enum mw_metric metric)
 {
-	struct mw_gauge *gauge = &member->gauges[metric];
+	struct mw_gauge *gauge = &process->gauges[metric];
 	struct mw_curve *tree = &core->history.totals[metric];
 
 	if (gauge->bytes > gauge->peak_bytes) {
@@ -48,17 +48,17 @@ static inline void mw_peaks_judge(struct mw_core *core, struct mw_member *member
 	}
 }
 
-/* Leaves the judging to mw_peaks_judge_step. */
-void mw_peaks_defer(struct mw_core *core, struct mw_member *member, enum mw_metric metric);
-void mw_peaks_judge_step(struct mw_core *core);
+/* Leaves the update to mw_peaks_update_step. */
+void mw_peaks_defer(struct mw_core *core, struct mw_core_process *process, enum mw_metric metric);
+void mw_peaks_update_step(struct mw_core *core);
 
 /* Shifts the figure to this value, and defers. */
-void mw_peaks_set(struct mw_core *core, struct mw_member *member, enum mw_metric metric,
+void mw_peaks_set(struct mw_core *core, struct mw_core_process *process, enum mw_metric metric,
 		  int64_t bytes);
 
-int64_t mw_peaks_share(const struct mw_core *core, const struct mw_member *member,
+int64_t mw_peaks_share(const struct mw_core *core, const struct mw_core_process *process,
 		       enum mw_metric metric);
-int64_t mw_peaks_headline_share(const struct mw_core *core, const struct mw_member *member,
+int64_t mw_peaks_headline_share(const struct mw_core *core, const struct mw_core_process *process,
 				enum mw_metric metric);
 
 #endif

@@ -15,7 +15,7 @@ struct line {
 	struct user users[];
 };
 
-static uint32_t place_of(const struct line *line, int32_t tid)
+static uint32_t offset_of(const struct line *line, int32_t tid)
 {
 	uint32_t at = 0;
 
@@ -28,7 +28,7 @@ void mw_sharing_enter(struct mw_sharing *lines, uint64_t line, int32_t tid)
 {
 	struct mw_map_slot *slot = mw_map_put(&lines->lines, line);
 	struct line *entry = slot->pointer;
-	uint32_t at = entry ? place_of(entry, tid) : 0;
+	uint32_t at = entry ? offset_of(entry, tid) : 0;
 
 	if (at == MW_LINE_BYTES)
 		return;
@@ -44,7 +44,7 @@ void mw_sharing_enter(struct mw_sharing *lines, uint64_t line, int32_t tid)
 void mw_sharing_leave(struct mw_sharing *lines, uint64_t line, int32_t tid)
 {
 	struct line *entry = mw_map_pointer(&lines->lines, line);
-	uint32_t at = entry ? place_of(entry, tid) : 0;
+	uint32_t at = entry ? offset_of(entry, tid) : 0;
 
 	if (!entry || at == entry->count || --entry->users[at].blocks)
 		return;

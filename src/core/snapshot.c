@@ -1,31 +1,32 @@
-#include "core/accounts.h"
-#include "core/members.h"
-#include "core/residency.h"
+#include "core/processes.h"
+#include "core/rss_split.h"
+#include "core/site_counters.h"
 #include "core/space.h"
 
 #define READ_AHEAD 16 /* Accounts lie scattered in memory. */
 
-static const struct mw_run *run_of(const struct mw_core *core, const struct mw_member *member)
+static const struct mw_run *run_of(const struct mw_core *core,
+				   const struct mw_core_process *process)
 {
-	return &core->runs.items[member->part];
+	return &core->runs.items[process->part];
 }
 
 /* What it holds now counts toward `end` until that has been taken. */
-static int64_t end_figure(const struct mw_core *core, const struct mw_member *member,
+static int64_t end_figure(const struct mw_core *core, const struct mw_core_process *process,
 			  enum mw_metric metric, int64_t at_end, int64_t now)
 {
 	bool taken =
-		MW_BIT(metric) & MW_BLOCK_METRICS ? !member->space : run_of(core, member)->ended;
+		MW_BIT(metric) & MW_BLOCK_METRICS ? !process->space : run_of(core, process)->ended;
 
 	return taken ? at_end : now;
 }
 
-static int64_t start_figure(const struct mw_core *core, const struct mw_member *member,
+static int64_t start_figure(const struct mw_core *core, const struct mw_core_process *process,
 			    enum mw_metric metric)
 {
-	const struct mw_gauge *gauge = &member->gauges[metric];
+	const struct mw_gauge *gauge = &process->gauges[metric];
 
-	return run_of(core, member)->starting ? gauge->bytes : gauge->start_bytes;
+	return run_of(core, process)->starting ? gauge->bytes : gauge->start_bytes;
 }
 
 static void set_presence(const struct mw_core *core, struct mw_total *totals, unsigned measured,
@@ -41,56 +42,57 @@ static void set_presence(const struct mw_core *core, struct mw_total *totals, un
 	}
 }
 
-static struct mw_process describe_member(const struct mw_core *core, const struct mw_member *member)
+static struct mw_process describe_process(const struct mw_core *core,
+					  const struct mw_core_process *process)
 {
-	struct mw_process process = {
-		.pid = member->pid,
-		.parent = member->parent,
-		.part = member->part,
-		.alive = member->space != NULL,
-		.exit = member->exit,
-		.command = mw_command_copy(&member->command),
-		.mmap_peak_bytes = member->mmap_peaks.all_bytes,
-		.writable_mmap_peak_bytes = member->mmap_peaks.writable_bytes,
+	struct mw_process described = {
+		.pid = process->pid,
+		.parent = process->parent,
+		.part = process->part,
+		.alive = process->space != NULL,
+		.exit = process->exit,
+		.command = mw_command_copy(&process->command),
+		.mmap_peak_bytes = process->mmap_peaks.all_bytes,
+		.writable_mmap_peak_bytes = process->mmap_peaks.writable_bytes,
 	};
 
-	set_presence(core, process.totals, mw_member_metrics(core, member),
-		     member->coverage.estimate | run_of(core, member)->coverage.estimate);
+	set_presence(core, described.totals, mw_core_process_metrics(core, process),
+		     process->coverage.estimate | run_of(core, process)->coverage.estimate);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		const struct mw_gauge *gauge = &member->gauges[metric];
-		struct mw_total *total = &process.totals[metric];
+		const struct mw_gauge *gauge = &process->gauges[metric];
+		struct mw_total *total = &described.totals[metric];
 
 		total->at[MW_AT_PEAK] = gauge->peak_bytes;
 		total->at[MW_AT_END] =
-			end_figure(core, member, metric, gauge->at_end, gauge->bytes);
-		total->at_tree_peak = mw_peaks_share(core, member, metric);
+			end_figure(core, process, metric, gauge->at_end, gauge->bytes);
+		total->at_tree_peak = mw_peaks_share(core, process, metric);
 		total->peak_ns = gauge->peak_ns;
-		process.at_headline[metric] = mw_peaks_headline_share(core, member, metric);
+		described.at_headline[metric] = mw_peaks_headline_share(core, process, metric);
 	}
-	return process;
+	return described;
 }
 
 static void add_processes(const struct mw_core *core, struct mw_snapshot *snapshot)
 {
-	unsigned measured = mw_member_metrics(core, &core->folded);
+	unsigned measured = mw_core_process_metrics(core, &core->folded);
 	unsigned estimate = core->folded.coverage.estimate;
 
-	snapshot->process_count = core->members.count;
+	snapshot->process_count = core->processes.count;
 	snapshot->processes = mw_alloc(snapshot->process_count, sizeof(*snapshot->processes));
-	for (size_t i = 0; i < core->members.count; i++) {
-		const struct mw_member *member = core->members.items[i];
+	for (size_t i = 0; i < core->processes.count; i++) {
+		const struct mw_core_process *process = core->processes.items[i];
 
-		snapshot->processes[i] = describe_member(core, member);
-		measured |= mw_member_metrics(core, member);
-		estimate |= member->coverage.estimate;
+		snapshot->processes[i] = describe_process(core, process);
+		measured |= mw_core_process_metrics(core, process);
+		estimate |= process->coverage.estimate;
 		for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
 			mw_add(&snapshot->totals[metric].at[MW_AT_END],
 			       snapshot->processes[i].totals[metric].at[MW_AT_END]);
-			mw_add(&snapshot->start_bytes[metric], start_figure(core, member, metric));
+			mw_add(&snapshot->start_bytes[metric], start_figure(core, process, metric));
 		}
 	}
 	for (size_t i = 0; i < core->runs.count; i++) {
-		if (!core->runs.items[i].has_members)
+		if (!core->runs.items[i].has_processes)
 			measured |= core->runs.items[i].coverage.measured & ~MW_SAMPLED_METRICS;
 		estimate |= core->runs.items[i].coverage.estimate;
 	}
@@ -104,32 +106,33 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 	}
 }
 
-static struct mw_site describe_account(const struct mw_core *core, const struct mw_account *account)
+static struct mw_site describe_site(const struct mw_core *core,
+				    const struct mw_site_counters *counters)
 {
-	const struct mw_member *member = account->member;
-	struct mw_holding peak = mw_account_at_peak(core, account);
+	const struct mw_core_process *process = counters->process;
+	struct mw_holding peak = mw_site_at_peak(core, counters);
 	struct mw_holding end = {
-		end_figure(core, member, account->metric, account->at_end.bytes,
-			   account->now.bytes),
-		end_figure(core, member, account->metric, account->at_end.blocks,
-			   account->now.blocks),
+		end_figure(core, process, counters->metric, counters->at_end.bytes,
+			   counters->now.bytes),
+		end_figure(core, process, counters->metric, counters->at_end.blocks,
+			   counters->now.blocks),
 	};
 
 	return (struct mw_site){
-		.metric = account->metric,
-		.stack = account->key.stack,
-		.detail = account->key.detail,
-		.process = member->index,
-		.tid = account->key.tid,
-		.size_bytes = account->key.size_bytes,
-		.at = { peak.bytes, end.bytes, account->total.bytes },
-		.start_bytes =
-			run_of(core, member)->starting ? account->now.bytes : account->start_bytes,
+		.metric = counters->metric,
+		.stack = counters->key.stack,
+		.detail = counters->key.detail,
+		.process = process->index,
+		.tid = counters->key.tid,
+		.size_bytes = counters->key.size_bytes,
+		.at = { peak.bytes, end.bytes, counters->total.bytes },
+		.start_bytes = run_of(core, process)->starting ? counters->now.bytes
+							       : counters->start_bytes,
 		.count_at = { mw_whole_blocks(peak.blocks), mw_whole_blocks(end.blocks),
-			      mw_whole_blocks(account->total.blocks) },
-		.temporary_count = mw_whole_blocks(account->temporary_blocks),
-		.min_size_bytes = MW_MIN(account->min_size_bytes, account->max_size_bytes),
-		.max_size_bytes = account->max_size_bytes,
+			      mw_whole_blocks(counters->total.blocks) },
+		.temporary_count = mw_whole_blocks(counters->temporary_blocks),
+		.min_size_bytes = MW_MIN(counters->min_size_bytes, counters->max_size_bytes),
+		.max_size_bytes = counters->max_size_bytes,
 	};
 }
 
@@ -153,12 +156,12 @@ static void add_to_total(struct mw_total *total, const struct mw_site *site)
 
 static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
 {
-	snapshot->sites = mw_resize(NULL, core->accounts.count + core->members.count,
+	snapshot->sites = mw_resize(NULL, core->sites.count + core->processes.count,
 				    sizeof(*snapshot->sites));
-	for (size_t i = 0; i < core->accounts.count; i++) {
-		struct mw_site site = describe_account(core, core->accounts.items[i]);
+	for (size_t i = 0; i < core->sites.count; i++) {
+		struct mw_site site = describe_site(core, core->sites.items[i]);
 
-		if (core->accounts.items[i]->ignored || !is_worth_showing(snapshot, &site))
+		if (core->sites.items[i]->ignored || !is_worth_showing(snapshot, &site))
 			continue;
 		snapshot->sites[snapshot->site_count++] = site;
 		add_to_total(&snapshot->totals[site.metric], &site);
@@ -168,11 +171,11 @@ static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
 	if (!snapshot->totals[MW_RSS].has[MW_AT_PEAK])
 		return;
 
-	MW_FREED int64_t *start_bytes = mw_alloc(core->members.count, sizeof(*start_bytes));
+	MW_FREED int64_t *start_bytes = mw_alloc(core->processes.count, sizeof(*start_bytes));
 
-	for (size_t i = 0; i < core->members.count; i++)
-		start_bytes[i] = start_figure(core, core->members.items[i], MW_RSS);
-	mw_residency_reconcile(snapshot, start_bytes, core->unexplained);
+	for (size_t i = 0; i < core->processes.count; i++)
+		start_bytes[i] = start_figure(core, core->processes.items[i], MW_RSS);
+	mw_rss_split_reconcile(snapshot, start_bytes, core->unexplained);
 }
 
 static uint64_t digest_words(uint64_t digest, const uint64_t *words, size_t count)
@@ -185,26 +188,29 @@ static uint64_t digest_words(uint64_t digest, const uint64_t *words, size_t coun
 }
 
 /* Its other figures change only with these, or at a start or an end. */
-static uint64_t digest_account(uint64_t digest, const struct mw_core *core,
-			       const struct mw_account *account)
+static uint64_t digest_site(uint64_t digest, const struct mw_core *core,
+			    const struct mw_site_counters *counters)
 {
-	struct mw_holding peak = mw_account_at_peak(core, account);
-	const uint64_t words[] = { (uint64_t)account->now.bytes,   (uint64_t)account->now.blocks,
-				   (uint64_t)account->total.bytes, (uint64_t)account->total.blocks,
-				   (uint64_t)peak.bytes,           (uint64_t)peak.blocks };
+	struct mw_holding peak = mw_site_at_peak(core, counters);
+	const uint64_t words[] = { (uint64_t)counters->now.bytes,
+				   (uint64_t)counters->now.blocks,
+				   (uint64_t)counters->total.bytes,
+				   (uint64_t)counters->total.blocks,
+				   (uint64_t)peak.bytes,
+				   (uint64_t)peak.blocks };
 
 	return digest_words(digest, words, MW_COUNT(words));
 }
 
-static uint64_t digest_member(uint64_t digest, const struct mw_core *core,
-			      const struct mw_member *member)
+static uint64_t digest_process(uint64_t digest, const struct mw_core *core,
+			       const struct mw_core_process *process)
 {
-	const uint64_t words[] = { mw_process_key(member->part, member->pid),
-				   member->space != NULL,
-				   run_of(core, member)->starting,
-				   run_of(core, member)->ended,
-				   (uint64_t)member->gauges[MW_RSS].bytes,
-				   (uint64_t)mw_peaks_share(core, member, MW_RSS) };
+	const uint64_t words[] = { mw_process_key(process->part, process->pid),
+				   process->space != NULL,
+				   run_of(core, process)->starting,
+				   run_of(core, process)->ended,
+				   (uint64_t)process->gauges[MW_RSS].bytes,
+				   (uint64_t)mw_peaks_share(core, process, MW_RSS) };
 
 	return digest_words(digest, words, MW_COUNT(words));
 }
@@ -217,16 +223,16 @@ static uint64_t digest_sites(const struct mw_core *core, const struct mw_snapsho
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
 		for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
 			digest = digest << 1 | snapshot->totals[metric].has[at];
-	for (size_t i = 0; i < core->members.count; i++)
-		digest = digest_member(digest, core, core->members.items[i]);
-	for (size_t i = 0; i < core->accounts.count; i++) {
-		const struct mw_account *soon =
-			core->accounts.items[MW_MIN(i + READ_AHEAD, core->accounts.count - 1)];
+	for (size_t i = 0; i < core->processes.count; i++)
+		digest = digest_process(digest, core, core->processes.items[i]);
+	for (size_t i = 0; i < core->sites.count; i++) {
+		const struct mw_site_counters *soon =
+			core->sites.items[MW_MIN(i + READ_AHEAD, core->sites.count - 1)];
 
 		__builtin_prefetch(&soon->metric);
 		__builtin_prefetch(&soon->total);
 		__builtin_prefetch(&soon->at_peak.blocks);
-		digest = digest_account(digest, core, core->accounts.items[i]);
+		digest = digest_site(digest, core, core->sites.items[i]);
 	}
 	return digest | 1;
 }
@@ -265,8 +271,8 @@ static void add_threads(const struct mw_core *core, struct mw_snapshot *snapshot
 	MW_VEC(struct mw_thread) threads = { 0 };
 
 	MW_VEC_RESERVE(&threads, 1);
-	for (uint32_t i = 0; i < core->members.count; i++)
-		MW_MAP_FOREACH (slot, &core->members.items[i]->threads)
+	for (uint32_t i = 0; i < core->processes.count; i++)
+		MW_MAP_FOREACH (slot, &core->processes.items[i]->threads)
 			MW_VEC_PUSH(&threads, (struct mw_thread){ i, (int32_t)slot->key,
 								  (mw_string_id)(slot->number >> 1),
 								  slot->number & 1 });
@@ -279,13 +285,13 @@ static void add_mappings(const struct mw_core *core, struct mw_snapshot *snapsho
 {
 	MW_VEC(struct mw_mapping) mappings = { 0 };
 
-	for (uint32_t i = 0; i < core->members.count; i++) {
-		const struct mw_space *space = core->members.items[i]->space;
+	for (uint32_t i = 0; i < core->processes.count; i++) {
+		const struct mw_space *space = core->processes.items[i]->space;
 
 		if (!space || mw_space_owner(space)->index != i)
 			continue;
-		for (const struct mw_piece *piece = mw_ledger_find(&space->ledger, 0); piece;
-		     piece = mw_ledger_find(&space->ledger, piece->region.end))
+		for (const struct mw_piece *piece = mw_region_map_find(&space->regions, 0); piece;
+		     piece = mw_region_map_find(&space->regions, piece->region.end))
 			MW_VEC_PUSH(&mappings, (struct mw_mapping){ i, piece->region });
 	}
 	snapshot->mappings = mappings.items;
@@ -336,7 +342,7 @@ static struct mw_snapshot *all_but_sites(const struct mw_core *core, bool with_m
 	if (with_mappings)
 		add_mappings(core, snapshot);
 	mw_history_snapshot(&core->history, snapshot);
-	mw_census_snapshot(&core->calls, snapshot);
+	mw_call_counts_snapshot(&core->calls, snapshot);
 	return snapshot;
 }
 

@@ -1,10 +1,10 @@
 /*
  * A scan names regions by their start, so the same events must give the same regions whatever the
- * options: nothing that shapes the ledger may depend on them.
+ * options: nothing that shapes the region map may depend on them.
  */
 #include "core/space.h"
 
-#include "core/accounts.h"
+#include "core/site_counters.h"
 
 #define ACCESS_FLAGS (MW_F_READ | MW_F_WRITE | MW_F_EXEC)
 #define REGION_FLAGS (ACCESS_FLAGS | MW_F_SHARED | MW_F_BRK)
@@ -28,14 +28,13 @@ static uint64_t length_of(const struct mw_piece *piece)
 	return piece->region.end - piece->region.start;
 }
 
-static struct mw_account *account_of(struct edit edit, const struct mw_piece *piece,
-				     enum mw_metric metric)
+static struct mw_site_counters *counters_of(struct edit edit, const struct mw_piece *piece,
+					    enum mw_metric metric)
 {
-	struct mw_account_key key =
-		mw_accounts_key(edit.core, piece->region.stack, piece->region.detail, piece->tid,
-				piece->size_bytes);
+	struct mw_site_key key = mw_sites_key(edit.core, piece->region.stack, piece->region.detail,
+					      piece->tid, piece->size_bytes);
 
-	return mw_accounts_get(edit.core, mw_space_owner(edit.space), metric, key);
+	return mw_sites_get(edit.core, mw_space_owner(edit.space), metric, key);
 }
 
 static bool counts_toward(const struct mw_piece *piece, enum mw_metric metric)
@@ -60,7 +59,7 @@ static void set_resident(struct edit edit, struct mw_piece *piece, uint64_t byte
 		return;
 	edit.space->scanned_bytes += piece->region.resident_bytes - before;
 	mw_holding_add(&change, mw_holding_negated(one_region(before)));
-	mw_account_hold(edit.core, account_of(edit, piece, MW_RSS), change);
+	mw_site_hold(edit.core, counters_of(edit, piece, MW_RSS), change);
 }
 
 static void hold(struct edit edit, const struct mw_piece *piece, struct mw_holding change)
@@ -68,16 +67,16 @@ static void hold(struct edit edit, const struct mw_piece *piece, struct mw_holdi
 	edit.space->mapped_bytes += (uint64_t)change.bytes;
 	for (enum mw_metric metric = MW_MAPPED; metric <= MW_BRK; metric++)
 		if (counts_toward(piece, metric))
-			mw_account_hold(edit.core, account_of(edit, piece, metric), change);
+			mw_site_hold(edit.core, counters_of(edit, piece, metric), change);
 }
 
 /* The whole piece is a new allocation of the metric. */
 static void allocate(struct edit edit, const struct mw_piece *piece, enum mw_metric metric)
 {
-	struct mw_account *account = account_of(edit, piece, metric);
+	struct mw_site_counters *counters = counters_of(edit, piece, metric);
 
-	mw_account_count(account, one_region(length_of(piece)), length_of(piece));
-	mw_account_hold(edit.core, account, one_region(length_of(piece)));
+	mw_site_count(counters, one_region(length_of(piece)), length_of(piece));
+	mw_site_hold(edit.core, counters, one_region(length_of(piece)));
 }
 
 /* Where in a region its resident pages lie is not known, so a part has its share of them. */
@@ -96,7 +95,7 @@ static uint64_t resident_share(struct edit edit, uint64_t resident_bytes, uint64
 static struct mw_piece *first_in(struct edit edit, struct span span)
 {
 	struct mw_piece *piece =
-		span.start < span.end ? mw_ledger_find(&edit.space->ledger, span.start) : NULL;
+		span.start < span.end ? mw_region_map_find(&edit.space->regions, span.start) : NULL;
 
 	return piece && piece->region.start < span.end ? piece : NULL;
 }
@@ -113,7 +112,7 @@ static struct mw_piece *split(struct edit edit, struct mw_piece *piece, uint64_t
 	set_resident(edit, piece, piece->region.resident_bytes - moved_bytes);
 	set_resident(edit, &upper, moved_bytes);
 	hold(edit, &upper, (struct mw_holding){ .blocks = MW_ONE_BLOCK });
-	return mw_ledger_insert(&edit.space->ledger, &upper);
+	return mw_region_map_insert(&edit.space->regions, &upper);
 }
 
 /* Cuts off what lies outside the span, and returns the rest. */
@@ -139,12 +138,12 @@ static bool belong_together(const struct mw_piece *one, const struct mw_piece *o
 
 static void join_at(struct edit edit, uint64_t addr)
 {
-	struct mw_piece *lower = mw_ledger_find(&edit.space->ledger, addr - 1);
+	struct mw_piece *lower = mw_region_map_find(&edit.space->regions, addr - 1);
 
 	if (!lower || lower->region.end != addr)
 		return;
 
-	struct mw_piece *upper = mw_ledger_find(&edit.space->ledger, addr);
+	struct mw_piece *upper = mw_region_map_find(&edit.space->regions, addr);
 
 	if (!upper || upper->region.start != addr || !belong_together(lower, upper))
 		return;
@@ -155,7 +154,7 @@ static void join_at(struct edit edit, uint64_t addr)
 	lower->region.end = upper->region.end;
 	set_resident(edit, lower, resident_bytes);
 	hold(edit, lower, (struct mw_holding){ .blocks = -MW_ONE_BLOCK });
-	mw_ledger_remove(&edit.space->ledger, upper);
+	mw_region_map_remove(&edit.space->regions, upper);
 }
 
 static void unmap(struct edit edit, struct span span)
@@ -165,7 +164,7 @@ static void unmap(struct edit edit, struct span span)
 		span.start = piece->region.end;
 		set_resident(edit, piece, 0);
 		hold(edit, piece, mw_holding_negated(one_region(length_of(piece))));
-		mw_ledger_remove(&edit.space->ledger, piece);
+		mw_region_map_remove(&edit.space->regions, piece);
 	}
 }
 
@@ -188,7 +187,7 @@ static void map(struct edit edit, const struct mw_event *event, struct mw_region
 	for (enum mw_metric metric = MW_MAPPED; metric <= MW_BRK; metric++)
 		if (counts_toward(&piece, metric))
 			allocate(edit, &piece, metric);
-	mw_ledger_insert(&edit.space->ledger, &piece);
+	mw_region_map_insert(&edit.space->regions, &piece);
 	if (region.flags & MW_F_BRK)
 		join_at(edit, span.start);
 }
@@ -200,8 +199,8 @@ static void set_access(struct edit edit, struct mw_piece *piece, uint32_t access
 	if (access & ~piece->region.flags & MW_F_WRITE)
 		allocate(edit, piece, MW_WRITABLE);
 	else if (~access & piece->region.flags & MW_F_WRITE)
-		mw_account_hold(edit.core, account_of(edit, piece, MW_WRITABLE),
-				mw_holding_negated(one_region(length_of(piece))));
+		mw_site_hold(edit.core, counters_of(edit, piece, MW_WRITABLE),
+			     mw_holding_negated(one_region(length_of(piece))));
 	piece->region.flags = (piece->region.flags & ~(uint32_t)ACCESS_FLAGS) | access;
 	if (length_of(piece) != piece->size_bytes) {
 		join_at(edit, span.start);

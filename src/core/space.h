@@ -5,7 +5,7 @@
 #include "core/state.h"
 
 /* The process that the space is charged to. */
-static inline struct mw_member *mw_space_owner(const struct mw_space *space)
+static inline struct mw_core_process *mw_space_owner(const struct mw_space *space)
 {
 	return space->users.items[0];
 }

@@ -8,16 +8,16 @@
 #ifndef MW_CORE_STATE_H
 #define MW_CORE_STATE_H
 
-#include "core/census.h"
+#include "core/call_stats.h"
 #include "core/core.h"
 #include "core/history.h"
-#include "core/ledger.h"
+#include "core/region_map.h"
 #include "core/warnings.h"
 
 #define MW_SAMPLED_METRICS (MW_BIT(MW_RSS) | MW_BIT(MW_PSS))
 #define MW_BLOCK_METRICS (MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM))
 
-struct mw_account_key {
+struct mw_site_key {
 	mw_stack_id stack;
 	mw_string_id detail;
 	int32_t tid;
@@ -30,24 +30,24 @@ struct mw_holding {
 };
 
 /* One site. What every allocation touches comes first. */
-struct mw_account {
-	struct mw_account_key key;
+struct mw_site_counters {
+	struct mw_site_key key;
 	uint8_t metric;
 	bool ignored; /* The filter refused it. */
 	bool folded;  /* It is part of another now, and about to be freed. */
 	uint64_t epoch;
-	struct mw_trend *trend;
+	struct mw_site_history *history;
 	struct mw_holding now, total;
 	uint64_t min_size_bytes, max_size_bytes;
 	int64_t temporary_blocks;
 	struct mw_holding at_peak, at_end;
 	int64_t start_bytes;
-	struct mw_member *member;
+	struct mw_core_process *process;
 };
 
 /* Open addressing; the capacity is 0 or a power of two. */
-struct mw_accounts {
-	struct mw_account **slots;
+struct mw_site_table {
+	struct mw_site_counters **slots;
 	size_t count, capacity;
 };
 
@@ -55,7 +55,7 @@ struct mw_accounts {
 struct mw_gauge {
 	int64_t bytes, peak_bytes;
 	uint64_t peak_ns, epoch;
-	struct mw_accounts accounts;
+	struct mw_site_table sites;
 	int64_t at_tree_peak, at_headline, at_end, start_bytes;
 };
 
@@ -70,19 +70,19 @@ struct mw_mmap_peaks {
 };
 
 struct mw_space {
-	struct mw_ledger ledger;
+	struct mw_region_map regions;
 	uint64_t mapped_bytes, scanned_bytes, rss_bytes;
-	MW_VEC(struct mw_member *) users; /* Oldest first: that one is charged. */
+	MW_VEC(struct mw_core_process *) users; /* Oldest first: that one is charged. */
 };
 
 /* One process. */
-struct mw_member {
+struct mw_core_process {
 	int32_t pid, parent;
 	uint32_t part, index;
 	uint64_t headline_epoch;
-	unsigned unjudged; /* Metrics that changed in this step. */
-	unsigned sampled;  /* Of rss and pss, those that it has had a figure for. */
-	bool announced;    /* It came with MW_EV_PROCESS. */
+	unsigned pending; /* Metrics that changed in this step. */
+	unsigned sampled; /* Of rss and pss, those that it has had a figure for. */
+	bool announced;   /* It came with MW_EV_PROCESS. */
 	struct mw_coverage coverage;
 	struct mw_exit exit;
 	struct mw_command command;
@@ -100,7 +100,7 @@ struct mw_run {
 	struct mw_exit exit;
 	uint64_t begin_ns;
 	bool starting; /* An attach whose first picture is still arriving. */
-	bool ended, has_members;
+	bool ended, has_processes;
 };
 
 struct mw_peak {
@@ -111,11 +111,11 @@ struct mw_peak {
 struct mw_core {
 	struct mw_sink sink;
 	struct mw_core_options options;
-	uint64_t time_ns, chores_ns; /* The clock has work to do at chores_ns. */
-	struct mw_member *recent;    /* Alive, or NULL. */
+	uint64_t time_ns, due_ns;       /* The clock has work to do at chores_ns. */
+	struct mw_core_process *recent; /* Alive, or NULL. */
 	uint64_t headline_epoch;
 	struct mw_peak peaks[MW_METRIC_COUNT];
-	MW_VEC(struct mw_member *) unjudged;
+	MW_VEC(struct mw_core_process *) pending;
 	unsigned total_only;
 	struct mw_history history; /* Its curves hold the tree's present figures. */
 
@@ -126,14 +126,14 @@ struct mw_core {
 	uint64_t map_serial;
 	struct mw_mmap_peaks mmap_peaks;
 	MW_VEC(struct mw_run) runs;
-	MW_VEC(struct mw_member *) members;   /* In order of birth. */
-	MW_VEC(struct mw_account *) accounts; /* In order of first use. */
-	struct mw_map living;                 /* Members, by part and pid. */
-	struct mw_member folded;              /* Stands for many that ended. */
-	size_t ended_count, ended_accounts;   /* Since the last fold. */
-	struct mw_map verdicts;               /* Of the filter, by stack and detail. */
-	struct mw_tally sizes;                /* Bounds the keys of by_size. */
-	struct mw_census calls;
+	MW_VEC(struct mw_core_process *) processes; /* In order of birth. */
+	MW_VEC(struct mw_site_counters *) sites;    /* In order of first use. */
+	struct mw_map living;                       /* Processes, by part and pid. */
+	struct mw_core_process folded;              /* Stands for many that ended. */
+	size_t ended_count, ended_sites;            /* Since the last fold. */
+	struct mw_map filter_results;               /* Of the filter, by stack and detail. */
+	struct mw_value_counts sizes;               /* Bounds the keys of by_size. */
+	struct mw_call_counts calls;
 	struct mw_warnings warnings;
 };
 

@@ -1,6 +1,6 @@
 /* Blocks, their faults and their histograms, from hand-built events. */
-#include "core/live.h"
-#include "core/tally.h"
+#include "core/block_table.h"
+#include "core/value_counts.h"
 #include "core/warnings.h"
 #include "rig.h"
 
@@ -231,7 +231,7 @@ static void probes_count_calls_and_values(void **state)
 static void sizes_and_warnings_are_bounded(void **state)
 {
 	(void)state;
-	const uint64_t count = 3 * (uint64_t)MW_TALLY_EXACT_VALUES;
+	const uint64_t count = 3 * (uint64_t)MW_COUNTED_EXACT_VALUES;
 
 	RIG(.core = { .histograms = true, .by_size = true });
 	for (uint64_t i = 1; i <= count; i++)
@@ -247,7 +247,7 @@ static void sizes_and_warnings_are_bounded(void **state)
 	const struct mw_histogram *sizes = &look(rig)->calls[MW_HEAP].sizes;
 
 	assert_true(sizes->rounded);
-	assert_in_range(sizes->bin_count, 1, MW_TALLY_EXACT_VALUES + 100);
+	assert_in_range(sizes->bin_count, 1, MW_COUNTED_EXACT_VALUES + 100);
 	assert_int_equal(rig->snapshot->site_count, sizes->bin_count);
 	assert_int_equal(rig->snapshot->totals[MW_HEAP].at[MW_AT_PEAK], count * (count + 1) / 2);
 	for (size_t i = 0; i < rig->snapshot->site_count; i++)
@@ -270,7 +270,7 @@ static struct mw_block odd_block(uint64_t number)
 
 static void a_live_block_comes_back_as_it_went_in(void **state)
 {
-	struct mw_live live = { 0 };
+	struct mw_block_table live = { 0 };
 	struct mw_block taken;
 
 	(void)state;
@@ -278,20 +278,20 @@ static void a_live_block_comes_back_as_it_went_in(void **state)
 		for (uint64_t i = 1; i <= 1000; i++) {
 			struct mw_block block = odd_block(i);
 
-			assert_true(mw_live_add(&live, &block));
+			assert_true(mw_block_table_add(&live, &block));
 		}
 		for (uint64_t i = 0; i < 1000; i++) {
 			struct mw_block block = odd_block(1 + i * 7 % 1000);
 
-			assert_true(mw_live_take(&live, block.addr, &taken));
+			assert_true(mw_block_table_take(&live, block.addr, &taken));
 			assert_int_equal(taken.size_bytes, block.size_bytes);
 			assert_int_equal(taken.weight_bytes, block.weight_bytes);
 			assert_int_equal(taken.arena, block.arena);
 			assert_int_equal(taken.detail, block.detail);
 		}
-		assert_int_equal(mw_live_any_in(&live, 1), 0);
+		assert_int_equal(mw_block_table_any_in(&live, 1), 0);
 	}
-	mw_live_clear(&live);
+	mw_block_table_clear(&live);
 }
 
 int main(void)

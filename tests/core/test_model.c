@@ -1,7 +1,7 @@
 /* Seeded random events, against a model that keeps every page and block and adds them all up. */
 #include <string.h>
 
-#include "core/live.h"
+#include "core/block_table.h"
 #include "rig.h"
 
 enum {
@@ -233,7 +233,7 @@ static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 	(void)state;
 	const uint64_t count = 300000;
 	MW_FREED bool *is_live = mw_alloc(count, sizeof(*is_live));
-	MW_FREED struct mw_live *live = mw_alloc(1, sizeof(*live));
+	MW_FREED struct mw_block_table *live = mw_alloc(1, sizeof(*live));
 	uint64_t seed = 0;
 
 	for (uint64_t step = 0; step < 4 * count; step++) {
@@ -243,22 +243,23 @@ static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 					  .size_bytes = at };
 
 		if (step < count || random_below(&seed, 2)) {
-			assert_int_equal(mw_live_add(live, &block), !is_live[at]);
+			assert_int_equal(mw_block_table_add(live, &block), !is_live[at]);
 			is_live[at] = true;
 		} else {
-			assert_int_equal(mw_live_take(live, block.addr, &block), is_live[at]);
+			assert_int_equal(mw_block_table_take(live, block.addr, &block),
+					 is_live[at]);
 			assert_int_equal(block.size_bytes, at);
 			is_live[at] = false;
 		}
 	}
-	mw_live_clear(live);
+	mw_block_table_clear(live);
 }
 
 static void a_few_blocks_that_come_and_go_are_kept_apart(void **state)
 {
 	(void)state;
 	uint64_t sizes[8] = { 0 }; /* Two places in each of four windows; 0: not live. */
-	MW_FREED struct mw_live *live = mw_alloc(1, sizeof(*live));
+	MW_FREED struct mw_block_table *live = mw_alloc(1, sizeof(*live));
 	uint64_t seed = 0;
 
 	for (uint64_t step = 1; step < 100000; step++) {
@@ -266,16 +267,17 @@ static void a_few_blocks_that_come_and_go_are_kept_apart(void **state)
 		struct mw_block block = { .addr = (at + 2) * 2048, .size_bytes = step };
 
 		if (!random_below(&seed, 3)) {
-			assert_int_equal(mw_live_add(live, &block), !sizes[at]);
+			assert_int_equal(mw_block_table_add(live, &block), !sizes[at]);
 			sizes[at] = sizes[at] ? sizes[at] : step;
 		} else {
-			assert_int_equal(mw_live_take(live, block.addr, &block) ? block.size_bytes
-										: 0,
+			assert_int_equal(mw_block_table_take(live, block.addr, &block)
+						 ? block.size_bytes
+						 : 0,
 					 sizes[at]);
 			sizes[at] = 0;
 		}
 	}
-	mw_live_clear(live);
+	mw_block_table_clear(live);
 }
 
 static uint64_t odd_number(uint64_t *seed)

@@ -1,25 +1,26 @@
 /* What a live source, or the log, may ask the core. */
-#include "core/members.h"
+#include "core/processes.h"
 #include "core/space.h"
 
 static const struct mw_space *space_of(const struct mw_core *core, int32_t pid)
 {
 	static const struct mw_space empty;
-	const struct mw_member *member = mw_members_find(core, 0, pid);
+	const struct mw_core_process *process = mw_processes_find(core, 0, pid);
 
-	return member ? member->space : &empty;
+	return process ? process->space : &empty;
 }
 
 bool mw_core_held(const struct mw_core *core, uint32_t part, int32_t pid, enum mw_metric metric,
 		  int64_t *bytes)
 {
-	const struct mw_member *member = mw_members_find(core, part, pid);
+	const struct mw_core_process *process = mw_processes_find(core, part, pid);
 
-	if (!member || !(mw_member_metrics(core, member) & ~core->total_only & MW_BIT(metric)))
+	if (!process ||
+	    !(mw_core_process_metrics(core, process) & ~core->total_only & MW_BIT(metric)))
 		return false;
 	if (!(MW_BIT(metric) & MW_BLOCK_METRICS))
-		member = mw_space_owner(member->space);
-	*bytes = member->gauges[metric].bytes;
+		process = mw_space_owner(process->space);
+	*bytes = process->gauges[metric].bytes;
 	return true;
 }
 
@@ -30,7 +31,7 @@ uint64_t mw_core_mapped_bytes(const struct mw_core *core, int32_t pid)
 
 bool mw_core_region(const struct mw_core *core, int32_t pid, uint64_t addr, struct mw_region *out)
 {
-	const struct mw_piece *piece = mw_ledger_find(&space_of(core, pid)->ledger, addr);
+	const struct mw_piece *piece = mw_region_map_find(&space_of(core, pid)->regions, addr);
 
 	if (piece)
 		*out = piece->region;

@@ -1,4 +1,4 @@
-#include "core/census.h"
+#include "core/call_stats.h"
 
 #include "core/amount.h"
 
@@ -6,7 +6,7 @@
 
 struct probed_value {
 	mw_string_id name;
-	struct mw_tally tally;
+	struct mw_value_counts counts;
 };
 
 struct mw_probed {
@@ -24,11 +24,12 @@ static void count_op(struct mw_metric_calls *calls, unsigned op, int64_t blocks)
 static void count_resize(struct mw_metric_calls *calls, uint64_t old_bytes, uint64_t new_bytes,
 			 int64_t blocks)
 {
-	mw_tally_add(&calls->realloc_old, old_bytes, (uint64_t)blocks);
-	mw_tally_add(&calls->realloc_new, new_bytes, (uint64_t)blocks);
+	mw_value_counts_add(&calls->realloc_old, old_bytes, (uint64_t)blocks);
+	mw_value_counts_add(&calls->realloc_new, new_bytes, (uint64_t)blocks);
 }
 
-void mw_census_count_block(struct mw_census *calls, const struct mw_event *event, int64_t blocks)
+void mw_call_counts_add_block(struct mw_call_counts *calls, const struct mw_event *event,
+			      int64_t blocks)
 {
 	struct mw_metric_calls *counted = &calls->metrics[event->metric];
 
@@ -40,12 +41,12 @@ void mw_census_count_block(struct mw_census *calls, const struct mw_event *event
 	count_op(counted, event->op, blocks);
 	if (event->flags & MW_F_FAILED)
 		return;
-	mw_tally_add(&counted->sizes, event->block.size_bytes, (uint64_t)blocks);
+	mw_value_counts_add(&counted->sizes, event->block.size_bytes, (uint64_t)blocks);
 	if (event->flags & MW_F_RESIZED)
 		count_resize(counted, event->block.old_size_bytes, event->block.size_bytes, blocks);
 }
 
-void mw_census_count_range(struct mw_census *calls, const struct mw_event *event)
+void mw_call_counts_add_range(struct mw_call_counts *calls, const struct mw_event *event)
 {
 	struct mw_metric_calls *counted = &calls->metrics[MW_MAPPED];
 
@@ -55,7 +56,7 @@ void mw_census_count_range(struct mw_census *calls, const struct mw_event *event
 	if (event->flags & MW_F_FAILED)
 		return;
 	if (event->kind == MW_EV_MAP || event->kind == MW_EV_REMAP)
-		mw_tally_add(&counted->sizes, event->range.len_bytes, MW_ONE_BLOCK);
+		mw_value_counts_add(&counted->sizes, event->range.len_bytes, MW_ONE_BLOCK);
 	if (event->kind == MW_EV_REMAP)
 		count_resize(counted, event->range.old_len_bytes, event->range.len_bytes,
 			     MW_ONE_BLOCK);
@@ -71,10 +72,10 @@ static void count_value(struct mw_probed *probe, mw_string_id name, uint64_t val
 		return;
 	if (at == probe->values.count)
 		MW_VEC_PUSH(&probe->values, (struct probed_value){ .name = name });
-	mw_tally_add(&probe->values.items[at].tally, value, 1);
+	mw_value_counts_add(&probe->values.items[at].counts, value, 1);
 }
 
-void mw_census_count_probe(struct mw_census *calls, const struct mw_event *event)
+void mw_call_counts_add_probe(struct mw_call_counts *calls, const struct mw_event *event)
 {
 	struct mw_map_slot *slot = mw_map_put(&calls->probe_numbers, event->name);
 
@@ -98,12 +99,13 @@ static struct mw_probe_stats probe_stats(const struct mw_probed *probe)
 	stats.values = mw_alloc(stats.value_count, sizeof(*stats.values));
 	for (size_t i = 0; i < stats.value_count; i++) {
 		stats.values[i].name = probe->values.items[i].name;
-		stats.values[i].histogram = mw_tally_histogram(&probe->values.items[i].tally, 1);
+		stats.values[i].histogram =
+			mw_value_counts_histogram(&probe->values.items[i].counts, 1);
 	}
 	return stats;
 }
 
-void mw_census_snapshot(const struct mw_census *calls, struct mw_snapshot *snapshot)
+void mw_call_counts_snapshot(const struct mw_call_counts *calls, struct mw_snapshot *snapshot)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_metric_calls *counted = &calls->metrics[metric];
@@ -111,9 +113,9 @@ void mw_census_snapshot(const struct mw_census *calls, struct mw_snapshot *snaps
 
 		for (size_t op = 0; op < MW_OP_COUNT; op++)
 			stats->op_counts[op] = mw_whole_blocks(counted->op_blocks[op]);
-		stats->sizes = mw_tally_histogram(&counted->sizes, MW_ONE_BLOCK);
-		stats->realloc_old = mw_tally_histogram(&counted->realloc_old, MW_ONE_BLOCK);
-		stats->realloc_new = mw_tally_histogram(&counted->realloc_new, MW_ONE_BLOCK);
+		stats->sizes = mw_value_counts_histogram(&counted->sizes, MW_ONE_BLOCK);
+		stats->realloc_old = mw_value_counts_histogram(&counted->realloc_old, MW_ONE_BLOCK);
+		stats->realloc_new = mw_value_counts_histogram(&counted->realloc_new, MW_ONE_BLOCK);
 	}
 	snapshot->probe_count = calls->probes.count;
 	snapshot->probes = mw_alloc(snapshot->probe_count, sizeof(*snapshot->probes));
@@ -121,18 +123,18 @@ void mw_census_snapshot(const struct mw_census *calls, struct mw_snapshot *snaps
 		snapshot->probes[i] = probe_stats(&calls->probes.items[i]);
 }
 
-void mw_census_clear(struct mw_census *calls)
+void mw_call_counts_clear(struct mw_call_counts *calls)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		mw_tally_clear(&calls->metrics[metric].sizes);
-		mw_tally_clear(&calls->metrics[metric].realloc_old);
-		mw_tally_clear(&calls->metrics[metric].realloc_new);
+		mw_value_counts_clear(&calls->metrics[metric].sizes);
+		mw_value_counts_clear(&calls->metrics[metric].realloc_old);
+		mw_value_counts_clear(&calls->metrics[metric].realloc_new);
 	}
 	for (size_t i = 0; i < calls->probes.count; i++) {
 		struct mw_probed *probe = &calls->probes.items[i];
 
 		for (size_t j = 0; j < probe->values.count; j++)
-			mw_tally_clear(&probe->values.items[j].tally);
+			mw_value_counts_clear(&probe->values.items[j].counts);
 		MW_VEC_FREE(&probe->values);
 	}
 	MW_VEC_FREE(&calls->probes);

@@ -2,15 +2,15 @@
  * What the entry of a live block has no room for. An entry has 32 bits for the size, which for most
  * blocks is all there is; for the others those bits refer to a record here. All zeros is empty.
  */
-#ifndef MW_CORE_EXTRAS_H
-#define MW_CORE_EXTRAS_H
+#ifndef MW_CORE_BLOCK_OVERFLOW_H
+#define MW_CORE_BLOCK_OVERFLOW_H
 
 #include "core/stacks.h"
 #include "util/map.h"
 #include "util/vec.h"
 
 /* A word below this is a size, and one above it a reference. No word is equal to it. */
-#define MW_EXTRAS_UNUSED (UINT32_C(1) << 31)
+#define MW_OVERFLOW_UNUSED (UINT32_C(1) << 31)
 
 struct mw_block {
 	uint64_t addr; /* Never 0. */
@@ -20,29 +20,29 @@ struct mw_block {
 	int32_t tid;
 };
 
-struct mw_extras {
-	MW_VEC(struct mw_rarity) rarities;
+struct mw_overflow {
+	MW_VEC(struct mw_overflow_entry) entries;
 	MW_VEC(struct mw_arena_link) links;
-	uint32_t spare_rarity, spare_link;
+	uint32_t spare_entry, spare_link;
 	struct mw_map arenas; /* The number of each one's newest link. */
 };
 
-uint32_t mw_extras_add(struct mw_extras *extras, const struct mw_block *block);
+uint32_t mw_overflow_add(struct mw_overflow *overflow, const struct mw_block *block);
 
 /* A word that stands for the block's size, weight, arena and detail. */
-static inline uint32_t mw_extras_pack(struct mw_extras *extras, const struct mw_block *block)
+static inline uint32_t mw_overflow_pack(struct mw_overflow *overflow, const struct mw_block *block)
 {
-	if (block->size_bytes < MW_EXTRAS_UNUSED &&
+	if (block->size_bytes < MW_OVERFLOW_UNUSED &&
 	    !(block->weight_bytes | block->arena | block->detail))
 		return (uint32_t)block->size_bytes;
-	return mw_extras_add(extras, block);
+	return mw_overflow_add(overflow, block);
 }
 
 /* Ends a reference, and fills in what it stood for; the rest of those four must be 0. */
-void mw_extras_take(struct mw_extras *extras, uint32_t word, struct mw_block *block);
+void mw_overflow_take(struct mw_overflow *overflow, uint32_t word, struct mw_block *block);
 
 /* The address of some block of the arena, or 0. */
-uint64_t mw_extras_any_in(const struct mw_extras *extras, uint64_t arena);
-void mw_extras_clear(struct mw_extras *extras);
+uint64_t mw_overflow_any_in(const struct mw_overflow *overflow, uint64_t arena);
+void mw_overflow_clear(struct mw_overflow *overflow);
 
 #endif

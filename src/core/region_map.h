@@ -1,6 +1,6 @@
 /* The regions of one address space, in order. All zeros is an empty one. */
-#ifndef MW_CORE_LEDGER_H
-#define MW_CORE_LEDGER_H
+#ifndef MW_CORE_REGION_MAP_H
+#define MW_CORE_REGION_MAP_H
 
 #include "core/snapshot.h"
 #include "util/vec.h"
@@ -12,22 +12,22 @@ struct mw_piece {
 	uint64_t size_bytes, serial;
 };
 
-struct mw_ledger {
-	MW_VEC(struct mw_ledger_branch) branches;
+struct mw_region_map {
+	MW_VEC(struct mw_region_map_branch) branches;
 };
 
 /*
  * The lowest piece that ends above addr, or NULL. It is valid until the next insert or remove.
  * Anything but its start may be changed, as long as it overlaps no other.
  */
-struct mw_piece *mw_ledger_find(const struct mw_ledger *ledger, uint64_t addr);
+struct mw_piece *mw_region_map_find(const struct mw_region_map *regions, uint64_t addr);
 
 /* The piece overlaps no other. Returns where it now is. */
-struct mw_piece *mw_ledger_insert(struct mw_ledger *ledger, const struct mw_piece *piece);
-void mw_ledger_remove(struct mw_ledger *ledger, struct mw_piece *piece);
+struct mw_piece *mw_region_map_insert(struct mw_region_map *regions, const struct mw_piece *piece);
+void mw_region_map_remove(struct mw_region_map *regions, struct mw_piece *piece);
 
 /* The same regions, with nothing resident. */
-struct mw_ledger mw_ledger_fork(const struct mw_ledger *ledger);
-void mw_ledger_clear(struct mw_ledger *ledger);
+struct mw_region_map mw_region_map_fork(const struct mw_region_map *regions);
+void mw_region_map_clear(struct mw_region_map *regions);
 
 #endif

@@ -2,20 +2,20 @@
  * The upper level of the table of live blocks: one slot for each window of addresses that holds
  * any. Open addressing, in shards that grow one at a time. All zeros is an empty one.
  */
-#ifndef MW_CORE_DIRECTORY_H
-#define MW_CORE_DIRECTORY_H
+#ifndef MW_CORE_BLOCK_DIRECTORY_H
+#define MW_CORE_BLOCK_DIRECTORY_H
 
 #include "core/stacks.h"
 
-/* Addresses that differ only in these bits share a window, and the bits are their place in it. */
-#define MW_PLACE_SHIFT 4
-#define MW_PLACES 256
-#define MW_PLACE_MASK ((uint64_t)(MW_PLACES - 1) << MW_PLACE_SHIFT)
+/* Addresses that differ only in these bits share a window, and the bits are their offset in it. */
+#define MW_OFFSET_SHIFT 4
+#define MW_WINDOW_OFFSETS 256
+#define MW_OFFSET_MASK ((uint64_t)(MW_WINDOW_OFFSETS - 1) << MW_OFFSET_SHIFT)
 
 #define MW_DIRECTORY_SHARD_BITS 5
 
 /* What is known of a block besides its address. */
-struct mw_entry {
+struct mw_block_entry {
 	uint32_t size;
 	mw_stack_id stack;
 	int32_t tid;
@@ -23,7 +23,7 @@ struct mw_entry {
 
 struct __attribute__((packed, aligned(4))) mw_directory_slot {
 	uint64_t addr; /* Any in the window; 0 if the slot is empty. */
-	struct mw_entry entry;
+	struct mw_block_entry entry;
 };
 
 struct mw_directory_shard {
@@ -37,7 +37,7 @@ struct mw_directory {
 
 static inline bool mw_same_window(uint64_t addr, uint64_t other)
 {
-	return !((addr ^ other) & ~MW_PLACE_MASK);
+	return !((addr ^ other) & ~MW_OFFSET_MASK);
 }
 
 /* The slot of addr's window, or NULL. A slot is valid until the next put or remove. */

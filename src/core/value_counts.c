@@ -1,4 +1,4 @@
-#include "core/tally.h"
+#include "core/value_counts.h"
 
 #include "util/alloc.h"
 
@@ -12,16 +12,16 @@ static uint64_t round_up(uint64_t value)
 	return value > UINT64_MAX - dropped ? UINT64_MAX : (value + dropped) & ~dropped;
 }
 
-uint64_t mw_tally_add(struct mw_tally *tally, uint64_t value, uint64_t count)
+uint64_t mw_value_counts_add(struct mw_value_counts *counts, uint64_t value, uint64_t count)
 {
-	struct mw_map_slot *slot = mw_map_find(&tally->counts, value);
+	struct mw_map_slot *slot = mw_map_find(&counts->counts, value);
 
 	if (!slot) {
-		if (tally->counts.count >= MW_TALLY_EXACT_VALUES && value > ALWAYS_EXACT) {
+		if (counts->counts.count >= MW_COUNTED_EXACT_VALUES && value > ALWAYS_EXACT) {
 			value = round_up(value);
-			tally->rounded = true;
+			counts->rounded = true;
 		}
-		slot = mw_map_put(&tally->counts, value);
+		slot = mw_map_put(&counts->counts, value);
 	}
 	slot->number += count;
 	return value;
@@ -35,19 +35,19 @@ static int by_value(const void *left, const void *right)
 	return (one->value > other->value) - (one->value < other->value);
 }
 
-struct mw_histogram mw_tally_histogram(const struct mw_tally *tally, uint64_t unit)
+struct mw_histogram mw_value_counts_histogram(const struct mw_value_counts *counts, uint64_t unit)
 {
-	struct mw_histogram histogram = { .rounded = tally->rounded };
+	struct mw_histogram histogram = { .rounded = counts->rounded };
 
-	histogram.bins = mw_alloc(tally->counts.count, sizeof(*histogram.bins));
-	MW_MAP_FOREACH (slot, &tally->counts)
+	histogram.bins = mw_alloc(counts->counts.count, sizeof(*histogram.bins));
+	MW_MAP_FOREACH (slot, &counts->counts)
 		histogram.bins[histogram.bin_count++] =
 			(struct mw_bin){ slot->key, (slot->number + unit / 2) / unit };
 	qsort(histogram.bins, histogram.bin_count, sizeof(*histogram.bins), by_value);
 	return histogram;
 }
 
-void mw_tally_clear(struct mw_tally *tally)
+void mw_value_counts_clear(struct mw_value_counts *counts)
 {
-	mw_map_clear(&tally->counts);
+	mw_map_clear(&counts->counts);
 }

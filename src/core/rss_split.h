@@ -1,6 +1,6 @@
 /* Makes the sites of `rss`, which come from scans, add up to the kernel's figures. */
-#ifndef MW_CORE_RESIDENCY_H
-#define MW_CORE_RESIDENCY_H
+#ifndef MW_CORE_RSS_SPLIT_H
+#define MW_CORE_RSS_SPLIT_H
 
 #include "core/snapshot.h"
 
@@ -9,7 +9,7 @@
  * of the stack `unexplained`. start_bytes is each process's RSS at the attach. The array of sites
  * has room for one more per process.
  */
-void mw_residency_reconcile(struct mw_snapshot *snapshot, const int64_t *start_bytes,
+void mw_rss_split_reconcile(struct mw_snapshot *snapshot, const int64_t *start_bytes,
 			    mw_stack_id unexplained);
 
 #endif

@@ -1,4 +1,4 @@
-#include "core/directory.h"
+#include "core/block_directory.h"
 
 #include "util/alloc.h"
 #include "util/map.h"
@@ -8,7 +8,7 @@
 
 static uint64_t hash_of(uint64_t addr)
 {
-	return mw_hash(addr & ~MW_PLACE_MASK);
+	return mw_hash(addr & ~MW_OFFSET_MASK);
 }
 
 static struct mw_directory_shard *shard_of(struct mw_directory *directory, uint64_t hash)

@@ -1,4 +1,4 @@
-#include "core/residency.h"
+#include "core/rss_split.h"
 
 #include "core/amount.h"
 #include "util/alloc.h"
@@ -84,7 +84,7 @@ static void reconcile(struct mw_snapshot *snapshot, struct balance *balances, en
 				mw_minus(balances[i].kernel_bytes, balances[i].scanned_bytes);
 }
 
-void mw_residency_reconcile(struct mw_snapshot *snapshot, const int64_t *start_bytes,
+void mw_rss_split_reconcile(struct mw_snapshot *snapshot, const int64_t *start_bytes,
 			    mw_stack_id unexplained)
 {
 	MW_FREED struct balance *balances = mw_alloc(snapshot->process_count, sizeof(*balances));
