@@ -331,8 +331,9 @@ static __attribute__((noinline)) void take_other(struct mw_blocks *blocks,
 		take_measure(blocks, event);
 	if (kind == MW_EV_PROCESS || kind == MW_EV_EXEC || kind == MW_EV_EXIT ||
 	    (kind == MW_EV_THREAD && (event->flags & MW_F_GONE))) {
-		follow_process(blocks, event, MW_HEAP);
-		follow_process(blocks, event, MW_CUSTOM);
+		for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+			if (mw_metric_has_blocks(metric))
+				follow_process(blocks, event, metric);
 	}
 	mw_sink_put(blocks->errors.next, event);
 }

@@ -143,28 +143,41 @@ static void change_range(struct mw_core *core, const struct mw_event *event)
 		mw_call_counts_add_range(&core->calls, event);
 }
 
-static void sample_pss(struct mw_core *core, const struct mw_event *event)
+static void set_sample(struct mw_core *core, const struct mw_event *event, int32_t pid,
+		       int64_t bytes)
 {
-	for (uint32_t i = 0; i + 1 < event->value_count && !core->options.keep; i += 2) {
-		const struct mw_core_process *process =
-			mw_processes_find(core, event->part, (int32_t)event->values[i]);
+	struct mw_core_process *process = mw_processes_find(core, event->part, pid);
 
-		if (!process)
-			continue;
-		mw_space_owner(process->space)->sampled |= MW_BIT(MW_PSS);
-		mw_peaks_set(core, mw_space_owner(process->space), MW_PSS,
-			     (int64_t)event->values[i + 1]);
+	if (!process)
+		return;
+	process = mw_space_owner(process->space);
+	process->sampled |= MW_BIT(event->metric);
+	mw_peaks_set(core, process, event->metric, bytes);
+}
+
+static void sample(struct mw_core *core, const struct mw_event *event)
+{
+	if (event->metric == MW_RSS) {
+		mw_space_measure(core, mw_processes_get(core, event)->space, event);
+		return;
 	}
+	/* A figure without sites cannot be filtered. */
+	if (mw_metrics[event->metric].method != MW_BY_SAMPLES || core->options.keep)
+		return;
+	if (event->pid)
+		set_sample(core, event, event->pid, event->amount.bytes);
+	for (uint32_t i = 0; !event->pid && i + 1 < event->value_count; i += 2)
+		set_sample(core, event, (int32_t)event->values[i], (int64_t)event->values[i + 1]);
 }
 
 static void charge(struct mw_core *core, const struct mw_event *event)
 {
-	if (event->metric != MW_TOUCHED)
+	if (mw_metrics[event->metric].method != MW_BY_CHARGES)
 		return;
 
 	struct mw_core_process *owner = mw_space_owner(mw_processes_get(core, event)->space);
 	struct mw_site_key key = mw_sites_key(core, event->stack, event->detail, event->tid, 0);
-	struct mw_site_counters *counters = mw_sites_get(core, owner, MW_TOUCHED, key);
+	struct mw_site_counters *counters = mw_sites_get(core, owner, event->metric, key);
 	struct mw_holding amount = { event->amount.bytes,
 				     (int64_t)(event->amount.count * MW_ONE_BLOCK) };
 
@@ -261,11 +274,8 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 	case MW_EV_DISCARD:
 		change_range(core, event);
 		break;
-	case MW_EV_RSS:
-		mw_space_measure(core, mw_processes_get(core, event)->space, event);
-		break;
-	case MW_EV_PSS:
-		sample_pss(core, event);
+	case MW_EV_SAMPLE:
+		sample(core, event);
 		break;
 	case MW_EV_CHARGE:
 		charge(core, event);

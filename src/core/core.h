@@ -41,7 +41,7 @@ bool mw_core_region(const struct mw_core *core, int32_t pid, uint64_t addr, stru
 /* The sum of its regions' resident bytes: the last scan, less what was released since. */
 uint64_t mw_core_scanned_bytes(const struct mw_core *core, int32_t pid);
 
-/* The last MW_EV_RSS, less the resident bytes that were released since. */
+/* The last sample of RSS, less the resident bytes that were released since. */
 uint64_t mw_core_rss_bytes(const struct mw_core *core, int32_t pid);
 
 /*

@@ -53,14 +53,16 @@ enum mw_event_kind {
 	MW_EV_DISCARD, /* `range` stays mapped, but its pages are no longer resident. */
 
 	/*
-	 * `amount`: the kernel's RSS of pid. With MW_F_SCAN, values are pairs (start of a region,
-	 * its resident bytes) for the regions that changed, and the rest are as the core has them.
+	 * A reading of a sampled `metric`. With a pid, `amount` is that process's figure. Without,
+	 * values are pairs (pid, bytes) of one instant, and processes left out keep their figure;
+	 * a metric per run has one pair, with pid 0.
+	 *
+	 * RSS may come with MW_F_SCAN: values are then pairs (start of a region, its resident
+	 * bytes) for the regions that changed, and the rest are as the core has them.
 	 */
-	MW_EV_RSS,
-	/* One sample of the tree; values: pairs (pid, PSS). Processes left out keep their figure.
-	 */
-	MW_EV_PSS,
-	/* `amount` of `metric` (touched) is added to or taken from the site of stack and detail. */
+	MW_EV_SAMPLE,
+	MW_EV_RETIRED, /* Never sent: a sample of PSS in recordings of version 1. */
+	/* `amount` of a charged `metric` is added to or taken from the site of stack and detail. */
 	MW_EV_CHARGE,
 
 	/*

@@ -1,10 +1,10 @@
 #include "core/metric.h"
 
-const char *const mw_metric_names[MW_METRIC_COUNT] = {
-	[MW_MAPPED] = "mapped", [MW_WRITABLE] = "writable", [MW_BRK] = "brk",
-	[MW_RSS] = "rss",       [MW_PSS] = "pss",           [MW_TOUCHED] = "touched",
-	[MW_HEAP] = "heap",     [MW_CUSTOM] = "custom",
-};
+#define NAME(id, name, ...) name,
+#define DESCRIPTOR(id, name, ...) { .method = __VA_ARGS__ },
+
+const char *const mw_metric_names[MW_METRIC_COUNT] = { MW_METRICS(NAME) };
+const struct mw_metric_descriptor mw_metrics[MW_METRIC_COUNT] = { MW_METRICS(DESCRIPTOR) };
 
 const char *const mw_moment_names[MW_MOMENT_COUNT] = {
 	[MW_AT_PEAK] = "peak",

@@ -4,25 +4,74 @@
 
 #include <stdbool.h>
 
+/* How a metric's figures reach the core. */
+enum mw_method {
+	MW_BY_RANGES,  /* Counted from what is mapped and unmapped. */
+	MW_BY_SAMPLES, /* Read from the kernel, as MW_EV_SAMPLE. It has no total. */
+	MW_BY_CHARGES, /* Counted by its source, as MW_EV_CHARGE. */
+	MW_BY_BLOCKS,  /* Counted from an allocator's calls. */
+};
+
+/* Each row: the id, the name that users write, the method, and the rest of the descriptor. */
+/* clang-format off */
+#define MW_METRICS(ROW) \
+	ROW(MAPPED, "mapped", MW_BY_RANGES, .title = "Mapped", .sites = MW_MAPPED, \
+	    .verb = "mapped", .preference = 1) \
+	ROW(WRITABLE, "writable", MW_BY_RANGES, .title = "Writable", .sites = MW_WRITABLE, \
+	    .verb = "mapped", .is_minor = true) \
+	ROW(BRK, "brk", MW_BY_RANGES, .title = "Brk", .sites = MW_BRK, \
+	    .verb = "mapped", .is_minor = true) \
+	ROW(RSS, "rss", MW_BY_SAMPLES, .title = "Resident", .sites = MW_RSS, \
+	    .verb = "mapped", .preference = 2) \
+	ROW(PSS, "pss", MW_BY_SAMPLES, .title = "PSS", .sites = MW_RSS) \
+	ROW(TOUCHED, "touched", MW_BY_CHARGES, .title = "Touched", .sites = MW_TOUCHED, \
+	    .verb = "first touched", .preference = 3, .is_estimate = true, \
+	    .needs = "a run with --touched, and permission to use perf events") \
+	ROW(HEAP, "heap", MW_BY_BLOCKS, .title = "Heap", .sites = MW_HEAP, \
+	    .verb = "allocated", .preference = 4, \
+	    .needs = "a run with --heap; if that was given, a warning says why not") \
+	ROW(CUSTOM, "custom", MW_BY_BLOCKS, .title = "Custom", .sites = MW_CUSTOM, \
+	    .verb = "allocated", .preference = 5, \
+	    .needs = "a run with --alloc that names an allocator of the program's")
+
+#define MW_METRIC_ID(id, ...) MW_##id,
 enum mw_metric {
-	MW_MAPPED,
-	MW_WRITABLE,
-	MW_BRK,
-	MW_RSS,
-	MW_PSS,
-	MW_TOUCHED,
-	MW_HEAP,
-	MW_CUSTOM,
+	MW_METRICS(MW_METRIC_ID)
 	MW_METRIC_COUNT
 };
 
-/* For sets of metrics. */
+/* Sets of metrics. These two are constants, since every heap event is tested against them. */
 #define MW_BIT(metric) (1U << (metric))
+#define MW_IF_SAMPLED(id, name, method, ...) | ((method) == MW_BY_SAMPLES ? MW_BIT(MW_##id) : 0)
+#define MW_IF_BLOCKS(id, name, method, ...) | ((method) == MW_BY_BLOCKS ? MW_BIT(MW_##id) : 0)
+#define MW_SAMPLED_METRICS (0 MW_METRICS(MW_IF_SAMPLED))
+#define MW_BLOCK_METRICS (0 MW_METRICS(MW_IF_BLOCKS))
+/* clang-format on */
 
-/* Whether it counts an allocator's blocks rather than pages. */
+struct mw_metric_descriptor {
+	enum mw_method method;
+	const char *title; /* At the start of a heading. */
+	/* Whose sites explain it: its own, another metric's, or MW_METRIC_COUNT for none. */
+	enum mw_metric sites;
+	const char *verb;    /* What the code of one of its own sites did to the memory. */
+	const char *needs;   /* What it takes to measure it; NULL if any live run does. */
+	unsigned preference; /* The measured metric with the highest is the default. 0: never. */
+	bool per_run;        /* It has a figure for the whole run, and none for each process. */
+	bool is_minor;       /* A part of another metric, which brief views leave out. */
+	bool is_estimate;
+};
+
+extern const struct mw_metric_descriptor mw_metrics[MW_METRIC_COUNT];
+
+/* Whether it counts an allocator's blocks rather than pages. Any number may be asked. */
 static inline bool mw_metric_has_blocks(enum mw_metric metric)
 {
-	return metric == MW_HEAP || metric == MW_CUSTOM;
+	return metric < MW_METRIC_COUNT && (MW_BLOCK_METRICS & MW_BIT(metric));
+}
+
+static inline bool mw_metric_has_sites(enum mw_metric metric)
+{
+	return mw_metrics[metric].sites == metric;
 }
 
 enum mw_moment {

@@ -38,7 +38,7 @@ static void set_presence(const struct mw_core *core, struct mw_total *totals, un
 
 		total->has[MW_AT_PEAK] = total->has[MW_AT_END] = bit & ~core->total_only;
 		total->has[MW_AT_TOTAL] = bit & ~MW_SAMPLED_METRICS;
-		total->estimate = bit & (estimate | MW_BIT(MW_TOUCHED));
+		total->estimate = bit && ((bit & estimate) || mw_metrics[metric].is_estimate);
 	}
 }
 

@@ -13,7 +13,7 @@ static inline struct mw_core_process *mw_space_owner(const struct mw_space *spac
 /* MW_EV_MAP, _UNMAP, _PROTECT, _REMAP or _DISCARD. */
 void mw_space_change(struct mw_core *core, struct mw_space *space, const struct mw_event *event);
 
-/* MW_EV_RSS. */
+/* MW_EV_SAMPLE of RSS. */
 void mw_space_measure(struct mw_core *core, struct mw_space *space, const struct mw_event *event);
 
 #endif

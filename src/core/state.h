@@ -14,9 +14,6 @@
 #include "core/region_map.h"
 #include "core/warnings.h"
 
-#define MW_SAMPLED_METRICS (MW_BIT(MW_RSS) | MW_BIT(MW_PSS))
-#define MW_BLOCK_METRICS (MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM))
-
 struct mw_site_key {
 	mw_stack_id stack;
 	mw_string_id detail;

@@ -75,7 +75,7 @@ void mw_pss_sample(struct mw_tracer *tracer)
 	tracer->pss_peak_bytes = MW_MAX(tracer->pss_peak_bytes, sum_bytes);
 	tracer->next_pss_ns =
 		mw_now_ns() + (mw_tracer_is_quiet(tracer) ? QUIET_PERIOD_NS : PERIOD_NS);
-	MW_SEND(tracer, .kind = MW_EV_PSS, .values = tracer->values.items,
+	MW_SEND(tracer, .kind = MW_EV_SAMPLE, .metric = MW_PSS, .values = tracer->values.items,
 		.value_count = (uint32_t)tracer->values.count);
 }
 

@@ -63,7 +63,7 @@ void mw_rss_send(struct mw_tracer *tracer, struct mw_traced_space *space, uint64
 	    rss_bytes == mw_core_rss_bytes(tracer->setup.feed->core, space->target.pid))
 		return;
 	note_rss(tracer, space, rss_bytes);
-	MW_SEND(tracer, .kind = MW_EV_RSS, .pid = space->target.pid,
+	MW_SEND(tracer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .pid = space->target.pid,
 		.amount.bytes = (int64_t)rss_bytes);
 }
 
@@ -143,8 +143,9 @@ void mw_rss_scan(struct mw_tracer *tracer, struct mw_traced_space *space)
 		while (split.has_region)
 			close_region(&split);
 		note_rss(tracer, space, statm.rss_bytes);
-		MW_SEND(tracer, .kind = MW_EV_RSS, .flags = MW_F_SCAN, .pid = split.pid,
-			.amount.bytes = (int64_t)statm.rss_bytes, .values = tracer->values.items,
+		MW_SEND(tracer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .flags = MW_F_SCAN,
+			.pid = split.pid, .amount.bytes = (int64_t)statm.rss_bytes,
+			.values = tracer->values.items,
 			.value_count = (uint32_t)tracer->values.count);
 	}
 	space->scan_gap_bytes =

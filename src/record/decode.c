@@ -185,6 +185,11 @@ static void get_event(struct mw_decoder *decoder, struct mw_event *event)
 	event->flags =
 		(uint32_t)fields[MW_FIELD_FLAGS] | (mw_event_is_of_block(event) ? MW_F_PAIRED : 0);
 	event->metric = (uint8_t)at_most(decoder, fields[MW_FIELD_METRIC], MW_METRIC_COUNT - 1);
+	/* Release 0.1.0 had a kind for each sampled metric, and left the field empty. */
+	if (event->kind == MW_EV_RETIRED || (event->kind == MW_EV_SAMPLE && !event->metric)) {
+		event->metric = event->kind == MW_EV_RETIRED ? MW_PSS : MW_RSS;
+		event->kind = MW_EV_SAMPLE;
+	}
 	memcpy(event->word, &fields[MW_FIELD_WORD], sizeof(event->word));
 	event->name = translate(decoder, &decoder->strings, fields[MW_FIELD_NAME]);
 	event->detail = translate(decoder, &decoder->strings, fields[MW_FIELD_DETAIL]);

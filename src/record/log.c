@@ -16,15 +16,15 @@ static const char header[] =
 static const enum mw_metric held_columns[] = { MW_MAPPED, MW_WRITABLE, MW_BRK,
 					       MW_RSS,    MW_HEAP,     MW_CUSTOM };
 
-/* A kind without a name has no row. */
+/* A kind without a name has no row. That of a sample is named for its metric. */
 static const char *const kind_names[MW_EV_COUNT] = {
 	[MW_EV_BEGIN] = "begin",     [MW_EV_MODE] = "mode",       [MW_EV_WARNING] = "warning",
 	[MW_EV_END] = "end",         [MW_EV_PROCESS] = "process", [MW_EV_EXEC] = "exec",
 	[MW_EV_EXIT] = "exit",       [MW_EV_THREAD] = "thread",   [MW_EV_MAP] = "map",
 	[MW_EV_UNMAP] = "unmap",     [MW_EV_PROTECT] = "protect", [MW_EV_REMAP] = "remap",
-	[MW_EV_DISCARD] = "discard", [MW_EV_RSS] = "rss",         [MW_EV_PSS] = "pss",
-	[MW_EV_CHARGE] = "touch",    [MW_EV_ALLOC] = "alloc",     [MW_EV_FREE] = "free",
-	[MW_EV_RESET] = "reset",     [MW_EV_RELEASE] = "release", [MW_EV_CALL] = "call",
+	[MW_EV_DISCARD] = "discard", [MW_EV_SAMPLE] = "sample",   [MW_EV_CHARGE] = "touch",
+	[MW_EV_ALLOC] = "alloc",     [MW_EV_FREE] = "free",       [MW_EV_RESET] = "reset",
+	[MW_EV_RELEASE] = "release", [MW_EV_CALL] = "call",
 };
 
 static const struct {
@@ -142,10 +142,15 @@ static bool is_block(const struct mw_event *event)
 	       (event->kind == MW_EV_WARNING && event->metric != MW_MAPPED);
 }
 
+static bool is_single_sample(const struct mw_event *event)
+{
+	return event->kind == MW_EV_SAMPLE && event->pid;
+}
+
 static const char *metric_of(const struct mw_event *event)
 {
-	if (event->kind == MW_EV_RSS || event->kind == MW_EV_PSS)
-		return kind_names[event->kind];
+	if (event->kind == MW_EV_SAMPLE)
+		return mw_metric_names[event->metric];
 	if (is_range(event))
 		return mw_metric_names[MW_MAPPED];
 	return is_block(event) || event->kind == MW_EV_CHARGE ? mw_metric_names[event->metric]
@@ -160,7 +165,7 @@ static void put_extent(struct mw_log *log, const struct mw_event *event)
 
 	address_cell(log, placed, event->range.addr);
 	number_cell(log, placed && event->kind != MW_EV_FREE, event->range.len_bytes);
-	if (event->kind == MW_EV_RSS || event->kind == MW_EV_CHARGE)
+	if (is_single_sample(event) || event->kind == MW_EV_CHARGE)
 		put_format(log, "%" PRId64, event->amount.bytes);
 	address_cell(log, remaps, event->range.old_addr);
 	number_cell(log, remaps || (event->flags & MW_F_RESIZED),
@@ -199,7 +204,7 @@ static void put_pairs(const struct mw_log *log, const struct mw_event *event)
 static void put_values(struct mw_log *log, const struct mw_event *event)
 {
 	next_cell(log);
-	if (event->kind == MW_EV_CALL || event->kind == MW_EV_PSS)
+	if (event->kind == MW_EV_CALL || (event->kind == MW_EV_SAMPLE && !event->pid))
 		put_pairs(log, event);
 	for (uint32_t i = 0; event->kind == MW_EV_WARNING && i < event->value_count; i++) {
 		next_item(log, ",");
@@ -292,7 +297,7 @@ static void put_row(struct mw_log *log, const struct mw_event *event, const int6
 	number_cell(log, event->tid || by_other,
 		    by_other ? event->block.freeing_tid : (uint32_t)event->tid);
 	next_cell(log);
-	put(log, kind_names[event->kind]);
+	put(log, event->kind == MW_EV_SAMPLE ? metric_of(event) : kind_names[event->kind]);
 	next_cell(log);
 	put(log, metric_of(event) ? metric_of(event) : "");
 	next_cell(log);
@@ -355,7 +360,7 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 		if (!log->core || !mw_core_held(log->core, event->part, event->pid, held_columns[i],
 						&entry.held_bytes[i]))
 			entry.held_bytes[i] = -1;
-	if (event->kind == MW_EV_RSS)
+	if (is_single_sample(event))
 		entry.event.value_count = 0;
 
 	size_t values_bytes = entry.event.value_count * sizeof(uint64_t);

@@ -6,13 +6,14 @@ static void scan(struct rig *rig, int32_t pid, int64_t rss_pages, uint64_t first
 {
 	const uint64_t values[] = { first * PAGE, resident_pages * PAGE };
 
-	PUT(rig, .kind = MW_EV_RSS, .flags = MW_F_SCAN, .pid = pid,
+	PUT(rig, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .flags = MW_F_SCAN, .pid = pid,
 	    .amount = { .bytes = rss_pages * PAGE }, .values = values, .value_count = 2);
 }
 
 static void read_rss(struct rig *rig, int32_t pid, int64_t pages)
 {
-	PUT(rig, .kind = MW_EV_RSS, .pid = pid, .amount = { .bytes = pages * PAGE });
+	PUT(rig, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .pid = pid,
+	    .amount = { .bytes = pages * PAGE });
 }
 
 static int64_t unexplained(const struct rig *rig, enum mw_moment at)
@@ -195,7 +196,8 @@ static void under_a_filter_rss_is_the_kept_regions(void **state)
 	map(rig, 1, STACK_B, 100, 100, RW);
 	scan(rig, 1, 90, 100, 60);
 	scan(rig, 1, 90, 0, 30);
-	PUT(rig, .kind = MW_EV_PSS, .values = (uint64_t[]){ 1, MIB }, .value_count = 2);
+	PUT(rig, .kind = MW_EV_SAMPLE, .metric = MW_PSS, .values = (uint64_t[]){ 1, MIB },
+	    .value_count = 2);
 	assert_int_equal(look(rig)->totals[MW_RSS].at[MW_AT_PEAK], 30 * PAGE);
 	assert_int_equal(rig->snapshot->totals[MW_MAPPED].at[MW_AT_TOTAL], 100 * PAGE);
 	assert_false(rig->snapshot->totals[MW_PSS].has[MW_AT_PEAK]);
@@ -210,10 +212,11 @@ static void the_headline_is_the_peak_of_pss(void **state)
 	read_rss(rig, 1, 10);
 	read_rss(rig, 2, 20);
 	assert_false(look(rig)->totals[MW_PSS].has[MW_AT_PEAK]);
-	PUT(rig, .kind = MW_EV_PSS, .values = (uint64_t[]){ 1, 900, 2, 100 }, .value_count = 4);
+	PUT(rig, .kind = MW_EV_SAMPLE, .metric = MW_PSS, .values = (uint64_t[]){ 1, 900, 2, 100 },
+	    .value_count = 4);
 	read_rss(rig, 2, 50);
-	PUT(rig, .kind = MW_EV_PSS, .values = (uint64_t[]){ 2, 800, 1, 100, 77, 5000 },
-	    .value_count = 6);
+	PUT(rig, .kind = MW_EV_SAMPLE, .metric = MW_PSS,
+	    .values = (uint64_t[]){ 2, 800, 1, 100, 77, 5000 }, .value_count = 6);
 	assert_int_equal(look(rig)->totals[MW_PSS].at[MW_AT_PEAK], 1000);
 	assert_int_equal(rig->snapshot->processes[1].at_headline[MW_RSS], 20 * PAGE);
 	assert_int_equal(rig->snapshot->process_count, 2);

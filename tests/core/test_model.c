@@ -154,8 +154,9 @@ static void scan(struct model *model, int32_t pid)
 	uint64_t values[] = { pick(model, PAGES) * PAGE, 0 };
 
 	values[1] = pick(model, LONGEST) * PAGE;
-	PUT(model->rig, .kind = MW_EV_RSS, .flags = MW_F_SCAN, .pid = pid, .values = values,
-	    .value_count = 2, .amount = { .bytes = (int64_t)pick(model, PAGES) * PAGE });
+	PUT(model->rig, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .flags = MW_F_SCAN, .pid = pid,
+	    .values = values, .value_count = 2,
+	    .amount = { .bytes = (int64_t)pick(model, PAGES) * PAGE });
 }
 
 static void take_step(struct model *model)

@@ -153,7 +153,8 @@ uint64_t run_map(struct run *run, const char *stack, const char *detail, int64_t
 	/* Only the first part can be asked; the others have one mapping each. */
 	int64_t before = run->part ? 0 : (int64_t)mw_core_scanned_bytes(run->core, run->pid);
 
-	run_put(run, (struct mw_event){ .kind = MW_EV_RSS,
+	run_put(run, (struct mw_event){ .kind = MW_EV_SAMPLE,
+					.metric = MW_RSS,
 					.flags = MW_F_SCAN,
 					.amount.bytes = before + bytes,
 					.values = scan,

@@ -64,8 +64,10 @@ static void test_b18_a_sum_of_rss_is_labelled(void **state)
 	run_map(run, "load", NULL, 200 * MIB);
 	run_process(run, FIRST_PID + 1, "child");
 	run_map(run, "load", NULL, 200 * MIB);
-	run_put(run, (struct mw_event){
-			     .kind = MW_EV_PSS, .values = pss, .value_count = MW_COUNT(pss) });
+	run_put(run, (struct mw_event){ .kind = MW_EV_SAMPLE,
+					.metric = MW_PSS,
+					.values = pss,
+					.value_count = MW_COUNT(pss) });
 	run_end(run, 0);
 
 	MW_FREED char *text = summary_of(run);

@@ -101,7 +101,9 @@ static void test_resident_growth_that_no_scan_has_placed_is_seen(void **state)
 	watch->ui.metric_chosen = true;
 	run_map(watch->run, "mmap|grow#1|main#2", NULL, MIB);
 	show_second(watch, 1);
-	run_put(watch->run, (struct mw_event){ .kind = MW_EV_RSS, .amount.bytes = 64 * MIB });
+	run_put(watch->run, (struct mw_event){ .kind = MW_EV_SAMPLE,
+					       .metric = MW_RSS,
+					       .amount.bytes = 64 * MIB });
 	assert_false(show_second(watch, 2));
 	assert_int_equal(watch->ui.table.sums[MW_FIGURE_HELD], 64 * MIB);
 }
