@@ -1,4 +1,4 @@
-EXTRA_DIST += .ci/run .clang-format .clang-tidy .gitignore contrib/bootstrap contrib/packages \
+EXTRA_DIST += .ci/run .ci/skips .clang-format .clang-tidy .gitignore contrib/bootstrap contrib/packages \
 	contrib/lint contrib/run-aarch64 contrib/check-aarch64 contrib/check-release \
 	contrib/make-deb contrib/debian
 
