@@ -164,9 +164,9 @@ static void sample(struct mw_core *core, const struct mw_event *event)
 	/* A figure without sites cannot be filtered. */
 	if (mw_metrics[event->metric].method != MW_BY_SAMPLES || core->options.keep)
 		return;
-	if (event->pid)
+	if (!event->value_count)
 		set_sample(core, event, event->pid, event->amount.bytes);
-	for (uint32_t i = 0; !event->pid && i + 1 < event->value_count; i += 2)
+	for (uint32_t i = 0; i + 1 < event->value_count; i += 2)
 		set_sample(core, event, (int32_t)event->values[i], (int64_t)event->values[i + 1]);
 }
 

@@ -53,9 +53,8 @@ enum mw_event_kind {
 	MW_EV_DISCARD, /* `range` stays mapped, but its pages are no longer resident. */
 
 	/*
-	 * A reading of a sampled `metric`. With a pid, `amount` is that process's figure. Without,
-	 * values are pairs (pid, bytes) of one instant, and processes left out keep their figure;
-	 * a metric per run has one pair, with pid 0.
+	 * A reading of a sampled `metric`. `amount` is the figure of pid; or values are pairs
+	 * (pid, bytes) of one instant, and processes left out keep their figure.
 	 *
 	 * RSS may come with MW_F_SCAN: values are then pairs (start of a region, its resident
 	 * bytes) for the regions that changed, and the rest are as the core has them.

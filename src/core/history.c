@@ -46,7 +46,7 @@ void mw_history_mark_dirty(struct mw_history *history, struct mw_site_history *s
 	MW_VEC_PUSH(&history->dirty, site);
 }
 
-static bool may_earn_a_place(const struct mw_history *history, const struct mw_site_history *site)
+static bool may_get_a_slot(const struct mw_history *history, const struct mw_site_history *site)
 {
 	return !site->curve.points &&
 	       site->curve.high_bytes > history->followed[site->key.metric].floor_bytes;
@@ -66,7 +66,7 @@ static void offer_a_place(struct mw_history *history, struct mw_site_history *si
 			if (followed[i]->top_bytes < followed[slot]->top_bytes)
 				slot = i;
 		history->followed[site->key.metric].floor_bytes = followed[slot]->top_bytes;
-		if (!may_earn_a_place(history, site))
+		if (!may_get_a_slot(history, site))
 			return;
 		free(followed[slot]->curve.points);
 		followed[slot]->curve.points = NULL;
@@ -83,7 +83,7 @@ static void review_dirty(struct mw_history *history)
 		site->top_bytes = MW_MAX(site->top_bytes, site->curve.high_bytes);
 	}
 	for (size_t i = 0; i < history->dirty.count; i++)
-		if (may_earn_a_place(history, history->dirty.items[i]))
+		if (may_get_a_slot(history, history->dirty.items[i]))
 			offer_a_place(history, history->dirty.items[i]);
 	for (size_t i = 0; i < history->dirty.count; i++) {
 		struct mw_site_history *site = history->dirty.items[i];
@@ -163,7 +163,7 @@ static void add_all_series(const struct mw_history *history, enum mw_metric metr
 	for (size_t i = 0; i < history->dirty.count && room; i++) {
 		const struct mw_site_history *site = history->dirty.items[i];
 
-		if (site->key.metric == metric && may_earn_a_place(history, site)) {
+		if (site->key.metric == metric && may_get_a_slot(history, site)) {
 			add_series(history, site, timeline);
 			room--;
 		}

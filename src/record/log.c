@@ -144,7 +144,7 @@ static bool is_block(const struct mw_event *event)
 
 static bool is_single_sample(const struct mw_event *event)
 {
-	return event->kind == MW_EV_SAMPLE && event->pid;
+	return event->kind == MW_EV_SAMPLE && (event->metric == MW_RSS || !event->value_count);
 }
 
 static const char *metric_of(const struct mw_event *event)
@@ -204,7 +204,7 @@ static void put_pairs(const struct mw_log *log, const struct mw_event *event)
 static void put_values(struct mw_log *log, const struct mw_event *event)
 {
 	next_cell(log);
-	if (event->kind == MW_EV_CALL || (event->kind == MW_EV_SAMPLE && !event->pid))
+	if (event->kind == MW_EV_CALL || (event->kind == MW_EV_SAMPLE && !is_single_sample(event)))
 		put_pairs(log, event);
 	for (uint32_t i = 0; event->kind == MW_EV_WARNING && i < event->value_count; i++) {
 		next_item(log, ",");
