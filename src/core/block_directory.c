@@ -110,16 +110,22 @@ void mw_directory_remove(struct mw_directory *directory, struct mw_directory_slo
 	shard->room++;
 }
 
-void mw_directory_clear(struct mw_directory *directory,
-			void (*drop)(struct mw_directory_slot *slot))
+void mw_directory_visit(const struct mw_directory *directory,
+			void (*visit)(void *context, const struct mw_directory_slot *slot),
+			void *context)
 {
 	for (size_t i = 0; i < MW_COUNT(directory->shards); i++) {
-		struct mw_directory_shard *shard = &directory->shards[i];
+		const struct mw_directory_shard *shard = &directory->shards[i];
 
 		for (uint32_t at = 0; at < shard->capacity; at++)
 			if (shard->slots[at].addr)
-				drop(&shard->slots[at]);
-		free(shard->slots);
-		*shard = (struct mw_directory_shard){ 0 };
+				visit(context, &shard->slots[at]);
 	}
+}
+
+void mw_directory_clear(struct mw_directory *directory)
+{
+	for (size_t i = 0; i < MW_COUNT(directory->shards); i++)
+		free(directory->shards[i].slots);
+	*directory = (struct mw_directory){ 0 };
 }

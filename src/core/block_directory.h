@@ -48,8 +48,10 @@ struct mw_directory_slot *mw_directory_put(struct mw_directory *directory, uint6
 					   bool *fresh);
 void mw_directory_remove(struct mw_directory *directory, struct mw_directory_slot *slot);
 
-/* Calls drop for each slot in use, and leaves an empty directory. */
-void mw_directory_clear(struct mw_directory *directory,
-			void (*drop)(struct mw_directory_slot *slot));
+/* Visits each slot in use, in no order. */
+void mw_directory_visit(const struct mw_directory *directory,
+			void (*visit)(void *context, const struct mw_directory_slot *slot),
+			void *context);
+void mw_directory_clear(struct mw_directory *directory);
 
 #endif

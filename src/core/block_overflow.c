@@ -80,11 +80,10 @@ uint32_t mw_overflow_add(struct mw_overflow *overflow, const struct mw_block *bl
 }
 
 /* Returns the word that the link held. */
-static uint32_t take_link(struct mw_overflow *overflow, uint32_t number, struct mw_block *block)
+static uint32_t take_link(struct mw_overflow *overflow, uint32_t number)
 {
 	struct mw_arena_link *link = link_at(overflow, number);
 
-	block->arena = link->arena;
 	if (link->older)
 		link_at(overflow, link->older)->newer = link->newer;
 	if (link->newer)
@@ -98,21 +97,32 @@ static uint32_t take_link(struct mw_overflow *overflow, uint32_t number, struct 
 	return link->word;
 }
 
-void mw_overflow_take(struct mw_overflow *overflow, uint32_t word, struct mw_block *block)
+void mw_overflow_read(const struct mw_overflow *overflow, uint32_t word, struct mw_block *block)
 {
-	if ((word & LINK) == LINK)
-		word = take_link(overflow, word & NUMBER_MASK, block);
+	if ((word & LINK) == LINK) {
+		block->arena = link_at(overflow, word & NUMBER_MASK)->arena;
+		word = link_at(overflow, word & NUMBER_MASK)->word;
+	}
 	if (word < MW_OVERFLOW_UNUSED) {
 		block->size_bytes = word;
 		return;
 	}
 
-	struct mw_overflow_entry *entry = &overflow->entries.items[(word & NUMBER_MASK) - 1];
+	const struct mw_overflow_entry *entry = &overflow->entries.items[(word & NUMBER_MASK) - 1];
 
 	block->size_bytes = entry->size_bytes;
 	block->weight_bytes = entry->weight_bytes;
 	block->detail = entry->detail;
-	entry->next_spare = overflow->spare_entry;
+}
+
+void mw_overflow_take(struct mw_overflow *overflow, uint32_t word, struct mw_block *block)
+{
+	mw_overflow_read(overflow, word, block);
+	if ((word & LINK) == LINK)
+		word = take_link(overflow, word & NUMBER_MASK);
+	if (word < MW_OVERFLOW_UNUSED)
+		return;
+	overflow->entries.items[(word & NUMBER_MASK) - 1].next_spare = overflow->spare_entry;
 	overflow->spare_entry = word & NUMBER_MASK;
 }
 

@@ -20,6 +20,8 @@ struct mw_block {
 	int32_t tid;
 };
 
+typedef void mw_block_visitor(void *context, const struct mw_block *block);
+
 struct mw_overflow {
 	MW_VEC(struct mw_overflow_entry) entries;
 	MW_VEC(struct mw_arena_link) links;
@@ -38,7 +40,10 @@ static inline uint32_t mw_overflow_pack(struct mw_overflow *overflow, const stru
 	return mw_overflow_add(overflow, block);
 }
 
-/* Ends a reference, and fills in what it stood for; the rest of those four must be 0. */
+/* Fills in what a word stands for; the rest of those four must be 0. */
+void mw_overflow_read(const struct mw_overflow *overflow, uint32_t word, struct mw_block *block);
+
+/* The same, and ends the reference. */
 void mw_overflow_take(struct mw_overflow *overflow, uint32_t word, struct mw_block *block);
 
 /* The address of some block of the arena, or 0. */

@@ -247,19 +247,58 @@ bool mw_block_table_take(struct mw_block_table *table, uint64_t addr, struct mw_
 	return true;
 }
 
+struct visit {
+	const struct mw_block_table *table;
+	mw_block_visitor *visit;
+	void *context;
+};
+
+static void visit_entry(const struct visit *visit, uint64_t addr, struct mw_block_entry entry)
+{
+	struct mw_block block = { .addr = addr, .stack = entry.stack, .tid = entry.tid };
+
+	mw_overflow_read(&visit->table->overflow, entry.size, &block);
+	visit->visit(visit->context, &block);
+}
+
+static void visit_slot(void *context, const struct mw_directory_slot *slot)
+{
+	struct mw_block_window *window = window_of(slot);
+
+	if (!window)
+		visit_entry(context, slot->addr, slot->entry);
+	for (size_t i = 0; window && i < window->count; i++)
+		visit_entry(context,
+			    (slot->addr & ~MW_OFFSET_MASK) | (uint64_t)window->offsets[i]
+								     << MW_OFFSET_SHIFT,
+			    entries_of(window)[i]);
+}
+
+void mw_block_table_visit(const struct mw_block_table *table, mw_block_visitor *visit,
+			  void *context)
+{
+	struct visit all = { table, visit, context };
+
+	mw_directory_visit(&table->directory, visit_slot, &all);
+	if (table->is_cached_used)
+		visit_slot(&all, &table->cached);
+}
+
 uint64_t mw_block_table_any_in(const struct mw_block_table *table, uint64_t arena)
 {
 	return mw_overflow_any_in(&table->overflow, arena);
 }
 
-static void drop_window(struct mw_directory_slot *slot)
+static void drop_window(void *context, const struct mw_directory_slot *slot)
 {
+	(void)context;
 	free(window_of(slot));
 }
 
 void mw_block_table_clear(struct mw_block_table *table)
 {
-	mw_directory_clear(&table->directory, drop_window);
+	mw_directory_visit(&table->directory, drop_window, NULL);
+	mw_directory_clear(&table->directory);
 	mw_overflow_clear(&table->overflow);
 	*table = (struct mw_block_table){ 0 };
 }

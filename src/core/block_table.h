@@ -30,6 +30,10 @@ bool mw_block_table_add(struct mw_block_table *table, const struct mw_block *blo
 /* False if no block is live at addr. */
 bool mw_block_table_take(struct mw_block_table *table, uint64_t addr, struct mw_block *block);
 
+/* In no order. The visitor must not change the table. */
+void mw_block_table_visit(const struct mw_block_table *table, mw_block_visitor *visit,
+			  void *context);
+
 /* The address of some block of the arena, or 0. */
 uint64_t mw_block_table_any_in(const struct mw_block_table *table, uint64_t arena);
 void mw_block_table_clear(struct mw_block_table *table);

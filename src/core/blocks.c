@@ -394,3 +394,12 @@ struct mw_sink *mw_blocks_sink(struct mw_blocks *blocks)
 {
 	return &blocks->sink;
 }
+
+void mw_blocks_visit(const struct mw_blocks *blocks, uint32_t part, int32_t pid,
+		     enum mw_metric metric, mw_block_visitor *visit, void *context)
+{
+	const struct heap *heap = mw_map_pointer(&blocks->heaps[metric], mw_process_key(part, pid));
+
+	if (heap)
+		mw_block_table_visit(&heap->live, visit, context);
+}

@@ -2,6 +2,7 @@
 #ifndef MW_CORE_BLOCKS_H
 #define MW_CORE_BLOCKS_H
 
+#include "core/block_overflow.h"
 #include "core/event.h"
 
 struct mw_blocks_options {
@@ -22,5 +23,9 @@ void mw_blocks_free(struct mw_blocks *blocks);
 MW_DEFINE_DROP(mw_blocks)
 
 struct mw_sink *mw_blocks_sink(struct mw_blocks *blocks);
+
+/* The blocks that are live in a process, in no order. Those of a recording are not kept. */
+void mw_blocks_visit(const struct mw_blocks *blocks, uint32_t part, int32_t pid,
+		     enum mw_metric metric, mw_block_visitor *visit, void *context);
 
 #endif

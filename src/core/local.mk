@@ -2,6 +2,8 @@ libmemwatch_a_SOURCES += \
 	src/core/amount.h \
 	src/core/block_directory.c \
 	src/core/block_directory.h \
+	src/core/block_index.c \
+	src/core/block_index.h \
 	src/core/block_overflow.c \
 	src/core/block_overflow.h \
 	src/core/block_table.c \

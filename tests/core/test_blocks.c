@@ -1,4 +1,5 @@
-/* Blocks, their faults and their histograms, from hand-built events. */
+/* Blocks, their errors and their histograms, from hand-built events. */
+#include "core/block_index.h"
 #include "core/block_table.h"
 #include "core/value_counts.h"
 #include "core/warnings.h"
@@ -59,7 +60,7 @@ static void a_failed_realloc_leaves_the_block_as_it_was(void **state)
 	assert_int_equal(warned(rig, "failed-allocation"), 1);
 }
 
-static void faults_are_told_apart_and_counted(void **state)
+static void heap_errors_are_told_apart_and_counted(void **state)
 {
 	(void)state;
 	RIG(0);
@@ -78,7 +79,7 @@ static void faults_are_told_apart_and_counted(void **state)
 	assert_int_equal(rig->snapshot->warnings[2].stack, STACK_B);
 }
 
-static void blocks_that_were_never_seen_are_no_fault(void **state)
+static void blocks_that_were_never_seen_are_no_error(void **state)
 {
 	(void)state;
 	RIG(0);
@@ -294,17 +295,78 @@ static void a_live_block_comes_back_as_it_went_in(void **state)
 	mw_block_table_clear(&live);
 }
 
+/* Slots are dense at first and then far apart, so that blocks stand in windows and alone. */
+static uint64_t slot_addr(uint64_t slot)
+{
+	return 4096 + (slot < 1500 ? slot * 40 : slot * 8200);
+}
+
+static void assert_index_holds(const struct rig *rig, const struct mw_block *model, size_t slots)
+{
+	mw_block_index index = mw_block_index_of(rig->blocks, 0, 1, MW_HEAP);
+	size_t live = 0;
+
+	for (size_t i = 0; i < slots; i++) {
+		uint64_t last = slot_addr(i) + MW_MAX(model[i].size_bytes, 1) - 1;
+		const struct mw_block *found = mw_block_index_find(&index, last);
+
+		assert_null(mw_block_index_find(&index, last + 1));
+		assert_int_equal(found ? found->addr : 0, model[i].addr);
+		if (!found)
+			continue;
+		assert_ptr_equal(found, &index.items[live++]);
+		assert_ptr_equal(mw_block_index_find(&index, slot_addr(i)), found);
+		assert_int_equal(found->size_bytes, model[i].size_bytes);
+		assert_int_equal(found->arena, model[i].arena);
+		assert_int_equal(found->tid, model[i].tid);
+	}
+	assert_int_equal(index.count, live);
+	assert_null(mw_block_index_find(&index, 1));
+	MW_VEC_FREE(&index);
+}
+
+static void a_pointer_into_a_live_block_finds_it(void **state)
+{
+	static struct mw_block model[2000];
+	uint64_t seed = 1;
+
+	(void)state;
+	RIG();
+	for (int step = 1; step <= 20000; step++) {
+		uint64_t slot = random_below(&seed, MW_COUNT(model));
+
+		/* Twice in a row leaves a lone block in the table's cached slot. */
+		for (uint64_t times = 1 + random_below(&seed, 2); times; times--) {
+			struct mw_block *block = &model[slot];
+
+			if (block->addr) {
+				deallocate(rig, 1, block->addr);
+				*block = (struct mw_block){ 0 };
+				continue;
+			}
+			*block = (struct mw_block){ .addr = slot_addr(slot),
+						    .size_bytes = random_below(&seed, 39),
+						    .arena = random_below(&seed, 3),
+						    .tid = 1 + step % 4 };
+			allocate_in(rig, block->tid, block->arena, block->addr, block->size_bytes);
+		}
+		if (step % 100 == 0)
+			assert_index_holds(rig, model, MW_COUNT(model));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_realloc_is_one_call_that_releases_and_allocates),
 		cmocka_unit_test(a_failed_realloc_leaves_the_block_as_it_was),
-		cmocka_unit_test(faults_are_told_apart_and_counted),
-		cmocka_unit_test(blocks_that_were_never_seen_are_no_fault),
+		cmocka_unit_test(heap_errors_are_told_apart_and_counted),
+		cmocka_unit_test(blocks_that_were_never_seen_are_no_error),
 		cmocka_unit_test(leaks_of_processes_add_up_past_the_peak),
 		cmocka_unit_test(a_block_is_temporary_until_its_thread_allocates_again),
 		cmocka_unit_test(a_reset_frees_its_arena_alone),
 		cmocka_unit_test(a_live_block_comes_back_as_it_went_in),
+		cmocka_unit_test(a_pointer_into_a_live_block_finds_it),
 		cmocka_unit_test(an_allocator_without_free_has_only_a_total),
 		cmocka_unit_test(a_launcher_does_not_pass_for_the_program),
 		cmocka_unit_test(sampled_blocks_scale_bytes_and_counts),
