@@ -294,12 +294,20 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 	}
 }
 
+/* These come also while a target is idle, when a dashboard should cost nothing. */
+static bool leaves_sites_alone(const struct mw_event *event)
+{
+	return event->kind == MW_EV_TICK ||
+	       (event->kind == MW_EV_SAMPLE && !mw_metric_has_sites(event->metric));
+}
+
 static __attribute__((noinline)) void take_any(struct mw_core *core, const struct mw_event *event)
 {
 	if (event->metric >= MW_METRIC_COUNT || event->part >= MW_MAX_PARTS)
 		return;
 	while (core->runs.count <= event->part)
 		MW_VEC_PUSH(&core->runs, (struct mw_run){ 0 });
+	core->site_changes += !leaves_sites_alone(event);
 	dispatch(core, &core->runs.items[event->part], event);
 	if (event->flags & MW_F_MORE)
 		return;
@@ -327,6 +335,7 @@ static void take(struct mw_sink *sink, const struct mw_event *event)
 		take_any(core, event);
 		return;
 	}
+	core->site_changes++;
 	move_block(core, event);
 	if (core->pending.count && !(event->flags & MW_F_MORE))
 		mw_peaks_update_step(core);

@@ -196,6 +196,7 @@ void mw_fold_if_due(struct mw_core *core)
 	if (core->ended_count < MW_FOLD_AFTER_ENDED && core->ended_sites < FOLD_AFTER_SITES)
 		return;
 	core->ended_count = core->ended_sites = 0;
+	core->site_changes++;
 	choose_processes(core);
 	fold_sites(core);
 	sweep_processes(core);

@@ -3,8 +3,6 @@
 #include "core/site_counters.h"
 #include "core/space.h"
 
-#define READ_AHEAD 16 /* Accounts lie scattered in memory. */
-
 static const struct mw_run *run_of(const struct mw_core *core,
 				   const struct mw_core_process *process)
 {
@@ -178,65 +176,6 @@ static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
 	mw_rss_split_reconcile(snapshot, start_bytes, core->unexplained);
 }
 
-static uint64_t digest_words(uint64_t digest, const uint64_t *words, size_t count)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < count; i++)
-		sum = sum * MW_GOLDEN_RATIO + words[i];
-	return mw_hash(digest + sum);
-}
-
-/* Its other figures change only with these, or at a start or an end. */
-static uint64_t digest_site(uint64_t digest, const struct mw_core *core,
-			    const struct mw_site_counters *counters)
-{
-	struct mw_holding peak = mw_site_at_peak(core, counters);
-	const uint64_t words[] = { (uint64_t)counters->now.bytes,
-				   (uint64_t)counters->now.blocks,
-				   (uint64_t)counters->total.bytes,
-				   (uint64_t)counters->total.blocks,
-				   (uint64_t)peak.bytes,
-				   (uint64_t)peak.blocks };
-
-	return digest_words(digest, words, MW_COUNT(words));
-}
-
-static uint64_t digest_process(uint64_t digest, const struct mw_core *core,
-			       const struct mw_core_process *process)
-{
-	const uint64_t words[] = { mw_process_key(process->part, process->pid),
-				   process->space != NULL,
-				   run_of(core, process)->starting,
-				   run_of(core, process)->ended,
-				   (uint64_t)process->gauges[MW_RSS].bytes,
-				   (uint64_t)mw_peaks_share(core, process, MW_RSS) };
-
-	return digest_words(digest, words, MW_COUNT(words));
-}
-
-/* It changes whenever add_sites would give another result, and is never 0. */
-static uint64_t digest_sites(const struct mw_core *core, const struct mw_snapshot *snapshot)
-{
-	uint64_t digest = 0;
-
-	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
-		for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
-			digest = digest << 1 | snapshot->totals[metric].has[at];
-	for (size_t i = 0; i < core->processes.count; i++)
-		digest = digest_process(digest, core, core->processes.items[i]);
-	for (size_t i = 0; i < core->sites.count; i++) {
-		const struct mw_site_counters *soon =
-			core->sites.items[MW_MIN(i + READ_AHEAD, core->sites.count - 1)];
-
-		__builtin_prefetch(&soon->metric);
-		__builtin_prefetch(&soon->total);
-		__builtin_prefetch(&soon->at_peak.blocks);
-		digest = digest_site(digest, core, core->sites.items[i]);
-	}
-	return digest | 1;
-}
-
 static void copy_sums(struct mw_total *totals, const struct mw_total *earlier)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
@@ -359,7 +298,7 @@ struct mw_snapshot *mw_core_snapshot_after(const struct mw_core *core,
 {
 	struct mw_snapshot *snapshot = all_but_sites(core, true);
 
-	snapshot->site_digest = digest_sites(core, snapshot);
+	snapshot->site_digest = core->site_changes + 1;
 	if (earlier && earlier->site_digest == snapshot->site_digest &&
 	    earlier->process_count == snapshot->process_count) {
 		share_sites(snapshot, earlier);

@@ -114,6 +114,7 @@ struct mw_core {
 	struct mw_peak peaks[MW_METRIC_COUNT];
 	MW_VEC(struct mw_core_process *) pending;
 	unsigned total_only;
+	uint64_t site_changes;     /* Counts what may have changed the sites of a snapshot. */
 	struct mw_history history; /* Its curves hold the tree's present figures. */
 
 	struct mw_stacks *stacks;
