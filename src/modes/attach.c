@@ -52,15 +52,15 @@ static void watch(struct mw_live *live, int signals)
 	while (!live->source->done && (!duration_ns || live->pipeline->feed.now_ns < duration_ns)) {
 		mw_verdict_add(&live->verdict, live->source->step(live->source, UINT64_MAX));
 
-		struct mw_wishes wishes = mw_live_serve_views(live);
+		struct mw_ui_requests requests = mw_live_serve_views(live);
 		bool stop = false;
 
 		for (struct mw_signal signal; mw_signals_next(signals, &signal);) {
 			mw_live_take_signal(live, signal.number);
-			wishes.quit |= mw_signals_ask_to_end(signal.number);
+			requests.quit |= mw_signals_ask_to_end(signal.number);
 			stop |= signal.number == SIGTSTP;
 		}
-		if (wishes.quit || wishes.hung_up)
+		if (requests.quit || requests.hung_up)
 			return;
 		if (stop && !suspend(live, signals))
 			return;

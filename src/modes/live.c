@@ -113,9 +113,9 @@ static void start_writer(struct mw_live *live, void *(*write)(void *))
 	}
 }
 
-struct mw_wishes mw_live_serve_views(struct mw_live *live)
+struct mw_ui_requests mw_live_serve_views(struct mw_live *live)
 {
-	struct mw_wishes wishes = { 0 };
+	struct mw_ui_requests requests = { 0 };
 
 	if (live->report_wanted && !live->writer_busy) {
 		live->report_wanted = false;
@@ -124,13 +124,13 @@ struct mw_wishes mw_live_serve_views(struct mw_live *live)
 		start_writer(live, rehearse);
 	}
 	if (live->dashboard)
-		wishes = mw_dashboard_wishes(live->dashboard);
-	if (wishes.snapshot) {
+		requests = mw_dashboard_requests(live->dashboard);
+	if (requests.snapshot) {
 		mw_tracer_refresh(live->tracer, false);
 		mw_dashboard_post(live->dashboard,
-				  mw_core_snapshot_after(live->pipeline->core, wishes.shown));
+				  mw_core_snapshot_after(live->pipeline->core, requests.shown));
 	}
-	return wishes;
+	return requests;
 }
 
 bool mw_live_take_signal(struct mw_live *live, int number)

@@ -35,7 +35,7 @@ struct mw_error *mw_live_show(struct mw_live *live);
 void mw_live_hide(struct mw_live *live);
 
 /* Serves the views after a step of the tracer, and returns what else the user wants. */
-struct mw_wishes mw_live_serve_views(struct mw_live *live);
+struct mw_ui_requests mw_live_serve_views(struct mw_live *live);
 
 /* Acts on the signals that only concern the views; false for the others. */
 bool mw_live_take_signal(struct mw_live *live, int number);

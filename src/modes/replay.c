@@ -53,11 +53,11 @@ struct mw_error *mw_replay_keep_stdin(struct mw_replay *replay)
 	return NULL;
 }
 
-static struct mw_error *seek(struct player *player, const struct mw_wishes *wishes)
+static struct mw_error *seek(struct player *player, const struct mw_ui_requests *requests)
 {
 	const struct mw_replay *replay = player->replay;
 	uint64_t position_ns =
-		wishes->position_ns < player->length_ns ? wishes->position_ns : UINT64_MAX;
+		requests->position_ns < player->length_ns ? requests->position_ns : UINT64_MAX;
 	bool again = !player->source || position_ns < player->position_ns;
 
 	player->position_ns = position_ns;
@@ -95,24 +95,24 @@ static struct mw_error *play(struct player *player, int signals)
 	struct mw_error *error = NULL;
 
 	while (!error) {
-		struct mw_wishes wishes = mw_dashboard_wishes(player->dashboard);
+		struct mw_ui_requests requests = mw_dashboard_requests(player->dashboard);
 		bool suspend = false;
 
 		for (struct mw_signal signal; mw_signals_next(signals, &signal);) {
-			wishes.quit |= mw_signals_ask_to_end(signal.number);
+			requests.quit |= mw_signals_ask_to_end(signal.number);
 			suspend |= signal.number == SIGTSTP;
 			if (signal.number == SIGWINCH)
 				mw_dashboard_resized(player->dashboard);
 		}
-		if (wishes.quit || wishes.hung_up)
+		if (requests.quit || requests.hung_up)
 			break;
 		if (suspend) {
 			mw_dashboard_suspend(player->dashboard);
 			mw_signals_stop_self(SIGTSTP, NULL);
 			mw_dashboard_resume(player->dashboard);
 		}
-		if (wishes.snapshot)
-			error = seek(player, &wishes);
+		if (requests.snapshot)
+			error = seek(player, &requests);
 		else if (player->seeking)
 			error = advance(player);
 		else

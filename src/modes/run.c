@@ -143,9 +143,9 @@ static void watch(void)
 		if (run.starved)
 			longjmp(run.fallback, 1);
 
-		struct mw_wishes wishes = mw_live_serve_views(&run.live);
+		struct mw_ui_requests requests = mw_live_serve_views(&run.live);
 
-		if (wishes.quit || wishes.hung_up)
+		if (requests.quit || requests.hung_up)
 			hide_dashboard();
 	}
 }

@@ -6,28 +6,28 @@
 #include "util/vec.h"
 
 struct steps {
-	struct mw_step *items;
+	struct mw_stack_call *items;
 	size_t count, capacity;
 };
 
-typedef bool likeness(const struct mw_shared_call *call, const struct mw_step *step);
+typedef bool likeness(const struct mw_common_call *call, const struct mw_stack_call *step);
 
 static bool same_text(const char *one, const char *other)
 {
 	return one == other || (one && other && strcmp(one, other) == 0);
 }
 
-static bool is_same_place(const struct mw_shared_call *call, const struct mw_step *step)
+static bool is_same_place(const struct mw_common_call *call, const struct mw_stack_call *step)
 {
 	return step->frame == call->step.frame && same_text(call->step.function, step->function);
 }
 
-static bool is_same_function(const struct mw_shared_call *call, const struct mw_step *step)
+static bool is_same_function(const struct mw_common_call *call, const struct mw_stack_call *step)
 {
 	return step->function && same_text(call->step.function, step->function);
 }
 
-static bool is_overload(const struct mw_shared_call *call, const struct mw_step *step)
+static bool is_overload(const struct mw_common_call *call, const struct mw_stack_call *step)
 {
 	if (!call->short_name || !step->function || !strstr(step->function, call->short_name))
 		return false;
@@ -38,7 +38,7 @@ static bool is_overload(const struct mw_shared_call *call, const struct mw_step 
 }
 
 /* The step that is most like the call, or NULL. Those without a frame are taken. */
-static struct mw_step *find(const struct steps *steps, const struct mw_shared_call *call)
+static struct mw_stack_call *find(const struct steps *steps, const struct mw_common_call *call)
 {
 	static likeness *const tests[] = { is_same_place, is_same_function, is_overload };
 
@@ -49,9 +49,9 @@ static struct mw_step *find(const struct steps *steps, const struct mw_shared_ca
 	return NULL;
 }
 
-static void forget_differences(struct mw_shared_call *call, const struct mw_step *other)
+static void forget_differences(struct mw_common_call *call, const struct mw_stack_call *other)
 {
-	struct mw_step *step = &call->step;
+	struct mw_stack_call *step = &call->step;
 
 	if (!same_text(step->function, other->function))
 		step->function = call->short_name;
@@ -68,13 +68,13 @@ static void forget_differences(struct mw_shared_call *call, const struct mw_step
 }
 
 /* Keeps the calls that the steps have too. Each step answers for one, since a stack may recurse. */
-static void narrow(struct mw_shared *shared, const struct steps *steps)
+static void narrow(struct mw_common_calls *shared, const struct steps *steps)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < shared->count; i++) {
-		struct mw_shared_call *call = &shared->items[i];
-		struct mw_step *step = find(steps, call);
+		struct mw_common_call *call = &shared->items[i];
+		struct mw_stack_call *step = find(steps, call);
 
 		if (!step) {
 			free(call->short_name);
@@ -89,16 +89,16 @@ static void narrow(struct mw_shared *shared, const struct steps *steps)
 
 static void read_steps(struct steps *steps, const struct mw_rows *rows, mw_stack_id stack)
 {
-	struct mw_walk walk = mw_walk_all(mw_frames_names(rows->frames), stack);
-	struct mw_step step;
+	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(rows->frames), stack);
+	struct mw_stack_call step;
 
-	for (steps->count = 0; mw_walk_next(&walk, &step);)
+	for (steps->count = 0; mw_stack_walk_next(&walk, &step);)
 		MW_VEC_PUSH(steps, step);
 }
 
-struct mw_shared mw_shared_of(const struct mw_rows *rows, const struct mw_row *row)
+struct mw_common_calls mw_common_calls_of(const struct mw_rows *rows, const struct mw_row *row)
 {
-	struct mw_shared shared = { 0 };
+	struct mw_common_calls shared = { 0 };
 	struct steps steps = { 0 };
 
 	read_steps(&steps, rows, row->sum.stack);
@@ -106,7 +106,7 @@ struct mw_shared mw_shared_of(const struct mw_rows *rows, const struct mw_row *r
 		const char *function = steps.items[i].function;
 
 		MW_VEC_PUSH(&shared,
-			    (struct mw_shared_call){ steps.items[i],
+			    (struct mw_common_call){ steps.items[i],
 						     function ? mw_shorten_function(function, false)
 							      : NULL });
 	}
@@ -119,7 +119,7 @@ struct mw_shared mw_shared_of(const struct mw_rows *rows, const struct mw_row *r
 	return shared;
 }
 
-void mw_shared_clear(struct mw_shared *shared)
+void mw_common_calls_clear(struct mw_common_calls *shared)
 {
 	for (size_t i = 0; i < shared->count; i++)
 		free(shared->items[i].short_name);

@@ -98,7 +98,7 @@ static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_
 	facts->named = true;
 	facts->roles = mw_role_of_module(module_of(frames, id));
 	if (mw_stacks_frame(mw_frames_stacks(frames), id)->is_allocator)
-		facts->roles |= MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_PLUMBING;
+		facts->roles |= MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_LOW_LEVEL;
 	if (facts->roles & MW_ROLE_LOADER)
 		return facts;
 
@@ -109,12 +109,13 @@ static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_
 	return facts;
 }
 
-static unsigned roles_at(struct mw_frames *frames, const struct mw_walk *stack, uint32_t at)
+static unsigned roles_at(struct mw_frames *frames, const struct mw_stack_walk *stack, uint32_t at)
 {
 	return named_facts(frames, stack->frames[at])->roles;
 }
 
-static unsigned roles_below(struct mw_frames *frames, const struct mw_walk *stack, uint32_t end)
+static unsigned roles_below(struct mw_frames *frames, const struct mw_stack_walk *stack,
+			    uint32_t end)
 {
 	unsigned roles = 0;
 
@@ -123,17 +124,17 @@ static unsigned roles_below(struct mw_frames *frames, const struct mw_walk *stac
 	return roles;
 }
 
-static uint32_t past_malloc(struct mw_frames *frames, const struct mw_walk *stack)
+static uint32_t past_malloc(struct mw_frames *frames, const struct mw_stack_walk *stack)
 {
-	uint32_t past = 0;
+	uint32_t after = 0;
 
 	for (uint32_t at = 0; at < MW_MIN(stack->end, MALLOC_DEPTH); at++)
 		if (roles_at(frames, stack, at) & (MW_ROLE_MALLOC | MW_ROLE_WRAPPER))
-			past = at + 1;
-	return past;
+			after = at + 1;
+	return after;
 }
 
-static uint32_t before_startup(struct mw_frames *frames, const struct mw_walk *stack)
+static uint32_t before_startup(struct mw_frames *frames, const struct mw_stack_walk *stack)
 {
 	uint32_t end = stack->end;
 
@@ -153,7 +154,8 @@ static enum mw_via via_of(unsigned roles)
 	return roles & MW_ROLE_LOADER ? MW_VIA_LOADER : MW_VIA_NOTHING;
 }
 
-static struct mw_user_part find_user_part(struct mw_frames *frames, const struct mw_walk *stack)
+static struct mw_user_part find_user_part(struct mw_frames *frames,
+					  const struct mw_stack_walk *stack)
 {
 	uint32_t inner = past_malloc(frames, stack);
 	struct mw_user_part part = { .first = inner, .end = before_startup(frames, stack) };
@@ -166,7 +168,7 @@ static struct mw_user_part find_user_part(struct mw_frames *frames, const struct
 		part.end = stack->end;
 		part.first = MW_MIN(inner, part.end - 1);
 		while (part.first + 1 < part.end &&
-		       roles_at(frames, stack, part.first) & MW_ROLE_PLUMBING)
+		       roles_at(frames, stack, part.first) & MW_ROLE_LOW_LEVEL)
 			part.first++;
 	}
 	return part;
@@ -177,7 +179,7 @@ struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id st
 	struct stack_facts *facts = stack_facts(frames, stack);
 
 	if (!facts->parted) {
-		struct mw_walk walk = mw_walk_all(frames->names, stack);
+		struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 
 		if (walk.end)
 			facts->part = find_user_part(frames, &walk);
@@ -186,11 +188,11 @@ struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id st
 	return facts->part;
 }
 
-size_t mw_frames_trail(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
-		       size_t most)
+size_t mw_frames_top_calls(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
+			   size_t most)
 {
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
-	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 	uint64_t last = 0;
 	size_t count = 0;
 
@@ -215,9 +217,9 @@ uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack)
 	if (likeness)
 		return likeness;
 
-	uint32_t positions[MW_TRAIL_ALIKE];
-	size_t count = mw_frames_trail(frames, stack, positions, MW_TRAIL_ALIKE);
-	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	uint32_t positions[MW_ALIKE_CALLS];
+	size_t count = mw_frames_top_calls(frames, stack, positions, MW_ALIKE_CALLS);
+	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 
 	likeness = mw_hash(mw_frames_user_part(frames, stack).via + 1);
 	for (size_t i = 0; i < count; i++) {
@@ -235,7 +237,8 @@ const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack)
 
 	if (part.first == part.end || part.all_runtime)
 		return NULL;
-	return mw_names_quick(frames->names, mw_walk_all(frames->names, stack).frames[part.first]);
+	return mw_names_quick(frames->names,
+			      mw_stack_walk_all(frames->names, stack).frames[part.first]);
 }
 
 const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)
@@ -245,14 +248,14 @@ const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)
 	if (part.first == part.end)
 		return MW_LABEL_NO_STACK;
 
-	mw_frame_id id = mw_walk_all(frames->names, stack).frames[part.first];
+	mw_frame_id id = mw_stack_walk_all(frames->names, stack).frames[part.first];
 
 	if (!frame_facts(frames, id)->caller) {
-		struct mw_walk walk = mw_walk_user(frames, stack);
-		struct mw_step step;
+		struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
+		struct mw_stack_call step;
 
-		if (mw_walk_next(&walk, &step))
-			frame_facts(frames, id)->caller = mw_step_short_name(&step, false);
+		if (mw_stack_walk_next(&walk, &step))
+			frame_facts(frames, id)->caller = mw_stack_call_short_name(&step, false);
 	}
 	return frame_facts(frames, id)->caller;
 }
@@ -278,7 +281,7 @@ static const char *match_frame(struct mw_frames *frames, mw_frame_id id)
 
 const char *mw_frames_match(struct mw_frames *frames, mw_stack_id stack, const char *pattern)
 {
-	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 	const char *match = NULL;
 
 	if (!frames->pattern || strcmp(frames->pattern, pattern) != 0) {
@@ -313,7 +316,7 @@ static bool frame_suppressed(struct mw_frames *frames, mw_frame_id id)
 bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
 			  const struct mw_suppressions *suppressions)
 {
-	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 
 	if (frames->suppressions != suppressions) {
 		frames->suppressions = suppressions;
@@ -329,7 +332,7 @@ bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
 bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
 {
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
-	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 	unsigned roles = roles_below(frames, &walk, part.all_runtime ? part.end : part.first);
 
 	return roles & (MW_ROLE_KEEPS | MW_ROLE_LOADER);
@@ -338,7 +341,7 @@ bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
 bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)
 {
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
-	struct mw_walk walk = mw_walk_all(frames->names, stack);
+	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 
 	return roles_below(frames, &walk, MW_MIN(part.first + 1, walk.end)) & MW_ROLE_COLLECTOR;
 }

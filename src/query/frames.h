@@ -32,23 +32,23 @@ struct mw_user_part {
 /* Reads symbol tables, but no debug information. The range is empty only if the stack is. */
 struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack);
 
-#define MW_TRAIL_ALIKE 3
+#define MW_ALIKE_CALLS 3
 
 /*
  * The positions of the user's frames that tell most: the first, and then its callers without
  * repeats, and without the nameless unless all are. Fills up to `most` and returns how many.
  */
-size_t mw_frames_trail(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
-		       size_t most);
+size_t mw_frames_top_calls(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
+			   size_t most);
 
-/* Equal for stacks whose trails start with the same MW_TRAIL_ALIKE calls. */
+/* Equal for stacks whose top calls start with the same MW_ALIKE_CALLS calls. */
 uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack);
 
 /* The function of the user's innermost frame by the symbol table alone, or NULL. */
 const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack);
 
 /* One call of a stack. Strings are unescaped and live as long as the names; unknown is NULL. */
-struct mw_step {
+struct mw_stack_call {
 	const char *function, *file, *module;
 	uint32_t line;
 	bool inlined; /* Into the next step. */
@@ -56,28 +56,29 @@ struct mw_step {
 };
 
 /* Goes through a stack from the innermost call outwards, inlined calls included. */
-struct mw_walk {
+struct mw_stack_walk {
 	struct mw_names *names;
 	const mw_frame_id *frames;
 	uint32_t at, end;
 	size_t symbol;
-	bool thrifty; /* Frames in the runtime's libraries get a name, but no file or line. */
+	bool no_runtime_lines; /* Frames in the runtime's libraries get a name, but no file or line.
+				*/
 };
 
-struct mw_walk mw_walk_all(struct mw_names *names, mw_stack_id stack);
+struct mw_stack_walk mw_stack_walk_all(struct mw_names *names, mw_stack_id stack);
 
 /*
- * The user's part alone; it also skips the runtime's calls that were inlined at its start. It is
- * thrifty, since opening libc's debug information takes longer than many a run.
+ * The user's part alone; it also skips the runtime's calls that were inlined at its start. It gives
+ * the runtime no lines, since opening libc's debug information takes longer than many a run.
  */
-struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack);
-bool mw_walk_next(struct mw_walk *walk, struct mw_step *step);
+struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack);
+bool mw_stack_walk_next(struct mw_stack_walk *walk, struct mw_stack_call *step);
 
 /* Its function, else "libx.so+0x1a2b", else "??". Unescaped; free it. */
-char *mw_step_name(const struct mw_step *step);
+char *mw_stack_call_name(const struct mw_stack_call *step);
 
 /* The same without return type and parameters; if `terse`, templates read "<>". */
-char *mw_step_short_name(const struct mw_step *step, bool terse);
+char *mw_stack_call_short_name(const struct mw_stack_call *step, bool terse);
 
 /* The short name of the user's innermost call. It lives as long as frames. */
 const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack);

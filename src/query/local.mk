@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/query/baselines.c \
+	src/query/baselines.h \
 	src/query/common_calls.c \
 	src/query/common_calls.h \
 	src/query/condense.c \
@@ -6,6 +8,8 @@ libmemwatch_a_SOURCES += \
 	src/query/frames.h \
 	src/query/match.c \
 	src/query/match.h \
+	src/query/process_names.c \
+	src/query/process_names.h \
 	src/query/ranking.h \
 	src/query/rows.c \
 	src/query/rows.h \
@@ -15,5 +19,6 @@ libmemwatch_a_SOURCES += \
 	src/query/shorten.h \
 	src/query/suppress.c \
 	src/query/suppress.h \
+	src/query/title.c \
 	src/query/view.c \
 	src/query/walk.c

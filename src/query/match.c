@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "query/process_names.h"
 #include "query/shorten.h"
 #include "report/budget.h"
-#include "report/who.h"
 #include "util/map.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -73,11 +73,12 @@ static uint64_t stack_signature(struct matcher *matcher, struct mw_frames *frame
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	uint64_t signature = mw_hash(part.via + 1);
 	uint64_t last = 0;
-	struct mw_step step;
+	struct mw_stack_call step;
 
 	if (part.all_runtime && part.via == MW_VIA_LOADER)
 		return signature;
-	for (struct mw_walk walk = mw_walk_user(frames, stack); mw_walk_next(&walk, &step);) {
+	for (struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
+	     mw_stack_walk_next(&walk, &step);) {
 		uint64_t call = step.function ? function_hash(matcher, step.function)
 					      : module_hash(step.module);
 
@@ -99,12 +100,13 @@ static uint64_t task_signature(const struct mw_rows *rows, const struct mw_row *
 	const struct mw_snapshot *snapshot = rows->snapshot;
 	const char *thread =
 		rows->view.by == MW_BY_THREAD
-			? mw_who_thread(stacks, snapshot, row->sum.process, row->sum.tid)
+			? mw_thread_name(stacks, snapshot, row->sum.process, row->sum.tid)
 			: NULL;
 
 	if (thread || row->sum.process >= snapshot->process_count)
 		return hash_text(thread);
-	return hash_text(mw_who_program(stacks, &snapshot->processes[row->sum.process].command));
+	return hash_text(
+		mw_command_program(stacks, &snapshot->processes[row->sum.process].command));
 }
 
 static uint64_t signature_of(struct matcher *matcher, const struct mw_change *change,

@@ -11,7 +11,7 @@
 #define NO_MODULE "[generated code]"
 
 /* The row that a site belongs in. */
-struct place {
+struct group {
 	uint64_t key;
 	enum mw_row_kind kind;
 	const char *name;
@@ -29,14 +29,14 @@ static uint64_t combine(uint64_t first, uint64_t second)
 	return mw_hash(mw_hash(first + 1) + second);
 }
 
-static struct place place_folded(enum mw_row_kind kind)
+static struct group group_folded(enum mw_row_kind kind)
 {
-	return (struct place){ .key = kind, .kind = kind };
+	return (struct group){ .key = kind, .kind = kind };
 }
 
-static struct place place_named(const char *name)
+static struct group group_named(const char *name)
 {
-	return (struct place){ .key = mw_hash_bytes(name, strlen(name)), .name = name };
+	return (struct group){ .key = mw_hash_bytes(name, strlen(name)), .name = name };
 }
 
 static uint64_t process_key(const struct mw_snapshot *snapshot, uint32_t index)
@@ -75,25 +75,25 @@ static uint64_t default_key(const struct mw_rows *rows, const struct mw_site *si
 	return mw_frames_likeness(rows->frames, site->stack);
 }
 
-static struct place place_by_code(const struct mw_rows *rows, const struct mw_site *site)
+static struct group group_by_code(const struct mw_rows *rows, const struct mw_site *site)
 {
 	const struct mw_view *view = &rows->view;
 	const char *label = mw_stacks_label(mw_frames_stacks(rows->frames), site->stack);
 
 	if (view->by == MW_BY_STACK || (view->by == MW_BY_DEFAULT && label))
-		return (struct place){ .key = combine(site->stack, label ? site->detail : 0) };
+		return (struct group){ .key = combine(site->stack, label ? site->detail : 0) };
 	if (view->by == MW_BY_DEFAULT)
-		return (struct place){ .key = default_key(rows, site) };
+		return (struct group){ .key = default_key(rows, site) };
 	if (label)
-		return place_named(label);
+		return group_named(label);
 	if (view->by == MW_BY_CALLER)
-		return place_named(mw_frames_caller(rows->frames, site->stack));
+		return group_named(mw_frames_caller(rows->frames, site->stack));
 	if (view->by == MW_BY_MODULE)
-		return place_named(user_module(rows->frames, site->stack));
+		return group_named(user_module(rows->frames, site->stack));
 
 	const char *match = mw_frames_match(rows->frames, site->stack, view->by_pattern);
 
-	return place_named(match ? match : NO_MATCH);
+	return group_named(match ? match : NO_MATCH);
 }
 
 static enum mw_row_kind kind_of(const struct mw_view *view, struct mw_frames *frames,
@@ -107,29 +107,29 @@ static enum mw_row_kind kind_of(const struct mw_view *view, struct mw_frames *fr
 	return MW_ROW_SITES;
 }
 
-static struct place place_of(const struct mw_rows *rows, const struct mw_site *site)
+static struct group group_of(const struct mw_rows *rows, const struct mw_site *site)
 {
 	const struct mw_view *view = &rows->view;
 	enum mw_row_kind kind = kind_of(view, rows->frames, site);
 
 	if (kind != MW_ROW_SITES)
-		return place_folded(kind);
+		return group_folded(kind);
 	switch (view->by) {
 	case MW_BY_PROCESS:
-		return (struct place){ .key = process_key(rows->snapshot, site->process) };
+		return (struct group){ .key = process_key(rows->snapshot, site->process) };
 	case MW_BY_THREAD:
-		return (struct place){ .key = combine(process_key(rows->snapshot, site->process),
+		return (struct group){ .key = combine(process_key(rows->snapshot, site->process),
 						      (uint32_t)site->tid) };
 	case MW_BY_SIZE:
-		return (struct place){ .key = combine(0, site->size_bytes) };
+		return (struct group){ .key = combine(0, site->size_bytes) };
 	default:
-		return place_by_code(rows, site);
+		return group_by_code(rows, site);
 	}
 }
 
 uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site)
 {
-	return place_of(rows, site).key;
+	return group_of(rows, site).key;
 }
 
 int64_t mw_view_value(const struct mw_view *view, const struct mw_site *site)
@@ -172,17 +172,17 @@ static void take_identity(struct mw_site *sum, const struct mw_site *site)
 	sum->size_bytes = site->size_bytes;
 }
 
-static struct mw_row new_row(const struct mw_rows *rows, struct place place, size_t first_site)
+static struct mw_row new_row(const struct mw_rows *rows, struct group group, size_t first_site)
 {
-	bool sites = place.kind == MW_ROW_SITES;
+	bool sites = group.kind == MW_ROW_SITES;
 
-	return (struct mw_row){ .key = place.key,
-				.kind = place.kind,
+	return (struct mw_row){ .key = group.key,
+				.kind = group.kind,
 				.sum = { .metric = rows->view.metric, .process = MW_NO_PROCESS },
 				.one_stack = sites,
 				.one_detail = sites,
 				.one_process = sites,
-				.name = place.name,
+				.name = group.name,
 				.first_site = first_site,
 				.group_count = sites };
 }
@@ -190,13 +190,13 @@ static struct mw_row new_row(const struct mw_rows *rows, struct place place, siz
 static uint32_t gather_site(const struct mw_rows *rows, struct pile *pile, size_t index)
 {
 	const struct mw_site *site = &rows->snapshot->sites[index];
-	struct place place = place_of(rows, site);
-	struct mw_map_slot *slot = mw_map_put(&pile->index, place.key);
+	struct group group = group_of(rows, site);
+	struct mw_map_slot *slot = mw_map_put(&pile->index, group.key);
 	int64_t value = mw_view_value(&rows->view, site);
 	bool first = !slot->number;
 
 	if (first) {
-		MW_VEC_PUSH(&pile->rows, new_row(rows, place, index));
+		MW_VEC_PUSH(&pile->rows, new_row(rows, group, index));
 		MW_VEC_PUSH(&pile->largest, value);
 		slot->number = pile->rows.count;
 	}
@@ -277,7 +277,7 @@ static uint32_t keep_row(struct mw_rows *rows, const struct mw_row *row)
 	}
 	if (!rows->count || rows->items[rows->count - 1].kind != MW_ROW_OTHERS)
 		rows->items[rows->count++] =
-			new_row(rows, place_folded(MW_ROW_OTHERS), row->first_site);
+			new_row(rows, group_folded(MW_ROW_OTHERS), row->first_site);
 
 	struct mw_row *others = &rows->items[rows->count - 1];
 

@@ -16,7 +16,7 @@ struct known {
 
 static const struct known modules[] = {
 	{ MW_ROLE_LOADER, "ld-linux*|ld-2.*|ld.so*" },
-	{ MW_ROLE_MALLOC | MW_ROLE_PLUMBING, "libjemalloc*|libtcmalloc*|libmimalloc*" },
+	{ MW_ROLE_MALLOC | MW_ROLE_LOW_LEVEL, "libjemalloc*|libtcmalloc*|libmimalloc*" },
 	{ 0, "libc.so*|libc-2.*|ld-musl-*|libc.musl-*|libpthread.so*|libpthread-2.*|libdl.so*|"
 	     "libdl-2.*|librt.so*|libstdc++.so*|libc++.so*|libc++abi.so*|libgcc_s.so*|libstd-*|"
 	     "libasan.so*|liblsan.so*|[vdso]" },
@@ -24,25 +24,25 @@ static const struct known modules[] = {
 
 /* The first row that matches wins. */
 static const struct known functions[] = {
-	{ MW_ROLE_MALLOC | MW_ROLE_PLUMBING,
+	{ MW_ROLE_MALLOC | MW_ROLE_LOW_LEVEL,
 	  "malloc|calloc|realloc|reallocarray|free|cfree|memalign|posix_memalign|aligned_alloc|"
 	  "valloc|pvalloc|mallocx|rallocx|operator new|operator new[]|__libc_malloc*|"
 	  "__libc_calloc|__libc_realloc|__libc_free|__libc_memalign|__posix_memalign|"
 	  "_int_malloc|_int_realloc|_int_memalign|_mid_memalign*|sysmalloc*|tcache_init*|"
 	  "__default_morecore|__glibc_morecore|je_*|_rjem_*|tc_malloc*|tc_calloc|tc_realloc|"
 	  "tc_new*|tcmalloc::*|mi_malloc*|mi_calloc|mi_zalloc*|mi_realloc*|mi_new*|_mi_*" },
-	{ MW_ROLE_PLUMBING,
+	{ MW_ROLE_LOW_LEVEL,
 	  "mmap|mmap64|__mmap|__mmap64|mremap|__mremap|mprotect|__mprotect|brk|__brk|sbrk|__sbrk|"
 	  "shmat|syscall|__syscall*|__rust_alloc*|__rust_realloc|__rdl_*|__rustc::*" },
 	/* Wrappers of malloc through which a whole program allocates. */
-	{ MW_ROLE_WRAPPER | MW_ROLE_PLUMBING,
+	{ MW_ROLE_WRAPPER | MW_ROLE_LOW_LEVEL,
 	  "xmalloc|xcalloc|xrealloc|xzalloc|xstrdup|zmalloc*|zcalloc*|zrealloc*|ztrymalloc*|"
 	  "ztrycalloc*|ztryrealloc*|g_malloc*|g_realloc*|PyMem_*|_PyMem_Raw*|PyObject_Malloc|"
 	  "PyObject_Calloc|PyObject_Realloc|_PyObject_Malloc|_PyObject_Calloc|_PyObject_Realloc|"
 	  "sqlite3_malloc*|sqlite3_realloc*|sqlite3Malloc*|sqlite3Realloc|sqlite3MemMalloc|"
 	  "sqlite3MemRealloc|CRYPTO_malloc|CRYPTO_zalloc|CRYPTO_realloc|os::malloc|os::realloc|"
 	  "AllocateHeap|ggc_internal_alloc|ggc_internal_cleared_alloc|ggc_realloc" },
-	{ MW_ROLE_PLUMBING | MW_ROLE_COLLECTOR,
+	{ MW_ROLE_LOW_LEVEL | MW_ROLE_COLLECTOR,
 	  "runtime.mmap*|runtime.sysMmap*|runtime.callCgoMmap*|runtime.sysMap*|"
 	  "runtime.sysReserve*|runtime.sysAlloc*|runtime.systemstack*|x_cgo_mmap|os::pd_*|"
 	  "os::commit_memory*|os::reserve_memory*|os::attempt_reserve_memory*|"

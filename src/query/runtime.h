@@ -5,9 +5,9 @@
 #include <stdbool.h>
 
 enum mw_role {
-	MW_ROLE_RUNTIME = 1 << 0,  /* Not the user's code. Each role below comes with this one. */
-	MW_ROLE_MALLOC = 1 << 1,   /* All that it calls is the allocator's work. */
-	MW_ROLE_PLUMBING = 1 << 2, /* It gets memory, and says nothing of what for. */
+	MW_ROLE_RUNTIME = 1 << 0,   /* Not the user's code. Each role below comes with this one. */
+	MW_ROLE_MALLOC = 1 << 1,    /* All that it calls is the allocator's work. */
+	MW_ROLE_LOW_LEVEL = 1 << 2, /* It gets memory, and says nothing of what for. */
 	MW_ROLE_LOADER = 1 << 3,
 	MW_ROLE_THREAD = 1 << 4,    /* Makes a thread. */
 	MW_ROLE_STARTUP = 1 << 5,   /* Calls main. */

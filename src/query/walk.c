@@ -7,22 +7,24 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-struct mw_walk mw_walk_all(struct mw_names *names, mw_stack_id stack)
+struct mw_stack_walk mw_stack_walk_all(struct mw_names *names, mw_stack_id stack)
 {
 	const struct mw_stack *found = stack ? mw_stacks_get(mw_names_stacks(names), stack) : NULL;
 
 	if (!found)
-		return (struct mw_walk){ .names = names };
-	return (struct mw_walk){ .names = names, .frames = found->frames, .end = found->depth };
+		return (struct mw_stack_walk){ .names = names };
+	return (struct mw_stack_walk){ .names = names,
+				       .frames = found->frames,
+				       .end = found->depth };
 }
 
-struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack)
+struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack)
 {
-	struct mw_walk walk = mw_walk_all(mw_frames_names(frames), stack);
+	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(frames), stack);
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	size_t count = 0;
 
-	walk.thrifty = true;
+	walk.no_runtime_lines = true;
 	walk.at = part.first;
 	walk.end = part.end;
 	if (!walk.frames || walk.at == walk.end || part.all_runtime)
@@ -36,7 +38,7 @@ struct mw_walk mw_walk_user(struct mw_frames *frames, mw_stack_id stack)
 	return walk;
 }
 
-bool mw_walk_next(struct mw_walk *walk, struct mw_step *step)
+bool mw_stack_walk_next(struct mw_stack_walk *walk, struct mw_stack_call *step)
 {
 	if (walk->at >= walk->end)
 		return false;
@@ -45,11 +47,11 @@ bool mw_walk_next(struct mw_walk *walk, struct mw_step *step)
 	const struct mw_frame *frame = mw_stacks_frame(stacks, walk->frames[walk->at]);
 	const char *module = mw_stacks_string(stacks, frame->module);
 
-	if (walk->thrifty && mw_role_of_module(module)) {
-		*step = (struct mw_step){ .function = mw_names_quick(walk->names,
-								     walk->frames[walk->at++]),
-					  .module = module,
-					  .frame = frame };
+	if (walk->no_runtime_lines && mw_role_of_module(module)) {
+		*step = (struct mw_stack_call){ .function = mw_names_quick(
+							walk->names, walk->frames[walk->at++]),
+						.module = module,
+						.frame = frame };
 		return true;
 	}
 
@@ -57,12 +59,12 @@ bool mw_walk_next(struct mw_walk *walk, struct mw_step *step)
 	const struct mw_symbol *symbol =
 		mw_names_of(walk->names, walk->frames[walk->at], &count) + walk->symbol++;
 
-	*step = (struct mw_step){ .function = symbol->function,
-				  .file = symbol->file,
-				  .module = module,
-				  .line = symbol->line,
-				  .inlined = walk->symbol < count,
-				  .frame = frame };
+	*step = (struct mw_stack_call){ .function = symbol->function,
+					.file = symbol->file,
+					.module = module,
+					.line = symbol->line,
+					.inlined = walk->symbol < count,
+					.frame = frame };
 	if (!step->inlined) {
 		walk->at++;
 		walk->symbol = 0;
@@ -70,7 +72,7 @@ bool mw_walk_next(struct mw_walk *walk, struct mw_step *step)
 	return true;
 }
 
-char *mw_step_name(const struct mw_step *step)
+char *mw_stack_call_name(const struct mw_stack_call *step)
 {
 	const char *module = step->module ? mw_text_basename(step->module) : NULL;
 
@@ -82,7 +84,8 @@ char *mw_step_name(const struct mw_step *step)
 			 step->frame->offset);
 }
 
-char *mw_step_short_name(const struct mw_step *step, bool terse)
+char *mw_stack_call_short_name(const struct mw_stack_call *step, bool terse)
 {
-	return step->function ? mw_shorten_function(step->function, terse) : mw_step_name(step);
+	return step->function ? mw_shorten_function(step->function, terse)
+			      : mw_stack_call_name(step);
 }

@@ -45,28 +45,29 @@ static bool is_over(const struct mw_budget *budget, int64_t value)
 	return value > 0 && (uint64_t)value > budget->limit_bytes;
 }
 
-void mw_budget_blame(const struct mw_page *page, const struct mw_rows *rows,
+void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure)
 {
 	if (row->kind == MW_ROW_SITES &&
 	    !mw_frames_user_part(rows->frames, row->sum.stack).all_runtime &&
 	    !mw_stacks_label(mw_frames_stacks(rows->frames), row->sum.stack)) {
-		struct mw_walk walk = mw_walk_user(rows->frames, row->sum.stack);
+		struct mw_stack_walk walk = mw_stack_walk_user(rows->frames, row->sum.stack);
 
-		fprintf(page->out, "  %9s  from%s\n", figure,
+		fprintf(layout->out, "  %9s  from%s\n", figure,
 			row->one_stack ? "" : " stacks such as");
-		mw_write_calls(page, walk, BLAME_INDENT, BLAMED_CALLS);
+		mw_write_calls(layout, walk, BLAME_INDENT, BLAMED_CALLS);
 		return;
 	}
 
-	MW_FREED char *title = mw_row_title(rows, row, page->columns - BLAME_INDENT, page->utf8);
+	MW_FREED char *title =
+		mw_row_title(rows, row, layout->columns - BLAME_INDENT, layout->utf8);
 
-	mw_page_line(page, MW_TONE_PLAIN, "  %9s  %s", figure, title);
+	mw_layout_line(layout, MW_EMPHASIS_PLAIN, "  %9s  %s", figure, title);
 }
 
 static void blame(const struct mw_report *report, const struct mw_budget *budget, int64_t value)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	enum mw_metric metric = budget->metric == MW_PSS ? MW_RSS : budget->metric;
 	struct mw_view view = mw_budget_view(report, metric, budget->at);
 
@@ -76,13 +77,13 @@ static void blame(const struct mw_report *report, const struct mw_budget *budget
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
 	if (metric != budget->metric && rows->count)
-		mw_page_line(page, MW_TONE_FAINT, "  PSS has no sites; those of RSS are:");
+		mw_layout_line(layout, MW_EMPHASIS_FAINT, "  PSS has no sites; those of RSS are:");
 	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
 		const struct mw_row *row = &rows->items[i];
 
 		if (i && row->value < value / BLAME_DIVISOR)
 			break;
-		mw_budget_blame(page, rows, row, mw_show_size(row->value).text);
+		mw_budget_blame(layout, rows, row, mw_show_size(row->value).text);
 	}
 }
 
@@ -91,12 +92,12 @@ static void explain_budget(const struct mw_report *report, const struct mw_budge
 {
 	bool estimate = report->snapshot->totals[budget->metric].estimate;
 
-	mw_page_wrap(&report->page, MW_TONE_ALARM, 2,
-		     "Budget exceeded: %s@%s is %s%s, which is %s over its limit of %s",
-		     mw_metric_names[budget->metric], mw_moment_names[budget->at],
-		     estimate ? "an estimated " : "", mw_show_size(value).text,
-		     mw_show_size(value - (int64_t)budget->limit_bytes).text,
-		     mw_show_size((int64_t)budget->limit_bytes).text);
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_ALARM, 2,
+		       "Budget exceeded: %s@%s is %s%s, which is %s over its limit of %s",
+		       mw_metric_names[budget->metric], mw_moment_names[budget->at],
+		       estimate ? "an estimated " : "", mw_show_size(value).text,
+		       mw_show_size(value - (int64_t)budget->limit_bytes).text,
+		       mw_show_size((int64_t)budget->limit_bytes).text);
 	blame(report, budget, value);
 }
 

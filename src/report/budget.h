@@ -17,11 +17,11 @@ int64_t mw_budget_value(const struct mw_report *report, enum mw_metric metric, e
 struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot,
 				 const struct mw_budget *budget);
 
-/* Judges each --max. If `explain`, those that are exceeded are described on the report's page. */
+/* Judges each --max. If `explain`, those that are exceeded are described in the report. */
 struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded);
 
 /* A figure, and the stack that is responsible for it. */
-void mw_budget_blame(const struct mw_page *page, const struct mw_rows *rows,
+void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure);
 
 json_t *mw_budget_json(const struct mw_report *report, const struct mw_budget *budget);

@@ -3,11 +3,11 @@
 #define MW_REPORT_FORMATS_H
 
 #include "query/rows.h"
-#include "report/page.h"
+#include "report/layout.h"
 
 /* One report in the making. */
 struct mw_report {
-	struct mw_page page;
+	struct mw_layout layout;
 	const struct mw_snapshot *snapshot;
 	const struct mw_report_options *options;
 	struct mw_frames *frames;
@@ -35,12 +35,13 @@ struct mw_error *mw_report_listed_metric(const struct mw_report *report, enum mw
 bool mw_row_is_blank(const struct mw_row *row);
 
 /* A call a line, with file, line and module: at most `most` of them, or all if that is 0. */
-void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned indent, size_t most);
+void mw_write_calls(const struct mw_layout *layout, struct mw_stack_walk walk, unsigned indent,
+		    size_t most);
 
-#define MW_TSV_PLACE_COLUMNS "function\tfile\tline\tmodule\tdetail\tstack"
+#define MW_TSV_LOCATION_COLUMNS "function\tfile\tline\tmodule\tdetail\tstack"
 
 /* Those columns of a row, each after a tab, and the end of the line. */
-void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FILE *out);
+void mw_write_tsv_location(const struct mw_rows *rows, const struct mw_row *row, FILE *out);
 
 /* Whether it only informs, and is no sign of trouble. */
 bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning *warning);

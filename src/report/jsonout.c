@@ -71,7 +71,7 @@ static char *text_of(json_t *value)
 	return text;
 }
 
-static json_t *step_json(const struct mw_step *step)
+static json_t *step_json(const struct mw_stack_call *step)
 {
 	json_t *call = json_object();
 	bool has_offset = step->frame && step->frame->has_offset;
@@ -90,8 +90,8 @@ static json_t *step_json(const struct mw_step *step)
 
 static json_t *label_json(const struct mw_stacks *stacks, const struct mw_site *site)
 {
-	json_t *call =
-		step_json(&(struct mw_step){ .function = mw_stacks_label(stacks, site->stack) });
+	json_t *call = step_json(
+		&(struct mw_stack_call){ .function = mw_stacks_label(stacks, site->stack) });
 
 	mw_json_set(call, "detail", mw_json_text(mw_stacks_string(stacks, site->detail)));
 	return call;
@@ -104,15 +104,15 @@ static json_t *group_stack(const struct mw_rows *rows, const struct mw_row *row)
 	if (row->kind != MW_ROW_SITES) {
 		MW_FREED char *folded = mw_row_key_text(rows, row);
 
-		mw_json_push(stack, step_json(&(struct mw_step){ .function = folded }));
+		mw_json_push(stack, step_json(&(struct mw_stack_call){ .function = folded }));
 		return stack;
 	}
 
-	struct mw_shared shared = mw_shared_of(rows, row);
+	struct mw_common_calls shared = mw_common_calls_of(rows, row);
 
 	for (size_t i = 0; i < shared.count; i++)
 		mw_json_push(stack, step_json(&shared.items[i].step));
-	mw_shared_clear(&shared);
+	mw_common_calls_clear(&shared);
 	return stack;
 }
 
@@ -168,15 +168,15 @@ void mw_jsonout_list_end(struct mw_jsonout *json)
 }
 
 /* The calls of the walk's next frame, without the brackets of their list. Stacks share frames. */
-static const char *frame_text(struct mw_jsonout *json, struct mw_walk walk)
+static const char *frame_text(struct mw_jsonout *json, struct mw_stack_walk walk)
 {
 	struct mw_map_slot *slot = mw_map_put(&json->frame_texts, walk.frames[walk.at]);
 
 	if (!slot->pointer) {
 		json_t *calls = json_array();
-		struct mw_step step;
+		struct mw_stack_call step;
 
-		for (walk.end = walk.at + 1; mw_walk_next(&walk, &step);)
+		for (walk.end = walk.at + 1; mw_stack_walk_next(&walk, &step);)
 			mw_json_push(calls, step_json(&step));
 
 		char *text = text_of(calls);
@@ -197,7 +197,8 @@ void mw_jsonout_item_with_stack(struct mw_jsonout *json, json_t *object, struct 
 	json->names = names;
 	begin_item(json);
 	fprintf(json->out, "%.*s, \"stack\": [", (int)strlen(head) - 1, head);
-	for (struct mw_walk walk = mw_walk_all(names, stack); walk.at < walk.end; walk.at++) {
+	for (struct mw_stack_walk walk = mw_stack_walk_all(names, stack); walk.at < walk.end;
+	     walk.at++) {
 		fputs(walk.at ? ", " : "", json->out);
 		fputs(frame_text(json, walk), json->out);
 	}

@@ -35,8 +35,8 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/writers.h \
 	src/report/jsonout.c \
 	src/report/jsonout.h \
-	src/report/page.c \
-	src/report/page.h \
+	src/report/layout.c \
+	src/report/layout.h \
 	src/report/report.c \
 	src/report/report.h \
 	src/report/summary/advice.c \
@@ -47,10 +47,7 @@ libmemwatch_a_SOURCES += \
 	src/report/summary/summary.c \
 	src/report/summary/summary.h \
 	src/report/summary/tree.c \
-	src/report/title.c \
-	src/report/warnings.c \
-	src/report/who.c \
-	src/report/who.h
+	src/report/warnings.c
 
 report_assets = src/report/formats/page.css src/report/formats/page.html \
 	src/report/formats/page.js src/report/formats/picture.css

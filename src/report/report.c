@@ -98,7 +98,7 @@ struct mw_error *mw_report_check(const struct mw_report_options *options)
 struct mw_report mw_report_of(FILE *out, const struct mw_snapshot *snapshot,
 			      struct mw_frames *frames, const struct mw_report_options *options)
 {
-	return (struct mw_report){ .page = mw_page_of(out, options),
+	return (struct mw_report){ .layout = mw_layout_of(out, options),
 				   .snapshot = snapshot,
 				   .options = options,
 				   .frames = frames,

@@ -13,7 +13,7 @@ bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning 
 static void write_warning(const struct mw_report *report, const struct mw_warning *warning,
 			  bool whole_stack)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	const char *text = mw_stacks_string(report->stacks, warning->text);
 	MW_FREED char *times =
 		warning->count > 1 ? mw_format(" (%s times)", mw_show_count(warning->count).text)
@@ -21,20 +21,21 @@ static void write_warning(const struct mw_report *report, const struct mw_warnin
 
 	bool note = mw_warning_is_note(report->stacks, warning);
 
-	mw_page_wrap(page, note ? MW_TONE_FAINT : MW_TONE_WARNING, 2, "%s%s: %s",
-		     note ? "Note" : "Warning", times, text ? text : "");
+	mw_layout_wrap(layout, note ? MW_EMPHASIS_FAINT : MW_EMPHASIS_WARNING, 2, "%s%s: %s",
+		       note ? "Note" : "Warning", times, text ? text : "");
 	if (!warning->stack || mw_stacks_label(report->stacks, warning->stack))
 		return;
 	if (whole_stack) {
-		mw_write_calls(page, mw_walk_all(mw_frames_names(report->frames), warning->stack),
+		mw_write_calls(layout,
+			       mw_stack_walk_all(mw_frames_names(report->frames), warning->stack),
 			       STACK_INDENT, 0);
 		return;
 	}
 
 	MW_FREED char *title = mw_stack_title(report->frames, warning->stack, true,
-					      page->columns - STACK_INDENT, page->utf8);
+					      layout->columns - STACK_INDENT, layout->utf8);
 
-	mw_page_line(page, MW_TONE_PLAIN, "%*s%s", STACK_INDENT, "", title);
+	mw_layout_line(layout, MW_EMPHASIS_PLAIN, "%*s%s", STACK_INDENT, "", title);
 }
 
 /* Kinds stay in the order in which they arose; within one, the commonest comes first. */
@@ -62,9 +63,9 @@ static void write_kind(const struct mw_report *report, const struct mw_warning *
 			unshown += warnings[i]->count;
 	}
 	if (unshown)
-		mw_page_line(&report->page, MW_TONE_FAINT,
-			     "  and %s more of this kind; -f stacks lists them",
-			     mw_show_count(unshown).text);
+		mw_layout_line(&report->layout, MW_EMPHASIS_FAINT,
+			       "  and %s more of this kind; -f stacks lists them",
+			       mw_show_count(unshown).text);
 }
 
 void mw_write_warnings(const struct mw_report *report, bool all)
@@ -81,7 +82,7 @@ void mw_write_warnings(const struct mw_report *report, bool all)
 	if (!count)
 		return;
 	qsort(sorted, count, sizeof(void *), compare_warnings);
-	fputc('\n', report->page.out);
+	fputc('\n', report->layout.out);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && sorted[end]->kind == sorted[first]->kind)
 			end++;

@@ -30,7 +30,7 @@ struct mw_dashboard {
 	atomic_bool closing;
 
 	pthread_mutex_t lock; /* Of the next two; never held for long. */
-	struct mw_wishes wishes;
+	struct mw_ui_requests requests;
 	struct mw_snapshot *posted;
 
 	/* The rest is the drawing thread's. */
@@ -57,7 +57,7 @@ static bool wants_snapshot(const struct mw_dashboard *dashboard)
 	       (due || !ui->player.playing);
 }
 
-static void make_wishes(struct mw_dashboard *dashboard, enum mw_terminal_state state)
+static void make_requests(struct mw_dashboard *dashboard, enum mw_terminal_state state)
 {
 	bool ask = state != MW_TERMINAL_AWAY && wants_snapshot(dashboard);
 
@@ -66,12 +66,12 @@ static void make_wishes(struct mw_dashboard *dashboard, enum mw_terminal_state s
 		dashboard->asked_position_ns = dashboard->ui.player.position_ns;
 	}
 	pthread_mutex_lock(&dashboard->lock);
-	dashboard->wishes.snapshot |= ask;
+	dashboard->requests.snapshot |= ask;
 	if (ask)
-		dashboard->wishes.shown = mw_ui_now(&dashboard->ui);
-	dashboard->wishes.position_ns = dashboard->asked_position_ns;
-	dashboard->wishes.quit |= dashboard->ui.quit;
-	dashboard->wishes.hung_up |= state == MW_TERMINAL_GONE;
+		dashboard->requests.shown = mw_ui_now(&dashboard->ui);
+	dashboard->requests.position_ns = dashboard->asked_position_ns;
+	dashboard->requests.quit |= dashboard->ui.quit;
+	dashboard->requests.hung_up |= state == MW_TERMINAL_GONE;
 	pthread_mutex_unlock(&dashboard->lock);
 }
 
@@ -156,7 +156,7 @@ static void turn(struct mw_dashboard *dashboard)
 		take_post(dashboard);
 	}
 	pass_time(dashboard);
-	make_wishes(dashboard, state);
+	make_requests(dashboard, state);
 	if (ours && state != MW_TERMINAL_BUSY && dashboard->dirty) {
 		dashboard->dirty = false;
 		mw_draw(&dashboard->ui);
@@ -221,7 +221,7 @@ struct mw_error *mw_dashboard_open(struct mw_names *names,
 
 	pthread_mutex_init(&made->lock, NULL);
 	mw_ui_init(&made->ui, names, options);
-	made->asked_position_ns = made->wishes.position_ns = made->ui.player.position_ns;
+	made->asked_position_ns = made->requests.position_ns = made->ui.player.position_ns;
 
 	struct mw_error *error = start(made);
 
@@ -244,15 +244,15 @@ void mw_dashboard_close(struct mw_dashboard *dashboard)
 	release(dashboard);
 }
 
-struct mw_wishes mw_dashboard_wishes(struct mw_dashboard *dashboard)
+struct mw_ui_requests mw_dashboard_requests(struct mw_dashboard *dashboard)
 {
 	pthread_mutex_lock(&dashboard->lock);
 
-	struct mw_wishes wishes = dashboard->wishes;
+	struct mw_ui_requests requests = dashboard->requests;
 
-	dashboard->wishes = (struct mw_wishes){ .position_ns = wishes.position_ns };
+	dashboard->requests = (struct mw_ui_requests){ .position_ns = requests.position_ns };
 	pthread_mutex_unlock(&dashboard->lock);
-	return wishes;
+	return requests;
 }
 
 void mw_dashboard_post(struct mw_dashboard *dashboard, struct mw_snapshot *snapshot)

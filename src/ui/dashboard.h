@@ -11,10 +11,10 @@ struct mw_dashboard_options {
 };
 
 /* What the user, or the dashboard's own clock, wants of the loop. Ctrl-C and Ctrl-Z are signals. */
-struct mw_wishes {
+struct mw_ui_requests {
 	bool snapshot; /* Post a fresh one, with its mappings. */
 	const struct mw_snapshot
-		*shown; /* With that wish: the last, or NULL. It lasts until the post. */
+		*shown; /* With that request: the last, or NULL. It lasts until the post. */
 	bool quit;
 	bool hung_up; /* The terminal is gone. */
 	/* In a replay, the time that the snapshot is to show. The dashboard keeps the clock. */
@@ -36,8 +36,8 @@ void mw_dashboard_close(struct mw_dashboard *dashboard);
 
 /* None of the following waits for the terminal. */
 
-/* Takes the wishes made since the last call. Cheap: the loop asks on every turn. */
-struct mw_wishes mw_dashboard_wishes(struct mw_dashboard *dashboard);
+/* Takes the requests made since the last call. Cheap: the loop asks on every turn. */
+struct mw_ui_requests mw_dashboard_requests(struct mw_dashboard *dashboard);
 
 /* Takes the snapshot. */
 void mw_dashboard_post(struct mw_dashboard *dashboard, struct mw_snapshot *snapshot);

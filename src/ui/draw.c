@@ -41,7 +41,7 @@ static void draw_tab(struct mw_ui *ui, struct mw_pen *pen, enum mw_tab tab)
 	mw_pen_format(pen, style, " %s ", names[tab]);
 	if (warnings)
 		mw_pen_format(pen, style, "%s ", mw_word_count((int64_t)warnings).text);
-	mw_ui_spot(ui, pen, x, MW_TARGET_KEY, '1' + (int)tab);
+	mw_ui_clickable(ui, pen, x, MW_CLICK_KEY, '1' + (int)tab);
 }
 
 static void draw_tabs(struct mw_ui *ui, struct mw_pen pen)
@@ -73,7 +73,7 @@ static void draw_filters(const struct mw_ui *ui, struct mw_rect *area)
 {
 	const struct mw_query *query = &ui->query;
 	const struct mw_snapshot *baseline =
-		ui->table.has[MW_FIGURE_GROWTH] ? ui->past.at[MW_BASELINE] : NULL;
+		ui->table.has[MW_FIGURE_GROWTH] ? ui->baselines.at[MW_BASELINE] : NULL;
 
 	if (!baseline && !query->scope.active && !query->search.text[0])
 		return;
@@ -107,7 +107,7 @@ static void draw_buttons(struct mw_ui *ui, struct mw_pen pen, const struct butto
 			break;
 		mw_pen_format(&pen, MW_STYLE_STRONG, " %s ", buttons[i].name);
 		mw_pen_text(&pen, MW_STYLE_BUTTON, buttons[i].meaning);
-		mw_ui_spot(ui, &pen, x, MW_TARGET_KEY, buttons[i].key);
+		mw_ui_clickable(ui, &pen, x, MW_CLICK_KEY, buttons[i].key);
 	}
 	mw_pen_band(&pen, MW_STYLE_BUTTON);
 }
@@ -210,7 +210,7 @@ void mw_draw(struct mw_ui *ui)
 	struct mw_pen first = mw_pen_at(area, 0);
 
 	mw_ui_refresh(ui);
-	ui->spots.count = 0;
+	ui->click_areas.count = 0;
 	ui->pane_area = (struct mw_rect){ 0 };
 	if (area.height < MIN_LINES || area.width < MIN_COLUMNS) {
 		mw_paint_wrapped(area, 0, MW_STYLE_PLAIN, "memwatch: window too small; q quits");

@@ -18,6 +18,6 @@ void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw
 		     bool alive);
 
 /* Of the run until now. history_of is an entry, or NULL for the whole of the metric on show. */
-void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *history_of);
+void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_table_entry *history_of);
 
 #endif

@@ -18,7 +18,7 @@ static void spread(const int64_t *points, size_t point_count, int64_t *columns, 
 }
 
 /* The core follows the largest sites from their birth, and misses no spike between two frames. */
-static bool from_series(struct mw_ui *ui, const struct mw_entry *entry, int64_t *columns,
+static bool from_series(struct mw_ui *ui, const struct mw_table_entry *entry, int64_t *columns,
 			size_t count)
 {
 	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
@@ -60,7 +60,7 @@ static void draw_axis(struct mw_rect area, int64_t top, const char *name)
 	}
 }
 
-void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *history_of)
+void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_table_entry *history_of)
 {
 	const struct mw_timeline *timeline = &mw_ui_now(ui)->timeline;
 	struct mw_rect plot = mw_rect_take_right(&area, area.width - AXIS_COLUMNS);
@@ -73,11 +73,11 @@ void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_entry 
 	if (!history_of)
 		spread(timeline->bytes[ui->query.metric], timeline->point_count, columns, count);
 	else if (!from_series(ui, history_of, columns, count))
-		mw_past_history(&ui->past, mw_ui_track(ui, history_of), columns, count);
+		mw_baselines_history(&ui->baselines, mw_ui_track(ui, history_of), columns, count);
 	for (size_t i = 0; i < count; i++)
 		top = MW_MAX(top, columns[i]);
 	draw_axis(area, top, history_of ? "history" : mw_metric_names[ui->query.metric]);
-	mw_paint_columns(plot, history_of ? MW_STYLE_PLACE : MW_STYLE_GRAPH, columns, top);
+	mw_paint_columns(plot, history_of ? MW_STYLE_LOCATION : MW_STYLE_GRAPH, columns, top);
 
 	struct mw_pen floor = mw_pen_at(plot, plot.height - 1);
 

@@ -1,8 +1,8 @@
 /* The top of the screen: what is watched, each metric's figures, and the history of one. */
 #include <string.h>
 
+#include "query/process_names.h"
 #include "report/formats/curves.h"
-#include "report/who.h"
 #include "ui/draw.h"
 #include "ui/words.h"
 
@@ -53,7 +53,7 @@ void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw
 
 	/* A server may have put a whole title, with slashes of its own, in its first argument. */
 	const char *folder_end = memrchr(first, '/', strcspn(first, " "));
-	MW_FREED char *arguments = mw_who_command(
+	MW_FREED char *arguments = mw_command_text(
 		stacks, &(struct mw_command){ command->args + 1, command->count - 1 });
 
 	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT,
@@ -108,7 +108,7 @@ static void draw_meter(const struct mw_ui *ui, struct mw_pen *pen, const struct 
 	int64_t whole = MW_MAX(total->at[MW_AT_PEAK], mw_ui_now(ui)->totals[MW_RSS].at[MW_AT_PEAK]);
 
 	mw_pen_text(pen, MW_STYLE_STRONG, " [");
-	mw_pen_meter(pen, MW_STYLE_PLACE, METER_COLUMNS - 3,
+	mw_pen_meter(pen, MW_STYLE_LOCATION, METER_COLUMNS - 3,
 		     whole > 0 ? (double)total->at[MW_AT_END] / (double)whole : 0);
 	mw_pen_text(pen, MW_STYLE_STRONG, "]");
 }
@@ -116,7 +116,7 @@ static void draw_meter(const struct mw_ui *ui, struct mw_pen *pen, const struct 
 static void draw_metric(struct mw_ui *ui, struct mw_pen pen, enum mw_metric metric)
 {
 	const struct mw_total *total = &mw_ui_now(ui)->totals[metric];
-	const struct mw_snapshot *then = ui->past.at[MW_RATE_FROM];
+	const struct mw_snapshot *then = ui->baselines.at[MW_RATE_FROM];
 	bool current = metric == ui->query.metric;
 	int x = pen.x;
 
@@ -126,8 +126,8 @@ static void draw_metric(struct mw_ui *ui, struct mw_pen pen, enum mw_metric metr
 	draw_amount(&pen, MW_STYLE_STRONG, total, MW_AT_END);
 	draw_amount(&pen, MW_STYLE_PLAIN, total, MW_AT_PEAK);
 	if (then && total->has[MW_AT_END] && then->totals[metric].has[MW_AT_END]) {
-		int64_t rate = mw_past_rate(&ui->past, total->at[MW_AT_END] -
-							       then->totals[metric].at[MW_AT_END]);
+		int64_t rate = mw_baselines_rate(
+			&ui->baselines, total->at[MW_AT_END] - then->totals[metric].at[MW_AT_END]);
 
 		mw_pen_field(&pen, mw_change_style(rate), RATE_COLUMNS, mw_word_change(rate).text);
 	} else {
@@ -135,7 +135,7 @@ static void draw_metric(struct mw_ui *ui, struct mw_pen pen, enum mw_metric metr
 	}
 	if (pen.end - pen.x >= METER_COLUMNS && total->has[MW_AT_END])
 		draw_meter(ui, &pen, total);
-	mw_ui_spot(ui, &pen, x, MW_TARGET_METRIC, (int)metric);
+	mw_ui_clickable(ui, &pen, x, MW_CLICK_METRIC, (int)metric);
 }
 
 static void draw_metrics(struct mw_ui *ui, struct mw_rect area)
@@ -167,7 +167,7 @@ static void draw_fact(struct mw_pen *pen, const char *figure, const char *meanin
 static void draw_block_facts(const struct mw_ui *ui, struct mw_pen pen, enum mw_metric metric)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
-	const struct mw_snapshot *then = ui->past.at[MW_RATE_FROM];
+	const struct mw_snapshot *then = ui->baselines.at[MW_RATE_FROM];
 	const struct mw_total *total = &now->totals[metric];
 	const struct mw_total *rss = &now->totals[MW_RSS];
 
@@ -175,7 +175,8 @@ static void draw_block_facts(const struct mw_ui *ui, struct mw_pen pen, enum mw_
 	if (then) {
 		int64_t calls = (int64_t)(total->count - then->totals[metric].count);
 
-		draw_fact(&pen, mw_word_count(mw_past_rate(&ui->past, calls)).text, "a second");
+		draw_fact(&pen, mw_word_count(mw_baselines_rate(&ui->baselines, calls)).text,
+			  "a second");
 	}
 	if (!total->has[MW_AT_END]) {
 		draw_fact(&pen, mw_show_size(total->at[MW_AT_TOTAL]).text, "in all");
@@ -200,7 +201,7 @@ static void draw_player(struct mw_ui *ui, struct mw_pen pen)
 
 	mw_pen_text(&pen, player->playing ? MW_STYLE_HEADING : MW_STYLE_ALERT,
 		    player->playing ? " PLAYING " : " PAUSED  ");
-	mw_ui_spot(ui, &pen, x, MW_TARGET_KEY, ' ');
+	mw_ui_clickable(ui, &pen, x, MW_CLICK_KEY, ' ');
 	mw_pen_field(&pen, MW_STYLE_STRONG, MW_MAX(SIZE_COLUMNS, mw_text_columns(end) + 1),
 		     mw_show_moment(now, player->position_ns).text);
 	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
@@ -212,7 +213,7 @@ static void draw_player(struct mw_ui *ui, struct mw_pen pen)
 		      (int)(mw_player_share(player) * (pen.end - x - 1) + 0.5));
 	mw_pen_repeat(&pen, MW_STYLE_STRONG, mw_glyph(MW_GLYPH_KNOB), 1);
 	mw_pen_repeat(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_RULE), pen.end - pen.x);
-	mw_ui_spot(ui, &pen, x, MW_TARGET_SEEK, 0);
+	mw_ui_clickable(ui, &pen, x, MW_CLICK_SEEK, 0);
 }
 
 void mw_draw_header(struct mw_ui *ui, struct mw_rect *area)

@@ -118,12 +118,12 @@ static void next_grouping(struct mw_ui *ui, int unused)
 static void set_baseline(struct mw_ui *ui, int wanted)
 {
 	if (wanted) {
-		mw_past_mark(&ui->past, MW_BASELINE);
+		mw_baselines_mark(&ui->baselines, MW_BASELINE);
 		ui->query.sort = MW_FIGURE_GROWTH;
 		ui->query.reversed = false;
 		ui->sort_chosen = true;
 	} else {
-		mw_past_unmark(&ui->past, MW_BASELINE);
+		mw_baselines_unmark(&ui->baselines, MW_BASELINE);
 	}
 	mw_ui_start_over(ui);
 }
@@ -145,7 +145,7 @@ static void open_selection(struct mw_ui *ui, int unused)
 	(void)unused;
 	mw_ui_refresh(ui);
 
-	const struct mw_entry *entry = mw_ui_selection(ui);
+	const struct mw_table_entry *entry = mw_ui_selection(ui);
 
 	if (ui->screen != MW_SCREEN_LIST || !entry) {
 		show_screen(ui, MW_SCREEN_LIST);
@@ -359,24 +359,24 @@ static void press(struct mw_ui *ui, int key)
 		binding->act(ui, binding->argument);
 }
 
-static void click(struct mw_ui *ui, const struct mw_spot *spot, int x)
+static void click(struct mw_ui *ui, const struct mw_click_area *clickable, int x)
 {
 	if (ui->screen == MW_SCREEN_SEARCH)
 		ui->screen = MW_SCREEN_LIST;
 	mw_ui_refresh(ui);
-	if (spot->target == MW_TARGET_KEY)
-		press(ui, spot->value);
-	else if (spot->target == MW_TARGET_SORT)
-		sort_by(ui, spot->value);
-	else if (spot->target == MW_TARGET_METRIC)
-		show_metric(ui, spot->value);
-	else if (spot->target == MW_TARGET_SEEK)
-		mw_player_seek(&ui->player,
-			       (double)(x - spot->area.x) / MW_MAX(1, spot->area.width - 1));
-	else if (ui->pinned && ui->selected == (size_t)spot->value)
+	if (clickable->click == MW_CLICK_KEY)
+		press(ui, clickable->value);
+	else if (clickable->click == MW_CLICK_SORT)
+		sort_by(ui, clickable->value);
+	else if (clickable->click == MW_CLICK_METRIC)
+		show_metric(ui, clickable->value);
+	else if (clickable->click == MW_CLICK_SEEK)
+		mw_player_seek(&ui->player, (double)(x - clickable->area.x) /
+						    MW_MAX(1, clickable->area.width - 1));
+	else if (ui->pinned && ui->selected == (size_t)clickable->value)
 		open_selection(ui, 0);
 	else
-		mw_ui_select(ui, spot->value);
+		mw_ui_select(ui, clickable->value);
 }
 
 static void use_mouse(struct mw_ui *ui)
@@ -390,9 +390,9 @@ static void use_mouse(struct mw_ui *ui)
 
 		(mw_rect_holds(ui->pane_area, event.y, event.x) ? scroll_text : go)(ui, lines);
 	}
-	for (size_t i = 0; event.bstate & BUTTON1_PRESSED && i < ui->spots.count; i++)
-		if (mw_rect_holds(ui->spots.items[i].area, event.y, event.x)) {
-			click(ui, &ui->spots.items[i], event.x);
+	for (size_t i = 0; event.bstate & BUTTON1_PRESSED && i < ui->click_areas.count; i++)
+		if (mw_rect_holds(ui->click_areas.items[i].area, event.y, event.x)) {
+			click(ui, &ui->click_areas.items[i], event.x);
 			return;
 		}
 }

@@ -18,7 +18,7 @@
 
 struct cell {
 	const struct mw_ui *ui;
-	const struct mw_entry *entry;
+	const struct mw_table_entry *entry;
 	struct mw_pen *pen;
 	int width;
 	int64_t value;
@@ -52,7 +52,7 @@ static void draw_change(const struct cell *cell)
 
 static void draw_rate(const struct cell *cell)
 {
-	if (cell->ui->past.at[MW_RATE_FROM])
+	if (cell->ui->baselines.at[MW_RATE_FROM])
 		draw_change(cell);
 	else
 		draw_absent(cell);
@@ -84,7 +84,7 @@ static void draw_share(const struct cell *cell)
 	mw_pen_field(cell->pen, MW_STYLE_PLAIN, cell->width - METER_COLUMNS - 1,
 		     value ? mw_show_share(value, table->sums[figure]).text : "");
 	mw_pen_text(cell->pen, MW_STYLE_PLAIN, " ");
-	mw_pen_meter(cell->pen, MW_STYLE_PLACE, METER_COLUMNS, share < LEAST_SHARE ? 0 : share);
+	mw_pen_meter(cell->pen, MW_STYLE_LOCATION, METER_COLUMNS, share < LEAST_SHARE ? 0 : share);
 }
 
 static void draw_total(const struct cell *cell, enum mw_metric metric)
@@ -186,7 +186,7 @@ static struct layout lay_out(const struct mw_ui *ui, int width)
 	return layout;
 }
 
-/* The user's own function stands out; its callers and its place follow. */
+/* The user's own function stands out; its callers and its location follow. */
 static void draw_title(struct mw_pen *pen, const struct mw_title *whole)
 {
 	MW_FREED char *title = mw_strdup(whole->text);
@@ -195,15 +195,16 @@ static void draw_title(struct mw_pen *pen, const struct mw_title *whole)
 	if (callers)
 		*callers++ = '\0';
 
-	char *place = strrchr(title, ' ');
-	size_t digits =
-		place && strrchr(place, ':') ? strspn(strrchr(place, ':') + 1, "0123456789") : 0;
+	char *location = strrchr(title, ' ');
+	size_t digits = location && strrchr(location, ':')
+				? strspn(strrchr(location, ':') + 1, "0123456789")
+				: 0;
 
 	if (digits)
-		*place++ = '\0';
+		*location++ = '\0';
 	mw_pen_text(pen, title[0] == '[' ? MW_STYLE_LABEL : MW_STYLE_STRONG, title);
 	if (digits)
-		mw_pen_format(pen, MW_STYLE_PLACE, " %s", place);
+		mw_pen_format(pen, MW_STYLE_LOCATION, " %s", location);
 
 	bool mark_leads = whole->mark && mw_text_starts(whole->mark, MW_MARK_OF_FIRST_CALL);
 
@@ -217,11 +218,11 @@ static void draw_title(struct mw_pen *pen, const struct mw_title *whole)
 
 static void draw_origin(const struct mw_ui *ui, struct mw_pen *pen, mw_stack_id stack)
 {
-	struct mw_walk walk = mw_walk_user(ui->frames, stack);
-	struct mw_step step;
+	struct mw_stack_walk walk = mw_stack_walk_user(ui->frames, stack);
+	struct mw_stack_call step;
 
-	for (int count = 0; pen->x + 2 < pen->end && mw_walk_next(&walk, &step); count++) {
-		MW_FREED char *name = mw_step_short_name(&step, true);
+	for (int count = 0; pen->x + 2 < pen->end && mw_stack_walk_next(&walk, &step); count++) {
+		MW_FREED char *name = mw_stack_call_short_name(&step, true);
 
 		mw_pen_format(pen, count || step.frame->is_label ? MW_STYLE_FAINT : MW_STYLE_STRONG,
 			      "%s%s", count ? " < " : "", name);
@@ -234,7 +235,8 @@ static bool mark_if_ended(struct mw_pen *pen, bool alive)
 	return alive;
 }
 
-static void draw_name(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_entry *entry)
+static void draw_name(const struct mw_ui *ui, struct mw_pen *pen,
+		      const struct mw_table_entry *entry)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
 	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
@@ -271,7 +273,7 @@ static void draw_headings(struct mw_ui *ui, struct mw_pen pen, const struct layo
 	static const char *const names[MW_TAB_COUNT] = { "CODE", "COMMAND", "THREAD", "FILE, CODE",
 							 "WARNING" };
 	bool rising = ui->query.reversed != (ui->table.sort == MW_FIGURE_ID);
-	MW_FREED char *place = mw_format(" %zu/%zu ", ui->selected + 1, ui->table.entries.count);
+	MW_FREED char *position = mw_format(" %zu/%zu ", ui->selected + 1, ui->table.entries.count);
 
 	mw_pen_band(&pen, MW_STYLE_HEADING);
 	pen.x++;
@@ -287,12 +289,12 @@ static void draw_headings(struct mw_ui *ui, struct mw_pen pen, const struct layo
 		pen.band = sorts ? MW_STYLE_SELECTED : MW_STYLE_HEADING;
 		mw_pen_field(&pen, pen.band, columns[i].width, heading);
 		if (columns[i].figure != NO_FIGURE)
-			mw_ui_spot(ui, &pen, x, MW_TARGET_SORT, (int)columns[i].figure);
+			mw_ui_clickable(ui, &pen, x, MW_CLICK_SORT, (int)columns[i].figure);
 	}
 	pen.band = MW_STYLE_HEADING;
 	mw_pen_format(&pen, pen.band, "  %s", names[ui->query.tab]);
-	if (ui->table.entries.count && mw_text_columns(place) <= pen.end - pen.x)
-		mw_pen_last(&pen, pen.band, place);
+	if (ui->table.entries.count && mw_text_columns(position) <= pen.end - pen.x)
+		mw_pen_last(&pen, pen.band, position);
 }
 
 /* The size of a mapping is known whatever else is not. */
@@ -305,7 +307,7 @@ static bool is_of_metric(const struct mw_ui *ui, enum mw_figure figure)
 static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout *layout,
 		       size_t index, const struct mw_title *title)
 {
-	const struct mw_entry *entry = &ui->table.entries.items[index];
+	const struct mw_table_entry *entry = &ui->table.entries.items[index];
 	int x = pen.x;
 
 	if (index == ui->selected)
@@ -329,7 +331,7 @@ static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout 
 	else
 		draw_name(ui, &pen, entry);
 	pen.x = pen.end;
-	mw_ui_spot(ui, &pen, x, MW_TARGET_ENTRY, (int)index);
+	mw_ui_clickable(ui, &pen, x, MW_CLICK_ENTRY, (int)index);
 }
 
 static void draw_entries(struct mw_ui *ui, struct mw_rect area, const struct layout *layout,
@@ -354,7 +356,7 @@ static const char *why_empty(const struct mw_ui *ui)
 		return "No warnings.";
 	if (ui->query.tab <= MW_TAB_THREADS && !mw_query_is_measured(&ui->query, mw_ui_now(ui)))
 		return "This metric is not measured. m picks another.";
-	if (ui->past.at[MW_BASELINE] && ui->table.has[MW_FIGURE_GROWTH])
+	if (ui->baselines.at[MW_BASELINE] && ui->table.has[MW_FIGURE_GROWTH])
 		return "Nothing has grown since the baseline. B clears it.";
 	if (ui->query.tab == MW_TAB_SITES && ui->query.metric == MW_TOUCHED)
 		return "No new page was touched yet. m shows what is held already.";

@@ -11,7 +11,7 @@ enum mw_style {
 	MW_STYLE_STRONG,
 	MW_STYLE_FAINT,
 	MW_STYLE_LABEL,
-	MW_STYLE_PLACE, /* A file and line. */
+	MW_STYLE_LOCATION, /* A file and line. */
 	MW_STYLE_GROWN,
 	MW_STYLE_SHRUNK,
 	MW_STYLE_GRAPH,

@@ -19,7 +19,7 @@ struct sheet {
 	int user_line; /* Where the user's code starts. */
 };
 
-static char *place_of(const struct mw_step *step, bool whole)
+static char *location_of(const struct mw_stack_call *step, bool whole)
 {
 	if (step->file) {
 		const char *file = whole ? step->file : mw_text_basename(step->file);
@@ -31,68 +31,68 @@ static char *place_of(const struct mw_step *step, bool whole)
 	return mw_strdup(whole ? step->module : mw_text_basename(step->module));
 }
 
-static void write_step(struct sheet *sheet, const struct mw_step *step, int number,
+static void write_step(struct sheet *sheet, const struct mw_stack_call *step, int number,
 		       enum mw_style style)
 {
 	struct mw_pen pen = mw_pen_at(sheet->area, sheet->line);
-	MW_FREED char *name = mw_step_name(step);
-	MW_FREED char *place = place_of(step, sheet->whole);
+	MW_FREED char *name = mw_stack_call_name(step);
+	MW_FREED char *location = location_of(step, sheet->whole);
 	const char *inlined = step->inlined ? " (inlined)" : "";
-	enum mw_style place_style =
-		step->file && style != MW_STYLE_FAINT ? MW_STYLE_PLACE : MW_STYLE_FAINT;
+	enum mw_style location_style =
+		step->file && style != MW_STYLE_FAINT ? MW_STYLE_LOCATION : MW_STYLE_FAINT;
 	struct mw_rect margin = sheet->area;
 	struct mw_rect text = mw_rect_take_right(&margin, margin.width - NUMBER_COLUMNS);
-	int room = text.width - mw_text_columns(place) - mw_text_columns(inlined) - 1;
+	int room = text.width - mw_text_columns(location) - mw_text_columns(inlined) - 1;
 
 	mw_pen_format(&pen, MW_STYLE_FAINT, "%*d ", NUMBER_COLUMNS - 1, number);
 	if (mw_text_columns(name) > room && sheet->whole) {
-		MW_FREED char *at = mw_format("  at %s%s", place, inlined);
+		MW_FREED char *at = mw_format("  at %s%s", location, inlined);
 
 		sheet->line += mw_paint_wrapped(text, sheet->line, style, name);
-		if (*place)
-			sheet->line += mw_paint_wrapped(text, sheet->line, place_style, at);
+		if (*location)
+			sheet->line += mw_paint_wrapped(text, sheet->line, location_style, at);
 		return;
 	}
 	if (mw_text_columns(name) > room) {
 		free(name);
-		name = mw_step_short_name(step, true);
+		name = mw_stack_call_short_name(step, true);
 		inlined = "";
 	}
 
-	/* The name gives way to the place, but keeps most of the line. */
+	/* The name gives way to the location, but keeps most of the line. */
 	struct mw_pen name_pen = pen;
 
 	name_pen.end = MW_MIN(pen.end, pen.x + MW_MAX(room, text.width * 3 / 5));
 	mw_pen_text(&name_pen, style, name);
 	pen.x = name_pen.x + 1;
-	mw_pen_text(&pen, place_style, place);
+	mw_pen_text(&pen, location_style, location);
 	mw_pen_text(&pen, MW_STYLE_FAINT, inlined);
 	sheet->line++;
 }
 
-static size_t count_steps(struct mw_walk walk)
+static size_t count_steps(struct mw_stack_walk walk)
 {
-	struct mw_step step;
+	struct mw_stack_call step;
 	size_t count = 0;
 
-	while (mw_walk_next(&walk, &step))
+	while (mw_stack_walk_next(&walk, &step))
 		count++;
 	return count;
 }
 
 static void write_stack(struct sheet *sheet, mw_stack_id stack)
 {
-	struct mw_walk walk = mw_walk_all(mw_frames_names(sheet->ui->frames), stack);
-	struct mw_walk user = mw_walk_user(sheet->ui->frames, stack);
-	struct mw_walk outwards = user;
-	struct mw_step step;
+	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(sheet->ui->frames), stack);
+	struct mw_stack_walk user = mw_stack_walk_user(sheet->ui->frames, stack);
+	struct mw_stack_walk outwards = user;
+	struct mw_stack_call step;
 
 	outwards.end = walk.end;
 
 	size_t first = count_steps(walk) - count_steps(outwards);
 	size_t end = first + count_steps(user);
 
-	for (size_t i = 0; mw_walk_next(&walk, &step); i++) {
+	for (size_t i = 0; mw_stack_walk_next(&walk, &step); i++) {
 		if (i == first)
 			sheet->user_line = sheet->line;
 		write_step(sheet, &step, (int)i,
@@ -133,7 +133,7 @@ static const char *explain_label(const char *label)
 	return NULL;
 }
 
-static void write_entry(struct sheet *sheet, const struct mw_entry *entry)
+static void write_entry(struct sheet *sheet, const struct mw_table_entry *entry)
 {
 	const struct mw_ui *ui = sheet->ui;
 	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
@@ -156,7 +156,7 @@ static void write_entry(struct sheet *sheet, const struct mw_entry *entry)
 
 /* A pass that draws nothing finds the length, and where the user's code starts. */
 static struct sheet measure(const struct mw_ui *ui, struct mw_rect area,
-			    const struct mw_entry *entry)
+			    const struct mw_table_entry *entry)
 {
 	struct sheet trial = { ui, { .width = area.width }, 0, ui->screen == MW_SCREEN_STACK, 0 };
 
@@ -165,7 +165,7 @@ static struct sheet measure(const struct mw_ui *ui, struct mw_rect area,
 }
 
 /* Returns how many lines are out of sight. */
-static int draw_sheet(struct mw_ui *ui, struct mw_rect area, const struct mw_entry *entry)
+static int draw_sheet(struct mw_ui *ui, struct mw_rect area, const struct mw_table_entry *entry)
 {
 	struct sheet trial = measure(ui, area, entry);
 	int last = MW_MAX(trial.line - area.height, 0);
@@ -199,7 +199,7 @@ static void draw_block_figures(const struct mw_ui *ui, struct mw_pen *pen,
 		mw_pen_last(pen, MW_STYLE_LABEL, text);
 }
 
-static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_entry *entry,
+static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_table_entry *entry,
 		      int hidden_lines)
 {
 	const struct mw_row *row = ui->table.rows ? &ui->table.rows->items[entry->index] : NULL;
@@ -216,7 +216,7 @@ static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_entry
 			      ui->screen == MW_SCREEN_STACK ? "Up Down"
 			      : row || one_stack            ? "Enter"
 							    : "K J");
-	mw_ui_spot(ui, &pen, x, MW_TARGET_KEY, '\r');
+	mw_ui_clickable(ui, &pen, x, MW_CLICK_KEY, '\r');
 	mw_pen_last(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_RULE));
 	if (row)
 		draw_block_figures(ui, &pen, &row->sum);
@@ -225,7 +225,7 @@ static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_entry
 
 void mw_draw_pane(struct mw_ui *ui, struct mw_rect area)
 {
-	const struct mw_entry *entry = mw_ui_selection(ui);
+	const struct mw_table_entry *entry = mw_ui_selection(ui);
 	struct mw_pen rule = mw_pen_at(mw_rect_take_top(&area, 1), 0);
 
 	ui->pane_area = area;

@@ -2,7 +2,7 @@
 
 #include "util/clock.h"
 
-/* How long a whole replay may take: at first, and at the user's wish. */
+/* How long a whole replay may take: at first, and at the user's request. */
 #define USUAL_SHORTEST_NS (5 * MW_SECOND)
 #define USUAL_LONGEST_NS (120 * MW_SECOND)
 #define SHORTEST_NS (MW_SECOND / 2)

@@ -37,18 +37,18 @@ void mw_ui_release(struct mw_ui *ui)
 {
 	mw_table_release(&ui->table);
 	mw_search_clear(&ui->query.search);
-	mw_past_release(&ui->past);
+	mw_baselines_release(&ui->baselines);
 	mw_frames_free(ui->frames);
-	MW_VEC_FREE(&ui->spots);
+	MW_VEC_FREE(&ui->click_areas);
 	free(ui->message);
 }
 
 const struct mw_snapshot *mw_ui_now(const struct mw_ui *ui)
 {
-	return ui->past.at[MW_NOW];
+	return ui->baselines.at[MW_NOW];
 }
 
-const struct mw_entry *mw_ui_selection(const struct mw_ui *ui)
+const struct mw_table_entry *mw_ui_selection(const struct mw_ui *ui)
 {
 	return ui->selected < ui->table.entries.count ? &ui->table.entries.items[ui->selected]
 						      : NULL;
@@ -74,13 +74,14 @@ static void choose_defaults(struct mw_ui *ui)
 		ui->query.sort = now->ended ? MW_FIGURE_PEAK : MW_FIGURE_HELD;
 }
 
-static void tell_warnings(struct mw_ui *ui)
+static void show_new_warnings(struct mw_ui *ui)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
 	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
 
-	for (; !ui->options.replay && ui->warnings_told < now->warning_count; ui->warnings_told++) {
-		const struct mw_warning *warning = &now->warnings[ui->warnings_told];
+	for (; !ui->options.replay && ui->warnings_shown < now->warning_count;
+	     ui->warnings_shown++) {
+		const struct mw_warning *warning = &now->warnings[ui->warnings_shown];
 
 		if (warning->text && !mw_warning_is_note(stacks, warning))
 			mw_ui_say(ui, "%s", mw_stacks_string(stacks, warning->text));
@@ -95,7 +96,7 @@ static size_t most_telling(const struct mw_ui *ui)
 	if (ui->query.tab != MW_TAB_SITES)
 		return 0;
 	for (size_t i = 0; i < MW_MIN(table->entries.count, LEADING_ENTRIES); i++) {
-		const struct mw_entry *entry = &table->entries.items[i];
+		const struct mw_table_entry *entry = &table->entries.items[i];
 
 		if (entry->figures[table->sort] > 0 && entry->stack &&
 		    !mw_stacks_label(mw_frames_stacks(ui->frames), entry->stack))
@@ -119,7 +120,7 @@ static uint64_t track_of(enum mw_tab tab, enum mw_metric metric, uint64_t key)
 	return mw_hash(mw_hash(key) + (uint64_t)tab * MW_METRIC_COUNT + metric);
 }
 
-uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_entry *entry)
+uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_table_entry *entry)
 {
 	const struct mw_query *query = &ui->query;
 	/* These change which sites a row holds. */
@@ -142,10 +143,10 @@ static void note_processes(struct mw_ui *ui)
 		const struct mw_total *total = &now->processes[i].totals[ui->query.metric];
 
 		if (now->processes[i].alive && total->has[MW_AT_END]) {
-			mw_past_note(&ui->past,
-				     track_of(MW_TAB_PROCESSES, ui->query.metric,
-					      mw_table_key(now, i, 0)),
-				     total->at[MW_AT_END]);
+			mw_baselines_note(&ui->baselines,
+					  track_of(MW_TAB_PROCESSES, ui->query.metric,
+						   mw_table_key(now, i, 0)),
+					  total->at[MW_AT_END]);
 			noted++;
 		}
 	}
@@ -156,19 +157,19 @@ static void note_histories(struct mw_ui *ui)
 	const struct mw_table *table = &ui->table;
 
 	for (size_t i = 0; table->has[MW_FIGURE_HELD] && i < table->entries.count; i++) {
-		const struct mw_entry *entry = &table->entries.items[i];
+		const struct mw_table_entry *entry = &table->entries.items[i];
 
 		if (!entry->unmeasured &&
 		    (i < TRACKED_ENTRIES ||
 		     (i >= ui->first_shown && i < ui->first_shown + TRACKED_ENTRIES)))
-			mw_past_note(&ui->past, mw_ui_track(ui, entry),
-				     entry->figures[MW_FIGURE_HELD]);
+			mw_baselines_note(&ui->baselines, mw_ui_track(ui, entry),
+					  entry->figures[MW_FIGURE_HELD]);
 	}
 }
 
 static void fill(struct mw_ui *ui)
 {
-	mw_table_fill(&ui->table, &ui->query, &ui->past, ui->frames, !ui->stale);
+	mw_table_fill(&ui->table, &ui->query, &ui->baselines, ui->frames, !ui->stale);
 	ui->stale = false;
 	ui->selected = ui->pinned ? find_selection(ui) : most_telling(ui);
 	note_processes(ui);
@@ -177,14 +178,14 @@ static void fill(struct mw_ui *ui)
 
 void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)
 {
-	mw_past_advance(&ui->past, snapshot);
-	if (!ui->past.at[MW_FIRST] && !ui->options.replay && snapshot->source == MW_SOURCE_ATTACH &&
-	    snapshot->mapping_count)
-		mw_past_mark(&ui->past, MW_FIRST);
+	mw_baselines_advance(&ui->baselines, snapshot);
+	if (!ui->baselines.at[MW_FIRST] && !ui->options.replay &&
+	    snapshot->source == MW_SOURCE_ATTACH && snapshot->mapping_count)
+		mw_baselines_mark(&ui->baselines, MW_FIRST);
 	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
 		ui->peak_ns[metric] = MW_MAX(ui->peak_ns[metric], snapshot->totals[metric].peak_ns);
 	choose_defaults(ui);
-	tell_warnings(ui);
+	show_new_warnings(ui);
 	fill(ui);
 }
 
@@ -225,9 +226,10 @@ void mw_ui_say(struct mw_ui *ui, const char *format, ...)
 	ui->message_until_ns = mw_now_ns() + MESSAGE_NS;
 }
 
-void mw_ui_spot(struct mw_ui *ui, const struct mw_pen *pen, int x, enum mw_target target, int value)
+void mw_ui_clickable(struct mw_ui *ui, const struct mw_pen *pen, int x, enum mw_click_action click,
+		     int value)
 {
 	struct mw_rect area = { pen->y, x, 1, MW_MIN(pen->x, pen->end) - x };
 
-	MW_VEC_PUSH(&ui->spots, (struct mw_spot){ area, target, value });
+	MW_VEC_PUSH(&ui->click_areas, (struct mw_click_area){ area, click, value });
 }

@@ -14,25 +14,25 @@ enum mw_screen {
 	MW_SCREEN_HELP
 };
 
-enum mw_target {
-	MW_TARGET_KEY,
-	MW_TARGET_SORT,
-	MW_TARGET_METRIC,
-	MW_TARGET_ENTRY,
-	MW_TARGET_SEEK
+enum mw_click_action {
+	MW_CLICK_KEY,
+	MW_CLICK_SORT,
+	MW_CLICK_METRIC,
+	MW_CLICK_ENTRY,
+	MW_CLICK_SEEK
 };
 
-/* A place on the screen that a click works on. */
-struct mw_spot {
+/* An area of the screen that a click works on. */
+struct mw_click_area {
 	struct mw_rect area;
-	enum mw_target target;
+	enum mw_click_action click;
 	int value;
 };
 
 struct mw_ui {
 	struct mw_dashboard_options options;
 	struct mw_frames *frames;
-	struct mw_past past;
+	struct mw_baselines baselines;
 	struct mw_player player;
 	uint64_t peak_ns[MW_METRIC_COUNT]; /* The latest seen, whatever the position of a replay. */
 
@@ -50,10 +50,10 @@ struct mw_ui {
 	bool paused, pane_hidden, quit;
 	char *message;
 	uint64_t message_until_ns;
-	size_t warnings_told;
+	size_t warnings_shown;
 
 	/* Where the last frame put things. */
-	MW_VEC(struct mw_spot) spots;
+	MW_VEC(struct mw_click_area) click_areas;
 	struct mw_rect list_area, pane_area;
 };
 
@@ -69,7 +69,7 @@ void mw_ui_refresh(struct mw_ui *ui);
 
 /* NULL before the first snapshot, and in an empty table. */
 const struct mw_snapshot *mw_ui_now(const struct mw_ui *ui);
-const struct mw_entry *mw_ui_selection(const struct mw_ui *ui);
+const struct mw_table_entry *mw_ui_selection(const struct mw_ui *ui);
 
 /* An index that is out of range is the nearest line. */
 void mw_ui_select(struct mw_ui *ui, int64_t index);
@@ -80,14 +80,14 @@ void mw_ui_start_over(struct mw_ui *ui);
 /* Whether the metric is measured and has sites. */
 bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric);
 
-/* Under which the past keeps the history of an entry of the present view. */
-uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_entry *entry);
+/* The key of the history of an entry of the present view. */
+uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_table_entry *entry);
 
 /* Shows a line for some seconds. */
 void mw_ui_say(struct mw_ui *ui, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Makes what the pen wrote from column x on answer to a click. */
-void mw_ui_spot(struct mw_ui *ui, const struct mw_pen *pen, int x, enum mw_target target,
-		int value);
+void mw_ui_clickable(struct mw_ui *ui, const struct mw_pen *pen, int x, enum mw_click_action click,
+		     int value);
 
 #endif

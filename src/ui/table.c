@@ -2,31 +2,32 @@
 
 #include <string.h>
 
-#include "report/who.h"
+#include "query/process_names.h"
 
 struct filling {
 	struct mw_table *table, *last;
 	struct mw_query *query;
-	const struct mw_past *past;
+	const struct mw_baselines *baselines;
 	const struct mw_snapshot *now;
 	struct mw_frames *frames;
 	struct mw_map by_key; /* The indexes of the first `indexed` entries. */
 	size_t indexed;
 };
 
-static struct mw_entry *add(struct filling *filling, uint64_t key, size_t index)
+static struct mw_table_entry *add(struct filling *filling, uint64_t key, size_t index)
 {
 	struct mw_table *table = filling->table;
 
-	MW_VEC_PUSH(&table->entries, (struct mw_entry){ .key = key, .index = (uint32_t)index });
+	MW_VEC_PUSH(&table->entries,
+		    (struct mw_table_entry){ .key = key, .index = (uint32_t)index });
 
 	return &table->entries.items[table->entries.count - 1];
 }
 
 /* The index is made on demand: most sites find their entry without it. */
-static struct mw_entry *find(struct filling *filling, uint64_t key)
+static struct mw_table_entry *find(struct filling *filling, uint64_t key)
 {
-	struct mw_entry *entries = filling->table->entries.items;
+	struct mw_table_entry *entries = filling->table->entries.items;
 
 	for (; filling->indexed < filling->table->entries.count; filling->indexed++)
 		mw_map_put(&filling->by_key, entries[filling->indexed].key)->number =
@@ -74,7 +75,7 @@ bool mw_query_is_measured(const struct mw_query *query, const struct mw_snapshot
 static void add_owner(struct filling *filling, size_t index, uint32_t process, int32_t tid,
 		      int32_t id)
 {
-	struct mw_entry *entry =
+	struct mw_table_entry *entry =
 		add(filling, mw_table_key(filling->now, process, (uint64_t)tid), index);
 
 	entry->figures[MW_FIGURE_ID] = id;
@@ -139,8 +140,8 @@ static uint32_t row_by_position(const struct filling *filling, const struct mw_s
 									  : MW_NO_ROW;
 }
 
-static struct mw_entry *entry_of(struct filling *filling, const struct mw_snapshot *snapshot,
-				 const struct mw_site *site)
+static struct mw_table_entry *entry_of(struct filling *filling, const struct mw_snapshot *snapshot,
+				       const struct mw_site *site)
 {
 	if (!counts(filling, snapshot, site))
 		return NULL;
@@ -161,10 +162,10 @@ static struct mw_entry *entry_of(struct filling *filling, const struct mw_snapsh
 	return find(filling, mw_table_key(snapshot, site->process, (uint64_t)tid));
 }
 
-static void add_site(const struct filling *filling, struct mw_entry *entry,
+static void add_site(const struct filling *filling, struct mw_table_entry *entry,
 		     const struct mw_site *site)
 {
-	int64_t start_bytes = filling->past->at[MW_BASELINE] ? 0 : site->start_bytes;
+	int64_t start_bytes = filling->baselines->at[MW_BASELINE] ? 0 : site->start_bytes;
 	int64_t weight = MW_MAX(site->at[MW_AT_END] - site->start_bytes, 0);
 
 	entry->figures[MW_FIGURE_HELD] += site->at[MW_AT_END];
@@ -183,7 +184,8 @@ static void add_site(const struct filling *filling, struct mw_entry *entry,
 static void add_sites(struct filling *filling)
 {
 	for (size_t i = 0; i < filling->now->site_count; i++) {
-		struct mw_entry *entry = entry_of(filling, filling->now, &filling->now->sites[i]);
+		struct mw_table_entry *entry =
+			entry_of(filling, filling->now, &filling->now->sites[i]);
 
 		if (entry)
 			add_site(filling, entry, &filling->now->sites[i]);
@@ -261,7 +263,7 @@ static void list_processes(struct filling *filling)
 	for (uint32_t i = 0; i < filling->now->process_count; i++) {
 		const struct mw_process *process = &filling->now->processes[i];
 		MW_FREED char *command =
-			mw_who_command(mw_frames_stacks(filling->frames), &process->command);
+			mw_command_text(mw_frames_stacks(filling->frames), &process->command);
 
 		if (mw_search_in_text(&filling->query->search, command) ||
 		    matches_id(filling, process->pid))
@@ -295,7 +297,7 @@ static void list_mappings(struct filling *filling)
 		if (!matches(filling, region->stack, region->detail))
 			continue;
 
-		struct mw_entry *entry = add(filling, mapping_key(filling->now, mapping), i);
+		struct mw_table_entry *entry = add(filling, mapping_key(filling->now, mapping), i);
 
 		entry->stack = region->stack;
 		entry->unmeasured = lacks(filling->now, mapping->process, MW_RSS);
@@ -316,7 +318,7 @@ static void list_warnings(struct filling *filling)
 		    !matches(filling, 0, warning->kind))
 			continue;
 
-		struct mw_entry *entry = add(filling, i, i);
+		struct mw_table_entry *entry = add(filling, i, i);
 
 		entry->stack = warning->stack;
 		entry->figures[MW_FIGURE_CALLS] = (int64_t)warning->count;
@@ -336,14 +338,15 @@ static void subtract(struct filling *filling, const struct mw_snapshot *then, en
 		return;
 	}
 	for (size_t i = 0; mappings && i < then->mapping_count; i++) {
-		struct mw_entry *entry = find(filling, mapping_key(then, &then->mappings[i]));
+		struct mw_table_entry *entry = find(filling, mapping_key(then, &then->mappings[i]));
 
 		if (entry)
 			entry->figures[figure] -= (int64_t)then->mappings[i].region.resident_bytes;
 	}
 	for (size_t i = 0; !mappings && i < then->site_count; i++) {
 		const struct mw_site *site = &then->sites[i];
-		struct mw_entry *entry = site->at[MW_AT_END] ? entry_of(filling, then, site) : NULL;
+		struct mw_table_entry *entry =
+			site->at[MW_AT_END] ? entry_of(filling, then, site) : NULL;
 
 		if (entry)
 			entry->figures[figure] -= site->at[MW_AT_END];
@@ -353,19 +356,19 @@ static void subtract(struct filling *filling, const struct mw_snapshot *then, en
 static void find_figures(const struct filling *filling)
 {
 	const struct mw_query *query = filling->query;
-	const struct mw_past *past = filling->past;
+	const struct mw_baselines *baselines = filling->baselines;
 	bool *has = filling->table->has;
 	bool mappings = query->tab == MW_TAB_MAPPINGS;
 	const struct mw_total *total = &filling->now->totals[mappings ? MW_RSS : query->metric];
-	bool has_start =
-		mappings ? past->at[MW_FIRST] != NULL : filling->now->source == MW_SOURCE_ATTACH;
+	bool has_start = mappings ? baselines->at[MW_FIRST] != NULL
+				  : filling->now->source == MW_SOURCE_ATTACH;
 
 	if (query->tab == MW_TAB_WARNINGS) {
 		has[MW_FIGURE_CALLS] = true;
 		return;
 	}
 	has[MW_FIGURE_HELD] = total->has[MW_AT_END];
-	has[MW_FIGURE_GROWTH] = has[MW_FIGURE_HELD] && (past->at[MW_BASELINE] || has_start);
+	has[MW_FIGURE_GROWTH] = has[MW_FIGURE_HELD] && (baselines->at[MW_BASELINE] || has_start);
 	has[MW_FIGURE_RATE] = has[MW_FIGURE_HELD] && filling->now->has_clock;
 	has[MW_FIGURE_CALLS] = !mappings && total->count;
 	has[MW_FIGURE_TEMPORARY] =
@@ -375,9 +378,9 @@ static void find_figures(const struct filling *filling)
 	has[MW_FIGURE_ID] = query->tab != MW_TAB_SITES;
 }
 
-static bool is_shown(const struct filling *filling, const struct mw_entry *entry)
+static bool is_shown(const struct filling *filling, const struct mw_table_entry *entry)
 {
-	if (filling->past->at[MW_BASELINE] && filling->table->has[MW_FIGURE_GROWTH])
+	if (filling->baselines->at[MW_BASELINE] && filling->table->has[MW_FIGURE_GROWTH])
 		return entry->figures[MW_FIGURE_GROWTH] > 0;
 	for (int figure = 0; figure < MW_FIGURE_COUNT; figure++)
 		if (entry->figures[figure])
@@ -391,10 +394,12 @@ static void finish_entries(const struct filling *filling)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < table->entries.count; i++) {
-		struct mw_entry *entry = &table->entries.items[i];
+		struct mw_table_entry *entry = &table->entries.items[i];
 		int64_t *rate = &entry->figures[MW_FIGURE_RATE];
 
-		*rate = filling->past->at[MW_RATE_FROM] ? mw_past_rate(filling->past, *rate) : 0;
+		*rate = filling->baselines->at[MW_RATE_FROM]
+				? mw_baselines_rate(filling->baselines, *rate)
+				: 0;
 		if (!is_shown(filling, entry))
 			continue;
 		for (int figure = 0; figure < MW_FIGURE_ID; figure++)
@@ -407,8 +412,8 @@ static void finish_entries(const struct filling *filling)
 static int compare(const void *one, const void *other, void *argument)
 {
 	const struct filling *filling = argument;
-	const struct mw_entry *a = one;
-	const struct mw_entry *b = other;
+	const struct mw_table_entry *a = one;
+	const struct mw_table_entry *b = other;
 	const enum mw_figure order[] = { filling->table->sort, MW_FIGURE_HELD, MW_FIGURE_PEAK };
 	int sign = filling->query->reversed == (filling->table->sort == MW_FIGURE_ID) ? 1 : -1;
 
@@ -428,8 +433,9 @@ static enum mw_figure choose_sort(const struct mw_table *table, enum mw_figure w
 	return MW_FIGURE_CALLS;
 }
 
-void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
-		   struct mw_frames *frames, bool same_filters)
+void mw_table_fill(struct mw_table *table, struct mw_query *query,
+		   const struct mw_baselines *baselines, struct mw_frames *frames,
+		   bool same_filters)
 {
 	static void (*const list[MW_TAB_COUNT])(struct filling *) = {
 		[MW_TAB_SITES] = list_sites,       [MW_TAB_PROCESSES] = list_processes,
@@ -437,8 +443,10 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct 
 		[MW_TAB_WARNINGS] = list_warnings,
 	};
 	struct mw_table last = *table;
-	struct filling filling = { table, &last, query, past, past->at[MW_NOW], frames, { 0 }, 0 };
-	const struct mw_snapshot *start = query->tab == MW_TAB_MAPPINGS ? past->at[MW_FIRST] : NULL;
+	struct filling filling = { table,  &last, query, baselines, baselines->at[MW_NOW],
+				   frames, { 0 }, 0 };
+	const struct mw_snapshot *start =
+		query->tab == MW_TAB_MAPPINGS ? baselines->at[MW_FIRST] : NULL;
 
 	*table = (struct mw_table){ .site_digest = filling.now->site_digest };
 	if (!same_filters)
@@ -446,13 +454,14 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct 
 	find_figures(&filling);
 	list[query->tab](&filling);
 	mw_table_release(&last);
-	subtract(&filling, past->at[MW_BASELINE] ? past->at[MW_BASELINE] : start, MW_FIGURE_GROWTH);
-	subtract(&filling, past->at[MW_RATE_FROM], MW_FIGURE_RATE);
+	subtract(&filling, baselines->at[MW_BASELINE] ? baselines->at[MW_BASELINE] : start,
+		 MW_FIGURE_GROWTH);
+	subtract(&filling, baselines->at[MW_RATE_FROM], MW_FIGURE_RATE);
 	mw_map_clear(&filling.by_key);
 	finish_entries(&filling);
 	table->sort = choose_sort(table, query->sort);
 	if (table->entries.count)
-		qsort_r(table->entries.items, table->entries.count, sizeof(struct mw_entry),
+		qsort_r(table->entries.items, table->entries.count, sizeof(struct mw_table_entry),
 			compare, &filling);
 }
 

@@ -1,9 +1,9 @@
-/* The lines of one view, with their figures: chosen, compared with the past, and sorted. */
+/* The lines of one view, with their figures: chosen, compared with baselines, and sorted. */
 #ifndef MW_UI_TABLE_H
 #define MW_UI_TABLE_H
 
+#include "query/baselines.h"
 #include "query/rows.h"
-#include "ui/past.h"
 #include "ui/search.h"
 
 enum mw_tab {
@@ -48,7 +48,7 @@ struct mw_query {
 	struct mw_search search;
 };
 
-struct mw_entry {
+struct mw_table_entry {
 	uint64_t key;         /* The same from one snapshot to the next. */
 	uint32_t index;       /* Into the rows, or the snapshot's array that the view lists. */
 	mw_stack_id stack;    /* Of its largest site, or 0. */
@@ -57,10 +57,9 @@ struct mw_entry {
 	int64_t figures[MW_FIGURE_COUNT];
 };
 
-/* All zeros is an empty one. After the past has advanced, it is only good for filling or release.
- */
+/* All zeros is an empty one. After the baselines advance, it can only be filled or released. */
 struct mw_table {
-	MW_VEC(struct mw_entry) entries;
+	MW_VEC(struct mw_table_entry) entries;
 	bool has[MW_FIGURE_COUNT];
 	enum mw_figure sort; /* The query's, if this view has that figure. */
 	int64_t sums[MW_FIGURE_COUNT];
@@ -70,8 +69,9 @@ struct mw_table {
 };
 
 /* With `same_filters`, scope, search and grouping are as last time, so its rows may serve again. */
-void mw_table_fill(struct mw_table *table, struct mw_query *query, const struct mw_past *past,
-		   struct mw_frames *frames, bool same_filters);
+void mw_table_fill(struct mw_table *table, struct mw_query *query,
+		   const struct mw_baselines *baselines, struct mw_frames *frames,
+		   bool same_filters);
 void mw_table_release(struct mw_table *table);
 
 /* Whether the search finds a stack or a text; either may be 0. */

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/page.h"
+#include "report/layout.h"
 
 struct listing {
 	const struct mw_rows *rows;
-	const struct mw_entry *entries;
+	const struct mw_table_entry *entries;
 	struct mw_title *titles;
 	size_t count;
 };
@@ -15,7 +15,7 @@ struct listing {
 /* Where a stack parts from another. */
 struct fork {
 	size_t depth;
-	struct mw_step step;
+	struct mw_stack_call step;
 	bool same_function;
 };
 
@@ -44,12 +44,13 @@ static bool are_twins(const struct listing *listing, size_t line, size_t other)
 static bool find_fork(struct mw_frames *frames, mw_stack_id stack, mw_stack_id other_stack,
 		      struct fork *fork)
 {
-	struct mw_walk walk = mw_walk_user(frames, stack);
-	struct mw_walk other_walk = mw_walk_user(frames, other_stack);
-	struct mw_step *step = &fork->step;
-	struct mw_step other;
+	struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
+	struct mw_stack_walk other_walk = mw_stack_walk_user(frames, other_stack);
+	struct mw_stack_call *step = &fork->step;
+	struct mw_stack_call other;
 
-	for (fork->depth = 0; mw_walk_next(&walk, step) && mw_walk_next(&other_walk, &other);
+	for (fork->depth = 0;
+	     mw_stack_walk_next(&walk, step) && mw_stack_walk_next(&other_walk, &other);
 	     fork->depth++) {
 		fork->same_function = same_text(step->function, other.function);
 		if (!fork->same_function || step->line != other.line ||
@@ -77,7 +78,7 @@ static char *mark_by_call(const struct listing *listing, size_t line)
 	if (!last.step.frame || last.step.frame->is_label)
 		return NULL;
 
-	MW_FREED char *name = mw_step_short_name(&last.step, true);
+	MW_FREED char *name = mw_stack_call_short_name(&last.step, true);
 
 	if (!last.depth)
 		return last.step.frame->has_offset ? mw_format(MW_MARK_OF_FIRST_CALL "%" PRIx64,
@@ -133,9 +134,9 @@ static void mark_twins(const struct listing *listing, marker *mark, unsigned col
 			continue;
 		free(title->text);
 		free(title->mark);
-		title->mark = mw_page_fit(marks[line], columns / 2, utf8);
+		title->mark = mw_text_fit(marks[line], columns / 2, utf8);
 		title->text = mw_row_title(listing->rows, row_of(listing, line),
-					   columns - (unsigned)mw_page_width(title->mark), utf8);
+					   columns - (unsigned)mw_text_width(title->mark), utf8);
 		free(marks[line]);
 	}
 }

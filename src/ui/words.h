@@ -2,7 +2,7 @@
 #ifndef MW_UI_WORDS_H
 #define MW_UI_WORDS_H
 
-#include "report/page.h"
+#include "report/layout.h"
 #include "ui/paint.h"
 
 struct mw_shown mw_word_change(int64_t bytes); /* +1.5 MiB, -12 KiB, 0 */

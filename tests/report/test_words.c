@@ -3,7 +3,7 @@
 
 #include "query/shorten.h"
 #include "query/suppress.h"
-#include "report/page.h"
+#include "report/layout.h"
 
 static void test_names_lose_their_clutter(void **state)
 {
@@ -93,9 +93,9 @@ static void test_a_wrong_rule_is_refused_with_its_line(void **state)
 static void test_text_is_cut_between_characters(void **state)
 {
 	MW_FREED char *accents =
-		mw_page_fit("\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9", 5, true);
-	MW_FREED char *escaped = mw_page_fit("a\033b", 20, true);
-	MW_FREED char *tiny = mw_page_fit("abcdef", 2, true);
+		mw_text_fit("\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9", 5, true);
+	MW_FREED char *escaped = mw_text_fit("a\033b", 20, true);
+	MW_FREED char *tiny = mw_text_fit("abcdef", 2, true);
 
 	(void)state;
 	assert_string_equal(accents, "\xc3\xa9\xc3\xa9...");

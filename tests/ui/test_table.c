@@ -1,7 +1,7 @@
 /* The dashboard's lines, from one snapshot to the next. */
 #include "../report/run.h"
 
-#include "report/page.h"
+#include "report/layout.h"
 #include "ui/state.h"
 #include "ui/titles.h"
 #include "util/clock.h"
@@ -150,7 +150,7 @@ static void expect_titles(struct watch *watch, enum mw_grouping by, const char *
 			mw_format("%s%s", titles[i].text, titles[i].mark ? titles[i].mark : "");
 
 		assert_string_equal(line, cases[i][1]);
-		assert_true(mw_page_width(line) <= TITLE_COLUMNS);
+		assert_true(mw_text_width(line) <= TITLE_COLUMNS);
 	}
 	mw_titles_free(titles, count);
 }

@@ -5,7 +5,7 @@
 #include "query/match.h"
 
 struct mw_comparison {
-	struct mw_report sides[MW_SIDE_COUNT]; /* Both have the same page and options. */
+	struct mw_report sides[MW_SIDE_COUNT]; /* Both have the same layout and options. */
 	const char *paths[MW_SIDE_COUNT];
 	enum mw_metric metric;
 	enum mw_moment at;

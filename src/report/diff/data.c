@@ -89,16 +89,16 @@ static void write_tsv_change(void *out, const struct mw_view *view, const struct
 		status_of(change), change->bytes[MW_OLD], change->bytes[MW_NEW], change->growth,
 		change->count[MW_OLD], change->count[MW_NEW]);
 	if (row)
-		mw_write_tsv_place(rows, row, out);
+		mw_write_tsv_location(rows, row, out);
 	else
 		fputs("\t\t\t\t\t\t\n", out);
 }
 
 void mw_comparison_write_tsv(const struct mw_comparison *comparison)
 {
-	FILE *out = comparison->sides[MW_NEW].page.out;
+	FILE *out = comparison->sides[MW_NEW].layout.out;
 
-	fputs("metric\tat\tkey\tstatus\told\tnew\tgrowth\told_count\tnew_count\t" MW_TSV_PLACE_COLUMNS
+	fputs("metric\tat\tkey\tstatus\told\tnew\tgrowth\told_count\tnew_count\t" MW_TSV_LOCATION_COLUMNS
 	      "\n",
 	      out);
 	write_changes(comparison, write_tsv_change, out);
@@ -199,7 +199,7 @@ static json_t *side_json(const struct mw_comparison *comparison, size_t side)
 void mw_comparison_write_json(const struct mw_comparison *comparison)
 {
 	const struct mw_report *report = &comparison->sides[MW_NEW];
-	struct mw_jsonout json = mw_jsonout_begin(report->page.out);
+	struct mw_jsonout json = mw_jsonout_begin(report->layout.out);
 
 	mw_jsonout_member(&json, "source", json_string("diff"));
 	for (size_t side = 0; side < MW_SIDE_COUNT; side++)

@@ -141,12 +141,12 @@ static struct mw_error *end_text(const struct mw_comparison *comparison, bool *e
 
 	if (!report->options->budget_count)
 		return NULL;
-	fputc('\n', report->page.out);
+	fputc('\n', report->layout.out);
 
 	struct mw_error *error = judge(comparison, true, exceeded);
 
 	if (!*exceeded)
-		mw_page_line(&report->page, MW_TONE_PLAIN, "Within every budget.");
+		mw_layout_line(&report->layout, MW_EMPHASIS_PLAIN, "Within every budget.");
 	return error;
 }
 
@@ -174,7 +174,7 @@ struct mw_error *mw_diff_write(FILE *out, FILE *explain, const struct mw_diff_si
 		mw_comparison_write_tsv(&comparison);
 	if (options->format == MW_FORMAT_TEXT && (error = end_text(&comparison, exceeded)))
 		return error;
-	comparison.sides[MW_OLD].page.out = comparison.sides[MW_NEW].page.out = explain;
-	comparison.sides[MW_OLD].page.colour = comparison.sides[MW_NEW].page.colour = false;
+	comparison.sides[MW_OLD].layout.out = comparison.sides[MW_NEW].layout.out = explain;
+	comparison.sides[MW_OLD].layout.colour = comparison.sides[MW_NEW].layout.colour = false;
 	return judge(&comparison, explain != NULL, exceeded);
 }

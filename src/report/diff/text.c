@@ -40,18 +40,20 @@ static void write_total(const struct mw_comparison *comparison, enum mw_metric m
 	bool estimate = comparison->sides[MW_OLD].snapshot->totals[metric].estimate ||
 			comparison->sides[MW_NEW].snapshot->totals[metric].estimate;
 
-	mw_page_line(&comparison->sides[MW_NEW].page, MW_TONE_PLAIN, "  %-14s %9s %9s %10s%*s%s",
-		     name, mw_show_size(growth.old).text, mw_show_size(growth.new).text,
-		     growth.bytes ? mw_show_change(growth.bytes).text : "same",
-		     *percent.text || estimate ? (int)strlen(" +12345.6%") : 0, percent.text,
-		     estimate ? "  (an estimate)" : "");
+	mw_layout_line(&comparison->sides[MW_NEW].layout, MW_EMPHASIS_PLAIN,
+		       "  %-14s %9s %9s %10s%*s%s", name, mw_show_size(growth.old).text,
+		       mw_show_size(growth.new).text,
+		       growth.bytes ? mw_show_change(growth.bytes).text : "same",
+		       *percent.text || estimate ? (int)strlen(" +12345.6%") : 0, percent.text,
+		       estimate ? "  (an estimate)" : "");
 }
 
 static void write_totals(const struct mw_comparison *comparison)
 {
-	const struct mw_page *page = &comparison->sides[MW_NEW].page;
+	const struct mw_layout *layout = &comparison->sides[MW_NEW].layout;
 
-	mw_page_line(page, MW_TONE_HEADING, "  %-14s %9s %9s %10s", "", "old", "new", "change");
+	mw_layout_line(layout, MW_EMPHASIS_HEADING, "  %-14s %9s %9s %10s", "", "old", "new",
+		       "change");
 	for (enum mw_metric metric = MW_METRIC_COUNT; metric--;)
 		for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++)
 			if (mw_comparison_has(comparison, metric, at) &&
@@ -59,7 +61,7 @@ static void write_totals(const struct mw_comparison *comparison)
 				write_total(comparison, metric, at);
 }
 
-static void write_change(const struct mw_page *page, const struct mw_changes *changes,
+static void write_change(const struct mw_layout *layout, const struct mw_changes *changes,
 			 const struct mw_change *change)
 {
 	enum mw_side side = mw_change_side(change);
@@ -67,10 +69,11 @@ static void write_change(const struct mw_page *page, const struct mw_changes *ch
 		mw_format("  %9s %8s > %-8s  ", mw_show_change(change->growth).text,
 			  change->row[MW_OLD] ? mw_show_size(change->bytes[MW_OLD]).text : "new",
 			  change->row[MW_NEW] ? mw_show_size(change->bytes[MW_NEW]).text : "gone");
-	MW_FREED char *title = mw_row_title(changes->rows[side], change->row[side],
-					    page->columns - (unsigned)strlen(figures), page->utf8);
+	MW_FREED char *title =
+		mw_row_title(changes->rows[side], change->row[side],
+			     layout->columns - (unsigned)strlen(figures), layout->utf8);
 
-	mw_page_line(page, MW_TONE_PLAIN, "%s%s", figures, title);
+	mw_layout_line(layout, MW_EMPHASIS_PLAIN, "%s%s", figures, title);
 }
 
 /* The changes in one direction, largest first. */
@@ -90,21 +93,21 @@ static void write_direction(const struct mw_report *report, const struct mw_chan
 		if ((change->growth > 0) != grown)
 			break;
 		if (!i) {
-			fputc('\n', report->page.out);
-			mw_page_line(&report->page, MW_TONE_HEADING, "%s: %s@%s",
-				     grown ? "Grew" : "Shrank", mw_metric_names[view->metric],
-				     mw_moment_names[view->at]);
+			fputc('\n', report->layout.out);
+			mw_layout_line(&report->layout, MW_EMPHASIS_HEADING, "%s: %s@%s",
+				       grown ? "Grew" : "Shrank", mw_metric_names[view->metric],
+				       mw_moment_names[view->at]);
 		}
 		if (!limit || i < limit) {
-			write_change(&report->page, changes, change);
+			write_change(&report->layout, changes, change);
 		} else {
 			others++;
 			rest = mw_plus(rest, change->growth);
 		}
 	}
 	if (others)
-		mw_page_line(&report->page, MW_TONE_FAINT, "  %9s %21s%zu other%s",
-			     mw_show_change(rest).text, "", others, mw_plural(others));
+		mw_layout_line(&report->layout, MW_EMPHASIS_FAINT, "  %9s %21s%zu other%s",
+			       mw_show_change(rest).text, "", others, mw_plural(others));
 }
 
 static void write_notes(const struct mw_comparison *comparison)
@@ -117,8 +120,8 @@ static void write_notes(const struct mw_comparison *comparison)
 			const char *text = mw_stacks_string(report->stacks, warning->text);
 
 			if (!warning->stack && text && !mw_warning_is_note(report->stacks, warning))
-				mw_page_wrap(&report->page, MW_TONE_WARNING, 2, "Warning, %s: %s",
-					     comparison->paths[side], text);
+				mw_layout_wrap(&report->layout, MW_EMPHASIS_WARNING, 2,
+					       "Warning, %s: %s", comparison->paths[side], text);
 		}
 	}
 }
@@ -135,16 +138,16 @@ void mw_comparison_write_text(const struct mw_comparison *comparison)
 	MW_SCOPED(mw_changes) changes =
 		mw_changes_new(comparison->sides, metric, comparison->at, report->options->by);
 
-	mw_page_wrap(&report->page, MW_TONE_HEADING, 2, "memwatch diff: from %s to %s",
-		     comparison->paths[MW_OLD], comparison->paths[MW_NEW]);
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_HEADING, 2, "memwatch diff: from %s to %s",
+		       comparison->paths[MW_OLD], comparison->paths[MW_NEW]);
 	write_notes(comparison);
-	fputc('\n', report->page.out);
+	fputc('\n', report->layout.out);
 	write_totals(comparison);
 	write_direction(report, changes, true);
 	write_direction(report, changes, false);
 	if (!changes->count)
-		fprintf(report->page.out, "\nNo site changed in %s@%s.\n", mw_metric_names[metric],
-			mw_moment_names[comparison->at]);
+		fprintf(report->layout.out, "\nNo site changed in %s@%s.\n",
+			mw_metric_names[metric], mw_moment_names[comparison->at]);
 }
 
 void mw_comparison_explain(const struct mw_comparison *comparison, const struct mw_budget *budget)
@@ -155,19 +158,19 @@ void mw_comparison_explain(const struct mw_comparison *comparison, const struct 
 	MW_SCOPED(mw_changes) changes = mw_changes_new(
 		comparison->sides, with_sites(budget->metric), budget->at, MW_BY_STACK);
 
-	mw_page_wrap(&report->page, MW_TONE_ALARM, 2,
-		     "Budget exceeded: %s@%s grew by %s (%s%s%s to %s); the limit is %g%% and %s",
-		     mw_metric_names[budget->metric], mw_moment_names[budget->at],
-		     mw_show_size(growth.bytes).text, percent.text, *percent.text ? ", " : "",
-		     mw_show_size(growth.old).text, mw_show_size(growth.new).text, budget->percent,
-		     mw_show_size((int64_t)budget->limit_bytes).text);
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_ALARM, 2,
+		       "Budget exceeded: %s@%s grew by %s (%s%s%s to %s); the limit is %g%% and %s",
+		       mw_metric_names[budget->metric], mw_moment_names[budget->at],
+		       mw_show_size(growth.bytes).text, percent.text, *percent.text ? ", " : "",
+		       mw_show_size(growth.old).text, mw_show_size(growth.new).text,
+		       budget->percent, mw_show_size((int64_t)budget->limit_bytes).text);
 	for (size_t i = 0; i < MW_MIN(changes->count, BLAMED_ROWS); i++) {
 		const struct mw_change *change = &changes->items[i];
 		enum mw_side side = mw_change_side(change);
 
 		if (change->growth <= 0 || (i && change->growth < growth.bytes / BLAME_DIVISOR))
 			break;
-		mw_budget_blame(&report->page, changes->rows[side], change->row[side],
+		mw_budget_blame(&report->layout, changes->rows[side], change->row[side],
 				mw_show_change(change->growth).text);
 	}
 }

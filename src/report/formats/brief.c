@@ -1,8 +1,8 @@
 /* The format `brief`: a line for each process. */
 #include <inttypes.h>
 
+#include "query/process_names.h"
 #include "report/formats.h"
-#include "report/who.h"
 
 static void write_brief_cell(FILE *out, const char *name, bool measured, int64_t bytes)
 {
@@ -18,12 +18,12 @@ struct mw_error *mw_write_brief(const struct mw_report *report)
 	bool writable = report->options->has_metric && report->options->metric == MW_WRITABLE;
 	enum mw_metric metric = writable ? MW_WRITABLE : MW_MAPPED;
 	struct mw_error *error = mw_view_check(snapshot, metric, MW_AT_PEAK);
-	FILE *out = report->page.out;
+	FILE *out = report->layout.out;
 
 	for (size_t i = 0; !error && i < snapshot->process_count; i++) {
 		const struct mw_process *process = &snapshot->processes[i];
 		const struct mw_total *totals = process->totals;
-		const char *host = mw_who_host(report->stacks, snapshot, process->part);
+		const char *host = mw_part_host(report->stacks, snapshot, process->part);
 
 		if (process->pid)
 			fprintf(out, "%7d", process->pid);
@@ -36,10 +36,10 @@ struct mw_error *mw_write_brief(const struct mw_report *report)
 					  : process->mmap_peak_bytes);
 		write_brief_cell(out, "sum", totals[metric].has[MW_AT_PEAK],
 				 totals[metric].at[MW_AT_PEAK]);
-		mw_page_put(&report->page, MW_TONE_PLAIN, "  %s",
-			    mw_who_program(report->stacks, &process->command));
+		mw_layout_put(&report->layout, MW_EMPHASIS_PLAIN, "  %s",
+			      mw_command_program(report->stacks, &process->command));
 		if (snapshot->part_count > 1 && host)
-			mw_page_put(&report->page, MW_TONE_PLAIN, " on %s", host);
+			mw_layout_put(&report->layout, MW_EMPHASIS_PLAIN, " on %s", host);
 		fputc('\n', out);
 	}
 	return error;

@@ -35,10 +35,10 @@ static void grow(struct mw_profile *profile, struct mw_trie *tree)
 		mw_profile_trace(profile, rows, &rows->items[i], false);
 		for (size_t depth = 0; depth < MW_MIN(profile->path.count, MW_TRIE_MAX_DEPTH);
 		     depth++) {
-			uint32_t place = profile->path.items[profile->path.count - 1 - depth];
+			uint32_t location = profile->path.items[profile->path.count - 1 - depth];
 
-			node = mw_trie_child(tree, node, profile->places.items[place].function,
-					     bytes);
+			node = mw_trie_child(tree, node,
+					     profile->locations.items[location].function, bytes);
 		}
 	}
 	mw_trie_link(tree);
@@ -73,10 +73,10 @@ static void draw_label(FILE *out, const struct mw_profile_function *function, do
 	if (letters < MIN_LETTERS)
 		return;
 
-	MW_FREED char *name = (double)mw_page_width(function->name) > letters
+	MW_FREED char *name = (double)mw_text_width(function->name) > letters
 				      ? mw_function_brief(function)
 				      : mw_strdup(function->name);
-	MW_FREED char *label = mw_page_fit(name, (size_t)letters, true);
+	MW_FREED char *label = mw_text_fit(name, (size_t)letters, true);
 
 	fprintf(out, "<text x=\"%.1f\" y=\"%d\">", x + TEXT_INDENT, y + TEXT_BASELINE);
 	mw_markup_text(out, label);
@@ -91,7 +91,7 @@ static void draw_frame(const struct flame *flame, uint32_t index, double x, int 
 	const struct mw_profile_function *function =
 		index == MW_TRIE_ROOT ? &root
 				      : &flame->profile->functions.items[nodes[index].label];
-	FILE *out = flame->profile->report.page.out;
+	FILE *out = flame->profile->report.layout.out;
 	double width = width_of(&flame->tree, index);
 
 	fputs("<g class=\"frame\"><title>", out);
@@ -133,7 +133,7 @@ struct mw_error *mw_export_flamegraph(struct mw_profile *profile)
 	if (tree->nodes.items[MW_TRIE_ROOT].bytes)
 		draw_frame(&(struct flame){ profile, *tree }, MW_TRIE_ROOT, MW_PICTURE_MARGIN,
 			   MW_PICTURE_HEAD);
-	fputs("</svg>\n", profile->report.page.out);
+	fputs("</svg>\n", profile->report.layout.out);
 	mw_trie_release(tree);
 	return NULL;
 }

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "query/process_names.h"
 #include "report/formats/curves.h"
 #include "report/formats/markup.h"
 #include "report/formats/stream.h"
 #include "report/formats/trie.h"
 #include "report/formats/writers.h"
-#include "report/who.h"
 #include "util/text.h"
 
 #define TITLE_COLUMNS 200
@@ -18,7 +18,7 @@ struct page {
 	struct mw_profile *profile;
 	const struct mw_snapshot *snapshot;
 	FILE *out;
-	struct mw_trie paths; /* Labelled with places. A stack is the number of its last node. */
+	struct mw_trie paths; /* Labelled with locations. A stack is the number of its last node. */
 };
 
 static uint32_t keep_path(struct page *page)
@@ -147,7 +147,7 @@ static void write_processes(struct page *page)
 
 	for (size_t i = 0; i < page->snapshot->process_count; i++) {
 		const struct mw_process *process = &page->snapshot->processes[i];
-		MW_FREED char *command = mw_who_command(stacks, &process->command);
+		MW_FREED char *command = mw_command_text(stacks, &process->command);
 		json_t *totals = json_object();
 
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
@@ -157,8 +157,8 @@ static void write_processes(struct page *page)
 						    process->totals[metric].at));
 		mw_stream_item(page->out, i,
 			       json_pack("{si so so so}", "pid", (int)process->pid, "host",
-					 mw_stream_text(mw_who_host(stacks, page->snapshot,
-								    process->part)),
+					 mw_stream_text(mw_part_host(stacks, page->snapshot,
+								     process->part)),
 					 "command", mw_stream_text(command), "totals", totals));
 	}
 }
@@ -180,7 +180,7 @@ static void write_warnings(struct page *page)
 	}
 }
 
-/* Two numbers a node: its parent and its place. */
+/* Two numbers a node: its parent and its location. */
 static void write_nodes(struct page *page)
 {
 	for (size_t i = 0; i < page->paths.nodes.count; i++)
@@ -189,13 +189,13 @@ static void write_nodes(struct page *page)
 }
 
 /* [function, line, inlined] */
-static void write_places(struct page *page)
+static void write_locations(struct page *page)
 {
-	for (size_t i = 0; i < page->profile->places.count; i++) {
-		const struct mw_source_location *place = &page->profile->places.items[i];
+	for (size_t i = 0; i < page->profile->locations.count; i++) {
+		const struct mw_source_location *location = &page->profile->locations.items[i];
 
-		fprintf(page->out, "%s[%" PRIu32 ",%" PRIu32 ",%d]", i ? "," : "", place->function,
-			place->line, place->inlined);
+		fprintf(page->out, "%s[%" PRIu32 ",%" PRIu32 ",%d]", i ? "," : "",
+			location->function, location->line, location->inlined);
 	}
 }
 
@@ -240,7 +240,7 @@ static void write_data(struct page *page)
 		void (*write)(struct page *page);
 	} lists[] = { { "metrics", write_metrics },   { "processes", write_processes },
 		      { "warnings", write_warnings }, { "nodes", write_nodes },
-		      { "places", write_places },     { "functions", write_functions } };
+		      { "places", write_locations },  { "functions", write_functions } };
 
 	fputs("{\"run\":", page->out);
 	mw_stream_value(page->out, describe_run(page));
@@ -271,7 +271,7 @@ static void fill_slot(struct page *page, const char *slot)
 struct mw_error *mw_export_html(struct mw_profile *profile)
 {
 	struct page page = {
-		profile, profile->report.snapshot, profile->report.page.out, { { 0 }, { 0 } }
+		profile, profile->report.snapshot, profile->report.layout.out, { { 0 }, { 0 } }
 	};
 	const char *rest = mw_page_html;
 

@@ -1,10 +1,10 @@
 /* The JSON report. Its keys are fixed for good; doc/reports.md lists them. */
 
+#include "query/process_names.h"
 #include "report/budget.h"
 #include "report/formats.h"
 #include "report/jsonout.h"
 #include "report/summary/summary.h"
-#include "report/who.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -97,7 +97,7 @@ static void add_identity(json_t *object, const struct mw_report *report,
 {
 	mw_json_set(object, "pid", process->pid ? json_integer(process->pid) : json_null());
 	mw_json_set(object, "host",
-		    mw_json_text(mw_who_host(report->stacks, report->snapshot, process->part)));
+		    mw_json_text(mw_part_host(report->stacks, report->snapshot, process->part)));
 	if (report->snapshot->part_count > 1)
 		mw_json_set(object, "part", json_integer(process->part + 1));
 }
@@ -358,7 +358,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	/* All that was measured is written, so a choice that cannot be met only loses its order. */
 	mw_error_free(mw_view_choose(&view, report->snapshot, report->options));
 
-	struct mw_jsonout json = mw_jsonout_begin(report->page.out);
+	struct mw_jsonout json = mw_jsonout_begin(report->layout.out);
 
 	write_run(report, &json);
 	mw_jsonout_member(&json, "totals", totals_json(report->snapshot, NULL));

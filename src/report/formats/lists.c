@@ -31,15 +31,16 @@ static void write_folded_name(FILE *out, const char *name)
 /* The calls of a stack from the outermost in, joined by ";" and safe in one field of a line. */
 static void write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
 {
-	MW_VEC(struct mw_step) steps = { 0 };
-	struct mw_step step;
+	MW_VEC(struct mw_stack_call) steps = { 0 };
+	struct mw_stack_call step;
 
-	for (struct mw_walk walk = mw_walk_all(names, stack); mw_walk_next(&walk, &step);)
+	for (struct mw_stack_walk walk = mw_stack_walk_all(names, stack);
+	     mw_stack_walk_next(&walk, &step);)
 		MW_VEC_PUSH(&steps, step);
 	if (!steps.count)
 		fputs(MW_LABEL_NO_STACK, out);
 	for (size_t i = steps.count; i--;) {
-		MW_FREED char *name = mw_step_name(&steps.items[i]);
+		MW_FREED char *name = mw_stack_call_name(&steps.items[i]);
 
 		write_folded_name(out, name);
 		fputs(i ? ";" : "", out);
@@ -55,7 +56,7 @@ static const char *detail_of(const struct mw_report *report, const struct mw_row
 static void write_folded_row(const struct mw_report *report, const struct mw_rows *rows,
 			     const struct mw_row *row)
 {
-	FILE *out = report->page.out;
+	FILE *out = report->layout.out;
 
 	if (row->kind == MW_ROW_SITES && rows->view.by == MW_BY_STACK) {
 		write_folded_stack(out, mw_frames_names(report->frames), row->sum.stack);
@@ -95,14 +96,15 @@ static void write_tsv_figure(FILE *out, bool measured, int64_t figure)
 		fprintf(out, "%" PRId64, figure);
 }
 
-void mw_write_tsv_place(const struct mw_rows *rows, const struct mw_row *row, FILE *out)
+void mw_write_tsv_location(const struct mw_rows *rows, const struct mw_row *row, FILE *out)
 {
 	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
 	bool has_stack = row->one_stack;
-	struct mw_walk walk = mw_walk_user(rows->frames, has_stack ? row->sum.stack : 0);
-	struct mw_step step = { 0 };
+	struct mw_stack_walk walk =
+		mw_stack_walk_user(rows->frames, has_stack ? row->sum.stack : 0);
+	struct mw_stack_call step = { 0 };
 
-	mw_walk_next(&walk, &step);
+	mw_stack_walk_next(&walk, &step);
 	fputc('\t', out);
 	mw_write_field(out, step.function);
 	fputc('\t', out);
@@ -126,7 +128,7 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 	bool blocks = mw_metric_has_blocks(sum->metric);
 	bool counted = sum->count_at[MW_AT_TOTAL] > 0;
 	MW_FREED char *key = mw_row_key_text(rows, row);
-	FILE *out = report->page.out;
+	FILE *out = report->layout.out;
 
 	fprintf(out, "%s\t", mw_metric_names[sum->metric]);
 	mw_write_field(out, key);
@@ -141,7 +143,7 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 	write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
 			 (int64_t)sum->max_size_bytes);
 	write_tsv_figure(out, true, total->estimate);
-	mw_write_tsv_place(rows, row, out);
+	mw_write_tsv_location(rows, row, out);
 }
 
 static void write_tsv_metric(const struct mw_report *report, enum mw_metric metric)
@@ -162,8 +164,8 @@ struct mw_error *mw_write_tsv(const struct mw_report *report)
 	if (error)
 		return error;
 	fputs("metric\tkey\tpeak\tend\ttotal\tstart\tcount\ttemporary\tmin_size\tmax_size\t"
-	      "estimate\t" MW_TSV_PLACE_COLUMNS "\n",
-	      report->page.out);
+	      "estimate\t" MW_TSV_LOCATION_COLUMNS "\n",
+	      report->layout.out);
 	write_tsv_metric(report, first);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (metric != first && !report->options->has_metric &&
@@ -172,80 +174,83 @@ struct mw_error *mw_write_tsv(const struct mw_report *report)
 	return NULL;
 }
 
-static void write_call(const struct mw_page *page, const struct mw_step *step, unsigned indent,
-		       bool whole)
+static void write_call(const struct mw_layout *layout, const struct mw_stack_call *step,
+		       unsigned indent, bool whole)
 {
-	MW_FREED char *name = whole ? mw_step_name(step) : mw_step_short_name(step, true);
+	MW_FREED char *name =
+		whole ? mw_stack_call_name(step) : mw_stack_call_short_name(step, true);
 
-	mw_page_put(page, MW_TONE_PLAIN, "%*s%s", (int)indent, "", name);
+	mw_layout_put(layout, MW_EMPHASIS_PLAIN, "%*s%s", (int)indent, "", name);
 	if (step->file)
-		mw_page_put(page, MW_TONE_PLAIN, " %s",
-			    whole ? step->file : mw_text_basename(step->file));
+		mw_layout_put(layout, MW_EMPHASIS_PLAIN, " %s",
+			      whole ? step->file : mw_text_basename(step->file));
 	if (step->file && step->line)
-		fprintf(page->out, ":%u", step->line);
+		fprintf(layout->out, ":%u", step->line);
 	if (step->inlined && whole)
-		mw_page_put(page, MW_TONE_FAINT, " (inlined)");
+		mw_layout_put(layout, MW_EMPHASIS_FAINT, " (inlined)");
 	else if (step->function && step->module && (whole || !step->file))
-		mw_page_put(page, MW_TONE_FAINT, " (%s)", mw_text_basename(step->module));
-	fputc('\n', page->out);
+		mw_layout_put(layout, MW_EMPHASIS_FAINT, " (%s)", mw_text_basename(step->module));
+	fputc('\n', layout->out);
 }
 
-void mw_write_calls(const struct mw_page *page, struct mw_walk walk, unsigned indent, size_t most)
+void mw_write_calls(const struct mw_layout *layout, struct mw_stack_walk walk, unsigned indent,
+		    size_t most)
 {
-	struct mw_step step;
+	struct mw_stack_call step;
 
-	for (size_t count = 0; mw_walk_next(&walk, &step); count++) {
+	for (size_t count = 0; mw_stack_walk_next(&walk, &step); count++) {
 		if (most && count == most) {
-			fprintf(page->out, "%*s" MW_ELLIPSIS "\n", (int)indent, "");
+			fprintf(layout->out, "%*s" MW_ELLIPSIS "\n", (int)indent, "");
 			return;
 		}
-		write_call(page, &step, indent, !most);
+		write_call(layout, &step, indent, !most);
 	}
 }
 
-static void write_figures(const struct mw_page *page, const struct mw_total *total,
+static void write_figures(const struct mw_layout *layout, const struct mw_total *total,
 			  const int64_t *bytes)
 {
 	const char *comma = "";
 
 	for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
 		if (total->has[at]) {
-			mw_page_put(page, MW_TONE_HEADING, "%s%s %" PRId64, comma,
-				    mw_moment_names[at], bytes[at]);
+			mw_layout_put(layout, MW_EMPHASIS_HEADING, "%s%s %" PRId64, comma,
+				      mw_moment_names[at], bytes[at]);
 			comma = ", ";
 		}
 	}
-	mw_page_put(page, MW_TONE_HEADING, " bytes");
+	mw_layout_put(layout, MW_EMPHASIS_HEADING, " bytes");
 }
 
 static void write_stacks_row(const struct mw_report *report, const struct mw_rows *rows,
 			     const struct mw_row *row)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	const struct mw_site *sum = &row->sum;
 	uint64_t count = sum->count_at[MW_AT_TOTAL];
 
-	fputc('\n', page->out);
-	write_figures(page, &report->snapshot->totals[sum->metric], sum->at);
+	fputc('\n', layout->out);
+	write_figures(layout, &report->snapshot->totals[sum->metric], sum->at);
 	if (count)
-		fprintf(page->out, "; %" PRIu64 " allocation%s", count, mw_plural(count));
+		fprintf(layout->out, "; %" PRIu64 " allocation%s", count, mw_plural(count));
 	if (count && sum->max_size_bytes && sum->min_size_bytes == sum->max_size_bytes)
-		fprintf(page->out, " of %" PRIu64 " bytes", sum->max_size_bytes);
+		fprintf(layout->out, " of %" PRIu64 " bytes", sum->max_size_bytes);
 	else if (count && sum->max_size_bytes)
-		fprintf(page->out, " of %" PRIu64 " to %" PRIu64 " bytes", sum->min_size_bytes,
+		fprintf(layout->out, " of %" PRIu64 " to %" PRIu64 " bytes", sum->min_size_bytes,
 			sum->max_size_bytes);
-	fputc('\n', page->out);
+	fputc('\n', layout->out);
 	if (rows->view.by != MW_BY_STACK || row->kind != MW_ROW_SITES) {
-		MW_FREED char *title = mw_row_title(rows, row, UINT16_MAX, page->utf8);
+		MW_FREED char *title = mw_row_title(rows, row, UINT16_MAX, layout->utf8);
 
-		fprintf(page->out, "  %s\n", title);
+		fprintf(layout->out, "  %s\n", title);
 	}
 	if (detail_of(report, row)) {
-		mw_page_put(page, MW_TONE_PLAIN, "  %s", detail_of(report, row));
-		fputc('\n', page->out);
+		mw_layout_put(layout, MW_EMPHASIS_PLAIN, "  %s", detail_of(report, row));
+		fputc('\n', layout->out);
 	}
 	if (row->one_stack)
-		mw_write_calls(page, mw_walk_all(mw_frames_names(report->frames), sum->stack),
+		mw_write_calls(layout,
+			       mw_stack_walk_all(mw_frames_names(report->frames), sum->stack),
 			       CALL_INDENT, 0);
 }
 
@@ -261,10 +266,10 @@ struct mw_error *mw_write_stacks(const struct mw_report *report)
 	struct mw_view view = mw_report_listing(report, metric);
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
-	mw_page_put(&report->page, MW_TONE_HEADING, "%s%s: ", mw_metric_names[metric],
-		    total->estimate ? " (an estimate)" : "");
-	write_figures(&report->page, total, total->at);
-	fprintf(report->page.out, "; ranked by %s\n", mw_moment_names[view.at]);
+	mw_layout_put(&report->layout, MW_EMPHASIS_HEADING, "%s%s: ", mw_metric_names[metric],
+		      total->estimate ? " (an estimate)" : "");
+	write_figures(&report->layout, total, total->at);
+	fprintf(report->layout.out, "; ranked by %s\n", mw_moment_names[view.at]);
 	for (size_t i = 0; i < rows->count; i++)
 		if (!mw_row_is_blank(&rows->items[i]))
 			write_stacks_row(report, rows, &rows->items[i]);

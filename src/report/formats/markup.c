@@ -29,9 +29,9 @@ void mw_markup_text(FILE *out, const char *text)
 
 void mw_picture_begin(const struct mw_profile *profile, int height, const char *heading)
 {
-	FILE *out = profile->report.page.out;
+	FILE *out = profile->report.layout.out;
 	MW_FREED char *whole = mw_profile_subject(profile);
-	MW_FREED char *subject = mw_page_fit(whole, SUBJECT_COLUMNS, true);
+	MW_FREED char *subject = mw_text_fit(whole, SUBJECT_COLUMNS, true);
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

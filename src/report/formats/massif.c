@@ -15,7 +15,7 @@ struct massif {
 	struct mw_profile *profile;
 	FILE *out;
 	unsigned snapshots;
-	struct mw_trie tree; /* Labelled with places; children are callers. */
+	struct mw_trie tree; /* Labelled with locations; children are callers. */
 	uint64_t total_bytes;
 };
 
@@ -26,20 +26,20 @@ static void write_text(FILE *out, const char *text)
 		fputc(*text == '#' ? '_' : *text, out);
 }
 
-static void write_place(const struct massif *massif, uint32_t number)
+static void write_location(const struct massif *massif, uint32_t number)
 {
 	const struct mw_profile *profile = massif->profile;
-	const struct mw_source_location *place = &profile->places.items[number];
-	const struct mw_profile_function *function = &profile->functions.items[place->function];
+	const struct mw_source_location *location = &profile->locations.items[number];
+	const struct mw_profile_function *function = &profile->functions.items[location->function];
 	const char *module = mw_stacks_string(profile->report.stacks, function->module);
 	MW_FREED char *where =
 		function->file
-			? mw_format("%s:%" PRIu32, mw_text_basename(function->file), place->line)
+			? mw_format("%s:%" PRIu32, mw_text_basename(function->file), location->line)
 			: mw_format("in %s", module ? module : "no module");
 	MW_FREED char *whole = mw_format("%s (%s)", function->name, where);
 	MW_FREED char *text = mw_text_printable(function->is_code ? whole : function->name);
 
-	fprintf(massif->out, "0x%" PRIX64 ": ", place->offset);
+	fprintf(massif->out, "0x%" PRIX64 ": ", location->offset);
 	write_text(massif->out, text);
 }
 
@@ -67,7 +67,7 @@ static void write_node(const struct massif *massif, uint32_t index, int depth)
 	}
 	write_figures(massif, depth, large + (small > 0), nodes[index].bytes);
 	if (index != MW_TRIE_ROOT)
-		write_place(massif, nodes[index].label);
+		write_location(massif, nodes[index].label);
 	else if (mw_metric_has_blocks(massif->profile->view.metric))
 		fputs("(heap allocation functions) malloc/new/new[], --alloc-fns, etc.",
 		      massif->out);
@@ -151,7 +151,7 @@ static void write_history(struct massif *massif)
 struct mw_error *mw_export_massif(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
-	struct massif massif = { .profile = profile, .out = profile->report.page.out };
+	struct massif massif = { .profile = profile, .out = profile->report.layout.out };
 	struct mw_error *error = mw_profile_check_sites(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 

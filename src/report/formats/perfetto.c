@@ -58,7 +58,7 @@ static void write_metric(struct trace *trace, enum mw_metric metric)
 struct mw_error *mw_export_perfetto(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
-	struct trace trace = { profile->report.page.out, snapshot,
+	struct trace trace = { profile->report.layout.out, snapshot,
 			       snapshot->process_count ? MW_MAX(snapshot->processes[0].pid, 1) : 1,
 			       0 };
 	struct mw_error *error = mw_row_curves_check(profile);

@@ -98,9 +98,9 @@ static void add_types(struct pprof *pprof, enum mw_moment at)
 		mw_proto_number(&pprof->message, PROFILE_DEFAULT_TYPE, name);
 }
 
-static bool starts_frame(const struct mw_profile *profile, size_t place)
+static bool starts_frame(const struct mw_profile *profile, size_t location)
 {
-	return !place || !profile->places.items[place - 1].inlined;
+	return !location || !profile->locations.items[location - 1].inlined;
 }
 
 static void add_sample(struct pprof *pprof, const struct mw_rows *rows, const struct mw_row *row)
@@ -111,13 +111,13 @@ static void add_sample(struct pprof *pprof, const struct mw_rows *rows, const st
 
 	mw_profile_trace(profile, rows, row, true);
 	for (size_t i = 0; i < profile->path.count; i++) {
-		size_t place = profile->path.items[i];
+		size_t location = profile->path.items[i];
 
-		if (i && !starts_frame(profile, place))
+		if (i && !starts_frame(profile, location))
 			continue;
-		while (!starts_frame(profile, place))
-			place--;
-		mw_proto_varint(&list, place + 1);
+		while (!starts_frame(profile, location))
+			location--;
+		mw_proto_varint(&list, location + 1);
 	}
 	mw_proto_nest(&sample, SAMPLE_LOCATIONS, &list);
 	for (const struct sample_type *type = pprof->types; type < pprof->types + pprof->type_count;
@@ -131,24 +131,24 @@ static void add_sample(struct pprof *pprof, const struct mw_rows *rows, const st
 static void add_locations(struct pprof *pprof)
 {
 	const struct mw_profile *profile = pprof->profile;
-	mw_message location = { 0 };
+	mw_message message = { 0 };
 
-	for (size_t i = 0; i < profile->places.count; i++) {
-		const struct mw_source_location *place = &profile->places.items[i];
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		const struct mw_source_location *location = &profile->locations.items[i];
 		const struct mw_map_slot *mapping = mw_map_find(
-			&pprof->mappings, profile->functions.items[place->function].module);
+			&pprof->mappings, profile->functions.items[location->function].module);
 		mw_message line = { 0 };
 
 		if (starts_frame(profile, i)) {
-			mw_proto_number(&location, LOCATION_ID, i + 1);
-			mw_proto_number(&location, LOCATION_MAPPING, mapping ? mapping->number : 0);
-			mw_proto_number(&location, LOCATION_ADDRESS, place->offset);
+			mw_proto_number(&message, LOCATION_ID, i + 1);
+			mw_proto_number(&message, LOCATION_MAPPING, mapping ? mapping->number : 0);
+			mw_proto_number(&message, LOCATION_ADDRESS, location->offset);
 		}
-		mw_proto_number(&line, LINE_FUNCTION, place->function + 1);
-		mw_proto_number(&line, LINE_NUMBER, place->line);
-		mw_proto_nest(&location, LOCATION_LINE, &line);
-		if (!place->inlined)
-			mw_proto_nest(&pprof->message, PROFILE_LOCATION, &location);
+		mw_proto_number(&line, LINE_FUNCTION, location->function + 1);
+		mw_proto_number(&line, LINE_NUMBER, location->line);
+		mw_proto_nest(&message, LOCATION_LINE, &line);
+		if (!location->inlined)
+			mw_proto_nest(&pprof->message, PROFILE_LOCATION, &message);
 	}
 }
 
@@ -245,7 +245,7 @@ struct mw_error *mw_export_pprof(struct mw_profile *profile)
 	add_locations(&pprof);
 	add_functions(&pprof);
 	add_facts(&pprof, in_use_at);
-	mw_proto_write_gzip(&pprof.message, profile->report.page.out);
+	mw_proto_write_gzip(&pprof.message, profile->report.layout.out);
 	MW_VEC_FREE(&pprof.message);
 	mw_map_clear(&pprof.mappings);
 	return NULL;

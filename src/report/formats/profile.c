@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/who.h"
+#include "query/process_names.h"
 #include "util/text.h"
 
 static uint64_t hash_text(const char *text)
@@ -32,35 +32,35 @@ static uint32_t function_of(struct mw_profile *profile, const char *name, const 
 
 static void add_word(struct mw_profile *profile, const char *word)
 {
-	struct mw_map_slot *slot = mw_map_put(&profile->word_places, hash_text(word));
+	struct mw_map_slot *slot = mw_map_put(&profile->word_locations, hash_text(word));
 
 	if (!slot->number) {
-		MW_VEC_PUSH(&profile->places,
+		MW_VEC_PUSH(&profile->locations,
 			    (struct mw_source_location){
 				    .function = function_of(profile, word, NULL, 0, false) });
-		slot->number = profile->places.count;
+		slot->number = profile->locations.count;
 	}
 	MW_VEC_PUSH(&profile->path, (uint32_t)slot->number - 1);
 }
 
 /* The number of the frame's innermost call. */
-static uint32_t places_of(struct mw_profile *profile, mw_frame_id frame)
+static uint32_t locations_of(struct mw_profile *profile, mw_frame_id frame)
 {
-	struct mw_map_slot *slot = mw_map_put(&profile->frame_places, frame);
-	struct mw_walk walk = { .names = mw_frames_names(profile->report.frames),
-				.frames = &frame,
-				.end = 1 };
-	struct mw_step step;
+	struct mw_map_slot *slot = mw_map_put(&profile->frame_locations, frame);
+	struct mw_stack_walk walk = { .names = mw_frames_names(profile->report.frames),
+				      .frames = &frame,
+				      .end = 1 };
+	struct mw_stack_call step;
 
 	if (slot->number)
 		return (uint32_t)slot->number - 1;
-	slot->number = profile->places.count + 1;
-	while (mw_walk_next(&walk, &step)) {
-		MW_FREED char *name = mw_step_name(&step);
+	slot->number = profile->locations.count + 1;
+	while (mw_stack_walk_next(&walk, &step)) {
+		MW_FREED char *name = mw_stack_call_name(&step);
 		uint32_t function = function_of(profile, name, step.file, step.frame->module,
 						!step.frame->is_label);
 
-		MW_VEC_PUSH(&profile->places,
+		MW_VEC_PUSH(&profile->locations,
 			    (struct mw_source_location){ function, step.line, step.frame->offset,
 							 step.inlined });
 	}
@@ -69,17 +69,18 @@ static uint32_t places_of(struct mw_profile *profile, mw_frame_id frame)
 
 static void add_stack(struct mw_profile *profile, mw_stack_id stack, bool from_user)
 {
-	struct mw_walk all = mw_walk_all(mw_frames_names(profile->report.frames), stack);
-	struct mw_walk start =
-		from_user && stack ? mw_walk_user(profile->report.frames, stack) : all;
+	struct mw_stack_walk all =
+		mw_stack_walk_all(mw_frames_names(profile->report.frames), stack);
+	struct mw_stack_walk start =
+		from_user && stack ? mw_stack_walk_user(profile->report.frames, stack) : all;
 
 	for (uint32_t i = start.at; i < all.end; i++) {
-		uint32_t place = places_of(profile, all.frames[i]);
+		uint32_t location = locations_of(profile, all.frames[i]);
 
-		place += i == start.at ? (uint32_t)start.symbol : 0;
+		location += i == start.at ? (uint32_t)start.symbol : 0;
 		do
-			MW_VEC_PUSH(&profile->path, place);
-		while (profile->places.items[place++].inlined);
+			MW_VEC_PUSH(&profile->path, location);
+		while (profile->locations.items[location++].inlined);
 	}
 }
 
@@ -131,7 +132,7 @@ char *mw_profile_subject(const struct mw_profile *profile)
 	if (!command->count)
 		return mw_format("(%s)", mw_source_names[snapshot->source]);
 
-	MW_FREED char *text = mw_who_command(profile->report.stacks, command);
+	MW_FREED char *text = mw_command_text(profile->report.stacks, command);
 
 	return mw_text_printable(text);
 }
@@ -153,11 +154,11 @@ static void release(struct mw_profile *profile)
 		free(profile->functions.items[i].file);
 	}
 	MW_VEC_FREE(&profile->functions);
-	MW_VEC_FREE(&profile->places);
+	MW_VEC_FREE(&profile->locations);
 	MW_VEC_FREE(&profile->path);
 	mw_map_clear(&profile->function_numbers);
-	mw_map_clear(&profile->frame_places);
-	mw_map_clear(&profile->word_places);
+	mw_map_clear(&profile->frame_locations);
+	mw_map_clear(&profile->word_locations);
 }
 
 struct mw_error *mw_profile_write(const struct mw_report *report, mw_exporter *write)

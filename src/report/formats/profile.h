@@ -27,9 +27,9 @@ struct mw_profile {
 	struct mw_report report;
 	struct mw_view view; /* Of the chosen metric, with stacks kept apart. */
 	MW_VEC(struct mw_profile_function) functions;
-	MW_VEC(struct mw_source_location) places;
-	mw_path path; /* Numbers of places, innermost first. */
-	struct mw_map function_numbers, frame_places, word_places;
+	MW_VEC(struct mw_source_location) locations;
+	mw_path path; /* Numbers of locations, innermost first. */
+	struct mw_map function_numbers, frame_locations, word_locations;
 };
 
 /* Writes one whole file. An error says that a figure was not measured. */

@@ -7,7 +7,7 @@
 
 static void write_samples(struct mw_profile *profile, const struct mw_rows *rows)
 {
-	FILE *out = profile->report.page.out;
+	FILE *out = profile->report.layout.out;
 	size_t written = 0;
 
 	for (size_t i = 0; i < rows->count; i++) {
@@ -17,14 +17,14 @@ static void write_samples(struct mw_profile *profile, const struct mw_rows *rows
 		fputs(written++ ? ",\n[" : "\n[", out);
 		for (size_t step = profile->path.count; step--;)
 			fprintf(out, "%" PRIu32 "%s",
-				profile->places.items[profile->path.items[step]].function,
+				profile->locations.items[profile->path.items[step]].function,
 				step ? "," : "]");
 	}
 }
 
 static void write_profile(struct mw_profile *profile, const struct mw_view *view)
 {
-	FILE *out = profile->report.page.out;
+	FILE *out = profile->report.layout.out;
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(profile, view);
 	MW_FREED char *name = mw_profile_figure(profile, view);
 	uint64_t sum = 0;
@@ -55,7 +55,7 @@ static void write_other_profiles(struct mw_profile *profile, enum mw_metric metr
 		    (chosen_moment ? metric == profile->view.metric
 				   : profile->report.options->has_at))
 			continue;
-		fputs(",\n", profile->report.page.out);
+		fputs(",\n", profile->report.layout.out);
 		write_profile(profile, &view);
 	}
 }
@@ -66,14 +66,14 @@ static void write_frames(const struct mw_profile *profile)
 		const struct mw_profile_function *function = &profile->functions.items[i];
 
 		mw_stream_item(
-			profile->report.page.out, i,
+			profile->report.layout.out, i,
 			json_pack("{ss ss*}", "name", function->name, "file", function->file));
 	}
 }
 
 struct mw_error *mw_export_speedscope(struct mw_profile *profile)
 {
-	FILE *out = profile->report.page.out;
+	FILE *out = profile->report.layout.out;
 	struct mw_error *error = mw_profile_check_sites(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 

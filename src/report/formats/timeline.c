@@ -47,7 +47,7 @@ static struct chart chart_of(const struct mw_profile *profile, enum mw_metric me
 	double peak = (double)snapshot->totals[metric].at[MW_AT_PEAK];
 	double rss = (double)snapshot->totals[MW_RSS].at[MW_AT_PEAK];
 	struct chart chart = {
-		.out = profile->report.page.out,
+		.out = profile->report.layout.out,
 		.snapshot = snapshot,
 		.metric = metric,
 		.curves = mw_row_curves_of(profile, metric),

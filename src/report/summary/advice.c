@@ -136,13 +136,14 @@ static char *advice_on_runtime(const struct mw_report *report, const struct make
 		  "--interpreted-frames-native-stack." },
 	};
 	const char *advice = NULL;
-	struct mw_step step;
+	struct mw_stack_call step;
 
 	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] || !makeup->largest ||
 	    !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
 		return NULL;
-	for (struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
-	     mw_walk_next(&walk, &step);) {
+	for (struct mw_stack_walk walk =
+		     mw_stack_walk_user(report->frames, makeup->largest->sum.stack);
+	     mw_stack_walk_next(&walk, &step);) {
 		if (step.function && !step.module)
 			return NULL;
 		for (size_t i = 0; step.function && i < MW_COUNT(runtimes); i++)
@@ -181,14 +182,14 @@ static char *advice_on_blocks(const struct mw_report *report, const struct mw_vi
 static bool is_nameless(const struct mw_report *report, const struct makeup *makeup,
 			const char **module)
 {
-	struct mw_step step;
+	struct mw_stack_call step;
 
 	if (!makeup->largest || makeup->largest->value < makeup->whole / 100 * NOTABLE_PERCENT)
 		return false;
 
-	struct mw_walk walk = mw_walk_user(report->frames, makeup->largest->sum.stack);
+	struct mw_stack_walk walk = mw_stack_walk_user(report->frames, makeup->largest->sum.stack);
 
-	if (!mw_walk_next(&walk, &step))
+	if (!mw_stack_walk_next(&walk, &step))
 		return false;
 	*module = step.module;
 	/* Most small programs are stripped, but a bare address needs a word at any size. */
@@ -247,7 +248,7 @@ void mw_summary_advice(const struct mw_report *report, const struct mw_view *vie
 	MW_FREED char *advice = advice_of(report, view);
 
 	if (advice) {
-		fputc('\n', report->page.out);
-		mw_page_wrap(&report->page, MW_TONE_PLAIN, 0, "%s", advice);
+		fputc('\n', report->layout.out);
+		mw_layout_wrap(&report->layout, MW_EMPHASIS_PLAIN, 0, "%s", advice);
 	}
 }

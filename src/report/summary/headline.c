@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "core/amount.h"
+#include "query/process_names.h"
 #include "report/budget.h"
 #include "report/summary/summary.h"
-#include "report/who.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -53,10 +53,10 @@ static char *subject_of(const struct mw_report *report, bool terse)
 	struct mw_command rest = { command->count ? command->args + 1 : NULL,
 				   command->count - !!command->count };
 	MW_FREED char *arguments =
-		(terse ? mw_who_terse_command : mw_who_command)(report->stacks, &rest);
-	MW_FREED char *text =
-		mw_format("%s%s%s", command->count ? mw_who_program(report->stacks, command) : "",
-			  rest.count ? " " : "", arguments);
+		(terse ? mw_command_terse_text : mw_command_text)(report->stacks, &rest);
+	MW_FREED char *text = mw_format(
+		"%s%s%s", command->count ? mw_command_program(report->stacks, command) : "",
+		rest.count ? " " : "", arguments);
 	const char *file = files[snapshot->source];
 
 	if (file)
@@ -70,7 +70,7 @@ static char *subject_of(const struct mw_report *report, bool terse)
 static void write_title(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
 	MW_FREED char *outcome = outcome_of(snapshot);
 	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH
@@ -81,12 +81,13 @@ static void write_title(const struct mw_report *report)
 			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
 			: mw_strdup("");
 	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(how) + strlen(count);
-	size_t room = MW_MAX(page->columns, used + FEWEST_COMMAND_COLUMNS) - used;
+	size_t room = MW_MAX(layout->columns, used + FEWEST_COMMAND_COLUMNS) - used;
 	MW_FREED char *whole = subject_of(report, false);
-	MW_FREED char *subject = subject_of(report, mw_page_width(whole) > room);
-	MW_FREED char *fitted = mw_page_fit(subject, room, page->utf8);
+	MW_FREED char *subject = subject_of(report, mw_text_width(whole) > room);
+	MW_FREED char *fitted = mw_text_fit(subject, room, layout->utf8);
 
-	mw_page_wrap(page, MW_TONE_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how, count);
+	mw_layout_wrap(layout, MW_EMPHASIS_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how,
+		       count);
 }
 
 static void write_largest_holder(const struct mw_report *report, const struct mw_view *main_view)
@@ -100,10 +101,10 @@ static void write_largest_holder(const struct mw_report *report, const struct mw
 	MW_FREED char *lead =
 		mw_format("  The largest holder had %s: ", mw_show_size(rows->items[0].value).text);
 	MW_FREED char *title =
-		mw_row_title(rows, &rows->items[0], report->page.columns - (unsigned)strlen(lead),
-			     report->page.utf8);
+		mw_row_title(rows, &rows->items[0], report->layout.columns - (unsigned)strlen(lead),
+			     report->layout.utf8);
 
-	mw_page_line(&report->page, MW_TONE_ALARM, "%s%s", lead, title);
+	mw_layout_line(&report->layout, MW_EMPHASIS_ALARM, "%s%s", lead, title);
 }
 
 static void write_oom_kills(const struct mw_report *report, const struct mw_view *view)
@@ -115,9 +116,9 @@ static void write_oom_kills(const struct mw_report *report, const struct mw_view
 		const char *text = mw_stacks_string(report->stacks, warning->text);
 
 		if (mw_warning_kind_is(report->stacks, warning->kind, MW_WARN_OOM_KILL)) {
-			fputs(any ? "" : "\n", report->page.out);
-			mw_page_wrap(&report->page, MW_TONE_ALARM, 2, "Out of memory: %s",
-				     text ? text : "");
+			fputs(any ? "" : "\n", report->layout.out);
+			mw_layout_wrap(&report->layout, MW_EMPHASIS_ALARM, 2, "Out of memory: %s",
+				       text ? text : "");
 			any = true;
 		}
 	}
@@ -131,10 +132,10 @@ static void write_sparkline(const struct mw_report *report, enum mw_metric metri
 		{ "_", "_", ".", "-", "=", "+", "*", "#" },
 		{ "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
 	};
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	const int64_t *bytes = report->snapshot->timeline.bytes[metric];
 	size_t points = report->snapshot->timeline.point_count;
-	size_t width = MW_MIN(points, MW_MIN(SPARK_COLUMNS, page->columns - LABEL_COLUMNS));
+	size_t width = MW_MIN(points, MW_MIN(SPARK_COLUMNS, layout->columns - LABEL_COLUMNS));
 	int64_t top = 0;
 
 	for (size_t i = 0; bytes && i < points; i++)
@@ -142,7 +143,7 @@ static void write_sparkline(const struct mw_report *report, enum mw_metric metri
 	if (points < SPARK_FEWEST_POINTS || !top ||
 	    (report->snapshot->has_clock && report->snapshot->time_ns < SPARK_SHORTEST_NS))
 		return;
-	fprintf(page->out, "%*s", LABEL_COLUMNS, "");
+	fprintf(layout->out, "%*s", LABEL_COLUMNS, "");
 	for (size_t column = 0; column < width; column++) {
 		int64_t most = 0;
 
@@ -151,9 +152,9 @@ static void write_sparkline(const struct mw_report *report, enum mw_metric metri
 
 		size_t level = (size_t)((double)most / (double)top * SPARK_LEVELS);
 
-		fputs(levels[page->utf8][MW_MIN(level, SPARK_LEVELS - 1)], page->out);
+		fputs(levels[layout->utf8][MW_MIN(level, SPARK_LEVELS - 1)], layout->out);
 	}
-	fputc('\n', page->out);
+	fputc('\n', layout->out);
 }
 
 /* "342 MiB at 9.1 s" */
@@ -181,8 +182,8 @@ static struct mw_shown aside(const struct mw_snapshot *snapshot, enum mw_metric 
 }
 
 #define TOTAL_LINE(report, label, format, ...)                                                     \
-	mw_page_wrap(&(report)->page, MW_TONE_PLAIN, LABEL_COLUMNS, "%-*s" format, LABEL_COLUMNS,  \
-		     label, __VA_ARGS__)
+	mw_layout_wrap(&(report)->layout, MW_EMPHASIS_PLAIN, LABEL_COLUMNS, "%-*s" format,         \
+		       LABEL_COLUMNS, label, __VA_ARGS__)
 
 static void write_resident(const struct mw_report *report)
 {
@@ -350,7 +351,7 @@ void mw_summary_headline(const struct mw_report *report, const struct mw_view *v
 
 	write_title(report);
 	write_oom_kills(report, view);
-	fputc('\n', report->page.out);
+	fputc('\n', report->layout.out);
 	if (resident)
 		write_resident(report);
 	else if (mapped)

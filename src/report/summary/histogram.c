@@ -26,12 +26,12 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
 
-static void write_heading(const struct mw_page *page, const char *text,
+static void write_heading(const struct mw_layout *layout, const char *text,
 			  const struct mw_histogram *histogram)
 {
-	fputc('\n', page->out);
-	mw_page_line(page, MW_TONE_HEADING, "%s%s", text,
-		     histogram && histogram->rounded ? " (large values are rounded)" : "");
+	fputc('\n', layout->out);
+	mw_layout_line(layout, MW_EMPHASIS_HEADING, "%s%s", text,
+		       histogram && histogram->rounded ? " (large values are rounded)" : "");
 }
 
 static void write_count(FILE *out, const char *label, uint64_t count, uint64_t whole)
@@ -61,8 +61,8 @@ static void write_commonest(const struct mw_report *report, const struct mw_hist
 	for (size_t i = 0; i < histogram->bin_count && (!limit || i < limit); i++) {
 		MW_FREED char *label = mw_format("%" PRId64, (int64_t)bins[i].value);
 
-		write_count(report->page.out, label, bins[i].count, whole);
-		fputc('\n', report->page.out);
+		write_count(report->layout.out, label, bins[i].count, whole);
+		fputc('\n', report->layout.out);
 	}
 }
 
@@ -95,7 +95,7 @@ static char *class_label(size_t class)
 }
 
 /* A bar for each power of two. */
-static void write_bars(const struct mw_page *page, const struct mw_histogram *histogram)
+static void write_bars(const struct mw_layout *layout, const struct mw_histogram *histogram)
 {
 	uint64_t counts[CLASS_COUNT] = { 0 };
 	uint64_t whole = count_of(histogram);
@@ -115,46 +115,46 @@ static void write_bars(const struct mw_page *page, const struct mw_histogram *hi
 		MW_FREED char *label = class_label(class);
 		size_t width = (size_t)(percent(counts[class], most) * BAR_COLUMNS / 100);
 
-		write_count(page->out, label, counts[class], whole);
+		write_count(layout->out, label, counts[class], whole);
 		for (size_t i = 0; i < width; i++)
-			fprintf(page->out, "%s%s", i ? "" : " ", page->utf8 ? "█" : "#");
-		fputc('\n', page->out);
+			fprintf(layout->out, "%s%s", i ? "" : " ", layout->utf8 ? "█" : "#");
+		fputc('\n', layout->out);
 	}
 }
 
 static void write_calls(const struct mw_report *report, enum mw_metric metric)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	const struct mw_call_stats *calls = &report->snapshot->calls[metric];
 	uint64_t whole = 0;
 
 	for (size_t op = MW_OP_NONE + 1; op < MW_OP_COUNT; op++)
 		whole += calls->op_counts[op];
-	mw_page_line(page, MW_TONE_HEADING, "Calls behind %s: %" PRIu64 "%s",
-		     mw_metric_names[metric], whole,
-		     report->snapshot->totals[metric].estimate ? " (an estimate)" : "");
+	mw_layout_line(layout, MW_EMPHASIS_HEADING, "Calls behind %s: %" PRIu64 "%s",
+		       mw_metric_names[metric], whole,
+		       report->snapshot->totals[metric].estimate ? " (an estimate)" : "");
 	for (size_t op = MW_OP_NONE + 1; op < MW_OP_COUNT; op++) {
 		if (calls->op_counts[op]) {
-			write_count(page->out, mw_op_names[op], calls->op_counts[op], whole);
-			fputc('\n', page->out);
+			write_count(layout->out, mw_op_names[op], calls->op_counts[op], whole);
+			fputc('\n', layout->out);
 		}
 	}
 	if (!calls->sizes.bin_count)
 		return;
-	write_heading(page, "Commonest sizes, in bytes", &calls->sizes);
+	write_heading(layout, "Commonest sizes, in bytes", &calls->sizes);
 	write_commonest(report, &calls->sizes);
 	if (metric != MW_MAPPED) {
-		write_heading(page, "Small allocations", NULL);
-		write_shares(page->out, &calls->sizes);
+		write_heading(layout, "Small allocations", NULL);
+		write_shares(layout->out, &calls->sizes);
 	}
-	write_heading(page, "Sizes", &calls->sizes);
-	write_bars(page, &calls->sizes);
+	write_heading(layout, "Sizes", &calls->sizes);
+	write_bars(layout, &calls->sizes);
 	if (!calls->realloc_new.bin_count)
 		return;
-	write_heading(page, "realloc: old sizes", &calls->realloc_old);
-	write_bars(page, &calls->realloc_old);
-	write_heading(page, "realloc: new sizes", &calls->realloc_new);
-	write_bars(page, &calls->realloc_new);
+	write_heading(layout, "realloc: old sizes", &calls->realloc_old);
+	write_bars(layout, &calls->realloc_old);
+	write_heading(layout, "realloc: new sizes", &calls->realloc_new);
+	write_bars(layout, &calls->realloc_new);
 }
 
 static const char *text_of(const struct mw_report *report, mw_string_id id)
@@ -166,21 +166,21 @@ static const char *text_of(const struct mw_report *report, mw_string_id id)
 
 static void write_probe(const struct mw_report *report, const struct mw_probe_stats *probe)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 
-	fputc('\n', page->out);
-	mw_page_put(page, MW_TONE_HEADING, "%s: %" PRIu64 " call%s",
-		    text_of(report, probe->function), probe->count, mw_plural(probe->count));
-	fputc('\n', page->out);
+	fputc('\n', layout->out);
+	mw_layout_put(layout, MW_EMPHASIS_HEADING, "%s: %" PRIu64 " call%s",
+		      text_of(report, probe->function), probe->count, mw_plural(probe->count));
+	fputc('\n', layout->out);
 	for (size_t i = 0; i < probe->value_count; i++) {
 		const struct mw_histogram *histogram = &probe->values[i].histogram;
 		const char *name = text_of(report, probe->values[i].name);
 
-		mw_page_line(page, MW_TONE_PLAIN, "Commonest values of %s%s", name,
-			     histogram->rounded ? " (large values are rounded)" : "");
+		mw_layout_line(layout, MW_EMPHASIS_PLAIN, "Commonest values of %s%s", name,
+			       histogram->rounded ? " (large values are rounded)" : "");
 		write_commonest(report, histogram);
-		mw_page_line(page, MW_TONE_PLAIN, "All values of %s", name);
-		write_bars(page, histogram);
+		mw_layout_line(layout, MW_EMPHASIS_PLAIN, "All values of %s", name);
+		write_bars(layout, histogram);
 	}
 }
 
@@ -204,17 +204,17 @@ static void write_value_briefly(const struct mw_report *report, const struct mw_
 	MW_FREED char *usual = mw_format(", most often %" PRId64 " (%.0f%%)",
 					 (int64_t)histogram->bins[commonest].value, share);
 
-	mw_page_line(&report->page, MW_TONE_PLAIN, "%16s%s: %s%" PRId64 " to %" PRId64 "%s", "",
-		     text_of(report, value->name), histogram->rounded ? "about " : "", low, high,
-		     share >= USUAL_PERCENT && low < high ? usual : "");
+	mw_layout_line(&report->layout, MW_EMPHASIS_PLAIN, "%16s%s: %s%" PRId64 " to %" PRId64 "%s",
+		       "", text_of(report, value->name), histogram->rounded ? "about " : "", low,
+		       high, share >= USUAL_PERCENT && low < high ? usual : "");
 }
 
 static void write_probe_briefly(const struct mw_report *report, const struct mw_probe_stats *probe)
 {
 	MW_FREED char *name = mw_shorten_function(text_of(report, probe->function), false);
 
-	mw_page_line(&report->page, MW_TONE_PLAIN, "  %10s  %s", mw_show_count(probe->count).text,
-		     name);
+	mw_layout_line(&report->layout, MW_EMPHASIS_PLAIN, "  %10s  %s",
+		       mw_show_count(probe->count).text, name);
 	for (size_t i = 0; i < probe->value_count; i++)
 		write_value_briefly(report, &probe->values[i]);
 }
@@ -244,13 +244,13 @@ void mw_write_probes(const struct mw_report *report, bool full)
 
 	qsort(probes, count, sizeof(*probes), compare_probes);
 	if (!full)
-		write_heading(&report->page, "Calls of named functions (more with -f histogram)",
+		write_heading(&report->layout, "Calls of named functions (more with -f histogram)",
 			      NULL);
 	for (size_t i = 0; i < shown; i++)
 		(full ? write_probe : write_probe_briefly)(report, &probes[i]);
 	if (shown < count)
-		mw_page_line(&report->page, MW_TONE_FAINT, "%14s%zu other function%s", "",
-			     count - shown, mw_plural(count - shown));
+		mw_layout_line(&report->layout, MW_EMPHASIS_FAINT, "%14s%zu other function%s", "",
+			       count - shown, mw_plural(count - shown));
 }
 
 struct mw_error *mw_write_histogram(const struct mw_report *report)

@@ -79,7 +79,7 @@ static struct mw_shown remark_of(const struct mw_rows *rows, const struct mw_row
 	return shown;
 }
 
-static void write_rows(const struct mw_page *page, const struct mw_rows *rows, size_t count,
+static void write_rows(const struct mw_layout *layout, const struct mw_rows *rows, size_t count,
 		       int64_t whole)
 {
 	size_t figure_width = FIGURE_COLUMNS;
@@ -99,12 +99,14 @@ static void write_rows(const struct mw_page *page, const struct mw_rows *rows, s
 			mw_show_share(row->value, whole).text, (int)aside_width,
 			aside_of(&rows->view, row).text);
 		struct mw_shown remark = remark_of(rows, row);
-		size_t used = MW_MIN(strlen(figures) + strlen(remark.text), page->columns * 2 / 3);
-		unsigned room = page->columns - (unsigned)used;
-		MW_FREED char *title = mw_row_title(rows, row, room, page->utf8);
+		size_t used =
+			MW_MIN(strlen(figures) + strlen(remark.text), layout->columns * 2 / 3);
+		unsigned room = layout->columns - (unsigned)used;
+		MW_FREED char *title = mw_row_title(rows, row, room, layout->utf8);
 
-		mw_page_line(page, row->kind == MW_ROW_SITES ? MW_TONE_PLAIN : MW_TONE_FAINT,
-			     "%s%s%s", figures, title, remark.text);
+		mw_layout_line(layout,
+			       row->kind == MW_ROW_SITES ? MW_EMPHASIS_PLAIN : MW_EMPHASIS_FAINT,
+			       "%s%s%s", figures, title, remark.text);
 	}
 }
 
@@ -167,7 +169,7 @@ struct mw_section mw_section_of(const struct mw_report *report, struct mw_view v
 	view.least = fold_small ? MW_MAX(whole / MW_SMALL_DIVISOR, 1) : 0;
 
 	struct mw_rows *rows = mw_rows_new_condensed(report->frames, report->snapshot, &view,
-						     report->page.columns - figures);
+						     report->layout.columns - figures);
 	struct mw_section section = { .rows = rows, .whole = whole, .shown = rows->count };
 
 	if (is_count(&view))
@@ -194,9 +196,9 @@ void mw_section_write(const struct mw_report *report, const struct mw_section *s
 	MW_FREED char *heading = heading_of(report->snapshot, &section->rows->view);
 
 	if (!section->tight)
-		fputc('\n', report->page.out);
-	mw_page_wrap(&report->page, MW_TONE_HEADING, 2, "%s", heading);
-	write_rows(&report->page, section->rows, section->shown, section->whole);
+		fputc('\n', report->layout.out);
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_HEADING, 2, "%s", heading);
+	write_rows(&report->layout, section->rows, section->shown, section->whole);
 	if (!section->shown)
-		mw_page_line(&report->page, MW_TONE_FAINT, "  none");
+		mw_layout_line(&report->layout, MW_EMPHASIS_FAINT, "  none");
 }

@@ -215,8 +215,8 @@ static void write_body(const struct mw_report *report, struct mw_view view, size
 static void begin_draft(struct draft *draft, const struct mw_report *report)
 {
 	*draft = (struct draft){ .report = *report };
-	draft->report.page.out = open_memstream(&draft->text, &draft->len_bytes);
-	if (!draft->report.page.out)
+	draft->report.layout.out = open_memstream(&draft->text, &draft->len_bytes);
+	if (!draft->report.layout.out)
 		mw_alloc_fail();
 }
 
@@ -225,7 +225,7 @@ static size_t end_draft(struct draft *draft)
 {
 	size_t lines = 0;
 
-	if (fclose(draft->report.page.out))
+	if (fclose(draft->report.layout.out))
 		mw_alloc_fail();
 	for (size_t i = 0; i < draft->len_bytes; i++)
 		lines += draft->text[i] == '\n';
@@ -240,7 +240,7 @@ static bool write_budgets(const struct mw_report *report)
 	/* A budget that cannot be judged is reported by mw_report_judge. */
 	mw_error_free(mw_budgets_judge(report, false, &exceeded));
 	if (exceeded) {
-		fputc('\n', report->page.out);
+		fputc('\n', report->layout.out);
 		mw_error_free(mw_budgets_judge(report, true, &exceeded));
 	}
 	return exceeded;
@@ -286,9 +286,9 @@ struct mw_error *mw_write_summary(const struct mw_report *report)
 
 	size_t lines = end_draft(&head) + end_draft(&tail);
 
-	fputs(head.text, report->page.out);
+	fputs(head.text, report->layout.out);
 	write_body(report, view, lines);
-	fputs(tail.text, report->page.out);
+	fputs(tail.text, report->layout.out);
 	free(head.text);
 	free(tail.text);
 	return NULL;

@@ -1,8 +1,8 @@
 /* The summary's views of processes: the table of a tree, and the outliers of a merge. */
 #include <string.h>
 
+#include "query/process_names.h"
 #include "report/summary/summary.h"
-#include "report/who.h"
 #include "util/alloc.h"
 
 #define TABLE_ROWS 4
@@ -57,25 +57,25 @@ static void write_cells(const struct mw_report *report, const struct ranked *ran
 			measured |= has_peak(ranked[i].process->totals, metric);
 		}
 		if (has_peak(report->snapshot->totals, metric))
-			fprintf(report->page.out, " %9s",
+			fprintf(report->layout.out, " %9s",
 				measured ? mw_show_size((int64_t)sum).text : "-");
 	}
 }
 
 static void write_process(const struct mw_report *report, const struct ranked *ranked, size_t used)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	const struct mw_command *command = &ranked->process->command;
-	MW_FREED char *name =
-		mw_page_fit(mw_who_program(report->stacks, command), NAME_COLUMNS, page->utf8);
-	MW_FREED char *place = mw_who_place(report->stacks, report->snapshot, ranked->process);
-	const char *subject = mw_who_subject(report->stacks, command);
-	MW_FREED char *words = mw_format("   %s%s%s", place, *subject ? "  " : "", subject);
-	MW_FREED char *fitted = mw_page_fit(words, page->columns - used, page->utf8);
+	MW_FREED char *name = mw_text_fit(mw_command_program(report->stacks, command), NAME_COLUMNS,
+					  layout->utf8);
+	MW_FREED char *label = mw_process_label(report->stacks, report->snapshot, ranked->process);
+	const char *subject = mw_command_subject(report->stacks, command);
+	MW_FREED char *words = mw_format("   %s%s%s", label, *subject ? "  " : "", subject);
+	MW_FREED char *fitted = mw_text_fit(words, layout->columns - used, layout->utf8);
 
-	fprintf(page->out, "  %s%*s", name, (int)(NAME_COLUMNS - mw_page_width(name)), "");
+	fprintf(layout->out, "  %s%*s", name, (int)(NAME_COLUMNS - mw_text_width(name)), "");
 	write_cells(report, ranked, 1);
-	fprintf(page->out, "%s\n", fitted);
+	fprintf(layout->out, "%s\n", fitted);
 }
 
 /* Returns the columns that it took. */
@@ -83,15 +83,16 @@ static size_t write_heads(const struct mw_report *report)
 {
 	size_t used = NAME_COLUMNS + 2;
 
-	fputc('\n', report->page.out);
-	mw_page_put(&report->page, MW_TONE_HEADING, "%-*s", (int)used, "At the peak");
+	fputc('\n', report->layout.out);
+	mw_layout_put(&report->layout, MW_EMPHASIS_HEADING, "%-*s", (int)used, "At the peak");
 	for (size_t column = 0; column < MW_COUNT(table_metrics); column++) {
 		if (has_peak(report->snapshot->totals, table_metrics[column])) {
-			mw_page_put(&report->page, MW_TONE_HEADING, " %9s", table_heads[column]);
+			mw_layout_put(&report->layout, MW_EMPHASIS_HEADING, " %9s",
+				      table_heads[column]);
 			used += strlen(" 123456789");
 		}
 	}
-	fputc('\n', report->page.out);
+	fputc('\n', report->layout.out);
 	return used;
 }
 
@@ -123,9 +124,9 @@ static void write_table(const struct mw_report *report, enum mw_metric metric, s
 	if (shown < count) {
 		MW_FREED char *name = mw_format("%s others", mw_show_count(count - shown).text);
 
-		fprintf(report->page.out, "  %-*s", NAME_COLUMNS, name);
+		fprintf(report->layout.out, "  %-*s", NAME_COLUMNS, name);
 		write_cells(report, ranked + shown, count - shown);
-		fputc('\n', report->page.out);
+		fputc('\n', report->layout.out);
 	}
 }
 
@@ -152,7 +153,7 @@ static size_t rank_parts(const struct mw_snapshot *snapshot, enum mw_metric metr
 
 static void write_outliers(const struct mw_report *report, enum mw_metric metric)
 {
-	const struct mw_page *page = &report->page;
+	const struct mw_layout *layout = &report->layout;
 	MW_FREED struct ranked *parts = mw_alloc(report->snapshot->part_count, sizeof(*parts));
 	size_t count = rank_parts(report->snapshot, metric, parts);
 	size_t outliers = 0;
@@ -162,11 +163,11 @@ static void write_outliers(const struct mw_report *report, enum mw_metric metric
 
 	int64_t median = parts[count / 2].bytes;
 
-	fputc('\n', page->out);
-	mw_page_wrap(page, MW_TONE_HEADING, 2,
-		     "Peak %s of each file's largest process: %s to %s, median %s",
-		     mw_metric_names[metric], mw_show_size(parts[count - 1].bytes).text,
-		     mw_show_size(parts[0].bytes).text, mw_show_size(median).text);
+	fputc('\n', layout->out);
+	mw_layout_wrap(layout, MW_EMPHASIS_HEADING, 2,
+		       "Peak %s of each file's largest process: %s to %s, median %s",
+		       mw_metric_names[metric], mw_show_size(parts[count - 1].bytes).text,
+		       mw_show_size(parts[0].bytes).text, mw_show_size(median).text);
 	for (size_t i = 0; i < count; i++) {
 		double factor = (double)parts[i].bytes / (double)median;
 
@@ -174,17 +175,18 @@ static void write_outliers(const struct mw_report *report, enum mw_metric metric
 		    outliers++ >= OUTLIER_ROWS)
 			continue;
 
-		MW_FREED char *place =
-			mw_who_place(report->stacks, report->snapshot, parts[i].process);
+		MW_FREED char *label =
+			mw_process_label(report->stacks, report->snapshot, parts[i].process);
 
-		mw_page_line(page, MW_TONE_WARNING,
-			     "  %8s  outlier, %.1f times the median: %s (%s)",
-			     mw_show_size(parts[i].bytes).text, factor,
-			     mw_who_program(report->stacks, &parts[i].process->command), place);
+		mw_layout_line(layout, MW_EMPHASIS_WARNING,
+			       "  %8s  outlier, %.1f times the median: %s (%s)",
+			       mw_show_size(parts[i].bytes).text, factor,
+			       mw_command_program(report->stacks, &parts[i].process->command),
+			       label);
 	}
 	if (outliers > OUTLIER_ROWS)
-		mw_page_line(page, MW_TONE_FAINT, "  and %zu more outliers",
-			     outliers - OUTLIER_ROWS);
+		mw_layout_line(layout, MW_EMPHASIS_FAINT, "  and %zu more outliers",
+			       outliers - OUTLIER_ROWS);
 }
 
 void mw_summary_processes(const struct mw_report *report, const struct mw_view *view)

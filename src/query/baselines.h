@@ -1,6 +1,6 @@
 /* What the dashboard remembers: snapshots to compare with, and the histories of its rows. */
-#ifndef MW_UI_PAST_H
-#define MW_UI_PAST_H
+#ifndef MW_QUERY_BASELINES_H
+#define MW_QUERY_BASELINES_H
 
 #include "core/snapshot.h"
 #include "util/map.h"
@@ -17,27 +17,28 @@ enum mw_when {
 };
 
 /* All zeros is an empty one. Any snapshot may be NULL, and several may be the same. */
-struct mw_past {
+struct mw_baselines {
 	struct mw_snapshot *at[MW_WHEN_COUNT];
 	struct mw_map tracks;
 };
 
-void mw_past_release(struct mw_past *past);
+void mw_baselines_release(struct mw_baselines *baselines);
 
 /* Takes the snapshot as MW_NOW. In a replay it may be earlier than the last. */
-void mw_past_advance(struct mw_past *past, struct mw_snapshot *snapshot);
+void mw_baselines_advance(struct mw_baselines *baselines, struct mw_snapshot *snapshot);
 
 /* Remembers MW_NOW as `when`, or forgets `when`. */
-void mw_past_mark(struct mw_past *past, enum mw_when when);
-void mw_past_unmark(struct mw_past *past, enum mw_when when);
+void mw_baselines_mark(struct mw_baselines *baselines, enum mw_when when);
+void mw_baselines_unmark(struct mw_baselines *baselines, enum mw_when when);
 
 /* A change since MW_RATE_FROM, per second. Only where there is such a snapshot. */
-int64_t mw_past_rate(const struct mw_past *past, int64_t change);
+int64_t mw_baselines_rate(const struct mw_baselines *baselines, int64_t change);
 
 /* Adds the present value to a history. Those that are not kept up are dropped in time. */
-void mw_past_note(struct mw_past *past, uint64_t key, int64_t bytes);
+void mw_baselines_note(struct mw_baselines *baselines, uint64_t key, int64_t bytes);
 
 /* Spreads a history over `count` columns, from the start until now. */
-void mw_past_history(const struct mw_past *past, uint64_t key, int64_t *columns, size_t count);
+void mw_baselines_history(const struct mw_baselines *baselines, uint64_t key, int64_t *columns,
+			  size_t count);
 
 #endif

@@ -1,4 +1,4 @@
-#include "ui/past.h"
+#include "query/baselines.h"
 
 #include <math.h>
 
@@ -17,65 +17,65 @@ struct track {
 	} samples[MAX_SAMPLES];
 };
 
-static void set(struct mw_past *past, enum mw_when when, struct mw_snapshot *snapshot)
+static void set(struct mw_baselines *baselines, enum mw_when when, struct mw_snapshot *snapshot)
 {
-	struct mw_snapshot *old = past->at[when];
+	struct mw_snapshot *old = baselines->at[when];
 
-	past->at[when] = snapshot;
+	baselines->at[when] = snapshot;
 	for (int other = 0; other < MW_WHEN_COUNT; other++)
-		if (past->at[other] == old)
+		if (baselines->at[other] == old)
 			return;
 	mw_snapshot_free(old);
 }
 
-void mw_past_mark(struct mw_past *past, enum mw_when when)
+void mw_baselines_mark(struct mw_baselines *baselines, enum mw_when when)
 {
-	set(past, when, past->at[MW_NOW]);
+	set(baselines, when, baselines->at[MW_NOW]);
 }
 
-void mw_past_unmark(struct mw_past *past, enum mw_when when)
+void mw_baselines_unmark(struct mw_baselines *baselines, enum mw_when when)
 {
-	set(past, when, NULL);
+	set(baselines, when, NULL);
 }
 
-void mw_past_release(struct mw_past *past)
+void mw_baselines_release(struct mw_baselines *baselines)
 {
 	for (int when = 0; when < MW_WHEN_COUNT; when++)
-		mw_past_unmark(past, when);
-	MW_MAP_FOREACH (slot, &past->tracks)
+		mw_baselines_unmark(baselines, when);
+	MW_MAP_FOREACH (slot, &baselines->tracks)
 		free(slot->pointer);
-	mw_map_clear(&past->tracks);
+	mw_map_clear(&baselines->tracks);
 }
 
-void mw_past_advance(struct mw_past *past, struct mw_snapshot *snapshot)
+void mw_baselines_advance(struct mw_baselines *baselines, struct mw_snapshot *snapshot)
 {
-	struct mw_snapshot *next = past->at[MW_RATE_NEXT];
+	struct mw_snapshot *next = baselines->at[MW_RATE_NEXT];
 
-	set(past, MW_NOW, snapshot);
+	set(baselines, MW_NOW, snapshot);
 	if (!next || snapshot->time_ns < next->time_ns || !snapshot->has_clock) {
-		mw_past_unmark(past, MW_RATE_FROM);
-		mw_past_mark(past, MW_RATE_NEXT);
+		mw_baselines_unmark(baselines, MW_RATE_FROM);
+		mw_baselines_mark(baselines, MW_RATE_NEXT);
 	} else if (snapshot->time_ns - next->time_ns >= RATE_SPAN_NS ||
-		   (!past->at[MW_RATE_FROM] && snapshot->time_ns > next->time_ns)) {
-		set(past, MW_RATE_FROM, next);
-		mw_past_mark(past, MW_RATE_NEXT);
+		   (!baselines->at[MW_RATE_FROM] && snapshot->time_ns > next->time_ns)) {
+		set(baselines, MW_RATE_FROM, next);
+		mw_baselines_mark(baselines, MW_RATE_NEXT);
 	}
 }
 
-int64_t mw_past_rate(const struct mw_past *past, int64_t change)
+int64_t mw_baselines_rate(const struct mw_baselines *baselines, int64_t change)
 {
-	uint64_t span_ns = past->at[MW_NOW]->time_ns - past->at[MW_RATE_FROM]->time_ns;
+	uint64_t span_ns = baselines->at[MW_NOW]->time_ns - baselines->at[MW_RATE_FROM]->time_ns;
 
 	return llround((double)change * (double)MW_SECOND / (double)span_ns);
 }
 
 /* Drops the tracks that were not kept up at the last turn or this one. */
-static void drop_stale(struct mw_past *past)
+static void drop_stale(struct mw_baselines *baselines)
 {
-	const struct mw_snapshot *recent = past->at[MW_RATE_NEXT];
+	const struct mw_snapshot *recent = baselines->at[MW_RATE_NEXT];
 	struct mw_map kept = { 0 };
 
-	MW_MAP_FOREACH (slot, &past->tracks) {
+	MW_MAP_FOREACH (slot, &baselines->tracks) {
 		struct track *track = slot->pointer;
 
 		if (kept.count < MAX_TRACKS / 2 &&
@@ -84,8 +84,8 @@ static void drop_stale(struct mw_past *past)
 		else
 			free(track);
 	}
-	mw_map_clear(&past->tracks);
-	past->tracks = kept;
+	mw_map_clear(&baselines->tracks);
+	baselines->tracks = kept;
 }
 
 /* Makes room by joining the two samples that lie closest, so that all ages keep their detail. */
@@ -103,13 +103,13 @@ static void thin(struct track *track)
 		track->samples[best] = track->samples[best + 1];
 }
 
-void mw_past_note(struct mw_past *past, uint64_t key, int64_t bytes)
+void mw_baselines_note(struct mw_baselines *baselines, uint64_t key, int64_t bytes)
 {
-	if (past->tracks.count >= MAX_TRACKS)
-		drop_stale(past);
+	if (baselines->tracks.count >= MAX_TRACKS)
+		drop_stale(baselines);
 
-	struct mw_map_slot *slot = mw_map_put(&past->tracks, key);
-	uint64_t now_ns = past->at[MW_NOW]->time_ns;
+	struct mw_map_slot *slot = mw_map_put(&baselines->tracks, key);
+	uint64_t now_ns = baselines->at[MW_NOW]->time_ns;
 
 	if (!slot->pointer)
 		slot->pointer = mw_alloc(1, sizeof(struct track));
@@ -124,10 +124,11 @@ void mw_past_note(struct mw_past *past, uint64_t key, int64_t bytes)
 	track->samples[track->count++].bytes = bytes;
 }
 
-void mw_past_history(const struct mw_past *past, uint64_t key, int64_t *columns, size_t count)
+void mw_baselines_history(const struct mw_baselines *baselines, uint64_t key, int64_t *columns,
+			  size_t count)
 {
-	const struct track *track = mw_map_pointer(&past->tracks, key);
-	double now_ns = (double)past->at[MW_NOW]->time_ns;
+	const struct track *track = mw_map_pointer(&baselines->tracks, key);
+	double now_ns = (double)baselines->at[MW_NOW]->time_ns;
 	size_t next = 0;
 
 	for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,4 @@
-#include "report/page.h"
+#include "report/layout.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,14 +12,14 @@
 #define MOST_COLUMNS 200
 #define FIRST_WIDE_CHARACTER 0x1100
 
-struct mw_page mw_page_of(FILE *out, const struct mw_report_options *options)
+struct mw_layout mw_layout_of(FILE *out, const struct mw_report_options *options)
 {
 	unsigned columns = options->columns ? options->columns : DEFAULT_COLUMNS;
 
-	return (struct mw_page){ .out = out,
-				 .columns = MW_MIN(MW_MAX(columns, FEWEST_COLUMNS), MOST_COLUMNS),
-				 .colour = options->colour,
-				 .utf8 = options->utf8 };
+	return (struct mw_layout){ .out = out,
+				   .columns = MW_MIN(MW_MAX(columns, FEWEST_COLUMNS), MOST_COLUMNS),
+				   .colour = options->colour,
+				   .utf8 = options->utf8 };
 }
 
 static size_t width_of(uint32_t code)
@@ -49,7 +49,7 @@ static size_t measure(const char *text, size_t columns, size_t *used)
 	return len;
 }
 
-size_t mw_page_width(const char *text)
+size_t mw_text_width(const char *text)
 {
 	size_t used = 0;
 
@@ -57,37 +57,39 @@ size_t mw_page_width(const char *text)
 	return used;
 }
 
-char *mw_page_escape(const char *text, bool utf8)
+char *mw_text_escape(const char *text, bool utf8)
 {
 	return utf8 ? mw_text_printable(text) : mw_text_ascii(text);
 }
 
-char *mw_page_fit(const char *text, size_t columns, bool utf8)
+char *mw_text_fit(const char *text, size_t columns, bool utf8)
 {
-	MW_FREED char *safe = mw_page_escape(text, utf8);
+	MW_FREED char *safe = mw_text_escape(text, utf8);
 	size_t mark = MW_MIN(columns, strlen(MW_ELLIPSIS));
 	size_t used = 0;
 
-	if (mw_page_width(safe) <= columns)
+	if (mw_text_width(safe) <= columns)
 		return mw_strdup(safe);
 	return mw_format("%.*s%.*s", (int)measure(safe, columns - mark, &used), safe, (int)mark,
 			 MW_ELLIPSIS);
 }
 
-static void put_toned(const struct mw_page *page, enum mw_tone tone, const char *text, size_t len)
+static void put_emphasised(const struct mw_layout *layout, enum mw_emphasis emphasis,
+			   const char *text, size_t len)
 {
-	static const char *const codes[] = { [MW_TONE_HEADING] = "1",
-					     [MW_TONE_FAINT] = "2",
-					     [MW_TONE_WARNING] = "33",
-					     [MW_TONE_ALARM] = "1;31" };
+	static const char *const codes[] = { [MW_EMPHASIS_HEADING] = "1",
+					     [MW_EMPHASIS_FAINT] = "2",
+					     [MW_EMPHASIS_WARNING] = "33",
+					     [MW_EMPHASIS_ALARM] = "1;31" };
 
-	if (page->colour && tone != MW_TONE_PLAIN)
-		fprintf(page->out, "\033[%sm%.*s\033[0m", codes[tone], (int)len, text);
+	if (layout->colour && emphasis != MW_EMPHASIS_PLAIN)
+		fprintf(layout->out, "\033[%sm%.*s\033[0m", codes[emphasis], (int)len, text);
 	else
-		fwrite(text, 1, len, page->out);
+		fwrite(text, 1, len, layout->out);
 }
 
-void mw_page_put(const struct mw_page *page, enum mw_tone tone, const char *format, ...)
+void mw_layout_put(const struct mw_layout *layout, enum mw_emphasis emphasis, const char *format,
+		   ...)
 {
 	va_list args;
 
@@ -95,12 +97,13 @@ void mw_page_put(const struct mw_page *page, enum mw_tone tone, const char *form
 	MW_FREED char *text = mw_vformat(format, args);
 	va_end(args);
 
-	MW_FREED char *safe = mw_page_escape(text, page->utf8);
+	MW_FREED char *safe = mw_text_escape(text, layout->utf8);
 
-	put_toned(page, tone, safe, strlen(safe));
+	put_emphasised(layout, emphasis, safe, strlen(safe));
 }
 
-void mw_page_line(const struct mw_page *page, enum mw_tone tone, const char *format, ...)
+void mw_layout_line(const struct mw_layout *layout, enum mw_emphasis emphasis, const char *format,
+		    ...)
 {
 	va_list args;
 
@@ -108,10 +111,10 @@ void mw_page_line(const struct mw_page *page, enum mw_tone tone, const char *for
 	MW_FREED char *text = mw_vformat(format, args);
 	va_end(args);
 
-	MW_FREED char *safe = mw_page_fit(text, page->columns, page->utf8);
+	MW_FREED char *safe = mw_text_fit(text, layout->columns, layout->utf8);
 
-	put_toned(page, tone, safe, strlen(safe));
-	fputc('\n', page->out);
+	put_emphasised(layout, emphasis, safe, strlen(safe));
+	fputc('\n', layout->out);
 }
 
 /* At a space, but not the one in "12 MiB". `at` is not 0. */
@@ -137,8 +140,8 @@ static size_t line_length(const char *text, size_t columns)
 	return len > indent ? len : indent + strcspn(text + indent, " ");
 }
 
-void mw_page_wrap(const struct mw_page *page, enum mw_tone tone, unsigned hang, const char *format,
-		  ...)
+void mw_layout_wrap(const struct mw_layout *layout, enum mw_emphasis emphasis, unsigned hang,
+		    const char *format, ...)
 {
 	va_list args;
 
@@ -146,15 +149,15 @@ void mw_page_wrap(const struct mw_page *page, enum mw_tone tone, unsigned hang, 
 	MW_FREED char *text = mw_vformat(format, args);
 	va_end(args);
 
-	MW_FREED char *safe = mw_page_escape(text, page->utf8);
+	MW_FREED char *safe = mw_text_escape(text, layout->utf8);
 
 	for (const char *at = safe; *at; at += strspn(at, " ")) {
 		unsigned indent = at == safe ? 0 : hang;
-		size_t len = line_length(at, page->columns - indent);
+		size_t len = line_length(at, layout->columns - indent);
 
-		fprintf(page->out, "%*s", (int)indent, "");
-		put_toned(page, tone, at, len);
-		fputc('\n', page->out);
+		fprintf(layout->out, "%*s", (int)indent, "");
+		put_emphasised(layout, emphasis, at, len);
+		fputc('\n', layout->out);
 		at += len;
 	}
 }

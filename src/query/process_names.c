@@ -1,4 +1,4 @@
-#include "report/who.h"
+#include "query/process_names.h"
 
 #include <string.h>
 
@@ -51,17 +51,17 @@ static char *join(const struct mw_stacks *stacks, const struct mw_command *comma
 	return text;
 }
 
-char *mw_who_command(const struct mw_stacks *stacks, const struct mw_command *command)
+char *mw_command_text(const struct mw_stacks *stacks, const struct mw_command *command)
 {
 	return join(stacks, command, false);
 }
 
-char *mw_who_terse_command(const struct mw_stacks *stacks, const struct mw_command *command)
+char *mw_command_terse_text(const struct mw_stacks *stacks, const struct mw_command *command)
 {
 	return join(stacks, command, true);
 }
 
-const char *mw_who_program(const struct mw_stacks *stacks, const struct mw_command *command)
+const char *mw_command_program(const struct mw_stacks *stacks, const struct mw_command *command)
 {
 	const char *first = command->count ? argument(stacks, command, 0) : "?";
 
@@ -82,7 +82,7 @@ static bool names_an_input(const char *previous, const char *text)
 	return *text != '.' && strchr(text, '.');
 }
 
-const char *mw_who_subject(const struct mw_stacks *stacks, const struct mw_command *command)
+const char *mw_command_subject(const struct mw_stacks *stacks, const struct mw_command *command)
 {
 	for (size_t i = 1; i < command->count; i++)
 		if (names_an_input(argument(stacks, command, i - 1), argument(stacks, command, i)))
@@ -93,15 +93,15 @@ const char *mw_who_subject(const struct mw_stacks *stacks, const struct mw_comma
 	return last[strspn(last, "0123456789")] ? last : "";
 }
 
-const char *mw_who_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
-			uint32_t part)
+const char *mw_part_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			 uint32_t part)
 {
 	return mw_stacks_string(stacks, part < snapshot->part_count ? snapshot->parts[part].host
 								    : snapshot->host);
 }
 
-const char *mw_who_thread(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
-			  uint32_t process, int32_t tid)
+const char *mw_thread_name(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			   uint32_t process, int32_t tid)
 {
 	for (size_t i = 0; i < snapshot->thread_count; i++)
 		if (snapshot->threads[i].process == process && snapshot->threads[i].tid == tid)
@@ -109,10 +109,10 @@ const char *mw_who_thread(const struct mw_stacks *stacks, const struct mw_snapsh
 	return NULL;
 }
 
-char *mw_who_place(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
-		   const struct mw_process *process)
+char *mw_process_label(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+		       const struct mw_process *process)
 {
-	const char *host = mw_who_host(stacks, snapshot, process->part);
+	const char *host = mw_part_host(stacks, snapshot, process->part);
 
 	MW_FREED char *pid =
 		process->pid ? mw_format("pid %d", process->pid) : mw_strdup("unknown pid");

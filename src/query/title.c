@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "query/process_names.h"
 #include "query/rows.h"
 #include "query/runtime.h"
 #include "query/shorten.h"
-#include "report/page.h"
-#include "report/who.h"
+#include "report/layout.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -47,7 +47,7 @@ static char *task_key(const struct mw_rows *rows, const struct mw_row *row)
 		return mw_strdup(id);
 
 	const char *host =
-		mw_who_host(mw_frames_stacks(rows->frames), rows->snapshot, process->part);
+		mw_part_host(mw_frames_stacks(rows->frames), rows->snapshot, process->part);
 
 	return mw_format("%u:%s:%s", process->part + 1, host ? host : "", id);
 }
@@ -87,17 +87,17 @@ static char *task_name(const struct mw_rows *rows, const struct mw_row *row)
 	if (!process)
 		return task_key(rows, row);
 
-	MW_FREED char *place = mw_who_place(stacks, rows->snapshot, process);
-	const char *program = mw_who_program(stacks, &process->command);
+	MW_FREED char *label = mw_process_label(stacks, rows->snapshot, process);
+	const char *program = mw_command_program(stacks, &process->command);
 
 	if (rows->view.by == MW_BY_PROCESS)
-		return mw_format("%s (%s)", program, place);
+		return mw_format("%s (%s)", program, label);
 	if (!row->sum.tid)
-		return mw_format("%s (no one thread, %s)", program, place);
+		return mw_format("%s (no one thread, %s)", program, label);
 
-	const char *thread = mw_who_thread(stacks, rows->snapshot, row->sum.process, row->sum.tid);
+	const char *thread = mw_thread_name(stacks, rows->snapshot, row->sum.process, row->sum.tid);
 
-	return mw_format("%s (thread %d, %s)", thread ? thread : program, row->sum.tid, place);
+	return mw_format("%s (thread %d, %s)", thread ? thread : program, row->sum.tid, label);
 }
 
 char *mw_row_name(const struct mw_rows *rows, const struct mw_row *row)
@@ -144,9 +144,9 @@ static char *folded_title(const struct mw_rows *rows, const struct mw_row *row)
 }
 
 /* A library's version takes room that its callers' names need. */
-static char *title_name(const struct mw_step *step, bool terse)
+static char *title_name(const struct mw_stack_call *step, bool terse)
 {
-	char *name = mw_step_short_name(step, terse);
+	char *name = mw_stack_call_short_name(step, terse);
 	char *version = step->function ? NULL : strstr(name, ".so.");
 	const char *offset = version ? strrchr(version, '+') : NULL;
 
@@ -156,7 +156,7 @@ static char *title_name(const struct mw_step *step, bool terse)
 }
 
 /* Of a name in nested scopes, the class and the function. */
-static char *terse_name(const struct mw_step *step)
+static char *terse_name(const struct mw_stack_call *step)
 {
 	MW_FREED char *name = title_name(step, true);
 	const char *start = name;
@@ -170,32 +170,32 @@ static char *terse_name(const struct mw_step *step)
 	return mw_strdup(start);
 }
 
-static char *first_call(const struct mw_step *step, size_t columns, bool utf8)
+static char *first_call(const struct mw_stack_call *step, size_t columns, bool utf8)
 {
-	MW_FREED char *place =
+	MW_FREED char *location =
 		step->file && step->line
 			? mw_format(" %s:%u", mw_text_basename(step->file), step->line)
 			: mw_strdup("");
 	MW_FREED char *name = title_name(step, false);
 
 	/* Template arguments may name the type that matters, if there is room for them. */
-	if (strlen(name) + strlen(place) > columns * 2 / 3) {
+	if (strlen(name) + strlen(location) > columns * 2 / 3) {
 		free(name);
 		name = terse_name(step);
 	}
 
-	MW_FREED char *text = mw_format("%s%s", name, place);
+	MW_FREED char *text = mw_format("%s%s", name, location);
 
-	return mw_page_fit(text, columns, utf8);
+	return mw_text_fit(text, columns, utf8);
 }
 
 /* Adds a caller if it fits. */
-static bool add_caller(char **title, const struct mw_step *step, size_t columns, bool utf8)
+static bool add_caller(char **title, const struct mw_stack_call *step, size_t columns, bool utf8)
 {
 	MW_FREED char *name = terse_name(step);
-	MW_FREED char *safe = mw_page_escape(name, utf8);
+	MW_FREED char *safe = mw_text_escape(name, utf8);
 	char *longer = mw_format("%s" CALLED_BY "%s", *title, safe);
-	bool fits = mw_page_width(longer) <= columns;
+	bool fits = mw_text_width(longer) <= columns;
 
 	free(fits ? *title : longer);
 	if (fits)
@@ -206,28 +206,28 @@ static bool add_caller(char **title, const struct mw_step *step, size_t columns,
 char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, unsigned columns,
 		     bool utf8)
 {
-	uint32_t trail[MOST_CALLS];
-	size_t count = mw_frames_trail(frames, stack, trail, MOST_CALLS);
-	size_t shown = whole ? count : MW_MIN(count, MW_TRAIL_ALIKE);
-	struct mw_walk walk = mw_walk_user(frames, stack);
-	struct mw_step step;
+	uint32_t top_calls[MOST_CALLS];
+	size_t count = mw_frames_top_calls(frames, stack, top_calls, MOST_CALLS);
+	size_t shown = whole ? count : MW_MIN(count, MW_ALIKE_CALLS);
+	struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
+	struct mw_stack_call step;
 
-	if (!mw_walk_next(&walk, &step))
-		return mw_page_fit(MW_LABEL_NO_STACK, columns, utf8);
+	if (!mw_stack_walk_next(&walk, &step))
+		return mw_text_fit(MW_LABEL_NO_STACK, columns, utf8);
 
 	MW_FREED char *title = first_call(&step, columns, utf8);
 	bool fits = true;
 
 	for (size_t i = 0; i < shown && fits; i++) {
-		walk.at = i ? trail[i] : walk.at;
-		walk.end = trail[i] + 1;
-		while (fits && mw_walk_next(&walk, &step))
+		walk.at = i ? top_calls[i] : walk.at;
+		walk.end = top_calls[i] + 1;
+		while (fits && mw_stack_walk_next(&walk, &step))
 			if (!mw_file_is_runtime(step.file))
 				fits = add_caller(&title, &step, columns, utf8);
 	}
 
 	bool more =
-		(!fits || shown < count) && mw_page_width(title) + strlen(MORE_CALLERS) <= columns;
+		(!fits || shown < count) && mw_text_width(title) + strlen(MORE_CALLERS) <= columns;
 
 	return mw_format("%s%s", title, more ? MORE_CALLERS : "");
 }
@@ -287,7 +287,7 @@ static char *calls_title(const struct mw_rows *rows, const struct mw_row *row, u
 	MW_FREED char *name = mw_shorten_function(function, true);
 	MW_FREED char *title = mw_format("%s, by several stacks", name);
 
-	return mw_page_fit(title, columns, utf8);
+	return mw_text_fit(title, columns, utf8);
 }
 
 static char *site_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,
@@ -296,11 +296,11 @@ static char *site_title(const struct mw_rows *rows, const struct mw_row *row, un
 	MW_FREED char *words = stackless_title(rows, row);
 
 	if (words)
-		return mw_page_fit(words, columns, utf8);
+		return mw_text_fit(words, columns, utf8);
 
 	const char *remark = remark_on(rows, row);
-	MW_FREED char *safe = mw_page_fit(remark ? remark : "", columns / 3, utf8);
-	size_t width = mw_page_width(safe) + strlen(" ()");
+	MW_FREED char *safe = mw_text_fit(remark ? remark : "", columns / 3, utf8);
+	size_t width = mw_text_width(safe) + strlen(" ()");
 
 	if (!*safe || width >= columns / 2)
 		return calls_title(rows, row, columns, utf8);
@@ -320,5 +320,5 @@ char *mw_row_title(const struct mw_rows *rows, const struct mw_row *row, unsigne
 	MW_FREED char *name =
 		row->kind == MW_ROW_SITES ? mw_row_name(rows, row) : folded_title(rows, row);
 
-	return mw_page_fit(name, columns, utf8);
+	return mw_text_fit(name, columns, utf8);
 }
