@@ -26,7 +26,7 @@ struct mw_caller {
 	uint64_t pc, sp, fp;
 };
 
-struct mw_thread *mw_thread_find(struct mw_shared *shared);
+struct mw_agent_thread *mw_thread_find(struct mw_shared_memory *shared);
 
 /* Asks the kernel, by the syscall that sandboxes are least likely to forbid. */
 static inline bool mw_is_readable(uint64_t addr)
@@ -38,14 +38,14 @@ static inline bool mw_is_readable(uint64_t addr)
 	return result == -EAGAIN || result == -ETIMEDOUT || result == -EINTR;
 }
 
-/* The calling thread, if it is in the first place to look. */
-MW_INLINE struct mw_thread *mw_thread_at_home(struct mw_shared *shared)
+/* The calling thread, if it is in the first entry that is tried. */
+MW_INLINE struct mw_agent_thread *mw_thread_at_home(struct mw_shared_memory *shared)
 {
 	if (MW_UNLIKELY(!shared || !mw_control.has_tls))
 		return NULL;
 
 	uint64_t key = mw_cpu_thread_pointer();
-	struct mw_thread *thread = &shared->threads[mw_thread_home(key)];
+	struct mw_agent_thread *thread = &shared->threads[mw_thread_home(key)];
 
 	return MW_LIKELY(key && MW_LOAD(thread->key, RELAXED) == key) ? thread : NULL;
 }
@@ -54,16 +54,17 @@ MW_INLINE struct mw_thread *mw_thread_at_home(struct mw_shared *shared)
  * The calling thread; NULL if the agent is off. The memory stays mapped for good, but the tracer
  * may change hands during a call of the program's: after one, ask again before logging.
  */
-MW_INLINE struct mw_thread *mw_thread_self(void)
+MW_INLINE struct mw_agent_thread *mw_thread_self(void)
 {
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
-	struct mw_thread *thread = mw_thread_at_home(shared);
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_agent_thread *thread = mw_thread_at_home(shared);
 
 	return MW_LIKELY(thread) || !shared ? thread : mw_thread_find(shared);
 }
 
 /* Counts an allocation towards the next sample, unless it would reach that. */
-MW_INLINE bool mw_sample_skips(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
+MW_INLINE bool mw_sample_skips(struct mw_agent_thread *thread, enum mw_stream stream,
+			       uint64_t size_bytes)
 {
 	if (size_bytes >= (uint64_t)thread->until_sample[stream])
 		return false;
@@ -71,10 +72,11 @@ MW_INLINE bool mw_sample_skips(struct mw_thread *thread, enum mw_stream stream, 
 	return true;
 }
 
-bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes);
+bool mw_sample_draw(struct mw_agent_thread *thread, enum mw_stream stream, uint64_t size_bytes);
 
 /* Whether to log an allocation. Ask once for each; if it then succeeds, mark its block. */
-MW_INLINE bool mw_sample_takes(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
+MW_INLINE bool mw_sample_takes(struct mw_agent_thread *thread, enum mw_stream stream,
+			       uint64_t size_bytes)
 {
 	return !mw_control.sample_bytes || (!mw_sample_skips(thread, stream, size_bytes) &&
 					    mw_sample_draw(thread, stream, size_bytes));
@@ -86,14 +88,14 @@ void mw_sample_mark(uint64_t addr);
 /* Whether to log a release. */
 MW_INLINE bool mw_sample_may_hold(uint64_t addr)
 {
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
 
 	return !mw_control.sample_bytes ||
 	       (shared && MW_LOAD(shared->marks[mw_mark_index(addr)], RELAXED));
 }
 
 /* The size of the caller's frame, up to its CFA; 0 if that is not known for sure. */
-uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller *caller);
+uint64_t mw_caller_frame_bytes(struct mw_agent_thread *thread, const struct mw_caller *caller);
 
 #pragma GCC visibility pop
 

@@ -2,13 +2,13 @@
  * The entries for malloc and its family. Each takes the function's first three arguments, then what
  * MW_HOOK_ARGUMENTS adds.
  */
-#include "agent/lane.h"
+#include "agent/ring.h"
 
 #define ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2
 #define ENTRY(name)                                                                                \
 	__attribute__((noinline)) uint64_t name(ARGUMENTS, uint64_t sp,                            \
-						const struct mw_site *site, uint64_t fp);          \
-	uint64_t name(ARGUMENTS, uint64_t sp, const struct mw_site *site, uint64_t fp)
+						const struct mw_hook_site *site, uint64_t fp);     \
+	uint64_t name(ARGUMENTS, uint64_t sp, const struct mw_hook_site *site, uint64_t fp)
 #define CALLER()                                                                                   \
 	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)), sp,   \
 			     fp })
@@ -25,9 +25,9 @@ MW_INLINE uint64_t call(uint64_t function, ARGUMENTS)
 
 /*
  * Whether an allocator is calling one of its own entries. A guard that a longjmp has left behind is
- * told by its place, or by its mark having been overwritten.
+ * recognised by its address, or by its mark having been overwritten.
  */
-MW_INLINE bool is_nested(const struct mw_thread *thread, uint64_t sp)
+MW_INLINE bool is_nested(const struct mw_agent_thread *thread, uint64_t sp)
 {
 	uint64_t guard = thread->guard;
 
@@ -35,7 +35,7 @@ MW_INLINE bool is_nested(const struct mw_thread *thread, uint64_t sp)
 	       *(const uint64_t *)guard == ~guard;
 }
 
-MW_INLINE uint64_t call_guarded(struct mw_thread *thread, uint64_t function, ARGUMENTS)
+MW_INLINE uint64_t call_guarded(struct mw_agent_thread *thread, uint64_t function, ARGUMENTS)
 {
 	volatile uint64_t mark = ~(uintptr_t)&mark;
 	uint64_t result = 0;
@@ -54,14 +54,14 @@ MW_INLINE uint64_t word_at(uint64_t addr)
 /* NOLINTEND(performance-no-int-to-ptr) */
 
 /* NULL if the call is to go straight through. */
-MW_INLINE struct mw_thread *watcher(uint64_t sp)
+MW_INLINE struct mw_agent_thread *logging_thread(uint64_t sp)
 {
-	struct mw_thread *thread = mw_thread_self();
+	struct mw_agent_thread *thread = mw_thread_self();
 
 	return MW_LIKELY(thread && !is_nested(thread, sp)) ? thread : NULL;
 }
 
-MW_INLINE const struct mw_heap_hook *hook_of(const struct mw_site *site)
+MW_INLINE const struct mw_heap_hook *hook_of(const struct mw_hook_site *site)
 {
 	return (const struct mw_heap_hook *)site->data;
 }
@@ -85,39 +85,39 @@ MW_INLINE uint64_t size_of(const struct mw_heap_hook *hook, ARGUMENTS)
 static void log_alloc(const struct mw_caller *caller, unsigned op, uint64_t addr, uint64_t size,
 		      bool failed)
 {
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
-	struct mw_thread *thread = mw_thread_self();
-	struct mw_lane *lane = thread ? mw_lane_open(shared, thread, caller->sp) : NULL;
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_agent_thread *thread = mw_thread_self();
+	struct mw_thread_ring *ring = thread ? mw_ring_open(shared, thread, caller->sp) : NULL;
 	uint32_t slot = 0;
 
-	if (MW_UNLIKELY(!lane))
+	if (MW_UNLIKELY(!ring))
 		return;
 	if (MW_UNLIKELY(mw_control.sample_bytes) && !failed)
 		mw_sample_mark(addr);
-	slot = mw_lane_stack(shared, lane, caller);
+	slot = mw_ring_stack(shared, ring, caller);
 	if (MW_LIKELY(slot != MW_NO_SLOT && !failed && !(size >> SIZE_BITS)))
-		mw_lane_put(shared, lane, addr, mw_tag_with_slot(MW_RECORD_ALLOC, op, slot, size),
+		mw_ring_put(shared, ring, addr, mw_tag_with_slot(MW_RECORD_ALLOC, op, slot, size),
 			    NULL, 0);
 	else if (slot != MW_NO_SLOT)
-		mw_lane_put(shared, lane, addr,
+		mw_ring_put(shared, ring, addr,
 			    mw_tag_with_slot(MW_RECORD_ODD_ALLOC, op, slot, failed), &size, 1);
-	mw_lane_close(lane);
+	mw_ring_close(ring);
 }
 
-MW_INLINE void log_free(struct mw_thread *thread, uint64_t pc, uint64_t sp, unsigned op,
+MW_INLINE void log_free(struct mw_agent_thread *thread, uint64_t pc, uint64_t sp, unsigned op,
 			uint64_t addr)
 {
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
-	struct mw_lane *lane = mw_lane_open(shared, thread, sp);
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_thread_ring *ring = mw_ring_open(shared, thread, sp);
 
-	if (MW_UNLIKELY(!lane))
+	if (MW_UNLIKELY(!ring))
 		return;
-	mw_lane_put(shared, lane, addr, mw_tag(MW_RECORD_FREE, op, pc), NULL, 0);
-	mw_lane_close(lane);
+	mw_ring_put(shared, ring, addr, mw_tag(MW_RECORD_FREE, op, pc), NULL, 0);
+	mw_ring_close(ring);
 }
 
-MW_INLINE void note_result(struct mw_thread *thread, struct mw_caller caller,
-			   const struct mw_site *site, uint64_t addr, uint64_t size)
+MW_INLINE void note_result(struct mw_agent_thread *thread, struct mw_caller caller,
+			   const struct mw_hook_site *site, uint64_t addr, uint64_t size)
 {
 	if (!addr ? size != 0 : mw_sample_takes(thread, MW_STREAM_HEAP, size))
 		log_alloc(&caller, hook_of(site)->op, addr, size, !addr);
@@ -126,7 +126,7 @@ MW_INLINE void note_result(struct mw_thread *thread, struct mw_caller caller,
 /* Takes the size first and returns the block. */
 ENTRY(mw_enter_malloc)
 {
-	struct mw_thread *thread = watcher(sp);
+	struct mw_agent_thread *thread = logging_thread(sp);
 	uint64_t addr = 0;
 
 	if (!thread)
@@ -139,7 +139,7 @@ ENTRY(mw_enter_malloc)
 /* The same for sampling, where malloc calls no other entry: most calls then need no frame. */
 ENTRY(mw_enter_sampled_malloc)
 {
-	struct mw_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
+	struct mw_agent_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
 
 	if (MW_LIKELY(thread && !thread->guard && mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
 		return call(site->original, a0, a1, a2);
@@ -149,7 +149,7 @@ ENTRY(mw_enter_sampled_malloc)
 /* Returns the block. */
 ENTRY(mw_enter_alloc)
 {
-	struct mw_thread *thread = watcher(sp);
+	struct mw_agent_thread *thread = logging_thread(sp);
 	uint64_t size = size_of(hook_of(site), a0, a1, a2);
 	uint64_t addr = 0;
 
@@ -162,7 +162,7 @@ ENTRY(mw_enter_alloc)
 
 ENTRY(mw_enter_posix_memalign)
 {
-	struct mw_thread *thread = watcher(sp);
+	struct mw_agent_thread *thread = logging_thread(sp);
 	uint64_t error = 0;
 
 	if (!thread)
@@ -175,7 +175,7 @@ ENTRY(mw_enter_posix_memalign)
 /* Returns a copy of a string, which it did not get from malloc's entry. */
 ENTRY(mw_enter_strdup)
 {
-	struct mw_thread *thread = watcher(sp);
+	struct mw_agent_thread *thread = logging_thread(sp);
 	const volatile char *copy = NULL;
 	uint64_t len = 0;
 
@@ -193,7 +193,7 @@ ENTRY(mw_enter_realloc)
 {
 	const struct mw_heap_hook *hook = hook_of(site);
 	struct mw_caller caller = CALLER();
-	struct mw_thread *thread = watcher(sp);
+	struct mw_agent_thread *thread = logging_thread(sp);
 	uint64_t old = argument(hook->pointer, a0, a1, a2);
 	uint64_t size = size_of(hook, a0, a1, a2);
 	uint64_t addr = 0;
@@ -201,7 +201,8 @@ ENTRY(mw_enter_realloc)
 	if (!thread)
 		return call(site->original, a0, a1, a2);
 	if (old && mw_sample_may_hold(old))
-		log_free(thread, caller.pc, caller.sp, size ? hook->op : MW_OP_REALLOC_AWAY, old);
+		log_free(thread, caller.pc, caller.sp, size ? hook->op : MW_OP_REALLOC_TO_ZERO,
+			 old);
 	addr = call_guarded(thread, site->original, a0, a1, a2);
 	if (!addr && size)
 		log_alloc(&caller, hook->op, old, size, true);
@@ -213,9 +214,9 @@ ENTRY(mw_enter_realloc)
 /* Takes the block first. */
 ENTRY(mw_enter_free)
 {
-	struct mw_thread *thread = NULL;
+	struct mw_agent_thread *thread = NULL;
 
-	if (!a0 || !(thread = watcher(sp)))
+	if (!a0 || !(thread = logging_thread(sp)))
 		return call(site->original, a0, a1, a2);
 	log_free(thread, CALLER().pc, sp, hook_of(site)->op, a0);
 	return call_guarded(thread, site->original, a0, a1, a2);
@@ -234,12 +235,12 @@ ENTRY(mw_enter_sampled_free)
  * returns 0: an exception must not meet a frame of the agent's.
  */
 uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
-		    const struct mw_site *site, uint64_t fp);
+		    const struct mw_hook_site *site, uint64_t fp);
 uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
-		    const struct mw_site *site, uint64_t fp)
+		    const struct mw_hook_site *site, uint64_t fp)
 {
 	const struct mw_heap_hook *hook = hook_of(site);
-	struct mw_thread *thread = watcher(sp);
+	struct mw_agent_thread *thread = logging_thread(sp);
 	uint64_t addr = 0;
 
 	if (!thread)

@@ -3,18 +3,18 @@
 AGENT_FILES = \
 	src/agent/agent.h \
 	src/agent/heap.c \
-	src/agent/lane.c \
-	src/agent/lane.h \
-	src/agent/memo.h \
-	src/agent/named.c \
-	src/agent/named.h \
-	src/agent/named_unwind.c \
+	src/agent/ring.c \
+	src/agent/ring.h \
+	src/agent/stack_cache.h \
+	src/agent/custom.c \
+	src/agent/custom.h \
+	src/agent/custom_unwind.c \
 	src/agent/shared.h \
 	src/agent/thread.c \
 	src/agent/unwind.c \
 	src/arch/cpu.h
-AGENT_X86_64 = src/agent/x86_64/careful.S src/agent/x86_64/named.S src/agent/x86_64/new.S
-AGENT_AARCH64 = src/agent/aarch64/careful.S src/agent/aarch64/named.S src/agent/aarch64/new.S
+AGENT_X86_64 = src/agent/x86_64/preserving.S src/agent/x86_64/custom.S src/agent/x86_64/new.S
+AGENT_AARCH64 = src/agent/aarch64/preserving.S src/agent/aarch64/custom.S src/agent/aarch64/new.S
 
 AGENT_FLAGS = -std=gnu11 -O2 -g0 -ffreestanding -fPIE -fvisibility=hidden -mgeneral-regs-only \
 	-fasynchronous-unwind-tables -fno-stack-protector -fno-sanitize=all -fno-lto \

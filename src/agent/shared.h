@@ -4,21 +4,21 @@
  * It starts as zeros, and the tracer may zero it again at any instant once it has left, so it holds
  * no pointers and zero is harmless in every field. The tracer believes nothing that it reads here.
  *
- * Each thread logs into a lane of its own, a ring with one writer, so a thread that is descheduled
- * or killed inside the agent holds up nobody. One order holds across the lanes all the same:
+ * Each thread logs into a ring of its own, which has one writer, so a thread that is descheduled or
+ * killed inside the agent holds up nobody. One order holds across the rings all the same:
  *
  * 1. A release is published before the allocator is called and an allocation after it returns. So
  *    if two records concern one block, or the program orders them by any means, the publication of
  *    the first happens before the writer of the second starts on it.
- * 2. Before each record a writer loads `turn`. Unless that is the number it took last, it takes the
- *    next one and says so in its lane. By coherence of that one word, the second of two ordered
- *    records of different lanes has the higher turn. A thread that runs alone takes no new turns,
- *    and so needs no atomic operation.
- * 3. The reader takes a turn itself, then loads every head, and merges the records of lower turns
- *    by turn. If it sees the second record, then that writer loaded `turn` before the reader
- *    changed it, and the first record's head had been stored before that. Both x86_64 and aarch64
- *    make a store visible to all other processors at once, so the reader, whose loads follow its
- *    change, sees the first record too.
+ * 2. Before each record a writer loads `sequence`. Unless that is the sequence number it took last,
+ *    it takes the next one and logs that. By coherence of that one word, the second of two ordered
+ *    records of different rings has the higher number. A thread that runs alone takes no new
+ *    numbers, and so needs no atomic operation.
+ * 3. The reader takes a number itself, then loads every head, and merges the records of lower
+ *    numbers in their order. If it sees the second record, then that writer loaded `sequence`
+ * before the reader changed it, and the first record's head had been stored before that. Both
+ * x86_64 and aarch64 make a store visible to all other processors at once, so the reader, whose
+ * loads follow its change, sees the first record too.
  * 4. A head is stored with release and loaded with acquire, which covers the words below it; a tail
  *    likewise, which keeps the writer off words that are still being read.
  *
@@ -31,31 +31,31 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MW_LOAD(place, order) __atomic_load_n(&(place), __ATOMIC_##order)
-#define MW_STORE(place, value, order) __atomic_store_n(&(place), (value), __ATOMIC_##order)
+#define MW_LOAD(object, order) __atomic_load_n(&(object), __ATOMIC_##order)
+#define MW_STORE(object, value, order) __atomic_store_n(&(object), (value), __ATOMIC_##order)
 #define MW_OWN_LINE __attribute__((aligned(64)))
 #define MW_SPREAD UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
-	MW_LANES = 256,
-	MW_WIDE_LANES = 12, /* The first threads to allocate tend to be the busy ones. */
-	MW_SPARE_LANES = 8, /* The last: lent for one call to a thread that has none to use. */
-	MW_OWN_LANES = MW_LANES - MW_SPARE_LANES,
+	MW_RINGS = 256,
+	MW_WIDE_RINGS = 12, /* The first threads to allocate tend to be the busy ones. */
+	MW_SPARE_RINGS = 8, /* The last: lent for one call to a thread that has none to use. */
+	MW_OWN_RINGS = MW_RINGS - MW_SPARE_RINGS,
 	MW_WIDE_RING_WORDS = 1 << 17,
 	MW_NARROW_RING_WORDS = 1 << 12,
 	MW_THREAD_BITS = 14,
-	MW_THREAD_PROBES = 64,
+	MW_THREAD_TRIES = 64,
 	MW_RULE_BITS = 16,
 	MW_MARK_BITS = 16,
-	MW_TOLD_BITS = 12,
-	MW_MEMO_BITS = 10,
-	MW_MEMO_CHECKS = 1 << 14,
+	MW_SENT_BITS = 12,
+	MW_STACK_CACHE_BITS = 10,
+	MW_STACK_CACHE_CHECKS = 1 << 14,
 	MW_WALK_FRAMES = 272, /* The most that the agent unwinds itself. */
 	MW_KEPT_FRAMES = 352,
 	MW_RECORD_WORDS = 2,
-	MW_ASK_WORDS = 3,
+	MW_REQUEST_WORDS = 3,
 	MW_COPY_SHARE = 8, /* A copy of the stack takes no more than this part of a ring. */
-	MW_MAX_WORDS = 16, /* More than those, in an MW_RECORD_NAMED. */
+	MW_MAX_WORDS = 16, /* More than those, in an MW_RECORD_CUSTOM. */
 };
 
 /* Records */
@@ -63,9 +63,9 @@ enum {
 /* A record is a value, a tag, and perhaps more words, padded to an even number. */
 enum mw_record_kind {
 	MW_RECORD_NONE,
-	MW_RECORD_TURN,  /* value: the thread pointer; rest: the turn. */
-	MW_RECORD_ALLOC, /* value: the block; op, slot; high: the size. */
-	MW_RECORD_FREE,  /* value: the block; op; rest: the return address. */
+	MW_RECORD_SEQUENCE, /* value: the thread pointer; rest: the sequence number. */
+	MW_RECORD_ALLOC,    /* value: the block; op, slot; high: the size. */
+	MW_RECORD_FREE,     /* value: the block; op; rest: the return address. */
 	/* value: the block; op, slot; high: whether it failed (then value is the old block); size.
 	 */
 	MW_RECORD_ODD_ALLOC,
@@ -73,20 +73,20 @@ enum mw_record_kind {
 	 */
 	MW_RECORD_STACK,
 	/*
-	 * Fills MW_SLOT_ASKED. value: a return address; then sp, fp, the return address whose rule
-	 * was wanted, and `high` words of the stack from sp on. With none, the thread waits.
+	 * Fills MW_SLOT_REQUESTED. value: a return address; then sp, fp, the return address whose
+	 * rule was wanted, and `high` words of the stack from sp on. With none, the thread waits.
 	 */
-	MW_RECORD_ASK,
+	MW_RECORD_REQUEST,
 	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
-	MW_RECORD_NAMED,
+	MW_RECORD_CUSTOM,
 };
 
 /* Beyond enum mw_op: a realloc to no bytes, whose release stands alone. */
-#define MW_OP_REALLOC_AWAY 31
+#define MW_OP_REALLOC_TO_ZERO 31
 
-/* A lane's slots hold the stacks that it has told of lately. */
+/* A ring's slots cache the stacks that were sent recently, so that a repeat is only an index. */
 enum {
-	MW_SLOT_ASKED = 1 << MW_TOLD_BITS,
+	MW_SLOT_REQUESTED = 1 << MW_SENT_BITS,
 	MW_SLOT_CALLER,
 };
 
@@ -119,9 +119,9 @@ enum {
 	MW_PACKED_VALID = 1,
 	MW_PACKED_FROM_FP = 2,
 	MW_PACKED_END = 4,
-	MW_PACKED_ASK = 8, /* Only the tracer can unwind this frame. */
+	MW_PACKED_TRACER_ONLY = 8, /* Only the tracer can unwind this frame. */
 	MW_PACKED_GUESSED = 16,
-	MW_PACKED_REALIGNED = 32, /* The CFA is saved at that place, and the caller's fp at fp. */
+	MW_PACKED_REALIGNED = 32, /* The CFA is saved at that offset, and the caller's fp at fp. */
 	MW_PACKED_CFA_SHIFT = 6,
 	MW_PACKED_RA_SHIFT = 32,
 	MW_PACKED_FP_SHIFT = 48,
@@ -141,21 +141,21 @@ static inline uint32_t mw_rule_home(uint64_t pc)
 
 #define MW_THREAD_GONE 1 /* In `key`: the entry may be used again, but ends no search. */
 #define MW_THREAD_BARE 2 /* The key of a thread that has no thread pointer. */
-#define MW_NO_LANE 1     /* In `lane_at`: all were taken. */
+#define MW_NO_RING 1     /* In `ring_at`: all were taken. */
 
 enum mw_stream {
 	MW_STREAM_HEAP,
-	MW_STREAM_NAMED,
+	MW_STREAM_CUSTOM,
 	MW_STREAM_COUNT
 };
 
-struct mw_thread {
+struct mw_agent_thread {
 	uint64_t key;     /* Its thread pointer. */
 	uint64_t guard;   /* Where on its stack the outermost allocator call is marked, or 0. */
 	uint64_t random;  /* The sampler's state. */
-	uint64_t lane_at; /* The offset of its own lane, or 0. */
+	uint64_t ring_at; /* The offset of its own ring, or 0. */
 	int64_t until_sample[MW_STREAM_COUNT];
-	uint64_t named[10]; /* For the hooks of named functions. */
+	uint64_t custom[10]; /* For the hooks of custom functions. */
 } MW_OWN_LINE;
 
 static inline uint32_t mw_thread_home(uint64_t key)
@@ -163,19 +163,19 @@ static inline uint32_t mw_thread_home(uint64_t key)
 	return (uint32_t)(key * MW_SPREAD >> (64 - MW_THREAD_BITS));
 }
 
-/* Lanes */
+/* Thread rings */
 
 /* A frame of the last stack. */
 struct mw_kept_frame {
 	uint64_t pc, sp, fp;
 	uint64_t hash;   /* Of its pc and those outside it. */
-	uint32_t checks; /* How many of the lane's checks vouch for the frames outside it. */
+	uint32_t checks; /* How many of the ring's checks cover the frames outside it. */
 	bool needs_fp;   /* Those frames depend on fp. */
 };
 
 /* A word of the stack, and what it held. */
 struct mw_check {
-	uint64_t offset; /* From a trail's stack_low, or a memo entry's sp. */
+	uint64_t offset; /* From the last stack's stack_low, or a cached stack's sp. */
 	uint64_t value;
 };
 
@@ -184,56 +184,56 @@ struct mw_new_frame {
 	uint64_t pc, sp, fp, rule;
 };
 
-/* The unwinder's memory. The tracer never reads it. */
-struct mw_trail {
+/* The last stack that was unwound for a ring. The tracer never reads it. */
+struct mw_last_stack {
 	uint64_t stack_low, stack_high; /* Found to be readable. */
 	uint64_t root;                  /* The highest outermost frame seen between them, or 0. */
 	uint32_t generation;
 	uint32_t count;      /* Of frames, outermost first. */
-	uint32_t told_count; /* How many of them the last MW_RECORD_STACK had. */
+	uint32_t sent_count; /* How many of them the last MW_RECORD_STACK had. */
 	bool cut;            /* The outermost of them has a caller. */
 	struct mw_kept_frame frames[MW_KEPT_FRAMES];
 	struct mw_check checks[3 * MW_KEPT_FRAMES];
 	struct mw_new_frame fresh[MW_WALK_FRAMES];
-	uint64_t told[1 << MW_TOLD_BITS]; /* The hash of each slot's stack. */
+	uint64_t sent[1 << MW_SENT_BITS]; /* The hash of each slot's stack. */
 };
 
-struct mw_memo_entry {
+struct mw_cached_stack {
 	uint64_t sp, pc, fp, hash;
 	uint16_t first_check, checks;
 	bool needs_fp;
 };
 
-/* More of the unwinder's memory, for the wide lanes: see agent/memo.h. */
-struct mw_memo {
+/* Earlier stacks, for the wide rings: see agent/stack_cache.h. */
+struct mw_stack_cache {
 	uint32_t checks_used;
-	struct mw_memo_entry entries[1 << MW_MEMO_BITS];
-	struct mw_check checks[MW_MEMO_CHECKS];
+	struct mw_cached_stack entries[1 << MW_STACK_CACHE_BITS];
+	struct mw_check checks[MW_STACK_CACHE_CHECKS];
 };
 
 /* Heads and tails count words, and wrap. */
-struct mw_lane {
+struct mw_thread_ring {
 	MW_OWN_LINE uint32_t head;
 	MW_OWN_LINE uint32_t tail;
 	uint32_t waiting;           /* The writer sleeps on `tail`. */
 	MW_OWN_LINE uint64_t owner; /* A thread's key, or 0. */
 	uint64_t busy;              /* The stack pointer of the call that is using it, or 0. */
-	uint64_t turn;
-	uint32_t limit;              /* The head may go this far without a look at the tail. */
-	uint32_t ring_at, ring_mask; /* mw_ring_start and mw_ring_words - 1. */
-	struct mw_trail trail;
+	uint64_t sequence;
+	uint32_t limit;          /* The head may go this far without a look at the tail. */
+	uint32_t words_at, mask; /* mw_ring_start and mw_ring_words - 1. */
+	struct mw_last_stack last;
 };
 
-static inline uint32_t mw_ring_words(uint32_t lane)
+static inline uint32_t mw_ring_words(uint32_t ring)
 {
-	return lane < MW_WIDE_LANES ? MW_WIDE_RING_WORDS : MW_NARROW_RING_WORDS;
+	return ring < MW_WIDE_RINGS ? MW_WIDE_RING_WORDS : MW_NARROW_RING_WORDS;
 }
 
-static inline uint32_t mw_ring_start(uint32_t lane)
+static inline uint32_t mw_ring_start(uint32_t ring)
 {
-	if (lane < MW_WIDE_LANES)
-		return lane * MW_WIDE_RING_WORDS;
-	return MW_WIDE_LANES * MW_WIDE_RING_WORDS + (lane - MW_WIDE_LANES) * MW_NARROW_RING_WORDS;
+	if (ring < MW_WIDE_RINGS)
+		return ring * MW_WIDE_RING_WORDS;
+	return MW_WIDE_RINGS * MW_WIDE_RING_WORDS + (ring - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS;
 }
 
 /* Sampling */
@@ -260,45 +260,45 @@ static inline void mw_mark_add(uint8_t *marks, uint64_t addr, int change)
 
 /* The whole */
 
-struct mw_shared {
+struct mw_shared_memory {
 	uint32_t tracer;     /* A robust futex: the kernel clears its id when the tracer dies. */
-	uint32_t generation; /* Changes when code does: what a lane has told no longer holds. */
-	uint32_t lanes_used; /* Of those that are not spare. */
+	uint32_t generation; /* Changes when code does: the stacks sent so far are stale. */
+	uint32_t rings_used; /* Of those that are not spare. */
 	uint32_t spares_used;
 	uint64_t lost; /* Calls that could not be logged. */
-	MW_OWN_LINE uint64_t turn;
+	MW_OWN_LINE uint64_t sequence;
 	uint32_t draining; /* The tracer needs no waking. */
 	/* Counts of the live sampled blocks by mw_mark_index. The tracer counts them down. */
 	MW_OWN_LINE uint8_t marks[1 << MW_MARK_BITS];
 	struct mw_rule_entry rules[1 << MW_RULE_BITS]; /* Open addressing; the tracer writes. */
-	struct mw_thread threads[1 << MW_THREAD_BITS];
-	struct mw_lane lanes[MW_LANES];
-	struct mw_memo memos[MW_WIDE_LANES];
-	uint64_t rings[MW_WIDE_LANES * MW_WIDE_RING_WORDS +
-		       (MW_LANES - MW_WIDE_LANES) * MW_NARROW_RING_WORDS];
+	struct mw_agent_thread threads[1 << MW_THREAD_BITS];
+	struct mw_thread_ring rings[MW_RINGS];
+	struct mw_stack_cache stack_caches[MW_WIDE_RINGS];
+	uint64_t words[MW_WIDE_RINGS * MW_WIDE_RING_WORDS +
+		       (MW_RINGS - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS];
 };
 
 /* Where a thread may be found, at the first step and those that follow. */
-static inline struct mw_thread *mw_thread_probe(struct mw_shared *shared, uint64_t key,
-						uint32_t step)
+static inline struct mw_agent_thread *mw_thread_entry(struct mw_shared_memory *shared, uint64_t key,
+						      uint32_t step)
 {
 	return &shared->threads[(mw_thread_home(key) + step) & ((1 << MW_THREAD_BITS) - 1)];
 }
 
 /* The agent's only variable. A fork zeroes it; the tracer writes it while no thread runs. */
 struct mw_control {
-	struct mw_shared *shared; /* NULL: the agent is off. */
-	uint64_t sample_bytes;    /* 0: every call. */
+	struct mw_shared_memory *shared; /* NULL: the agent is off. */
+	uint64_t sample_bytes;           /* 0: every call. */
 	uint64_t seed;
 	uint32_t depth;
 	bool has_tls;  /* Thread pointers are set up. */
-	bool can_ring; /* A call of munmap stops at the tracer, and so wakes it. */
+	bool can_wake; /* A call of munmap stops at the tracer, and so wakes it. */
 };
 
 /* Hooks */
 
 /* Precedes each stub in the target. An entry of the agent is handed its address. */
-struct mw_site {
+struct mw_hook_site {
 	uint64_t original; /* Behaves as the function did. */
 	uint64_t entry;
 	uint64_t data[]; /* The hook's own. */
@@ -308,8 +308,7 @@ struct mw_site {
 
 /* The data of a hook on the malloc family. Arguments count from 0. */
 struct mw_heap_hook {
-	/* For an operator new, the malloc or memalign to call; for a careful entry, the real one.
-	 */
+	/* For operator new, the malloc or memalign to call; for mw_enter_preserving, the entry. */
 	uint64_t substitute;
 	uint8_t op; /* enum mw_op */
 	uint8_t size, factor, pointer, alignment;

@@ -16,20 +16,20 @@ static uint64_t own_key(void)
 	return key ? key : MW_THREAD_BARE;
 }
 
-struct mw_thread *mw_thread_find(struct mw_shared *shared)
+struct mw_agent_thread *mw_thread_find(struct mw_shared_memory *shared)
 {
 	uint64_t key = own_key();
 
-	for (uint32_t step = 0; step < MW_THREAD_PROBES; step++) {
-		uint64_t found = MW_LOAD(mw_thread_probe(shared, key, step)->key, RELAXED);
+	for (uint32_t step = 0; step < MW_THREAD_TRIES; step++) {
+		uint64_t found = MW_LOAD(mw_thread_entry(shared, key, step)->key, RELAXED);
 
 		if (found == key)
-			return mw_thread_probe(shared, key, step);
+			return mw_thread_entry(shared, key, step);
 		if (!found)
 			break;
 	}
-	for (uint32_t step = 0; step < MW_THREAD_PROBES; step++) {
-		struct mw_thread *thread = mw_thread_probe(shared, key, step);
+	for (uint32_t step = 0; step < MW_THREAD_TRIES; step++) {
+		struct mw_agent_thread *thread = mw_thread_entry(shared, key, step);
 		uint64_t found = MW_LOAD(thread->key, RELAXED);
 
 		if (found <= MW_THREAD_GONE &&
@@ -42,7 +42,7 @@ struct mw_thread *mw_thread_find(struct mw_shared *shared)
 }
 
 /* splitmix64 */
-static uint64_t next_random(struct mw_thread *thread)
+static uint64_t next_random(struct mw_agent_thread *thread)
 {
 	uint64_t value = thread->random += MW_SPREAD;
 
@@ -69,7 +69,7 @@ static uint64_t negative_log2(uint64_t value)
 }
 
 /* Exponential, rounded up: a block of Z bytes then reaches it with chance 1 - e^(-Z/R). */
-static int64_t next_gap(struct mw_thread *thread)
+static int64_t next_gap(struct mw_agent_thread *thread)
 {
 	uint64_t means = negative_log2(next_random(thread) | 1) * LN_2 >> 32;
 
@@ -77,7 +77,7 @@ static int64_t next_gap(struct mw_thread *thread)
 	       1;
 }
 
-bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t size_bytes)
+bool mw_sample_draw(struct mw_agent_thread *thread, enum mw_stream stream, uint64_t size_bytes)
 {
 	if (!thread->random)
 		thread->random = __atomic_add_fetch(&mw_control.seed, 1, __ATOMIC_RELAXED);
@@ -95,7 +95,7 @@ bool mw_sample_draw(struct mw_thread *thread, enum mw_stream stream, uint64_t si
 
 void mw_sample_mark(uint64_t addr)
 {
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
 
 	if (mw_control.sample_bytes && shared)
 		mw_mark_add(shared->marks, addr, 1);

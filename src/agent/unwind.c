@@ -6,51 +6,51 @@
  * there is unchanged. A stack is known by its hash, and its frames are sent only when no slot holds
  * it.
  */
-#include "agent/lane.h"
-#include "agent/memo.h"
+#include "agent/ring.h"
+#include "agent/stack_cache.h"
 
-#define GRAIN UINT64_C(4096) /* No page is smaller. */
-#define NEAR_BYTES (16 * GRAIN)
+#define MIN_PAGE_BYTES UINT64_C(4096) /* No page is smaller. */
+#define NEAR_BYTES (16 * MIN_PAGE_BYTES)
 #define FRAME_MAX_BYTES (UINT64_C(16) << 20)
 #define SPARE_DEPTH 16 /* Frames beyond the wanted depth, so that a cut stack can be reused. */
 #define OWN_DEPTH 4    /* Frames of the agent's, which the tracer leaves out. */
 #define WORD sizeof(uint64_t)
 
 /* Extends what is known to be readable over addr, unless a gap comes first. */
-static __attribute__((noinline)) bool reach(struct mw_trail *trail, uint64_t addr)
+static __attribute__((noinline)) bool reach(struct mw_last_stack *last, uint64_t addr)
 {
-	if (addr < trail->stack_low || addr - trail->stack_high > FRAME_MAX_BYTES)
+	if (addr < last->stack_low || addr - last->stack_high > FRAME_MAX_BYTES)
 		return false;
-	for (; trail->stack_high <= addr; trail->stack_high += GRAIN)
-		if (!mw_is_readable(trail->stack_high))
+	for (; last->stack_high <= addr; last->stack_high += MIN_PAGE_BYTES)
+		if (!mw_is_readable(last->stack_high))
 			return false;
 	return true;
 }
 
 /* The thread is deeper than ever before, or on another stack. */
-static __attribute__((noinline)) void rebase(struct mw_trail *trail, uint64_t sp)
+static __attribute__((noinline)) void rebase(struct mw_last_stack *last, uint64_t sp)
 {
-	uint64_t low = trail->stack_low;
-	uint64_t high = trail->stack_high;
+	uint64_t low = last->stack_low;
+	uint64_t high = last->stack_high;
 
-	if (high && sp - high < NEAR_BYTES && reach(trail, sp))
+	if (high && sp - high < NEAR_BYTES && reach(last, sp))
 		return;
-	trail->count = 0;
-	trail->stack_low = trail->stack_high = (sp - 1) & -GRAIN;
-	trail->stack_high += GRAIN;
-	if (low - sp < NEAR_BYTES && reach(trail, low))
-		trail->stack_high = high;
+	last->count = 0;
+	last->stack_low = last->stack_high = (sp - 1) & -MIN_PAGE_BYTES;
+	last->stack_high += MIN_PAGE_BYTES;
+	if (low - sp < NEAR_BYTES && reach(last, low))
+		last->stack_high = high;
 	else
-		trail->root = 0;
+		last->root = 0;
 }
 
-MW_INLINE bool can_read(struct mw_trail *trail, uint64_t low, uint64_t addr)
+MW_INLINE bool can_read(struct mw_last_stack *last, uint64_t low, uint64_t addr)
 {
 	return addr % WORD == 0 &&
-	       (MW_LIKELY(addr - low < trail->stack_high - low) || reach(trail, addr));
+	       (MW_LIKELY(addr - low < last->stack_high - low) || reach(last, addr));
 }
 
-MW_INLINE uint64_t find_rule(const struct mw_shared *shared, uint64_t pc)
+MW_INLINE uint64_t find_rule(const struct mw_shared_memory *shared, uint64_t pc)
 {
 	const uint32_t mask = (1 << MW_RULE_BITS) - 1;
 
@@ -98,38 +98,38 @@ MW_INLINE uint32_t add_checks(struct mw_check *checks, uint64_t low,
 }
 
 /* Puts the new frames after the first `kept` of the last stack. */
-MW_INLINE void join(struct mw_trail *trail, uint64_t low, uint32_t kept, uint32_t fresh)
+MW_INLINE void join(struct mw_last_stack *last, uint64_t low, uint32_t kept, uint32_t fresh)
 {
 	struct mw_kept_frame outer = { 0 };
 
 	if (kept)
-		outer = trail->frames[kept - 1];
-	if (trail->told_count > kept)
-		trail->told_count = kept;
-	trail->count = kept + fresh;
+		outer = last->frames[kept - 1];
+	if (last->sent_count > kept)
+		last->sent_count = kept;
+	last->count = kept + fresh;
 	for (; fresh--; kept++) {
-		const struct mw_new_frame *frame = &trail->fresh[fresh];
+		const struct mw_new_frame *frame = &last->fresh[fresh];
 		uint64_t rule = frame->rule;
 
 		if (kept)
-			outer.checks = add_checks(trail->checks, low, frame, &outer);
+			outer.checks = add_checks(last->checks, low, frame, &outer);
 		outer.needs_fp = (rule & MW_PACKED_FROM_FP) ||
 				 (outer.needs_fp && !rule_offset(rule, MW_PACKED_FP_SHIFT));
 		outer.pc = frame->pc;
 		outer.sp = frame->sp;
 		outer.fp = frame->fp;
 		outer.hash = ((outer.hash << 27 | outer.hash >> 37) ^ frame->pc) * MW_SPREAD;
-		trail->frames[kept] = outer;
+		last->frames[kept] = outer;
 	}
 }
 
 /* Moves to the frame's caller; false if it has none. */
-MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct mw_caller *at)
+MW_INLINE bool step(struct mw_last_stack *last, uint64_t low, uint64_t rule, struct mw_caller *at)
 {
 	uint64_t cfa = (rule & MW_PACKED_FROM_FP ? at->fp : at->sp) + rule_cfa_offset(rule);
 
 	if (MW_UNLIKELY(rule & MW_PACKED_REALIGNED)) {
-		if (!can_read(trail, low, cfa))
+		if (!can_read(last, low, cfa))
 			return false;
 		cfa = mw_peek(cfa);
 	}
@@ -137,10 +137,10 @@ MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct 
 	uint64_t ra_addr = cfa + rule_offset(rule, MW_PACKED_RA_SHIFT);
 	uint64_t fp_addr = saved_fp_addr(rule, at->fp, cfa);
 
-	if (MW_UNLIKELY((rule & MW_PACKED_END) || cfa <= at->sp || !can_read(trail, low, ra_addr)))
+	if (MW_UNLIKELY((rule & MW_PACKED_END) || cfa <= at->sp || !can_read(last, low, ra_addr)))
 		return false;
 	if (fp_addr != cfa) {
-		if (MW_UNLIKELY(!can_read(trail, low, fp_addr)))
+		if (MW_UNLIKELY(!can_read(last, low, fp_addr)))
 			return false;
 		at->fp = mw_peek(fp_addr);
 	}
@@ -150,11 +150,11 @@ MW_INLINE bool step(struct mw_trail *trail, uint64_t low, uint64_t rule, struct 
 }
 
 /* A guess may lead onto another stack, which could be gone when its words are next checked. */
-MW_INLINE bool may_stray(uint64_t rule, const struct mw_caller *at)
+MW_INLINE bool may_leave_stack(uint64_t rule, const struct mw_caller *at)
 {
 	const uint64_t guessed_chain = MW_PACKED_GUESSED | MW_PACKED_FROM_FP;
 
-	return (rule & guessed_chain) == guessed_chain && at->fp > at->sp + GRAIN &&
+	return (rule & guessed_chain) == guessed_chain && at->fp > at->sp + MIN_PAGE_BYTES &&
 	       at->fp - at->sp < 2 * FRAME_MAX_BYTES;
 }
 
@@ -164,197 +164,203 @@ MW_INLINE bool is_same(const struct mw_kept_frame *frame, const struct mw_caller
 	       (!frame->needs_fp || frame->fp == at->fp);
 }
 
-MW_INLINE bool can_join(const struct mw_trail *trail, uint32_t count)
+MW_INLINE bool can_join(const struct mw_last_stack *last, uint32_t count)
 {
-	return count <= MW_KEPT_FRAMES && (!trail->cut || count >= mw_control.depth + OWN_DEPTH);
+	return count <= MW_KEPT_FRAMES && (!last->cut || count >= mw_control.depth + OWN_DEPTH);
 }
 
-/* Makes the trail the caller's stack and returns 0, or the address that it could not get past. */
-MW_INLINE uint64_t walk(const struct mw_shared *shared, struct mw_trail *trail, struct mw_caller at)
+/* Unwinds the caller's stack into `last`. Returns 0, or the address that it could not get past. */
+MW_INLINE uint64_t walk(const struct mw_shared_memory *shared, struct mw_last_stack *last,
+			struct mw_caller at)
 {
-	const uint64_t low = trail->stack_low;
-	uint32_t kept = trail->count;
+	const uint64_t low = last->stack_low;
+	uint32_t kept = last->count;
 	uint32_t failed = UINT32_MAX;
 	uint32_t fresh = 0;
 
 	for (;;) {
 		uint64_t rule = 0;
 
-		while (kept && trail->frames[kept - 1].sp < at.sp)
+		while (kept && last->frames[kept - 1].sp < at.sp)
 			kept--;
-		if (kept && is_same(&trail->frames[kept - 1], &at) &&
-		    trail->frames[kept - 1].checks < failed && can_join(trail, kept + fresh)) {
-			failed = mw_checks_fail(trail->checks, low, trail->frames[kept - 1].checks);
+		if (kept && is_same(&last->frames[kept - 1], &at) &&
+		    last->frames[kept - 1].checks < failed && can_join(last, kept + fresh)) {
+			failed = mw_checks_fail(last->checks, low, last->frames[kept - 1].checks);
 			if (!failed)
 				break;
 		}
 		rule = find_rule(shared, at.pc);
-		if (MW_UNLIKELY((rule & (MW_PACKED_VALID | MW_PACKED_ASK)) != MW_PACKED_VALID ||
-				fresh == MW_WALK_FRAMES || may_stray(rule, &at)))
+		if (MW_UNLIKELY((rule & (MW_PACKED_VALID | MW_PACKED_TRACER_ONLY)) !=
+					MW_PACKED_VALID ||
+				fresh == MW_WALK_FRAMES || may_leave_stack(rule, &at)))
 			return at.pc | !at.pc;
-		trail->fresh[fresh++] = (struct mw_new_frame){ at.pc, at.sp, at.fp, rule };
+		last->fresh[fresh++] = (struct mw_new_frame){ at.pc, at.sp, at.fp, rule };
 
-		bool has_caller = step(trail, low, rule, &at);
+		bool has_caller = step(last, low, rule, &at);
 
 		if (MW_UNLIKELY(!has_caller || fresh == mw_control.depth + SPARE_DEPTH)) {
 			if ((rule & (MW_PACKED_END | MW_PACKED_GUESSED)) == MW_PACKED_END &&
-			    at.sp > trail->root)
-				trail->root = at.sp;
-			trail->cut = has_caller;
+			    at.sp > last->root)
+				last->root = at.sp;
+			last->cut = has_caller;
 			kept = 0;
 			break;
 		}
 	}
-	join(trail, low, kept, fresh);
+	join(last, low, kept, fresh);
 	return 0;
 }
 
 /* The tracer unwinds this thread while it waits, and publishes the rules that it used. */
-static __attribute__((noinline)) uint32_t ask(struct mw_shared *shared, struct mw_lane *lane,
-					      const struct mw_caller *caller, uint64_t stuck_pc)
+static __attribute__((noinline)) uint32_t request_and_wait(struct mw_shared_memory *shared,
+							   struct mw_thread_ring *ring,
+							   const struct mw_caller *caller,
+							   uint64_t stuck_pc)
 {
-	const uint64_t more[MW_ASK_WORDS] = { caller->sp, caller->fp, stuck_pc };
+	const uint64_t more[MW_REQUEST_WORDS] = { caller->sp, caller->fp, stuck_pc };
 
-	if (!mw_lane_put(shared, lane, caller->pc, mw_tag(MW_RECORD_ASK, 0, 0), more,
-			 MW_ASK_WORDS) ||
-	    !mw_lane_wait(shared, lane, lane->ring_mask + 1))
+	if (!mw_ring_put(shared, ring, caller->pc, mw_tag(MW_RECORD_REQUEST, 0, 0), more,
+			 MW_REQUEST_WORDS) ||
+	    !mw_ring_wait(shared, ring, ring->mask + 1))
 		return MW_NO_SLOT;
-	return MW_SLOT_ASKED;
+	return MW_SLOT_REQUESTED;
 }
 
 /* The stack may have been replaced by a smaller one since its root was seen, so look again. */
 static bool is_still_readable(uint64_t sp, uint64_t root)
 {
-	for (uint64_t grain = sp & -GRAIN; grain < root; grain += GRAIN)
-		if (!mw_is_readable(grain))
+	for (uint64_t page = sp & -MIN_PAGE_BYTES; page < root; page += MIN_PAGE_BYTES)
+		if (!mw_is_readable(page))
 			return false;
 	return true;
 }
 
 /* Where the end of the stack is known, the tracer gets a copy, and the thread need not wait. */
-static __attribute__((noinline)) uint32_t hand_over(struct mw_shared *shared, struct mw_lane *lane,
-						    const struct mw_caller *caller,
-						    uint64_t stuck_pc)
+static __attribute__((noinline)) uint32_t request_with_copy(struct mw_shared_memory *shared,
+							    struct mw_thread_ring *ring,
+							    const struct mw_caller *caller,
+							    uint64_t stuck_pc)
 {
-	const uint64_t root = lane->trail.root;
-	const uint64_t more[MW_ASK_WORDS] = { caller->sp, caller->fp, stuck_pc };
+	const uint64_t root = ring->last.root;
+	const uint64_t more[MW_REQUEST_WORDS] = { caller->sp, caller->fp, stuck_pc };
 	const uint32_t count = (uint32_t)((root - caller->sp) / WORD);
-	const uint32_t words = MW_RECORD_WORDS + (uint32_t)mw_even(MW_ASK_WORDS + count);
+	const uint32_t words = MW_RECORD_WORDS + (uint32_t)mw_even(MW_REQUEST_WORDS + count);
 
 	if (caller->sp >= root || caller->sp % WORD ||
-	    (root - caller->sp) / WORD > lane->ring_mask / MW_COPY_SHARE)
-		return ask(shared, lane, caller, stuck_pc);
-	if (!mw_lane_reserve(shared, lane, words))
+	    (root - caller->sp) / WORD > ring->mask / MW_COPY_SHARE)
+		return request_and_wait(shared, ring, caller, stuck_pc);
+	if (!mw_ring_reserve(shared, ring, words))
 		return MW_NO_SLOT;
 	if (!is_still_readable(caller->sp, root))
-		return ask(shared, lane, caller, stuck_pc);
-	for (uint32_t i = 0; i < MW_ASK_WORDS + count; i++)
-		*mw_lane_word(shared, lane, MW_RECORD_WORDS + i) =
-			i < MW_ASK_WORDS ? more[i]
-					 : mw_peek(caller->sp + (i - MW_ASK_WORDS) * WORD);
-	mw_lane_publish(shared, lane, caller->pc, mw_tag_with_slot(MW_RECORD_ASK, 0, 0, count),
+		return request_and_wait(shared, ring, caller, stuck_pc);
+	for (uint32_t i = 0; i < MW_REQUEST_WORDS + count; i++)
+		*mw_ring_word(shared, ring, MW_RECORD_WORDS + i) =
+			i < MW_REQUEST_WORDS ? more[i]
+					     : mw_peek(caller->sp + (i - MW_REQUEST_WORDS) * WORD);
+	mw_ring_publish(shared, ring, caller->pc, mw_tag_with_slot(MW_RECORD_REQUEST, 0, 0, count),
 			words);
-	return MW_SLOT_ASKED;
+	return MW_SLOT_REQUESTED;
 }
 
-static __attribute__((noinline)) uint32_t tell(struct mw_shared *shared, struct mw_lane *lane,
-					       uint32_t slot, uint64_t hash)
+static __attribute__((noinline)) uint32_t send_stack(struct mw_shared_memory *shared,
+						     struct mw_thread_ring *ring, uint32_t slot,
+						     uint64_t hash)
 {
-	struct mw_trail *trail = &lane->trail;
-	uint32_t kept = trail->told_count;
-	uint32_t count = trail->count > kept ? trail->count - kept : 0;
+	struct mw_last_stack *last = &ring->last;
+	uint32_t kept = last->sent_count;
+	uint32_t count = last->count > kept ? last->count - kept : 0;
 	uint32_t words = MW_RECORD_WORDS + (uint32_t)mw_even(count);
 
-	if (!mw_lane_reserve(shared, lane, words))
+	if (!mw_ring_reserve(shared, ring, words))
 		return MW_NO_SLOT;
 	for (uint32_t i = 0; i < count; i++)
-		*mw_lane_word(shared, lane, MW_RECORD_WORDS + i) = trail->frames[kept + i].pc;
-	trail->told[slot] = 0; /* In case a signal handler jumps out of here. */
-	mw_lane_publish(
-		shared, lane, hash,
+		*mw_ring_word(shared, ring, MW_RECORD_WORDS + i) = last->frames[kept + i].pc;
+	last->sent[slot] = 0; /* In case a signal handler jumps out of here. */
+	mw_ring_publish(
+		shared, ring, hash,
 		mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count),
 		words);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	trail->told[slot] = hash;
-	trail->told_count = kept + count;
+	last->sent[slot] = hash;
+	last->sent_count = kept + count;
 	return slot;
 }
 
-static __attribute__((noinline)) void forget(struct mw_trail *trail, struct mw_memo *memo,
-					     uint32_t generation)
+static __attribute__((noinline)) void forget(struct mw_last_stack *last,
+					     struct mw_stack_cache *cache, uint32_t generation)
 {
-	for (uint32_t slot = 0; slot < 1 << MW_TOLD_BITS; slot++)
-		trail->told[slot] = 0;
-	if (memo)
-		mw_memo_clear(memo);
-	trail->count = 0;
+	for (uint32_t slot = 0; slot < 1 << MW_SENT_BITS; slot++)
+		last->sent[slot] = 0;
+	if (cache)
+		mw_stack_cache_clear(cache);
+	last->count = 0;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	trail->generation = generation;
+	last->generation = generation;
 }
 
 MW_INLINE uint32_t slot_of(uint64_t hash)
 {
-	return (uint32_t)(hash >> (64 - MW_TOLD_BITS));
+	return (uint32_t)(hash >> (64 - MW_SENT_BITS));
 }
 
-/* If there is a memo, the entry takes the stack. */
-static __attribute__((noinline)) uint32_t unwind(struct mw_shared *shared, struct mw_lane *lane,
-						 const struct mw_caller *caller,
-						 struct mw_memo *memo, struct mw_memo_entry *entry)
+/* If there is a cache, the entry takes the stack. */
+static __attribute__((noinline)) uint32_t
+unwind(struct mw_shared_memory *shared, struct mw_thread_ring *ring, const struct mw_caller *caller,
+       struct mw_stack_cache *cache, struct mw_cached_stack *entry)
 {
-	struct mw_trail *trail = &lane->trail;
+	struct mw_last_stack *last = &ring->last;
 
-	if (MW_UNLIKELY(caller->sp - trail->stack_low >= trail->stack_high - trail->stack_low))
-		rebase(trail, caller->sp);
+	if (MW_UNLIKELY(caller->sp - last->stack_low >= last->stack_high - last->stack_low))
+		rebase(last, caller->sp);
 
-	uint64_t stuck_pc = walk(shared, trail, *caller);
+	uint64_t stuck_pc = walk(shared, last, *caller);
 
 	if (MW_UNLIKELY(stuck_pc))
-		return hand_over(shared, lane, caller, stuck_pc);
+		return request_with_copy(shared, ring, caller, stuck_pc);
 
-	uint32_t count = trail->count;
-	const struct mw_kept_frame *frame = &trail->frames[count - !!count];
+	uint32_t count = last->count;
+	const struct mw_kept_frame *frame = &last->frames[count - !!count];
 	uint32_t slot = slot_of(frame->hash);
 
 	/* Most stacks of a compiler, say, never come again. */
-	if (trail->told[slot] != frame->hash)
-		return tell(shared, lane, slot, frame->hash);
-	if (memo)
-		mw_memo_add(memo, entry, trail, frame);
+	if (last->sent[slot] != frame->hash)
+		return send_stack(shared, ring, slot, frame->hash);
+	if (cache)
+		mw_stack_cache_add(cache, entry, last, frame);
 	return slot;
 }
 
-uint32_t mw_lane_stack(struct mw_shared *shared, struct mw_lane *lane,
+uint32_t mw_ring_stack(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
 		       const struct mw_caller *caller)
 {
-	uint32_t index = lane->ring_at / MW_WIDE_RING_WORDS;
-	struct mw_memo *memo = index < MW_WIDE_LANES ? &shared->memos[index] : NULL;
+	uint32_t index = ring->words_at / MW_WIDE_RING_WORDS;
+	struct mw_stack_cache *cache = index < MW_WIDE_RINGS ? &shared->stack_caches[index] : NULL;
 	uint32_t generation = MW_LOAD(shared->generation, ACQUIRE);
-	struct mw_memo_entry *entry = NULL;
+	struct mw_cached_stack *entry = NULL;
 	bool found = false;
 
-	if (MW_UNLIKELY(generation != lane->trail.generation))
-		forget(&lane->trail, memo, generation);
-	if (memo)
-		entry = mw_memo_find(memo, caller, &found);
-	if (MW_LIKELY(found && lane->trail.told[slot_of(entry->hash)] == entry->hash))
+	if (MW_UNLIKELY(generation != ring->last.generation))
+		forget(&ring->last, cache, generation);
+	if (cache)
+		entry = mw_stack_cache_find(cache, caller, &found);
+	if (MW_LIKELY(found && ring->last.sent[slot_of(entry->hash)] == entry->hash))
 		return slot_of(entry->hash);
-	return unwind(shared, lane, caller, memo, entry);
+	return unwind(shared, ring, caller, cache, entry);
 }
 
-uint64_t mw_caller_frame_bytes(struct mw_thread *thread, const struct mw_caller *caller)
+uint64_t mw_caller_frame_bytes(struct mw_agent_thread *thread, const struct mw_caller *caller)
 {
-	struct mw_shared *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
 	uint64_t rule = shared ? find_rule(shared, caller->pc) : MW_PACKED_END;
-	struct mw_lane *lane = rule ? NULL : mw_lane_open(shared, thread, caller->sp);
+	struct mw_thread_ring *ring = rule ? NULL : mw_ring_open(shared, thread, caller->sp);
 
-	if (lane) {
-		ask(shared, lane, caller, caller->pc);
-		mw_lane_close(lane);
+	if (ring) {
+		request_and_wait(shared, ring, caller, caller->pc);
+		mw_ring_close(ring);
 		rule = find_rule(shared, caller->pc);
 	}
-	if (!rule ||
-	    (rule & (MW_PACKED_END | MW_PACKED_ASK | MW_PACKED_GUESSED | MW_PACKED_REALIGNED)))
+	if (!rule || (rule & (MW_PACKED_END | MW_PACKED_TRACER_ONLY | MW_PACKED_GUESSED |
+			      MW_PACKED_REALIGNED)))
 		return 0;
 	return (rule & MW_PACKED_FROM_FP ? caller->fp - caller->sp : 0) + rule_cfa_offset(rule);
 }

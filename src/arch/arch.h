@@ -38,7 +38,7 @@ struct mw_arch {
 	bool signs_returns;           /* Pointer authentication may be in use. */
 	bool syscall_in_regset;       /* If not, NT_ARM_SYSTEM_CALL selects the call to be run. */
 
-	/* Places in a regset, in words of word_bytes. */
+	/* Indexes in a regset, in words of word_bytes. */
 	size_t regset_words;
 	uint8_t pc_slot, syscall_slot, result_slot, arg_slots[6];
 

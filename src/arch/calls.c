@@ -76,12 +76,12 @@ static bool fits(const struct mw_call_layout *call, unsigned integers, unsigned 
 static struct mw_arg_location in_registers(struct mw_call_layout *call, unsigned integers,
 					   unsigned floats)
 {
-	struct mw_arg_location place = { false,
-					 integers ? call->abi->integers[call->integers] : 0 };
+	struct mw_arg_location location = { false,
+					    integers ? call->abi->integers[call->integers] : 0 };
 
 	call->integers += integers;
 	call->floats += floats;
-	return place;
+	return location;
 }
 
 static unsigned words_of(const struct mw_shape *shape)

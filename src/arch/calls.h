@@ -45,7 +45,7 @@ struct mw_call_layout {
 /* result may be NULL. */
 struct mw_call_layout mw_call_begin(const struct mw_abi *abi, const struct mw_shape *result);
 
-/* The place means something only for an integer or a pointer. */
+/* The location means something only for an integer or a pointer. */
 struct mw_arg_location mw_call_next(struct mw_call_layout *call, const struct mw_shape *argument);
 
 #endif

@@ -30,7 +30,7 @@ struct mw_injector {
 		       struct mw_detour *detour);
 
 	/*
-	 * Code for address addr that hands a struct mw_site to its entry, in the way of
+	 * Code for address addr that hands a struct mw_hook_site to its entry, in the way of
 	 * MW_HOOK_PRESERVING or else MW_HOOK_ARGUMENTS. It follows the site, which follows a word
 	 * that holds the site's address. Returns its length.
 	 */

@@ -7,7 +7,7 @@
 #include "arch/inject.h"
 #include "util/alloc.h"
 
-/* Register numbers, which are also their places in a regset. */
+/* Register numbers, which are also their indexes in a regset. */
 enum {
 	NUMBER = 8,
 	HELD_FD = 9,

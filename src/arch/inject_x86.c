@@ -4,7 +4,7 @@
 #include "arch/inject.h"
 #include "util/alloc.h"
 
-/* Places in a regset. */
+/* Indexes in a regset. */
 enum {
 	RBX = 5,
 	R11,

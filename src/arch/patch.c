@@ -38,7 +38,7 @@ uint64_t mw_patch_reach(uint16_t machine)
 	return isa_of(machine) ? isa_of(machine)->reach_bytes : 0;
 }
 
-struct planner {
+struct patch_planner {
 	const struct mw_patch_isa *isa;
 	const struct mw_patch_code *code;
 	struct mw_patch *patch;
@@ -51,7 +51,7 @@ static size_t displaced_end(const struct mw_patch *patch)
 }
 
 /* Displaces whole instructions until `end` is covered; `if_many` is the verdict on too many. */
-static enum mw_patch_verdict displace(struct planner *planner, size_t end,
+static enum mw_patch_verdict displace(struct patch_planner *planner, size_t end,
 				      enum mw_patch_verdict if_many)
 {
 	const struct mw_patch_code *code = planner->code;
@@ -83,7 +83,7 @@ struct survey {
 	bool has_switch, is_called_into;
 };
 
-static bool survey_rest(const struct planner *planner, struct survey *survey)
+static bool survey_rest(const struct patch_planner *planner, struct survey *survey)
 {
 	const struct mw_patch_code *code = planner->code;
 	int64_t end = (int64_t)displaced_end(planner->patch);
@@ -109,9 +109,9 @@ static bool survey_rest(const struct planner *planner, struct survey *survey)
 
 /*
  * A loop that starts in the overwritten bytes moves as a whole. One that starts at the entry
- * itself would survive, but each turn would count as a call.
+ * itself would survive, but each pass would count as a call.
  */
-static enum mw_patch_verdict displace_loops(struct planner *planner)
+static enum mw_patch_verdict displace_loops(struct patch_planner *planner)
 {
 	for (;;) {
 		struct survey survey;
@@ -138,9 +138,9 @@ static int step_at(const struct mw_patch *patch, int64_t offset)
 
 	if (offset == 0)
 		return 0; /* A landing pad that stays does nothing. */
-	for (int step = 0; step < patch->step_count; at += patch->step_bytes[step++])
+	for (int displaced = 0; displaced < patch->step_count; at += patch->step_bytes[displaced++])
 		if (at == offset)
-			return step;
+			return displaced;
 	return -1;
 }
 
@@ -150,19 +150,20 @@ static bool is_displaced(const struct mw_patch *patch, int64_t offset)
 }
 
 /* Every way into the displaced instructions must be one that the trampoline keeps. */
-static bool paths_are_known(const struct planner *planner)
+static bool paths_are_known(const struct patch_planner *planner)
 {
 	const struct mw_patch *patch = planner->patch;
 	bool is_target[MW_PATCH_MAX_STEPS] = { false };
 	int64_t at = patch->offset;
 	bool reached = true;
 
-	for (int step = 0; step < patch->step_count; at += patch->step_bytes[step++]) {
-		const struct mw_insn *insn = &planner->steps[step];
+	for (int displaced = 0; displaced < patch->step_count;
+	     at += patch->step_bytes[displaced++]) {
+		const struct mw_insn *insn = &planner->steps[displaced];
 		int64_t target = at + insn->distance;
 
-		if (insn->is_switch && step + 1 < patch->step_count &&
-		    !planner->steps[step + 1].is_padding)
+		if (insn->is_switch && displaced + 1 < patch->step_count &&
+		    !planner->steps[displaced + 1].is_padding)
 			return false;
 		if (!insn->is_direct || !is_displaced(patch, target))
 			continue;
@@ -170,25 +171,25 @@ static bool paths_are_known(const struct planner *planner)
 			return false;
 		is_target[step_at(patch, target)] = true;
 	}
-	for (int step = 0; step < patch->step_count; step++) {
-		reached |= is_target[step];
-		if (!reached && !planner->steps[step].is_padding)
+	for (int displaced = 0; displaced < patch->step_count; displaced++) {
+		reached |= is_target[displaced];
+		if (!reached && !planner->steps[displaced].is_padding)
 			return false;
-		reached &= !planner->steps[step].ends;
+		reached &= !planner->steps[displaced].ends;
 	}
 	return true;
 }
 
-static enum mw_patch_verdict check_steps(const struct planner *planner)
+static enum mw_patch_verdict check_steps(const struct patch_planner *planner)
 {
 	struct mw_patch *patch = planner->patch;
 	struct mw_trampoline trial;
 
-	for (int step = 0; step < patch->step_count; step++) {
-		const struct mw_insn *insn = &planner->steps[step];
+	for (int displaced = 0; displaced < patch->step_count; displaced++) {
+		const struct mw_insn *insn = &planner->steps[displaced];
 
 		/* A call under way returns to the next instruction, which must still be there. */
-		if (insn->is_pinned || (insn->is_call && step + 1 < patch->step_count))
+		if (insn->is_pinned || (insn->is_call && displaced + 1 < patch->step_count))
 			return MW_PATCH_IMMOVABLE;
 		patch->has_call |= insn->is_call;
 	}
@@ -201,7 +202,9 @@ static enum mw_patch_verdict check_steps(const struct planner *planner)
 
 enum mw_patch_verdict mw_patch_plan(const struct mw_patch_code *code, struct mw_patch *patch)
 {
-	struct planner planner = { .isa = isa_of(code->machine), .code = code, .patch = patch };
+	struct patch_planner planner = { .isa = isa_of(code->machine),
+					 .code = code,
+					 .patch = patch };
 
 	*patch = (struct mw_patch){ .machine = code->machine };
 	if (!planner.isa)
@@ -232,26 +235,27 @@ static bool write_trampoline(const struct mw_patch *patch, uint64_t entry,
 	struct mw_emitter out = { .bytes = trampoline->bytes,
 				  .room_bytes = sizeof(trampoline->bytes),
 				  .addr = trampoline->addr };
-	struct mw_step step = { .patch = patch,
-				.bytes = patch->original,
-				.addr = entry + patch->offset };
+	struct mw_displaced_insn displaced = { .patch = patch,
+					       .bytes = patch->original,
+					       .addr = entry + patch->offset };
 
 	for (int i = 0; i < patch->step_count; i++) {
-		if (!isa->decode(step.bytes, patch->step_bytes[i], &step.insn))
+		if (!isa->decode(displaced.bytes, patch->step_bytes[i], &displaced.insn))
 			return false;
-		step.target = step.addr + (uint64_t)step.insn.distance;
+		displaced.target = displaced.addr + (uint64_t)displaced.insn.distance;
 
-		int inner = step_at(patch, (int64_t)(step.target - entry));
+		int inner = step_at(patch, (int64_t)(displaced.target - entry));
 
-		if (step.insn.is_direct && !step.insn.is_call && inner >= 0)
-			step.target = trampoline->addr + trampoline->step_offset[inner];
+		if (displaced.insn.is_direct && !displaced.insn.is_call && inner >= 0)
+			displaced.target = trampoline->addr + trampoline->step_offset[inner];
 		trampoline->step_offset[i] = (uint16_t)out.len_bytes;
-		if (!isa->move(&out, &step))
+		if (!isa->move(&out, &displaced))
 			return false;
-		step.bytes += step.insn.len_bytes;
-		step.addr += step.insn.len_bytes;
+		displaced.bytes += displaced.insn.len_bytes;
+		displaced.addr += displaced.insn.len_bytes;
 	}
-	if (!step.insn.ends && !step.insn.is_call && !isa->resume(&out, patch, step.addr))
+	if (!displaced.insn.ends && !displaced.insn.is_call &&
+	    !isa->resume(&out, patch, displaced.addr))
 		return false;
 	trampoline->len_bytes = out.len_bytes;
 	return !out.full;
@@ -300,9 +304,9 @@ bool mw_patch_jump(const struct mw_patch *patch, uint64_t entry, uint64_t destin
 uint64_t mw_patch_move_pc(const struct mw_patch *patch, uint64_t entry,
 			  const struct mw_trampoline *trampoline, uint64_t pc)
 {
-	int step = step_at(patch, (int64_t)(pc - entry));
+	int displaced = step_at(patch, (int64_t)(pc - entry));
 
-	return step > 0 ? trampoline->addr + trampoline->step_offset[step] : pc;
+	return displaced > 0 ? trampoline->addr + trampoline->step_offset[displaced] : pc;
 }
 
 bool mw_patch_branches(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)

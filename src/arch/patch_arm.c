@@ -215,7 +215,8 @@ static bool resume(struct mw_emitter *out, const struct mw_patch *patch, uint64_
 }
 
 /* Taken, it hops over a branch that leads past the long jump. */
-static bool move_conditional(struct mw_emitter *out, const struct mw_step *step, uint32_t word)
+static bool move_conditional(struct mw_emitter *out, const struct mw_displaced_insn *displaced,
+			     uint32_t word)
 {
 	uint32_t distance_mask = ((1U << conditional_bits(form_of(word))) - 1) << IMM_SHIFT;
 
@@ -224,19 +225,22 @@ static bool move_conditional(struct mw_emitter *out, const struct mw_step *step,
 	struct mw_emitter skip = *out;
 
 	mw_emit_32(out, NOP);
-	return resume(out, step->patch, step->target) && jump(&skip, mw_emit_pc(out));
+	return resume(out, displaced->patch, displaced->target) && jump(&skip, mw_emit_pc(out));
 }
 
-static void move_address(struct mw_emitter *out, const struct mw_step *step, uint32_t word)
+static void move_address(struct mw_emitter *out, const struct mw_displaced_insn *displaced,
+			 uint32_t word)
 {
 	uint64_t distance =
 		(uint64_t)signed_field(word, IMM_SHIFT, IMM19) << 2 | field(word, IMMLO_SHIFT, 2);
 	unsigned shift = form_of(word) == PAGE_ADDRESS ? ADRP_SHIFT : 0;
 
-	load_constant(out, field(word, 0, REG_BITS), ((step->addr >> shift) + distance) << shift);
+	load_constant(out, field(word, 0, REG_BITS),
+		      ((displaced->addr >> shift) + distance) << shift);
 }
 
-static bool move_literal(struct mw_emitter *out, const struct mw_step *step, uint32_t word)
+static bool move_literal(struct mw_emitter *out, const struct mw_displaced_insn *displaced,
+			 uint32_t word)
 {
 	/* The same load from a base register: w, x, sw, prefetch; s, d, q, none. */
 	static const uint32_t loads[2][4] = { { 0xb9400000, 0xf9400000, 0xb9800000, 0xf9800000 },
@@ -246,36 +250,37 @@ static bool move_literal(struct mw_emitter *out, const struct mw_step *step, uin
 	uint32_t kind = field(word, OPC_SHIFT, 2);
 	uint32_t reg = field(word, 0, REG_BITS);
 	bool is_own_base = !is_simd && kind != prefetch && reg != ZERO_REGISTER;
-	uint32_t base = is_own_base ? reg : spare_register(step->patch);
+	uint32_t base = is_own_base ? reg : spare_register(displaced->patch);
 
 	if (base == NO_REGISTER || !loads[is_simd][kind])
 		return false;
 	load_constant(out, base,
-		      step->addr + (uint64_t)(signed_field(word, IMM_SHIFT, IMM19) * WORD_BYTES));
+		      displaced->addr +
+			      (uint64_t)(signed_field(word, IMM_SHIFT, IMM19) * WORD_BYTES));
 	mw_emit_32(out, loads[is_simd][kind] | base << RN_SHIFT | reg);
 	return true;
 }
 
-static bool move(struct mw_emitter *out, const struct mw_step *step)
+static bool move(struct mw_emitter *out, const struct mw_displaced_insn *displaced)
 {
-	uint32_t word = read_word(step->bytes);
+	uint32_t word = read_word(displaced->bytes);
 	uint32_t operand = field(word, RN_SHIFT, REG_BITS);
 
-	if (step->insn.is_call)
-		load_constant(out, LINK_REGISTER, step->addr + WORD_BYTES);
+	if (displaced->insn.is_call)
+		load_constant(out, LINK_REGISTER, displaced->addr + WORD_BYTES);
 	switch (form_of(word)) {
 	case BRANCH:
 	case CALL:
-		return resume(out, step->patch, step->target);
+		return resume(out, displaced->patch, displaced->target);
 	case CONDITIONAL:
 	case TEST_BIT:
-		return move_conditional(out, step, word);
+		return move_conditional(out, displaced, word);
 	case ADDRESS:
 	case PAGE_ADDRESS:
-		move_address(out, step, word);
+		move_address(out, displaced, word);
 		return true;
 	case LITERAL:
-		return move_literal(out, step, word);
+		return move_literal(out, displaced, word);
 	case CALL_REGISTER:
 		/* From a page that is not guarded, `bti c` accepts a branch through any register.
 		 */

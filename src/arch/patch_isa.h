@@ -9,7 +9,7 @@ struct mw_insn {
 	uint8_t len_bytes;
 	bool is_direct;  /* It branches or calls to `distance` from its own start. */
 	bool is_call;    /* It leaves a return address. */
-	bool is_switch;  /* It jumps to a computed place, which may be in the same function. */
+	bool is_switch;  /* It jumps to a computed address, which may be in the same function. */
 	bool ends;       /* The next instruction is not reached from it. */
 	bool is_padding; /* Assemblers and linkers fill gaps with it. */
 	bool is_pinned;  /* It only works where it is. */
@@ -17,7 +17,7 @@ struct mw_insn {
 };
 
 /* One displaced instruction. */
-struct mw_step {
+struct mw_displaced_insn {
 	const struct mw_patch *patch;
 	const uint8_t *bytes;
 	struct mw_insn insn;
@@ -41,7 +41,7 @@ struct mw_patch_isa {
 	bool (*jump)(struct mw_emitter *out, uint64_t to);
 	/* A jump into the middle of the patched function, which keeps all its live registers. */
 	bool (*resume)(struct mw_emitter *out, const struct mw_patch *patch, uint64_t to);
-	bool (*move)(struct mw_emitter *out, const struct mw_step *step);
+	bool (*move)(struct mw_emitter *out, const struct mw_displaced_insn *displaced);
 	void (*sweep)(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context);
 	bool (*may_hop)(const struct mw_patch_code *code, int64_t from, int64_t to); /* Or NULL. */
 };

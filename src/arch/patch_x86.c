@@ -29,7 +29,7 @@ enum {
 	REX_B = 0x01,
 	VEX_NOT_B = 0x20,
 
-	MODRM_PLACE = 0xc7, /* The fields that name the memory operand. */
+	MODRM_ADDRESS = 0xc7, /* The fields that name the memory operand. */
 	MODRM_RIP = 0x05,
 	MODRM_OPERATION = 0x38,
 	GROUP5_CALL = 0x10,
@@ -137,7 +137,7 @@ static void classify(unsigned id, const uint8_t *opcode, struct mw_insn *insn)
 		break;
 	case X86_INS_JMP:
 		insn->ends = true;
-		insn->is_switch = *opcode == OP_GROUP5 && (opcode[1] & MODRM_PLACE) != MODRM_RIP;
+		insn->is_switch = *opcode == OP_GROUP5 && (opcode[1] & MODRM_ADDRESS) != MODRM_RIP;
 		break;
 	case X86_INS_RET:
 	case X86_INS_UD2:
@@ -213,9 +213,9 @@ static bool resume(struct mw_emitter *out, const struct mw_patch *patch, uint64_
 	return true;
 }
 
-static void push_return_address(struct mw_emitter *out, const struct mw_step *step)
+static void push_return_address(struct mw_emitter *out, const struct mw_displaced_insn *displaced)
 {
-	uint64_t next = step->addr + step->insn.len_bytes;
+	uint64_t next = displaced->addr + displaced->insn.len_bytes;
 
 	MW_EMIT(out, OP_PUSH_IMM);
 	mw_emit_32(out, (uint32_t)next);
@@ -223,11 +223,12 @@ static void push_return_address(struct mw_emitter *out, const struct mw_step *st
 	mw_emit_32(out, (uint32_t)(next >> 32));
 }
 
-static bool move_conditional(struct mw_emitter *out, const struct mw_step *step, size_t prefixes)
+static bool move_conditional(struct mw_emitter *out, const struct mw_displaced_insn *displaced,
+			     size_t prefixes)
 {
-	const uint8_t *opcode = step->bytes + prefixes;
+	const uint8_t *opcode = displaced->bytes + prefixes;
 	uint8_t condition = opcode[is_near_jcc(opcode)] & CONDITION_MASK;
-	uint64_t distance = step->target - (mw_emit_pc(out) + NEAR_JCC_BYTES);
+	uint64_t distance = displaced->target - (mw_emit_pc(out) + NEAR_JCC_BYTES);
 
 	if (!is_loop(*opcode) && fits_rel32(distance)) {
 		MW_EMIT(out, OP_ESCAPE, OP2_JCC | condition);
@@ -236,21 +237,22 @@ static bool move_conditional(struct mw_emitter *out, const struct mw_step *step,
 	}
 	/* Taken, it hops over a short jump that leads past the long one. */
 	if (is_loop(*opcode))
-		mw_emit(out, step->bytes, prefixes + 1);
+		mw_emit(out, displaced->bytes, prefixes + 1);
 	else
 		MW_EMIT(out, OP_JCC_SHORT | condition);
 	MW_EMIT(out, SHORT_JUMP_BYTES, OP_JMP_SHORT, FAR_JUMP_BYTES);
-	far_jump(out, step->target);
+	far_jump(out, displaced->target);
 	return true;
 }
 
-static bool move_direct(struct mw_emitter *out, const struct mw_step *step)
+static bool move_direct(struct mw_emitter *out, const struct mw_displaced_insn *displaced)
 {
-	if (step->insn.is_call)
-		push_return_address(out, step);
-	if (step->insn.is_call || step->insn.ends)
-		return resume(out, step->patch, step->target);
-	return move_conditional(out, step, prefix_bytes(step->bytes, step->insn.len_bytes));
+	if (displaced->insn.is_call)
+		push_return_address(out, displaced);
+	if (displaced->insn.is_call || displaced->insn.ends)
+		return resume(out, displaced->patch, displaced->target);
+	return move_conditional(out, displaced,
+				prefix_bytes(displaced->bytes, displaced->insn.len_bytes));
 }
 
 /* A register under all its names, and its number in an encoding. */
@@ -356,18 +358,19 @@ static const cs_x86_op *relative_operand(const cs_x86 *detail)
 	return NULL;
 }
 
-static bool move_relative(struct mw_emitter *out, const struct mw_step *step, const cs_insn *insn)
+static bool move_relative(struct mw_emitter *out, const struct mw_displaced_insn *displaced,
+			  const cs_insn *insn)
 {
 	const cs_x86_op *relative = relative_operand(&insn->detail->x86);
 	size_t modrm = insn->detail->x86.encoding.modrm_offset;
 	size_t rest = modrm + 1 + REL32_BYTES;
 
 	if (relative->mem.base != X86_REG_RIP || rest > insn->size ||
-	    (insn->bytes[modrm] & MODRM_PLACE) != MODRM_RIP)
+	    (insn->bytes[modrm] & MODRM_ADDRESS) != MODRM_RIP)
 		return false;
 
 	int64_t old_distance = read_rel32(insn->bytes + modrm + 1);
-	uint64_t operand = step->addr + insn->size + (uint64_t)old_distance;
+	uint64_t operand = displaced->addr + insn->size + (uint64_t)old_distance;
 	uint64_t distance = operand - (mw_emit_pc(out) + insn->size);
 
 	if (fits_rel32(distance)) {
@@ -385,25 +388,25 @@ static bool move_relative(struct mw_emitter *out, const struct mw_step *step, co
 	return relative->mem.segment == X86_REG_INVALID && relative->size == sizeof(operand);
 }
 
-static bool move(struct mw_emitter *out, const struct mw_step *step)
+static bool move(struct mw_emitter *out, const struct mw_displaced_insn *displaced)
 {
 	uint8_t bytes[MW_PATCH_MAX_DISPLACED];
-	size_t len_bytes = step->insn.len_bytes;
+	size_t len_bytes = displaced->insn.len_bytes;
 
-	if (step->insn.is_direct)
-		return move_direct(out, step);
-	memcpy(bytes, step->bytes, len_bytes);
-	if (step->insn.is_call) {
-		push_return_address(out, step);
+	if (displaced->insn.is_direct)
+		return move_direct(out, displaced);
+	memcpy(bytes, displaced->bytes, len_bytes);
+	if (displaced->insn.is_call) {
+		push_return_address(out, displaced);
 		bytes[prefix_bytes(bytes, len_bytes) + 1] ^= GROUP5_CALL ^ GROUP5_JMP;
 	}
 
 	const cs_insn *insn = disassemble(bytes, len_bytes, true);
 
-	if (!insn || (step->insn.is_call && mentions(&insn->detail->x86, &stack_pointer)))
+	if (!insn || (displaced->insn.is_call && mentions(&insn->detail->x86, &stack_pointer)))
 		return false;
 	if (relative_operand(&insn->detail->x86))
-		return move_relative(out, step, insn);
+		return move_relative(out, displaced, insn);
 	mw_emit(out, bytes, len_bytes);
 	return true;
 }

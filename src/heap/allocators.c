@@ -188,14 +188,14 @@ static const char *entry_of(const struct allocator *allocator, const struct func
 	return function->kind->entry;
 }
 
-static struct mw_hook make_hook(struct mw_injection *process, const struct allocator *allocator,
+static struct mw_hook make_hook(struct mw_injection *injection, const struct allocator *allocator,
 				const struct function *function, uint64_t bias)
 {
 	struct mw_hook hook = {
 		.addr = function->addr + bias,
 		.patch = function->patch,
 		.entry = mw_injection_symbol(
-			process, entry_of(allocator, function, process->options->sample_bytes)),
+			injection, entry_of(allocator, function, injection->options->sample_bytes)),
 		.style = MW_HOOK_ARGUMENTS,
 		.data_words = sizeof(struct mw_heap_hook) / sizeof(uint64_t),
 	};
@@ -207,9 +207,9 @@ static struct mw_hook make_hook(struct mw_injection *process, const struct alloc
 	if (!allocator->is_known && function->kind->hook.op != MW_OP_NEW) {
 		hook.data[0] = hook.entry;
 		hook.style = MW_HOOK_PRESERVING;
-		hook.entry = mw_injection_symbol(process, function->kind->hook.op == MW_OP_FREE
-								  ? "mw_enter_careful_void"
-								  : "mw_enter_careful");
+		hook.entry = mw_injection_symbol(injection, function->kind->hook.op == MW_OP_FREE
+								    ? "mw_enter_preserving_void"
+								    : "mw_enter_preserving");
 	}
 	return hook;
 }
@@ -224,7 +224,7 @@ static void note_failure(const struct mw_code *code, const struct function *func
 }
 
 static enum mw_allocator_outcome install(const struct allocator *allocator,
-					 struct mw_injection *process, const struct mw_code *code,
+					 struct mw_injection *injection, const struct mw_code *code,
 					 char **reason)
 {
 	const size_t most = allocator->functions.count;
@@ -239,13 +239,13 @@ static enum mw_allocator_outcome install(const struct allocator *allocator,
 			continue;
 		if (function->verdict == MW_PATCH_OK) {
 			indexes[count] = i;
-			hooks[count++] = make_hook(process, allocator, function, code->bias);
+			hooks[count++] = make_hook(injection, allocator, function, code->bias);
 		} else if (function->verdict != MW_PATCH_TOO_SHORT) {
 			note_failure(code, function, mw_patch_reason(function->verdict), reason);
 		}
 	}
 	if (!*reason)
-		mw_hooks_install(process, hooks, count);
+		mw_hooks_install(injection, hooks, count);
 	for (size_t i = 0; i < count; i++)
 		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure,
 			     reason);
@@ -255,7 +255,7 @@ static enum mw_allocator_outcome install(const struct allocator *allocator,
 }
 
 enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
-					     struct mw_injection *process,
+					     struct mw_injection *injection,
 					     const struct mw_code *code, char **reason)
 {
 	struct mw_map_slot *slot = mw_map_put(&allocators->by_module, (uintptr_t)code->module);
@@ -266,7 +266,7 @@ enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
 	const struct allocator *allocator = slot->pointer;
 
 	*reason = NULL;
-	return allocator->functions.count ? install(allocator, process, code, reason)
+	return allocator->functions.count ? install(allocator, injection, code, reason)
 					  : MW_ALLOCATOR_NONE;
 }
 

@@ -19,7 +19,7 @@ enum mw_allocator_outcome {
 
 /* Hooks the allocator in a range of code. The caller frees *reason. */
 enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
-					     struct mw_injection *process,
+					     struct mw_injection *injection,
 					     const struct mw_code *code, char **reason);
 
 /*

@@ -10,7 +10,7 @@
 #include "util/vec.h"
 
 /* What may be a long branch; offsets in its segment. */
-struct leap {
+struct long_branch {
 	uint32_t target, source;
 };
 
@@ -18,9 +18,10 @@ struct leap {
 struct segment {
 	uint64_t addr, len_bytes;
 	const uint8_t *bytes;
-	uint8_t *
-		landings; /* A bit for each byte that a long branch may go to; made on first use. */
-	MW_VEC(struct leap) leaps; /* By target; made only if a bit calls for a closer look. */
+	/* A bit for each byte that a long branch may go to; made on first use. */
+	uint8_t *landings;
+	/* By target; made only if a bit calls for a closer look. */
+	MW_VEC(struct long_branch) branches;
 };
 
 struct extent {
@@ -81,7 +82,7 @@ void mw_functions_free(struct mw_functions *functions)
 		return;
 	for (size_t i = 0; i < functions->segments.count; i++) {
 		free(functions->segments.items[i].landings);
-		MW_VEC_FREE(&functions->segments.items[i].leaps);
+		MW_VEC_FREE(&functions->segments.items[i].branches);
 	}
 	MW_VEC_FREE(&functions->segments);
 	MW_VEC_FREE(&functions->symbols);
@@ -266,25 +267,27 @@ static void note_intrusion(void *context, int64_t source, int64_t target, bool i
 			 from - search->function.addr >= search->function.len_bytes;
 }
 
-static void note_leap(void *context, int64_t source, int64_t target, bool is_call)
+static void note_long_branch(void *context, int64_t source, int64_t target, bool is_call)
 {
 	struct segment *segment = context;
 
 	(void)is_call;
 	if ((uint64_t)target < segment->len_bytes)
-		MW_VEC_PUSH(&segment->leaps, (struct leap){ (uint32_t)target, (uint32_t)source });
+		MW_VEC_PUSH(&segment->branches,
+			    (struct long_branch){ (uint32_t)target, (uint32_t)source });
 }
 
-static int compare_leaps(const void *left, const void *right)
+static int compare_long_branches(const void *left, const void *right)
 {
-	const struct leap *a = left;
-	const struct leap *b = right;
+	const struct long_branch *a = left;
+	const struct long_branch *b = right;
 
 	return (a->target > b->target) - (a->target < b->target);
 }
 
 /* The bytes at source look like a branch. If a symbol says where to decode from, makes sure. */
-static void check_leap(struct mw_functions *functions, uint64_t source, struct intrusion *search)
+static void check_long_branch(struct mw_functions *functions, uint64_t source,
+			      struct intrusion *search)
 {
 	size_t after = extent_after(functions, source);
 	struct extent around = after ? functions->extents[after - 1] : (struct extent){ 0 };
@@ -296,18 +299,19 @@ static void check_leap(struct mw_functions *functions, uint64_t source, struct i
 		search->found = true;
 }
 
-static void check_leaps(struct mw_functions *functions, struct segment *segment, uint32_t target,
-			struct intrusion *search)
+static void check_long_branches(struct mw_functions *functions, struct segment *segment,
+				uint32_t target, struct intrusion *search)
 {
-	const struct leap key = { .target = target };
-	const struct leap *first = segment->leaps.items;
-	const struct leap *leap =
-		bsearch(&key, first, segment->leaps.count, sizeof(key), compare_leaps);
+	const struct long_branch key = { .target = target };
+	const struct long_branch *first = segment->branches.items;
+	const struct long_branch *branch =
+		bsearch(&key, first, segment->branches.count, sizeof(key), compare_long_branches);
 
-	while (leap && leap > first && leap[-1].target == target)
-		leap--;
-	for (; leap && leap < first + segment->leaps.count && leap->target == target; leap++)
-		check_leap(functions, segment->addr + leap->source, search);
+	while (branch && branch > first && branch[-1].target == target)
+		branch--;
+	for (; branch && branch < first + segment->branches.count && branch->target == target;
+	     branch++)
+		check_long_branch(functions, segment->addr + branch->source, search);
 }
 
 /* Cold parts, and functions written in assembly that share a body, come in by a long branch. */
@@ -325,12 +329,12 @@ static void search_afar(struct mw_functions *functions, struct intrusion *search
 	     at < search->end - segment->addr; at++) {
 		if (!(segment->landings[at / CHAR_BIT] >> at % CHAR_BIT & 1))
 			continue;
-		if (!segment->leaps.count) {
-			mw_patch_sweep(&all, note_leap, segment);
-			qsort(segment->leaps.items, segment->leaps.count, sizeof(struct leap),
-			      compare_leaps);
+		if (!segment->branches.count) {
+			mw_patch_sweep(&all, note_long_branch, segment);
+			qsort(segment->branches.items, segment->branches.count,
+			      sizeof(struct long_branch), compare_long_branches);
 		}
-		check_leaps(functions, segment, (uint32_t)at, search);
+		check_long_branches(functions, segment, (uint32_t)at, search);
 	}
 }
 

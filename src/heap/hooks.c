@@ -11,15 +11,16 @@
 #include "inject/cave.h"
 #include "inject/injection.h"
 
-#define ISLAND_GRAIN (UINT64_C(64) << 10) /* Whole pages of any size. */
+#define ISLAND_UNIT_BYTES (UINT64_C(64) << 10) /* Whole pages of any size. */
 #define TYPICAL_STUB_BYTES 256
 #define STACK_SEARCH_BYTES (64 << 10)
 #define MAX_STUB_BYTES                                                                             \
-	(sizeof(struct mw_stub) + sizeof(struct mw_site) + MW_HOOK_DATA_WORDS * sizeof(uint64_t) + \
-	 MW_DIVERT_MAX_BYTES + MW_PATCH_MAX_TRAMPOLINE + MW_STUB_ALIGNMENT)
+	(sizeof(struct mw_stub) + sizeof(struct mw_hook_site) +                                    \
+	 MW_HOOK_DATA_WORDS * sizeof(uint64_t) + MW_DIVERT_MAX_BYTES + MW_PATCH_MAX_TRAMPOLINE +   \
+	 MW_STUB_ALIGNMENT)
 
 /* A stub as it would be at one address. */
-struct draft {
+struct stub_draft {
 	union {
 		struct mw_stub stub;
 		uint8_t bytes[MAX_STUB_BYTES];
@@ -28,7 +29,7 @@ struct draft {
 };
 
 /* What a function begins with now. */
-struct entry {
+struct function_start {
 	uint8_t bytes[MW_PATCH_MAX_DISPLACED];
 	uint64_t earlier_hook; /* Where those bytes jump to, if they are ours; else 0. */
 };
@@ -39,7 +40,7 @@ struct jump {
 };
 
 struct batch {
-	struct mw_injection *process;
+	struct mw_injection *injection;
 	size_t hooks_left;
 	bool has_shadow_stack;
 	bool out_of_reach; /* A new island would not help. */
@@ -54,12 +55,12 @@ static uint64_t patch_addr(const struct mw_hook *hook)
 	return hook->addr + hook->patch.offset;
 }
 
-static bool draw(const struct mw_hook *hook, const struct entry *entry, uint64_t addr,
-		 struct draft *draft)
+static bool build_stub(const struct mw_hook *hook, const struct function_start *entry,
+		       uint64_t addr, struct stub_draft *draft)
 {
 	const size_t data_bytes = hook->data_words * sizeof(uint64_t);
 	struct mw_stub *stub = &draft->stub;
-	struct mw_site site = { entry->earlier_hook, hook->entry };
+	struct mw_hook_site site = { entry->earlier_hook, hook->entry };
 	size_t len = sizeof(*stub) + sizeof(site) + data_bytes;
 
 	memset(draft->bytes, 0, sizeof(draft->bytes));
@@ -87,24 +88,25 @@ static bool draw(const struct mw_hook *hook, const struct entry *entry, uint64_t
 }
 
 /* The stub of ours that an entry jumps to, or NULL. */
-static const struct mw_stub_place *find_earlier(const struct mw_journal *journal,
-						const struct mw_hook *hook,
-						const struct entry *entry)
+static const struct mw_stub_ref *find_earlier(const struct mw_journal *journal,
+					      const struct mw_hook *hook,
+					      const struct function_start *entry)
 {
-	const struct mw_stub_place *place = NULL;
+	const struct mw_stub_ref *ref = NULL;
 
-	while ((place = mw_journal_next(journal, patch_addr(hook), place)))
-		if (!memcmp(mw_journal_stub(journal, place)->jump, entry->bytes,
+	while ((ref = mw_journal_next(journal, patch_addr(hook), ref)))
+		if (!memcmp(mw_journal_stub(journal, ref)->jump, entry->bytes,
 			    hook->patch.jump_bytes))
 			break;
-	return place;
+	return ref;
 }
 
-static bool read_entry(struct batch *batch, const struct mw_hook *hook, struct entry *entry)
+static bool read_entry(struct batch *batch, const struct mw_hook *hook,
+		       struct function_start *entry)
 {
 	const struct mw_map_slot *planned = mw_map_find(&batch->planned, patch_addr(hook));
 
-	if (!mw_remote_read(batch->process->remote, patch_addr(hook), entry->bytes,
+	if (!mw_remote_read(batch->injection->remote, patch_addr(hook), entry->bytes,
 			    MW_MAX(hook->patch.displaced_bytes, hook->patch.jump_bytes)))
 		return false;
 	if (planned && planned->number < batch->jumps.count)
@@ -115,14 +117,14 @@ static bool read_entry(struct batch *batch, const struct mw_hook *hook, struct e
 
 /* An earlier attach has mostly left the very stub that is needed. */
 static bool reuse(const struct mw_journal *journal, const struct mw_hook *hook,
-		  const struct entry *entry, struct draft *draft)
+		  const struct function_start *entry, struct stub_draft *draft)
 {
-	const struct mw_stub_place *place = NULL;
+	const struct mw_stub_ref *ref = NULL;
 
-	while ((place = mw_journal_next(journal, patch_addr(hook), place))) {
-		const struct mw_stub *old = mw_journal_stub(journal, place);
+	while ((ref = mw_journal_next(journal, patch_addr(hook), ref))) {
+		const struct mw_stub *old = mw_journal_stub(journal, ref);
 
-		if (draw(hook, entry, mw_journal_addr(journal, place), draft) &&
+		if (build_stub(hook, entry, mw_journal_addr(journal, ref), draft) &&
 		    old->len_bytes == draft->stub.len_bytes &&
 		    !memcmp(old, draft->bytes, old->len_bytes))
 			return true;
@@ -132,14 +134,14 @@ static bool reuse(const struct mw_journal *journal, const struct mw_hook *hook,
 
 static struct mw_island *find_room(struct batch *batch, uint64_t addr)
 {
-	struct mw_journal *journal = &batch->process->journal;
+	struct mw_journal *journal = &batch->injection->journal;
 	struct mw_island *island = mw_journal_room(journal, addr, MAX_STUB_BYTES);
 	uint64_t wanted_bytes = batch->hooks_left * TYPICAL_STUB_BYTES + MAX_STUB_BYTES;
 
 	if (island || batch->out_of_reach)
 		return island;
-	if (mw_injection_add_island(batch->process, addr,
-				    (wanted_bytes + ISLAND_GRAIN) & -ISLAND_GRAIN))
+	if (mw_injection_add_island(batch->injection, addr,
+				    (wanted_bytes + ISLAND_UNIT_BYTES) & -ISLAND_UNIT_BYTES))
 		island = mw_journal_room(journal, addr, MAX_STUB_BYTES);
 	batch->out_of_reach = !island;
 	return island;
@@ -179,32 +181,32 @@ static bool has_shadow_stack(pid_t tid)
 /* NULL, or why it cannot be done. */
 static const char *prepare(struct batch *batch, struct mw_hook *hook)
 {
-	struct mw_journal *journal = &batch->process->journal;
-	struct entry entry = { 0 };
-	struct draft draft;
+	struct mw_journal *journal = &batch->injection->journal;
+	struct function_start entry = { 0 };
+	struct stub_draft draft;
 
 	if (hook->patch.has_call && batch->has_shadow_stack)
 		return "it begins with a call, which cannot be moved under a shadow stack";
 	if (!read_entry(batch, hook, &entry))
 		return "its code cannot be read";
 	if (memcmp(entry.bytes, hook->patch.original, hook->patch.displaced_bytes) != 0) {
-		const struct mw_stub_place *place = find_earlier(journal, hook, &entry);
+		const struct mw_stub_ref *ref = find_earlier(journal, hook, &entry);
 
-		if (!place)
+		if (!ref)
 			return "something else has changed its code";
-		if (hook->permanent && mw_journal_stub(journal, place)->permanent)
+		if (hook->permanent && mw_journal_stub(journal, ref)->permanent)
 			return NULL;
-		entry.earlier_hook = mw_journal_addr(journal, place) +
-				     mw_journal_stub(journal, place)->code_offset;
+		entry.earlier_hook =
+			mw_journal_addr(journal, ref) + mw_journal_stub(journal, ref)->code_offset;
 	}
 	if (!reuse(journal, hook, &entry, &draft)) {
 		struct mw_island *island = find_room(batch, hook->addr);
 
-		if (!island || !draw(hook, &entry, island->addr + island->used.count, &draft))
+		if (!island || !build_stub(hook, &entry, island->addr + island->used.count, &draft))
 			return "there is no room for a stub near it";
 		mw_journal_add(journal, island, &draft.stub);
 	}
-	if (batch->process->code_may_run && !entry.earlier_hook)
+	if (batch->injection->code_may_run && !entry.earlier_hook)
 		note_moves(batch, hook, &draft.trampoline);
 	note_jump(batch, hook, &draft.stub);
 	return NULL;
@@ -225,7 +227,7 @@ static uint64_t moved(const struct batch *batch, uint64_t pc)
  */
 static void move_signal_frames(const struct batch *batch, uint64_t sp, uint64_t *words)
 {
-	struct mw_remote *remote = batch->process->remote;
+	struct mw_remote *remote = batch->injection->remote;
 	uint64_t start = sp & -sizeof(*words);
 	size_t count =
 		mw_remote_read_some(remote, start, words, STACK_SEARCH_BYTES) / sizeof(*words);
@@ -242,7 +244,7 @@ static void move_threads(const struct batch *batch)
 {
 	MW_FREED uint64_t *words = mw_alloc(1, STACK_SEARCH_BYTES);
 	size_t count = 0;
-	const pid_t *tids = mw_remote_threads(batch->process->remote, &count);
+	const pid_t *tids = mw_remote_threads(batch->injection->remote, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct mw_arch *arch = mw_arch_native();
@@ -262,8 +264,8 @@ static void move_threads(const struct batch *batch)
 
 static void commit(struct batch *batch)
 {
-	struct mw_remote *remote = batch->process->remote;
-	bool has_stubs = mw_journal_flush(&batch->process->journal, remote);
+	struct mw_remote *remote = batch->injection->remote;
+	bool has_stubs = mw_journal_flush(&batch->injection->journal, remote);
 
 	/* A thread on a detour would come back to where it stood, were we to die. */
 	if (batch->moves.count && has_stubs) {
@@ -280,28 +282,28 @@ static void commit(struct batch *batch)
 }
 
 /* NULL, or why no function of that module can be hooked. */
-static const char *obstacle(struct mw_injection *process, uint64_t addr)
+static const char *obstacle(struct mw_injection *injection, uint64_t addr)
 {
 	struct mw_maps maps;
 	bool is_private = true;
 
-	if (!mw_injection_start(process))
+	if (!mw_injection_start(injection))
 		return "the agent is not running";
-	if (!process->remote)
+	if (!injection->remote)
 		return "it was loaded while memwatch made no stops (use --exact)";
-	if (mw_proc_maps(process->target->tid, &maps)) {
+	if (mw_proc_maps(injection->target->tid, &maps)) {
 		is_private = mw_is_private_code(&maps, addr);
 		mw_proc_maps_release(&maps);
 	}
 	return is_private ? NULL : "its code is shared with its file";
 }
 
-void mw_hooks_install(struct mw_injection *process, struct mw_hook *hooks, size_t count)
+void mw_hooks_install(struct mw_injection *injection, struct mw_hook *hooks, size_t count)
 {
-	struct batch batch = { .process = process, .lowest_move = UINT64_MAX };
-	const char *failure = count ? obstacle(process, hooks[0].addr) : NULL;
+	struct batch batch = { .injection = injection, .lowest_move = UINT64_MAX };
+	const char *failure = count ? obstacle(injection, hooks[0].addr) : NULL;
 
-	batch.has_shadow_stack = count && has_shadow_stack(process->target->tid);
+	batch.has_shadow_stack = count && has_shadow_stack(injection->target->tid);
 	for (size_t i = 0; i < count; i++) {
 		batch.hooks_left = count - i;
 		hooks[i].failure = failure ? failure : prepare(&batch, &hooks[i]);

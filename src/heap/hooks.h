@@ -9,7 +9,7 @@
 
 struct mw_injection;
 
-/* How an entry is told of its struct mw_site. The stack is as the function's caller left it. */
+/* How an entry gets its struct mw_hook_site. The stack is as the function's caller left it. */
 enum mw_hook_style {
 	/* For C functions of up to three arguments: the caller's sp, the site and its fp follow. */
 	MW_HOOK_ARGUMENTS,
@@ -29,9 +29,9 @@ struct mw_hook {
 };
 
 /*
- * Installs hooks on functions of one module, from within mw_named_code. A function may be hooked
+ * Installs hooks on functions of one module, from within mw_custom_code. A function may be hooked
  * more than once: the later hook runs first, and its site's `original` leads to the earlier.
  */
-void mw_hooks_install(struct mw_injection *process, struct mw_hook *hooks, size_t count);
+void mw_hooks_install(struct mw_injection *injection, struct mw_hook *hooks, size_t count);
 
 #endif

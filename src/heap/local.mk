@@ -5,6 +5,8 @@ libmemwatch_a_SOURCES += \
 	src/heap/allocators.h \
 	src/heap/calls.c \
 	src/heap/calls.h \
+	src/heap/consumer.c \
+	src/heap/consumer.h \
 	src/heap/custom/arenas.c \
 	src/heap/custom/arenas.h \
 	src/heap/custom/custom.c \
@@ -32,12 +34,10 @@ libmemwatch_a_SOURCES += \
 	src/heap/functions.h \
 	src/heap/hooks.c \
 	src/heap/hooks.h \
-	src/heap/listener.c \
-	src/heap/listener.h \
 	src/heap/observer.c \
 	src/heap/observer.h \
-	src/heap/ring.c \
-	src/heap/ring.h \
+	src/heap/rings.c \
+	src/heap/rings.h \
 	src/heap/rules.c \
 	src/heap/rules.h \
 	src/heap/threads.c \

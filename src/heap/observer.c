@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/inject.h"
-#include "heap/listener.h"
+#include "heap/consumer.h"
 #include "inject/sandbox.h"
 #include "target/proc.h"
 #include "util/clock.h"
@@ -11,7 +11,7 @@
 /* The longer since a thread last needed us, the longer we sleep. */
 #define SHORTEST_PERIOD_NS (100 * MW_US)
 #define LONGEST_PERIOD_NS (5 * MW_MS)
-#define CALM_PER_PERIOD 32
+#define QUIET_TIME_PER_PERIOD 32
 /* Threads that have logged nothing for so long, and could wake us, are looked at less often. */
 #define IDLE_AFTER_NS MW_SECOND
 #define IDLE_PERIOD_NS (25 * MW_MS)
@@ -22,261 +22,268 @@ enum heap_state {
 	HEAP_LOST, /* And the user has been told. */
 };
 
-struct range {
+struct code_range {
 	uint64_t addr, len_bytes;
 };
 
-struct watch {
-	struct mw_injection process;
-	struct mw_listener *listener; /* While the agent is on. */
-	MW_VEC(struct range) files;   /* The code that we have looked at. */
+struct heap_process {
+	struct mw_injection injection;
+	struct mw_consumer *consumer;    /* While the agent is on. */
+	MW_VEC(struct code_range) files; /* The code that we have looked at. */
 	char *program;
 	uint32_t flags; /* For MW_EV_MEASURE. */
-	enum heap_state heap;
-	bool failure_told;
+	enum heap_state state;
+	bool failure_reported;
 };
 
-struct probe {
+struct heap_observer {
 	struct mw_observer observer;
 	const struct mw_feed *feed;
 	const struct mw_heap_options *options;
 	struct mw_allocators *allocators;
-	struct mw_named *named;
-	MW_VEC(struct watch *) listening;
+	struct mw_custom *custom;
+	MW_VEC(struct heap_process *) consuming;
 	struct mw_map left; /* The pids that we have left, and may come back to. */
 	uint64_t needed_ns, awake_until_ns;
 };
 
-static struct probe *probe_of(struct mw_observer *observer)
+static struct heap_observer *heap_of(struct mw_observer *observer)
 {
-	return (struct probe *)observer;
+	return (struct heap_observer *)observer;
 }
 
-static struct watch *watch_of(const struct mw_observer *observer, const struct mw_target *target)
+static struct heap_process *process_of(const struct mw_observer *observer,
+				       const struct mw_target *target)
 {
 	return *mw_observer_state(observer, target);
 }
 
-static void measure_heap(const struct probe *probe, const struct watch *watch, uint32_t flags)
+static void measure_heap(const struct heap_observer *heap, const struct heap_process *process,
+			 uint32_t flags)
 {
 	struct mw_event event = { .kind = MW_EV_MEASURE,
 				  .metric = MW_HEAP,
-				  .flags = watch->flags | flags,
-				  .pid = watch->process.target->pid,
-				  .time_ns = probe->feed->now_ns };
+				  .flags = process->flags | flags,
+				  .pid = process->injection.target->pid,
+				  .time_ns = heap->feed->now_ns };
 
-	if (probe->options->malloc)
-		mw_sink_put(probe->feed->sink, &event);
+	if (heap->options->malloc)
+		mw_sink_put(heap->feed->sink, &event);
 }
 
-static void measure_named(const struct probe *probe, const struct watch *watch, uint32_t flags)
+static void measure_custom(const struct heap_observer *heap, const struct heap_process *process,
+			   uint32_t flags)
 {
-	if (probe->named)
-		mw_named_measure(probe->named, watch->process.target->pid, watch->flags | flags);
+	if (heap->custom)
+		mw_custom_measure(heap->custom, process->injection.target->pid,
+				  process->flags | flags);
 }
 
-static void lose_heap(const struct probe *probe, struct watch *watch, const char *reason)
+static void lose_heap(const struct heap_observer *heap, struct heap_process *process,
+		      const char *reason)
 {
-	if (watch->heap == HEAP_LOST || !probe->options->malloc)
+	if (process->state == HEAP_LOST || !heap->options->malloc)
 		return;
-	watch->heap = HEAP_LOST;
-	measure_heap(probe, watch, MW_F_MISSING);
-	mw_feed_warn(probe->feed, watch->process.target->pid, MW_WARN_NO_HEAP,
-		     "The heap of %s is not measured: %s", watch->program, reason);
-	if (watch->listener)
-		mw_listener_mute_heap(watch->listener);
+	process->state = HEAP_LOST;
+	measure_heap(heap, process, MW_F_MISSING);
+	mw_feed_warn(heap->feed, process->injection.target->pid, MW_WARN_NO_HEAP,
+		     "The heap of %s is not measured: %s", process->program, reason);
+	if (process->consumer)
+		mw_consumer_mute_heap(process->consumer);
 }
 
-static void tell_failure(const struct probe *probe, struct watch *watch)
+static void report_failure(const struct heap_observer *heap, struct heap_process *process)
 {
-	if (!watch->process.failure || watch->failure_told)
+	if (!process->injection.failure || process->failure_reported)
 		return;
-	watch->failure_told = true;
-	lose_heap(probe, watch, watch->process.failure);
-	measure_named(probe, watch, MW_F_MISSING);
-	if (probe->named)
-		mw_feed_warn(probe->feed, watch->process.target->pid, MW_WARN_NO_AGENT,
-			     "The named functions of %s are not watched: %s", watch->program,
-			     watch->process.failure);
+	process->failure_reported = true;
+	lose_heap(heap, process, process->injection.failure);
+	measure_custom(heap, process, MW_F_MISSING);
+	if (heap->custom)
+		mw_feed_warn(heap->feed, process->injection.target->pid, MW_WARN_NO_AGENT,
+			     "The named functions of %s are not watched: %s", process->program,
+			     process->injection.failure);
 }
 
-static void tell_no_malloc(const struct probe *probe, struct watch *watch)
+static void report_no_malloc(const struct heap_observer *heap, struct heap_process *process)
 {
-	if (watch->heap == HEAP_NOT_FOUND)
+	if (process->state == HEAP_NOT_FOUND)
 		lose_heap(
-			probe, watch,
+			heap, process,
 			"no malloc was found in it. If it is static and stripped, keep its symbols or "
 			"install its debug file; if it has an allocator of its own, see --alloc.");
 }
 
-static void listen_if_started(struct probe *probe, struct watch *watch)
+static void consume_if_started(struct heap_observer *heap, struct heap_process *process)
 {
-	if (watch->listener || !watch->process.shared)
+	if (process->consumer || !process->injection.shared)
 		return;
-	watch->listener = mw_listener_new(&watch->process, probe->allocators, probe->named);
+	process->consumer = mw_consumer_new(&process->injection, heap->allocators, heap->custom);
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): its items are pointers. */
-	MW_VEC_PUSH(&probe->listening, watch);
-	measure_named(probe, watch, 0);
-	if (watch->heap == HEAP_LOST)
-		mw_listener_mute_heap(watch->listener);
-	probe->needed_ns = probe->feed->now_ns;
-	probe->observer.drain_period_ns = SHORTEST_PERIOD_NS;
+	MW_VEC_PUSH(&heap->consuming, process);
+	measure_custom(heap, process, 0);
+	if (process->state == HEAP_LOST)
+		mw_consumer_mute_heap(process->consumer);
+	heap->needed_ns = heap->feed->now_ns;
+	heap->observer.drain_period_ns = SHORTEST_PERIOD_NS;
 }
 
-static void stop_listening(struct probe *probe, struct watch *watch)
+static void stop_consuming(struct heap_observer *heap, struct heap_process *process)
 {
-	if (!watch->listener)
+	if (!process->consumer)
 		return;
 
-	uint64_t lost = MW_LOAD(watch->process.shared->lost, RELAXED);
+	uint64_t lost = MW_LOAD(process->injection.shared->lost, RELAXED);
 
 	if (lost) {
 		mw_feed_warn(
-			probe->feed, watch->process.target->pid, MW_WARN_CALLS_LOST,
+			heap->feed, process->injection.target->pid, MW_WARN_CALLS_LOST,
 			"%" PRIu64
 			" calls of %s could not be logged: too many threads, or signal handlers, were in the agent at once.",
-			lost, watch->program);
-		if (watch->heap == HEAP_WATCHED)
-			measure_heap(probe, watch, MW_F_ESTIMATE);
-		measure_named(probe, watch, MW_F_ESTIMATE);
+			lost, process->program);
+		if (process->state == HEAP_WATCHED)
+			measure_heap(heap, process, MW_F_ESTIMATE);
+		measure_custom(heap, process, MW_F_ESTIMATE);
 	}
-	mw_listener_free(watch->listener);
-	watch->listener = NULL;
-	for (size_t i = 0; i < probe->listening.count; i++)
-		if (probe->listening.items[i] == watch)
-			probe->listening.items[i] =
-				probe->listening.items[--probe->listening.count];
+	mw_consumer_free(process->consumer);
+	process->consumer = NULL;
+	for (size_t i = 0; i < heap->consuming.count; i++)
+		if (heap->consuming.items[i] == process)
+			heap->consuming.items[i] = heap->consuming.items[--heap->consuming.count];
 }
 
 /* What has been measured stays, as an estimate. */
-static void give_up(struct probe *probe, struct watch *watch, enum mw_warning_kind kind,
-		    const char *what, const char *remedy)
+static void give_up(struct heap_observer *heap, struct heap_process *process,
+		    enum mw_warning_kind kind, const char *what, const char *remedy)
 {
-	mw_feed_warn(probe->feed, watch->process.target->pid, kind,
-		     "%s %s, so its figures end there. %s", watch->program, what, remedy);
-	if (watch->heap == HEAP_WATCHED)
-		measure_heap(probe, watch, MW_F_ESTIMATE);
-	measure_named(probe, watch, MW_F_ESTIMATE);
-	MW_STORE(watch->process.shared->lost, 0, RELAXED);
-	stop_listening(probe, watch);
-	mw_injection_stop(&watch->process);
-	watch->process.failure = mw_format("it %s.", what);
-	watch->failure_told = true;
-	watch->heap = HEAP_LOST;
+	mw_feed_warn(heap->feed, process->injection.target->pid, kind,
+		     "%s %s, so its figures end there. %s", process->program, what, remedy);
+	if (process->state == HEAP_WATCHED)
+		measure_heap(heap, process, MW_F_ESTIMATE);
+	measure_custom(heap, process, MW_F_ESTIMATE);
+	MW_STORE(process->injection.shared->lost, 0, RELAXED);
+	stop_consuming(heap, process);
+	mw_injection_stop(&process->injection);
+	process->injection.failure = mw_format("it %s.", what);
+	process->failure_reported = true;
+	process->state = HEAP_LOST;
 }
 
 /* Returns whether there is more to come at once. */
-static bool drain_one(struct probe *probe, struct watch *watch)
+static bool drain_one(struct heap_observer *heap, struct heap_process *process)
 {
-	struct mw_drained drained = mw_listener_drain(watch->listener);
+	struct mw_drained drained = mw_consumer_drain(process->consumer);
 
 	/* Under the filter, a thread that waits has woken us. */
-	if (drained.brisk || (drained.waited && !watch->process.target->filtered))
-		probe->needed_ns = probe->feed->now_ns;
-	if (drained.any || !watch->process.target->filtered)
-		probe->awake_until_ns = probe->feed->now_ns + IDLE_AFTER_NS;
+	if (drained.high_rate || (drained.waited && !process->injection.target->filtered))
+		heap->needed_ns = heap->feed->now_ns;
+	if (drained.any || !process->injection.target->filtered)
+		heap->awake_until_ns = heap->feed->now_ns + IDLE_AFTER_NS;
 	if (drained.corrupt)
-		give_up(probe, watch, MW_WARN_AGENT_CORRUPT, "has written over the agent's memory",
+		give_up(heap, process, MW_WARN_AGENT_CORRUPT, "has written over the agent's memory",
 			"Look for a wild pointer.");
-	return drained.many;
+	return drained.filling;
 }
 
 static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 {
-	struct probe *probe = probe_of(observer);
-	bool many = false;
+	struct heap_observer *heap = heap_of(observer);
+	bool filling = false;
 
 	if (target)
-		return watch_of(observer, target) && watch_of(observer, target)->listener &&
-		       drain_one(probe, watch_of(observer, target));
-	for (size_t i = probe->listening.count; i--;)
-		many |= drain_one(probe, probe->listening.items[i]);
+		return process_of(observer, target) && process_of(observer, target)->consumer &&
+		       drain_one(heap, process_of(observer, target));
+	for (size_t i = heap->consuming.count; i--;)
+		filling |= drain_one(heap, heap->consuming.items[i]);
 
-	uint64_t period_ns = (probe->feed->now_ns - probe->needed_ns) / CALM_PER_PERIOD;
+	uint64_t period_ns = (heap->feed->now_ns - heap->needed_ns) / QUIET_TIME_PER_PERIOD;
 
 	observer->drain_period_ns =
 		MW_MIN(MW_MAX(period_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
-	if (probe->feed->now_ns > probe->awake_until_ns)
+	if (heap->feed->now_ns > heap->awake_until_ns)
 		observer->drain_period_ns = IDLE_PERIOD_NS;
-	return many;
+	return filling;
 }
 
-static void hook_heap(struct probe *probe, struct watch *watch, const struct mw_code *code)
+static void hook_heap(struct heap_observer *heap, struct heap_process *process,
+		      const struct mw_code *code)
 {
 	MW_FREED char *reason = NULL;
 	enum mw_allocator_outcome outcome =
-		mw_allocators_hook(probe->allocators, &watch->process, code, &reason);
+		mw_allocators_hook(heap->allocators, &process->injection, code, &reason);
 
-	if (outcome == MW_ALLOCATOR_FAILED && !watch->process.failure)
-		lose_heap(probe, watch, reason);
-	if (outcome >= MW_ALLOCATOR_HOOKED && watch->heap == HEAP_NOT_FOUND) {
-		watch->heap = HEAP_WATCHED;
-		measure_heap(probe, watch, 0);
+	if (outcome == MW_ALLOCATOR_FAILED && !process->injection.failure)
+		lose_heap(heap, process, reason);
+	if (outcome >= MW_ALLOCATOR_HOOKED && process->state == HEAP_NOT_FOUND) {
+		process->state = HEAP_WATCHED;
+		measure_heap(heap, process, 0);
 	}
-	if (outcome == MW_ALLOCATOR_PARTLY_HOOKED && watch->heap == HEAP_WATCHED) {
-		measure_heap(probe, watch, MW_F_PARTIAL);
+	if (outcome == MW_ALLOCATOR_PARTLY_HOOKED && process->state == HEAP_WATCHED) {
+		measure_heap(heap, process, MW_F_PARTIAL);
 		mw_feed_warn(
-			probe->feed, watch->process.target->pid, MW_WARN_HEAP_GAP,
+			heap->feed, process->injection.target->pid, MW_WARN_HEAP_GAP,
 			"%s also uses its allocator directly. Those calls are not seen, and wrong frees are not reported.",
-			watch->program);
+			process->program);
 	}
 }
 
-static bool is_known(const struct watch *watch, const struct mw_code *code)
+static bool is_known(const struct heap_process *process, const struct mw_code *code)
 {
-	for (size_t i = 0; i < watch->files.count; i++)
-		if (code->addr - watch->files.items[i].addr < watch->files.items[i].len_bytes)
+	for (size_t i = 0; i < process->files.count; i++)
+		if (code->addr - process->files.items[i].addr < process->files.items[i].len_bytes)
 			return true;
 	return false;
 }
 
 /* Loading the agent changes the image, so its list is copied first. */
-static void hook_new_code(struct probe *probe, struct watch *watch)
+static void hook_new_code(struct heap_observer *heap, struct heap_process *process)
 {
-	const struct mw_image *image = watch->process.target->image;
+	const struct mw_image *image = process->injection.target->image;
 	MW_VEC(struct mw_code) fresh = { 0 };
 
 	for (size_t i = 0; i < mw_image_code_count(image); i++)
-		if (mw_image_code(image, i)->module && !is_known(watch, mw_image_code(image, i)))
+		if (mw_image_code(image, i)->module && !is_known(process, mw_image_code(image, i)))
 			MW_VEC_PUSH(&fresh, *mw_image_code(image, i));
-	for (size_t i = 0; i < fresh.count && !watch->process.failure; i++) {
+	for (size_t i = 0; i < fresh.count && !process->injection.failure; i++) {
 		const struct mw_code *code = &fresh.items[i];
 
-		MW_VEC_PUSH(&watch->files, (struct range){ code->addr, code->len_bytes });
-		if (probe->options->malloc && watch->heap != HEAP_LOST)
-			hook_heap(probe, watch, code);
-		if (probe->named && !watch->process.failure)
-			mw_named_code(probe->named, &watch->process, code);
+		MW_VEC_PUSH(&process->files, (struct code_range){ code->addr, code->len_bytes });
+		if (heap->options->malloc && process->state != HEAP_LOST)
+			hook_heap(heap, process, code);
+		if (heap->custom && !process->injection.failure)
+			mw_custom_code(heap->custom, &process->injection, code);
 	}
 	MW_VEC_FREE(&fresh);
 }
 
-static void enter(struct watch *watch, const pid_t *stopped, size_t count)
+static void open_remote(struct heap_process *process, const pid_t *stopped, size_t count)
 {
 	if (count && stopped[0])
-		watch->process.remote = mw_remote_new(watch->process.target, stopped, count);
+		process->injection.remote =
+			mw_remote_new(process->injection.target, stopped, count);
 }
 
-static void withdraw(struct probe *probe, struct watch *watch)
+static void close_remote(struct heap_observer *heap, struct heap_process *process)
 {
-	mw_remote_free(watch->process.remote);
-	watch->process.remote = NULL;
-	watch->process.code_may_run = false;
-	tell_failure(probe, watch);
-	listen_if_started(probe, watch);
+	mw_remote_free(process->injection.remote);
+	process->injection.remote = NULL;
+	process->injection.code_may_run = false;
+	report_failure(heap, process);
+	consume_if_started(heap, process);
 }
 
-static struct watch *new_watch(const struct probe *probe, struct mw_target *target, bool partial)
+static struct heap_process *new_process(const struct heap_observer *heap, struct mw_target *target,
+					bool partial)
 {
-	struct watch *watch = mw_alloc(1, sizeof(*watch));
+	struct heap_process *process = mw_alloc(1, sizeof(*process));
 
-	watch->process = (struct mw_injection){ .feed = probe->feed,
-						.options = probe->options,
-						.target = target };
-	watch->flags =
-		(partial ? MW_F_PARTIAL : 0) | (probe->options->sample_bytes ? MW_F_ESTIMATE : 0);
-	*mw_observer_state(&probe->observer, target) = watch;
-	return watch;
+	process->injection = (struct mw_injection){ .feed = heap->feed,
+						    .options = heap->options,
+						    .target = target };
+	process->flags =
+		(partial ? MW_F_PARTIAL : 0) | (heap->options->sample_bytes ? MW_F_ESTIMATE : 0);
+	*mw_observer_state(&heap->observer, target) = process;
+	return process;
 }
 
 static char *program_name(const struct mw_target *target)
@@ -295,166 +302,168 @@ static bool has_run(const struct mw_target *target, const pid_t *stopped, size_t
 static void on_begin(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		     size_t count)
 {
-	struct probe *probe = probe_of(observer);
+	struct heap_observer *heap = heap_of(observer);
 	bool is_running = has_run(target, stopped, count);
-	struct watch *watch = new_watch(probe, target, is_running);
+	struct heap_process *process = new_process(heap, target, is_running);
 
-	watch->program = program_name(target);
-	if (mw_map_remove(&probe->left, (uint64_t)target->pid)) {
-		watch->flags |= MW_F_ESTIMATE;
-		mw_feed_warn(probe->feed, target->pid, MW_WARN_HEAP_GAP,
+	process->program = program_name(target);
+	if (mw_map_remove(&heap->left, (uint64_t)target->pid)) {
+		process->flags |= MW_F_ESTIMATE;
+		mw_feed_warn(heap->feed, target->pid, MW_WARN_HEAP_GAP,
 			     "Blocks that %s freed while memwatch was stopped still count as held.",
-			     watch->program);
+			     process->program);
 	}
-	enter(watch, stopped, count);
-	watch->process.code_may_run = target->attached;
-	mw_injection_check(&watch->process);
-	if (target->attached && watch->process.remote && !watch->process.failure)
-		mw_injection_recover(&watch->process);
-	hook_new_code(probe, watch);
-	withdraw(probe, watch);
+	open_remote(process, stopped, count);
+	process->injection.code_may_run = target->attached;
+	mw_injection_check(&process->injection);
+	if (target->attached && process->injection.remote && !process->injection.failure)
+		mw_injection_recover(&process->injection);
+	hook_new_code(heap, process);
+	close_remote(heap, process);
 	if (is_running)
-		tell_no_malloc(probe, watch);
-	else if (watch->heap == HEAP_NOT_FOUND)
-		measure_heap(probe, watch, MW_F_MISSING); /* Until its C library is mapped. */
+		report_no_malloc(heap, process);
+	else if (process->state == HEAP_NOT_FOUND)
+		measure_heap(heap, process, MW_F_MISSING); /* Until its C library is mapped. */
 }
 
 static void on_fork(struct mw_observer *observer, struct mw_target *parent, struct mw_target *child,
 		    pid_t tid)
 {
-	struct probe *probe = probe_of(observer);
-	const struct watch *old = watch_of(observer, parent);
+	struct heap_observer *heap = heap_of(observer);
+	const struct heap_process *old = process_of(observer, parent);
 
 	if (!old)
 		return;
 
-	struct watch *watch = new_watch(probe, child, true);
+	struct heap_process *process = new_process(heap, child, true);
 
-	watch->program = mw_strdup(old->program);
-	watch->heap = old->heap;
-	watch->failure_told = old->failure_told;
-	watch->process.failure = old->process.failure ? mw_strdup(old->process.failure) : NULL;
-	watch->process.agent_addr = old->process.agent_addr;
-	watch->process.shared_addr = old->process.shared_addr;
-	mw_journal_copy(&watch->process.journal, &old->process.journal);
+	process->program = mw_strdup(old->program);
+	process->state = old->state;
+	process->failure_reported = old->failure_reported;
+	process->injection.failure =
+		old->injection.failure ? mw_strdup(old->injection.failure) : NULL;
+	process->injection.agent_addr = old->injection.agent_addr;
+	process->injection.shared_addr = old->injection.shared_addr;
+	mw_journal_copy(&process->injection.journal, &old->injection.journal);
 	for (size_t i = 0; i < old->files.count; i++)
-		MW_VEC_PUSH(&watch->files, old->files.items[i]);
-	enter(watch, &tid, 1);
-	if (old->listener && mw_injection_start(&watch->process) && watch->heap == HEAP_WATCHED)
-		measure_heap(probe, watch, 0);
-	else if (watch->heap == HEAP_LOST)
-		measure_heap(probe, watch, MW_F_MISSING);
-	withdraw(probe, watch);
+		MW_VEC_PUSH(&process->files, old->files.items[i]);
+	open_remote(process, &tid, 1);
+	if (old->consumer && mw_injection_start(&process->injection) &&
+	    process->state == HEAP_WATCHED)
+		measure_heap(heap, process, 0);
+	else if (process->state == HEAP_LOST)
+		measure_heap(heap, process, MW_F_MISSING);
+	close_remote(heap, process);
 }
 
 static void on_thread(struct mw_observer *observer, struct mw_target *target, pid_t tid, bool alive)
 {
 	(void)observer;
-	if (watch_of(observer, target) && watch_of(observer, target)->listener)
-		mw_listener_thread(watch_of(observer, target)->listener, tid, alive);
+	if (process_of(observer, target) && process_of(observer, target)->consumer)
+		mw_consumer_thread(process_of(observer, target)->consumer, tid, alive);
 }
 
 static void on_code(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		    uint64_t addr, uint64_t len_bytes)
 {
-	struct watch *watch = watch_of(observer, target);
+	struct heap_process *process = process_of(observer, target);
 	const struct mw_code *code = mw_image_code_at(target->image, addr);
 
-	if (!watch || !code || !code->module || is_known(watch, code))
+	if (!process || !code || !code->module || is_known(process, code))
 		return;
-	if (watch->listener)
-		mw_listener_forget_code(watch->listener, addr, len_bytes);
-	enter(watch, &tid, 1);
-	hook_new_code(probe_of(observer), watch);
-	withdraw(probe_of(observer), watch);
+	if (process->consumer)
+		mw_consumer_forget_code(process->consumer, addr, len_bytes);
+	open_remote(process, &tid, 1);
+	hook_new_code(heap_of(observer), process);
+	close_remote(heap_of(observer), process);
 }
 
 static void on_release(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
 		       uint64_t len_bytes, bool keeps_mapping)
 {
-	struct watch *watch = watch_of(observer, target);
+	struct heap_process *process = process_of(observer, target);
 
 	(void)observer;
-	for (size_t i = watch && !keeps_mapping ? watch->files.count : 0; i--;) {
-		struct range file = watch->files.items[i];
+	for (size_t i = process && !keeps_mapping ? process->files.count : 0; i--;) {
+		struct code_range file = process->files.items[i];
 
 		if (file.addr - addr >= len_bytes)
 			continue;
-		watch->files.items[i] = watch->files.items[--watch->files.count];
-		if (watch->listener)
-			mw_listener_forget_code(watch->listener, file.addr, file.len_bytes);
+		process->files.items[i] = process->files.items[--process->files.count];
+		if (process->consumer)
+			mw_consumer_forget_code(process->consumer, file.addr, file.len_bytes);
 	}
 }
 
 static void on_sandbox(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		       uint64_t program)
 {
-	struct watch *watch = watch_of(observer, target);
+	struct heap_process *process = process_of(observer, target);
 
 	on_drain(observer, target);
-	if (watch && watch->listener && !watch->process.options->force && program &&
+	if (process && process->consumer && !process->injection.options->force && program &&
 	    !mw_sandbox_allows_agent(tid, program))
-		give_up(probe_of(observer), watch, MW_WARN_AGENT_SANDBOXED,
+		give_up(heap_of(observer), process, MW_WARN_AGENT_SANDBOXED,
 			"has installed a seccomp filter that may forbid the agent's syscalls",
 			"--force takes that risk.");
 }
 
-static void close_watch(struct probe *probe, struct mw_target *target, const pid_t *stopped,
-			size_t count)
+static void close_process(struct heap_observer *heap, struct mw_target *target,
+			  const pid_t *stopped, size_t count)
 {
-	struct watch *watch = watch_of(&probe->observer, target);
+	struct heap_process *process = process_of(&heap->observer, target);
 
-	if (!watch)
+	if (!process)
 		return;
-	on_drain(&probe->observer, target);
-	stop_listening(probe, watch);
-	tell_no_malloc(probe, watch);
-	enter(watch, stopped, count);
-	mw_injection_stop(&watch->process);
-	mw_remote_free(watch->process.remote);
-	mw_journal_release(&watch->process.journal);
-	MW_VEC_FREE(&watch->files);
-	free(watch->process.failure);
-	free(watch->program);
-	free(watch);
-	*mw_observer_state(&probe->observer, target) = NULL;
+	on_drain(&heap->observer, target);
+	stop_consuming(heap, process);
+	report_no_malloc(heap, process);
+	open_remote(process, stopped, count);
+	mw_injection_stop(&process->injection);
+	mw_remote_free(process->injection.remote);
+	mw_journal_release(&process->injection.journal);
+	MW_VEC_FREE(&process->files);
+	free(process->injection.failure);
+	free(process->program);
+	free(process);
+	*mw_observer_state(&heap->observer, target) = NULL;
 }
 
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		     size_t count)
 {
-	close_watch(probe_of(observer), target, stopped, count);
-	mw_map_put(&probe_of(observer)->left, (uint64_t)target->pid);
+	close_process(heap_of(observer), target, stopped, count);
+	mw_map_put(&heap_of(observer)->left, (uint64_t)target->pid);
 }
 
 static void on_end(struct mw_observer *observer, struct mw_target *target)
 {
-	close_watch(probe_of(observer), target, NULL, 0);
-	mw_map_remove(&probe_of(observer)->left, (uint64_t)target->pid);
+	close_process(heap_of(observer), target, NULL, 0);
+	mw_map_remove(&heap_of(observer)->left, (uint64_t)target->pid);
 }
 
 static struct mw_error *on_finish(struct mw_observer *observer)
 {
-	return probe_of(observer)->named ? mw_named_finish(probe_of(observer)->named) : NULL;
+	return heap_of(observer)->custom ? mw_custom_finish(heap_of(observer)->custom) : NULL;
 }
 
 static void on_destroy(struct mw_observer *observer)
 {
-	struct probe *probe = probe_of(observer);
+	struct heap_observer *heap = heap_of(observer);
 
-	mw_named_free(probe->named);
-	mw_allocators_free(probe->allocators);
-	mw_map_clear(&probe->left);
-	MW_VEC_FREE(&probe->listening);
-	free(probe);
+	mw_custom_free(heap->custom);
+	mw_allocators_free(heap->allocators);
+	mw_map_clear(&heap->left);
+	MW_VEC_FREE(&heap->consuming);
+	free(heap);
 }
 
 struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 					 const struct mw_heap_options *options)
 {
-	struct probe *probe = mw_alloc(1, sizeof(*probe));
+	struct heap_observer *heap = mw_alloc(1, sizeof(*heap));
 
-	probe->observer = (struct mw_observer){
+	heap->observer = (struct mw_observer){
 		.needs_stops = true,
 		.varies_period = true,
 		.begin = on_begin,
@@ -469,9 +478,9 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 		.finish = on_finish,
 		.destroy = on_destroy,
 	};
-	probe->feed = feed;
-	probe->options = options;
-	probe->allocators = mw_allocators_new();
-	probe->named = options->specs ? mw_named_new(feed, options) : NULL;
-	return &probe->observer;
+	heap->feed = feed;
+	heap->options = options;
+	heap->allocators = mw_allocators_new();
+	heap->custom = options->specs ? mw_custom_new(feed, options) : NULL;
+	return &heap->observer;
 }

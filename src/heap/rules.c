@@ -28,7 +28,7 @@ static uint64_t pack(const struct mw_rule *rule)
 	if ((rule->kind == MW_RULE_FULL && !rule->realigned) || !rule->ra_offset ||
 	    !fits(rule->cfa_offset, MAX_CFA_OFFSET) || !fits(rule->ra_offset, INT16_MAX) ||
 	    !fits(rule->fp_offset, INT16_MAX))
-		return flags | MW_PACKED_ASK;
+		return flags | MW_PACKED_TRACER_ONLY;
 	if (rule->kind != MW_RULE_SP)
 		flags |= MW_PACKED_FROM_FP | (rule->realigned ? MW_PACKED_REALIGNED : 0);
 	return flags | (uint32_t)rule->cfa_offset << MW_PACKED_CFA_SHIFT |
@@ -77,31 +77,31 @@ static void learn(void *context, uint64_t pc, const struct mw_rule *rule)
 }
 
 mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,
-			    const struct mw_ask *ask)
+			    const struct mw_unwind_request *request)
 {
 	const struct mw_arch *arch = mw_arch_native();
 	struct mw_regs regs = { .arch = arch,
-				.pc = ask->pc,
+				.pc = request->pc,
 				.known = 1U << arch->dwarf_sp | 1U << arch->dwarf_fp };
 	struct mw_walk walk = { .regs = &regs,
 				.pc_is_return = true,
-				.copy = ask->copy,
-				.copy_addr = ask->sp,
-				.copy_bytes = ask->copy_bytes,
-				.tid = ask->copy_bytes ? 0 : tid,
+				.copy = request->copy,
+				.copy_addr = request->sp,
+				.copy_bytes = request->copy_bytes,
+				.tid = request->copy_bytes ? 0 : tid,
 				.learn = learn,
 				.context = rules };
 	struct mw_rule stuck = { .kind = MW_RULE_END, .guessed = true };
 
-	regs.dwarf[arch->dwarf_sp] = ask->sp;
-	regs.dwarf[arch->dwarf_fp] = ask->fp;
+	regs.dwarf[arch->dwarf_sp] = request->sp;
+	regs.dwarf[arch->dwarf_fp] = request->fp;
 
 	mw_stack_id stack = mw_image_walk(image, &walk);
 
 	/* Our walk may have ended sooner than the agent's, which must not ask the same again. */
-	if (mw_image_code_at(image, ask->stuck_pc - 1))
-		stuck = mw_image_rule(image, ask->stuck_pc - 1);
-	publish(rules, ask->stuck_pc, pack(&stuck));
+	if (mw_image_code_at(image, request->stuck_pc - 1))
+		stuck = mw_image_rule(image, request->stuck_pc - 1);
+	publish(rules, request->stuck_pc, pack(&stuck));
 	return stack;
 }
 

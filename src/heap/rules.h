@@ -2,7 +2,7 @@
 #ifndef MW_HEAP_RULES_H
 #define MW_HEAP_RULES_H
 
-#include "heap/ring.h"
+#include "heap/rings.h"
 #include "unwind/image.h"
 
 /* All zeros but `table` is an empty one. */
@@ -18,7 +18,7 @@ void mw_rules_release(struct mw_rules *rules);
 
 /* Unwinds a thread, and publishes the rule of each of its frames. */
 mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,
-			    const struct mw_ask *ask);
+			    const struct mw_unwind_request *request);
 
 /* Withdraws the rules for a range; returns whether it had any. */
 bool mw_rules_forget(struct mw_rules *rules, uint64_t addr, uint64_t len_bytes);

@@ -6,7 +6,7 @@
 
 typedef MW_VEC(pid_t) users;
 
-void mw_threads_release(struct mw_threads *threads)
+void mw_thread_keys_release(struct mw_thread_keys *threads)
 {
 	MW_MAP_FOREACH (slot, &threads->users) {
 		MW_VEC_FREE((users *)slot->pointer);
@@ -16,7 +16,7 @@ void mw_threads_release(struct mw_threads *threads)
 	mw_map_clear(&threads->keys);
 }
 
-static void add_user(struct mw_threads *threads, pid_t tid, uint64_t key)
+static void add_user(struct mw_thread_keys *threads, pid_t tid, uint64_t key)
 {
 	struct mw_map_slot *slot = mw_map_put(&threads->users, key);
 
@@ -25,7 +25,7 @@ static void add_user(struct mw_threads *threads, pid_t tid, uint64_t key)
 	MW_VEC_PUSH((users *)slot->pointer, tid);
 }
 
-void mw_threads_add(struct mw_threads *threads, pid_t tid, uint64_t key)
+void mw_thread_keys_add(struct mw_thread_keys *threads, pid_t tid, uint64_t key)
 {
 	if (!key || mw_map_find(&threads->keys, (uint64_t)tid))
 		return;
@@ -33,7 +33,7 @@ void mw_threads_add(struct mw_threads *threads, pid_t tid, uint64_t key)
 	add_user(threads, tid, key);
 }
 
-uint64_t mw_threads_remove(struct mw_threads *threads, pid_t tid)
+uint64_t mw_thread_keys_remove(struct mw_thread_keys *threads, pid_t tid)
 {
 	const struct mw_map_slot *slot = mw_map_find(&threads->keys, (uint64_t)tid);
 
@@ -57,7 +57,7 @@ uint64_t mw_threads_remove(struct mw_threads *threads, pid_t tid)
 	return key;
 }
 
-pid_t mw_threads_find(struct mw_threads *threads, uint64_t key, pid_t first)
+pid_t mw_thread_keys_find(struct mw_thread_keys *threads, uint64_t key, pid_t first)
 {
 	const users *tids = mw_map_pointer(&threads->users, key);
 

@@ -18,7 +18,7 @@
  */
 static struct robust_list_head robust = {
 	.list = { &robust.list },
-	.futex_offset = sizeof(struct robust_list) + offsetof(struct mw_shared, tracer),
+	.futex_offset = sizeof(struct robust_list) + offsetof(struct mw_shared_memory, tracer),
 };
 static size_t open_count;
 
@@ -27,14 +27,14 @@ static size_t page_bytes(void)
 	return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-static struct robust_list *link_of(struct mw_shared *shared)
+static struct robust_list *link_of(struct mw_shared_memory *shared)
 {
 	return (struct robust_list *)shared - 1;
 }
 
 uint64_t mw_channel_bytes(void)
 {
-	return (sizeof(struct mw_shared) + page_bytes() - 1) & -page_bytes();
+	return (sizeof(struct mw_shared_memory) + page_bytes() - 1) & -page_bytes();
 }
 
 /* The target could have put any file in its place, to have it opened with our privileges. */
@@ -64,7 +64,7 @@ static bool size_and_seal(int fd)
 	return fstat(fd, &file) == 0 && (uint64_t)file.st_size >= mw_channel_bytes();
 }
 
-static struct mw_shared *map_after_private_page(int fd)
+static struct mw_shared_memory *map_after_private_page(int fd)
 {
 	const size_t whole_bytes = page_bytes() + mw_channel_bytes();
 	char *start = mmap(NULL, whole_bytes, PROT_READ | PROT_WRITE,
@@ -74,15 +74,15 @@ static struct mw_shared *map_after_private_page(int fd)
 		return NULL;
 	if (mmap(start + page_bytes(), mw_channel_bytes(), PROT_READ | PROT_WRITE,
 		 MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED)
-		return (struct mw_shared *)(start + page_bytes());
+		return (struct mw_shared_memory *)(start + page_bytes());
 	munmap(start, whole_bytes);
 	return NULL;
 }
 
-struct mw_shared *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer)
+struct mw_shared_memory *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer)
 {
 	MW_CLOSED int file = open_memfd(tid, fd);
-	struct mw_shared *shared = NULL;
+	struct mw_shared_memory *shared = NULL;
 
 	if (file < 0 || !size_and_seal(file))
 		return NULL;
@@ -94,25 +94,25 @@ struct mw_shared *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer)
 	link_of(shared)->next = robust.list.next;
 	MW_STORE(robust.list.next, link_of(shared), RELEASE);
 	open_count++;
-	shared->turn = 1;
+	shared->sequence = 1;
 	MW_STORE(shared->tracer, (uint32_t)gettid(), RELEASE);
 	return shared;
 }
 
-static void hang_up(struct mw_shared *shared)
+static void mark_tracer_gone(struct mw_shared_memory *shared)
 {
 	MW_STORE(shared->tracer, 0, SEQ_CST);
-	/* Whoever takes a new turn looks for the tracer. */
-	__atomic_fetch_add(&shared->turn, 1, __ATOMIC_SEQ_CST);
+	/* Whoever takes a new sequence number looks for the tracer. */
+	__atomic_fetch_add(&shared->sequence, 1, __ATOMIC_SEQ_CST);
 }
 
-void mw_channel_close(struct mw_shared *shared, bool discard)
+void mw_channel_close(struct mw_shared_memory *shared, bool discard)
 {
 	struct robust_list *before = &robust.list;
 
 	if (!shared)
 		return;
-	hang_up(shared);
+	mark_tracer_gone(shared);
 	if (discard)
 		madvise(shared, mw_channel_bytes(), MADV_REMOVE);
 	while (before->next != link_of(shared))

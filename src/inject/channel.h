@@ -16,12 +16,12 @@ uint64_t mw_channel_bytes(void);
  * Sizes, seals and maps the new memfd that a thread of the target holds; NULL with errno set. Only
  * so many can learn of the tracer's death, which does not matter if the target dies with it.
  */
-struct mw_shared *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer);
+struct mw_shared_memory *mw_channel_open(pid_t tid, int fd, bool dies_with_tracer);
 
 /*
  * Tells the agent to turn itself off. With `discard`, which is for when no thread is using it, its
  * pages are released.
  */
-void mw_channel_close(struct mw_shared *shared, bool discard);
+void mw_channel_close(struct mw_shared_memory *shared, bool discard);
 
 #endif

@@ -26,14 +26,14 @@
 #define LOWEST_ADDR (UINT64_C(1) << 20)
 #define SECCOMP_FILTER 2
 
-static bool refuse(struct mw_injection *process, const char *reason)
+static bool refuse(struct mw_injection *injection, const char *reason)
 {
-	free(process->failure);
-	process->failure = mw_strdup(reason);
+	free(injection->failure);
+	injection->failure = mw_strdup(reason);
 	return false;
 }
 
-static bool fail(struct mw_injection *process, const char *what, int64_t cause)
+static bool fail(struct mw_injection *injection, const char *what, int64_t cause)
 {
 	const char *remedy = "";
 
@@ -46,19 +46,19 @@ static bool fail(struct mw_injection *process, const char *what, int64_t cause)
 	MW_FREED char *reason =
 		mw_format("memwatch could not %s: %s.%s", what, strerror((int)cause), remedy);
 
-	return refuse(process, reason);
+	return refuse(injection, reason);
 }
 
-static void report_mapping(const struct mw_injection *process, uint64_t addr, uint64_t len_bytes,
+static void report_mapping(const struct mw_injection *injection, uint64_t addr, uint64_t len_bytes,
 			   uint32_t flags)
 {
-	const struct mw_feed *feed = process->feed;
+	const struct mw_feed *feed = injection->feed;
 	struct mw_event event = {
 		.kind = MW_EV_MAP,
 		.op = MW_OP_MMAP,
 		.flags = MW_F_READ | flags,
-		.pid = process->target->pid,
-		.tid = process->target->tid,
+		.pid = injection->target->pid,
+		.tid = injection->target->tid,
 		.stack = mw_stacks_add_label(feed->stacks, MW_LABEL_MEMWATCH),
 		.time_ns = feed->now_ns,
 		.range = { .addr = addr, .len_bytes = len_bytes },
@@ -67,13 +67,13 @@ static void report_mapping(const struct mw_injection *process, uint64_t addr, ui
 	mw_sink_put(feed->sink, &event);
 }
 
-static int64_t map_code(struct mw_injection *process, uint64_t hint, uint64_t len_bytes)
+static int64_t map_code(struct mw_injection *injection, uint64_t hint, uint64_t len_bytes)
 {
-	int64_t addr = MW_REMOTE_CALL(process->remote, SYS_mmap, hint, len_bytes,
+	int64_t addr = MW_REMOTE_CALL(injection->remote, SYS_mmap, hint, len_bytes,
 				      PROT_READ | PROT_EXEC, ANONYMOUS, NO_FD);
 
 	if (addr >= 0)
-		report_mapping(process, (uint64_t)addr, len_bytes, MW_F_EXEC);
+		report_mapping(injection, (uint64_t)addr, len_bytes, MW_F_EXEC);
 	return addr;
 }
 
@@ -105,161 +105,163 @@ static bool has_own_sandbox(const struct mw_target *target)
 	return found;
 }
 
-static bool load(struct mw_injection *process)
+static bool load(struct mw_injection *injection)
 {
 	const uint64_t control_bytes = MW_AGENT_BYTES - MW_AGENT_CONTROL;
 	size_t file_bytes = 0;
 	const void *file = mw_agent_file(&file_bytes);
-	int64_t result = map_code(process, 0, MW_AGENT_BYTES);
+	int64_t result = map_code(injection, 0, MW_AGENT_BYTES);
 	uint64_t addr = (uint64_t)result;
 
 	if (result >= 0)
-		result = MW_REMOTE_CALL(process->remote, SYS_mmap, addr + MW_AGENT_CONTROL,
+		result = MW_REMOTE_CALL(injection->remote, SYS_mmap, addr + MW_AGENT_CONTROL,
 					control_bytes, PROT_READ | PROT_WRITE,
 					ANONYMOUS | MAP_FIXED, NO_FD);
 	if (result >= 0) {
-		report_mapping(process, addr + MW_AGENT_CONTROL, control_bytes, MW_F_WRITE);
-		result = MW_REMOTE_CALL(process->remote, SYS_madvise, addr + MW_AGENT_CONTROL,
+		report_mapping(injection, addr + MW_AGENT_CONTROL, control_bytes, MW_F_WRITE);
+		result = MW_REMOTE_CALL(injection->remote, SYS_madvise, addr + MW_AGENT_CONTROL,
 					control_bytes, MADV_WIPEONFORK);
 	}
 	if (result < 0)
-		return fail(process, "map its agent there", -result);
-	if (!mw_remote_write(process->remote, addr, file, MW_MIN(file_bytes, MW_AGENT_DIRECTORY)))
-		return fail(process, "write its agent there", errno);
-	process->agent_addr = addr;
-	process->journal.directory = addr + MW_AGENT_DIRECTORY;
+		return fail(injection, "map its agent there", -result);
+	if (!mw_remote_write(injection->remote, addr, file, MW_MIN(file_bytes, MW_AGENT_DIRECTORY)))
+		return fail(injection, "write its agent there", errno);
+	injection->agent_addr = addr;
+	injection->journal.directory = addr + MW_AGENT_DIRECTORY;
 	return true;
 }
 
 /* The target holds the descriptor only until the remote rests, while this thread runs no code. */
-static bool share(struct mw_injection *process)
+static bool share(struct mw_injection *injection)
 {
-	const uint64_t name_addr = process->agent_addr + MW_AGENT_SCRATCH;
+	const uint64_t name_addr = injection->agent_addr + MW_AGENT_SCRATCH;
 	MW_FREED char *name = mw_format(NAME_PREFIX "%" PRIx32 "-%" PRIx64, mw_agent_version(),
-					process->agent_addr);
+					injection->agent_addr);
 	size_t count = 0;
-	pid_t tid = mw_remote_threads(process->remote, &count)[0];
+	pid_t tid = mw_remote_threads(injection->remote, &count)[0];
 
-	if (!mw_remote_write(process->remote, name_addr, name, strlen(name) + 1))
-		return fail(process, "write its memory", errno);
+	if (!mw_remote_write(injection->remote, name_addr, name, strlen(name) + 1))
+		return fail(injection, "write its memory", errno);
 
 	int64_t fd =
-		mw_remote_open(process->remote, SYS_memfd_create,
+		mw_remote_open(injection->remote, SYS_memfd_create,
 			       (const uint64_t[6]){ name_addr, MFD_CLOEXEC | MFD_ALLOW_SEALING });
-	struct mw_shared *shared =
-		fd < 0 ? NULL : mw_channel_open(tid, (int)fd, process->target->filtered);
+	struct mw_shared_memory *shared =
+		fd < 0 ? NULL : mw_channel_open(tid, (int)fd, injection->target->filtered);
 
 	if (!shared)
-		return fail(process, "share memory with it", fd < 0 ? -fd : errno);
+		return fail(injection, "share memory with it", fd < 0 ? -fd : errno);
 
 	int64_t addr =
-		MW_REMOTE_CALL(process->remote, SYS_mmap, process->shared_addr, mw_channel_bytes(),
-			       PROT_READ | PROT_WRITE,
-			       MAP_SHARED | (process->shared_addr ? MAP_FIXED : 0), (uint64_t)fd);
+		MW_REMOTE_CALL(injection->remote, SYS_mmap, injection->shared_addr,
+			       mw_channel_bytes(), PROT_READ | PROT_WRITE,
+			       MAP_SHARED | (injection->shared_addr ? MAP_FIXED : 0), (uint64_t)fd);
 
 	if (addr < 0) {
 		mw_channel_close(shared, false);
-		return fail(process, "map the agent's memory there", -addr);
+		return fail(injection, "map the agent's memory there", -addr);
 	}
-	report_mapping(process, (uint64_t)addr, mw_channel_bytes(), MW_F_WRITE | MW_F_SHARED);
-	process->shared_addr = (uint64_t)addr;
-	process->shared = shared;
+	report_mapping(injection, (uint64_t)addr, mw_channel_bytes(), MW_F_WRITE | MW_F_SHARED);
+	injection->shared_addr = (uint64_t)addr;
+	injection->shared = shared;
 	return true;
 }
 
-static void switch_on(struct mw_injection *process)
+static void switch_on(struct mw_injection *injection)
 {
 	size_t len = 0;
-	pid_t tid = mw_remote_threads(process->remote, &len)[0];
+	pid_t tid = mw_remote_threads(injection->remote, &len)[0];
 	const void *file = mw_agent_file(&len);
 	struct mw_control control;
 
 	memset(&control, 0, sizeof(control)); /* Its padding too goes to the target. */
-	memcpy(&control.shared, &process->shared_addr, sizeof(process->shared_addr));
-	control.sample_bytes = process->options->sample_bytes;
-	control.depth = process->options->depth;
+	memcpy(&control.shared, &injection->shared_addr, sizeof(injection->shared_addr));
+	control.sample_bytes = injection->options->sample_bytes;
+	control.depth = injection->options->depth;
 	control.has_tls = mw_injector_native()->thread_pointer(tid) != 0;
-	control.can_ring = process->target->filtered;
+	control.can_wake = injection->target->filtered;
 	if (getrandom(&control.seed, sizeof(control.seed), GRND_NONBLOCK) < 0)
 		control.seed = mw_now_ns();
-	mw_image_map_agent(process->target->image, process->agent_addr, MW_AGENT_CONTROL, file,
+	mw_image_map_agent(injection->target->image, injection->agent_addr, MW_AGENT_CONTROL, file,
 			   len);
-	mw_remote_write(process->remote, process->agent_addr + MW_AGENT_CONTROL, &control,
+	mw_remote_write(injection->remote, injection->agent_addr + MW_AGENT_CONTROL, &control,
 			sizeof(control));
 }
 
-void mw_injection_check(struct mw_injection *process)
+void mw_injection_check(struct mw_injection *injection)
 {
-	struct mw_memory memory = mw_memory_of(process->target->tid);
+	struct mw_memory memory = mw_memory_of(injection->target->tid);
 	struct mw_regset regs;
 
 	if (!mw_memory_open(&memory, O_RDONLY) && errno == EACCES)
-		fail(process, "read its memory", errno);
-	else if (mw_regset_read(process->target->tid, &regs) && regs.arch != mw_arch_native())
-		refuse(process, "it is a 32-bit program.");
+		fail(injection, "read its memory", errno);
+	else if (mw_regset_read(injection->target->tid, &regs) && regs.arch != mw_arch_native())
+		refuse(injection, "it is a 32-bit program.");
 	mw_memory_close(&memory);
 }
 
-bool mw_injection_start(struct mw_injection *process)
+bool mw_injection_start(struct mw_injection *injection)
 {
-	if (process->shared || process->failure)
-		return !process->failure;
-	if (!process->remote)
-		return refuse(process, "memwatch could not stop it to put its agent there.");
-	if (!process->options->force && has_own_sandbox(process->target))
-		return refuse(process,
+	if (injection->shared || injection->failure)
+		return !injection->failure;
+	if (!injection->remote)
+		return refuse(injection, "memwatch could not stop it to put its agent there.");
+	if (!injection->options->force && has_own_sandbox(injection->target))
+		return refuse(injection,
 			      "it has a seccomp filter, which might kill it for the agent's "
 			      "syscalls. --force takes that risk.");
-	if ((!process->agent_addr && !load(process)) || !share(process))
+	if ((!injection->agent_addr && !load(injection)) || !share(injection))
 		return false;
-	switch_on(process);
+	switch_on(injection);
 	return true;
 }
 
-uint64_t mw_injection_symbol(struct mw_injection *process, const char *name)
+uint64_t mw_injection_symbol(struct mw_injection *injection, const char *name)
 {
-	return mw_injection_start(process) ? process->agent_addr + mw_agent_symbol(name) : 0;
+	return mw_injection_start(injection) ? injection->agent_addr + mw_agent_symbol(name) : 0;
 }
 
-static bool is_any_thread_in_agent(const struct mw_injection *process)
+static bool is_any_thread_in_agent(const struct mw_injection *injection)
 {
 	size_t count = 0;
-	const pid_t *tids = mw_remote_threads(process->remote, &count);
+	const pid_t *tids = mw_remote_threads(injection->remote, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct mw_regset regs;
 
 		if (mw_regset_read(tids[i], &regs) &&
-		    mw_regset_get(&regs, regs.arch->pc_slot) - process->agent_addr < MW_AGENT_BYTES)
+		    mw_regset_get(&regs, regs.arch->pc_slot) - injection->agent_addr <
+			    MW_AGENT_BYTES)
 			return true;
 	}
 	return false;
 }
 
-/* A thread that a signal has taken out of the agent still holds a lane. */
-static bool is_any_lane_busy(const struct mw_injection *process, uint64_t shared_addr)
+/* A thread that a signal has taken out of the agent still holds a ring. */
+static bool is_any_ring_busy(const struct mw_injection *injection, uint64_t shared_addr)
 {
 	uint32_t used = 0;
 
-	mw_remote_read(process->remote, shared_addr + offsetof(struct mw_shared, lanes_used), &used,
+	mw_remote_read(injection->remote,
+		       shared_addr + offsetof(struct mw_shared_memory, rings_used), &used,
 		       sizeof(used));
-	for (uint32_t i = 0; i < MW_LANES; i++) {
-		uint64_t lane = shared_addr + offsetof(struct mw_shared, lanes) +
-				i * sizeof(struct mw_lane);
+	for (uint32_t i = 0; i < MW_RINGS; i++) {
+		uint64_t ring = shared_addr + offsetof(struct mw_shared_memory, rings) +
+				i * sizeof(struct mw_thread_ring);
 		uint64_t busy = 0;
 
-		if ((i < used || i >= MW_OWN_LANES) &&
-		    mw_remote_read(process->remote, lane + offsetof(struct mw_lane, busy), &busy,
-				   sizeof(busy)) &&
+		if ((i < used || i >= MW_OWN_RINGS) &&
+		    mw_remote_read(injection->remote, ring + offsetof(struct mw_thread_ring, busy),
+				   &busy, sizeof(busy)) &&
 		    busy)
 			return true;
 	}
 	return false;
 }
 
-static bool is_idle(const struct mw_injection *process, uint64_t shared_addr)
+static bool is_idle(const struct mw_injection *injection, uint64_t shared_addr)
 {
-	return !is_any_thread_in_agent(process) && !is_any_lane_busy(process, shared_addr);
+	return !is_any_thread_in_agent(injection) && !is_any_ring_busy(injection, shared_addr);
 }
 
 /* The address of the agent that a mapping belongs to, or 0. */
@@ -275,50 +277,50 @@ static uint64_t agent_of(const struct mw_vma *vma)
 	return strtoull(rest + 1, NULL, HEX);
 }
 
-static void switch_off(const struct mw_injection *process)
+static void switch_off(const struct mw_injection *injection)
 {
 	const uint64_t none = 0;
 
-	mw_remote_write(process->remote,
-			process->agent_addr + MW_AGENT_CONTROL +
+	mw_remote_write(injection->remote,
+			injection->agent_addr + MW_AGENT_CONTROL +
 				offsetof(struct mw_control, shared),
 			&none, sizeof(none));
-	mw_journal_undo(&process->journal, process->remote);
+	mw_journal_undo(&injection->journal, injection->remote);
 }
 
-void mw_injection_recover(struct mw_injection *process)
+void mw_injection_recover(struct mw_injection *injection)
 {
 	struct mw_maps maps;
 
-	if (!mw_proc_maps(process->target->tid, &maps))
+	if (!mw_proc_maps(injection->target->tid, &maps))
 		return;
-	for (size_t i = 0; i < maps.vmas.count && !process->shared_addr; i++) {
+	for (size_t i = 0; i < maps.vmas.count && !injection->shared_addr; i++) {
 		const struct mw_vma *vma = &maps.vmas.items[i];
 
-		if (!process->agent_addr)
-			process->agent_addr = agent_of(vma);
+		if (!injection->agent_addr)
+			injection->agent_addr = agent_of(vma);
 		/* New memory may take the place of the old, unless a thread is still using that. */
-		if (process->agent_addr && agent_of(vma) == process->agent_addr &&
-		    is_idle(process, vma->start))
-			process->shared_addr = vma->start;
+		if (injection->agent_addr && agent_of(vma) == injection->agent_addr &&
+		    is_idle(injection, vma->start))
+			injection->shared_addr = vma->start;
 	}
 	mw_proc_maps_release(&maps);
-	if (!process->agent_addr)
+	if (!injection->agent_addr)
 		return;
-	process->journal.directory = process->agent_addr + MW_AGENT_DIRECTORY;
-	mw_journal_recover(&process->journal, process->remote);
-	switch_off(process);
+	injection->journal.directory = injection->agent_addr + MW_AGENT_DIRECTORY;
+	mw_journal_recover(&injection->journal, injection->remote);
+	switch_off(injection);
 }
 
-void mw_injection_stop(struct mw_injection *process)
+void mw_injection_stop(struct mw_injection *injection)
 {
-	bool can_undo = process->remote && process->agent_addr;
+	bool can_undo = injection->remote && injection->agent_addr;
 
 	if (can_undo)
-		switch_off(process);
-	mw_channel_close(process->shared,
-			 can_undo && process->shared && is_idle(process, process->shared_addr));
-	process->shared = NULL;
+		switch_off(injection);
+	mw_channel_close(injection->shared, can_undo && injection->shared &&
+						    is_idle(injection, injection->shared_addr));
+	injection->shared = NULL;
 }
 
 /*
@@ -350,11 +352,11 @@ static uint64_t find_gap(pid_t tid, uint64_t addr, uint64_t len_bytes)
 	return best;
 }
 
-bool mw_injection_add_island(struct mw_injection *process, uint64_t addr, uint64_t len_bytes)
+bool mw_injection_add_island(struct mw_injection *injection, uint64_t addr, uint64_t len_bytes)
 {
 	int64_t island =
-		map_code(process, find_gap(process->target->tid, addr, len_bytes), len_bytes);
+		map_code(injection, find_gap(injection->target->tid, addr, len_bytes), len_bytes);
 
-	return island >= 0 && mw_journal_add_island(&process->journal, process->remote,
+	return island >= 0 && mw_journal_add_island(&injection->journal, injection->remote,
 						    (uint64_t)island, len_bytes);
 }

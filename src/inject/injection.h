@@ -17,26 +17,26 @@ struct mw_injection {
 
 	uint64_t agent_addr, shared_addr; /* 0 until they are mapped. */
 	struct mw_journal journal;
-	struct mw_shared *shared; /* Our own mapping; NULL while the agent is off. */
-	char *failure;            /* Why the agent cannot run here, and the remedy; or NULL. */
+	struct mw_shared_memory *shared; /* Our own mapping; NULL while the agent is off. */
+	char *failure; /* Why the agent cannot run here, and the remedy; or NULL. */
 };
 
 /* The address of a symbol of the agent, which is started if need be; 0 if it cannot be. */
-uint64_t mw_injection_symbol(struct mw_injection *process, const char *name);
+uint64_t mw_injection_symbol(struct mw_injection *injection, const char *name);
 
 /* Maps the agent unless it is there, and turns it on with new shared memory. May set `failure`. */
-bool mw_injection_start(struct mw_injection *process);
+bool mw_injection_start(struct mw_injection *injection);
 
 /* Sets `failure` if no agent could run there, whatever its code turns out to be. */
-void mw_injection_check(struct mw_injection *process);
+void mw_injection_check(struct mw_injection *injection);
 
 /* After an attach: finds what an earlier tracer left, and removes its patches. */
-void mw_injection_recover(struct mw_injection *process);
+void mw_injection_recover(struct mw_injection *injection);
 
 /* Turns the agent off. If there is a remote, it has every thread, and the patches are removed. */
-void mw_injection_stop(struct mw_injection *process);
+void mw_injection_stop(struct mw_injection *injection);
 
 /* Maps an island within reach of addr. */
-bool mw_injection_add_island(struct mw_injection *process, uint64_t addr, uint64_t len_bytes);
+bool mw_injection_add_island(struct mw_injection *injection, uint64_t addr, uint64_t len_bytes);
 
 #endif

@@ -9,31 +9,31 @@
 #define PADDED_JUMP_BYTES 8
 #define MAX_LAYERS 16 /* Hooks on one function. */
 
-struct listing {
+struct island_listing {
 	uint64_t addr, len_bytes;
 };
 
-#define MAX_ISLANDS ((MW_AGENT_CONTROL - MW_AGENT_DIRECTORY) / sizeof(struct listing))
+#define MAX_ISLANDS ((MW_AGENT_CONTROL - MW_AGENT_DIRECTORY) / sizeof(struct island_listing))
 
 const struct mw_stub *mw_journal_stub(const struct mw_journal *journal,
-				      const struct mw_stub_place *place)
+				      const struct mw_stub_ref *ref)
 {
-	return (const struct mw_stub *)(journal->islands.items[place->island].used.items +
-					place->offset);
+	return (const struct mw_stub *)(journal->islands.items[ref->island].used.items +
+					ref->offset);
 }
 
-uint64_t mw_journal_addr(const struct mw_journal *journal, const struct mw_stub_place *place)
+uint64_t mw_journal_addr(const struct mw_journal *journal, const struct mw_stub_ref *ref)
 {
-	return journal->islands.items[place->island].addr + place->offset;
+	return journal->islands.items[ref->island].addr + ref->offset;
 }
 
-const struct mw_stub_place *mw_journal_next(const struct mw_journal *journal, uint64_t patch_addr,
-					    const struct mw_stub_place *after)
+const struct mw_stub_ref *mw_journal_next(const struct mw_journal *journal, uint64_t patch_addr,
+					  const struct mw_stub_ref *after)
 {
 	const struct mw_map_slot *latest = mw_map_find(&journal->latest, patch_addr);
 	uint64_t number = after ? after->earlier : latest ? latest->number : 0;
 
-	return number ? &journal->places.items[number - 1] : NULL;
+	return number ? &journal->stubs.items[number - 1] : NULL;
 }
 
 void mw_journal_add(struct mw_journal *journal, struct mw_island *island,
@@ -41,11 +41,10 @@ void mw_journal_add(struct mw_journal *journal, struct mw_island *island,
 {
 	struct mw_map_slot *latest = mw_map_put(&journal->latest, stub->patch_addr);
 
-	MW_VEC_PUSH(&journal->places,
-		    (struct mw_stub_place){ (uint32_t)(island - journal->islands.items),
-					    (uint32_t)island->used.count,
-					    (uint32_t)latest->number });
-	latest->number = journal->places.count;
+	MW_VEC_PUSH(&journal->stubs,
+		    (struct mw_stub_ref){ (uint32_t)(island - journal->islands.items),
+					  (uint32_t)island->used.count, (uint32_t)latest->number });
+	latest->number = journal->stubs.count;
 	MW_VEC_RESERVE(&island->used, island->used.count + stub->len_bytes);
 	memcpy(island->used.items + island->used.count, stub, stub->len_bytes);
 	island->used.count += stub->len_bytes;
@@ -58,8 +57,8 @@ static bool is_sound(const struct mw_stub *stub, size_t room_bytes)
 	       stub->jump_bytes <= MW_PATCH_MAX_JUMP;
 }
 
-static void take_island(struct mw_journal *journal, struct listing listing, const uint8_t *bytes,
-			size_t len_bytes)
+static void take_island(struct mw_journal *journal, struct island_listing listing,
+			const uint8_t *bytes, size_t len_bytes)
 {
 	MW_VEC_PUSH(&journal->islands,
 		    (struct mw_island){ listing.addr, listing.len_bytes, { 0 }, 0 });
@@ -82,7 +81,7 @@ void mw_journal_copy(struct mw_journal *copy, const struct mw_journal *journal)
 	for (size_t i = 0; i < journal->islands.count; i++) {
 		const struct mw_island *island = &journal->islands.items[i];
 
-		take_island(copy, (struct listing){ island->addr, island->len_bytes },
+		take_island(copy, (struct island_listing){ island->addr, island->len_bytes },
 			    island->used.items, island->used.count);
 	}
 }
@@ -92,13 +91,13 @@ void mw_journal_release(struct mw_journal *journal)
 	for (size_t i = 0; i < journal->islands.count; i++)
 		MW_VEC_FREE(&journal->islands.items[i].used);
 	MW_VEC_FREE(&journal->islands);
-	MW_VEC_FREE(&journal->places);
+	MW_VEC_FREE(&journal->stubs);
 	mw_map_clear(&journal->latest);
 }
 
 void mw_journal_recover(struct mw_journal *journal, struct mw_remote *remote)
 {
-	struct listing listings[MAX_ISLANDS];
+	struct island_listing listings[MAX_ISLANDS];
 	uint64_t budget_bytes = MAX_ISLAND_BYTES;
 
 	if (!mw_remote_read(remote, journal->directory, listings, sizeof(listings)))
@@ -143,9 +142,9 @@ static void rewind_threads(const struct mw_journal *journal, struct mw_remote *r
 
 		uint64_t pad = mw_regset_get(&regs, regs.arch->pc_slot) - PAD_BYTES;
 
-		for (const struct mw_stub_place *place = NULL;
-		     (place = mw_journal_next(journal, pad, place));) {
-			const struct mw_stub *stub = mw_journal_stub(journal, place);
+		for (const struct mw_stub_ref *ref = NULL;
+		     (ref = mw_journal_next(journal, pad, ref));) {
+			const struct mw_stub *stub = mw_journal_stub(journal, ref);
 
 			if (stub->jump_bytes == sizeof(now) &&
 			    mw_remote_read(remote, pad, now, sizeof(now)) &&
@@ -165,8 +164,8 @@ void mw_journal_undo(const struct mw_journal *journal, struct mw_remote *remote)
 	/* Stubs are used again, so their order says nothing of which patch covers which. */
 	for (int pass = 0; changed && pass < MAX_LAYERS; pass++) {
 		changed = false;
-		for (size_t i = journal->places.count; i--;)
-			changed |= undo_one(mw_journal_stub(journal, &journal->places.items[i]),
+		for (size_t i = journal->stubs.count; i--;)
+			changed |= undo_one(mw_journal_stub(journal, &journal->stubs.items[i]),
 					    remote);
 	}
 }
@@ -189,7 +188,7 @@ struct mw_island *mw_journal_room(struct mw_journal *journal, uint64_t addr, siz
 bool mw_journal_add_island(struct mw_journal *journal, struct mw_remote *remote, uint64_t addr,
 			   uint64_t len_bytes)
 {
-	struct listing listing = { addr, len_bytes };
+	struct island_listing listing = { addr, len_bytes };
 
 	if (journal->islands.count == MAX_ISLANDS ||
 	    !mw_remote_write(remote, journal->directory + journal->islands.count * sizeof(listing),

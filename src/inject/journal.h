@@ -14,7 +14,7 @@
 
 #define MW_STUB_ALIGNMENT 16
 
-/* In the target, its struct mw_site and its code follow. */
+/* In the target, its struct mw_hook_site and its code follow. */
 struct mw_stub {
 	uint64_t patch_addr;
 	uint16_t len_bytes; /* With what follows; 0 ends an island. */
@@ -31,7 +31,7 @@ struct mw_island {
 	size_t written_bytes;
 };
 
-struct mw_stub_place {
+struct mw_stub_ref {
 	uint32_t island, offset;
 	uint32_t earlier; /* One more than the index of another for the same patch, or 0. */
 };
@@ -39,7 +39,7 @@ struct mw_stub_place {
 struct mw_journal {
 	uint64_t directory; /* Where the target lists the islands. */
 	MW_VEC(struct mw_island) islands;
-	MW_VEC(struct mw_stub_place) places;
+	MW_VEC(struct mw_stub_ref) stubs;
 	struct mw_map latest; /* By patch_addr: one more than an index. */
 };
 
@@ -53,11 +53,11 @@ void mw_journal_recover(struct mw_journal *journal, struct mw_remote *remote);
 void mw_journal_undo(const struct mw_journal *journal, struct mw_remote *remote);
 
 /* The stubs for one patch, newest first; start with NULL. Valid until the next is added. */
-const struct mw_stub_place *mw_journal_next(const struct mw_journal *journal, uint64_t patch_addr,
-					    const struct mw_stub_place *after);
+const struct mw_stub_ref *mw_journal_next(const struct mw_journal *journal, uint64_t patch_addr,
+					  const struct mw_stub_ref *after);
 const struct mw_stub *mw_journal_stub(const struct mw_journal *journal,
-				      const struct mw_stub_place *place);
-uint64_t mw_journal_addr(const struct mw_journal *journal, const struct mw_stub_place *place);
+				      const struct mw_stub_ref *ref);
+uint64_t mw_journal_addr(const struct mw_journal *journal, const struct mw_stub_ref *ref);
 
 /* An island within reach of addr that has so much room; NULL if there is none. */
 struct mw_island *mw_journal_room(struct mw_journal *journal, uint64_t addr, size_t len_bytes);

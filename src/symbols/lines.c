@@ -149,7 +149,7 @@ static const char *name_of(Dwarf_Die *die)
 	return text_of(die, DW_AT_name);
 }
 
-static struct mw_symbol place_of_code(Dwarf_Die *unit, uint64_t addr)
+static struct mw_symbol location_of_code(Dwarf_Die *unit, uint64_t addr)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, addr);
 	int number = 0;
@@ -160,19 +160,19 @@ static struct mw_symbol place_of_code(Dwarf_Die *unit, uint64_t addr)
 				   (uint32_t)MW_MAX(number, 0) };
 }
 
-static struct mw_symbol place_of_call(Dwarf_Die *unit, Dwarf_Die *call)
+static struct mw_symbol location_of_call(Dwarf_Die *unit, Dwarf_Die *call)
 {
-	struct mw_symbol place = { 0 };
+	struct mw_symbol location = { 0 };
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files = NULL;
 	Dwarf_Word value = 0;
 
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &value) == 0 &&
 	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
-		place.file = dwarf_filesrc(files, value, NULL, NULL);
+		location.file = dwarf_filesrc(files, value, NULL, NULL);
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &value) == 0)
-		place.line = (uint32_t)value;
-	return place;
+		location.line = (uint32_t)value;
+	return location;
 }
 
 size_t mw_lines_find(struct mw_lines *lines, uint64_t addr, struct mw_symbol *symbols)
@@ -182,7 +182,7 @@ size_t mw_lines_find(struct mw_lines *lines, uint64_t addr, struct mw_symbol *sy
 
 	if (!find_die(lines, &lines->units, addr, &unit))
 		return 0;
-	symbols[0] = place_of_code(&unit, addr);
+	symbols[0] = location_of_code(&unit, addr);
 	if (!find_die(lines, functions_of(lines, &unit), addr, &calls[0]))
 		return 1;
 
@@ -190,7 +190,7 @@ size_t mw_lines_find(struct mw_lines *lines, uint64_t addr, struct mw_symbol *sy
 
 	for (size_t i = 0; i < count; i++) {
 		if (i)
-			symbols[i] = place_of_call(&unit, &calls[count - i]);
+			symbols[i] = location_of_call(&unit, &calls[count - i]);
 		symbols[i].function = name_of(&calls[count - 1 - i]);
 	}
 	return count;

@@ -19,7 +19,7 @@ struct mw_unwind_state {
 	Dwarf_CFI *eh_frame, *debug_frame;
 	struct mw_go go;
 	struct mw_follower *follower; /* Made when an address has no table. */
-	struct mw_map places;         /* struct mw_pc_info, by address in the file. */
+	struct mw_map pc_infos;       /* struct mw_pc_info, by address in the file. */
 };
 
 /* What belongs to the resolver's. */

@@ -5,13 +5,13 @@
 /* How far a label with no size is taken to reach, unless another symbol comes first. */
 #define LABEL_REACH_BYTES 256
 
-struct table {
+struct symbol_table {
 	Elf *elf;
 	Elf_Data *symbols;
 	struct mw_bytes names;
 };
 
-static bool table_of_section(Elf *elf, uint32_t type, struct table *table)
+static bool table_of_section(Elf *elf, uint32_t type, struct symbol_table *table)
 {
 	Elf_Scn *section = mw_elf_section_of_type(elf, type);
 	GElf_Shdr header;
@@ -23,7 +23,9 @@ static bool table_of_section(Elf *elf, uint32_t type, struct table *table)
 
 	if (!names || !names->d_buf)
 		return false;
-	*table = (struct table){ elf, elf_getdata(section, NULL), { names->d_buf, names->d_size } };
+	*table = (struct symbol_table){ elf,
+					elf_getdata(section, NULL),
+					{ names->d_buf, names->d_size } };
 	return table->symbols != NULL;
 }
 
@@ -46,7 +48,7 @@ static uint64_t dynamic_value(Elf *elf, int64_t tag)
 }
 
 /* With no section headers, the symbols are taken to end where the next table starts. */
-static bool table_of_segment(Elf *elf, struct table *table)
+static bool table_of_segment(Elf *elf, struct symbol_table *table)
 {
 	static const int64_t others[] = { DT_STRTAB, DT_VERSYM, DT_HASH, DT_GNU_HASH };
 	uint64_t addr = dynamic_value(elf, DT_SYMTAB);
@@ -60,7 +62,7 @@ static bool table_of_segment(Elf *elf, struct table *table)
 		if (other > addr)
 			symbols.len = MW_MIN(symbols.len, other - addr);
 	}
-	*table = (struct table){
+	*table = (struct symbol_table){
 		.elf = elf,
 		.symbols = elf_getdata_rawchunk(elf, symbols.data - mw_elf_bytes(elf).data,
 						symbols.len, ELF_T_SYM),
@@ -75,8 +77,8 @@ static bool is_label(const GElf_Sym *symbol, const char *name)
 	return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && *name != '$' && *name != '.';
 }
 
-static void visit_table(const struct table *table, bool with_labels, mw_elf_symbol_visitor *visit,
-			void *context)
+static void visit_table(const struct symbol_table *table, bool with_labels,
+			mw_elf_symbol_visitor *visit, void *context)
 {
 	const char *names = (const char *)table->names.data;
 	const char *last = names ? memrchr(names, '\0', table->names.len) : NULL;
@@ -104,7 +106,7 @@ static void visit_table(const struct table *table, bool with_labels, mw_elf_symb
 static bool visit_fullest(struct mw_elf_view *view, bool with_labels, mw_elf_symbol_visitor *visit,
 			  void *context)
 {
-	struct table table;
+	struct symbol_table table;
 
 	if (table_of_section(view->elf, SHT_SYMTAB, &table) ||
 	    table_of_section(mw_elf_view_debug_elf(view), SHT_SYMTAB, &table)) {

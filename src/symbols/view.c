@@ -13,13 +13,13 @@
 #define MAX_BUILD_ID_BYTES 64
 
 /* A file that is looked for, and where it may be. */
-struct search {
+struct debug_file_search {
 	struct mw_bytes build_id;
 	uint32_t checksum; /* Counts only where there is no build id. */
 	MW_VEC(char *) paths;
 };
 
-static bool matches(const struct search *search, Elf *elf)
+static bool matches(const struct debug_file_search *search, Elf *elf)
 {
 	struct mw_bytes id = mw_elf_build_id(elf);
 	struct mw_bytes file = mw_elf_bytes(elf);
@@ -29,7 +29,7 @@ static bool matches(const struct search *search, Elf *elf)
 	return id.len == search->build_id.len && !memcmp(id.data, search->build_id.data, id.len);
 }
 
-static Elf *try_path(const struct search *search, const char *root, const char *path)
+static Elf *try_path(const struct debug_file_search *search, const char *root, const char *path)
 {
 	MW_FREED char *whole = mw_format("%s%s", root, path);
 	Elf *elf = mw_elf_open(whole);
@@ -43,7 +43,7 @@ static Elf *try_path(const struct search *search, const char *root, const char *
 }
 
 /* Looks under our root and then under the process's, and releases the paths. */
-static Elf *finish(struct search *search, pid_t pid)
+static Elf *finish(struct debug_file_search *search, pid_t pid)
 {
 	MW_FREED char *root = mw_format("/proc/%d/root", (int)pid);
 	Elf *elf = NULL;
@@ -60,27 +60,27 @@ static Elf *finish(struct search *search, pid_t pid)
 }
 
 /* What debuginfod-find or gdb has fetched before. */
-static void add_cache_path(struct search *search, const char *hex)
+static void add_cache_path(struct debug_file_search *search, const char *hex)
 {
-	static const char *const places[][2] = {
+	static const char *const caches[][2] = {
 		{ "DEBUGINFOD_CACHE_PATH", "" },
 		{ "XDG_CACHE_HOME", "/debuginfod_client" },
 		{ "HOME", "/.cache/debuginfod_client" },
 	};
 
-	for (size_t i = 0; i < MW_COUNT(places); i++) {
-		const char *base = getenv(places[i][0]);
+	for (size_t i = 0; i < MW_COUNT(caches); i++) {
+		const char *base = getenv(caches[i][0]);
 
 		if (base && *base) {
 			MW_VEC_PUSH(&search->paths,
-				    mw_format("%s%s/%s/debuginfo", base, places[i][1], hex));
+				    mw_format("%s%s/%s/debuginfo", base, caches[i][1], hex));
 			return;
 		}
 	}
 }
 
 /* `linked` may be NULL; else it is an absolute path, to be tried under each debug folder. */
-static void add_debug_folders(struct search *search, const char *linked)
+static void add_debug_folders(struct debug_file_search *search, const char *linked)
 {
 	const char *own = getenv("MEMWATCH_DEBUG_PATH");
 	MW_FREED char *list = mw_format("%s:" SYSTEM_DEBUG_FOLDER, own ? own : "");
@@ -114,7 +114,7 @@ Elf *mw_elf_view_debug_elf(struct mw_elf_view *view)
 		return view->debug_elf;
 	view->sought_debug_elf = true;
 
-	struct search search = { .build_id = mw_elf_build_id(view->elf) };
+	struct debug_file_search search = { .build_id = mw_elf_build_id(view->elf) };
 	const char *link = dwelf_elf_gnu_debuglink(view->elf, &search.checksum);
 	MW_FREED char *linked = link ? beside(view->path, "", link) : NULL;
 
@@ -164,7 +164,7 @@ static bool link_shared(struct mw_elf_view *view)
 	if (id_bytes <= 0)
 		return true;
 
-	struct search search = { .build_id = { id, (size_t)id_bytes } };
+	struct debug_file_search search = { .build_id = { id, (size_t)id_bytes } };
 	char *linked = *link == '/' ? mw_strdup(link) : beside(view->path, "", link);
 
 	add_debug_folders(&search, linked);

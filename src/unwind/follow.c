@@ -29,7 +29,7 @@ struct value {
 };
 
 /* One way through the function. */
-struct path {
+struct code_path {
 	uint64_t addr;
 	struct value sp, fp;
 	struct value sp_at_call; /* The highest at a call on the way. */
@@ -42,13 +42,13 @@ struct mw_follower {
 	int64_t word;
 	csh decoder;
 	cs_insn *insn;
-	MW_VEC(struct path) waiting;
+	MW_VEC(struct code_path) waiting;
 	struct mw_map seen;
 	uint64_t goal;             /* The address to reach; 0 for a return. */
 	size_t chained, unchained; /* The calls so far that had a frame pointer, and had none. */
 };
 
-enum outcome {
+enum follow_outcome {
 	GOES_ON,
 	RETURNS,
 	DEAD_END
@@ -70,25 +70,25 @@ static bool same(struct value a, struct value b)
 	       a.loaded == b.loaded;
 }
 
-static struct value load(const struct path *path, struct value from)
+static struct value load(const struct code_path *path, struct value from)
 {
 	return same(from, path->fp_slot) ? first_fp
 					 : (struct value){ from.base, from.offset, true };
 }
 
-static struct value *tracked(struct path *path, unsigned reg)
+static struct value *tracked(struct code_path *path, unsigned reg)
 {
 	if (reg == X86_REG_RSP || reg == X86_REG_ESP)
 		return &path->sp;
 	return reg == X86_REG_RBP || reg == X86_REG_EBP ? &path->fp : NULL;
 }
 
-static struct value *tracked_operand(struct path *path, const cs_x86_op *operand)
+static struct value *tracked_operand(struct code_path *path, const cs_x86_op *operand)
 {
 	return operand->type == X86_OP_REG ? tracked(path, operand->reg) : NULL;
 }
 
-static struct value address_of(struct path *path, const cs_x86_op *operand)
+static struct value address_of(struct code_path *path, const cs_x86_op *operand)
 {
 	const struct value *base = tracked(path, operand->mem.base);
 
@@ -98,7 +98,7 @@ static struct value address_of(struct path *path, const cs_x86_op *operand)
 }
 
 /* What an instruction leaves in the tracked register that it writes. */
-static struct value assigned(struct path *path, const cs_insn *insn, struct value before)
+static struct value assigned(struct code_path *path, const cs_insn *insn, struct value before)
 {
 	const cs_x86_op *source = &insn->detail->x86.operands[1];
 
@@ -115,7 +115,7 @@ static struct value assigned(struct path *path, const cs_insn *insn, struct valu
 	return (struct value){ .base = UNKNOWN };
 }
 
-static void apply(const struct mw_follower *follower, struct path *path)
+static void apply(const struct mw_follower *follower, struct code_path *path)
 {
 	const cs_insn *insn = follower->insn;
 	const cs_x86_op *first = &insn->detail->x86.operands[0];
@@ -140,10 +140,10 @@ static void apply(const struct mw_follower *follower, struct path *path)
 	}
 }
 
-static enum outcome jump(struct mw_follower *follower, struct path *path)
+static enum follow_outcome jump(struct mw_follower *follower, struct code_path *path)
 {
 	const cs_x86_op *to = &follower->insn->detail->x86.operands[0];
-	struct path taken = *path;
+	struct code_path taken = *path;
 
 	/* After an epilogue or through the GOT it is a tail call; otherwise a switch. */
 	if (to->type != X86_OP_IMM)
@@ -166,7 +166,7 @@ static bool decode(struct mw_follower *follower, uint64_t *addr)
 	       cs_disasm_iter(follower->decoder, &code.data, &code.len, addr, follower->insn);
 }
 
-static enum outcome advance(struct mw_follower *follower, struct path *path)
+static enum follow_outcome advance(struct mw_follower *follower, struct code_path *path)
 {
 	if (follower->seen.count >= MAX_INSTRUCTIONS ||
 	    mw_map_put(&follower->seen, path->addr)->number++ || !decode(follower, &path->addr))
@@ -192,7 +192,7 @@ static enum outcome advance(struct mw_follower *follower, struct path *path)
 	}
 }
 
-static bool rule_at_return(const struct path *path, int64_t word, struct mw_rule *rule)
+static bool rule_at_return(const struct code_path *path, int64_t word, struct mw_rule *rule)
 {
 	const struct value chained = { .base = FROM_FP, .loaded = true };
 	/* A frame pointer is the better witness: V8's functions pop their caller's arguments. */
@@ -234,7 +234,7 @@ static bool ends_call(struct mw_follower *follower, uint64_t end)
 }
 
 /* With the function's entry as the start, the return address is where the stack pointer was. */
-static bool rule_at_goal(const struct path *path, int64_t word, struct mw_rule *rule)
+static bool rule_at_goal(const struct code_path *path, int64_t word, struct mw_rule *rule)
 {
 	bool by_sp = path->sp.base == FROM_SP && !path->sp.loaded && !same(path->fp, path->fp_slot);
 	struct value base = by_sp ? path->sp : path->fp;
@@ -255,7 +255,7 @@ static bool rule_at_goal(const struct path *path, int64_t word, struct mw_rule *
 static bool search(struct mw_follower *follower, uint64_t from, bool after_call,
 		   struct mw_rule *rule)
 {
-	struct path path = { .addr = from, .sp = { .base = FROM_SP }, .fp = first_fp };
+	struct code_path path = { .addr = from, .sp = { .base = FROM_SP }, .fp = first_fp };
 
 	if (after_call)
 		path.sp_at_call = path.sp;
@@ -263,7 +263,7 @@ static bool search(struct mw_follower *follower, uint64_t from, bool after_call,
 	follower->waiting.count = 0;
 	MW_VEC_PUSH(&follower->waiting, path);
 	for (size_t i = 0; i < follower->waiting.count; i++) {
-		enum outcome outcome = GOES_ON;
+		enum follow_outcome outcome = GOES_ON;
 
 		for (path = follower->waiting.items[i]; outcome == GOES_ON;) {
 			outcome = advance(follower, &path);

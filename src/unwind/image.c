@@ -30,7 +30,7 @@ void mw_image_free(struct mw_image *image)
 	if (image->modules->busiest == image)
 		image->modules->busiest = NULL;
 	MW_VEC_FREE(&image->ranges);
-	mw_map_clear(&image->places);
+	mw_map_clear(&image->pc_infos);
 	free(image);
 }
 
@@ -68,10 +68,10 @@ bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes)
 	struct mw_mapped_code kept[2];
 	size_t kept_count = 0;
 
-	/* Runtimes flip the protection of generated code all the time; its places stay good. */
+	/* Runtimes flip the protection of generated code all the time; its pc infos stay. */
 	for (; len_bytes && last < image->ranges.count && ranges[last].code.addr < end; last++)
 		if (ranges[last].code.module || ranges[last].agent)
-			mw_map_clear(&image->places);
+			mw_map_clear(&image->pc_infos);
 	if (last == first)
 		return false;
 	if (ranges[first].code.addr < addr) {
@@ -90,7 +90,7 @@ bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes)
 static void insert(struct mw_image *image, const struct mw_mapped_code *range)
 {
 	if (image->generated && (range->code.module || range->agent))
-		mw_map_clear(&image->places);
+		mw_map_clear(&image->pc_infos);
 	mw_image_unmap(image, range->code.addr, range->code.len_bytes);
 
 	size_t index = first_ending_after(image, range->code.addr);
@@ -177,10 +177,9 @@ struct mw_pc_info *mw_image_learn_pc(struct mw_image *image, uint64_t pc)
 		return NULL;
 
 	struct mw_module *module = module_of(image, (const struct mw_mapped_code *)code);
-	struct mw_pc_info *place =
-		mw_module_pc_info(module, modules->feed->stacks, pc - code->bias);
+	struct mw_pc_info *info = mw_module_pc_info(module, modules->feed->stacks, pc - code->bias);
 
 	mw_modules_warn_unread(modules, module, image->pid);
-	mw_map_put(&image->places, pc)->pointer = place;
-	return place;
+	mw_map_put(&image->pc_infos, pc)->pointer = info;
+	return info;
 }

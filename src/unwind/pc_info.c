@@ -10,11 +10,11 @@
 
 void mw_unwind_state_release(struct mw_unwind_state *state)
 {
-	MW_MAP_FOREACH (slot, &state->places) {
+	MW_MAP_FOREACH (slot, &state->pc_infos) {
 		free(((struct mw_pc_info *)slot->pointer)->row);
 		free(slot->pointer);
 	}
-	mw_map_clear(&state->places);
+	mw_map_clear(&state->pc_infos);
 	mw_follower_free(state->follower);
 	dwarf_cfi_end(state->eh_frame);
 	mw_elf_view_close(&state->view);
@@ -71,12 +71,12 @@ static Dwarf_Frame *find_row(struct mw_unwind_state *state, uint64_t addr)
 	return NULL;
 }
 
-Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *place)
+Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *info)
 {
-	if (place->has_row && !place->row &&
-	    mw_module_intact(place->module, &place->module->unwind.view))
-		place->row = find_row(&place->module->unwind, place->addr);
-	return place->row;
+	if (info->has_row && !info->row &&
+	    mw_module_intact(info->module, &info->module->unwind.view))
+		info->row = find_row(&info->module->unwind, info->addr);
+	return info->row;
 }
 
 static bool fits(uint64_t offset)
@@ -176,48 +176,48 @@ static struct mw_rule go_rule(const struct mw_arch *arch, enum mw_go_frame frame
 	return frame == MW_GO_FRAMED ? chain_rule(arch) : (struct mw_rule){ .kind = MW_RULE_END };
 }
 
-static bool take_row(struct mw_pc_info *place, const struct mw_arch *arch, uint64_t addr)
+static bool take_row(struct mw_pc_info *info, const struct mw_arch *arch, uint64_t addr)
 {
-	MW_FREED Dwarf_Frame *row = find_row(&place->module->unwind, addr);
+	MW_FREED Dwarf_Frame *row = find_row(&info->module->unwind, addr);
 
 	if (!row)
 		return false;
-	place->rule = rule_of_row(arch, row);
-	place->has_row = true;
-	place->addr = addr;
+	info->rule = rule_of_row(arch, row);
+	info->has_row = true;
+	info->addr = addr;
 	return true;
 }
 
-/* Sets the rule, and returns the address by which the place is shown. */
-static uint64_t work_out(struct mw_pc_info *place, const struct mw_arch *arch)
+/* Sets the rule, and returns the address by which its frame is shown. */
+static uint64_t work_out(struct mw_pc_info *info, const struct mw_arch *arch)
 {
-	struct mw_unwind_state *state = opened(place->module);
-	uint64_t addr = place->addr;
+	struct mw_unwind_state *state = opened(info->module);
+	uint64_t addr = info->addr;
 	enum mw_go_frame go = mw_go_frame(&state->go, addr);
 
 	/* A handler returns to the very start of the trampoline, and addr is one before that. */
-	place->sigframe = mw_sigframe_match(arch, mw_elf_loaded(state->view.elf, addr + 1));
-	if (place->sigframe) {
-		place->rule = (struct mw_rule){ .kind = MW_RULE_FULL };
+	info->sigframe = mw_sigframe_match(arch, mw_elf_loaded(state->view.elf, addr + 1));
+	if (info->sigframe) {
+		info->rule = (struct mw_rule){ .kind = MW_RULE_FULL };
 		return addr + 1;
 	}
 	if (go != MW_GO_NONE) {
-		place->rule = go_rule(arch, go);
+		info->rule = go_rule(arch, go);
 		return addr;
 	}
-	if (take_row(place, arch, addr))
+	if (take_row(info, arch, addr))
 		return addr;
 	/* A return to the start of a function was made up, as by makecontext. */
-	if (take_row(place, arch, addr + 1)) {
-		place->rule = (struct mw_rule){ .kind = MW_RULE_END };
+	if (take_row(info, arch, addr + 1)) {
+		info->rule = (struct mw_rule){ .kind = MW_RULE_END };
 		return addr + 1;
 	}
-	if (take_row(place, arch, addr - CLONE_GAP_BYTES))
+	if (take_row(info, arch, addr - CLONE_GAP_BYTES))
 		return addr;
 	if (!state->follower)
 		state->follower = mw_follower_new(arch, state->view.elf);
 	if (state->follower)
-		mw_follow_code(state->follower, addr, &place->rule);
+		mw_follow_code(state->follower, addr, &info->rule);
 	return addr;
 }
 
@@ -231,22 +231,22 @@ static const struct mw_arch *arch_of(Elf *elf)
 struct mw_pc_info *mw_module_pc_info(struct mw_module *module, struct mw_stacks *stacks,
 				     uint64_t addr)
 {
-	struct mw_map_slot *slot = mw_map_put(&module->unwind.places, addr);
+	struct mw_map_slot *slot = mw_map_put(&module->unwind.pc_infos, addr);
 
 	if (slot->pointer)
 		return slot->pointer;
 
 	const struct mw_arch *arch = arch_of(module->unwind.view.elf);
-	struct mw_pc_info *place = mw_alloc(1, sizeof(*place));
+	struct mw_pc_info *info = mw_alloc(1, sizeof(*info));
 	struct mw_frame frame = {
 		.module = module->path_id, .has_offset = true, .offset = addr, .code = module
 	};
 
-	*place = (struct mw_pc_info){ .rule = chain_rule(arch), .module = module, .addr = addr };
+	*info = (struct mw_pc_info){ .rule = chain_rule(arch), .module = module, .addr = addr };
 	if (mw_module_intact(module, &module->unwind.view))
-		frame.offset = work_out(place, arch);
+		frame.offset = work_out(info, arch);
 	if (module->path || module->perfmap)
-		place->frame = mw_stacks_add_frame(stacks, &frame);
-	slot->pointer = place;
-	return place;
+		info->frame = mw_stacks_add_frame(stacks, &frame);
+	slot->pointer = info;
+	return info;
 }

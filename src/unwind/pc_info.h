@@ -20,7 +20,7 @@ struct mw_pc_info *mw_module_pc_info(struct mw_module *module, struct mw_stacks 
 				     uint64_t addr);
 
 /* The whole row of the unwind table, which is kept only for the few that need it; or NULL. */
-Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *place);
+Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *info);
 
 /* NULL if no code is mapped at pc. */
 struct mw_pc_info *mw_image_learn_pc(struct mw_image *image, uint64_t pc);
@@ -39,15 +39,15 @@ struct mw_image {
 	pid_t pid;
 	MW_VEC(struct mw_mapped_code) ranges;
 	struct mw_module *generated; /* Made when a stack first leads through such code. */
-	struct mw_map places;        /* By address in the process. */
+	struct mw_map pc_infos;      /* By address in the process. */
 	size_t stack_bytes;          /* How much stack the last walks needed. */
 };
 
 static inline struct mw_pc_info *mw_image_pc_info(struct mw_image *image, uint64_t pc)
 {
-	struct mw_pc_info *place = mw_map_pointer(&image->places, pc);
+	struct mw_pc_info *info = mw_map_pointer(&image->pc_infos, pc);
 
-	return place ? place : mw_image_learn_pc(image, pc);
+	return info ? info : mw_image_learn_pc(image, pc);
 }
 
 #endif

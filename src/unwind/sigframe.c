@@ -7,8 +7,8 @@
 		(const uint8_t *)(bytes), sizeof(bytes) - 1                                        \
 	}
 
-/* The registers in the kernel's rt_sigframe: where they start, and their places in words. */
-struct layout {
+/* The registers in the kernel's rt_sigframe: where they start, and their indexes in words. */
+struct sigframe_layout {
 	size_t offset_bytes;
 	uint8_t pc;
 	const uint8_t *by_dwarf; /* NULL: in DWARF's order. */
@@ -17,15 +17,15 @@ struct layout {
 struct mw_sigframe {
 	const struct mw_arch *arch;
 	struct mw_bytes code;
-	const struct layout *layout;
+	const struct sigframe_layout *layout;
 };
 
 /* After uc_flags, uc_link and uc_stack: r8 to r15, di, si, bp, bx, dx, ax, cx, sp, ip. */
-static const uint8_t x86_64_places[] = { 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7 };
-static const struct layout x86_64_layout = { 40, 16, x86_64_places };
+static const uint8_t x86_64_indexes[] = { 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7 };
+static const struct sigframe_layout x86_64_layout = { 40, 16, x86_64_indexes };
 
 /* After siginfo, the head of ucontext and fault_address: x0 to x30, sp, pc. */
-static const struct layout aarch64_layout = { 128 + 176 + 8, 32, NULL };
+static const struct sigframe_layout aarch64_layout = { 128 + 176 + 8, 32, NULL };
 
 /* Each loads the number of rt_sigreturn and makes the call. */
 static const struct mw_sigframe sigframes[] = {
@@ -45,7 +45,7 @@ const struct mw_sigframe *mw_sigframe_match(const struct mw_arch *arch, struct m
 
 bool mw_sigframe_step(const struct mw_sigframe *sigframe, struct mw_cursor *cursor)
 {
-	const struct layout *layout = sigframe->layout;
+	const struct sigframe_layout *layout = sigframe->layout;
 	const struct mw_arch *arch = sigframe->arch;
 	uint64_t base = cursor->regs.dwarf[arch->dwarf_sp] + layout->offset_bytes;
 	uint64_t words[MW_DWARF_REGS + 1] = { 0 };

@@ -75,23 +75,23 @@ static bool step_by_rule(struct mw_cursor *cursor, const struct mw_rule *rule)
 	return true;
 }
 
-static enum step step(struct mw_cursor *cursor, struct mw_pc_info *place, bool by_rows)
+static enum step step(struct mw_cursor *cursor, struct mw_pc_info *info, bool by_rows)
 {
-	bool is_full = place->rule.kind == MW_RULE_FULL;
+	bool is_full = info->rule.kind == MW_RULE_FULL;
 
-	if (place->rule.kind == MW_RULE_END)
+	if (info->rule.kind == MW_RULE_END)
 		return STEP_END;
-	if (place->sigframe)
-		return mw_sigframe_step(place->sigframe, cursor) ? STEP_DONE : STEP_END;
+	if (info->sigframe)
+		return mw_sigframe_step(info->sigframe, cursor) ? STEP_DONE : STEP_END;
 
 	Dwarf_Frame *row =
-		is_full || (by_rows && !cursor->sp_is_vague) ? mw_pc_info_row(place) : NULL;
+		is_full || (by_rows && !cursor->sp_is_vague) ? mw_pc_info_row(info) : NULL;
 
 	if (row && mw_cursor_step_by_row(cursor, row))
 		return STEP_DONE;
 	if (row)
 		return by_rows ? STEP_END : STEP_NEEDS_ROWS;
-	return !is_full && step_by_rule(cursor, &place->rule) ? STEP_DONE : STEP_END;
+	return !is_full && step_by_rule(cursor, &info->rule) ? STEP_DONE : STEP_END;
 }
 
 static uint64_t signature_mask(struct mw_modules *modules, const struct mw_regs *regs)
@@ -158,17 +158,17 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 	for (size_t left = modules->depth + MAX_AGENT_FRAMES - *count; left && last == STEP_DONE;
 	     left--) {
 		uint64_t pc = cursor.regs.pc - cursor.pc_is_return;
-		struct mw_pc_info *place = mw_image_pc_info(image, pc);
+		struct mw_pc_info *info = mw_image_pc_info(image, pc);
 
-		if (!place)
+		if (!info)
 			break;
-		if (place->frame && *count < modules->depth)
-			modules->frames[(*count)++] = place->frame;
+		if (info->frame && *count < modules->depth)
+			modules->frames[(*count)++] = info->frame;
 		if (walk->learn)
-			walk->learn(walk->context, pc, &place->rule);
+			walk->learn(walk->context, pc, &info->rule);
 		else if (*count == modules->depth)
 			break;
-		last = step(&cursor, place, by_rows);
+		last = step(&cursor, info, by_rows);
 	}
 	if (walk->tid)
 		note_reach(image, walk, &cursor);
@@ -182,13 +182,13 @@ static bool add_returns(struct mw_image *image, const uint64_t *returns, size_t 
 	struct mw_modules *modules = image->modules;
 
 	for (size_t i = 0; i < return_count && *count < modules->depth; i++) {
-		const struct mw_pc_info *place =
+		const struct mw_pc_info *info =
 			mw_image_pc_info(image, (returns[i] & ~modules->signature_mask) - 1);
 
-		if (!place)
+		if (!info)
 			return false;
-		if (place->frame)
-			modules->frames[(*count)++] = place->frame;
+		if (info->frame)
+			modules->frames[(*count)++] = info->frame;
 	}
 	return true;
 }
@@ -232,7 +232,7 @@ mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, siz
 
 struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)
 {
-	const struct mw_pc_info *place = mw_image_pc_info(image, pc);
+	const struct mw_pc_info *info = mw_image_pc_info(image, pc);
 
-	return place ? place->rule : (struct mw_rule){ .kind = MW_RULE_END };
+	return info ? info->rule : (struct mw_rule){ .kind = MW_RULE_END };
 }

@@ -47,8 +47,8 @@ static struct mw_shape shape_of(char letter)
 	}
 }
 
-/* The place of an integer that follows; the first letter is the result. */
-static unsigned place_after(uint16_t machine, const char *letters)
+/* The location of an integer that follows; the first letter is the result. */
+static unsigned location_after(uint16_t machine, const char *letters)
 {
 	struct mw_shape shape = shape_of(*letters);
 	struct mw_call_layout call = mw_call_begin(mw_abi_of(machine), &shape);
@@ -58,12 +58,12 @@ static unsigned place_after(uint16_t machine, const char *letters)
 		mw_call_next(&call, &shape);
 	}
 
-	struct mw_arg_location place = mw_call_next(&call, &mw_shape_of_pointer);
+	struct mw_arg_location location = mw_call_next(&call, &mw_shape_of_pointer);
 
-	return place.number + (place.on_stack ? STACK : 0);
+	return location.number + (location.on_stack ? STACK : 0);
 }
 
-static void test_places(void **state)
+static void test_locations(void **state)
 {
 	static const struct {
 		const char *letters;
@@ -85,8 +85,8 @@ static void test_places(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < MW_COUNT(cases); i++) {
-		assert_int_equal(place_after(EM_X86_64, cases[i].letters), cases[i].x86_64);
-		assert_int_equal(place_after(EM_AARCH64, cases[i].letters), cases[i].aarch64);
+		assert_int_equal(location_after(EM_X86_64, cases[i].letters), cases[i].x86_64);
+		assert_int_equal(location_after(EM_AARCH64, cases[i].letters), cases[i].aarch64);
 	}
 }
 
@@ -129,7 +129,7 @@ static void test_arenas_agree_with_a_table_of_parents(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_places),
+		cmocka_unit_test(test_locations),
 		cmocka_unit_test(test_arenas_agree_with_a_table_of_parents),
 	};
 

@@ -325,18 +325,19 @@ static void write_code(uint8_t *to, const uint8_t *bytes, size_t len_bytes)
 }
 
 /* A jump that goes anywhere: through the word that follows it. */
-static void write_stub(uint8_t *stub, uint16_t machine, const uint8_t *place)
+static void write_stub(uint8_t *stub, uint16_t machine, const uint8_t *destination)
 {
 	struct loaded jump;
 
 	load(&(struct sample){ machine,
 			       machine == X86 ? "ff 25 00 00 00 00" : "58000050 d61f0200" },
 	     &jump);
-	memcpy(jump.bytes + jump.code.len_bytes, (const void *)&place, sizeof(place));
-	write_code(stub, jump.bytes, jump.code.len_bytes + sizeof(place));
+	memcpy(jump.bytes + jump.code.len_bytes, (const void *)&destination, sizeof(destination));
+	write_code(stub, jump.bytes, jump.code.len_bytes + sizeof(destination));
 }
 
-static void compare_runs(const struct sample *sample, uint8_t *start, uint8_t *stub, uint8_t *place)
+static void compare_runs(const struct sample *sample, uint8_t *start, uint8_t *stub,
+			 uint8_t *destination)
 {
 	uint8_t jump[MW_PATCH_MAX_JUMP];
 	struct mw_trampoline trampoline;
@@ -352,9 +353,10 @@ static void compare_runs(const struct sample *sample, uint8_t *start, uint8_t *s
 	write_code(start, loaded.bytes, loaded.prelude_bytes + loaded.code.room_bytes);
 	for (size_t i = 0; i < MW_COUNT(expected); i++)
 		expected[i] = run(start, i);
-	assert_true(mw_patch_relocate(&patch, (uintptr_t)entry, (uintptr_t)place, &trampoline));
-	write_code(place, trampoline.bytes, trampoline.len_bytes);
-	write_stub(stub, patch.machine, place);
+	assert_true(
+		mw_patch_relocate(&patch, (uintptr_t)entry, (uintptr_t)destination, &trampoline));
+	write_code(destination, trampoline.bytes, trampoline.len_bytes);
+	write_stub(stub, patch.machine, destination);
 	assert_true(mw_patch_jump(&patch, (uintptr_t)entry, (uintptr_t)stub, jump));
 	write_code(entry + patch.offset, jump, patch.jump_bytes);
 	for (size_t i = 0; i < MW_COUNT(expected); i++)

@@ -1,18 +1,18 @@
 /* The target may write anything into the memory that it shares with the tracer. */
 #include <sys/mman.h>
 
-#include "heap/ring.h"
+#include "heap/rings.h"
 #include "targets.h"
 #include "util/alloc.h"
 
 #define PID 7
 #define SAMPLE_BYTES 4096
 
-static const uint32_t lanes[] = { 0, 1, MW_WIDE_LANES, MW_LANES - 1 };
+static const uint32_t used_rings[] = { 0, 1, MW_WIDE_RINGS, MW_RINGS - 1 };
 
 /* The input is a series of these, each followed by its words. */
 struct burst {
-	uint8_t lane, words;
+	uint8_t ring, words;
 	int8_t head_error; /* How far the head is from the truth. */
 	uint8_t then;      /* enum action */
 };
@@ -26,7 +26,7 @@ enum action {
 static int32_t thread(struct mw_ring_reader *reader, uint64_t key)
 {
 	(void)reader;
-	return PID + (int32_t)(key % MW_COUNT(lanes));
+	return PID + (int32_t)(key % MW_COUNT(used_rings));
 }
 
 static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns, size_t count)
@@ -36,10 +36,11 @@ static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns
 	return mw_stacks_add_label(reader->heap->feed->stacks, hash % 2 ? "[odd]" : "[even]");
 }
 
-static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid, const struct mw_ask *ask)
+static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
+			  const struct mw_unwind_request *request)
 {
 	(void)tid;
-	return intern(reader, &ask->pc, 1);
+	return intern(reader, &request->pc, 1);
 }
 
 static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
@@ -48,32 +49,32 @@ static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
 	return pc % 2;
 }
 
-static void named(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
-		  uint32_t count)
+static void custom(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
+		   uint32_t count)
 {
 	event->stack = intern(reader, words, count);
 }
 
-static void write_burst(struct mw_shared *shared, struct burst burst, struct mw_bytes *input)
+static void write_burst(struct mw_shared_memory *shared, struct burst burst, struct mw_bytes *input)
 {
-	uint32_t lane = lanes[burst.lane % MW_COUNT(lanes)];
-	uint32_t *head = &shared->lanes[lane].head;
+	uint32_t ring = used_rings[burst.ring % MW_COUNT(used_rings)];
+	uint32_t *head = &shared->rings[ring].head;
 	uint64_t word = 0;
 
 	for (unsigned i = 0; i < burst.words && fuzz_take(input, &word, sizeof(word)); i++)
-		shared->rings[mw_ring_start(lane) + (*head)++ % mw_ring_words(lane)] = word;
+		shared->words[mw_ring_start(ring) + (*head)++ % mw_ring_words(ring)] = word;
 	*head += (uint32_t)burst.head_error;
 }
 
-static void act(struct mw_ring *ring, struct burst burst)
+static void act(struct mw_rings *rings, struct burst burst)
 {
 	if (burst.then & DRAIN)
-		mw_ring_drain(ring, PID);
+		mw_rings_drain(rings, PID);
 	if (burst.then & RETIRE)
-		mw_ring_retire(ring, burst.lane);
+		mw_rings_retire(rings, burst.ring);
 	if (burst.then & FORGET) {
-		mw_ring_forget_callers(ring);
-		mw_ring_forget_stacks(ring);
+		mw_rings_forget_callers(rings);
+		mw_rings_forget_stacks(rings);
 	}
 }
 
@@ -81,29 +82,29 @@ static void act(struct mw_ring *ring, struct burst burst)
 void fuzz_fill_ring(struct mw_bytes input, const struct mw_feed *feed)
 {
 	struct burst burst;
-	struct mw_shared *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
-					MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct mw_shared_memory *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+					       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (shared == MAP_FAILED)
 		abort();
 
 	struct mw_calls heap = { .feed = feed, .marks = shared->marks };
-	struct mw_ring_reader reader = { thread, intern, unwind, frees_again, named, &heap };
-	struct mw_ring *ring = mw_ring_new(shared, &reader);
+	struct mw_ring_reader reader = { thread, intern, unwind, frees_again, custom, &heap };
+	struct mw_rings *rings = mw_rings_new(shared, &reader);
 	uint8_t start[4] = { 0 };
 
 	fuzz_take(&input, start, sizeof(start));
 	heap.sample_bytes = start[0] % 2 ? SAMPLE_BYTES : 0;
-	shared->lanes_used = start[1];
+	shared->rings_used = start[1];
 	shared->spares_used = start[2];
-	shared->turn = start[3];
+	shared->sequence = start[3];
 	mw_sink_put(feed->sink, &(struct mw_event){ .kind = MW_EV_MEASURE, .metric = MW_HEAP });
 	while (fuzz_take(&input, &burst, sizeof(burst))) {
 		write_burst(shared, burst, &input);
-		act(ring, burst);
+		act(rings, burst);
 	}
-	mw_ring_drain(ring, PID);
-	mw_ring_free(ring);
+	mw_rings_drain(rings, PID);
+	mw_rings_free(rings);
 	mw_calls_release(&heap);
 	munmap(shared, sizeof(*shared));
 }

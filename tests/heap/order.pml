@@ -1,5 +1,5 @@
 /*
- * The order of records across lanes (src/agent/shared.h), on a processor that lets stores linger
+ * The order of records across rings (src/agent/shared.h), on a processor that lets stores linger
  * and pass each other, but shows each to all others at once, as x86_64 and aarch64 do.
  *
  * Two threads each log a record that nothing orders, and pass a token with which they log numbered
@@ -9,16 +9,16 @@
 #define RING 2
 #define NUMBERED 3
 #define FREE 9
-#define TURN 16 /* Added to a turn's number. */
+#define SEQUENCE 16 /* Added to a sequence number. */
 
-byte turn = 1, token;
-byte head[2], tail[2], ring[2 * RING];
+byte sequence = 1, token;
+byte head[2], tail[2], words[2 * RING];
 byte delivered, delivered_free;
 
 /* Each writer's stores that have not reached memory. */
-byte late_word[2], late_place[2], late_head[2];
+byte late_word[2], late_index[2], late_head[2];
 
-#define flush_word(w) ring[late_place[w]] = late_word[w]; late_word[w] = 0
+#define flush_word(w) words[late_index[w]] = late_word[w]; late_word[w] = 0
 #define flush_head(w) head[w] = late_head[w]; late_head[w] = 0
 #define drained(w) (late_word[w] == 0 && late_head[w] == 0)
 
@@ -39,7 +39,7 @@ end:	do
 inline publish(word)
 {
 	at - tail[me] < RING;
-	d_step { !late_word[me] -> late_word[me] = word; late_place[me] = me * RING + at % RING }
+	d_step { !late_word[me] -> late_word[me] = word; late_index[me] = me * RING + at % RING }
 	d_step { at++; late_head[me] = at }
 }
 
@@ -49,10 +49,10 @@ inline log(word)
 #ifdef NO_TURNS
 	:: mine == 0 ->
 #else
-	:: turn != mine ->
+	:: sequence != mine ->
 #endif
-		d_step { drained(me) -> turn++; mine = turn }
-		publish(TURN + mine)
+		d_step { drained(me) -> sequence++; mine = sequence }
+		publish(SEQUENCE + mine)
 	:: else
 	fi;
 	publish(word)
@@ -74,7 +74,7 @@ active [2] proctype writer()
 
 active proctype reader()
 {
-	byte last, seen[2], lane_turn[2], lane, word;
+	byte last, seen[2], ring_sequence[2], ring, word;
 
 	do
 	:: delivered == NUMBERED && delivered_free == 2 -> break
@@ -82,26 +82,26 @@ active proctype reader()
 #ifdef NO_CUT
 		last = 255;
 #else
-		d_step { last = turn; turn++ }
+		d_step { last = sequence; sequence++ }
 #endif
 		/* The two loads may come in either order. */
 		if
 		:: seen[0] = head[0]; seen[1] = head[1]
 		:: seen[1] = head[1]; seen[0] = head[0]
 		fi;
-#define ready(l) (tail[l] != seen[l] && lane_turn[l] <= last)
+#define ready(l) (tail[l] != seen[l] && ring_sequence[l] <= last)
 		do
 		:: d_step {
 			ready(0) || ready(1) ->
-			lane = (ready(0) && (!ready(1) || lane_turn[0] <= lane_turn[1]) -> 0 : 1);
-			word = ring[lane * RING + tail[lane] % RING];
-			ring[lane * RING + tail[lane] % RING] = 0;
+			ring = (ready(0) && (!ready(1) || ring_sequence[0] <= ring_sequence[1]) -> 0 : 1);
+			word = words[ring * RING + tail[ring] % RING];
+			words[ring * RING + tail[ring] % RING] = 0;
 			if
-			:: word > TURN -> lane_turn[lane] = word - TURN
+			:: word > SEQUENCE -> ring_sequence[ring] = word - SEQUENCE
 			:: word == FREE -> delivered_free++
 			:: else -> assert(word == delivered + 1); delivered++
 			fi;
-			tail[lane]++
+			tail[ring]++
 		   }
 		:: !ready(0) && !ready(1) -> break
 		od

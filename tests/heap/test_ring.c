@@ -1,4 +1,4 @@
-/* The reader of lanes, on records written by hand. */
+/* The reader of rings, on records written by hand. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,13 +7,14 @@
 #include <cmocka.h>
 #include <sys/mman.h>
 
-#include "heap/ring.h"
+#include "core/snapshot.h" /* No name of the agent's may clash with the core's. */
+#include "heap/rings.h"
 #include "util/alloc.h"
 
-#define NARROW MW_WIDE_LANES
+#define NARROW MW_WIDE_RINGS
 
-static struct mw_shared *shared;
-static struct mw_ring *ring;
+static struct mw_shared_memory *shared;
+static struct mw_rings *rings;
 static struct mw_event events[8];
 static size_t event_count;
 
@@ -58,9 +59,9 @@ static int set_up(void **state)
 	(void)state;
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 		      -1, 0);
-	shared->turn = 1;
-	shared->lanes_used = NARROW + 1;
-	ring = mw_ring_new(shared, &reader);
+	shared->sequence = 1;
+	shared->rings_used = NARROW + 1;
+	rings = mw_rings_new(shared, &reader);
 	event_count = 0;
 	return 0;
 }
@@ -68,27 +69,27 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	(void)state;
-	mw_ring_free(ring);
+	mw_rings_free(rings);
 	return munmap(shared, sizeof(*shared));
 }
 
-static void put(uint32_t lane, uint64_t first, uint64_t second)
+static void put(uint32_t ring, uint64_t first, uint64_t second)
 {
-	uint32_t at = mw_ring_start(lane) + shared->lanes[lane].head % mw_ring_words(lane);
+	uint32_t at = mw_ring_start(ring) + shared->rings[ring].head % mw_ring_words(ring);
 
-	shared->rings[at] = first;
-	shared->rings[at + 1] = second;
-	shared->lanes[lane].head += 2;
+	shared->words[at] = first;
+	shared->words[at + 1] = second;
+	shared->rings[ring].head += 2;
 }
 
-static void take_turn(uint32_t lane)
+static void take_sequence(uint32_t ring)
 {
-	put(lane, 100 + lane, mw_tag(MW_RECORD_TURN, 0, ++shared->turn));
+	put(ring, 100 + ring, mw_tag(MW_RECORD_SEQUENCE, 0, ++shared->sequence));
 }
 
-static void allocate(uint32_t lane, uint64_t addr, unsigned slot)
+static void allocate(uint32_t ring, uint64_t addr, unsigned slot)
 {
-	put(lane, addr, mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_MALLOC, slot, 1));
+	put(ring, addr, mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_MALLOC, slot, 1));
 }
 
 static uint64_t stack_tag(unsigned slot, uint64_t kept, uint64_t count)
@@ -96,37 +97,37 @@ static uint64_t stack_tag(unsigned slot, uint64_t kept, uint64_t count)
 	return mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count);
 }
 
-static void lanes_merge_by_turn(void **state)
+static void rings_merge_by_sequence(void **state)
 {
-	const uint32_t lanes[] = { NARROW, 0, 1, 0, NARROW };
+	const uint32_t writers[] = { NARROW, 0, 1, 0, NARROW };
 
 	(void)state;
-	for (size_t i = 0; i < MW_COUNT(lanes); i++) {
-		take_turn(lanes[i]);
-		allocate(lanes[i], i, 0);
+	for (size_t i = 0; i < MW_COUNT(writers); i++) {
+		take_sequence(writers[i]);
+		allocate(writers[i], i, 0);
 	}
-	mw_ring_drain(ring, 1);
-	assert_int_equal(event_count, MW_COUNT(lanes));
-	for (size_t i = 0; i < MW_COUNT(lanes); i++) {
+	mw_rings_drain(rings, 1);
+	assert_int_equal(event_count, MW_COUNT(writers));
+	for (size_t i = 0; i < MW_COUNT(writers); i++) {
 		assert_int_equal(events[i].block.addr, i);
-		assert_int_equal(events[i].tid, 100 + lanes[i]);
+		assert_int_equal(events[i].tid, 100 + writers[i]);
 	}
 }
 
 static void a_descheduled_writer_holds_up_nobody(void **state)
 {
-	uint64_t early_turn = ++shared->turn;
+	uint64_t early_sequence = ++shared->sequence;
 
 	(void)state;
-	take_turn(1);
+	take_sequence(1);
 	allocate(1, 10, 0);
-	mw_ring_drain(ring, 1);
+	mw_rings_drain(rings, 1);
 	assert_int_equal(event_count, 1);
-	take_turn(1);
+	take_sequence(1);
 	allocate(1, 30, 0);
-	put(0, 100, mw_tag(MW_RECORD_TURN, 0, early_turn));
+	put(0, 100, mw_tag(MW_RECORD_SEQUENCE, 0, early_sequence));
 	allocate(0, 20, 0);
-	mw_ring_drain(ring, 1);
+	mw_rings_drain(rings, 1);
 	assert_int_equal(events[1].block.addr, 20);
 	assert_int_equal(events[2].block.addr, 30);
 }
@@ -134,9 +135,9 @@ static void a_descheduled_writer_holds_up_nobody(void **state)
 static void a_stack_builds_on_the_last_across_the_end_of_the_ring(void **state)
 {
 	(void)state;
-	while (shared->lanes[NARROW].head < MW_NARROW_RING_WORDS - 4)
-		take_turn(NARROW);
-	mw_ring_drain(ring, 1);
+	while (shared->rings[NARROW].head < MW_NARROW_RING_WORDS - 4)
+		take_sequence(NARROW);
+	mw_rings_drain(rings, 1);
 	put(NARROW, 0xa, stack_tag(5, 0, 3));
 	put(NARROW, 1, 2);
 	put(NARROW, 3, 0);
@@ -144,7 +145,7 @@ static void a_stack_builds_on_the_last_across_the_end_of_the_ring(void **state)
 	put(NARROW, 4, 5);
 	allocate(NARROW, 1, 5);
 	allocate(NARROW, 2, 6);
-	assert_false(mw_ring_drain(ring, 1).corrupt);
+	assert_false(mw_rings_drain(rings, 1).corrupt);
 	assert_int_equal(events[0].stack, 321);
 	assert_int_equal(events[1].stack, 5421);
 }
@@ -153,35 +154,35 @@ static void each_bad_record_ends_the_reading(void **state)
 {
 	const uint64_t tags[] = {
 		mw_tag(MW_RECORD_NONE, 0, 0),
-		mw_tag(MW_RECORD_TURN, 0, 1),
+		mw_tag(MW_RECORD_SEQUENCE, 0, 1),
 		mw_tag(MW_RECORD_FREE, MW_OP_MMAP, 0),
-		mw_tag(MW_RECORD_ASK, 0, 0),
+		mw_tag(MW_RECORD_REQUEST, 0, 0),
 		mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_MALLOC, MW_SLOT_CALLER, 1),
 		mw_tag_with_slot(MW_RECORD_ODD_ALLOC, MW_OP_COUNT, 0, 0),
-		mw_tag_with_slot(MW_RECORD_NAMED, 0, 0, MW_MAX_WORDS + 1),
+		mw_tag_with_slot(MW_RECORD_CUSTOM, 0, 0, MW_MAX_WORDS + 1),
 		stack_tag(0, 1, 0),
 		stack_tag(0, 0, 3),
-		stack_tag(MW_SLOT_ASKED, 0, 0),
+		stack_tag(MW_SLOT_REQUESTED, 0, 0),
 	};
 
 	for (size_t i = 0; i < MW_COUNT(tags); i++) {
-		take_turn(0);
+		take_sequence(0);
 		put(0, 1, tags[i]);
 		allocate(0, 1, 0);
-		assert_true(mw_ring_drain(ring, 1).corrupt);
-		assert_true(mw_ring_drain(ring, 1).corrupt);
+		assert_true(mw_rings_drain(rings, 1).corrupt);
+		assert_true(mw_rings_drain(rings, 1).corrupt);
 		assert_int_equal(event_count, 0);
 		tear_down(state);
 		set_up(state);
 	}
-	shared->lanes[0].head = MW_WIDE_RING_WORDS + 2;
-	assert_true(mw_ring_drain(ring, 1).corrupt);
+	shared->rings[0].head = MW_WIDE_RING_WORDS + 2;
+	assert_true(mw_rings_drain(rings, 1).corrupt);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(lanes_merge_by_turn, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(rings_merge_by_sequence, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_descheduled_writer_holds_up_nobody, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(

@@ -1,16 +1,16 @@
-/* Hooks the named functions of each module as it is mapped. */
+/* Hooks the custom functions of each module as it is mapped. */
 #include <string.h>
 
 #include "heap/custom/state.h"
 #include "inject/injection.h"
 #include "util/text.h"
 
-#define MAX_SKIPS_TOLD 8
+#define MAX_SKIP_WARNINGS 8
 
-_Static_assert(sizeof(struct mw_named_hook) <= MW_HOOK_DATA_WORDS * sizeof(uint64_t),
+_Static_assert(sizeof(struct mw_custom_hook) <= MW_HOOK_DATA_WORDS * sizeof(uint64_t),
 	       "a site has room for it");
 
-const struct mw_named_lookup mw_named_lookups[MW_NAMED_LOOKUPS] = {
+const struct mw_custom_lookup mw_custom_lookups[MW_CUSTOM_LOOKUPS] = {
 	{ "_dl_find_object", "mw_enter_find_object" },
 	{ "dl_iterate_phdr", "mw_enter_iterate_phdr" },
 };
@@ -22,93 +22,93 @@ static bool sees_releases(const struct mw_specs *specs)
 	       !mw_specs_have(specs, MW_SPEC_ALLOC);
 }
 
-struct mw_named *mw_named_new(const struct mw_feed *feed, const struct mw_heap_options *options)
+struct mw_custom *mw_custom_new(const struct mw_feed *feed, const struct mw_heap_options *options)
 {
-	struct mw_named *named = mw_alloc(1, sizeof(*named));
+	struct mw_custom *custom = mw_alloc(1, sizeof(*custom));
 
-	named->feed = feed;
-	named->specs = options->specs;
-	named->is_sampled = options->sample_bytes != 0;
-	named->is_total_only = !sees_releases(named->specs);
-	named->tallies = mw_alloc(mw_specs_count(named->specs), sizeof(*named->tallies));
-	for (size_t i = 0; i < mw_specs_count(named->specs); i++) {
-		const struct mw_spec *spec = mw_specs_get(named->specs, i);
+	custom->feed = feed;
+	custom->specs = options->specs;
+	custom->is_sampled = options->sample_bytes != 0;
+	custom->is_total_only = !sees_releases(custom->specs);
+	custom->tallies = mw_alloc(mw_specs_count(custom->specs), sizeof(*custom->tallies));
+	for (size_t i = 0; i < mw_specs_count(custom->specs); i++) {
+		const struct mw_spec *spec = mw_specs_get(custom->specs, i);
 
-		named->has_one_arena |= spec->kind == MW_SPEC_RESET && !spec->names[MW_ROLE_ARENA];
+		custom->has_one_arena |= spec->kind == MW_SPEC_RESET && !spec->names[MW_ROLE_ARENA];
 	}
-	return named;
+	return custom;
 }
 
-void mw_named_free(struct mw_named *named)
+void mw_custom_free(struct mw_custom *custom)
 {
-	if (!named)
+	if (!custom)
 		return;
-	mw_named_forget_spaces(named);
-	for (size_t i = 0; i < named->modules.count; i++) {
-		struct mw_named_module *module = named->modules.items[i];
+	mw_custom_forget_spaces(custom);
+	for (size_t i = 0; i < custom->modules.count; i++) {
+		struct mw_custom_module *module = custom->modules.items[i];
 
 		MW_VEC_FREE(&module->plans);
 		MW_VEC_FREE(&module->lookups);
 		free(module->matched);
 		free(module);
 	}
-	for (size_t i = 0; i < mw_specs_count(named->specs); i++)
-		free(named->tallies[i].first_complaint);
-	MW_VEC_FREE(&named->modules);
-	MW_VEC_FREE(&named->functions);
-	MW_VEC_FREE(&named->entries);
-	free(named->tallies);
-	free(named);
+	for (size_t i = 0; i < mw_specs_count(custom->specs); i++)
+		free(custom->tallies[i].first_complaint);
+	MW_VEC_FREE(&custom->modules);
+	MW_VEC_FREE(&custom->functions);
+	MW_VEC_FREE(&custom->entries);
+	free(custom->tallies);
+	free(custom);
 }
 
-void mw_named_measure(struct mw_named *named, int32_t pid, uint32_t flags)
+void mw_custom_measure(struct mw_custom *custom, int32_t pid, uint32_t flags)
 {
 	const struct mw_event event = {
 		.kind = MW_EV_MEASURE,
 		.metric = MW_CUSTOM,
 		.pid = pid,
-		.flags = flags | (named->is_total_only ? MW_F_TOTAL_ONLY : 0) |
-			 (named->is_sampled ? MW_F_ESTIMATE : 0),
-		.time_ns = named->feed->now_ns,
+		.flags = flags | (custom->is_total_only ? MW_F_TOTAL_ONLY : 0) |
+			 (custom->is_sampled ? MW_F_ESTIMATE : 0),
+		.time_ns = custom->feed->now_ns,
 	};
 
-	if (mw_specs_allocate(named->specs))
-		mw_sink_put(named->feed->sink, &event);
+	if (mw_specs_allocate(custom->specs))
+		mw_sink_put(custom->feed->sink, &event);
 }
 
-void mw_named_skip(struct mw_named *named, const struct mw_spec *spec, const char *function,
-		   const char *reason)
+void mw_custom_skip(struct mw_custom *custom, const struct mw_spec *spec, const char *function,
+		    const char *reason)
 {
-	size_t skipped = ++mw_named_tally(named, spec)->skipped;
+	size_t skipped = ++mw_custom_tally(custom, spec)->skipped;
 
-	named->is_partial |= spec->kind != MW_SPEC_PROBE;
-	if (skipped <= MAX_SKIPS_TOLD)
-		mw_feed_warn(named->feed, 0, MW_WARN_SKIPPED, "--%s skips %s: %s.", spec->option,
+	custom->is_partial |= spec->kind != MW_SPEC_PROBE;
+	if (skipped <= MAX_SKIP_WARNINGS)
+		mw_feed_warn(custom->feed, 0, MW_WARN_SKIPPED, "--%s skips %s: %s.", spec->option,
 			     function, reason);
-	if (skipped == MAX_SKIPS_TOLD + 1)
-		mw_feed_warn(named->feed, 0, MW_WARN_SKIPPED,
+	if (skipped == MAX_SKIP_WARNINGS + 1)
+		mw_feed_warn(custom->feed, 0, MW_WARN_SKIPPED,
 			     "--%s '%s' skips more functions; a narrower pattern will say why.",
 			     spec->option, spec->pattern);
 }
 
-static struct mw_named_module *module_of(struct mw_named *named, struct mw_module *file)
+static struct mw_custom_module *module_of(struct mw_custom *custom, struct mw_module *file)
 {
-	for (size_t i = 0; i < named->modules.count; i++)
-		if (named->modules.items[i]->module == file)
-			return named->modules.items[i];
+	for (size_t i = 0; i < custom->modules.count; i++)
+		if (custom->modules.items[i]->module == file)
+			return custom->modules.items[i];
 
-	struct mw_named_module *module = mw_alloc(1, sizeof(*module));
+	struct mw_custom_module *module = mw_alloc(1, sizeof(*module));
 
 	module->module = file;
-	module->matched = mw_alloc(mw_specs_count(named->specs), sizeof(*module->matched));
-	MW_VEC_PUSH(&named->modules, module);
-	mw_named_plan(named, module);
-	for (size_t i = 0; i < mw_specs_count(named->specs); i++)
+	module->matched = mw_alloc(mw_specs_count(custom->specs), sizeof(*module->matched));
+	MW_VEC_PUSH(&custom->modules, module);
+	mw_custom_plan(custom, module);
+	for (size_t i = 0; i < mw_specs_count(custom->specs); i++)
 		if (module->matched[i])
-			mw_feed_warn(named->feed, 0, MW_WARN_MATCHED,
+			mw_feed_warn(custom->feed, 0, MW_WARN_MATCHED,
 				     "--%s '%s' matched %zu function%s in %s.",
-				     mw_specs_get(named->specs, i)->option,
-				     mw_specs_get(named->specs, i)->pattern, module->matched[i],
+				     mw_specs_get(custom->specs, i)->option,
+				     mw_specs_get(custom->specs, i)->pattern, module->matched[i],
 				     module->matched[i] == 1 ? "" : "s",
 				     mw_text_basename(mw_module_path(file)));
 	return module;
@@ -119,8 +119,8 @@ static bool holds(const struct mw_code *code, uint64_t elf_addr)
 	return elf_addr + code->bias - code->addr < code->len_bytes;
 }
 
-static void hook_lookups(struct mw_named *named, struct mw_injection *process,
-			 const struct mw_named_module *module, const struct mw_code *code)
+static void hook_lookups(struct mw_custom *custom, struct mw_injection *injection,
+			 const struct mw_custom_module *module, const struct mw_code *code)
 {
 	const char *failure = module->lookup_failure;
 
@@ -130,23 +130,23 @@ static void hook_lookups(struct mw_named *named, struct mw_injection *process,
 		if (!holds(code, hook.addr))
 			continue;
 		hook.addr += code->bias;
-		hook.entry = mw_injection_symbol(process, mw_named_lookups[hook.entry].entry);
-		mw_hooks_install(process, &hook, 1);
+		hook.entry = mw_injection_symbol(injection, mw_custom_lookups[hook.entry].entry);
+		mw_hooks_install(injection, &hook, 1);
 		failure = hook.failure ? hook.failure : failure;
 	}
 	if (failure)
 		mw_feed_warn(
-			named->feed, 0, MW_WARN_EXCEPTIONS,
+			custom->feed, 0, MW_WARN_EXCEPTIONS,
 			"An exception thrown out of a named allocator may end the program: the "
 			"function of %s that unwinders ask cannot be patched, since %s.",
 			mw_text_basename(mw_module_path(module->module)), failure);
 }
 
-static void make_hook(const struct mw_named_plan *plan, uint64_t bias, struct mw_hook *hook)
+static void make_hook(const struct mw_custom_plan *plan, uint64_t bias, struct mw_hook *hook)
 {
-	struct mw_named_hook data = plan->hook;
+	struct mw_custom_hook data = plan->hook;
 	size_t data_bytes =
-		offsetof(struct mw_named_hook, values) + data.value_count * sizeof(data.values[0]);
+		offsetof(struct mw_custom_hook, values) + data.value_count * sizeof(data.values[0]);
 
 	for (unsigned i = 0; i < data.value_count; i++)
 		if (plan->biased_values >> i & 1)
@@ -158,41 +158,43 @@ static void make_hook(const struct mw_named_plan *plan, uint64_t bias, struct mw
 	memcpy(hook->data, &data, data_bytes);
 }
 
-static void note_outcome(struct mw_named *named, const struct mw_hook *hook)
+static void note_outcome(struct mw_custom *custom, const struct mw_hook *hook)
 {
 	uint32_t id;
 
-	memcpy(&id, (const char *)hook->data + offsetof(struct mw_named_hook, id), sizeof(id));
+	memcpy(&id, (const char *)hook->data + offsetof(struct mw_custom_hook, id), sizeof(id));
 
-	struct mw_named_function *function = &named->functions.items[id];
+	struct mw_custom_function *function = &custom->functions.items[id];
 
 	if (hook->failure && !function->has_failed)
-		mw_named_skip(named, function->spec,
-			      mw_stacks_string(named->feed->stacks, function->name), hook->failure);
+		mw_custom_skip(custom, function->spec,
+			       mw_stacks_string(custom->feed->stacks, function->name),
+			       hook->failure);
 	function->has_failed |= hook->failure != NULL;
 	function->is_hooked |= hook->failure == NULL;
 }
 
-void mw_named_code(struct mw_named *named, struct mw_injection *process, const struct mw_code *code)
+void mw_custom_code(struct mw_custom *custom, struct mw_injection *injection,
+		    const struct mw_code *code)
 {
 	if (!code->module)
 		return;
 
-	const struct mw_named_module *module = module_of(named, code->module);
+	const struct mw_custom_module *module = module_of(custom, code->module);
 	MW_FREED struct mw_hook *hooks = mw_alloc(module->plans.count, sizeof(*hooks));
 	size_t count = 0;
 
-	hook_lookups(named, process, module, code);
+	hook_lookups(custom, injection, module, code);
 	for (size_t i = 0; i < module->plans.count; i++) {
 		if (!holds(code, module->plans.items[i].addr))
 			continue;
 		/* Asking starts the agent, which a process that has no such function is spared. */
 		hooks[count].entry =
-			count ? hooks[0].entry : mw_injection_symbol(process, "mw_enter_named");
+			count ? hooks[0].entry : mw_injection_symbol(injection, "mw_enter_custom");
 		make_hook(&module->plans.items[i], code->bias, &hooks[count++]);
 	}
 	if (count)
-		mw_hooks_install(process, hooks, count);
+		mw_hooks_install(injection, hooks, count);
 	for (size_t i = 0; i < count; i++)
-		note_outcome(named, &hooks[i]);
+		note_outcome(custom, &hooks[i]);
 }

@@ -1,20 +1,20 @@
-/* What can be said of the named functions only when the run is over. */
+/* What can be said of the custom functions only when the run is over. */
 #include "heap/custom/state.h"
 #include "util/text.h"
 
-static char *remedy_for_no_match(const struct mw_named *named, const struct mw_spec *spec)
+static char *remedy_for_no_match(const struct mw_custom *custom, const struct mw_spec *spec)
 {
-	if (mw_named_tally(named, spec)->is_inlined)
+	if (mw_custom_tally(custom, spec)->is_inlined)
 		return mw_strdup("the compiler inlined every call; name a function that it calls, "
 				 "or mark it noinline");
 
-	MW_FREED char *nearest = mw_named_nearest(named, spec->pattern);
+	MW_FREED char *nearest = mw_custom_nearest(custom, spec->pattern);
 	MW_FREED char *first = nearest ? mw_format("the nearest names are %s", nearest)
 				       : mw_strdup("no name comes near it");
 
 	/* The program lies below its libraries, and so is the first to be seen. */
-	const struct mw_named_module *program =
-		named->modules.count ? named->modules.items[0] : NULL;
+	const struct mw_custom_module *program =
+		custom->modules.count ? custom->modules.items[0] : NULL;
 
 	if (program && program->is_stripped)
 		return mw_format("%s; %s is stripped, so install its debug symbols to name "
@@ -23,9 +23,9 @@ static char *remedy_for_no_match(const struct mw_named *named, const struct mw_s
 	return mw_format("%s; a pattern that need not match starts with ?", first);
 }
 
-static struct mw_error *judge(const struct mw_named *named, const struct mw_spec *spec)
+static struct mw_error *judge(const struct mw_custom *custom, const struct mw_spec *spec)
 {
-	const struct mw_named_tally *tally = mw_named_tally(named, spec);
+	const struct mw_custom_tally *tally = mw_custom_tally(custom, spec);
 
 	if (spec->optional)
 		return NULL;
@@ -36,44 +36,44 @@ static struct mw_error *judge(const struct mw_named *named, const struct mw_spec
 	if (tally->matched)
 		return NULL;
 
-	MW_FREED char *remedy = remedy_for_no_match(named, spec);
+	MW_FREED char *remedy = remedy_for_no_match(custom, spec);
 
 	return mw_error_new(0, remedy, "--%s '%s' matched no function", spec->option,
 			    spec->pattern);
 }
 
-static bool is_hooked(const struct mw_named *named, enum mw_spec_kind kind)
+static bool is_hooked(const struct mw_custom *custom, enum mw_spec_kind kind)
 {
-	for (size_t i = 0; i < named->functions.count; i++)
-		if (named->functions.items[i].is_hooked &&
-		    named->functions.items[i].spec->kind == kind)
+	for (size_t i = 0; i < custom->functions.count; i++)
+		if (custom->functions.items[i].is_hooked &&
+		    custom->functions.items[i].spec->kind == kind)
 			return true;
 	return false;
 }
 
 /* An allocator that was never hooked has no figure, and a free that was not makes no leaks. */
-static void withdraw_unmeasured(struct mw_named *named)
+static void withdraw_unmeasured(struct mw_custom *custom)
 {
-	bool releases = is_hooked(named, MW_SPEC_FREE) || is_hooked(named, MW_SPEC_RESET);
+	bool releases = is_hooked(custom, MW_SPEC_FREE) || is_hooked(custom, MW_SPEC_RESET);
 
-	if (!is_hooked(named, MW_SPEC_ALLOC) && !is_hooked(named, MW_SPEC_REALLOC))
-		mw_named_measure(named, 0, MW_F_MISSING);
-	else if (is_hooked(named, MW_SPEC_ALLOC) && !releases && !named->is_total_only)
-		mw_named_measure(named, 0, MW_F_TOTAL_ONLY);
+	if (!is_hooked(custom, MW_SPEC_ALLOC) && !is_hooked(custom, MW_SPEC_REALLOC))
+		mw_custom_measure(custom, 0, MW_F_MISSING);
+	else if (is_hooked(custom, MW_SPEC_ALLOC) && !releases && !custom->is_total_only)
+		mw_custom_measure(custom, 0, MW_F_TOTAL_ONLY);
 }
 
-struct mw_error *mw_named_finish(struct mw_named *named)
+struct mw_error *mw_custom_finish(struct mw_custom *custom)
 {
 	struct mw_error *first = NULL;
 
-	withdraw_unmeasured(named);
-	for (size_t i = 0; i < named->modules.count; i++)
-		mw_named_search_last(named, named->modules.items[i]);
-	for (size_t i = 0; i < mw_specs_count(named->specs); i++) {
-		struct mw_error *error = judge(named, mw_specs_get(named->specs, i));
+	withdraw_unmeasured(custom);
+	for (size_t i = 0; i < custom->modules.count; i++)
+		mw_custom_search_last(custom, custom->modules.items[i]);
+	for (size_t i = 0; i < mw_specs_count(custom->specs); i++) {
+		struct mw_error *error = judge(custom, mw_specs_get(custom->specs, i));
 
 		if (error && first) {
-			mw_feed_warn(named->feed, 0, MW_WARN_NO_MATCH, "%s%s%s.", error->what,
+			mw_feed_warn(custom->feed, 0, MW_WARN_NO_MATCH, "%s%s%s.", error->what,
 				     error->remedy ? ": " : "", error->remedy ? error->remedy : "");
 			mw_error_free(error);
 		} else if (error) {

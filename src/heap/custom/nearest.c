@@ -14,14 +14,14 @@ struct suggestion {
 	size_t score;
 };
 
-struct search {
+struct name_search {
 	char wanted[MAX_COMPARED + 1];
 	size_t wanted_bytes;
 	struct suggestion best[SUGGESTIONS]; /* Lowest score first. */
 };
 
 /* The fewest edits that make the wanted text a part of name, in any letter case. */
-static size_t edits_within(const struct search *search, const char *name)
+static size_t edits_within(const struct name_search *search, const char *name)
 {
 	size_t column[MAX_COMPARED + 1];
 	size_t least = search->wanted_bytes;
@@ -43,7 +43,7 @@ static size_t edits_within(const struct search *search, const char *name)
 	return least;
 }
 
-static void offer(struct search *search, const char *name, size_t score)
+static void offer(struct name_search *search, const char *name, size_t score)
 {
 	struct suggestion *last = &search->best[SUGGESTIONS - 1];
 	struct suggestion *at = search->best;
@@ -60,7 +60,7 @@ static void offer(struct search *search, const char *name, size_t score)
 
 static void consider(void *context, const struct mw_elf_symbol *function)
 {
-	struct search *search = context;
+	struct name_search *search = context;
 	MW_FREED char *full = mw_demangle(function->name);
 	struct mw_name_parts parts = mw_name_split(full);
 	size_t name_bytes = parts.parameters - parts.name;
@@ -77,10 +77,10 @@ static void consider(void *context, const struct mw_elf_symbol *function)
 			      MW_MIN(name_bytes, search->wanted_bytes));
 }
 
-char *mw_named_nearest(const struct mw_named *named, const char *pattern)
+char *mw_custom_nearest(const struct mw_custom *custom, const char *pattern)
 {
 	struct mw_name_parts parts = mw_name_split(pattern);
-	struct search search = { .wanted_bytes = 0 };
+	struct name_search search = { .wanted_bytes = 0 };
 	char *list = NULL;
 
 	for (size_t at = parts.name; at < parts.parameters && search.wanted_bytes < MAX_COMPARED;
@@ -88,8 +88,8 @@ char *mw_named_nearest(const struct mw_named *named, const char *pattern)
 		if (!strchr("*?\\", pattern[at]))
 			search.wanted[search.wanted_bytes++] =
 				(char)tolower((unsigned char)pattern[at]);
-	for (size_t i = 0; i < named->modules.count; i++)
-		mw_module_functions(named->modules.items[i]->module, consider, &search);
+	for (size_t i = 0; i < custom->modules.count; i++)
+		mw_module_functions(custom->modules.items[i]->module, consider, &search);
 	for (size_t i = 0; i < SUGGESTIONS && search.best[i].name; i++) {
 		MW_FREED char *before = list;
 

@@ -16,8 +16,8 @@ struct parameter {
 	struct mw_type type;
 	Dwarf_Die die; /* In this copy of the function, if is_listed. */
 	bool is_listed;
-	bool has_place; /* The ABI's, which needs the shapes of all that come before. */
-	struct mw_arg_location place;
+	bool has_location; /* The ABI's, which needs the shapes of all that come before. */
+	struct mw_arg_location location;
 };
 
 typedef MW_VEC(Dwarf_Die) die_list;
@@ -28,7 +28,7 @@ struct mw_params {
 	bool is_changed; /* The compiler may have moved or dropped arguments. */
 	bool is_foreign; /* Its language does not follow the ABI. */
 	bool is_variadic;
-	bool is_laid_out; /* Every parameter has its place. */
+	bool is_laid_out; /* Every parameter has its location. */
 	struct mw_type result;
 	struct mw_call_layout layout;
 	MW_VEC(struct parameter) list;
@@ -107,8 +107,8 @@ static void lay_out(struct mw_params *params)
 	for (size_t i = 0; i < params->list.count && params->is_laid_out; i++) {
 		struct parameter *parameter = &params->list.items[i];
 
-		params->is_laid_out = parameter->has_place = parameter->type.is_known;
-		parameter->place = mw_call_next(&params->layout, &parameter->type.shape);
+		params->is_laid_out = parameter->has_location = parameter->type.is_known;
+		parameter->location = mw_call_next(&params->layout, &parameter->type.shape);
 	}
 }
 
@@ -149,10 +149,10 @@ static bool defies_layout(struct mw_params *params)
 		struct parameter *parameter = &params->list.items[i];
 		struct mw_operand seen;
 
-		if (parameter->has_place && parameter->type.is_integer &&
+		if (parameter->has_location && parameter->type.is_integer &&
 		    locate_by_dwarf(params, parameter, &seen) &&
 		    mw_location_is_list(&parameter->die) && seen.kind == MW_OPERAND_REGISTER &&
-		    (parameter->place.on_stack || parameter->place.number != seen.number))
+		    (parameter->location.on_stack || parameter->location.number != seen.number))
 			return true;
 	}
 	return convention != DW_CC_normal;
@@ -210,17 +210,17 @@ void mw_params_free(struct mw_params *params)
 	free(params);
 }
 
-static void take_place(struct mw_arg_location place, struct mw_operand *operand)
+static void take_location(struct mw_arg_location location, struct mw_operand *operand)
 {
-	operand->kind = place.on_stack ? MW_OPERAND_STACK : MW_OPERAND_REGISTER;
-	operand->number = place.number;
+	operand->kind = location.on_stack ? MW_OPERAND_STACK : MW_OPERAND_REGISTER;
+	operand->number = location.number;
 }
 
-/* The place of the nth of some integers that follow what the layout holds. */
+/* The location of the nth of some integers that follow what the layout holds. */
 static void take_nth(struct mw_call_layout layout, uint64_t nth, struct mw_operand *operand)
 {
 	while (nth--)
-		take_place(mw_call_next(&layout, &mw_shape_of_pointer), operand);
+		take_location(mw_call_next(&layout, &mw_shape_of_pointer), operand);
 }
 
 static bool locate_parameter(struct mw_params *params, struct parameter *parameter,
@@ -230,9 +230,9 @@ static bool locate_parameter(struct mw_params *params, struct parameter *paramet
 		operand->width_bytes = (uint8_t)parameter->type.shape.size_bytes;
 		operand->is_signed = parameter->type.is_signed;
 	}
-	if (params->is_changed || !parameter->has_place)
+	if (params->is_changed || !parameter->has_location)
 		return locate_by_dwarf(params, parameter, operand);
-	take_place(parameter->place, operand);
+	take_location(parameter->location, operand);
 	return true;
 }
 

@@ -24,7 +24,7 @@ static bool frame_base_is_cfa(Dwarf_Die *function)
 	       count == 1 && ops->atom == DW_OP_call_frame_cfa;
 }
 
-/* Takes only places where a caller can have put something: others are filled by the prologue. */
+/* Takes only locations where a caller can have put something: others are filled by the prologue. */
 static bool read_location(struct mw_function_entry *entry, const Dwarf_Op *ops, size_t count,
 			  struct mw_operand *operand)
 {
@@ -42,7 +42,7 @@ static bool read_location(struct mw_function_entry *entry, const Dwarf_Op *ops, 
 	return mw_abi_passes_in(entry->abi, operand->number);
 }
 
-/* Returns how many operations there are; 0 if its place on entry is not given. */
+/* Returns how many operations there are; 0 if its location on entry is not given. */
 static size_t entry_location(struct mw_function_entry *entry, Dwarf_Die *parameter, Dwarf_Op **ops)
 {
 	Dwarf_Attribute attribute;

@@ -33,7 +33,7 @@ bool mw_location_read(struct mw_function_entry *entry, Dwarf_Die *parameter,
 /* Whether it has a value on entry that the caller can have given: one that is no constant. */
 bool mw_location_is_passed(struct mw_function_entry *entry, Dwarf_Die *parameter);
 
-/* Only a list of places is sure to be true before the prologue has run. */
+/* Only a location list is sure to be true before the prologue has run. */
 bool mw_location_is_list(Dwarf_Die *parameter);
 
 #endif

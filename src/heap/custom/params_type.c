@@ -13,7 +13,7 @@
 #define MAX_ELEMENTS 16 /* An array with more is in memory, whatever they are. */
 
 /* A member, at its offset in the outermost type. */
-struct part {
+struct type_member {
 	Dwarf_Die type;
 	uint64_t offset;
 	bool is_bit_field;
@@ -23,7 +23,7 @@ struct reading {
 	struct mw_shape shape;
 	bool is_mixed, failed;
 	size_t pending_count;
-	struct part pending[MAX_PENDING];
+	struct type_member pending[MAX_PENDING];
 };
 
 static bool peeled_type(Dwarf_Die *owner, Dwarf_Die *type)
@@ -97,8 +97,8 @@ static uint64_t size_of(Dwarf_Die *type)
 
 static void add_part(struct reading *reading, Dwarf_Die *owner, uint64_t offset)
 {
-	struct part part = { .offset = offset,
-			     .is_bit_field = dwarf_hasattr(owner, DW_AT_bit_size) };
+	struct type_member part = { .offset = offset,
+				    .is_bit_field = dwarf_hasattr(owner, DW_AT_bit_size) };
 
 	if (reading->pending_count == MAX_PENDING || !peeled_type(owner, &part.type))
 		reading->failed = true;
@@ -106,7 +106,7 @@ static void add_part(struct reading *reading, Dwarf_Die *owner, uint64_t offset)
 		reading->pending[reading->pending_count++] = part;
 }
 
-static void align(struct mw_shape *shape, const struct part *part, uint64_t size_bytes)
+static void align(struct mw_shape *shape, const struct type_member *part, uint64_t size_bytes)
 {
 	if (size_bytes && part->offset % size_bytes)
 		shape->is_misaligned |= !part->is_bit_field;
@@ -114,7 +114,7 @@ static void align(struct mw_shape *shape, const struct part *part, uint64_t size
 		shape->align_bytes = MW_MAX(shape->align_bytes, size_bytes);
 }
 
-static void read_integer(struct reading *reading, struct part *part)
+static void read_integer(struct reading *reading, struct type_member *part)
 {
 	uint64_t size_bytes = size_of(&part->type);
 
@@ -141,7 +141,7 @@ static bool is_long_double(Dwarf_Die *type)
 			(strcmp(name, "complex") == 0 && size_of(type) > 2 * WORD_BYTES));
 }
 
-static void read_float(struct reading *reading, struct part *part)
+static void read_float(struct reading *reading, struct type_member *part)
 {
 	struct mw_shape *shape = &reading->shape;
 	uint32_t count = is_complex(&part->type) ? 2 : 1;
@@ -154,7 +154,7 @@ static void read_float(struct reading *reading, struct part *part)
 	shape->has_long_double |= is_long_double(&part->type);
 }
 
-static void read_array(struct reading *reading, struct part *part)
+static void read_array(struct reading *reading, struct type_member *part)
 {
 	Dwarf_Die element;
 	uint64_t step = peeled_type(&part->type, &element) ? size_of(&element) : 0;
@@ -221,7 +221,7 @@ static bool forbids_copying(Dwarf_Die *class)
 	return has_deleted && !has_usable;
 }
 
-static void read_class(struct reading *reading, struct part *part)
+static void read_class(struct reading *reading, struct type_member *part)
 {
 	uint64_t convention = number_of(&part->type, DW_AT_calling_convention);
 	Dwarf_Die child;
@@ -246,7 +246,7 @@ static void read_class(struct reading *reading, struct part *part)
 	}
 }
 
-static void read_part(struct reading *reading, struct part *part)
+static void read_part(struct reading *reading, struct type_member *part)
 {
 	int tag = dwarf_tag(&part->type);
 
@@ -285,7 +285,7 @@ struct mw_type mw_type_of(Dwarf_Die *owner)
 	reading.shape.is_complex = is_complex(&type);
 	add_part(&reading, owner, 0);
 	for (size_t parts = 0; reading.pending_count && parts < MAX_PARTS; parts++) {
-		struct part part = reading.pending[--reading.pending_count];
+		struct type_member part = reading.pending[--reading.pending_count];
 
 		read_part(&reading, &part);
 	}

@@ -1,7 +1,7 @@
 /*
- * From the agent's records of named functions to events.
+ * From the agent's records of custom functions to events.
  *
- * When one named allocator calls another, the block counts once, as the outer call asked for it.
+ * When one custom allocator calls another, the block counts once, as the outer call asked for it.
  * But what is allocated within an allocator may also be a block in its own right, made by a
  * constructor or a finalizer. So a nested allocation is held back until its thread's next record
  * shows which it is: it is dropped if the outer call then returns the same memory.
@@ -14,58 +14,58 @@
 #define MAX_THREADS 4096
 #define RARE __attribute__((noinline, cold))
 
-struct span {
+struct block_span {
 	uint64_t addr, size_bytes;
 };
 
-struct thread {
+struct custom_thread {
 	int32_t tid;
 	bool is_holding;
 	struct mw_event held;
-	MW_VEC(struct span) inner; /* Nested allocations that were sent, oldest first. */
-	uint64_t resized_addr;     /* The old block of the realloc that is under way, */
-	uint64_t resized_bytes;    /* the size that it was asked for, */
-	mw_stack_id resizer;       /* and its caller. */
+	MW_VEC(struct block_span) inner; /* Nested allocations that were sent, oldest first. */
+	uint64_t resized_addr;           /* The old block of the realloc that is under way, */
+	uint64_t resized_bytes;          /* the size that it was asked for, */
+	mw_stack_id resizer;             /* and its caller. */
 	/* If its last record was a release: the function's id, and from its stack pointer. */
 	bool has_freed;
 	uint64_t freer, freer_depth;
 };
 
-struct mw_named_space {
+struct mw_custom_space {
 	struct mw_calls *calls;
 	struct mw_map threads;
-	struct thread *recent; /* Whose record is being taken. */
-	MW_VEC(struct thread *) holders;
+	struct custom_thread *recent; /* Whose record is being taken. */
+	MW_VEC(struct custom_thread *) holders;
 	struct mw_arenas arenas;
 	bool is_partial; /* As the core has been told. */
 };
 
-struct record {
-	const struct mw_named_function *function;
+struct custom_record {
+	const struct mw_custom_function *function;
 	uint64_t id, flags, number;
 	const uint64_t *values;
 	uint64_t result;
 };
 
-static uint64_t role(struct record record, enum mw_spec_role role)
+static uint64_t role(struct custom_record record, enum mw_spec_role role)
 {
 	int8_t index = record.function->value_of[role];
 
 	return index < 0 ? 0 : record.values[index];
 }
 
-static RARE struct mw_named_space *space_of(struct mw_named *named, struct mw_calls *calls)
+static RARE struct mw_custom_space *space_of(struct mw_custom *custom, struct mw_calls *calls)
 {
-	struct mw_map_slot *slot = mw_map_put(&named->spaces, (uintptr_t)calls);
+	struct mw_map_slot *slot = mw_map_put(&custom->spaces, (uintptr_t)calls);
 
 	if (!slot->pointer)
-		slot->pointer = mw_alloc(1, sizeof(struct mw_named_space));
-	named->recent_space = slot->pointer;
-	named->recent_space->calls = calls;
-	return named->recent_space;
+		slot->pointer = mw_alloc(1, sizeof(struct mw_custom_space));
+	custom->recent_space = slot->pointer;
+	custom->recent_space->calls = calls;
+	return custom->recent_space;
 }
 
-static void stop_holding(struct mw_named_space *space, struct thread *thread)
+static void stop_holding(struct mw_custom_space *space, struct custom_thread *thread)
 {
 	size_t at = 0;
 
@@ -75,27 +75,27 @@ static void stop_holding(struct mw_named_space *space, struct thread *thread)
 	thread->is_holding = false;
 }
 
-static RARE void send_held(struct mw_named_space *space, struct thread *thread)
+static RARE void send_held(struct mw_custom_space *space, struct custom_thread *thread)
 {
 	if (!thread->is_holding)
 		return;
 	stop_holding(space, thread);
 	if (thread->inner.count < MAX_INNER && !(thread->held.flags & MW_F_FAILED))
-		MW_VEC_PUSH(&thread->inner, (struct span){ thread->held.block.addr,
-							   thread->held.block.size_bytes });
+		MW_VEC_PUSH(&thread->inner, (struct block_span){ thread->held.block.addr,
+								 thread->held.block.size_bytes });
 	mw_calls_put(space->calls, &thread->held);
 }
 
-static void send_all_held(struct mw_named_space *space)
+static void send_all_held(struct mw_custom_space *space)
 {
 	while (space->holders.count)
 		send_held(space, space->holders.items[0]);
 }
 
-static void forget_threads(struct mw_named_space *space)
+static void forget_threads(struct mw_custom_space *space)
 {
 	MW_MAP_FOREACH (slot, &space->threads) {
-		struct thread *thread = slot->pointer;
+		struct custom_thread *thread = slot->pointer;
 
 		MW_VEC_FREE(&thread->inner);
 		free(thread);
@@ -104,7 +104,7 @@ static void forget_threads(struct mw_named_space *space)
 	space->recent = NULL;
 }
 
-static RARE struct thread *thread_of(struct mw_named_space *space, int32_t tid)
+static RARE struct custom_thread *thread_of(struct mw_custom_space *space, int32_t tid)
 {
 	space->recent = mw_map_pointer(&space->threads, (uint32_t)tid);
 	if (space->recent)
@@ -120,7 +120,7 @@ static RARE struct thread *thread_of(struct mw_named_space *space, int32_t tid)
 	return space->recent;
 }
 
-static bool overlap(struct span a, struct span b)
+static bool overlap(struct block_span a, struct block_span b)
 {
 	return a.addr == b.addr || b.addr - a.addr < a.size_bytes || a.addr - b.addr < b.size_bytes;
 }
@@ -129,15 +129,15 @@ static bool overlap(struct span a, struct span b)
  * Deals with what was logged during an allocator's call. Returns whether that has counted the
  * block already, as happens when something else was allocated after it.
  */
-static RARE bool settle_inner(struct mw_named_space *space, struct thread *thread,
-			      struct record record, struct span block)
+static RARE bool settle_inner(struct mw_custom_space *space, struct custom_thread *thread,
+			      struct custom_record record, struct block_span block)
 {
 	const struct mw_event *held = &thread->held;
 	uint64_t within = record.number;
 
 	if (within && thread->is_holding &&
 	    ((held->flags & MW_F_FAILED) ||
-	     overlap(block, (struct span){ held->block.addr, held->block.size_bytes }))) {
+	     overlap(block, (struct block_span){ held->block.addr, held->block.size_bytes }))) {
 		stop_holding(space, thread);
 		return false;
 	}
@@ -152,16 +152,16 @@ static RARE bool settle_inner(struct mw_named_space *space, struct thread *threa
  * A realloc that never returned was left by an exception or a longjmp, and its old block lives on.
  * When sampling, most returns are not logged, so nothing follows from a missing one.
  */
-static RARE void settle_resize(const struct mw_named *named, struct mw_named_space *space,
-			       const struct mw_event *next, struct record record)
+static RARE void settle_resize(const struct mw_custom *custom, struct mw_custom_space *space,
+			       const struct mw_event *next, struct custom_record record)
 {
-	struct thread *thread = space->recent;
-	bool is_its_return = (record.flags & MW_NAMED_RETURNED) &&
+	struct custom_thread *thread = space->recent;
+	bool is_its_return = (record.flags & MW_CUSTOM_RETURNED) &&
 			     role(record, MW_ROLE_PTR) == thread->resized_addr;
 
-	if (record.flags & MW_NAMED_NESTED)
+	if (record.flags & MW_CUSTOM_NESTED)
 		return;
-	if (!is_its_return && thread->resized_bytes && !named->is_sampled) {
+	if (!is_its_return && thread->resized_bytes && !custom->is_sampled) {
 		struct mw_event failure = {
 			.kind = MW_EV_ALLOC,
 			.metric = MW_CUSTOM,
@@ -180,29 +180,30 @@ static RARE void settle_resize(const struct mw_named *named, struct mw_named_spa
 	thread->resized_addr = 0;
 }
 
-static void take_allocation(struct mw_named *named, struct mw_named_space *space,
-			    struct mw_event *event, struct record record)
+static void take_allocation(struct mw_custom *custom, struct mw_custom_space *space,
+			    struct mw_event *event, struct custom_record record)
 {
-	struct thread *thread = space->recent;
+	struct custom_thread *thread = space->recent;
 	uint64_t old_addr = role(record, MW_ROLE_PTR);
-	struct span block = { record.result, role(record, MW_ROLE_SIZE) };
+	struct block_span block = { record.result, role(record, MW_ROLE_SIZE) };
 	bool is_counted =
 		(record.number || thread->is_holding) && settle_inner(space, thread, record, block);
-	bool is_nested = record.flags & MW_NAMED_NESTED;
+	bool is_nested = record.flags & MW_CUSTOM_NESTED;
 
 	thread->has_freed = false;
 	if (!is_nested)
 		thread->inner.count = 0;
 	/* No block for no bytes is no failure: that is how a realloc frees. */
-	if (is_counted || (record.flags & MW_NAMED_UNSAMPLED) || (!block.addr && !block.size_bytes))
+	if (is_counted || (record.flags & MW_CUSTOM_UNSAMPLED) ||
+	    (!block.addr && !block.size_bytes))
 		return;
 	event->kind = MW_EV_ALLOC;
-	event->stack = mw_named_stack(named, (uint32_t)record.id, event->stack);
+	event->stack = mw_custom_stack(custom, (uint32_t)record.id, event->stack);
 	event->flags = block.addr ? 0 : MW_F_FAILED;
 	event->block.addr = block.addr ? block.addr : old_addr;
 	event->block.size_bytes = block.size_bytes;
 	event->block.arena = role(record, MW_ROLE_ARENA);
-	if (named->has_one_arena && !old_addr && record.function->value_of[MW_ROLE_ARENA] < 0)
+	if (custom->has_one_arena && !old_addr && record.function->value_of[MW_ROLE_ARENA] < 0)
 		event->block.arena = ONE_ARENA;
 	if (!is_nested) {
 		mw_calls_put(space->calls, event);
@@ -213,35 +214,35 @@ static void take_allocation(struct mw_named *named, struct mw_named_space *space
 	MW_VEC_PUSH(&space->holders, thread);
 }
 
-static RARE bool calls_itself(const struct mw_named *named, const struct mw_event *event,
-			      const struct mw_named_function *function)
+static RARE bool calls_itself(const struct mw_custom *custom, const struct mw_event *event,
+			      const struct mw_custom_function *function)
 {
-	const struct mw_stack *stack = mw_stacks_get(named->feed->stacks, event->stack);
+	const struct mw_stack *stack = mw_stacks_get(custom->feed->stacks, event->stack);
 
 	return stack->depth &&
-	       mw_stacks_frame(named->feed->stacks, stack->frames[0])->offset - function->addr <
+	       mw_stacks_frame(custom->feed->stacks, stack->frames[0])->offset - function->addr <
 		       function->len_bytes;
 }
 
 /* A free leaves no frame, so one that another has called, or jumped to, is told by its depth. */
-static bool may_be_inner_free(const struct mw_named *named, const struct thread *thread,
-			      const struct mw_event *event, struct record record)
+static bool may_be_inner_free(const struct mw_custom *custom, const struct custom_thread *thread,
+			      const struct mw_event *event, struct custom_record record)
 {
-	if (record.flags & MW_NAMED_NESTED)
+	if (record.flags & MW_CUSTOM_NESTED)
 		return true;
 	if (!thread->has_freed || record.number > thread->freer_depth)
 		return false;
 	if (thread->freer != record.id)
 		return true;
-	return record.number < thread->freer_depth && calls_itself(named, event, record.function);
+	return record.number < thread->freer_depth && calls_itself(custom, event, record.function);
 }
 
-static void take_release(const struct mw_named *named, struct mw_named_space *space,
-			 struct mw_event *event, struct record record)
+static void take_release(const struct mw_custom *custom, struct mw_custom_space *space,
+			 struct mw_event *event, struct custom_record record)
 {
-	struct thread *thread = space->recent;
+	struct custom_thread *thread = space->recent;
 	uint64_t addr = role(record, MW_ROLE_PTR);
-	bool is_nested = record.flags & MW_NAMED_NESTED;
+	bool is_nested = record.flags & MW_CUSTOM_NESTED;
 
 	if (is_nested && addr == thread->resized_addr)
 		return;
@@ -252,11 +253,11 @@ static void take_release(const struct mw_named *named, struct mw_named_space *sp
 		if (space->holders.items[at]->held.block.addr == addr)
 			send_held(space, space->holders.items[at]);
 	event->kind = MW_EV_FREE;
-	event->flags = may_be_inner_free(named, thread, event, record) ? MW_F_PARTIAL : 0;
-	if (record.function->action == MW_NAMED_RESIZE && !role(record, MW_ROLE_SIZE))
+	event->flags = may_be_inner_free(custom, thread, event, record) ? MW_F_PARTIAL : 0;
+	if (record.function->action == MW_CUSTOM_RESIZE && !role(record, MW_ROLE_SIZE))
 		event->flags |= MW_F_GONE;
 	event->block.addr = addr;
-	if (!is_nested && record.function->action == MW_NAMED_RESIZE) {
+	if (!is_nested && record.function->action == MW_CUSTOM_RESIZE) {
 		thread->resized_addr = addr;
 		thread->resized_bytes = role(record, MW_ROLE_SIZE);
 		thread->resizer = event->stack;
@@ -267,8 +268,8 @@ static void take_release(const struct mw_named *named, struct mw_named_space *sp
 	mw_calls_put(space->calls, event);
 }
 
-static RARE void take_reset(struct mw_named_space *space, const struct mw_event *event,
-			    struct record record)
+static RARE void take_reset(struct mw_custom_space *space, const struct mw_event *event,
+			    struct custom_record record)
 {
 	bool is_named = record.function->value_of[MW_ROLE_ARENA] >= 0;
 	uint64_t root = is_named ? role(record, MW_ROLE_ARENA) : ONE_ARENA;
@@ -283,10 +284,10 @@ static RARE void take_reset(struct mw_named_space *space, const struct mw_event 
 	}
 }
 
-static __attribute__((noinline)) void take_call(const struct mw_named *named,
-						struct mw_event *event, struct record record)
+static __attribute__((noinline)) void take_call(const struct mw_custom *custom,
+						struct mw_event *event, struct custom_record record)
 {
-	uint64_t pairs[2 * MW_NAMED_VALUES];
+	uint64_t pairs[2 * MW_CUSTOM_VALUES];
 
 	for (size_t i = 0; i < record.function->value_count; i++) {
 		pairs[2 * i] = record.function->value_names[i];
@@ -299,78 +300,78 @@ static __attribute__((noinline)) void take_call(const struct mw_named *named,
 	call.metric = 0;
 	call.values = pairs;
 	call.value_count = 2U * record.function->value_count;
-	mw_sink_put(named->feed->sink, &call);
+	mw_sink_put(custom->feed->sink, &call);
 }
 
 /* The words are the target's, and may be anything. */
-static bool read_record(const struct mw_named *named, const uint64_t *words, uint32_t count,
-			struct record *record)
+static bool read_record(const struct mw_custom *custom, const uint64_t *words, uint32_t count,
+			struct custom_record *record)
 {
-	uint64_t id = count ? words[0] & (MW_NAMED_RETURNED - 1) : UINT64_MAX;
+	uint64_t id = count ? words[0] & (MW_CUSTOM_RETURNED - 1) : UINT64_MAX;
 
-	if (id >= named->functions.count)
+	if (id >= custom->functions.count)
 		return false;
 
-	const struct mw_named_function *function = &named->functions.items[id];
-	bool returned = words[0] & MW_NAMED_RETURNED;
+	const struct mw_custom_function *function = &custom->functions.items[id];
+	bool returned = words[0] & MW_CUSTOM_RETURNED;
 
 	if (count != 1U + function->value_count + returned ||
-	    (returned != (function->action >= MW_NAMED_NOTE_RESULT) &&
-	     function->action != MW_NAMED_RESIZE))
+	    (returned != (function->action >= MW_CUSTOM_NOTE_RESULT) &&
+	     function->action != MW_CUSTOM_RESIZE))
 		return false;
-	*record = (struct record){ function,  id,
-				   words[0],  words[0] >> MW_NAMED_NUMBER_SHIFT,
-				   words + 1, returned ? words[count - 1] : 0 };
+	*record = (struct custom_record){ function,  id,
+					  words[0],  words[0] >> MW_CUSTOM_NUMBER_SHIFT,
+					  words + 1, returned ? words[count - 1] : 0 };
 	return true;
 }
 
-static RARE void admit_gaps(struct mw_named *named, struct mw_named_space *space,
-			    struct mw_named_module *module, int32_t pid)
+static RARE void admit_gaps(struct mw_custom *custom, struct mw_custom_space *space,
+			    struct mw_custom_module *module, int32_t pid)
 {
 	if (!module->was_used)
-		mw_named_search_first(named, module);
-	if (named->is_partial && !space->is_partial)
-		mw_named_measure(named, pid, MW_F_PARTIAL);
-	space->is_partial = named->is_partial;
+		mw_custom_search_first(custom, module);
+	if (custom->is_partial && !space->is_partial)
+		mw_custom_measure(custom, pid, MW_F_PARTIAL);
+	space->is_partial = custom->is_partial;
 }
 
-static bool is_plain(const struct mw_named *named, const struct mw_named_function *function)
+static bool is_plain(const struct mw_custom *custom, const struct mw_custom_function *function)
 {
 	enum mw_spec_kind kind = function->spec->kind;
 
-	return function->value_count == 1 && !named->has_one_arena &&
+	return function->value_count == 1 && !custom->has_one_arena &&
 	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
 }
 
-static __attribute__((noinline)) void take_any(struct mw_named *named, struct mw_calls *calls,
+static __attribute__((noinline)) void take_any(struct mw_custom *custom, struct mw_calls *calls,
 					       struct mw_event *event, const uint64_t *words,
 					       uint32_t count)
 {
-	struct mw_named_space *space = named->recent_space;
-	struct record record;
+	struct mw_custom_space *space = custom->recent_space;
+	struct custom_record record;
 
-	if (!read_record(named, words, count, &record))
+	if (!read_record(custom, words, count, &record))
 		return;
 
 	enum mw_spec_kind kind = record.function->spec->kind;
-	bool returned = record.flags & MW_NAMED_RETURNED;
+	bool returned = record.flags & MW_CUSTOM_RETURNED;
 
 	event->metric = MW_CUSTOM;
 	event->op = kind == MW_SPEC_REALLOC ? MW_OP_REALLOC : MW_OP_NAMED;
 	event->name = record.function->name;
 	if (kind == MW_SPEC_PROBE) {
-		take_call(named, event, record);
+		take_call(custom, event, record);
 		return;
 	}
 	if (!space || space->calls != calls)
-		space = space_of(named, calls);
+		space = space_of(custom, calls);
 	if (!space->recent || space->recent->tid != event->tid)
 		thread_of(space, event->tid);
-	if (!record.function->module->was_used || space->is_partial != named->is_partial)
-		admit_gaps(named, space, record.function->module, event->pid);
-	named->functions.items[record.id].is_plain = is_plain(named, record.function);
+	if (!record.function->module->was_used || space->is_partial != custom->is_partial)
+		admit_gaps(custom, space, record.function->module, event->pid);
+	custom->functions.items[record.id].is_plain = is_plain(custom, record.function);
 	if (space->recent->resized_addr)
-		settle_resize(named, space, event, record);
+		settle_resize(custom, space, event, record);
 	if (kind == MW_SPEC_RESET)
 		take_reset(space, event, record);
 	else if (kind == MW_SPEC_ARENA)
@@ -378,44 +379,44 @@ static __attribute__((noinline)) void take_any(struct mw_named *named, struct mw
 			       returned ? record.result : role(record, MW_ROLE_ARENA),
 			       role(record, MW_ROLE_PARENT));
 	else if (returned)
-		take_allocation(named, space, event, record);
+		take_allocation(custom, space, event, record);
 	else
-		take_release(named, space, event, record);
+		take_release(custom, space, event, record);
 }
 
 /* Whether nothing that came before has a bearing on the thread's next record. */
-static bool is_settled(const struct mw_named *named, const struct mw_named_space *space,
+static bool is_settled(const struct mw_custom *custom, const struct mw_custom_space *space,
 		       const struct mw_calls *calls, int32_t tid)
 {
 	return space && space->calls == calls && space->recent && space->recent->tid == tid &&
 	       !space->holders.count && !space->recent->resized_addr &&
-	       space->is_partial == named->is_partial;
+	       space->is_partial == custom->is_partial;
 }
 
 /* Does what take_any would for an unnested call of a plain function, which nearly all are. */
-static bool take_plain(struct mw_named *named, struct mw_named_space *space, struct mw_event *event,
-		       const uint64_t *words, uint32_t count)
+static bool take_plain(struct mw_custom *custom, struct mw_custom_space *space,
+		       struct mw_event *event, const uint64_t *words, uint32_t count)
 {
-	const uint32_t id = words[0] & (MW_NAMED_RETURNED - 1);
-	const uint64_t number = words[0] >> MW_NAMED_NUMBER_SHIFT;
-	struct thread *thread = space->recent;
+	const uint32_t id = words[0] & (MW_CUSTOM_RETURNED - 1);
+	const uint64_t number = words[0] >> MW_CUSTOM_NUMBER_SHIFT;
+	struct custom_thread *thread = space->recent;
 
-	if (id >= named->functions.count || !named->functions.items[id].is_plain)
+	if (id >= custom->functions.count || !custom->functions.items[id].is_plain)
 		return false;
 
-	const struct mw_named_function *function = &named->functions.items[id];
+	const struct mw_custom_function *function = &custom->functions.items[id];
 
-	if (function->action == MW_NAMED_ALLOCATE) {
-		if (count != 3 || words[0] != (id | MW_NAMED_RETURNED) || !words[2])
+	if (function->action == MW_CUSTOM_ALLOCATE) {
+		if (count != 3 || words[0] != (id | MW_CUSTOM_RETURNED) || !words[2])
 			return false;
 		thread->has_freed = false;
 		thread->inner.count = 0;
 		event->kind = MW_EV_ALLOC;
-		event->stack = mw_named_stack(named, id, event->stack);
+		event->stack = mw_custom_stack(custom, id, event->stack);
 		event->block.addr = words[2];
 		event->block.size_bytes = words[1];
 	} else {
-		if (count != 2 || words[0] != (id | number << MW_NAMED_NUMBER_SHIFT) ||
+		if (count != 2 || words[0] != (id | number << MW_CUSTOM_NUMBER_SHIFT) ||
 		    (thread->has_freed && (thread->freer != id || number < thread->freer_depth)))
 			return false;
 		thread->has_freed = true;
@@ -430,11 +431,11 @@ static bool take_plain(struct mw_named *named, struct mw_named_space *space, str
 	return true;
 }
 
-void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_event *event,
-		     const uint64_t *words, uint32_t count)
+void mw_custom_record(struct mw_custom *custom, struct mw_calls *calls, struct mw_event *event,
+		      const uint64_t *words, uint32_t count)
 {
-	if (count && is_settled(named, named->recent_space, calls, event->tid) &&
-	    take_plain(named, named->recent_space, event, words, count))
+	if (count && is_settled(custom, custom->recent_space, calls, event->tid) &&
+	    take_plain(custom, custom->recent_space, event, words, count))
 		return;
 
 	struct mw_event fresh = { .pid = event->pid,
@@ -442,10 +443,10 @@ void mw_named_record(struct mw_named *named, struct mw_calls *calls, struct mw_e
 				  .stack = event->stack,
 				  .time_ns = event->time_ns };
 
-	take_any(named, calls, &fresh, words, count);
+	take_any(custom, calls, &fresh, words, count);
 }
 
-static void free_space(struct mw_named_space *space)
+static void free_space(struct mw_custom_space *space)
 {
 	forget_threads(space);
 	MW_VEC_FREE(&space->holders);
@@ -453,19 +454,19 @@ static void free_space(struct mw_named_space *space)
 	free(space);
 }
 
-void mw_named_end(struct mw_named *named, struct mw_calls *calls)
+void mw_custom_end(struct mw_custom *custom, struct mw_calls *calls)
 {
-	struct mw_named_space *space = space_of(named, calls);
+	struct mw_custom_space *space = space_of(custom, calls);
 
 	send_all_held(space);
 	free_space(space);
-	mw_map_remove(&named->spaces, (uintptr_t)calls);
-	named->recent_space = NULL;
+	mw_map_remove(&custom->spaces, (uintptr_t)calls);
+	custom->recent_space = NULL;
 }
 
-void mw_named_forget_spaces(struct mw_named *named)
+void mw_custom_forget_spaces(struct mw_custom *custom)
 {
-	MW_MAP_FOREACH (slot, &named->spaces)
+	MW_MAP_FOREACH (slot, &custom->spaces)
 		free_space(slot->pointer);
-	mw_map_clear(&named->spaces);
+	mw_map_clear(&custom->spaces);
 }

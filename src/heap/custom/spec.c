@@ -52,21 +52,21 @@ void mw_specs_free(struct mw_specs *specs)
 }
 
 /* Where a value of that name belongs; MW_MAX_VALUES if nowhere. */
-static size_t place_of(const struct mw_spec *spec, const char *name)
+static size_t index_of(const struct mw_spec *spec, const char *name)
 {
 	const struct grammar *grammar = &grammars[spec->kind];
-	size_t place = 0;
+	size_t index = 0;
 
 	if (spec->kind == MW_SPEC_PROBE) {
-		while (place < MW_MAX_VALUES && spec->names[place] &&
-		       strcmp(spec->names[place], name) != 0)
-			place++;
-		return place;
+		while (index < MW_MAX_VALUES && spec->names[index] &&
+		       strcmp(spec->names[index], name) != 0)
+			index++;
+		return index;
 	}
-	for (; place < MW_ROLE_COUNT; place++)
-		if (((grammar->required | grammar->optional) >> place & 1) &&
-		    strcmp(role_names[place], name) == 0)
-			return place;
+	for (; index < MW_ROLE_COUNT; index++)
+		if (((grammar->required | grammar->optional) >> index & 1) &&
+		    strcmp(role_names[index], name) == 0)
+			return index;
 	return MW_MAX_VALUES;
 }
 
@@ -74,19 +74,19 @@ static size_t place_of(const struct mw_spec *spec, const char *name)
 static char *parse_value(struct mw_spec *spec, char *text)
 {
 	const char *name = mw_expr_trim(strsep(&text, "="));
-	size_t place = place_of(spec, name);
+	size_t index = index_of(spec, name);
 
 	if (!text || !mw_expr_is_name(name))
 		return mw_format("NAME=EXPR was expected at '%s'", name);
-	if (place == MW_MAX_VALUES && spec->kind == MW_SPEC_PROBE)
+	if (index == MW_MAX_VALUES && spec->kind == MW_SPEC_PROBE)
 		return mw_format("a probe takes at most %d values", MW_MAX_VALUES);
-	if (place == MW_MAX_VALUES)
+	if (index == MW_MAX_VALUES)
 		return mw_format("it takes no value called '%s'", name);
-	if (spec->names[place])
+	if (spec->names[index])
 		return mw_format("'%s' is given twice", name);
-	spec->names[place] = mw_strdup(name);
+	spec->names[index] = mw_strdup(name);
 
-	const char *fault = mw_expr_parse(text, &spec->values[place]);
+	const char *fault = mw_expr_parse(text, &spec->values[index]);
 
 	return fault ? mw_format("in '%s=%s', %s", name, text, fault) : NULL;
 }
@@ -144,12 +144,13 @@ static bool allocates(const struct mw_spec *spec)
 	return spec->kind == MW_SPEC_ALLOC || spec->kind == MW_SPEC_REALLOC;
 }
 
-/* Whether an allocator gives its blocks an arena, or with `named` false, whether one does not. */
-static bool some_allocator(const struct mw_specs *specs, bool named)
+/* Whether an allocator gives its blocks an arena, or with `names_arena` false, whether one does
+ * not. */
+static bool some_allocator(const struct mw_specs *specs, bool names_arena)
 {
 	for (size_t i = 0; i < specs->list.count; i++)
 		if (allocates(&specs->list.items[i]) &&
-		    (specs->list.items[i].names[MW_ROLE_ARENA] != NULL) == named)
+		    (specs->list.items[i].names[MW_ROLE_ARENA] != NULL) == names_arena)
 			return true;
 	return false;
 }
@@ -158,7 +159,7 @@ struct mw_error *mw_specs_check(const struct mw_specs *specs)
 {
 	for (size_t i = 0; i < specs->list.count; i++) {
 		const struct mw_spec *spec = &specs->list.items[i];
-		bool named = spec->kind == MW_SPEC_ARENA || spec->names[MW_ROLE_ARENA];
+		bool names_arena = spec->kind == MW_SPEC_ARENA || spec->names[MW_ROLE_ARENA];
 
 		if (spec->kind == MW_SPEC_PROBE || allocates(spec))
 			continue;
@@ -166,7 +167,7 @@ struct mw_error *mw_specs_check(const struct mw_specs *specs)
 			return mw_error_new(0, "name one with --alloc, or count calls with --probe",
 					    "--%s '%s' has no allocator to go with", spec->option,
 					    spec->pattern);
-		if (spec->kind != MW_SPEC_FREE && !some_allocator(specs, named))
+		if (spec->kind != MW_SPEC_FREE && !some_allocator(specs, names_arena))
 			return mw_error_new(
 				0, "give arena=EXPR to both --alloc and --reset, or to neither",
 				"--%s '%s' could release no block", spec->option, spec->pattern);

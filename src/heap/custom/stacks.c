@@ -3,7 +3,7 @@
 
 #include "heap/custom/state.h"
 
-static mw_frame_id entry_frame(struct mw_stacks *stacks, const struct mw_named_function *function)
+static mw_frame_id entry_frame(struct mw_stacks *stacks, const struct mw_custom_function *function)
 {
 	const struct mw_symbol symbol = { .function = mw_stacks_string(stacks, function->name) };
 	const struct mw_frame frame = {
@@ -18,18 +18,18 @@ static mw_frame_id entry_frame(struct mw_stacks *stacks, const struct mw_named_f
 	return mw_stacks_add_frame(stacks, &frame);
 }
 
-void mw_named_enter(struct mw_named *named, uint32_t function, mw_stack_id caller)
+void mw_custom_add_stack(struct mw_custom *custom, uint32_t function, mw_stack_id caller)
 {
-	struct mw_stacks *stacks = named->feed->stacks;
+	struct mw_stacks *stacks = custom->feed->stacks;
 	const struct mw_stack *outer = mw_stacks_get(stacks, caller);
 	MW_FREED mw_frame_id *frames = mw_alloc(outer->depth + 1, sizeof(*frames));
 	const struct mw_stack whole = { .frames = frames, .depth = outer->depth + 1 };
 
-	frames[0] = entry_frame(stacks, &named->functions.items[function]);
+	frames[0] = entry_frame(stacks, &custom->functions.items[function]);
 	if (outer->depth)
 		memcpy(frames + 1, outer->frames, outer->depth * sizeof(*frames));
-	while (named->entries.count <= caller)
-		MW_VEC_PUSH(&named->entries, (struct mw_named_entry){ .function = UINT32_MAX });
-	named->entries.items[caller] =
-		(struct mw_named_entry){ function, mw_stacks_add(stacks, &whole) };
+	while (custom->entries.count <= caller)
+		MW_VEC_PUSH(&custom->entries, (struct mw_custom_entry){ .function = UINT32_MAX });
+	custom->entries.items[caller] =
+		(struct mw_custom_entry){ function, mw_stacks_add(stacks, &whole) };
 }

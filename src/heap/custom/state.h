@@ -2,112 +2,112 @@
 #ifndef MW_HEAP_CUSTOM_STATE_H
 #define MW_HEAP_CUSTOM_STATE_H
 
-#include "agent/named.h"
+#include "agent/custom.h"
 #include "heap/custom/custom.h"
 #include "heap/hooks.h"
 
 /* One function of one module, in one role. Its index is the id that its hook logs. */
-struct mw_named_function {
+struct mw_custom_function {
 	const struct mw_spec *spec;
-	struct mw_named_module *module;
+	struct mw_custom_module *module;
 	mw_string_id name;
 	uint64_t addr, len_bytes; /* In the ELF file. */
 	uint8_t action, value_count;
-	int8_t value_of[MW_ROLE_COUNT];            /* Where a record has each role, or -1. */
-	mw_string_id value_names[MW_NAMED_VALUES]; /* Of a probe. */
+	int8_t value_of[MW_ROLE_COUNT];             /* Where a record has each role, or -1. */
+	mw_string_id value_names[MW_CUSTOM_VALUES]; /* Of a probe. */
 	bool is_plain;              /* It has been called, and takes only a size or only a block. */
 	bool is_hooked, has_failed; /* In some process. */
 };
 
 /* A hook with the addresses of the ELF file. */
-struct mw_named_plan {
+struct mw_custom_plan {
 	uint64_t addr;
 	struct mw_patch patch;
-	struct mw_named_hook hook;
+	struct mw_custom_hook hook;
 	uint8_t biased_values; /* A bit for each value that is such an address. */
 };
 
 /* What became of one spec. */
-struct mw_named_tally {
+struct mw_custom_tally {
 	size_t matched, skipped;
 	bool is_inlined;
 	size_t unreadable;     /* Of the skipped: because of an expression. */
 	char *first_complaint; /* About those. */
 };
 
-struct mw_named_module {
+struct mw_custom_module {
 	struct mw_module *module;
 	bool is_stripped;
 	bool was_used, was_searched; /* For inlined calls. */
 	size_t *matched;             /* By spec. */
-	MW_VEC(struct mw_named_plan) plans;
+	MW_VEC(struct mw_custom_plan) plans;
 	MW_VEC(struct mw_hook) lookups; /* On the functions that unwinders ask. */
 	const char *lookup_failure;
 };
 
 /* The function that a stack last called, and the stack that has both. */
-struct mw_named_entry {
+struct mw_custom_entry {
 	uint32_t function;
 	mw_stack_id stack;
 };
 
-struct mw_named {
+struct mw_custom {
 	const struct mw_feed *feed;
 	const struct mw_specs *specs;
 	bool is_sampled, is_total_only;
 	bool is_partial;    /* Some of an allocator's calls are not seen, so none can be called a
 			       fault. */
 	bool has_one_arena; /* A --reset names none, and releases the blocks that have none. */
-	struct mw_named_tally *tallies;
-	MW_VEC(struct mw_named_function) functions;
-	MW_VEC(struct mw_named_module *) modules;
+	struct mw_custom_tally *tallies;
+	MW_VEC(struct mw_custom_function) functions;
+	MW_VEC(struct mw_custom_module *) modules;
 	struct mw_map spaces; /* By their struct mw_calls. */
-	struct mw_named_space *recent_space;
-	MW_VEC(struct mw_named_entry) entries; /* By the caller's stack. */
+	struct mw_custom_space *recent_space;
+	MW_VEC(struct mw_custom_entry) entries; /* By the caller's stack. */
 };
 
 /* Fills in the caller's entry. */
-void mw_named_enter(struct mw_named *named, uint32_t function, mw_stack_id caller);
+void mw_custom_add_stack(struct mw_custom *custom, uint32_t function, mw_stack_id caller);
 
 /* The caller's stack, with the function as its innermost frame. */
-static inline mw_stack_id mw_named_stack(struct mw_named *named, uint32_t function,
-					 mw_stack_id caller)
+static inline mw_stack_id mw_custom_stack(struct mw_custom *custom, uint32_t function,
+					  mw_stack_id caller)
 {
-	if (caller >= named->entries.count || named->entries.items[caller].function != function)
-		mw_named_enter(named, function, caller);
-	return named->entries.items[caller].stack;
+	if (caller >= custom->entries.count || custom->entries.items[caller].function != function)
+		mw_custom_add_stack(custom, function, caller);
+	return custom->entries.items[caller].stack;
 }
 
 /* The C library's functions that unwinders ask, and the agent's entries for them. */
-#define MW_NAMED_LOOKUPS 2
-extern const struct mw_named_lookup {
+#define MW_CUSTOM_LOOKUPS 2
+extern const struct mw_custom_lookup {
 	const char *symbol, *entry;
-} mw_named_lookups[MW_NAMED_LOOKUPS];
+} mw_custom_lookups[MW_CUSTOM_LOOKUPS];
 
 /* Matches every spec against a module, and plans the hooks. */
-void mw_named_plan(struct mw_named *named, struct mw_named_module *module);
+void mw_custom_plan(struct mw_custom *custom, struct mw_custom_module *module);
 
 /* Counts a function as skipped, and says why unless many have been. */
-void mw_named_skip(struct mw_named *named, const struct mw_spec *spec, const char *function,
-		   const char *reason);
+void mw_custom_skip(struct mw_custom *custom, const struct mw_spec *spec, const char *function,
+		    const char *reason);
 
-static inline struct mw_named_tally *mw_named_tally(const struct mw_named *named,
-						    const struct mw_spec *spec)
+static inline struct mw_custom_tally *mw_custom_tally(const struct mw_custom *custom,
+						      const struct mw_spec *spec)
 {
-	return &named->tallies[spec - mw_specs_get(named->specs, 0)];
+	return &custom->tallies[spec - mw_specs_get(custom->specs, 0)];
 }
 
 /*
- * These look for inlined calls of the named functions, and warn of them. The first is for when an
+ * These look for inlined calls of the custom functions, and warn of them. The first is for when an
  * allocator of the module is first called; the second, at the end, does what that has left.
  */
-void mw_named_search_first(struct mw_named *named, struct mw_named_module *module);
-void mw_named_search_last(struct mw_named *named, struct mw_named_module *module);
+void mw_custom_search_first(struct mw_custom *custom, struct mw_custom_module *module);
+void mw_custom_search_last(struct mw_custom *custom, struct mw_custom_module *module);
 
 /* Drops what is kept for each address space, sending nothing. */
-void mw_named_forget_spaces(struct mw_named *named);
+void mw_custom_forget_spaces(struct mw_custom *custom);
 
 /* Names much like a pattern, as a list in words; NULL if there are none. The caller frees it. */
-char *mw_named_nearest(const struct mw_named *named, const char *pattern);
+char *mw_custom_nearest(const struct mw_custom *custom, const char *pattern);
 
 #endif

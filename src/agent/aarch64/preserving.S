@@ -13,7 +13,7 @@
 	\op x15, x18, [sp, #128]
 .endm
 
-.macro careful name, is_void
+.macro preserving name, is_void
 	.globl \name
 	.type \name, %function
 \name:
@@ -44,7 +44,7 @@
 .endm
 
 	.text
-	careful mw_enter_careful, 0
-	careful mw_enter_careful_void, 1
+	preserving mw_enter_preserving, 0
+	preserving mw_enter_preserving_void, 1
 
 	.section .note.GNU-stack, "", %progbits

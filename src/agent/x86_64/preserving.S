@@ -2,7 +2,7 @@
  * MW_HOOK_PRESERVING entries for a malloc that was compiled together with its callers, which may
  * then keep values in any register that it does not use. They call the hook's `substitute`.
  */
-.macro careful name, is_void
+.macro preserving name, is_void
 	.globl \name
 	.type \name, @function
 \name:
@@ -39,7 +39,7 @@
 .endm
 
 	.text
-	careful mw_enter_careful, 0
-	careful mw_enter_careful_void, 1
+	preserving mw_enter_preserving, 0
+	preserving mw_enter_preserving_void, 1
 
 	.section .note.GNU-stack, "", @progbits

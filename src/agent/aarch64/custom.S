@@ -1,11 +1,11 @@
 /*
- * The MW_HOOK_PRESERVING entry for named functions; agent/named.h draws its frame. A compiler that
+ * The MW_HOOK_PRESERVING entry for custom functions; agent/custom.h draws its frame. A compiler that
  * sees both sides of a call may keep values in any register but x16 and x17, so all others come
  * back as they were.
  */
-#include "agent/named.h"
+#include "agent/custom.h"
 
-#define CALL(offset) [x29, (offset) - MW_NAMED_CALL_BYTES]
+#define CALL(offset) [x29, (offset) - MW_CUSTOM_CALL_BYTES]
 
 .macro each_register pair, single
 	\pair x0, x1, CALL(0)
@@ -19,7 +19,7 @@
 	\single x18, CALL(128)
 .endm
 .macro call_agent function
-	sub sp, x29, MW_NAMED_CALL_BYTES
+	sub sp, x29, MW_CUSTOM_CALL_BYTES
 	mov x0, sp
 	bl \function
 .endm
@@ -32,9 +32,9 @@
 .endm
 
 	.text
-	.globl mw_enter_named, mw_named_return
-	.type mw_enter_named, %function
-mw_enter_named:
+	.globl mw_enter_custom, mw_custom_return
+	.type mw_enter_custom, %function
+mw_enter_custom:
 	.cfi_startproc
 	stp x29, x30, [sp, -16]!
 	.cfi_def_cfa_offset 16
@@ -42,15 +42,15 @@ mw_enter_named:
 	.cfi_offset x30, -8
 	mov x29, sp
 	.cfi_def_cfa x29, 16
-	sub sp, sp, MW_NAMED_CALL_BYTES
+	sub sp, sp, MW_CUSTOM_CALL_BYTES
 	each_register stp, stur
-	stur x17, CALL(MW_NAMED_SITE_AT)
-	call_agent mw_named_enter
-	ldur x16, CALL(MW_NAMED_SITE_AT)
+	stur x17, CALL(MW_CUSTOM_SITE_AT)
+	call_agent mw_custom_enter
+	ldur x16, CALL(MW_CUSTOM_SITE_AT)
 	ldr x16, [x16]
 	tbnz x0, 63, .Ljump_on
 
-	add x1, x29, MW_NAMED_ARGUMENTS_AT
+	add x1, x29, MW_CUSTOM_ARGUMENTS_AT
 	add x2, x0, 15
 	and x2, x2, -16
 	sub sp, sp, x2
@@ -62,10 +62,10 @@ mw_enter_named:
 
 	each_register ldp, ldur
 	blr x16
-mw_named_return:
+mw_custom_return:
 	each_register stp, stur
-	stur x0, CALL(MW_NAMED_RESULT_AT)
-	call_agent mw_named_leave
+	stur x0, CALL(MW_CUSTOM_RESULT_AT)
+	call_agent mw_custom_leave
 	each_register ldp, ldur
 	.cfi_remember_state
 	leave
@@ -77,6 +77,6 @@ mw_named_return:
 	leave
 	br x16
 	.cfi_endproc
-	.size mw_enter_named, . - mw_enter_named
+	.size mw_enter_custom, . - mw_enter_custom
 
 	.section .note.GNU-stack, "", %progbits

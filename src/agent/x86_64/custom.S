@@ -1,11 +1,11 @@
 /*
- * The MW_HOOK_PRESERVING entry for named functions; agent/named.h draws its frame. A compiler that
+ * The MW_HOOK_PRESERVING entry for custom functions; agent/custom.h draws its frame. A compiler that
  * sees both sides of a call may keep values in any register, so all come back as they were.
  */
-#include "agent/named.h"
+#include "agent/custom.h"
 
-#define CALL(offset) (offset - MW_NAMED_CALL_BYTES)(%rbp)
-#define ORIGINAL CALL(MW_NAMED_RESULT_AT) /* Until there is a result. */
+#define CALL(offset) (offset - MW_CUSTOM_CALL_BYTES)(%rbp)
+#define ORIGINAL CALL(MW_CUSTOM_RESULT_AT) /* Until there is a result. */
 #define VECTOR_ALIGNMENT 64
 
 .macro each_register operation
@@ -29,9 +29,9 @@
 .endm
 
 	.text
-	.globl mw_enter_named, mw_named_return
-	.type mw_enter_named, @function
-mw_enter_named:
+	.globl mw_enter_custom, mw_custom_return
+	.type mw_enter_custom, @function
+mw_enter_custom:
 	.cfi_startproc
 	.cfi_def_cfa_offset 16
 	/* The frame pointer takes the place of the site. */
@@ -44,16 +44,16 @@ mw_enter_named:
 	lea CALL(0), %rsp
 	each_register save
 	mov -8(%rbp), %rax
-	mov %rax, CALL(MW_NAMED_SITE_AT)
+	mov %rax, CALL(MW_CUSTOM_SITE_AT)
 	mov (%rax), %rax
 	mov %rax, ORIGINAL
-	call_agent mw_named_enter
+	call_agent mw_custom_enter
 	test %rax, %rax
 	js .Ljump_on
 
 	/* The copy is aligned as the arguments were. */
-	lea MW_NAMED_ARGUMENTS_AT(%rbp), %rsi
-	lea (MW_NAMED_CALL_BYTES + MW_NAMED_ARGUMENTS_AT + VECTOR_ALIGNMENT - 1)(%rax), %rcx
+	lea MW_CUSTOM_ARGUMENTS_AT(%rbp), %rsi
+	lea (MW_CUSTOM_CALL_BYTES + MW_CUSTOM_ARGUMENTS_AT + VECTOR_ALIGNMENT - 1)(%rax), %rcx
 	and $-VECTOR_ALIGNMENT, %rcx
 	mov %rsi, %rdi
 	sub %rcx, %rdi
@@ -66,10 +66,10 @@ mw_enter_named:
 
 	each_register restore
 	call *ORIGINAL
-mw_named_return:
+mw_custom_return:
 	each_register save
-	mov %rax, CALL(MW_NAMED_RESULT_AT)
-	call_agent mw_named_leave
+	mov %rax, CALL(MW_CUSTOM_RESULT_AT)
+	call_agent mw_custom_leave
 	each_register restore
 	.cfi_remember_state
 	leave
@@ -87,6 +87,6 @@ mw_named_return:
 	.cfi_restore %rbp
 	jmp *-16(%rsp) /* Signals leave the red zone alone. */
 	.cfi_endproc
-	.size mw_enter_named, . - mw_enter_named
+	.size mw_enter_custom, . - mw_enter_custom
 
 	.section .note.GNU-stack, "", @progbits

@@ -17,7 +17,7 @@
 
 #pragma GCC visibility push(hidden)
 extern const Elf64_Ehdr agent_header __asm__("__ehdr_start");
-extern const char mw_named_return[];
+extern const char mw_custom_return[];
 #pragma GCC visibility pop
 
 /* The start of glibc's struct dl_find_object. */
@@ -40,14 +40,14 @@ typedef int object_visitor(const struct object_info *info, size_t info_bytes, co
 typedef int object_iterator(object_visitor *visit, const void *data, UNUSED_ARGUMENTS);
 
 int mw_enter_find_object(const char *pc, struct found_object *found, UNUSED_ARGUMENTS,
-			 const struct mw_site *site);
+			 const struct mw_hook_site *site);
 int mw_enter_iterate_phdr(object_visitor *visit, const void *data, UNUSED_ARGUMENTS,
-			  const struct mw_site *site);
+			  const struct mw_hook_site *site);
 
 /* An unwinder looks up the last byte of the call. */
 MW_INLINE bool is_call(uintptr_t pc)
 {
-	return pc + 1 == (uintptr_t)mw_named_return;
+	return pc + 1 == (uintptr_t)mw_custom_return;
 }
 
 MW_INLINE const Elf64_Phdr *agent_segments(void)
@@ -56,7 +56,7 @@ MW_INLINE const Elf64_Phdr *agent_segments(void)
 }
 
 int mw_enter_find_object(const char *pc, struct found_object *found, UNUSED_ARGUMENTS,
-			 const struct mw_site *site)
+			 const struct mw_hook_site *site)
 {
 	const char *base = (const char *)&agent_header;
 	const Elf64_Phdr *segment = agent_segments();
@@ -93,7 +93,7 @@ MW_INLINE bool seeks_agent(const uintptr_t *data, uintptr_t sp)
 
 /* It ends in a jump: the C library picks a namespace by the return address, and visit may throw. */
 int mw_enter_iterate_phdr(object_visitor *visit, const void *data, UNUSED_ARGUMENTS,
-			  const struct mw_site *site)
+			  const struct mw_hook_site *site)
 {
 	int stop =
 		seeks_agent(data, (uintptr_t)__builtin_dwarf_cfa()) ? show_agent(visit, data) : 0;

@@ -1,0 +1,176 @@
+/* Getting a ring, and waiting for the tracer. */
+#include "agent/ring.h"
+
+#include <linux/futex.h>
+#include <linux/signal.h>
+#include <linux/time_types.h>
+
+#define SLEEP_NS 10000000 /* Between looks at whether the tracer lives. */
+#define SPARE_SLEEP_NS 50000
+#define SPARE_TRIES 30000
+#define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
+
+static void sleep_on(uint32_t *word, uint32_t value, long time_ns)
+{
+	struct __kernel_timespec timeout = { .tv_nsec = time_ns };
+
+	mw_cpu_syscall(__NR_futex, (uintptr_t)word, FUTEX_WAIT, value, (uintptr_t)&timeout);
+}
+
+static bool tracer_lives(struct mw_shared_memory *shared)
+{
+	if (MW_LOAD(shared->tracer, RELAXED) & FUTEX_TID_MASK)
+		return true;
+	/* Another tracer may have come since. */
+	__atomic_compare_exchange_n(&mw_control.shared, &shared, NULL, false, __ATOMIC_RELAXED,
+				    __ATOMIC_RELAXED);
+	return false;
+}
+
+static bool claim(uint64_t *word, uint64_t value)
+{
+	uint64_t vacant = 0;
+
+	return !MW_LOAD(*word, RELAXED) &&
+	       __atomic_compare_exchange_n(word, &vacant, value, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
+}
+
+static void raise_to(uint32_t *count, uint32_t least)
+{
+	uint32_t seen = MW_LOAD(*count, RELAXED);
+
+	while (seen < least && !__atomic_compare_exchange_n(count, &seen, least, false,
+							    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		continue;
+}
+
+/* Resets what its last user left behind, except the slots of the stacks that were sent. */
+static struct mw_thread_ring *renew(struct mw_shared_memory *shared, struct mw_thread_ring *ring)
+{
+	uint32_t index = (uint32_t)(ring - shared->rings);
+
+	ring->words_at = mw_ring_start(index);
+	ring->mask = mw_ring_words(index) - 1;
+	ring->sequence = 0;
+	ring->last.stack_low = ring->last.stack_high = ring->last.root = 0;
+	ring->last.count = ring->last.sent_count = 0;
+	return ring;
+}
+
+static struct mw_thread_ring *claim_own(struct mw_shared_memory *shared,
+					struct mw_agent_thread *thread, uint64_t sp)
+{
+	for (uint32_t i = 0; i < MW_OWN_RINGS; i++) {
+		struct mw_thread_ring *ring = &shared->rings[i];
+
+		if (claim(&ring->owner, MW_LOAD(thread->key, RELAXED))) {
+			MW_STORE(ring->busy, sp, RELAXED);
+			raise_to(&shared->rings_used, i + 1);
+			thread->ring_at = (uint64_t)((char *)ring - (char *)shared);
+			return renew(shared, ring);
+		}
+	}
+	thread->ring_at = MW_NO_RING;
+	return NULL;
+}
+
+static bool is_on_signal_stack(void)
+{
+	stack_t now = { 0 };
+
+	mw_cpu_syscall(__NR_sigaltstack, 0, (uintptr_t)&now, 0, 0);
+	return now.ss_flags & SS_ONSTACK;
+}
+
+/* A signal handler has jumped out of the call that used it, if we stand no deeper than that. */
+static bool take_back(struct mw_thread_ring *ring, uint64_t sp)
+{
+	uint64_t busy = MW_LOAD(ring->busy, RELAXED);
+
+	if (sp - busy >= SAME_STACK_BYTES || (busy != sp && is_on_signal_stack()))
+		return false;
+	return __atomic_compare_exchange_n(&ring->busy, &busy, sp, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
+}
+
+static struct mw_thread_ring *find_spare(struct mw_shared_memory *shared, uint64_t key, uint64_t sp)
+{
+	for (uint32_t i = 0; i < MW_SPARE_RINGS; i++) {
+		struct mw_thread_ring *ring = &shared->rings[MW_OWN_RINGS + i];
+
+		if (claim(&ring->busy, sp) ||
+		    (MW_LOAD(ring->owner, RELAXED) == key && take_back(ring, sp))) {
+			MW_STORE(ring->owner, key, RELAXED);
+			raise_to(&shared->spares_used, i + 1);
+			return renew(shared, ring);
+		}
+	}
+	return NULL;
+}
+
+/* Those who hold the spares may never come back, so after one wait in vain there are no more. */
+static struct mw_thread_ring *borrow_spare(struct mw_shared_memory *shared, uint64_t key,
+					   uint64_t sp)
+{
+	for (uint32_t tries = 0; tries < SPARE_TRIES && tracer_lives(shared); tries++) {
+		struct mw_thread_ring *ring = find_spare(shared, key, sp);
+		uint32_t idle = 0;
+
+		if (ring)
+			return ring;
+		if (MW_LOAD(shared->lost, RELAXED))
+			break;
+		sleep_on(&idle, 0, SPARE_SLEEP_NS);
+	}
+	__atomic_fetch_add(&shared->lost, 1, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+struct mw_thread_ring *mw_ring_borrow(struct mw_shared_memory *shared,
+				      struct mw_agent_thread *thread, uint64_t sp)
+{
+	uint64_t ring_at = thread->ring_at;
+	struct mw_thread_ring *own = (struct mw_thread_ring *)((char *)shared + ring_at);
+
+	if (!ring_at && (own = claim_own(shared, thread, sp)))
+		return own;
+	if (ring_at > MW_NO_RING && take_back(own, sp))
+		return renew(shared, own);
+	return borrow_spare(shared, MW_LOAD(thread->key, RELAXED), sp);
+}
+
+bool mw_ring_take_sequence(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
+			   uint64_t key)
+{
+	uint64_t sequence = 0;
+
+	if (!tracer_lives(shared) || !mw_ring_reserve(shared, ring, MW_RECORD_WORDS))
+		return false;
+	sequence = __atomic_add_fetch(&shared->sequence, 1, __ATOMIC_SEQ_CST);
+	mw_ring_publish(shared, ring, key, mw_tag(MW_RECORD_SEQUENCE, 0, sequence),
+			MW_RECORD_WORDS);
+	ring->sequence = sequence;
+	return true;
+}
+
+bool mw_ring_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring, uint32_t room_words)
+{
+	bool woken = !mw_control.can_wake || MW_LOAD(shared->draining, RELAXED);
+
+	while (tracer_lives(shared)) {
+		uint32_t tail = MW_LOAD(ring->tail, ACQUIRE);
+
+		ring->limit = tail + ring->mask + 1;
+		if (ring->limit - MW_LOAD(ring->head, RELAXED) >= room_words)
+			return true;
+		if (woken) {
+			MW_STORE(ring->waiting, 1, SEQ_CST);
+			sleep_on(&ring->tail, tail, SLEEP_NS);
+		} else {
+			mw_cpu_syscall(__NR_munmap, 0, 0, 0, 0);
+		}
+		woken = true;
+	}
+	return false;
+}

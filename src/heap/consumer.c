@@ -1,0 +1,130 @@
+#include "heap/consumer.h"
+
+#include "arch/inject.h"
+#include "heap/rules.h"
+#include "heap/threads.h"
+#include "unwind/walk.h"
+
+struct mw_consumer {
+	struct mw_ring_reader reader;
+	const struct mw_injection *injection;
+	const struct mw_allocators *allocators;
+	struct mw_custom *custom;
+	struct mw_rings *rings;
+	struct mw_rules rules;
+	struct mw_thread_keys threads;
+	struct mw_calls calls[MW_STREAM_COUNT];
+};
+
+static struct mw_consumer *consumer_of(struct mw_ring_reader *reader)
+{
+	return (struct mw_consumer *)reader;
+}
+
+static struct mw_image *image_of(struct mw_ring_reader *reader)
+{
+	return consumer_of(reader)->injection->target->image;
+}
+
+static int32_t find_thread(struct mw_ring_reader *reader, uint64_t key)
+{
+	struct mw_consumer *consumer = consumer_of(reader);
+
+	return mw_thread_keys_find(&consumer->threads, key, consumer->injection->target->pid);
+}
+
+static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns, size_t count)
+{
+	return mw_image_intern(image_of(reader), returns, count);
+}
+
+static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
+			  const struct mw_unwind_request *request)
+{
+	return mw_rules_answer(&consumer_of(reader)->rules, image_of(reader), tid, request);
+}
+
+static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
+{
+	return mw_allocators_free_again(consumer_of(reader)->allocators,
+					mw_image_code_at(image_of(reader), pc - 1), pc - 1);
+}
+
+static void take_custom(struct mw_ring_reader *reader, struct mw_event *event,
+			const uint64_t *words, uint32_t count)
+{
+	struct mw_consumer *consumer = consumer_of(reader);
+
+	if (consumer->custom)
+		mw_custom_record(consumer->custom, &consumer->calls[MW_STREAM_CUSTOM], event, words,
+				 count);
+}
+
+struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
+				    const struct mw_allocators *allocators,
+				    struct mw_custom *custom)
+{
+	struct mw_consumer *consumer = mw_alloc(1, sizeof(*consumer));
+
+	consumer->reader = (struct mw_ring_reader){ find_thread, intern,
+						    unwind,      frees_again,
+						    take_custom, &consumer->calls[MW_STREAM_HEAP] };
+	consumer->injection = injection;
+	consumer->allocators = allocators;
+	consumer->custom = custom;
+	consumer->rings = mw_rings_new(injection->shared, &consumer->reader);
+	consumer->rules.table = injection->shared->rules;
+	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
+		consumer->calls[i] =
+			(struct mw_calls){ .feed = injection->feed,
+					   .sample_bytes = injection->options->sample_bytes,
+					   .marks = injection->shared->marks };
+	if (!injection->options->malloc)
+		mw_consumer_mute_heap(consumer);
+	return consumer;
+}
+
+void mw_consumer_free(struct mw_consumer *consumer)
+{
+	if (!consumer)
+		return;
+	if (consumer->custom)
+		mw_custom_end(consumer->custom, &consumer->calls[MW_STREAM_CUSTOM]);
+	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
+		mw_calls_release(&consumer->calls[i]);
+	mw_thread_keys_release(&consumer->threads);
+	mw_rules_release(&consumer->rules);
+	mw_rings_free(consumer->rings);
+	free(consumer);
+}
+
+struct mw_drained mw_consumer_drain(struct mw_consumer *consumer)
+{
+	return mw_rings_drain(consumer->rings, consumer->injection->target->pid);
+}
+
+void mw_consumer_mute_heap(struct mw_consumer *consumer)
+{
+	consumer->calls[MW_STREAM_HEAP].muted = true;
+}
+
+void mw_consumer_thread(struct mw_consumer *consumer, pid_t tid, bool alive)
+{
+	uint64_t key = 0;
+
+	/* Pending records go to the key's old thread; later ones need a new sequence number. */
+	mw_consumer_drain(consumer);
+	if (alive)
+		mw_thread_keys_add(&consumer->threads, tid,
+				   mw_injector_native()->thread_pointer(tid));
+	else if ((key = mw_thread_keys_remove(&consumer->threads, tid)))
+		mw_rings_retire(consumer->rings, key);
+	__atomic_fetch_add(&consumer->injection->shared->sequence, 1, __ATOMIC_SEQ_CST);
+}
+
+void mw_consumer_forget_code(struct mw_consumer *consumer, uint64_t addr, uint64_t len_bytes)
+{
+	mw_rings_forget_callers(consumer->rings);
+	if (mw_rules_forget(&consumer->rules, addr, len_bytes))
+		mw_rings_forget_stacks(consumer->rings);
+}

@@ -1,0 +1,28 @@
+/* The tracer's end of one running agent: reads its records, and answers its questions. */
+#ifndef MW_HEAP_CONSUMER_H
+#define MW_HEAP_CONSUMER_H
+
+#include "heap/allocators.h"
+#include "heap/custom/custom.h"
+#include "heap/rings.h"
+
+struct mw_consumer;
+
+/* The process has its shared memory for as long as this lives. named may be NULL. */
+struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
+				    const struct mw_allocators *allocators,
+				    struct mw_custom *custom);
+void mw_consumer_free(struct mw_consumer *consumer);
+
+struct mw_drained mw_consumer_drain(struct mw_consumer *consumer);
+
+/* From now on, calls of the malloc family are dropped. */
+void mw_consumer_mute_heap(struct mw_consumer *consumer);
+
+/* A new thread is stopped, and has not run. */
+void mw_consumer_thread(struct mw_consumer *consumer, pid_t tid, bool alive);
+
+/* The code in a range has gone, or is new. */
+void mw_consumer_forget_code(struct mw_consumer *consumer, uint64_t addr, uint64_t len_bytes);
+
+#endif

@@ -1,0 +1,55 @@
+/*
+ * Reading an agent's rings, in the one order of agent/shared.h. Whatever the shared memory holds,
+ * and however it changes meanwhile, a drain stays in bounds and ends.
+ */
+#ifndef MW_HEAP_RINGS_H
+#define MW_HEAP_RINGS_H
+
+#include "heap/calls.h"
+
+/* A stack that the agent could not unwind. */
+struct mw_unwind_request {
+	uint64_t pc, sp, fp;
+	uint64_t stuck_pc; /* The return address for which it had no rule. */
+	const void *copy;  /* From sp on. If it is empty, the thread is waiting. */
+	size_t copy_bytes;
+};
+
+/* What the records mean. Its owner embeds it. Every argument is the target's, and unchecked. */
+struct mw_ring_reader {
+	int32_t (*thread)(struct mw_ring_reader *reader, uint64_t key);
+	mw_stack_id (*intern)(struct mw_ring_reader *reader, const uint64_t *returns, size_t count);
+	mw_stack_id (*unwind)(struct mw_ring_reader *reader, int32_t tid,
+			      const struct mw_unwind_request *request);
+	/* Whether a free from there may repeat one of the program's. */
+	bool (*frees_again)(struct mw_ring_reader *reader, uint64_t pc);
+	/* As mw_custom_record. */
+	void (*custom)(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
+		       uint32_t count);
+	struct mw_calls *heap;
+};
+
+struct mw_drained {
+	bool any;       /* There were records. */
+	bool high_rate; /* A ring would have filled had we slept a few times longer. */
+	bool filling;   /* A ring was filling up. */
+	bool waited;    /* A thread was waiting for us. */
+	bool corrupt;   /* For good: nothing more is read. */
+};
+
+struct mw_rings;
+
+struct mw_rings *mw_rings_new(struct mw_shared_memory *shared, struct mw_ring_reader *reader);
+void mw_rings_free(struct mw_rings *rings);
+
+/* Delivers all that had been published when it began, as events of pid. */
+struct mw_drained mw_rings_drain(struct mw_rings *rings, int32_t pid);
+
+/* Code has come or gone, so addresses no longer mean what they did. */
+void mw_rings_forget_callers(struct mw_rings *rings);
+void mw_rings_forget_stacks(struct mw_rings *rings);
+
+/* The last thread with this key has ended, and was drained: others may have its entry and ring. */
+void mw_rings_retire(struct mw_rings *rings, uint64_t key);
+
+#endif
