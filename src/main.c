@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <unistd.h>
 
+#include "cli/help.h"
 #include "cli/options.h"
 #include "modes/modes.h"
 

@@ -1,4 +1,15 @@
-#include "cli/options.h"
+#include "cli/help.h"
+
+#include <string.h>
+
+#include "report/formats/table.h"
+#include "util/alloc.h"
+#include "util/scoped.h"
+#include "util/text.h"
+
+#define OPTION_COLUMNS 29
+#define FORMAT_COLUMNS 51
+#define METRIC_COLUMNS 57
 
 static const char usage[] =
 	"Usage: memwatch [OPTIONS] [--] COMMAND [ARG...]  run a command; summary at its end\n"
@@ -9,7 +20,6 @@ static const char usage[] =
 	"Says which code holds a program's memory, with no rebuild, no preload and no root.\n";
 
 static const char watch[] =
-	"\nWhat to watch (always: mapped, writable, brk, rss, pss):\n"
 	"      --heap                 every malloc-family call, with its stack\n"
 	"      --sample[=SIZE]        --heap, sampled once per SIZE bytes (512k)\n"
 	"      --touched              sample page faults: who first touched the pages\n"
@@ -37,13 +47,13 @@ static const char watch[] =
 
 static const char show[] =
 	"\nWhat to show:\n"
-	"      --top, --no-top        the dashboard (default with -p on a terminal)\n"
-	"  -f, --format FORMAT        text, json, tsv, folded, stacks, brief, histogram,\n"
-	"                             timeline, flamegraph, html, pprof, massif,\n"
-	"                             speedscope or perfetto\n"
+	"      --top, --no-top        the dashboard (default with -p on a terminal)\n";
+
+static const char output[] =
 	"  -o, --output FILE          default: stderr for a command, else stdout;\n"
-	"                             a known extension picks the format\n"
-	"      --metric METRIC        mapped, writable, brk, rss, pss, touched, heap or custom\n"
+	"                             a known extension picks the format\n";
+
+static const char choose[] =
 	"      --at MOMENT            peak, end or total\n"
 	"      --by GROUP             stack, caller, module, process, thread, size\n"
 	"                             or frame:PATTERN\n"
@@ -74,7 +84,41 @@ static const char notes[] =
 	"found; 125 memwatch failed; 123 a budget was exceeded. For report and diff: 1 a\n"
 	"budget was exceeded, 2 an error. The whole manual: man memwatch\n";
 
+/* The values that an option takes, wrapped at `columns`. */
+static void write_choices(FILE *out, const char *option, const char *const *names, size_t count,
+			  size_t columns)
+{
+	MW_FREED char *list = mw_text_join(names, count, " or ");
+
+	for (const char *rest = list; *rest; option = "") {
+		const char *space = strlen(rest) > columns ? memrchr(rest, ' ', columns + 1) : NULL;
+		size_t len = space ? (size_t)(space - rest) : strlen(rest);
+
+		fprintf(out, "%-*s%.*s\n", OPTION_COLUMNS, option, (int)len, rest);
+		rest += len + (space != NULL);
+	}
+}
+
+static char *always_measured(void)
+{
+	const char *names[MW_METRIC_COUNT];
+	size_t count = 0;
+
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (!mw_metrics[metric].needs)
+			names[count++] = mw_metric_names[metric];
+	return mw_text_join(names, count, ", ");
+}
+
 void mw_help_write(FILE *out)
 {
-	fprintf(out, "%s%s%s%s", usage, watch, show, notes);
+	MW_FREED char *always = always_measured();
+
+	fprintf(out, "%s\nWhat to watch (always: %s):\n%s%s", usage, always, watch, show);
+	write_choices(out, "  -f, --format FORMAT", mw_format_names, MW_FORMAT_COUNT,
+		      FORMAT_COLUMNS);
+	fputs(output, out);
+	write_choices(out, "      --metric METRIC", mw_metric_names, MW_METRIC_COUNT,
+		      METRIC_COLUMNS);
+	fprintf(out, "%s%s", choose, notes);
 }

@@ -6,6 +6,7 @@
 #include "cli/check.h"
 #include "cli/option_file.h"
 #include "cli/values.h"
+#include "query/suppress.h"
 #include "util/units.h"
 
 #define SEE_HELP "see memwatch --help"

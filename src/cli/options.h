@@ -4,7 +4,7 @@
 
 #include "core/blocks.h"
 #include "heap/observer.h"
-#include "report/report.h"
+#include "report/formats/table.h"
 #include "trace/tracer.h"
 #include "util/vec.h"
 
@@ -47,7 +47,5 @@ struct mw_options {
 /* Sets options->mode even when it fails, since the exit status depends on it. */
 struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *options);
 void mw_options_release(struct mw_options *options);
-
-void mw_help_write(FILE *out);
 
 #endif

@@ -5,7 +5,7 @@
 #include "measure/oom.h"
 #include "measure/touched.h"
 #include "modes/modes.h"
-#include "report/formats/export.h"
+#include "report/formats/table.h"
 #include "util/clock.h"
 #include "util/thread.h"
 

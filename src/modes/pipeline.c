@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/formats/export.h"
+#include "report/formats/table.h"
 #include "ui/dashboard.h"
 
 void mw_verdict_add(struct mw_verdict *verdict, struct mw_error *error)

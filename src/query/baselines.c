@@ -142,3 +142,58 @@ void mw_baselines_history(const struct mw_baselines *baselines, uint64_t key, in
 				columns[i] = track->samples[next].bytes;
 	}
 }
+
+/* Sites keep their order, so an earlier one is mostly at the same index now, and in its row. */
+static uint32_t row_by_position(const struct mw_rows *rows, const struct mw_snapshot *then,
+				const struct mw_site *site)
+{
+	size_t index = (size_t)(site - then->sites);
+
+	if (index >= rows->snapshot->site_count || rows->view.by >= MW_BY_PROCESS)
+		return MW_NO_ROW;
+
+	const struct mw_site *same = &rows->snapshot->sites[index];
+
+	return same->stack == site->stack && same->detail == site->detail ? rows->row_of_site[index]
+									  : MW_NO_ROW;
+}
+
+/* The index of the rows by key is made on demand: most sites find their row without it. */
+static uint32_t row_by_key(const struct mw_rows *rows, struct mw_map *by_key,
+			   const struct mw_snapshot *then, const struct mw_site *site)
+{
+	struct mw_rows earlier = *rows;
+
+	if (!by_key->count)
+		for (size_t i = 0; i < rows->count; i++)
+			mw_map_put(by_key, rows->items[i].key)->number = i;
+	earlier.snapshot = then;
+
+	const struct mw_map_slot *slot = mw_map_find(by_key, mw_rows_key_of(&earlier, site));
+
+	return slot ? (uint32_t)slot->number : MW_NO_ROW;
+}
+
+int64_t *mw_rows_held_in(const struct mw_rows *rows, const struct mw_snapshot *then,
+			 mw_site_filter *counts, void *context)
+{
+	int64_t *held = mw_alloc(rows->count + 1, sizeof(*held));
+	struct mw_map by_key = { 0 };
+
+	for (size_t i = 0; i < then->site_count; i++) {
+		const struct mw_site *site = &then->sites[i];
+
+		if (site->metric != rows->view.metric || !site->at[MW_AT_END] ||
+		    !counts(context, then, site))
+			continue;
+
+		uint32_t row = row_by_position(rows, then, site);
+
+		if (row == MW_NO_ROW)
+			row = row_by_key(rows, &by_key, then, site);
+		if (row != MW_NO_ROW)
+			held[row] += site->at[MW_AT_END];
+	}
+	mw_map_clear(&by_key);
+	return held;
+}

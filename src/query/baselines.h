@@ -1,8 +1,9 @@
-/* What the dashboard remembers: snapshots to compare with, and the histories of its rows. */
+/* Earlier snapshots to compare with, and the histories of the rows that were shown. */
 #ifndef MW_QUERY_BASELINES_H
 #define MW_QUERY_BASELINES_H
 
 #include "core/snapshot.h"
+#include "query/rows.h"
 #include "util/map.h"
 
 #define MW_UNKNOWN_BYTES INT64_MIN /* Before a history began. */
@@ -40,5 +41,12 @@ void mw_baselines_note(struct mw_baselines *baselines, uint64_t key, int64_t byt
 /* Spreads a history over `count` columns, from the start until now. */
 void mw_baselines_history(const struct mw_baselines *baselines, uint64_t key, int64_t *columns,
 			  size_t count);
+
+typedef bool mw_site_filter(void *context, const struct mw_snapshot *snapshot,
+			    const struct mw_site *site);
+
+/* For each row, what its sites that pass the filter held in an earlier snapshot. Free it. */
+int64_t *mw_rows_held_in(const struct mw_rows *rows, const struct mw_snapshot *then,
+			 mw_site_filter *counts, void *context);
 
 #endif

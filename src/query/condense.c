@@ -1,8 +1,9 @@
-/* Makes the few rows of a screen tell as much as they can. */
+#include "query/condense.h"
+
 #include <string.h>
 
 #include "core/amount.h"
-#include "query/ranking.h"
+#include "query/title.h"
 #include "util/alloc.h"
 #include "util/map.h"
 

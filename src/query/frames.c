@@ -345,3 +345,23 @@ bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)
 
 	return roles_below(frames, &walk, MW_MIN(part.first + 1, walk.end)) & MW_ROLE_COLLECTOR;
 }
+
+struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(frames), stack);
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	size_t count = 0;
+
+	walk.no_runtime_lines = true;
+	walk.at = part.first;
+	walk.end = part.end;
+	if (!walk.frames || walk.at == walk.end || part.all_runtime)
+		return walk;
+
+	const struct mw_symbol *symbols = mw_names_of(walk.names, walk.frames[walk.at], &count);
+
+	while (walk.symbol + 1 < count && (mw_file_is_runtime(symbols[walk.symbol].file) ||
+					   mw_role_of_function(symbols[walk.symbol].function)))
+		walk.symbol++;
+	return walk;
+}

@@ -1,8 +1,8 @@
-/* Reads stacks for the views: walks their calls, and tells the user's code from the runtime's. */
+/* Reads stacks for the views: tells the user's code from the runtime's. */
 #ifndef MW_QUERY_FRAMES_H
 #define MW_QUERY_FRAMES_H
 
-#include "core/names.h"
+#include "query/walk.h"
 
 /* Remembers what it finds out about frames and stacks. For one thread at a time. */
 struct mw_frames;
@@ -47,38 +47,11 @@ uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack);
 /* The function of the user's innermost frame by the symbol table alone, or NULL. */
 const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack);
 
-/* One call of a stack. Strings are unescaped and live as long as the names; unknown is NULL. */
-struct mw_stack_call {
-	const char *function, *file, *module;
-	uint32_t line;
-	bool inlined; /* Into the next step. */
-	const struct mw_frame *frame;
-};
-
-/* Goes through a stack from the innermost call outwards, inlined calls included. */
-struct mw_stack_walk {
-	struct mw_names *names;
-	const mw_frame_id *frames;
-	uint32_t at, end;
-	size_t symbol;
-	bool no_runtime_lines; /* Frames in the runtime's libraries get a name, but no file or line.
-				*/
-};
-
-struct mw_stack_walk mw_stack_walk_all(struct mw_names *names, mw_stack_id stack);
-
 /*
  * The user's part alone; it also skips the runtime's calls that were inlined at its start. It gives
  * the runtime no lines, since opening libc's debug information takes longer than many a run.
  */
 struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack);
-bool mw_stack_walk_next(struct mw_stack_walk *walk, struct mw_stack_call *step);
-
-/* Its function, else "libx.so+0x1a2b", else "??". Unescaped; free it. */
-char *mw_stack_call_name(const struct mw_stack_call *step);
-
-/* The same without return type and parameters; if `terse`, templates read "<>". */
-char *mw_stack_call_short_name(const struct mw_stack_call *step, bool terse);
 
 /* The short name of the user's innermost call. It lives as long as frames. */
 const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack);

@@ -1,24 +1,33 @@
 libmemwatch_a_SOURCES += \
 	src/query/baselines.c \
 	src/query/baselines.h \
+	src/query/budget.c \
+	src/query/budget.h \
 	src/query/common_calls.c \
 	src/query/common_calls.h \
 	src/query/condense.c \
+	src/query/condense.h \
 	src/query/frames.c \
 	src/query/frames.h \
 	src/query/match.c \
 	src/query/match.h \
+	src/query/options.h \
 	src/query/process_names.c \
 	src/query/process_names.h \
-	src/query/ranking.h \
 	src/query/rows.c \
 	src/query/rows.h \
+	src/query/run.h \
 	src/query/runtime.c \
 	src/query/runtime.h \
+	src/query/series.c \
+	src/query/series.h \
 	src/query/shorten.c \
 	src/query/shorten.h \
 	src/query/suppress.c \
 	src/query/suppress.h \
 	src/query/title.c \
+	src/query/title.h \
 	src/query/view.c \
-	src/query/walk.c
+	src/query/view.h \
+	src/query/walk.c \
+	src/query/walk.h

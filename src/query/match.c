@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "query/budget.h"
 #include "query/process_names.h"
 #include "query/shorten.h"
-#include "report/budget.h"
 #include "util/map.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -229,18 +229,19 @@ static void keep_changed(struct mw_changes *changes)
 	qsort(changes->items, kept, sizeof(*changes->items), compare_changes);
 }
 
-struct mw_changes *mw_changes_new(const struct mw_report sides[MW_SIDE_COUNT],
-				  enum mw_metric metric, enum mw_moment at, enum mw_grouping by)
+struct mw_changes *mw_changes_new(const struct mw_compared_run sides[MW_SIDE_COUNT],
+				  const struct mw_report_options *options, enum mw_metric metric,
+				  enum mw_moment at, enum mw_grouping by)
 {
 	struct mw_changes *changes = mw_alloc(1, sizeof(*changes));
 	struct matcher matcher = { .changes = changes };
 
 	for (size_t side = 0; side < MW_SIDE_COUNT; side++) {
-		struct mw_view view = mw_budget_view(&sides[side], metric, at);
+		struct mw_view view = mw_budget_view(options, metric, at);
 
 		view.by = by == MW_BY_DEFAULT ? MW_BY_STACK : by;
-		view.by_pattern = sides[side].options->by_pattern;
-		view.suppressions = sides[side].options->suppressions;
+		view.by_pattern = options->by_pattern;
+		view.suppressions = options->suppressions;
 		view.drop_empty = false;
 		changes->rows[side] = mw_rows_new(sides[side].frames, sides[side].snapshot, &view);
 	}

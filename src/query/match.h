@@ -3,12 +3,17 @@
 #define MW_QUERY_MATCH_H
 
 #include "core/amount.h"
-#include "report/formats.h"
+#include "query/rows.h"
 
 enum mw_side {
 	MW_OLD,
 	MW_NEW,
 	MW_SIDE_COUNT
+};
+
+struct mw_compared_run {
+	const struct mw_snapshot *snapshot;
+	struct mw_frames *frames;
 };
 
 struct mw_change {
@@ -25,8 +30,9 @@ struct mw_changes {
 };
 
 /* Leaves out what a budget does not count. Both sides must have the figure. */
-struct mw_changes *mw_changes_new(const struct mw_report sides[MW_SIDE_COUNT],
-				  enum mw_metric metric, enum mw_moment at, enum mw_grouping by);
+struct mw_changes *mw_changes_new(const struct mw_compared_run sides[MW_SIDE_COUNT],
+				  const struct mw_report_options *options, enum mw_metric metric,
+				  enum mw_moment at, enum mw_grouping by);
 void mw_changes_free(struct mw_changes *changes);
 MW_DEFINE_DROP(mw_changes)
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/amount.h"
-#include "query/ranking.h"
 #include "util/map.h"
 #include "util/vec.h"
 
@@ -348,4 +347,12 @@ void mw_rows_free(struct mw_rows *rows)
 	free(rows->row_of_site);
 	free(rows->next_site);
 	free(rows);
+}
+
+bool mw_row_is_blank(const struct mw_row *row)
+{
+	const struct mw_site *sum = &row->sum;
+
+	return !sum->at[MW_AT_PEAK] && !sum->at[MW_AT_END] && !sum->at[MW_AT_TOTAL] &&
+	       !sum->start_bytes && !sum->count_at[MW_AT_TOTAL];
 }

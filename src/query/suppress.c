@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "util/scoped.h"
 #include "util/text.h"
 #include "util/vec.h"
 

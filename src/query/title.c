@@ -1,14 +1,14 @@
-/* The words for a row. */
+#include "query/title.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "query/process_names.h"
-#include "query/rows.h"
 #include "query/runtime.h"
 #include "query/shorten.h"
-#include "report/layout.h"
 #include "util/alloc.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #define CALLED_BY " < "
 #define MORE_CALLERS CALLED_BY MW_ELLIPSIS

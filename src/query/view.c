@@ -1,5 +1,5 @@
-/* Which metric and moment a report shows. */
-#include "query/rows.h"
+#include "query/view.h"
+
 #include "util/alloc.h"
 
 const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT] = { MW_CUSTOM, MW_HEAP, MW_TOUCHED,
@@ -43,10 +43,11 @@ struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metri
 			    "%s has no figure at %s", mw_metric_names[metric], mw_moment_names[at]);
 }
 
-static enum mw_metric default_metric(const struct mw_snapshot *snapshot,
-				     const struct mw_report_options *options)
+enum mw_metric mw_view_metric(const struct mw_snapshot *snapshot,
+			      const struct mw_report_options *options)
 {
-
+	if (options->has_metric)
+		return options->metric;
 	for (size_t i = 0; i < MW_COUNT(mw_default_metrics); i++) {
 		const struct mw_total *total = &snapshot->totals[mw_default_metrics[i]];
 
@@ -76,13 +77,21 @@ struct mw_view mw_view_of(const struct mw_snapshot *snapshot,
 struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *snapshot,
 				const struct mw_report_options *options)
 {
-	*view = mw_view_of(snapshot, options,
-			   options->has_metric ? options->metric
-					       : default_metric(snapshot, options));
+	*view = mw_view_of(snapshot, options, mw_view_metric(snapshot, options));
 	return mw_view_check(snapshot, view->metric, options->has_at ? options->at : view->at);
 }
 
 bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {
 	return metric != MW_PSS && is_measured(&snapshot->totals[metric]);
+}
+
+struct mw_view mw_view_listing(const struct mw_snapshot *snapshot,
+			       const struct mw_report_options *options, enum mw_metric metric)
+{
+	struct mw_view view = mw_view_of(snapshot, options, metric);
+
+	view.by = view.by == MW_BY_DEFAULT ? MW_BY_STACK : view.by;
+	view.fold_leftovers = false;
+	return view;
 }

@@ -1,7 +1,7 @@
-/* Walking the calls of a stack, and naming them. */
+#include "query/walk.h"
+
 #include <inttypes.h>
 
-#include "query/frames.h"
 #include "query/runtime.h"
 #include "query/shorten.h"
 #include "util/alloc.h"
@@ -16,26 +16,6 @@ struct mw_stack_walk mw_stack_walk_all(struct mw_names *names, mw_stack_id stack
 	return (struct mw_stack_walk){ .names = names,
 				       .frames = found->frames,
 				       .end = found->depth };
-}
-
-struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack)
-{
-	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(frames), stack);
-	struct mw_user_part part = mw_frames_user_part(frames, stack);
-	size_t count = 0;
-
-	walk.no_runtime_lines = true;
-	walk.at = part.first;
-	walk.end = part.end;
-	if (!walk.frames || walk.at == walk.end || part.all_runtime)
-		return walk;
-
-	const struct mw_symbol *symbols = mw_names_of(walk.names, walk.frames[walk.at], &count);
-
-	while (walk.symbol + 1 < count && (mw_file_is_runtime(symbols[walk.symbol].file) ||
-					   mw_role_of_function(symbols[walk.symbol].function)))
-		walk.symbol++;
-	return walk;
 }
 
 bool mw_stack_walk_next(struct mw_stack_walk *walk, struct mw_stack_call *step)

@@ -1,6 +1,8 @@
 #include "report/budget.h"
 
-#include "core/amount.h"
+#include "query/budget.h"
+#include "query/title.h"
+#include "report/calls.h"
 #include "report/jsonout.h"
 #include "util/alloc.h"
 
@@ -9,41 +11,6 @@
 #define BLAME_INDENT 15
 /* A site is named if it holds at least this fraction of the figure. */
 #define BLAME_DIVISOR 50
-
-struct mw_view mw_budget_view(const struct mw_report *report, enum mw_metric metric,
-			      enum mw_moment at)
-{
-	return (struct mw_view){
-		.metric = metric,
-		.at = at,
-		.by = MW_BY_STACK,
-		.suppressions = at == MW_AT_END ? report->options->suppressions : NULL,
-		.fold_leftovers = !report->options->no_default_suppressions,
-		.drop_own = true,
-		.drop_empty = true,
-	};
-}
-
-int64_t mw_budget_value(const struct mw_report *report, enum mw_metric metric, enum mw_moment at)
-{
-	const struct mw_snapshot *snapshot = report->snapshot;
-	struct mw_view view = mw_budget_view(report, metric, at);
-	int64_t value = snapshot->totals[metric].at[at];
-
-	for (size_t i = 0; i < snapshot->site_count; i++) {
-		const struct mw_site *site = &snapshot->sites[i];
-
-		if (site->metric == metric && site->at[at] &&
-		    !mw_view_keeps_apart(&view, report->frames, site))
-			value = mw_minus(value, site->at[at]);
-	}
-	return value;
-}
-
-static bool is_over(const struct mw_budget *budget, int64_t value)
-{
-	return value > 0 && (uint64_t)value > budget->limit_bytes;
-}
 
 void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure)
@@ -69,7 +36,7 @@ static void blame(const struct mw_report *report, const struct mw_budget *budget
 {
 	const struct mw_layout *layout = &report->layout;
 	enum mw_metric metric = budget->metric == MW_PSS ? MW_RSS : budget->metric;
-	struct mw_view view = mw_budget_view(report, metric, budget->at);
+	struct mw_view view = mw_budget_view(report->options, metric, budget->at);
 
 	view.by = MW_BY_DEFAULT;
 	view.limit = BLAMED_ROWS;
@@ -101,23 +68,6 @@ static void explain_budget(const struct mw_report *report, const struct mw_budge
 	blame(report, budget, value);
 }
 
-static struct mw_error *cannot_judge(struct mw_error *absent, const struct mw_budget *budget)
-{
-	struct mw_error *error = mw_error_new(
-		0, absent->remedy, "cannot judge the budget on %s@%s: %s",
-		mw_metric_names[budget->metric], mw_moment_names[budget->at], absent->what);
-
-	mw_error_free(absent);
-	return error;
-}
-
-struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot, const struct mw_budget *budget)
-{
-	struct mw_error *absent = mw_view_check(snapshot, budget->metric, budget->at);
-
-	return absent ? cannot_judge(absent, budget) : NULL;
-}
-
 struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded)
 {
 	struct mw_error *error = NULL;
@@ -133,10 +83,11 @@ struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, 
 			continue;
 		}
 
-		int64_t value = mw_budget_value(report, budget->metric, budget->at);
+		int64_t value = mw_budget_value(report->frames, report->snapshot, report->options,
+						budget->metric, budget->at);
 
-		*exceeded |= is_over(budget, value);
-		if (explain && is_over(budget, value))
+		*exceeded |= mw_budget_is_exceeded(budget, value);
+		if (explain && mw_budget_is_exceeded(budget, value))
 			explain_budget(report, budget, value);
 	}
 	return error;
@@ -150,10 +101,11 @@ json_t *mw_budget_json(const struct mw_report *report, const struct mw_budget *b
 	mw_json_set(object, "at", json_string(mw_moment_names[budget->at]));
 	mw_json_set(object, "limit", mw_json_count(budget->limit_bytes));
 	if (report->snapshot->totals[budget->metric].has[budget->at]) {
-		int64_t value = mw_budget_value(report, budget->metric, budget->at);
+		int64_t value = mw_budget_value(report->frames, report->snapshot, report->options,
+						budget->metric, budget->at);
 
 		mw_json_set(object, "value", json_integer(value));
-		mw_json_set(object, "exceeded", json_boolean(is_over(budget, value)));
+		mw_json_set(object, "exceeded", json_boolean(mw_budget_is_exceeded(budget, value)));
 	}
 	return object;
 }

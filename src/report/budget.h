@@ -1,21 +1,10 @@
-/* --max: what counts toward a budget, and who is to blame. */
+/* --max: judges the budgets, and names the code that broke one. */
 #ifndef MW_REPORT_BUDGET_H
 #define MW_REPORT_BUDGET_H
 
 #include <jansson.h>
 
-#include "report/formats.h"
-
-/* A row for each stack that counts toward a budget; folded rows are those that do not. */
-struct mw_view mw_budget_view(const struct mw_report *report, enum mw_metric metric,
-			      enum mw_moment at);
-
-/* The figure less [memwatch], and at `end` less what is suppressed. It must have been measured. */
-int64_t mw_budget_value(const struct mw_report *report, enum mw_metric metric, enum mw_moment at);
-
-/* An error if the figure that the budget limits was not measured. */
-struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot,
-				 const struct mw_budget *budget);
+#include "report/report.h"
 
 /* Judges each --max. If `explain`, those that are exceeded are described in the report. */
 struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "query/common_calls.h"
+#include "query/title.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

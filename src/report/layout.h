@@ -2,10 +2,11 @@
 #ifndef MW_REPORT_LAYOUT_H
 #define MW_REPORT_LAYOUT_H
 
-#include "report/report.h"
-#include "util/units.h"
+#include <stdio.h>
 
-#define MW_ELLIPSIS "..."
+#include "query/options.h"
+#include "util/text.h"
+#include "util/units.h"
 
 enum mw_emphasis {
 	MW_EMPHASIS_PLAIN,
@@ -23,15 +24,6 @@ struct mw_layout {
 
 struct mw_layout mw_layout_of(FILE *out, const struct mw_report_options *options);
 
-/* The columns that escaped text takes. */
-size_t mw_text_width(const char *text);
-
-/* Escapes text for a terminal. Free the result. */
-char *mw_text_escape(const char *text, bool utf8);
-
-/* The same, cut to `columns` with an ellipsis. */
-char *mw_text_fit(const char *text, size_t columns, bool utf8);
-
 /* Each of these escapes what it formats. */
 
 /* A piece of a line. */
@@ -45,14 +37,5 @@ void mw_layout_line(const struct mw_layout *layout, enum mw_emphasis emphasis, c
 /* A paragraph, broken at spaces; its later lines are indented by `hang`. */
 void mw_layout_wrap(const struct mw_layout *layout, enum mw_emphasis emphasis, unsigned hang,
 		    const char *format, ...) __attribute__((format(printf, 4, 5)));
-
-struct mw_shown mw_show_count(uint64_t count);              /* 1,234,567 */
-struct mw_shown mw_show_change(int64_t bytes);              /* +1.5 KiB */
-struct mw_shown mw_show_share(int64_t part, int64_t whole); /* 72%, <1%; empty if it is none */
-
-static inline const char *mw_plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 #endif

@@ -1,5 +1,7 @@
-/* Warnings, for people. */
-#include "report/formats.h"
+#include "report/warnings.h"
+
+#include "query/title.h"
+#include "report/calls.h"
 #include "util/alloc.h"
 
 #define SHOWN_OF_A_KIND 3

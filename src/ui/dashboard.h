@@ -2,7 +2,10 @@
 #ifndef MW_UI_DASHBOARD_H
 #define MW_UI_DASHBOARD_H
 
-#include "report/report.h"
+#include "core/core.h"
+#include "core/names.h"
+#include "query/options.h"
+#include "util/error.h"
 
 struct mw_dashboard_options {
 	const struct mw_report_options *report; /* The first metric, grouping and moment. */

@@ -1,7 +1,8 @@
 /* Divides the screen, and draws what frames the figures: tabs, the bar of keys and the help. */
 #include "ui/draw.h"
 
-#include "report/formats/curves.h"
+#include "query/series.h"
+#include "report/warnings.h"
 #include "ui/keys.h"
 #include "ui/words.h"
 

@@ -1,5 +1,5 @@
 /* Histories, drawn as columns from the start of the run until now. */
-#include "report/formats/curves.h"
+#include "query/series.h"
 #include "ui/draw.h"
 
 #define AXIS_COLUMNS 9

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "query/process_names.h"
-#include "report/formats/curves.h"
+#include "query/series.h"
 #include "ui/draw.h"
 #include "ui/words.h"
 

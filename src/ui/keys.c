@@ -3,6 +3,7 @@
 #include <curses.h>
 #include <limits.h>
 
+#include "report/formats/table.h"
 #include "ui/save.h"
 #include "util/clock.h"
 

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <time.h>
 
-#include "report/formats/export.h"
-
 #define MAX_TRIES 100
 #define REMEDY "start memwatch in a folder that you can write to and that has room"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/formats.h"
+#include "report/warnings.h"
 #include "util/clock.h"
 
 #define MESSAGE_NS (6 * MW_SECOND)

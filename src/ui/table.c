@@ -114,9 +114,9 @@ static bool in_scope(const struct mw_scope *scope, const struct mw_snapshot *sna
 	       (!scope->tid || site->tid == scope->tid);
 }
 
-static bool counts(const struct filling *filling, const struct mw_snapshot *snapshot,
-		   const struct mw_site *site)
+static bool counts(void *context, const struct mw_snapshot *snapshot, const struct mw_site *site)
 {
+	const struct filling *filling = context;
 	const struct mw_query *query = filling->query;
 
 	return site->metric == query->metric &&
@@ -124,38 +124,12 @@ static bool counts(const struct filling *filling, const struct mw_snapshot *snap
 					       matches(filling, site->stack, site->detail)));
 }
 
-/* Sites keep their order, so an earlier one is mostly at the same index now, and in its row. */
-static uint32_t row_by_position(const struct filling *filling, const struct mw_snapshot *then,
-				const struct mw_site *site)
-{
-	const struct mw_rows *rows = filling->table->rows;
-	size_t index = (size_t)(site - then->sites);
-
-	if (index >= rows->snapshot->site_count || rows->view.by >= MW_BY_PROCESS)
-		return MW_NO_ROW;
-
-	const struct mw_site *same = &rows->snapshot->sites[index];
-
-	return same->stack == site->stack && same->detail == site->detail ? rows->row_of_site[index]
-									  : MW_NO_ROW;
-}
-
+/* In the view of processes or of threads. */
 static struct mw_table_entry *entry_of(struct filling *filling, const struct mw_snapshot *snapshot,
 				       const struct mw_site *site)
 {
 	if (!counts(filling, snapshot, site))
 		return NULL;
-	if (filling->query->tab == MW_TAB_SITES) {
-		uint32_t row = row_by_position(filling, snapshot, site);
-
-		if (row != MW_NO_ROW)
-			return &filling->table->entries.items[row];
-
-		struct mw_rows rows = *filling->table->rows;
-
-		rows.snapshot = snapshot;
-		return find(filling, mw_rows_key_of(&rows, site));
-	}
 
 	int32_t tid = filling->query->tab == MW_TAB_THREADS ? site->tid : 0;
 
@@ -197,7 +171,7 @@ static bool is_narrowed(const struct mw_query *query)
 	return query->scope.active || query->search.text[0];
 }
 
-static void make_rows(const struct filling *filling, const struct mw_view *view)
+static void make_rows(struct filling *filling, const struct mw_view *view)
 {
 	struct mw_snapshot *narrowed = &filling->table->narrowed;
 	const struct mw_snapshot *source = filling->now;
@@ -335,6 +309,14 @@ static void subtract(struct filling *filling, const struct mw_snapshot *then, en
 	if (!mappings && then->site_digest && then->site_digest == filling->now->site_digest) {
 		for (size_t i = 0; i < filling->table->entries.count; i++)
 			filling->table->entries.items[i].figures[figure] = 0;
+		return;
+	}
+	if (filling->query->tab == MW_TAB_SITES) {
+		MW_FREED int64_t *held =
+			mw_rows_held_in(filling->table->rows, then, counts, filling);
+
+		for (size_t i = 0; i < filling->table->entries.count; i++)
+			filling->table->entries.items[i].figures[figure] -= held[i];
 		return;
 	}
 	for (size_t i = 0; mappings && i < then->mapping_count; i++) {

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/layout.h"
+#include "query/title.h"
+#include "util/text.h"
 
 struct listing {
 	const struct mw_rows *rows;

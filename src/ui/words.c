@@ -1,6 +1,7 @@
 #include "ui/words.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 struct mw_shown mw_word_change(int64_t bytes)
 {

@@ -2,8 +2,12 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "util/alloc.h"
+#include "util/scoped.h"
+
+#define FIRST_WIDE_CHARACTER 0x1100
 
 size_t mw_text_decode(const char *text, uint32_t *code)
 {
@@ -93,4 +97,67 @@ bool mw_text_ends(const char *text, const char *suffix)
 	size_t suffix_len = strlen(suffix);
 
 	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+}
+
+static size_t width_of(uint32_t code)
+{
+	int width = wcwidth((wchar_t)code);
+
+	/* Outside a UTF-8 locale wcwidth knows nothing; a guess that is too wide does no harm. */
+	if (width < 0)
+		return code < FIRST_WIDE_CHARACTER ? 1 : 2;
+	return (size_t)width;
+}
+
+size_t mw_text_measure(const char *text, size_t columns, size_t *used)
+{
+	size_t len = 0;
+
+	for (*used = 0; text[len];) {
+		uint32_t code = 0;
+		size_t step = mw_text_decode(text + len, &code);
+
+		if (*used + width_of(code) > columns)
+			break;
+		*used += width_of(code);
+		len += step ? step : 1;
+	}
+	return len;
+}
+
+size_t mw_text_width(const char *text)
+{
+	size_t used = 0;
+
+	mw_text_measure(text, SIZE_MAX, &used);
+	return used;
+}
+
+char *mw_text_escape(const char *text, bool utf8)
+{
+	return utf8 ? mw_text_printable(text) : mw_text_ascii(text);
+}
+
+char *mw_text_fit(const char *text, size_t columns, bool utf8)
+{
+	MW_FREED char *safe = mw_text_escape(text, utf8);
+	size_t mark = MW_MIN(columns, strlen(MW_ELLIPSIS));
+	size_t used = 0;
+
+	if (mw_text_width(safe) <= columns)
+		return mw_strdup(safe);
+	return mw_format("%.*s%.*s", (int)mw_text_measure(safe, columns - mark, &used), safe,
+			 (int)mark, MW_ELLIPSIS);
+}
+
+char *mw_text_join(const char *const *words, size_t count, const char *last_separator)
+{
+	char *text = mw_strdup(count ? words[0] : "");
+
+	for (size_t i = 1; i < count; i++) {
+		MW_FREED char *before = text;
+
+		text = mw_format("%s%s%s", before, i + 1 < count ? ", " : last_separator, words[i]);
+	}
+	return text;
 }

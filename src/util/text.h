@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define MW_BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MW_ELLIPSIS "..."
 
 /* The length of the UTF-8 character at text, which goes to *code; 0 if it is malformed. */
 size_t mw_text_decode(const char *text, uint32_t *code);
@@ -19,6 +20,21 @@ char *mw_text_printable(const char *text);
 
 /* The same, for everything outside printable ASCII. */
 char *mw_text_ascii(const char *text);
+
+/* The columns that escaped text takes. */
+size_t mw_text_width(const char *text);
+
+/* The bytes of escaped text that fit in `columns`; their width goes to *used. */
+size_t mw_text_measure(const char *text, size_t columns, size_t *used);
+
+/* Escapes text for a terminal. Free the result. */
+char *mw_text_escape(const char *text, bool utf8);
+
+/* The same, cut to `columns` with an ellipsis. */
+char *mw_text_fit(const char *text, size_t columns, bool utf8);
+
+/* "a, b or c", if last_separator is " or ". Free it. */
+char *mw_text_join(const char *const *words, size_t count, const char *last_separator);
 
 /* The part of a path after its last slash. */
 const char *mw_text_basename(const char *path);

@@ -117,3 +117,42 @@ struct mw_shown mw_show_time(uint64_t time_ns)
 			 seconds / 3600, seconds / 60 % 60);
 	return shown;
 }
+
+struct mw_shown mw_show_count(uint64_t count)
+{
+	struct mw_shown digits;
+	struct mw_shown shown = { 0 };
+	int len = snprintf(digits.text, sizeof(digits.text), "%" PRIu64, count);
+	char *out = shown.text;
+
+	for (int i = 0; i < len; i++) {
+		if (i && (len - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits.text[i];
+	}
+	return shown;
+}
+
+struct mw_shown mw_show_change(int64_t bytes)
+{
+	struct mw_shown shown;
+
+	snprintf(shown.text, sizeof(shown.text), "%s%.24s", bytes > 0 ? "+" : "",
+		 mw_show_size(bytes).text);
+	return shown;
+}
+
+struct mw_shown mw_show_share(int64_t part, int64_t whole)
+{
+	struct mw_shown shown = { 0 };
+
+	if (part <= 0 || whole <= 0)
+		return shown;
+
+	double percent = 100 * (double)part / (double)whole;
+
+	if (percent < 0.5)
+		return (struct mw_shown){ "<1%" };
+	snprintf(shown.text, sizeof(shown.text), "%.0f%%", percent);
+	return shown;
+}

@@ -22,4 +22,13 @@ struct mw_shown {
 struct mw_shown mw_show_size(int64_t bytes);    /* 512 B, 1.5 KiB, 342 MiB */
 struct mw_shown mw_show_time(uint64_t time_ns); /* 12 ms, 14.2 s, 3 min 05 s */
 
+struct mw_shown mw_show_count(uint64_t count);              /* 1,234,567 */
+struct mw_shown mw_show_change(int64_t bytes);              /* +1.5 KiB */
+struct mw_shown mw_show_share(int64_t part, int64_t whole); /* 72%, <1%; empty if it is none */
+
+static inline const char *mw_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 #endif

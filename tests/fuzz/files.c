@@ -3,7 +3,7 @@
 #include "import/open.h"
 #include "record/decode.h"
 #include "report/diff/diff.h"
-#include "report/formats/export.h"
+#include "report/formats/table.h"
 #include "targets.h"
 #include "util/alloc.h"
 

@@ -1,7 +1,6 @@
 #include "run.h"
 
 #include "query/suppress.h"
-#include "report/formats/export.h"
 #include "util/clock.h"
 #include "util/vec.h"
 

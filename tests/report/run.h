@@ -12,6 +12,7 @@
 #include <cmocka.h>
 
 #include "query/rows.h"
+#include "report/formats/table.h"
 #include "util/alloc.h"
 
 #define KIB INT64_C(1024)

@@ -1,4 +1,5 @@
 /* The formats that programs read, and budgets. */
+#include "query/suppress.h"
 #include "run.h"
 
 #define HOSTILE "a\033[2J\xff\t;b\n) \xc2\x9b 7"

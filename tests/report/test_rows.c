@@ -1,4 +1,7 @@
 /* Grouping, folding and ranking. */
+#include "query/condense.h"
+#include "query/suppress.h"
+#include "query/title.h"
 #include "run.h"
 
 #define LIBC "@/lib/libc.so.6"

@@ -4,6 +4,7 @@
 #include "query/shorten.h"
 #include "query/suppress.h"
 #include "report/layout.h"
+#include "util/text.h"
 
 static void test_names_lose_their_clutter(void **state)
 {

@@ -5,6 +5,7 @@
 #include "ui/state.h"
 #include "ui/titles.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define METRICS (1U << MW_HEAP | 1U << MW_MAPPED | 1U << MW_RSS)
 #define TITLE_COLUMNS 36

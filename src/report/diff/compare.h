@@ -3,6 +3,7 @@
 #define MW_REPORT_DIFF_COMPARE_H
 
 #include "query/match.h"
+#include "report/report.h"
 
 struct mw_comparison {
 	struct mw_report sides[MW_SIDE_COUNT]; /* Both have the same layout and options. */
@@ -22,11 +23,8 @@ struct mw_growth mw_comparison_growth(const struct mw_comparison *comparison, en
 				      enum mw_moment at);
 bool mw_growth_exceeds(struct mw_growth growth, const struct mw_budget *budget);
 
-void mw_comparison_write_text(const struct mw_comparison *comparison);
-void mw_comparison_write_json(const struct mw_comparison *comparison);
-void mw_comparison_write_tsv(const struct mw_comparison *comparison);
-
-/* Says that a --max-growth failed, and names the stacks that grew most. */
-void mw_comparison_explain(const struct mw_comparison *comparison, const struct mw_budget *budget);
+struct mw_changes *mw_comparison_changes(const struct mw_comparison *comparison,
+					 enum mw_metric metric, enum mw_moment at,
+					 enum mw_grouping by);
 
 #endif

@@ -1,8 +1,10 @@
-/* A comparison as JSON or TSV. Keys and columns are fixed for good; doc/ci.md lists them. */
+#include "report/diff/data.h"
+
 #include <inttypes.h>
 
+#include "query/title.h"
 #include "report/budget.h"
-#include "report/diff/compare.h"
+#include "report/fields.h"
 #include "report/jsonout.h"
 #include "util/alloc.h"
 
@@ -34,7 +36,7 @@ static void write_metric(const struct mw_comparison *comparison, enum mw_metric 
 {
 	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
 	MW_SCOPED(mw_changes) changes =
-		mw_changes_new(comparison->sides, metric, comparison->at, options->by);
+		mw_comparison_changes(comparison, metric, comparison->at, options->by);
 	const struct mw_view *view = &changes->rows[MW_NEW]->view;
 	bool limited = options->has_limit && options->limit && options->limit < changes->count;
 	size_t first_folded = limited ? grown_within(changes, options->limit) : 0;

@@ -1,29 +1,32 @@
 #include "report/diff/diff.h"
 
+#include "query/budget.h"
 #include "report/budget.h"
 #include "report/diff/compare.h"
+#include "report/diff/data.h"
+#include "report/diff/text.h"
+#include "report/formats/table.h"
 #include "util/alloc.h"
 
-bool mw_comparison_has(const struct mw_comparison *comparison, enum mw_metric metric,
-		       enum mw_moment at)
-{
-	return comparison->sides[MW_OLD].snapshot->totals[metric].has[at] &&
-	       comparison->sides[MW_NEW].snapshot->totals[metric].has[at];
-}
+static void (*const writers[MW_FORMAT_COUNT])(const struct mw_comparison *comparison) = {
+	[MW_FORMAT_TEXT] = mw_comparison_write_text,
+	[MW_FORMAT_JSON] = mw_comparison_write_json,
+	[MW_FORMAT_TSV] = mw_comparison_write_tsv,
+};
 
-struct mw_growth mw_comparison_growth(const struct mw_comparison *comparison, enum mw_metric metric,
-				      enum mw_moment at)
+static struct mw_error *refuse_format(enum mw_format refused)
 {
-	int64_t old = mw_budget_value(&comparison->sides[MW_OLD], metric, at);
-	int64_t new = mw_budget_value(&comparison->sides[MW_NEW], metric, at);
+	const char *names[MW_FORMAT_COUNT];
+	size_t count = 0;
 
-	return (struct mw_growth){ old, new, mw_minus(new, old) };
-}
+	for (enum mw_format format = 0; format < MW_FORMAT_COUNT; format++)
+		if (writers[format])
+			names[count++] = mw_format_names[format];
 
-bool mw_growth_exceeds(struct mw_growth growth, const struct mw_budget *budget)
-{
-	return growth.bytes > 0 && (uint64_t)growth.bytes > budget->limit_bytes &&
-	       (double)growth.bytes * 100 > budget->percent * (double)growth.old;
+	MW_FREED char *list = mw_text_join(names, count, " or ");
+	MW_FREED char *remedy = mw_format("choose %s", list);
+
+	return mw_error_new(0, remedy, "diff cannot write %s", mw_format_names[refused]);
 }
 
 static struct mw_error *check_both(const struct mw_comparison *comparison, enum mw_metric metric,
@@ -99,10 +102,8 @@ static struct mw_error *check_request(const struct mw_comparison *comparison)
 {
 	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
 
-	if (options->format != MW_FORMAT_TEXT && options->format != MW_FORMAT_JSON &&
-	    options->format != MW_FORMAT_TSV)
-		return mw_error_new(0, "choose text, json or tsv", "diff cannot write %s",
-				    mw_format_name(options->format));
+	if (!writers[options->format])
+		return refuse_format(options->format);
 
 	struct mw_error *error = check_grouping(comparison);
 
@@ -166,12 +167,7 @@ struct mw_error *mw_diff_write(FILE *out, FILE *explain, const struct mw_diff_si
 	*exceeded = false;
 	if (error || (error = choose_figure(&comparison)))
 		return error;
-	if (options->format == MW_FORMAT_TEXT)
-		mw_comparison_write_text(&comparison);
-	else if (options->format == MW_FORMAT_JSON)
-		mw_comparison_write_json(&comparison);
-	else
-		mw_comparison_write_tsv(&comparison);
+	writers[options->format](&comparison);
 	if (options->format == MW_FORMAT_TEXT && (error = end_text(&comparison, exceeded)))
 		return error;
 	comparison.sides[MW_OLD].layout.out = comparison.sides[MW_NEW].layout.out = explain;

@@ -1,8 +1,10 @@
-/* A comparison, for people. */
+#include "report/diff/text.h"
+
 #include <string.h>
 
+#include "query/title.h"
 #include "report/budget.h"
-#include "report/diff/compare.h"
+#include "report/warnings.h"
 #include "util/alloc.h"
 
 #define GROWN_ROWS 8
@@ -136,7 +138,7 @@ void mw_comparison_write_text(const struct mw_comparison *comparison)
 	const struct mw_report *report = &comparison->sides[MW_NEW];
 	enum mw_metric metric = with_sites(comparison->metric);
 	MW_SCOPED(mw_changes) changes =
-		mw_changes_new(comparison->sides, metric, comparison->at, report->options->by);
+		mw_comparison_changes(comparison, metric, comparison->at, report->options->by);
 
 	mw_layout_wrap(&report->layout, MW_EMPHASIS_HEADING, 2, "memwatch diff: from %s to %s",
 		       comparison->paths[MW_OLD], comparison->paths[MW_NEW]);
@@ -155,8 +157,8 @@ void mw_comparison_explain(const struct mw_comparison *comparison, const struct 
 	const struct mw_report *report = &comparison->sides[MW_NEW];
 	struct mw_growth growth = mw_comparison_growth(comparison, budget->metric, budget->at);
 	struct mw_shown percent = show_percent(growth);
-	MW_SCOPED(mw_changes) changes = mw_changes_new(
-		comparison->sides, with_sites(budget->metric), budget->at, MW_BY_STACK);
+	MW_SCOPED(mw_changes) changes = mw_comparison_changes(
+		comparison, with_sites(budget->metric), budget->at, MW_BY_STACK);
 
 	mw_layout_wrap(&report->layout, MW_EMPHASIS_ALARM, 2,
 		       "Budget exceeded: %s@%s grew by %s (%s%s%s to %s); the limit is %g%% and %s",

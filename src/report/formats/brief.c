@@ -1,8 +1,8 @@
-/* The format `brief`: a line for each process. */
+#include "report/formats/brief.h"
+
 #include <inttypes.h>
 
 #include "query/process_names.h"
-#include "report/formats.h"
 
 static void write_brief_cell(FILE *out, const char *name, bool measured, int64_t bytes)
 {

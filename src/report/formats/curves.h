@@ -18,22 +18,8 @@ struct mw_row_curves {
 	size_t count;
 };
 
-/* Whether a series belongs to one of these rows, and to which. */
-bool mw_series_is_of(const struct mw_rows *rows, const struct mw_series *series, uint64_t *key);
-
-/* Adds it to a sum that has as many points as the timeline, and returns the highest of those. */
-int64_t mw_series_add(const struct mw_timeline *timeline, const struct mw_series *series,
-		      int64_t *sum);
-
 /* The metric must have a timeline. */
 struct mw_row_curves mw_row_curves_of(const struct mw_profile *profile, enum mw_metric metric);
 void mw_row_curves_release(struct mw_row_curves *curves);
-
-/* A time, or the number of an event where the source has no clock. */
-struct mw_shown mw_show_moment(const struct mw_snapshot *snapshot, uint64_t time_ns);
-
-/* Whether a metric has a timeline; an error if the chosen one has none. */
-bool mw_row_curves_exist(const struct mw_snapshot *snapshot, enum mw_metric metric);
-struct mw_error *mw_row_curves_check(const struct mw_profile *profile);
 
 #endif

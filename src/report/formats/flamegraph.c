@@ -1,12 +1,9 @@
-/*
- * A flame graph as a still picture: it has no script, so any viewer may show it. The root is at
- * the top, or one deep stack would push all else off the first screen.
- */
+#include "report/formats/flamegraph.h"
+
 #include <inttypes.h>
 
 #include "report/formats/markup.h"
 #include "report/formats/trie.h"
-#include "report/formats/writers.h"
 
 #define ROW_HEIGHT 18
 #define TEXT_BASELINE 13
@@ -113,13 +110,10 @@ static void draw_frame(const struct flame *flame, uint32_t index, double x, int 
 	}
 }
 
-struct mw_error *mw_export_flamegraph(struct mw_profile *profile)
+void mw_export_flamegraph(struct mw_profile *profile)
 {
-	struct mw_error *error = mw_profile_check_sites(profile);
 	struct mw_trie *tree = &(struct mw_trie){ 0 };
 
-	if (error)
-		return error;
 	grow(profile, tree);
 
 	const struct mw_view *view = &profile->view;
@@ -135,5 +129,4 @@ struct mw_error *mw_export_flamegraph(struct mw_profile *profile)
 			   MW_PICTURE_HEAD);
 	fputs("</svg>\n", profile->report.layout.out);
 	mw_trie_release(tree);
-	return NULL;
 }

@@ -1,13 +1,16 @@
-/* Fills page.html: its style, its script, the timelines, and the data that page.js draws. */
+#include "report/formats/html.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "query/process_names.h"
+#include "query/series.h"
+#include "query/title.h"
 #include "report/formats/curves.h"
 #include "report/formats/markup.h"
 #include "report/formats/stream.h"
+#include "report/formats/timeline.h"
 #include "report/formats/trie.h"
-#include "report/formats/writers.h"
 #include "util/text.h"
 
 #define TITLE_COLUMNS 200
@@ -54,7 +57,8 @@ static json_t *moments(const struct mw_total *total, const int64_t *bytes)
 /* For the flame graph: [stack, peak, end, total]. */
 static void write_sites(struct page *page, enum mw_metric metric)
 {
-	struct mw_view view = mw_report_listing(&page->profile->report, metric);
+	struct mw_view view = mw_view_listing(page->profile->report.snapshot,
+					      page->profile->report.options, metric);
 	size_t written = 0;
 
 	view.by = MW_BY_STACK;
@@ -107,7 +111,7 @@ static void write_rows(struct page *page, enum mw_metric metric)
 static bool is_shown(const struct page *page, enum mw_metric metric)
 {
 	return mw_view_has_sites(page->snapshot, metric) ||
-	       mw_row_curves_exist(page->snapshot, metric);
+	       mw_metric_has_history(page->snapshot, metric);
 }
 
 static void write_metric(struct page *page, enum mw_metric metric)
@@ -119,8 +123,8 @@ static void write_metric(struct page *page, enum mw_metric metric)
 		total->estimate ? "true" : "false");
 	mw_stream_value(page->out, moments(total, total->at));
 	fputs(",\"history\":[", page->out);
-	for (size_t i = 0; mw_row_curves_exist(page->snapshot, metric) && i < timeline->point_count;
-	     i++)
+	for (size_t i = 0;
+	     mw_metric_has_history(page->snapshot, metric) && i < timeline->point_count; i++)
 		fprintf(page->out, "%s%" PRId64, i ? "," : "", timeline->bytes[metric][i]);
 	fputs("],\n\"sites\":[", page->out);
 	write_sites(page, metric);
@@ -259,7 +263,7 @@ static void fill_slot(struct page *page, const char *slot)
 		fputs(mw_page_css, page->out);
 	} else if (mw_text_starts(slot, "timelines")) {
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
-			if (mw_row_curves_exist(page->snapshot, metric))
+			if (mw_metric_has_history(page->snapshot, metric))
 				mw_timeline_draw(page->profile, metric);
 	} else if (mw_text_starts(slot, "data")) {
 		write_data(page);
@@ -268,7 +272,7 @@ static void fill_slot(struct page *page, const char *slot)
 	}
 }
 
-struct mw_error *mw_export_html(struct mw_profile *profile)
+void mw_export_html(struct mw_profile *profile)
 {
 	struct page page = {
 		profile, profile->report.snapshot, profile->report.layout.out, { { 0 }, { 0 } }
@@ -282,5 +286,4 @@ struct mw_error *mw_export_html(struct mw_profile *profile)
 	}
 	fputs(rest, page.out);
 	mw_trie_release(&page.paths);
-	return NULL;
 }

@@ -1,10 +1,11 @@
-/* The JSON report. Its keys are fixed for good; doc/reports.md lists them. */
+#include "report/formats/json.h"
 
 #include "query/process_names.h"
+#include "query/run.h"
+#include "query/title.h"
 #include "report/budget.h"
-#include "report/formats.h"
 #include "report/jsonout.h"
-#include "report/summary/summary.h"
+#include "report/summary/advice.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -182,7 +183,7 @@ static void write_sites_of(const struct mw_report *report, struct mw_jsonout *js
 	if (!mw_view_has_sites(report->snapshot, metric))
 		return;
 
-	struct mw_view view = mw_report_listing(report, metric);
+	struct mw_view view = mw_view_listing(report->snapshot, report->options, metric);
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
 	for (size_t i = 0; i < rows->count; i++)

@@ -1,52 +1,16 @@
-/* The formats that list every site: tsv, folded and stacks. */
+#include "report/formats/lists.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/formats.h"
+#include "query/title.h"
+#include "report/calls.h"
+#include "report/fields.h"
+#include "report/warnings.h"
 #include "util/text.h"
 #include "util/vec.h"
 
 #define CALL_INDENT 4
-
-void mw_write_field(FILE *out, const char *text)
-{
-	MW_FREED char *safe = mw_text_printable(text ? text : "");
-
-	fputs(safe, out);
-}
-
-/* Readers split at ";", and take a number after the last space for the value. */
-static void write_folded_name(FILE *out, const char *name)
-{
-	MW_FREED char *safe = mw_text_printable(name);
-	char *last_word = strrchr(safe, ' ');
-
-	for (char *at = safe; (at = strchr(at, ';'));)
-		*at = ':';
-	if (last_word && !last_word[1 + strspn(last_word + 1, "0123456789.")])
-		*last_word = '_';
-	fputs(safe, out);
-}
-
-/* The calls of a stack from the outermost in, joined by ";" and safe in one field of a line. */
-static void write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
-{
-	MW_VEC(struct mw_stack_call) steps = { 0 };
-	struct mw_stack_call step;
-
-	for (struct mw_stack_walk walk = mw_stack_walk_all(names, stack);
-	     mw_stack_walk_next(&walk, &step);)
-		MW_VEC_PUSH(&steps, step);
-	if (!steps.count)
-		fputs(MW_LABEL_NO_STACK, out);
-	for (size_t i = steps.count; i--;) {
-		MW_FREED char *name = mw_stack_call_name(&steps.items[i]);
-
-		write_folded_name(out, name);
-		fputs(i ? ";" : "", out);
-	}
-	MW_VEC_FREE(&steps);
-}
 
 static const char *detail_of(const struct mw_report *report, const struct mw_row *row)
 {
@@ -59,65 +23,29 @@ static void write_folded_row(const struct mw_report *report, const struct mw_row
 	FILE *out = report->layout.out;
 
 	if (row->kind == MW_ROW_SITES && rows->view.by == MW_BY_STACK) {
-		write_folded_stack(out, mw_frames_names(report->frames), row->sum.stack);
+		mw_write_folded_stack(out, mw_frames_names(report->frames), row->sum.stack);
 		if (mw_stacks_label(report->stacks, row->sum.stack) && detail_of(report, row)) {
 			fputc(';', out);
-			write_folded_name(out, detail_of(report, row));
+			mw_write_folded_name(out, detail_of(report, row));
 		}
 	} else {
 		MW_FREED char *name = mw_row_name(rows, row);
 
-		write_folded_name(out, name);
+		mw_write_folded_name(out, name);
 	}
 	fprintf(out, " %" PRId64 "\n", row->value);
 }
 
 struct mw_error *mw_write_folded(const struct mw_report *report)
 {
-	enum mw_metric metric = MW_MAPPED;
-	struct mw_error *error = mw_report_listed_metric(report, &metric);
-
-	if (error)
-		return error;
-
-	struct mw_view view = mw_report_listing(report, metric);
+	enum mw_metric metric = mw_view_metric(report->snapshot, report->options);
+	struct mw_view view = mw_view_listing(report->snapshot, report->options, metric);
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
 	for (size_t i = 0; i < rows->count; i++)
 		if (rows->items[i].value > 0)
 			write_folded_row(report, rows, &rows->items[i]);
 	return NULL;
-}
-
-static void write_tsv_figure(FILE *out, bool measured, int64_t figure)
-{
-	fputc('\t', out);
-	if (measured)
-		fprintf(out, "%" PRId64, figure);
-}
-
-void mw_write_tsv_location(const struct mw_rows *rows, const struct mw_row *row, FILE *out)
-{
-	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
-	bool has_stack = row->one_stack;
-	struct mw_stack_walk walk =
-		mw_stack_walk_user(rows->frames, has_stack ? row->sum.stack : 0);
-	struct mw_stack_call step = { 0 };
-
-	mw_stack_walk_next(&walk, &step);
-	fputc('\t', out);
-	mw_write_field(out, step.function);
-	fputc('\t', out);
-	mw_write_field(out, step.file);
-	write_tsv_figure(out, step.line, step.line);
-	fputc('\t', out);
-	mw_write_field(out, step.module);
-	fputc('\t', out);
-	mw_write_field(out, row->one_detail ? mw_stacks_string(stacks, row->sum.detail) : NULL);
-	fputc('\t', out);
-	if (has_stack)
-		write_folded_stack(out, mw_frames_names(rows->frames), row->sum.stack);
-	fputc('\n', out);
 }
 
 static void write_tsv_row(const struct mw_report *report, const struct mw_rows *rows,
@@ -133,22 +61,23 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 	fprintf(out, "%s\t", mw_metric_names[sum->metric]);
 	mw_write_field(out, key);
 	for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
-		write_tsv_figure(out, total->has[at], sum->at[at]);
-	write_tsv_figure(out, report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END],
-			 sum->start_bytes);
-	write_tsv_figure(out, counted || blocks, (int64_t)sum->count_at[MW_AT_TOTAL]);
-	write_tsv_figure(out, blocks && total->has[MW_AT_END], (int64_t)sum->temporary_count);
-	write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
-			 (int64_t)sum->min_size_bytes);
-	write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
-			 (int64_t)sum->max_size_bytes);
-	write_tsv_figure(out, true, total->estimate);
+		mw_write_tsv_figure(out, total->has[at], sum->at[at]);
+	mw_write_tsv_figure(out,
+			    report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END],
+			    sum->start_bytes);
+	mw_write_tsv_figure(out, counted || blocks, (int64_t)sum->count_at[MW_AT_TOTAL]);
+	mw_write_tsv_figure(out, blocks && total->has[MW_AT_END], (int64_t)sum->temporary_count);
+	mw_write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
+			    (int64_t)sum->min_size_bytes);
+	mw_write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
+			    (int64_t)sum->max_size_bytes);
+	mw_write_tsv_figure(out, true, total->estimate);
 	mw_write_tsv_location(rows, row, out);
 }
 
 static void write_tsv_metric(const struct mw_report *report, enum mw_metric metric)
 {
-	struct mw_view view = mw_report_listing(report, metric);
+	struct mw_view view = mw_view_listing(report->snapshot, report->options, metric);
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
 	for (size_t i = 0; i < rows->count; i++)
@@ -158,11 +87,8 @@ static void write_tsv_metric(const struct mw_report *report, enum mw_metric metr
 
 struct mw_error *mw_write_tsv(const struct mw_report *report)
 {
-	enum mw_metric first = MW_MAPPED;
-	struct mw_error *error = mw_report_listed_metric(report, &first);
+	enum mw_metric first = mw_view_metric(report->snapshot, report->options);
 
-	if (error)
-		return error;
 	fputs("metric\tkey\tpeak\tend\ttotal\tstart\tcount\ttemporary\tmin_size\tmax_size\t"
 	      "estimate\t" MW_TSV_LOCATION_COLUMNS "\n",
 	      report->layout.out);
@@ -172,39 +98,6 @@ struct mw_error *mw_write_tsv(const struct mw_report *report)
 		    mw_view_has_sites(report->snapshot, metric))
 			write_tsv_metric(report, metric);
 	return NULL;
-}
-
-static void write_call(const struct mw_layout *layout, const struct mw_stack_call *step,
-		       unsigned indent, bool whole)
-{
-	MW_FREED char *name =
-		whole ? mw_stack_call_name(step) : mw_stack_call_short_name(step, true);
-
-	mw_layout_put(layout, MW_EMPHASIS_PLAIN, "%*s%s", (int)indent, "", name);
-	if (step->file)
-		mw_layout_put(layout, MW_EMPHASIS_PLAIN, " %s",
-			      whole ? step->file : mw_text_basename(step->file));
-	if (step->file && step->line)
-		fprintf(layout->out, ":%u", step->line);
-	if (step->inlined && whole)
-		mw_layout_put(layout, MW_EMPHASIS_FAINT, " (inlined)");
-	else if (step->function && step->module && (whole || !step->file))
-		mw_layout_put(layout, MW_EMPHASIS_FAINT, " (%s)", mw_text_basename(step->module));
-	fputc('\n', layout->out);
-}
-
-void mw_write_calls(const struct mw_layout *layout, struct mw_stack_walk walk, unsigned indent,
-		    size_t most)
-{
-	struct mw_stack_call step;
-
-	for (size_t count = 0; mw_stack_walk_next(&walk, &step); count++) {
-		if (most && count == most) {
-			fprintf(layout->out, "%*s" MW_ELLIPSIS "\n", (int)indent, "");
-			return;
-		}
-		write_call(layout, &step, indent, !most);
-	}
 }
 
 static void write_figures(const struct mw_layout *layout, const struct mw_total *total,
@@ -256,14 +149,9 @@ static void write_stacks_row(const struct mw_report *report, const struct mw_row
 
 struct mw_error *mw_write_stacks(const struct mw_report *report)
 {
-	enum mw_metric metric = MW_MAPPED;
-	struct mw_error *error = mw_report_listed_metric(report, &metric);
-
-	if (error)
-		return error;
-
+	enum mw_metric metric = mw_view_metric(report->snapshot, report->options);
 	const struct mw_total *total = &report->snapshot->totals[metric];
-	struct mw_view view = mw_report_listing(report, metric);
+	struct mw_view view = mw_view_listing(report->snapshot, report->options, metric);
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
 	mw_layout_put(&report->layout, MW_EMPHASIS_HEADING, "%s%s: ", mw_metric_names[metric],

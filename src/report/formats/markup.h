@@ -24,7 +24,4 @@ char *mw_function_brief(const struct mw_profile_function *function);
 struct mw_shown mw_function_colour(const struct mw_profile *profile,
 				   const struct mw_profile_function *function);
 
-/* The timeline of a metric that has one, as an element of a page. */
-void mw_timeline_draw(const struct mw_profile *profile, enum mw_metric metric);
-
 #endif

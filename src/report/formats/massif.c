@@ -1,10 +1,10 @@
-/* The file that Valgrind's massif writes, for ms_print and massif-visualizer. */
+#include "report/formats/massif.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "report/formats/curves.h"
 #include "report/formats/trie.h"
-#include "report/formats/writers.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -148,20 +148,16 @@ static void write_history(struct massif *massif)
 		write_detailed(massif, MW_AT_END, snapshot->time_ns);
 }
 
-struct mw_error *mw_export_massif(struct mw_profile *profile)
+void mw_export_massif(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
 	struct massif massif = { .profile = profile, .out = profile->report.layout.out };
-	struct mw_error *error = mw_profile_check_sites(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 
-	if (error || (error = mw_row_curves_check(profile)))
-		return error;
 	fprintf(massif.out,
 		"desc: memwatch --metric %s%s\ncmd: ", mw_metric_names[profile->view.metric],
 		snapshot->totals[profile->view.metric].estimate ? " (an estimate)" : "");
 	write_text(massif.out, subject);
 	fprintf(massif.out, "\ntime_unit: %s\n", snapshot->has_clock ? "ms" : "i");
 	write_history(&massif);
-	return NULL;
 }

@@ -1,7 +1,8 @@
-/* Counter tracks in the JSON trace event format, which Perfetto and Chromium read. */
+#include "report/formats/perfetto.h"
+
+#include "query/series.h"
 #include "report/formats/curves.h"
 #include "report/formats/stream.h"
-#include "report/formats/writers.h"
 #include "util/clock.h"
 
 struct trace {
@@ -55,22 +56,19 @@ static void write_metric(struct trace *trace, enum mw_metric metric)
 				    json_pack("{sI}", "bytes", (json_int_t)total->at[MW_AT_PEAK])));
 }
 
-struct mw_error *mw_export_perfetto(struct mw_profile *profile)
+void mw_export_perfetto(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
 	struct trace trace = { profile->report.layout.out, snapshot,
 			       snapshot->process_count ? MW_MAX(snapshot->processes[0].pid, 1) : 1,
 			       0 };
-	struct mw_error *error = mw_row_curves_check(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 
-	if (error)
-		return error;
 	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", trace.out);
 	write_event(&trace,
 		    event_of(&trace, "M", "process_name", 0, json_pack("{ss}", "name", subject)));
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
-		if (mw_row_curves_exist(snapshot, metric) &&
+		if (mw_metric_has_history(snapshot, metric) &&
 		    (!profile->report.options->has_metric || metric == profile->view.metric))
 			write_metric(&trace, metric);
 
@@ -84,5 +82,4 @@ struct mw_error *mw_export_perfetto(struct mw_profile *profile)
 	}
 	mw_row_curves_release(&curves);
 	fputs("]}\n", trace.out);
-	return NULL;
 }

@@ -1,10 +1,9 @@
-/* A heap profile in pprof's profile.proto, with all names filled in. */
+#include "report/formats/pprof.h"
+
 #include <string.h>
 
 #include "query/shorten.h"
-#include "report/formats/profile.h"
 #include "report/formats/proto.h"
-#include "report/formats/writers.h"
 #include "util/text.h"
 
 enum {
@@ -224,14 +223,10 @@ static void add_facts(struct pprof *pprof, enum mw_moment in_use_at)
 		mw_proto_number(&pprof->message, PROFILE_DURATION_NS, snapshot->time_ns);
 }
 
-struct mw_error *mw_export_pprof(struct mw_profile *profile)
+void mw_export_pprof(struct mw_profile *profile)
 {
 	struct pprof pprof = { .profile = profile };
-	struct mw_error *error = mw_profile_check_sites(profile);
 	enum mw_moment in_use_at = profile->view.at == MW_AT_PEAK ? MW_AT_PEAK : MW_AT_END;
-
-	if (error)
-		return error;
 
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(profile, &profile->view);
 
@@ -248,5 +243,4 @@ struct mw_error *mw_export_pprof(struct mw_profile *profile)
 	mw_proto_write_gzip(&pprof.message, profile->report.layout.out);
 	MW_VEC_FREE(&pprof.message);
 	mw_map_clear(&pprof.mappings);
-	return NULL;
 }

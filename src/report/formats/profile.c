@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "query/process_names.h"
+#include "query/title.h"
 #include "util/text.h"
 
 static uint64_t hash_text(const char *text)
@@ -161,22 +162,11 @@ static void release(struct mw_profile *profile)
 	mw_map_clear(&profile->word_locations);
 }
 
-struct mw_error *mw_profile_write(const struct mw_report *report, mw_exporter *write)
+void mw_profile_write(const struct mw_report *report, enum mw_metric metric, mw_exporter *write)
 {
 	struct mw_profile profile = { .report = *report };
-	struct mw_error *error = mw_view_choose(&profile.view, report->snapshot, report->options);
 
-	if (error)
-		return error;
-	profile.view = mw_report_listing(&profile.report, profile.view.metric);
-	error = write(&profile);
+	profile.view = mw_view_listing(report->snapshot, report->options, metric);
+	write(&profile);
 	release(&profile);
-	return error;
-}
-
-struct mw_error *mw_profile_check_sites(const struct mw_profile *profile)
-{
-	enum mw_metric metric = profile->view.metric;
-
-	return mw_report_listed_metric(&profile->report, &metric);
 }

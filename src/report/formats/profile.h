@@ -2,7 +2,7 @@
 #ifndef MW_REPORT_FORMATS_PROFILE_H
 #define MW_REPORT_FORMATS_PROFILE_H
 
-#include "report/formats.h"
+#include "report/report.h"
 #include "util/map.h"
 #include "util/vec.h"
 
@@ -32,14 +32,12 @@ struct mw_profile {
 	struct mw_map function_numbers, frame_locations, word_locations;
 };
 
-/* Writes one whole file. An error says that a figure was not measured. */
-typedef struct mw_error *mw_exporter(struct mw_profile *profile);
+/* Writes one whole file. */
+typedef void mw_exporter(struct mw_profile *profile);
 
 /* Makes the profile, has `write` write it, and frees it. */
-struct mw_error *mw_profile_write(const struct mw_report *report, mw_exporter *write);
+void mw_profile_write(const struct mw_report *report, enum mw_metric metric, mw_exporter *write);
 
-/* An error if the chosen metric has no sites. */
-struct mw_error *mw_profile_check_sites(const struct mw_profile *profile);
 struct mw_rows *mw_profile_rows(const struct mw_profile *profile, const struct mw_view *view);
 
 /* These set profile->path. With `from_user`, it starts after the allocator's own frames. */

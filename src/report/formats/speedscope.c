@@ -1,9 +1,8 @@
-/* speedscope's own format: one profile for each metric and moment. */
+#include "report/formats/speedscope.h"
+
 #include <inttypes.h>
 
-#include "report/formats/profile.h"
 #include "report/formats/stream.h"
-#include "report/formats/writers.h"
 
 static void write_samples(struct mw_profile *profile, const struct mw_rows *rows)
 {
@@ -71,14 +70,11 @@ static void write_frames(const struct mw_profile *profile)
 	}
 }
 
-struct mw_error *mw_export_speedscope(struct mw_profile *profile)
+void mw_export_speedscope(struct mw_profile *profile)
 {
 	FILE *out = profile->report.layout.out;
-	struct mw_error *error = mw_profile_check_sites(profile);
 	MW_FREED char *subject = mw_profile_subject(profile);
 
-	if (error)
-		return error;
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
 	      "\"exporter\":\"memwatch " PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":",
 	      out);
@@ -91,5 +87,4 @@ struct mw_error *mw_export_speedscope(struct mw_profile *profile)
 	fputs("],\n\"shared\":{\"frames\":[", out);
 	write_frames(profile);
 	fputs("]}}\n", out);
-	return NULL;
 }

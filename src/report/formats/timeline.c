@@ -1,9 +1,10 @@
-/* Live bytes over time, in total and for the largest rows. */
+#include "report/formats/timeline.h"
+
 #include <math.h>
 
+#include "query/series.h"
 #include "report/formats/curves.h"
 #include "report/formats/markup.h"
-#include "report/formats/writers.h"
 #include "util/clock.h"
 
 #define PLOT_LEFT 88
@@ -216,17 +217,11 @@ void mw_timeline_draw(const struct mw_profile *profile, enum mw_metric metric)
 	draw_and_release(&chart);
 }
 
-struct mw_error *mw_export_timeline(struct mw_profile *profile)
+void mw_export_timeline(struct mw_profile *profile)
 {
-	struct mw_error *error = mw_row_curves_check(profile);
-
-	if (error)
-		return error;
-
 	struct chart chart = chart_of(profile, profile->view.metric, MW_PICTURE_HEAD);
 	MW_FREED char *heading = mw_format("%s over time", mw_metric_names[chart.metric]);
 
 	mw_picture_begin(profile, bottom_of(&chart) + MW_PICTURE_MARGIN, heading);
 	draw_and_release(&chart);
-	return NULL;
 }

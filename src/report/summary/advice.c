@@ -1,7 +1,8 @@
-/* The last line of the summary: what to do next. */
+#include "report/summary/advice.h"
+
 #include <string.h>
 
-#include "report/summary/summary.h"
+#include "query/run.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

@@ -1,10 +1,12 @@
-/* The top of the summary: what ran, how it ended, and the totals. */
+#include "report/summary/headline.h"
+
 #include <string.h>
 
 #include "core/amount.h"
+#include "query/budget.h"
 #include "query/process_names.h"
-#include "report/budget.h"
-#include "report/summary/summary.h"
+#include "query/run.h"
+#include "query/title.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -243,7 +245,9 @@ static void write_growth(const struct mw_report *report)
 static bool all_excused(const struct mw_report *report, enum mw_metric metric)
 {
 	return report->snapshot->totals[metric].at[MW_AT_END] > 0 &&
-	       !report->options->suppressions && !mw_budget_value(report, metric, MW_AT_END);
+	       !report->options->suppressions &&
+	       !mw_budget_value(report->frames, report->snapshot, report->options, metric,
+				MW_AT_END);
 }
 
 static void write_blocks(const struct mw_report *report, enum mw_metric metric, bool sparkline)
@@ -336,7 +340,8 @@ static void write_kept_back(const struct mw_report *report)
 static void write_own_share(const struct mw_report *report)
 {
 	int64_t peak = report->snapshot->totals[MW_RSS].at[MW_AT_PEAK];
-	int64_t own = mw_minus(peak, mw_budget_value(report, MW_RSS, MW_AT_PEAK));
+	int64_t own = mw_minus(peak, mw_budget_value(report->frames, report->snapshot,
+						     report->options, MW_RSS, MW_AT_PEAK));
 
 	if (own > peak / NOTABLE_DIVISOR)
 		TOTAL_LINE(report, "", "%s of the RSS is memwatch's own agent",

@@ -1,9 +1,10 @@
-/* Calls and their sizes, and the values that probes saw. */
+#include "report/summary/histogram.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "query/shorten.h"
-#include "report/summary/summary.h"
+#include "report/warnings.h"
 #include "util/alloc.h"
 
 #define COMMONEST 10

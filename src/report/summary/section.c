@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-#include "report/summary/summary.h"
+#include "query/condense.h"
+#include "query/run.h"
+#include "query/title.h"
 #include "util/alloc.h"
 
 #define FIGURE_COLUMNS 8

@@ -2,7 +2,7 @@
 #ifndef MW_REPORT_SUMMARY_SECTION_H
 #define MW_REPORT_SUMMARY_SECTION_H
 
-#include "report/formats.h"
+#include "report/report.h"
 
 /* A row with less than this fraction is one of the others. */
 #define MW_SMALL_DIVISOR 100

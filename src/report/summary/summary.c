@@ -3,8 +3,14 @@
 
 #include <stdlib.h>
 
+#include "query/run.h"
 #include "report/budget.h"
+#include "report/summary/advice.h"
+#include "report/summary/headline.h"
+#include "report/summary/histogram.h"
 #include "report/summary/section.h"
+#include "report/summary/tree.h"
+#include "report/warnings.h"
 #include "util/alloc.h"
 
 #define SCREEN_LINES 24

@@ -1,8 +1,9 @@
-/* The summary's views of processes: the table of a tree, and the outliers of a merge. */
+#include "report/summary/tree.h"
+
 #include <string.h>
 
 #include "query/process_names.h"
-#include "report/summary/summary.h"
+#include "query/run.h"
 #include "util/alloc.h"
 
 #define TABLE_ROWS 4

@@ -1,0 +1,56 @@
+#include "query/budget.h"
+
+#include "core/amount.h"
+
+struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_metric metric,
+			      enum mw_moment at)
+{
+	return (struct mw_view){
+		.metric = metric,
+		.at = at,
+		.by = MW_BY_STACK,
+		.suppressions = at == MW_AT_END ? options->suppressions : NULL,
+		.fold_leftovers = !options->no_default_suppressions,
+		.drop_own = true,
+		.drop_empty = true,
+	};
+}
+
+int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+			const struct mw_report_options *options, enum mw_metric metric,
+			enum mw_moment at)
+{
+	struct mw_view view = mw_budget_view(options, metric, at);
+	int64_t value = snapshot->totals[metric].at[at];
+
+	for (size_t i = 0; i < snapshot->site_count; i++) {
+		const struct mw_site *site = &snapshot->sites[i];
+
+		if (site->metric == metric && site->at[at] &&
+		    !mw_view_keeps_apart(&view, frames, site))
+			value = mw_minus(value, site->at[at]);
+	}
+	return value;
+}
+
+bool mw_budget_is_exceeded(const struct mw_budget *budget, int64_t value)
+{
+	return value > 0 && (uint64_t)value > budget->limit_bytes;
+}
+
+static struct mw_error *cannot_judge(struct mw_error *absent, const struct mw_budget *budget)
+{
+	struct mw_error *error = mw_error_new(
+		0, absent->remedy, "cannot judge the budget on %s@%s: %s",
+		mw_metric_names[budget->metric], mw_moment_names[budget->at], absent->what);
+
+	mw_error_free(absent);
+	return error;
+}
+
+struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot, const struct mw_budget *budget)
+{
+	struct mw_error *absent = mw_view_check(snapshot, budget->metric, budget->at);
+
+	return absent ? cannot_judge(absent, budget) : NULL;
+}

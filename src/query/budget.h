@@ -1,0 +1,22 @@
+/* --max: what counts toward a budget. */
+#ifndef MW_QUERY_BUDGET_H
+#define MW_QUERY_BUDGET_H
+
+#include "query/rows.h"
+
+/* A row for each stack that counts toward a budget; folded rows are those that do not. */
+struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_metric metric,
+			      enum mw_moment at);
+
+/* The figure less [memwatch], and at `end` less what is suppressed. It must have been measured. */
+int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+			const struct mw_report_options *options, enum mw_metric metric,
+			enum mw_moment at);
+
+bool mw_budget_is_exceeded(const struct mw_budget *budget, int64_t value);
+
+/* An error if the figure that the budget limits was not measured. */
+struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot,
+				 const struct mw_budget *budget);
+
+#endif

@@ -1,0 +1,20 @@
+/* The histories of metrics, and which row a series belongs to. */
+#ifndef MW_QUERY_SERIES_H
+#define MW_QUERY_SERIES_H
+
+#include "query/rows.h"
+#include "util/units.h"
+
+/* Whether a series belongs to one of these rows, and to which. */
+bool mw_series_is_of(const struct mw_rows *rows, const struct mw_series *series, uint64_t *key);
+
+/* Adds it to a sum that has as many points as the timeline, and returns the highest of those. */
+int64_t mw_series_add(const struct mw_timeline *timeline, const struct mw_series *series,
+		      int64_t *sum);
+
+/* A time, or the number of an event where the source has no clock. */
+struct mw_shown mw_show_moment(const struct mw_snapshot *snapshot, uint64_t time_ns);
+
+bool mw_metric_has_history(const struct mw_snapshot *snapshot, enum mw_metric metric);
+
+#endif

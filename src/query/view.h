@@ -1,0 +1,67 @@
+/* Which metric and moment a report shows, and how its sites are grouped. */
+#ifndef MW_QUERY_VIEW_H
+#define MW_QUERY_VIEW_H
+
+#include "core/snapshot.h"
+#include "query/options.h"
+#include "util/error.h"
+
+#define MW_DEFAULT_METRIC_COUNT 5
+
+/* Without --metric, a report shows the first of these that was measured. */
+extern const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT];
+
+enum mw_rank {
+	MW_RANK_BYTES,  /* At the view's moment. */
+	MW_RANK_GROWTH, /* The same, less what was held at the attach. */
+	MW_RANK_COUNT,  /* Allocations. */
+	MW_RANK_TEMPORARY
+};
+
+/* Which rows to make. */
+struct mw_view {
+	enum mw_metric metric;
+	enum mw_moment at;
+	enum mw_rank rank;
+	/*
+	 * MW_BY_DEFAULT merges the stacks that start with the same few calls of the user's.
+	 * MW_BY_STACK makes a row of each stack (and of each detail of a bracketed one).
+	 */
+	enum mw_grouping by;
+	const char *by_pattern;
+	bool coarse; /* MW_BY_DEFAULT merges all stacks that start in one function. */
+	const struct mw_suppressions *suppressions; /* Or NULL. */
+	bool fold_leftovers; /* The runtimes' own blocks; it applies to `heap` at `end` only. */
+	bool drop_empty;     /* Leave out the rows that rank as zero. */
+	size_t limit;        /* Rows past so many are folded into one; 0: no limit. */
+	int64_t least;       /* If not 0, rows that rank below it are folded too. */
+	bool drop_own;       /* Leave out [memwatch]. */
+};
+
+/*
+ * What the options ask for, with the defaults for this snapshot filled in; rank is
+ * MW_RANK_BYTES. The error says that the metric or moment was not measured.
+ */
+struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *snapshot,
+				const struct mw_report_options *options);
+
+/* The same for a given metric, at another moment if it lacks the one asked for. */
+struct mw_view mw_view_of(const struct mw_snapshot *snapshot,
+			  const struct mw_report_options *options, enum mw_metric metric);
+
+/* Whether the metric was measured, and is one that has sites. */
+bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric);
+
+/* An error, with the remedy, if the snapshot has no such figure. */
+struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metric metric,
+			       enum mw_moment at);
+
+/* The view for a format that lists sites: stacks stay apart, and only the user's rules fold. */
+struct mw_view mw_view_listing(const struct mw_snapshot *snapshot,
+			       const struct mw_report_options *options, enum mw_metric metric);
+
+/* The metric of mw_view_choose. */
+enum mw_metric mw_view_metric(const struct mw_snapshot *snapshot,
+			      const struct mw_report_options *options);
+
+#endif
