@@ -102,15 +102,6 @@ static uint64_t find_limit(struct cgroup *cgroup)
 	return lowest;
 }
 
-uint64_t mw_oom_own_limit_bytes(void)
-{
-	MW_FREED char *cgroups = mw_proc_read(getpid(), "cgroup", NULL);
-	struct cgroup cgroup = find_cgroup(cgroups);
-	MW_FREED char *folder = cgroup.folder;
-
-	return folder ? find_limit(&cgroup) : UNLIMITED_BYTES;
-}
-
 void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
 		    const char *cgroups, bool seen_killed)
 {

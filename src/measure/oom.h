@@ -13,9 +13,6 @@ struct mw_oom {
 /* cgroups is the text of /proc/PID/cgroup, or NULL. Call it for each process that is named. */
 void mw_oom_watch(struct mw_oom *oom, const char *cgroups);
 
-/* The limit on the memory of memwatch's own cgroup; enormous if there is none. */
-uint64_t mw_oom_own_limit_bytes(void);
-
 /* For a process that was killed, or that vanished unseen: warns if the OOM killer did it. */
 void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
 		    const char *cgroups, bool seen_killed);

@@ -2,15 +2,9 @@
 
 #include <signal.h>
 
-#include "measure/oom.h"
 #include "measure/touched.h"
 #include "modes/modes.h"
-#include "report/formats/table.h"
-#include "util/clock.h"
 #include "util/thread.h"
-
-#define REHEARSAL_NS (150 * MW_MS)
-#define ROOMY_BYTES (UINT64_C(8) << 30)
 
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
 			      bool dashboard, const int wake_fds[2])
@@ -63,32 +57,6 @@ static void *write_snapshot(void *context)
 	return NULL;
 }
 
-static void *rehearse(void *context)
-{
-	struct mw_live *live = context;
-	MW_FCLOSED FILE *nowhere = fopen("/dev/null", "we");
-
-	if (nowhere)
-		mw_error_free(mw_report_write(nowhere, live->writer_snapshot, live->pipeline->names,
-					      &live->options->report));
-	mw_snapshot_free(live->writer_snapshot);
-	live->writer_busy = false;
-	return NULL;
-}
-
-/*
- * Most of what a short, sampled run costs is the debug information that its summary opens. A
- * summary that nobody reads opens it while the target runs, unless that memory could be missed.
- */
-static bool wants_rehearsal(struct mw_live *live)
-{
-	if (live->rehearsed || live->pipeline->feed.now_ns < REHEARSAL_NS)
-		return false;
-	live->rehearsed = true;
-	return live->options->heap.sample_bytes && live->options->report.format == MW_FORMAT_TEXT &&
-	       mw_oom_own_limit_bytes() >= ROOMY_BYTES;
-}
-
 static void join_writer(struct mw_live *live)
 {
 	if (live->writer_started)
@@ -96,14 +64,14 @@ static void join_writer(struct mw_live *live)
 	live->writer_started = false;
 }
 
-static void start_writer(struct mw_live *live, void *(*write)(void *))
+static void start_writer(struct mw_live *live)
 {
 	join_writer(live);
 	mw_tracer_refresh(live->tracer, true);
 	live->writer_snapshot = mw_core_snapshot(live->pipeline->core, false);
 	live->writer_busy = true;
 
-	struct mw_error *error = mw_thread_start(&live->writer, write, live);
+	struct mw_error *error = mw_thread_start(&live->writer, write_snapshot, live);
 
 	live->writer_started = !error;
 	if (error) {
@@ -119,9 +87,7 @@ struct mw_ui_requests mw_live_serve_views(struct mw_live *live)
 
 	if (live->report_wanted && !live->writer_busy) {
 		live->report_wanted = false;
-		start_writer(live, write_snapshot);
-	} else if (!live->writer_busy && wants_rehearsal(live)) {
-		start_writer(live, rehearse);
+		start_writer(live);
 	}
 	if (live->dashboard)
 		requests = mw_dashboard_requests(live->dashboard);
