@@ -11,20 +11,20 @@
 
 /* Finds owners for the pages that are new in a scan, in rising order. */
 struct settling {
-	struct mw_touch_ledger *ledger;
+	struct mw_touch_map *touches;
 	mw_page_runs runs;
 	const struct mw_page_fault *first, *next, *last; /* The faults on new pages. */
 	uint64_t unsampled_bytes, vanished_bytes;
 	size_t vanished_index;
 };
 
-void mw_touch_ledger_release(struct mw_touch_ledger *ledger)
+void mw_touch_map_release(struct mw_touch_map *touches)
 {
-	MW_VEC_FREE(&ledger->runs);
-	MW_VEC_FREE(&ledger->faults);
-	MW_VEC_FREE(&ledger->vanished);
-	mw_map_clear(&ledger->gained);
-	mw_map_clear(&ledger->lost);
+	MW_VEC_FREE(&touches->runs);
+	MW_VEC_FREE(&touches->faults);
+	MW_VEC_FREE(&touches->vanished);
+	mw_map_clear(&touches->gained);
+	mw_map_clear(&touches->lost);
 }
 
 void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_stack_id owner)
@@ -57,27 +57,27 @@ static void add_bytes(struct mw_map *totals, mw_stack_id owner, uint64_t bytes)
 		mw_map_put(totals, owner)->number += bytes;
 }
 
-static void lose(struct mw_touch_ledger *ledger, const mw_page_runs *gone)
+static void lose(struct mw_touch_map *touches, const mw_page_runs *gone)
 {
 	for (size_t i = 0; i < gone->count; i++) {
 		const struct mw_page_run *run = &gone->items[i];
 
-		add_bytes(&ledger->lost, run->owner, run->end - run->start);
-		if (ledger->misses_moves)
-			MW_VEC_PUSH(&ledger->vanished, *run);
+		add_bytes(&touches->lost, run->owner, run->end - run->start);
+		if (touches->misses_moves)
+			MW_VEC_PUSH(&touches->vanished, *run);
 	}
 }
 
-void mw_touch_ledger_fault(struct mw_touch_ledger *ledger, uint64_t addr, mw_stack_id stack,
-			   uint32_t weight)
+void mw_touch_map_fault(struct mw_touch_map *touches, uint64_t addr, mw_stack_id stack,
+			uint32_t weight)
 {
-	const struct mw_page_fault fault = { addr - addr % ledger->page_bytes, stack, weight,
-					     (uint32_t)ledger->faults.count, 0 };
+	const struct mw_page_fault fault = { addr - addr % touches->page_bytes, stack, weight,
+					     (uint32_t)touches->faults.count, 0 };
 
-	if (ledger->faults.count < MAX_WAITING_FAULTS)
-		MW_VEC_PUSH(&ledger->faults, fault);
+	if (touches->faults.count < MAX_WAITING_FAULTS)
+		MW_VEC_PUSH(&touches->faults, fault);
 	else
-		ledger->unsampled_faults += weight;
+		touches->unsampled_faults += weight;
 }
 
 /* Sorts the parts of `runs` by whether `other` has them too. Either result may be NULL. */
@@ -116,17 +116,16 @@ static int by_page(const void *left, const void *right)
 }
 
 /* Takes out the faults on fresh pages, one for each and in order. The caller frees them. */
-static struct mw_page_fault *take_faults(struct mw_touch_ledger *ledger,
-					 const mw_page_runs *resident, const mw_page_runs *fresh,
-					 size_t *count)
+static struct mw_page_fault *take_faults(struct mw_touch_map *touches, const mw_page_runs *resident,
+					 const mw_page_runs *fresh, size_t *count)
 {
-	struct mw_page_fault *all = ledger->faults.items;
-	struct mw_page_fault *taken = mw_alloc(ledger->faults.count + 1, sizeof(*taken));
+	struct mw_page_fault *all = touches->faults.items;
+	struct mw_page_fault *taken = mw_alloc(touches->faults.count + 1, sizeof(*taken));
 	size_t waiting = 0;
 
-	if (ledger->faults.count)
-		qsort(all, ledger->faults.count, sizeof(*all), by_page);
-	for (size_t i = 0; i < ledger->faults.count; i++) {
+	if (touches->faults.count)
+		qsort(all, touches->faults.count, sizeof(*all), by_page);
+	for (size_t i = 0; i < touches->faults.count; i++) {
 		if (holds(fresh, all[i].page)) {
 			if (!*count || taken[*count - 1].page != all[i].page)
 				taken[(*count)++] = all[i];
@@ -136,14 +135,14 @@ static struct mw_page_fault *take_faults(struct mw_touch_ledger *ledger,
 			all[waiting++] = all[i];
 		}
 	}
-	ledger->faults.count = waiting;
+	touches->faults.count = waiting;
 	return taken;
 }
 
 static void give(struct settling *settling, uint64_t start, uint64_t end, mw_stack_id owner)
 {
 	mw_page_runs_append(&settling->runs, start, end, owner);
-	add_bytes(&settling->ledger->gained, owner, end - start);
+	add_bytes(&settling->touches->gained, owner, end - start);
 }
 
 /* Shares pages between the faults on either side; there is at least one. */
@@ -154,7 +153,7 @@ static void give_to_nearest(struct settling *settling, uint64_t start, uint64_t 
 
 	if (next != settling->first && next != settling->last) {
 		cut = next->page - (next->page - next[-1].page) / 2;
-		cut -= cut % settling->ledger->page_bytes;
+		cut -= cut % settling->touches->page_bytes;
 		cut = MW_MIN(MW_MAX(cut, start), end);
 	}
 	if (start < cut)
@@ -169,7 +168,7 @@ static void give_as_moved(struct settling *settling, uint64_t start, uint64_t en
 	settling->vanished_bytes -= end - start;
 	while (start < end) {
 		struct mw_page_run *from =
-			&settling->ledger->vanished.items[settling->vanished_index];
+			&settling->touches->vanished.items[settling->vanished_index];
 		uint64_t len = MW_MIN(end - start, from->end - from->start);
 
 		give(settling, start, start + len, from->owner);
@@ -182,7 +181,7 @@ static void give_as_moved(struct settling *settling, uint64_t start, uint64_t en
 /* Pages that no sampled fault can have brought. */
 static void give_distant(struct settling *settling, uint64_t start, uint64_t end)
 {
-	const struct mw_touch_ledger *ledger = settling->ledger;
+	const struct mw_touch_map *touches = settling->touches;
 	bool has_faults = settling->first != settling->last;
 	uint64_t explained = has_faults ? settling->unsampled_bytes : 0;
 
@@ -197,7 +196,7 @@ static void give_distant(struct settling *settling, uint64_t start, uint64_t end
 		give_to_nearest(settling, start, end);
 	} else {
 		give(settling, start, end,
-		     ledger->unsampled_faults ? ledger->no_stack : ledger->kernel_fill);
+		     touches->unsampled_faults ? touches->no_stack : touches->kernel_fill);
 	}
 }
 
@@ -207,7 +206,7 @@ static void give_distant(struct settling *settling, uint64_t start, uint64_t end
  */
 static void give_between(struct settling *settling, uint64_t start, uint64_t end)
 {
-	uint64_t page_bytes = settling->ledger->page_bytes;
+	uint64_t page_bytes = settling->touches->page_bytes;
 	uint64_t table_mask = page_bytes * (page_bytes / sizeof(uint64_t)) - 1;
 	const struct mw_page_fault *next = settling->next;
 	uint64_t left = start;
@@ -236,7 +235,7 @@ static void give_run(struct settling *settling, const struct mw_page_run *run)
 	for (; settling->next != settling->last && settling->next->page < run->end;
 	     settling->next++) {
 		give_between(settling, at, settling->next->page);
-		at = settling->next->page + settling->ledger->page_bytes;
+		at = settling->next->page + settling->touches->page_bytes;
 		give(settling, settling->next->page, at, settling->next->stack);
 	}
 	give_between(settling, at, run->end);
@@ -256,35 +255,35 @@ static void merge(struct settling *settling, const mw_page_runs *kept, const mw_
 	}
 }
 
-void mw_touch_ledger_settle(struct mw_touch_ledger *ledger, const mw_page_runs *resident)
+void mw_touch_map_settle(struct mw_touch_map *touches, const mw_page_runs *resident)
 {
 	mw_page_runs kept = { 0 };
 	mw_page_runs gone = { 0 };
 	mw_page_runs fresh = { 0 };
 	size_t count = 0;
 
-	split(&ledger->runs, resident, &kept, &gone);
-	split(resident, &ledger->runs, NULL, &fresh);
-	lose(ledger, &gone);
+	split(&touches->runs, resident, &kept, &gone);
+	split(resident, &touches->runs, NULL, &fresh);
+	lose(touches, &gone);
 
-	MW_FREED struct mw_page_fault *faults = take_faults(ledger, resident, &fresh, &count);
+	MW_FREED struct mw_page_fault *faults = take_faults(touches, resident, &fresh, &count);
 	struct settling settling = {
-		.ledger = ledger,
+		.touches = touches,
 		.first = faults,
 		.next = faults,
 		.last = faults + count,
 		.unsampled_bytes =
-			ledger->unsampled_faults * PAGES_PER_UNSAMPLED_FAULT * ledger->page_bytes,
+			touches->unsampled_faults * PAGES_PER_UNSAMPLED_FAULT * touches->page_bytes,
 	};
 
-	for (size_t i = 0; i < ledger->vanished.count; i++)
+	for (size_t i = 0; i < touches->vanished.count; i++)
 		settling.vanished_bytes +=
-			ledger->vanished.items[i].end - ledger->vanished.items[i].start;
+			touches->vanished.items[i].end - touches->vanished.items[i].start;
 	merge(&settling, &kept, &fresh);
-	MW_VEC_FREE(&ledger->runs);
-	ledger->runs = settling.runs;
-	ledger->unsampled_faults = 0;
-	MW_VEC_FREE(&ledger->vanished);
+	MW_VEC_FREE(&touches->runs);
+	touches->runs = settling.runs;
+	touches->unsampled_faults = 0;
+	MW_VEC_FREE(&touches->vanished);
 	MW_VEC_FREE(&kept);
 	MW_VEC_FREE(&gone);
 	MW_VEC_FREE(&fresh);
@@ -323,47 +322,48 @@ static void splice(mw_page_runs *runs, uint64_t start, uint64_t end, const mw_pa
 	MW_VEC_FREE(&put);
 }
 
-void mw_touch_ledger_drop(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end)
+void mw_touch_map_drop(struct mw_touch_map *touches, uint64_t start, uint64_t end)
 {
 	const mw_page_runs none = { 0 };
 	mw_page_runs gone = { 0 };
 	size_t waiting = 0;
 
-	splice(&ledger->runs, start, end, &none, &gone);
-	lose(ledger, &gone);
-	for (size_t i = 0; i < ledger->faults.count; i++) {
-		const struct mw_page_fault *fault = &ledger->faults.items[i];
+	splice(&touches->runs, start, end, &none, &gone);
+	lose(touches, &gone);
+	for (size_t i = 0; i < touches->faults.count; i++) {
+		const struct mw_page_fault *fault = &touches->faults.items[i];
 
 		if (fault->page < start || fault->page >= end) {
-			ledger->faults.items[waiting++] = *fault;
+			touches->faults.items[waiting++] = *fault;
 		} else if (!fault->misses && !holds(&gone, fault->page)) {
-			add_bytes(&ledger->gained, fault->stack,
-				  fault->weight * ledger->page_bytes);
-			add_bytes(&ledger->lost, fault->stack, fault->weight * ledger->page_bytes);
+			add_bytes(&touches->gained, fault->stack,
+				  fault->weight * touches->page_bytes);
+			add_bytes(&touches->lost, fault->stack,
+				  fault->weight * touches->page_bytes);
 		}
 	}
-	ledger->faults.count = waiting;
+	touches->faults.count = waiting;
 	MW_VEC_FREE(&gone);
 }
 
-void mw_touch_ledger_move(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end,
-			  uint64_t new_start)
+void mw_touch_map_move(struct mw_touch_map *touches, uint64_t start, uint64_t end,
+		       uint64_t new_start)
 {
 	const mw_page_runs none = { 0 };
 	uint64_t shift = new_start - start;
 	mw_page_runs moving = { 0 };
 	mw_page_runs gone = { 0 };
 
-	splice(&ledger->runs, start, end, &none, &moving);
+	splice(&touches->runs, start, end, &none, &moving);
 	for (size_t i = 0; i < moving.count; i++) {
 		moving.items[i].start += shift;
 		moving.items[i].end += shift;
 	}
-	splice(&ledger->runs, new_start, end + shift, &moving, &gone);
-	lose(ledger, &gone);
-	for (size_t i = 0; i < ledger->faults.count; i++)
-		if (ledger->faults.items[i].page >= start && ledger->faults.items[i].page < end)
-			ledger->faults.items[i].page += shift;
+	splice(&touches->runs, new_start, end + shift, &moving, &gone);
+	lose(touches, &gone);
+	for (size_t i = 0; i < touches->faults.count; i++)
+		if (touches->faults.items[i].page >= start && touches->faults.items[i].page < end)
+			touches->faults.items[i].page += shift;
 	MW_VEC_FREE(&moving);
 	MW_VEC_FREE(&gone);
 }

@@ -21,7 +21,7 @@ struct mw_page_fault {
 	uint8_t misses; /* Scans that did not find its page. */
 };
 
-struct mw_touch_ledger {
+struct mw_touch_map {
 	uint64_t page_bytes;
 	mw_stack_id kernel_fill, no_stack;
 	bool misses_moves; /* An mremap may go untold. */
@@ -35,20 +35,20 @@ struct mw_touch_ledger {
 	struct mw_map gained, lost;
 };
 
-void mw_touch_ledger_release(struct mw_touch_ledger *ledger);
+void mw_touch_map_release(struct mw_touch_map *touches);
 
 /* Appends, joining the last run where it can. */
 void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_stack_id owner);
 
-void mw_touch_ledger_fault(struct mw_touch_ledger *ledger, uint64_t addr, mw_stack_id stack,
-			   uint32_t weight);
+void mw_touch_map_fault(struct mw_touch_map *touches, uint64_t addr, mw_stack_id stack,
+			uint32_t weight);
 
 /* Takes a scan of the whole space. Every fault from before its end must have been told. */
-void mw_touch_ledger_settle(struct mw_touch_ledger *ledger, const mw_page_runs *resident);
+void mw_touch_map_settle(struct mw_touch_map *touches, const mw_page_runs *resident);
 
 /* Pages that came and went between two scans are both gained and lost. */
-void mw_touch_ledger_drop(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end);
-void mw_touch_ledger_move(struct mw_touch_ledger *ledger, uint64_t start, uint64_t end,
-			  uint64_t new_start);
+void mw_touch_map_drop(struct mw_touch_map *touches, uint64_t start, uint64_t end);
+void mw_touch_map_move(struct mw_touch_map *touches, uint64_t start, uint64_t end,
+		       uint64_t new_start);
 
 #endif

@@ -164,7 +164,7 @@ static bool has_drifted(const struct mw_tracer *tracer, const struct mw_traced_s
 	return (uint64_t)llabs(drift) > space->rss_bytes / divisor;
 }
 
-/* Whether it is not in the middle of losing pages that the ledger still has. */
+/* Whether it is not in the middle of losing pages that the region map still has. */
 static bool is_steady(const struct mw_traced_space *space)
 {
 	return space->living_count && !space->execs_running && !space->releases_running;
@@ -259,7 +259,7 @@ void mw_rss_before_end(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	struct mw_statm statm;
 
-	/* A kill may have forestalled the last munmap, which stays booked. */
+	/* A kill may have forestalled the last munmap, which stays recorded. */
 	if (space->unsettled_bytes)
 		space->size_gap_bytes = (int64_t)space->unsettled_bytes;
 	space->unsettled_bytes = 0;

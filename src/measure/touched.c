@@ -24,16 +24,16 @@
 #define BUSY_DRAIN_NS (2 * MW_MS)
 #define BUSY_SAMPLES 32
 #define STAY_BUSY_NS (50 * MW_MS)
-#define ENLIST_SLICE_NS (2 * MW_MS)
-#define ENLIST_ROUNDS 3
+#define ADD_THREADS_SLICE_NS (2 * MW_MS)
+#define ADD_THREADS_ROUNDS 3
 
 /* One address space. */
-struct watch {
+struct touched_space {
 	struct mw_target *target;
-	struct mw_touch_ledger ledger;
+	struct mw_touch_map touches;
 	bool has_baseline, changed, away;
 	unsigned rounds_left; /* Of looking for threads that are not sampled yet. */
-	size_t enlisted_count;
+	size_t added_count;
 	uint64_t scanned_ns, scan_cost_ns, hold_until_ns;
 	uint64_t rss_bytes, least_rss_bytes; /* The least since the last scan. */
 	uint64_t most_scanned_rss_bytes;
@@ -44,12 +44,13 @@ struct touched {
 	const struct mw_feed *feed;
 	struct mw_sampler *sampler;
 	bool refused, started, warned;
-	struct mw_map watches;  /* By pid. */
-	struct mw_map enlisted; /* The threads that have events of their own. */
+	struct mw_map watches;         /* By pid. */
+	struct mw_map sampled_threads; /* The threads that have events of their own. */
 	uint64_t busy_until_ns;
 };
 
-static struct watch *watch_of(const struct mw_observer *observer, const struct mw_target *target)
+static struct touched_space *watch_of(const struct mw_observer *observer,
+				      const struct mw_target *target)
 {
 	return *mw_observer_state(observer, target);
 }
@@ -103,18 +104,18 @@ static void send_charges(const struct touched *touched, pid_t pid, struct mw_map
 	mw_map_clear(bytes_by_stack);
 }
 
-static void send_changes(const struct touched *touched, struct watch *watch)
+static void send_changes(const struct touched *touched, struct touched_space *watch)
 {
-	size_t left = watch->ledger.gained.count + watch->ledger.lost.count;
+	size_t left = watch->touches.gained.count + watch->touches.lost.count;
 
-	send_charges(touched, watch->target->pid, &watch->ledger.gained, 1, &left);
-	send_charges(touched, watch->target->pid, &watch->ledger.lost, -1, &left);
+	send_charges(touched, watch->target->pid, &watch->touches.gained, 1, &left);
+	send_charges(touched, watch->target->pid, &watch->touches.lost, -1, &left);
 }
 
 static void take_sample(void *context, const struct mw_fault_sample *sample)
 {
 	struct touched *touched = context;
-	struct watch *watch = mw_map_pointer(&touched->watches, (uint64_t)sample->pid);
+	struct touched_space *watch = mw_map_pointer(&touched->watches, (uint64_t)sample->pid);
 
 	if (!watch || !sample->regs.arch)
 		return;
@@ -125,9 +126,9 @@ static void take_sample(void *context, const struct mw_fault_sample *sample)
 				      .copy_bytes = sample->stack_bytes };
 
 	watch->changed = true;
-	watch->ledger.unsampled_faults += sample->unsampled;
-	mw_touch_ledger_fault(&watch->ledger, sample->addr,
-			      mw_image_walk(watch->target->image, &walk), sample->weight);
+	watch->touches.unsampled_faults += sample->unsampled;
+	mw_touch_map_fault(&watch->touches, sample->addr,
+			   mw_image_walk(watch->target->image, &walk), sample->weight);
 }
 
 static void read_samples(struct touched *touched)
@@ -156,7 +157,7 @@ static void mark_missing(const struct touched *touched, pid_t pid)
 	mw_sink_put(touched->feed->sink, &event);
 }
 
-static void scan(struct touched *touched, struct watch *watch)
+static void scan(struct touched *touched, struct touched_space *watch)
 {
 	uint64_t began_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	MW_SCOPED(mw_pages) pages = mw_pages_open(watch->target->tid);
@@ -164,17 +165,17 @@ static void scan(struct touched *touched, struct watch *watch)
 	mw_page_runs resident = { 0 };
 	/* Our own stack lies just below the top of what any process is given. */
 	uint64_t top = UINT64_MAX >> __builtin_clzll((uintptr_t)__builtin_frame_address(0));
-	bool whole = pages && mw_pages_scan(pages, 0, top + 1 - watch->ledger.page_bytes,
+	bool whole = pages && mw_pages_scan(pages, 0, top + 1 - watch->touches.page_bytes,
 					    add_resident, &resident);
 
 	watch->scan_cost_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 	if (whole && !watch->has_baseline) {
 		watch->has_baseline = true;
-		watch->ledger.runs = resident;
+		watch->touches.runs = resident;
 		resident = (mw_page_runs){ 0 };
 	} else if (whole) {
 		read_samples(touched);
-		mw_touch_ledger_settle(&watch->ledger, &resident);
+		mw_touch_map_settle(&watch->touches, &resident);
 		send_changes(touched, watch);
 	} else if (forbidden && !watch->has_baseline && !watch->scanned_ns) {
 		mark_missing(touched, watch->target->pid);
@@ -187,24 +188,24 @@ static void scan(struct touched *touched, struct watch *watch)
 	watch->most_scanned_rss_bytes = MW_MAX(watch->most_scanned_rss_bytes, watch->rss_bytes);
 }
 
-static bool has_rested(const struct watch *watch, uint64_t times_cost, uint64_t least_ns)
+static bool has_rested(const struct touched_space *watch, uint64_t times_cost, uint64_t least_ns)
 {
 	return mw_now_ns() - watch->scanned_ns >=
 	       MW_MAX(watch->scan_cost_ns * times_cost, least_ns);
 }
 
-static bool is_due(const struct watch *watch)
+static bool is_due(const struct touched_space *watch)
 {
 	return watch->changed && has_rested(watch, ROUTINE_REST, LEAST_REST_NS);
 }
 
-static bool has_grown_past(const struct watch *watch, uint64_t bytes)
+static bool has_grown_past(const struct touched_space *watch, uint64_t bytes)
 {
 	return watch->rss_bytes > bytes + bytes / NOTABLE_GROWTH_SHARE;
 }
 
 /* Whether to scan while a thread waits to release pages. A new peak is worth the most. */
-static bool is_worth_a_wait(const struct watch *watch)
+static bool is_worth_a_wait(const struct touched_space *watch)
 {
 	if (has_grown_past(watch, watch->most_scanned_rss_bytes) &&
 	    watch->scan_cost_ns < CHEAP_SCAN_NS)
@@ -214,9 +215,9 @@ static bool is_worth_a_wait(const struct watch *watch)
 }
 
 /* Gives events to the threads that cannot have inherited any, for as long as a slice of time. */
-static void enlist(struct touched *touched, struct watch *watch)
+static void add_threads(struct touched *touched, struct touched_space *watch)
 {
-	uint64_t until_ns = mw_now_ns() + ENLIST_SLICE_NS;
+	uint64_t until_ns = mw_now_ns() + ADD_THREADS_SLICE_NS;
 	mw_pids tids = { 0 };
 	bool added = false;
 	size_t done = 0;
@@ -224,20 +225,20 @@ static void enlist(struct touched *touched, struct watch *watch)
 
 	mw_proc_threads(watch->target->pid, &tids);
 	for (; done < tids.count && !cause && !(added && mw_now_ns() > until_ns); done++) {
-		if (mw_map_put(&touched->enlisted, (uint64_t)tids.items[done])->number++)
+		if (mw_map_put(&touched->sampled_threads, (uint64_t)tids.items[done])->number++)
 			continue;
 		cause = mw_sampler_add(touched->sampler, tids.items[done]);
 		cause = cause == ESRCH ? 0 : cause;
-		watch->enlisted_count++;
+		watch->added_count++;
 		added = true;
 	}
-	/* Those born meanwhile may get events twice, which costs time but no bytes. */
+	/* Those created meanwhile may get events twice, which costs time but no bytes. */
 	if (cause || (done == tids.count && (!added || tids.count == 1)))
 		watch->rounds_left = 0;
-	else if (done == tids.count || watch->enlisted_count > ENLIST_ROUNDS * tids.count)
+	else if (done == tids.count || watch->added_count > ADD_THREADS_ROUNDS * tids.count)
 		watch->rounds_left--;
 	if (cause) {
-		watch->ledger.kernel_fill = watch->ledger.no_stack;
+		watch->touches.kernel_fill = watch->touches.no_stack;
 		warn_partial(touched, watch->target->pid, cause);
 	}
 	MW_VEC_FREE(&tids);
@@ -261,12 +262,12 @@ static bool start_sampler(struct touched *touched)
 	return !touched->refused;
 }
 
-static struct watch *add_watch(struct touched *touched, struct mw_target *target)
+static struct touched_space *add_watch(struct touched *touched, struct mw_target *target)
 {
-	struct watch *watch = mw_alloc(1, sizeof(*watch));
+	struct touched_space *watch = mw_alloc(1, sizeof(*watch));
 
 	watch->target = target;
-	watch->ledger = (struct mw_touch_ledger){
+	watch->touches = (struct mw_touch_map){
 		.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
 		.kernel_fill = mw_stacks_add_label(touched->feed->stacks, MW_LABEL_KERNEL_FILL),
 		.no_stack = mw_stacks_add_label(touched->feed->stacks, MW_LABEL_NO_STACK),
@@ -281,21 +282,21 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 		     size_t stopped_count)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = watch_of(observer, target);
+	struct touched_space *watch = watch_of(observer, target);
 
 	(void)stopped;
 	(void)stopped_count;
 	if (watch) {
 		watch->away = false;
 		watch->changed = true;
-		watch->ledger.unsampled_faults++;
+		watch->touches.unsampled_faults++;
 		return;
 	}
 	if (touched->refused)
 		return;
 	watch = add_watch(touched, target);
 	/* Later ones come by exec, and keep their events. An attach is not to be kept waiting. */
-	watch->rounds_left = touched->started ? 0 : ENLIST_ROUNDS;
+	watch->rounds_left = touched->started ? 0 : ADD_THREADS_ROUNDS;
 	if (target->attached && !touched->started)
 		return;
 	touched->started = true;
@@ -303,7 +304,7 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 		return;
 	scan(touched, watch);
 	if (watch->rounds_left)
-		enlist(touched, watch);
+		add_threads(touched, watch);
 }
 
 static void on_fork(struct mw_observer *observer, struct mw_target *parent, struct mw_target *child,
@@ -315,15 +316,16 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 	if (touched->refused || !watch_of(observer, parent))
 		return;
 
-	struct watch *watch = add_watch(touched, child);
+	struct touched_space *watch = add_watch(touched, child);
 
 	watch->rounds_left = watch_of(observer, parent)->rounds_left;
-	watch->ledger.kernel_fill = watch_of(observer, parent)->ledger.kernel_fill;
+	watch->touches.kernel_fill = watch_of(observer, parent)->touches.kernel_fill;
 	scan(touched, watch);
 }
 
 /* NULL unless the target is being sampled. */
-static struct watch *active_watch(const struct touched *touched, const struct mw_target *target)
+static struct touched_space *active_watch(const struct touched *touched,
+					  const struct mw_target *target)
 {
 	return touched->sampler ? watch_of(&touched->observer, target) : NULL;
 }
@@ -332,7 +334,7 @@ static void on_resident(struct mw_observer *observer, struct mw_target *target, 
 			bool may_shrink)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = active_watch(touched, target);
+	struct touched_space *watch = active_watch(touched, target);
 
 	if (!watch)
 		return;
@@ -351,13 +353,13 @@ static void on_release(struct mw_observer *observer, struct mw_target *target, u
 		       uint64_t len_bytes, bool keeps_mapping)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = active_watch(touched, target);
+	struct touched_space *watch = active_watch(touched, target);
 
 	if (!watch)
 		return;
 	(void)keeps_mapping;
 	read_samples(touched);
-	mw_touch_ledger_drop(&watch->ledger, addr, addr + len_bytes);
+	mw_touch_map_drop(&watch->touches, addr, addr + len_bytes);
 	send_changes(touched, watch);
 }
 
@@ -365,12 +367,12 @@ static void on_move(struct mw_observer *observer, struct mw_target *target, uint
 		    uint64_t addr, uint64_t len_bytes)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = active_watch(touched, target);
+	struct touched_space *watch = active_watch(touched, target);
 
 	if (!watch)
 		return;
 	read_samples(touched);
-	mw_touch_ledger_move(&watch->ledger, old_addr, old_addr + len_bytes, addr);
+	mw_touch_map_move(&watch->touches, old_addr, old_addr + len_bytes, addr);
 	send_changes(touched, watch);
 }
 
@@ -378,28 +380,28 @@ static void on_move(struct mw_observer *observer, struct mw_target *target, uint
 static bool do_routine(struct touched *touched)
 {
 	uint64_t now_ns = mw_now_ns();
-	bool enlisting = false;
+	bool adding = false;
 
 	MW_MAP_FOREACH (slot, &touched->watches) {
-		struct watch *watch = slot->pointer;
+		struct touched_space *watch = slot->pointer;
 
 		if (watch->rounds_left && !watch->has_baseline)
 			scan(touched, watch);
 		if (watch->rounds_left)
-			enlist(touched, watch);
+			add_threads(touched, watch);
 		else if (!watch->away && now_ns >= watch->hold_until_ns && is_due(watch))
 			scan(touched, watch);
-		enlisting |= watch->rounds_left > 0;
+		adding |= watch->rounds_left > 0;
 		if (mw_now_ns() - now_ns > LEAST_REST_NS)
 			break;
 	}
-	return enlisting;
+	return adding;
 }
 
 static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = target ? watch_of(observer, target) : NULL;
+	struct touched_space *watch = target ? watch_of(observer, target) : NULL;
 
 	if (!touched->watches.count || !start_sampler(touched))
 		return false;
@@ -416,7 +418,7 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		     size_t stopped_count)
 {
-	struct watch *watch = watch_of(observer, target);
+	struct touched_space *watch = watch_of(observer, target);
 
 	(void)observer;
 	(void)stopped;
@@ -428,7 +430,7 @@ static void on_leave(struct mw_observer *observer, struct mw_target *target, con
 static void on_end(struct mw_observer *observer, struct mw_target *target)
 {
 	struct touched *touched = (struct touched *)observer;
-	struct watch *watch = watch_of(observer, target);
+	struct touched_space *watch = watch_of(observer, target);
 
 	if (!watch)
 		return;
@@ -439,7 +441,7 @@ static void on_end(struct mw_observer *observer, struct mw_target *target)
 			break;
 		}
 	}
-	mw_touch_ledger_release(&watch->ledger);
+	mw_touch_map_release(&watch->touches);
 	free(watch);
 	*mw_observer_state(observer, target) = NULL;
 }
@@ -450,7 +452,7 @@ static void on_destroy(struct mw_observer *observer)
 
 	mw_sampler_free(touched->sampler);
 	mw_map_clear(&touched->watches);
-	mw_map_clear(&touched->enlisted);
+	mw_map_clear(&touched->sampled_threads);
 	free(touched);
 }
 

@@ -17,13 +17,13 @@ enum {
 	FLAG_KERNEL_THREAD = 0x200000
 };
 
-struct path {
+struct proc_path {
 	char text[96];
 };
 
-static struct path proc_path(pid_t tid, const char *name)
+static struct proc_path proc_path(pid_t tid, const char *name)
 {
-	struct path path;
+	struct proc_path path;
 
 	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", (int)tid, name);
 	return path;

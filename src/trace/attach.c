@@ -10,8 +10,9 @@
 #include "trace/state.h"
 #include "util/units.h"
 
-#define HALT_PATIENCE_NS MW_SECOND /* A thread in uninterruptible sleep stops when it wakes. */
-#define SETTLE_NS (20 * MW_MS)     /* Until calls that began before the seize are over. */
+#define MW_SUSPEND_TIMEOUT_NS MW_SECOND /* A thread in uninterruptible sleep stops when it wakes.  \
+					 */
+#define SETTLE_NS (20 * MW_MS)          /* Until calls that began before the seize are over. */
 
 /* What a stop costs its thread beyond our work: two switches of task. */
 #define SWITCH_COST_NS (4 * MW_US)
@@ -53,7 +54,7 @@ static bool find_new_threads(struct mw_tracer *tracer)
 
 	MW_MAP_FOREACH (slot, &tracer->processes)
 		if (((struct mw_traced_process *)slot->pointer)->space)
-			found |= mw_census_threads(tracer, slot->pointer);
+			found |= mw_poll_threads(tracer, slot->pointer);
 	return found;
 }
 
@@ -61,44 +62,44 @@ static void serve_briefly(struct mw_tracer *tracer)
 {
 	mw_wait_serve(tracer, mw_now_ns() + MW_MS, false);
 	for (size_t i = 0; i < tracer->spaces.count; i++)
-		mw_turn_check(tracer, tracer->spaces.items[i], mw_now_ns());
+		mw_mapping_lock_check(tracer, tracer->spaces.items[i], mw_now_ns());
 }
 
-static void halt(struct mw_tracer *tracer)
+static void suspend_all(struct mw_tracer *tracer)
 {
-	uint64_t deadline_ns = mw_now_ns() + HALT_PATIENCE_NS;
+	uint64_t deadline_ns = mw_now_ns() + MW_SUSPEND_TIMEOUT_NS;
 
-	tracer->phase = MW_HALTING;
+	tracer->phase = MW_SUSPENDING;
 	interrupt_all(tracer);
 	while (mw_now_ns() < deadline_ns &&
-	       (tracer->parked_count < tracer->seized_count || find_new_threads(tracer)))
+	       (tracer->suspended_count < tracer->seized_count || find_new_threads(tracer)))
 		serve_briefly(tracer);
 }
 
-/* Empty unless all its threads are parked. */
-static mw_pids parked_threads(const struct mw_traced_space *space)
+/* Empty unless all its threads are suspended. */
+static mw_pids suspended_threads(const struct mw_traced_space *space)
 {
 	mw_pids tids = { 0 };
 
 	for (const struct mw_traced_process *user = space->users; user; user = user->next_user)
 		for (const struct mw_task *task = user->tasks; task; task = task->next)
-			if (task->parked)
+			if (task->suspended)
 				MW_VEC_PUSH(&tids, task->tid);
 	if (tids.count != space->living_count)
 		tids.count = 0;
 	return tids;
 }
 
-static void unpark_all(struct mw_tracer *tracer, enum mw_tracer_phase phase)
+static void resume_all(struct mw_tracer *tracer, enum mw_tracer_phase phase)
 {
 	tracer->phase = phase;
-	tracer->parked_count = 0;
+	tracer->suspended_count = 0;
 	MW_MAP_FOREACH (slot, &tracer->tasks) {
 		struct mw_task *task = slot->pointer;
 
-		if (!task->parked)
+		if (!task->suspended)
 			continue;
-		task->parked = false;
+		task->suspended = false;
 		/* It traps again before it runs, and says whether job control still holds it. */
 		if (task->group_stopped && phase == MW_FOLLOWING)
 			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
@@ -108,14 +109,14 @@ static void unpark_all(struct mw_tracer *tracer, enum mw_tracer_phase phase)
 
 static void detach_all(struct mw_tracer *tracer)
 {
-	uint64_t deadline_ns = mw_now_ns() + HALT_PATIENCE_NS / 2;
+	uint64_t deadline_ns = mw_now_ns() + MW_SUSPEND_TIMEOUT_NS / 2;
 
 	tracer->holds_tasks = false;
-	unpark_all(tracer, MW_DETACHING);
+	resume_all(tracer, MW_DETACHING);
 	interrupt_all(tracer);
-	while ((tracer->seized_count || tracer->strays.count) && mw_now_ns() < deadline_ns)
+	while ((tracer->seized_count || tracer->unannounced.count) && mw_now_ns() < deadline_ns)
 		serve_briefly(tracer);
-	mw_birth_adopt_strays(tracer, UINT64_MAX);
+	mw_clone_adopt_unannounced(tracer, UINT64_MAX);
 	tracer->phase = MW_FOLLOWING;
 }
 
@@ -137,7 +138,7 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 	int refusal = 0;
 
 	tracer->holds_tasks = true;
-	tracer->tighten_ns = mw_now_ns() + SETTLE_NS;
+	tracer->settled_ns = mw_now_ns() + SETTLE_NS;
 	MW_MAP_FOREACH (slot, &tracer->tasks) {
 		struct mw_task *task = slot->pointer;
 		struct mw_status status;
@@ -151,7 +152,7 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 	}
 	if (!refusal) {
 		find_new_threads(tracer);
-		mw_census_children(tracer);
+		mw_poll_children(tracer);
 	}
 	return refusal;
 }
@@ -159,12 +160,12 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 static void begin_observers(struct mw_tracer *tracer, bool again)
 {
 	if (needs_stops(tracer)) {
-		halt(tracer);
-		mw_census_maps(tracer, true);
+		suspend_all(tracer);
+		mw_poll_maps(tracer, true);
 	}
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
 		struct mw_traced_space *space = tracer->spaces.items[i];
-		mw_pids tids = parked_threads(space);
+		mw_pids tids = suspended_threads(space);
 
 		if (again || !space->begun) {
 			mw_traced_space_begin(tracer, space, tids.items, tids.count);
@@ -172,12 +173,12 @@ static void begin_observers(struct mw_tracer *tracer, bool again)
 		}
 		MW_VEC_FREE(&tids);
 	}
-	unpark_all(tracer, MW_FOLLOWING);
+	resume_all(tracer, MW_FOLLOWING);
 	tracer->observing = true;
 }
 
-/* The first picture is taken while the processes run on, untouched. */
-static void take_picture(struct mw_tracer *tracer, const pid_t *pids, size_t count)
+/* The baseline is read while the processes run on, untouched. */
+static void read_baseline(struct mw_tracer *tracer, const pid_t *pids, size_t count)
 {
 	tracer->starting = true;
 	mw_run_begin(tracer, MW_SOURCE_ATTACH, pids[0], NULL);
@@ -193,8 +194,8 @@ static void take_picture(struct mw_tracer *tracer, const pid_t *pids, size_t cou
 		tracer->root_count++;
 		process->cgroup = mw_proc_read(pids[i], "cgroup", NULL);
 		mw_oom_watch(&tracer->oom, process->cgroup);
-		mw_census_threads(tracer, process);
-		mw_census_note_elders(tracer, process);
+		mw_poll_threads(tracer, process);
+		mw_poll_note_existing_children(tracer, process);
 		mw_mappings_load(tracer, process->space, MW_LABEL_BEFORE_ATTACH);
 		mw_rss_scan(tracer, process->space);
 	}
@@ -220,10 +221,10 @@ struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, s
 		if (error)
 			return error;
 	}
-	take_picture(tracer, pids, count);
+	read_baseline(tracer, pids, count);
 
 	/* That took a while, in which a target may have forked or executed. */
-	mw_census_take(tracer);
+	mw_poll_processes(tracer);
 
 	int refusal = seizes ? seize_all(tracer, &refused) : 0;
 
@@ -272,14 +273,14 @@ void mw_attach_tick(struct mw_tracer *tracer)
 			mw_show_time(tracer->setup.feed->now_ns).text);
 		go_light(tracer);
 	}
-	if (tracer->exact && tracer->tighten_ns && now_ns >= tracer->tighten_ns) {
-		tracer->tighten_ns = 0;
-		mw_census_maps(tracer, true);
+	if (tracer->exact && tracer->settled_ns && now_ns >= tracer->settled_ns) {
+		tracer->settled_ns = 0;
+		mw_poll_maps(tracer, true);
 		for (size_t i = 0; i < tracer->spaces.count; i++)
 			tracer->spaces.items[i]->untraced_gap =
 				tracer->spaces.items[i]->calls_running != 0;
 	}
-	mw_census_tick(tracer, now_ns);
+	mw_poll_tick(tracer, now_ns);
 }
 
 void mw_attach_leave(struct mw_tracer *tracer)
@@ -287,10 +288,10 @@ void mw_attach_leave(struct mw_tracer *tracer)
 	mw_rss_refresh(tracer);
 	tracer->observing = false;
 	if (needs_stops(tracer))
-		halt(tracer);
+		suspend_all(tracer);
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
 		struct mw_traced_space *space = tracer->spaces.items[i];
-		mw_pids tids = parked_threads(space);
+		mw_pids tids = suspended_threads(space);
 
 		mw_traced_space_drain(tracer, space);
 		if (space->begun)
@@ -323,8 +324,8 @@ void mw_tracer_continue(struct mw_tracer *tracer)
 		tracer->setup.feed, 0, MW_WARN_GAP,
 		"memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
 		mw_show_time(gap_ns).text, mw_show_time(tracer->paused_ns - tracer->start_ns).text);
-	mw_census_take(tracer);
-	mw_census_maps(tracer, true);
+	mw_poll_processes(tracer);
+	mw_poll_maps(tracer, true);
 	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {
 		mw_feed_warn(tracer->setup.feed, refused, MW_WARN_LIGHT_MODE,
 			     "Process %d could not be traced again, so memwatch went light.",

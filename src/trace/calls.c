@@ -5,7 +5,7 @@
 #include "target/memory.h"
 #include "trace/state.h"
 
-/* Up to this size a release is over in microseconds, and is booked without a stop at its exit. */
+/* Up to this size a release is over in microseconds, and is recorded without a stop at its exit. */
 #define QUICK_RELEASE_BYTES (UINT64_C(256) * 1024)
 
 static uint32_t access_of(uint64_t protection)
@@ -69,7 +69,7 @@ static bool allocates(const struct mw_traced_space *space, const struct mw_call 
 	       call->sys == MW_SYS_OPAQUE || (call->sys == MW_SYS_BRK && call->arg[0] > space->brk);
 }
 
-/* Whether the call is sure enough to succeed, and quick enough, to be booked at its entry. */
+/* Whether the call is sure enough to succeed, and quick enough, to be recorded at its entry. */
 static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 {
 	const struct mw_call *call = &task->call;
@@ -86,8 +86,8 @@ static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]);
 }
 
-static void book_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr,
-		       uint64_t len_bytes)
+static void record_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr,
+			 uint64_t len_bytes)
 {
 	struct mw_event event = event_for(task, MW_EV_UNMAP, addr, len_bytes);
 
@@ -95,7 +95,7 @@ static void book_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t 
 	mw_tracer_send(tracer, &event);
 }
 
-static void book_discard(struct mw_tracer *tracer, struct mw_task *task)
+static void record_discard(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	struct mw_event event = event_for(task, MW_EV_DISCARD, task->call.arg[0],
@@ -146,7 +146,7 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	bool unwind = allocates(space, call) && mw_regs_read(task->tid, &regs);
 
 	task->stack = 0;
-	task->call_booked = false;
+	task->call_recorded = false;
 	task->call_releases = release_bytes(space, call) > QUICK_RELEASE_BYTES;
 	measure_before(tracer, task);
 
@@ -162,10 +162,10 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	if (unwind)
 		task->stack = mw_image_unwind(space->target.image, task->tid, &regs);
 	if (quick && sys == MW_SYS_MADVISE) {
-		book_discard(tracer, task);
+		record_discard(tracer, task);
 	} else if (quick) {
 		space->unsettled_bytes = mw_page_ceiling(tracer, call->arg[1]);
-		book_unmap(tracer, task, call->arg[0], space->unsettled_bytes);
+		record_unmap(tracer, task, call->arg[0], space->unsettled_bytes);
 	}
 	return call->sys != MW_SYS_NONE;
 }
@@ -180,7 +180,7 @@ static void add_code(struct mw_tracer *tracer, struct mw_task *task,
 		MW_NOTIFY(tracer, code, &space->target, task->tid, range->addr, range->len_bytes);
 }
 
-static void book_mmap(struct mw_tracer *tracer, struct mw_task *task)
+static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)
 {
 	const struct mw_call *call = &task->call;
 	struct mw_event event =
@@ -203,7 +203,7 @@ static void book_mmap(struct mw_tracer *tracer, struct mw_task *task)
 						  .path = path });
 }
 
-static void book_brk(struct mw_tracer *tracer, struct mw_task *task)
+static void record_brk(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	uint64_t before = mw_page_ceiling(tracer, space->brk);
@@ -218,12 +218,12 @@ static void book_brk(struct mw_tracer *tracer, struct mw_task *task)
 	if (after > before)
 		mw_tracer_send(tracer, &event);
 	else if (after < before)
-		book_unmap(tracer, task, after, before - after);
+		record_unmap(tracer, task, after, before - after);
 }
 
 /* In maps, what a move has replaced may look just like what took its place. */
-static void book_replaced(struct mw_tracer *tracer, struct mw_task *task, uint64_t old_addr,
-			  uint64_t len_bytes)
+static void record_replaced(struct mw_tracer *tracer, struct mw_task *task, uint64_t old_addr,
+			    uint64_t len_bytes)
 {
 	const uint64_t end = old_addr + len_bytes;
 	struct mw_region region;
@@ -233,12 +233,12 @@ static void book_replaced(struct mw_tracer *tracer, struct mw_task *task, uint64
 	     at = region.end) {
 		uint64_t from = MW_MAX(at, region.start);
 
-		book_unmap(tracer, task, task->call.result + (from - old_addr),
-			   MW_MIN(end, region.end) - from);
+		record_unmap(tracer, task, task->call.result + (from - old_addr),
+			     MW_MIN(end, region.end) - from);
 	}
 }
 
-static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
+static void record_mremap(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	const struct mw_call *call = &task->call;
@@ -254,7 +254,7 @@ static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
 	    region.flags & MW_F_EXEC ||
 	    (region.end < old_addr + kept_bytes && kept_bytes == event.range.len_bytes)) {
 		if (call->arg[3] & MREMAP_FIXED)
-			book_replaced(tracer, task, old_addr, kept_bytes);
+			record_replaced(tracer, task, old_addr, kept_bytes);
 		mw_mappings_resync(
 			tracer, space,
 			&(struct mw_cause){ task->stack, call->op, task->tid, true, MW_F_MORE });
@@ -273,7 +273,7 @@ static void book_mremap(struct mw_tracer *tracer, struct mw_task *task)
 	mw_tracer_send(tracer, &event);
 }
 
-static void book_mprotect(struct mw_tracer *tracer, struct mw_task *task)
+static void record_mprotect(struct mw_tracer *tracer, struct mw_task *task)
 {
 	const struct mw_call *call = &task->call;
 	struct mw_event event =
@@ -296,25 +296,25 @@ static void book_mprotect(struct mw_tracer *tracer, struct mw_task *task)
 						  .fd = -1 });
 }
 
-static void book_success(struct mw_tracer *tracer, struct mw_task *task)
+static void record_success(struct mw_tracer *tracer, struct mw_task *task)
 {
 	const struct mw_call *call = &task->call;
 
-	if (call->sys == MW_SYS_OPAQUE || task->call_booked ||
+	if (call->sys == MW_SYS_OPAQUE || task->call_recorded ||
 	    (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_HUGETLB))
 		resync(tracer, task, true);
 	else if (call->sys == MW_SYS_MMAP)
-		book_mmap(tracer, task);
+		record_mmap(tracer, task);
 	else if (call->sys == MW_SYS_MUNMAP)
-		book_unmap(tracer, task, call->arg[0], mw_page_ceiling(tracer, call->arg[1]));
+		record_unmap(tracer, task, call->arg[0], mw_page_ceiling(tracer, call->arg[1]));
 	else if (call->sys == MW_SYS_BRK)
-		book_brk(tracer, task);
+		record_brk(tracer, task);
 	else if (call->sys == MW_SYS_MREMAP)
-		book_mremap(tracer, task);
+		record_mremap(tracer, task);
 	else if (call->sys == MW_SYS_MPROTECT)
-		book_mprotect(tracer, task);
+		record_mprotect(tracer, task);
 	else if (call->sys == MW_SYS_MADVISE)
-		book_discard(tracer, task);
+		record_discard(tracer, task);
 }
 
 /* It works upward from its first page, and checks its arguments before it starts on a mapping. */
@@ -338,12 +338,12 @@ static bool fails_halfway(const struct mw_tracer *tracer, const struct mw_task *
 	       (call->sys == MW_SYS_MREMAP && call->arg[3] & MREMAP_FIXED);
 }
 
-/* Whether booking needs nothing more from the thread, so that it can run on meanwhile. */
-static bool books_alone(const struct mw_task *task)
+/* Whether recording needs nothing more from the thread, so that it can run on meanwhile. */
+static bool records_alone(const struct mw_task *task)
 {
 	const struct mw_call *call = &task->call;
 
-	if (call->failed || task->call_booked)
+	if (call->failed || task->call_recorded)
 		return false;
 	if (call->sys == MW_SYS_MMAP)
 		return call->arg[3] & MAP_ANONYMOUS &&
@@ -352,10 +352,10 @@ static bool books_alone(const struct mw_task *task)
 	       !(call->arg[2] & ~(uint64_t)(PROT_READ | PROT_WRITE));
 }
 
-void mw_call_book(struct mw_tracer *tracer, struct mw_task *task)
+void mw_call_record(struct mw_tracer *tracer, struct mw_task *task)
 {
 	enum mw_sys sys = task->call.sys;
-	bool early = books_alone(task);
+	bool early = records_alone(task);
 
 	if (early) {
 		task->call.sys = MW_SYS_NONE;
@@ -363,39 +363,39 @@ void mw_call_book(struct mw_tracer *tracer, struct mw_task *task)
 		task->call.sys = sys;
 	}
 	if (!task->call.failed)
-		book_success(tracer, task);
-	else if (fails_halfway(tracer, task) || task->call_booked)
+		record_success(tracer, task);
+	else if (fails_halfway(tracer, task) || task->call_recorded)
 		resync(tracer, task, true);
 	task->call.sys = MW_SYS_NONE;
 	if (!early)
 		mw_task_resume(tracer, task, 0);
-	mw_turn_leave(tracer, task);
+	mw_mapping_lock_leave(tracer, task);
 }
 
 /* A call that populates much memory may be the very one that gets the process killed. */
-void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task)
+void mw_call_record_early(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	struct mw_statm statm;
 
 	if (!task->call_running || task->call.sys != MW_SYS_MMAP || task->call.arg[3] & MAP_FIXED ||
-	    task->call_booked || space->calls_running != 1 ||
+	    task->call_recorded || space->calls_running != 1 ||
 	    !mw_statm_read(tracer, space, &statm) ||
 	    statm.size_bytes < mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid) +
 				       task->call.arg[1])
 		return;
 	resync(tracer, task, false);
-	task->call_booked = true;
+	task->call_recorded = true;
 }
 
 /* A kill skips the stops that end a call or an exec, though their work may be done. */
-void mw_call_book_killed(struct mw_tracer *tracer, struct mw_task *task)
+void mw_call_record_killed(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 
 	if (task->call_running && task->call_is_exec && space->task_count == 1)
 		task->stack = mw_tracer_label(tracer, MW_LABEL_IMAGE);
-	else if (space->in_turn != task)
+	else if (space->holder != task)
 		return;
 	resync(tracer, task, false);
 }

@@ -1,14 +1,14 @@
 libmemwatch_a_SOURCES += \
 	src/trace/attach.c \
-	src/trace/births.c \
+	src/trace/clone_exec.c \
 	src/trace/calls.c \
-	src/trace/census.c \
+	src/trace/proc_poll.c \
 	src/trace/launch.c \
 	src/trace/launch.h \
 	src/trace/mappings.c \
 	src/trace/observer.h \
-	src/trace/pause.c \
-	src/trace/pause.h \
+	src/trace/idle_wait.c \
+	src/trace/idle_wait.h \
 	src/trace/refusal.c \
 	src/trace/refusal.h \
 	src/trace/run_info.c \
@@ -19,5 +19,5 @@ libmemwatch_a_SOURCES += \
 	src/trace/tracer.c \
 	src/trace/tracer.h \
 	src/trace/tree.c \
-	src/trace/turns.c \
+	src/trace/mapping_lock.c \
 	src/trace/wait.c

@@ -1,4 +1,4 @@
-/* Makes the ledger agree with /proc/PID/maps, for what no decoded call accounts for. */
+/* Makes the region map agree with /proc/PID/maps, for what no decoded call accounts for. */
 #include <errno.h>
 #include <string.h>
 

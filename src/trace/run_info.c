@@ -64,20 +64,20 @@ static char *program_path(const struct mw_traced_process *process)
 void mw_run_check_privileges(struct mw_tracer *tracer, const struct mw_traced_process *process)
 {
 	MW_FREED char *path = geteuid() != 0 ? program_path(process) : NULL;
-	const char *wish = NULL;
+	const char *privilege = NULL;
 	struct stat info;
 
 	if (!path || stat(path, &info) != 0)
 		return;
 	if (info.st_mode & S_ISUID && info.st_uid != geteuid())
-		wish = "is set-user-ID";
+		privilege = "is set-user-ID";
 	else if (info.st_mode & S_ISGID && info.st_mode & S_IXGRP && info.st_gid != getegid())
-		wish = "is set-group-ID";
+		privilege = "is set-group-ID";
 	else if (getxattr(path, "security.capability", NULL, 0) > 0)
-		wish = "has file capabilities";
-	if (wish)
+		privilege = "has file capabilities";
+	if (privilege)
 		mw_feed_warn(
 			tracer->setup.feed, process->pid, MW_WARN_PRIVILEGES,
 			"%s %s, but a program traced by an ordinary user gains no privileges. Run memwatch as root if it needs them.",
-			path, wish);
+			path, privilege);
 }

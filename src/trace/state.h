@@ -7,7 +7,7 @@
 #include "core/core.h"
 #include "measure/oom.h"
 #include "target/maps.h"
-#include "trace/pause.h"
+#include "trace/idle_wait.h"
 #include "trace/syscalls.h"
 #include "trace/tracer.h"
 #include "util/clock.h"
@@ -24,15 +24,17 @@ struct mw_traced_space {
 	pid_t statm_tid;
 	uint64_t brk_start, brk, stack_start;
 
-	/* Calls that change mappings take turns; see turns.c. */
-	struct mw_task *in_turn, *waiting, *last_waiting;
-	uint64_t turn_ns;
+	/* Calls that change mappings take turns; see mapping_lock.c. */
+	struct mw_task *holder, *waiting, *last_waiting;
+	uint64_t taken_ns;
 	unsigned calls_running; /* More than one only after a turn has been cut short. */
 	bool calls_block;
 	unsigned execs_running, releases_running;
-	uint64_t unsettled_bytes; /* Of a munmap that is booked, and may not be carried out yet. */
+	uint64_t
+		unsettled_bytes; /* Of a munmap that is recorded, and may not be carried out yet. */
 
-	int64_t size_gap_bytes; /* VmSize less the ledger, as the last reading of maps left it. */
+	int64_t size_gap_bytes; /* VmSize less the region map, as the last reading of maps left it.
+				 */
 	bool untraced_gap;      /* Calls may have gone unseen since maps was last read. */
 	uint64_t rss_bytes, most_rss_bytes, fresh_rss_bytes;
 	int64_t scan_gap_bytes; /* RSS less the regions' sum, just after the last scan. */
@@ -60,25 +62,25 @@ struct mw_task {
 	struct mw_task *next, *previous, *next_waiting;
 	bool seized;
 	bool exiting;
-	bool held;                  /* We have taken its stop, and have yet to resume it. */
-	bool parked, group_stopped; /* Held by a halt. */
-	bool newborn;               /* It has not had its first stop. */
-	pid_t forked_from;          /* Of the first thread of a copy, until that stop. */
+	bool held;                     /* We have taken its stop, and have yet to resume it. */
+	bool suspended, group_stopped; /* Held by a halt. */
+	bool is_new;                   /* It has not had its first stop. */
+	pid_t forked_from;             /* Of the first thread of a copy, until that stop. */
 	mw_string_id name;
 
 	struct mw_call call; /* sys is MW_SYS_NONE between calls that matter. */
-	bool waits_turn;
+	bool waits_for_lock;
 	bool call_running, call_is_exec; /* It counts in calls_running, or in execs_running. */
 	bool call_releases;              /* It counts in releases_running too. */
-	bool call_booked;                /* Its mappings were read from maps while it ran. */
+	bool call_recorded;              /* Its mappings were read from maps while it ran. */
 	mw_stack_id stack;
 	bool restore_untraced; /* Its first argument is to get CLONE_UNTRACED back. */
 };
 
 enum mw_tracer_phase {
 	MW_FOLLOWING,
-	MW_HALTING,   /* Threads are parked as they stop. */
-	MW_DETACHING, /* Threads are let go as they stop. */
+	MW_SUSPENDING, /* Threads are suspended as they stop. */
+	MW_DETACHING,  /* Threads are let go as they stop. */
 	MW_PASSIVE,
 };
 
@@ -94,10 +96,11 @@ struct mw_tracer {
 	struct mw_trace_setup setup;
 	struct mw_map syscalls;
 	struct mw_map tasks, processes; /* By id. */
-	struct mw_map strays; /* Stopped tasks whose birth is yet to be announced: since when. */
-	struct mw_map elders; /* Children that were there before an attach. */
+	struct mw_map
+		unannounced; /* Stopped tasks whose creation is yet to be announced: since when. */
+	struct mw_map existing_children; /* Children that were there before an attach. */
 	MW_VEC(struct mw_traced_space *) spaces;
-	size_t seized_count, parked_count, root_count;
+	size_t seized_count, suspended_count, root_count;
 	uint64_t page_bytes, start_ns;
 
 	enum mw_tracer_phase phase;
@@ -112,16 +115,16 @@ struct mw_tracer {
 	bool job_changed;
 	bool drain_wanted; /* The agent has asked for it. */
 
-	struct mw_pause pause;
+	struct mw_idle_wait idle;
 	struct mw_stop stops[MW_STOP_BATCH]; /* Taken from the kernel; those from next_stop wait. */
 	size_t next_stop, stop_count;
 	uint64_t tick_ns; /* When the next is due; 0: at once. */
-	size_t waiting_count, free_stops;
+	size_t lock_waiter_count, free_stops;
 
 	struct mw_time_budget rss_time, peak_scan_time, idle_scan_time, pss_time, urgent_pss_time,
-		poll_time, census_time, stop_time;
-	uint64_t tree_rss_bytes, pss_peak_bytes, next_pss_ns, next_poll_ns, next_census_ns;
-	uint64_t others_read_ns, paused_ns, tighten_ns;
+		maps_time, processes_time, stop_time;
+	uint64_t tree_rss_bytes, pss_peak_bytes, next_pss_ns, next_maps_ns, next_processes_ns;
+	uint64_t others_read_ns, paused_ns, settled_ns;
 	uint64_t changed_ns; /* When RSS last did, in the run's time. */
 	bool too_costly;
 	bool peak_unsplit; /* The peak of RSS was passed, and no scan has followed. */
@@ -179,7 +182,7 @@ static inline uint64_t mw_page_ceiling(const struct mw_tracer *tracer, uint64_t 
 	return (value + tracer->page_bytes - 1) & ~(tracer->page_bytes - 1);
 }
 
-/* tree.c: the tables, and the events of birth and death. */
+/* tree.c: the tables, and the events of creation and exit. */
 struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid);
 void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool seized);
 void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task);
@@ -221,29 +224,30 @@ void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal);
 void mw_stop_pass(struct mw_tracer *tracer, struct mw_stop stop);
 bool mw_task_is_at_entry(const struct mw_task *task);
 
-/* births.c */
-void mw_birth_prepare(struct mw_task *task);
-void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event);
-void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task);
-void mw_birth_restore_flags(struct mw_task *task);
-void mw_birth_adopt_strays(struct mw_tracer *tracer, uint64_t now_ns);
+/* clone_exec.c */
+void mw_clone_prepare(struct mw_task *task);
+void mw_clone_event(struct mw_tracer *tracer, struct mw_task *parent, int event);
+void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task);
+void mw_clone_restore_flags(struct mw_task *task);
+void mw_clone_adopt_unannounced(struct mw_tracer *tracer, uint64_t now_ns);
 void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process);
 void mw_exec_finish(struct mw_tracer *tracer, struct mw_task *task);
 
-/* turns.c */
-void mw_turn_enter(struct mw_tracer *tracer, struct mw_task *task);
+/* mapping_lock.c */
+void mw_mapping_lock_enter(struct mw_tracer *tracer, struct mw_task *task);
 /* The task's call is over, or will never be; the next that waits may go. */
-void mw_turn_leave(struct mw_tracer *tracer, struct mw_task *task);
-void mw_turn_check(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t now_ns);
+void mw_mapping_lock_leave(struct mw_tracer *tracer, struct mw_task *task);
+void mw_mapping_lock_check(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   uint64_t now_ns);
 
 /* calls.c */
 /* Measures what the call may destroy, and resumes the task. Returns whether its exit is awaited. */
 bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task);
-void mw_call_book(struct mw_tracer *tracer, struct mw_task *task);
-void mw_call_book_early(struct mw_tracer *tracer, struct mw_task *task);
-void mw_call_book_killed(struct mw_tracer *tracer, struct mw_task *task);
+void mw_call_record(struct mw_tracer *tracer, struct mw_task *task);
+void mw_call_record_early(struct mw_tracer *tracer, struct mw_task *task);
+void mw_call_record_killed(struct mw_tracer *tracer, struct mw_task *task);
 
-/* mappings.c: makes the ledger agree with /proc/PID/maps. */
+/* mappings.c: makes the region map agree with /proc/PID/maps. */
 struct mw_cause {
 	mw_stack_id stack; /* Of what is new. */
 	enum mw_op op;
@@ -253,14 +257,14 @@ struct mw_cause {
 };
 bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_traced_space *space,
 			const struct mw_cause *cause);
-/* The first picture of a space: everything goes under label, but a new program's stack. */
+/* The first reading of a space: everything goes under label, but a new program's stack. */
 void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, const char *label);
 void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
 			uint64_t size_bytes);
 void mw_mappings_release(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t addr,
 			 uint64_t len_bytes);
 
-/* residency.c */
+/* rss.c */
 struct mw_statm {
 	uint64_t size_bytes, rss_bytes;
 };
@@ -283,15 +287,16 @@ void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_traced_spac
 void mw_pss_before_end(struct mw_tracer *tracer);
 void mw_pss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 
-/* census.c: finds, through /proc, what ptrace does not announce. */
+/* proc_poll.c: finds, through /proc, what ptrace does not announce. */
 /* Returns whether it found a thread that was new. */
-bool mw_census_threads(struct mw_tracer *tracer, struct mw_traced_process *process);
-void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_traced_process *process);
-/* Finds the children that were born just before their parents were seized. */
-void mw_census_children(struct mw_tracer *tracer);
-void mw_census_take(struct mw_tracer *tracer);
-void mw_census_maps(struct mw_tracer *tracer, bool all);
-void mw_census_tick(struct mw_tracer *tracer, uint64_t now_ns);
+bool mw_poll_threads(struct mw_tracer *tracer, struct mw_traced_process *process);
+void mw_poll_note_existing_children(struct mw_tracer *tracer,
+				    const struct mw_traced_process *process);
+/* Finds the children that were created just before their parents were seized. */
+void mw_poll_children(struct mw_tracer *tracer);
+void mw_poll_processes(struct mw_tracer *tracer);
+void mw_poll_maps(struct mw_tracer *tracer, bool all);
+void mw_poll_tick(struct mw_tracer *tracer, uint64_t now_ns);
 
 /* attach.c */
 /* Returns an errno value. */

@@ -76,7 +76,7 @@ void mw_stop_pass(struct mw_tracer *tracer, struct mw_stop stop)
 		return;
 	if (event_of(stop.status) == PTRACE_EVENT_SECCOMP &&
 	    read_call(tracer, stop.tid, &task.call) == PTRACE_SYSCALL_INFO_SECCOMP)
-		mw_birth_prepare(&task);
+		mw_clone_prepare(&task);
 	if (!tracer->filtered && stop.tid != tracer->command_pid)
 		ptrace(PTRACE_DETACH, stop.tid, 0, (long)signal_to_pass(stop.status));
 	else if (is_group_stop(stop.status))
@@ -116,7 +116,7 @@ void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
 		return;
 	}
 	/* Any stop uses up an interrupt that was pending. */
-	if (tracer->phase == MW_HALTING)
+	if (tracer->phase == MW_SUSPENDING)
 		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 	ptrace(awaits_exit(task) || every_call ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0,
 	       (long)signal);
@@ -127,8 +127,8 @@ static void on_call_exit(struct mw_tracer *tracer, struct mw_task *task)
 	if (task->process->execed) {
 		mw_exec_finish(tracer, task);
 	} else if (task->call.sys != MW_SYS_NONE) {
-		mw_birth_restore_flags(task);
-		mw_call_book(tracer, task);
+		mw_clone_restore_flags(task);
+		mw_call_record(tracer, task);
 		return;
 	}
 	mw_task_resume(tracer, task, 0);
@@ -158,9 +158,9 @@ static void on_syscall(struct mw_tracer *tracer, struct mw_task *task)
 	}
 	if (task->call.sys != MW_SYS_NONE) {
 		if (tracer->filtered)
-			mw_birth_prepare(task);
+			mw_clone_prepare(task);
 		if (task->process->space && tracer->exact && !is_unwanted(tracer, task)) {
-			mw_turn_enter(tracer, task);
+			mw_mapping_lock_enter(tracer, task);
 			return;
 		}
 		task->call.sys = MW_SYS_NONE;
@@ -175,8 +175,8 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 	unsigned long status = 0;
 
 	if (space) {
-		mw_call_book_killed(tracer, task);
-		mw_turn_leave(tracer, task);
+		mw_call_record_killed(tracer, task);
+		mw_mapping_lock_leave(tracer, task);
 		mw_task_announce(tracer, task);
 		if (ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status) == 0 && status == SIGKILL &&
 		    space->living_count == 1) {
@@ -201,29 +201,30 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 	}
 	ptrace(tracer->attached && !tracer->holds_tasks ? PTRACE_DETACH : PTRACE_CONT, task->tid, 0,
 	       0);
-	/* It will not stop again, so no halt or detach may wait for it. */
+	/* It will not stop again, so no suspension or detach may wait for it. */
 	if (tracer->attached)
 		mw_task_set_seized(tracer, task, false);
 }
 
-/* The parent of a vfork cannot stop before its child has executed, so that child is not parked. */
-static bool may_park(const struct mw_task *task)
+/* The parent of a vfork cannot stop before its child has executed, so that child is not suspended.
+ */
+static bool may_suspend(const struct mw_task *task)
 {
 	return task->process->space && task->process->space->users == task->process;
 }
 
 static void on_trap(struct mw_tracer *tracer, struct mw_task *task, int status)
 {
-	if (task->newborn)
-		mw_birth_first_stop(tracer, task);
-	if (tracer->phase == MW_HALTING && may_park(task)) {
-		task->parked = true;
+	if (task->is_new)
+		mw_clone_first_stop(tracer, task);
+	if (tracer->phase == MW_SUSPENDING && may_suspend(task)) {
+		task->suspended = true;
 		task->group_stopped = is_group_stop(status);
-		tracer->parked_count++;
+		tracer->suspended_count++;
 	} else if (is_group_stop(status) && !is_unwanted(tracer, task)) {
 		task->held = false;
 		ptrace(PTRACE_LISTEN, task->tid, 0, 0);
-	} else if (tracer->phase == MW_HALTING && task->process->space) {
+	} else if (tracer->phase == MW_SUSPENDING && task->process->space) {
 		task->held = false;
 		ptrace(PTRACE_CONT, task->tid, 0, 0);
 	} else {
@@ -243,19 +244,19 @@ static void on_death(struct mw_tracer *tracer, struct mw_stop stop)
 		mw_process_exit(tracer, process, &stop.status);
 	else if (task)
 		mw_task_remove(tracer, task);
-	mw_map_remove(&tracer->strays, (uint64_t)stop.tid);
+	mw_map_remove(&tracer->unannounced, (uint64_t)stop.tid);
 }
 
 static void dispatch(struct mw_tracer *tracer, struct mw_task *task, int status)
 {
 	task->held = true;
-	tracer->parked_count -= task->parked;
-	task->parked = false;
+	tracer->suspended_count -= task->suspended;
+	task->suspended = false;
 	switch (event_of(status)) {
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
 	case PTRACE_EVENT_CLONE:
-		mw_birth_event(tracer, task, event_of(status));
+		mw_clone_event(tracer, task, event_of(status));
 		break;
 	case PTRACE_EVENT_EXIT:
 		on_exit_stop(tracer, task);
@@ -294,10 +295,10 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 	} else if (event_of(stop.status) == PTRACE_EVENT_STOP) {
 		/* A child may stop before its parent has told of it. The low bits keep its signal.
 		 */
-		mw_map_put(&tracer->strays, (uint64_t)stop.tid)->number =
+		mw_map_put(&tracer->unannounced, (uint64_t)stop.tid)->number =
 			(start_ns & ~UINT64_C(0xff)) | (uint64_t)WSTOPSIG(stop.status);
 	} else {
-		mw_map_remove(&tracer->strays, (uint64_t)stop.tid);
+		mw_map_remove(&tracer->unannounced, (uint64_t)stop.tid);
 		mw_stop_pass(tracer, stop);
 	}
 	if (tracer->attached)

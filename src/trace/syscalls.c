@@ -25,7 +25,7 @@ static const uint32_t filter_operation[] = { SECCOMP_SET_MODE_FILTER, 0 };
 static const uint32_t filter_option[] = { PR_SET_SECCOMP, 0 };
 static const uint32_t mapping_ipc_calls[] = { SHMAT, SHMDT, 0 };
 
-static const struct row {
+static const struct syscall_row {
 	const char *name;
 	enum mw_sys sys;
 	enum mw_op op;
@@ -57,7 +57,7 @@ static const struct row {
 	{ .name = "execveat", MW_SYS_EXECVEAT },
 };
 
-static bool applies(const struct row *row, const struct mw_arch *arch)
+static bool applies(const struct syscall_row *row, const struct mw_arch *arch)
 {
 	return row->width == ANY_WIDTH || (row->width == ONLY_64) == (arch->word_bytes == 8);
 }
@@ -92,7 +92,7 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 			struct mw_call *call)
 {
 	const struct mw_map_slot *slot = mw_map_find(index, key_of(audit, number));
-	const struct row *row = slot ? &rows[slot->number] : NULL;
+	const struct syscall_row *row = slot ? &rows[slot->number] : NULL;
 
 	if (!row || (row->values && !is_listed(row->values, (uint32_t)call->arg[row->arg])))
 		return false;
@@ -110,7 +110,7 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 	return true;
 }
 
-static bool add_rules(scmp_filter_ctx filter, const struct row *row)
+static bool add_rules(scmp_filter_ctx filter, const struct syscall_row *row)
 {
 	uint32_t stop = SCMP_ACT_TRACE(MW_FILTER_TAG);
 	int number = seccomp_syscall_resolve_name(row->name);

@@ -1,4 +1,4 @@
-/* The tracer as a source: its clockwork, its start and its end. */
+/* The tracer as a source: its main loop, its start and its end. */
 #include <string.h>
 #include <sys/ptrace.h>
 
@@ -12,7 +12,7 @@ static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
 	tracer->tick_ns = now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_TICK_NS : TICK_NS);
 	MW_SEND(tracer, .kind = MW_EV_TICK);
-	mw_birth_adopt_strays(tracer, now_ns);
+	mw_clone_adopt_unannounced(tracer, now_ns);
 	if (tracer->attached)
 		mw_attach_tick(tracer);
 	if (tracer->ended)
@@ -21,7 +21,7 @@ static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 	mw_pss_tick(tracer, now_ns);
 }
 
-/* Returns when the observers want their next turn. */
+/* Returns when the observers want their next drain. */
 static uint64_t drain(struct mw_tracer *tracer, uint64_t now_ns)
 {
 	uint64_t next_ns = tracer->tick_ns;
@@ -55,7 +55,7 @@ static struct mw_error *step(struct mw_source *source, uint64_t until_ns)
 		uint64_t now_ns = mw_tracer_clock(tracer);
 
 		for (size_t i = 0; i < tracer->spaces.count; i++)
-			mw_turn_check(tracer, tracer->spaces.items[i], now_ns);
+			mw_mapping_lock_check(tracer, tracer->spaces.items[i], now_ns);
 		if (now_ns >= tracer->tick_ns) {
 			tick(tracer, now_ns);
 			break;
@@ -74,7 +74,7 @@ static void destroy(struct mw_source *source)
 	mw_map_clear(&tracer->syscalls);
 	mw_map_clear(&tracer->oom.cgroup_kills);
 	MW_VEC_FREE(&tracer->values);
-	mw_pause_close(&tracer->pause);
+	mw_idle_wait_close(&tracer->idle);
 	free(tracer);
 }
 
@@ -86,21 +86,21 @@ static bool has_own_proc(void)
 	       strtol(text, NULL, 10) == getpid();
 }
 
-static void set_allowances(struct mw_tracer *tracer)
+static void set_time_budgets(struct mw_tracer *tracer)
 {
 	tracer->rss_time = (struct mw_time_budget){ 50, 2 * MW_MS, 0 };
 	tracer->peak_scan_time = (struct mw_time_budget){ 10, 10 * MW_MS, 0 };
 	tracer->idle_scan_time = (struct mw_time_budget){ 200, MW_MS, 0 };
 	tracer->pss_time = (struct mw_time_budget){ 200, MW_MS, 0 };
 	tracer->urgent_pss_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
-	tracer->poll_time = (struct mw_time_budget){ 100, 5 * MW_MS, 0 };
-	tracer->census_time = (struct mw_time_budget){ 200, 2 * MW_MS, 0 };
+	tracer->maps_time = (struct mw_time_budget){ 100, 5 * MW_MS, 0 };
+	tracer->processes_time = (struct mw_time_budget){ 200, 2 * MW_MS, 0 };
 	tracer->stop_time = (struct mw_time_budget){ 50, 10 * MW_MS, 0 };
 }
 
 struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result)
 {
-	struct mw_pause pause;
+	struct mw_idle_wait idle;
 
 	/* Each process costs a descriptor, and each thread may cost several. */
 	mw_proc_allow_many_files();
@@ -110,7 +110,7 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 			0, "mount one for this pid namespace, as unshare --mount-proc does",
 			"/proc is missing, or belongs to another pid namespace");
 
-	struct mw_error *error = mw_pause_open(&pause);
+	struct mw_error *error = mw_idle_wait_open(&idle);
 
 	if (error)
 		return error;
@@ -121,9 +121,9 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 	tracer->setup = *setup;
 	for (size_t i = 0; i < setup->observers.count; i++)
 		setup->observers.items[i]->index = i;
-	tracer->pause = pause;
+	tracer->idle = idle;
 	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-	set_allowances(tracer);
+	set_time_budgets(tracer);
 	mw_syscalls_index(&tracer->syscalls);
 	*result = tracer;
 	return NULL;
@@ -169,9 +169,9 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 	uint64_t start_ns = mw_tracer_clock(tracer);
 
 	if (!thorough) {
-		if (mw_time_budget_left(&tracer->census_time, start_ns)) {
+		if (mw_time_budget_left(&tracer->processes_time, start_ns)) {
 			mw_tree_name_threads(tracer);
-			mw_time_budget_spend(&tracer->census_time, start_ns,
+			mw_time_budget_spend(&tracer->processes_time, start_ns,
 					     mw_now_ns() - start_ns);
 		}
 		return;
@@ -179,7 +179,7 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 	for (size_t i = 0; i < tracer->spaces.count; i++)
 		mw_traced_space_drain(tracer, tracer->spaces.items[i]);
 	if (tracer->attached && !(tracer->exact && tracer->holds_tasks))
-		mw_census_maps(tracer, true);
+		mw_poll_maps(tracer, true);
 	mw_tree_name_threads(tracer);
 	mw_rss_refresh(tracer);
 	mw_pss_sample(tracer);
@@ -189,7 +189,7 @@ void mw_tracer_finish(struct mw_tracer *tracer)
 {
 	if (tracer->attached) {
 		mw_attach_leave(tracer);
-		mw_census_take(tracer);
+		mw_poll_processes(tracer);
 	}
 	if (!tracer->ended)
 		mw_tracer_refresh(tracer, true);
@@ -209,7 +209,7 @@ void mw_tracer_go_passive(struct mw_tracer *tracer)
 		return;
 	tracer->phase = MW_PASSIVE;
 	tracer->source.done = false;
-	tracer->waiting_count = 0;
+	tracer->lock_waiter_count = 0;
 
 	/* The stop that was being served is served again. */
 	pid_t current =
@@ -221,7 +221,7 @@ void mw_tracer_go_passive(struct mw_tracer *tracer)
 		if (task->held && task->tid != current)
 			ptrace(PTRACE_CONT, task->tid, 0, 0);
 	}
-	MW_MAP_FOREACH (slot, &tracer->strays)
+	MW_MAP_FOREACH (slot, &tracer->unannounced)
 		ptrace(PTRACE_CONT, (pid_t)slot->key, 0, 0);
 	/* An agent must learn that nobody drains its ring any more. */
 	for (size_t i = 0; i < tracer->spaces.count; i++) {

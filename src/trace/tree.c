@@ -88,7 +88,7 @@ void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
 
 	mw_task_mark_exiting(task);
 	if (space) {
-		mw_turn_leave(tracer, task);
+		mw_mapping_lock_leave(tracer, task);
 		if (space->begun)
 			MW_NOTIFY(tracer, thread, &space->target, task->tid, false);
 		MW_SEND(tracer, .kind = MW_EV_THREAD, .flags = MW_F_GONE, .pid = process->pid,
@@ -96,7 +96,7 @@ void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
 		space->task_count--;
 	}
 	mw_task_set_seized(tracer, task, false);
-	tracer->parked_count -= task->parked;
+	tracer->suspended_count -= task->suspended;
 	*(task->previous ? &task->previous->next : &process->tasks) = task->next;
 	if (task->next)
 		task->next->previous = task->previous;
@@ -235,7 +235,7 @@ static void remove_tasks(struct mw_tracer *tracer, struct mw_traced_process *pro
 {
 	for (struct mw_task *task = process->tasks; task; task = task->next)
 		if (process->space && task->held)
-			mw_turn_leave(tracer, task);
+			mw_mapping_lock_leave(tracer, task);
 	for (struct mw_task *task = process->tasks, *next; task; task = next) {
 		next = task->next;
 		mw_task_remove(tracer, task);
@@ -319,6 +319,6 @@ void mw_tree_release(struct mw_tracer *tracer)
 	MW_VEC_FREE(&tracer->spaces);
 	mw_map_clear(&tracer->tasks);
 	mw_map_clear(&tracer->processes);
-	mw_map_clear(&tracer->strays);
-	mw_map_clear(&tracer->elders);
+	mw_map_clear(&tracer->unannounced);
+	mw_map_clear(&tracer->existing_children);
 }

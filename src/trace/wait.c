@@ -72,8 +72,8 @@ static bool serve_batch(struct mw_tracer *tracer)
 /* Whether the caller has something to attend to. */
 static bool has_news(const struct mw_tracer *tracer)
 {
-	if (tracer->phase == MW_HALTING)
-		return tracer->parked_count >= tracer->seized_count;
+	if (tracer->phase == MW_SUSPENDING)
+		return tracer->suspended_count >= tracer->seized_count;
 	if (tracer->phase == MW_DETACHING)
 		return !tracer->seized_count;
 	if (tracer->phase == MW_PASSIVE)
@@ -99,20 +99,20 @@ bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable
 
 		if (served) {
 			served_ns = now_ns;
-			mw_pause_after_work(&tracer->pause, now_ns);
+			mw_idle_wait_after_work(&tracer->idle, now_ns);
 		}
 		if (now_ns >= deadline_ns || has_news(tracer))
 			return true;
-		if (served || mw_pause_spins(&tracer->pause, now_ns))
+		if (served || mw_idle_wait_spins(&tracer->idle, now_ns))
 			continue;
 		/* What the stops set going may have changed how soon the agent needs a drain. */
 		if (served_ns && tracer->phase == MW_FOLLOWING && drains_on_demand(tracer))
 			return true;
 		/* A call that blocks may be waiting for a thread that we hold. */
-		if (tracer->waiting_count)
+		if (tracer->lock_waiter_count)
 			deadline_ns = MW_MIN(deadline_ns, now_ns + MW_MS);
-		if (!mw_pause_sleep(&tracer->pause, now_ns, deadline_ns,
-				    wakeable ? tracer->setup.wake_fds : NULL))
+		if (!mw_idle_wait_sleep(&tracer->idle, now_ns, deadline_ns,
+					wakeable ? tracer->setup.wake_fds : NULL))
 			return false;
 	}
 }

@@ -6,8 +6,8 @@
 #include "trace/state.h"
 
 #define MAPS_PERIOD_NS (250 * MW_MS)
-#define CENSUS_PERIOD_NS (50 * MW_MS)
-#define QUIET_CENSUS_PERIOD_NS (200 * MW_MS)
+#define PROCESSES_PERIOD_NS (50 * MW_MS)
+#define QUIET_PROCESSES_PERIOD_NS (200 * MW_MS)
 
 static bool is_living(pid_t tid)
 {
@@ -38,7 +38,7 @@ static bool add_thread(struct mw_tracer *tracer, struct mw_traced_process *proce
 	return true;
 }
 
-bool mw_census_threads(struct mw_tracer *tracer, struct mw_traced_process *process)
+bool mw_poll_threads(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	mw_pids tids = { 0 };
 	struct mw_map listed = { 0 };
@@ -68,13 +68,14 @@ static void list_children(const struct mw_traced_process *process, mw_pids *chil
 		mw_proc_children(task->tid, children);
 }
 
-void mw_census_note_elders(struct mw_tracer *tracer, const struct mw_traced_process *process)
+void mw_poll_note_existing_children(struct mw_tracer *tracer,
+				    const struct mw_traced_process *process)
 {
 	mw_pids children = { 0 };
 
 	list_children(process, &children);
 	for (size_t i = 0; i < children.count; i++)
-		mw_map_put(&tracer->elders, (uint64_t)children.items[i]);
+		mw_map_put(&tracer->existing_children, (uint64_t)children.items[i]);
 	MW_VEC_FREE(&children);
 }
 
@@ -114,7 +115,7 @@ static void add_child(struct mw_tracer *tracer, struct mw_traced_process *parent
 	struct mw_traced_process *child =
 		mw_process_add(tracer, pid, parent, parent->pid, copy ? MW_F_FORKED : 0);
 
-	mw_census_threads(tracer, child);
+	mw_poll_threads(tracer, child);
 	if (copy) {
 		poll_maps(tracer, child->space);
 		MW_NOTIFY(tracer, fork, &parent->space->target, &child->space->target, 0);
@@ -132,7 +133,7 @@ static void find_children(struct mw_tracer *tracer, struct mw_traced_process *pr
 		list_children(process, &children);
 	for (size_t i = 0; i < children.count; i++)
 		if (!mw_map_find(&tracer->processes, (uint64_t)children.items[i]) &&
-		    !mw_map_find(&tracer->elders, (uint64_t)children.items[i]))
+		    !mw_map_find(&tracer->existing_children, (uint64_t)children.items[i]))
 			add_child(tracer, process, children.items[i]);
 	MW_VEC_FREE(&children);
 }
@@ -146,7 +147,7 @@ static bool is_traced(const struct mw_tracer *tracer, const struct mw_traced_pro
 	return false;
 }
 
-static void count_process(struct mw_tracer *tracer, struct mw_traced_process *process)
+static void poll_process(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	if (!process->space)
 		return;
@@ -155,11 +156,11 @@ static void count_process(struct mw_tracer *tracer, struct mw_traced_process *pr
 		mw_process_exit(tracer, process, NULL);
 		return;
 	}
-	mw_census_threads(tracer, process);
+	mw_poll_threads(tracer, process);
 	if (is_traced(tracer, process))
 		return;
 	/* While another thread than the first executes, for a moment none seems to live. */
-	if (!process->tasks && !mw_census_threads(tracer, process)) {
+	if (!process->tasks && !mw_poll_threads(tracer, process)) {
 		mw_process_exit(tracer, process, NULL);
 		return;
 	}
@@ -186,25 +187,25 @@ static void each_process(struct mw_tracer *tracer,
 	MW_VEC_FREE(&pids);
 }
 
-void mw_census_take(struct mw_tracer *tracer)
+void mw_poll_processes(struct mw_tracer *tracer)
 {
-	each_process(tracer, count_process);
+	each_process(tracer, poll_process);
 }
 
-void mw_census_children(struct mw_tracer *tracer)
+void mw_poll_children(struct mw_tracer *tracer)
 {
 	each_process(tracer, find_children);
 }
 
 /* A change of size is looked into at once; one of protection alone, now and then. */
-void mw_census_maps(struct mw_tracer *tracer, bool all)
+void mw_poll_maps(struct mw_tracer *tracer, bool all)
 {
 	for (size_t i = 0; i < tracer->spaces.count; i++) {
 		struct mw_traced_space *space = tracer->spaces.items[i];
 		struct mw_statm statm;
 
 		if (!mw_statm_read(tracer, space, &statm)) {
-			tracer->next_census_ns = 0;
+			tracer->next_processes_ns = 0;
 			continue;
 		}
 		if (space->calls_running ||
@@ -214,26 +215,27 @@ void mw_census_maps(struct mw_tracer *tracer, bool all)
 		if (mw_proc_stack_start(space->target.tid) == space->stack_start)
 			poll_maps(tracer, space);
 		else
-			tracer->next_census_ns = 0;
+			tracer->next_processes_ns = 0;
 	}
 }
 
-void mw_census_tick(struct mw_tracer *tracer, uint64_t now_ns)
+void mw_poll_tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
-	if (!tracer->exact && mw_time_budget_left(&tracer->poll_time, now_ns)) {
-		bool all = now_ns >= tracer->next_poll_ns;
+	if (!tracer->exact && mw_time_budget_left(&tracer->maps_time, now_ns)) {
+		bool all = now_ns >= tracer->next_maps_ns;
 
-		mw_census_maps(tracer, all);
+		mw_poll_maps(tracer, all);
 		if (all)
-			tracer->next_poll_ns = now_ns + MAPS_PERIOD_NS;
-		mw_time_budget_spend(&tracer->poll_time, now_ns, mw_now_ns() - now_ns);
+			tracer->next_maps_ns = now_ns + MAPS_PERIOD_NS;
+		mw_time_budget_spend(&tracer->maps_time, now_ns, mw_now_ns() - now_ns);
 	}
 	now_ns = mw_now_ns();
-	if (now_ns >= tracer->next_census_ns && mw_time_budget_left(&tracer->census_time, now_ns)) {
-		mw_census_take(tracer);
-		tracer->next_census_ns =
-			now_ns +
-			(mw_tracer_is_quiet(tracer) ? QUIET_CENSUS_PERIOD_NS : CENSUS_PERIOD_NS);
-		mw_time_budget_spend(&tracer->census_time, now_ns, mw_now_ns() - now_ns);
+	if (now_ns >= tracer->next_processes_ns &&
+	    mw_time_budget_left(&tracer->processes_time, now_ns)) {
+		mw_poll_processes(tracer);
+		tracer->next_processes_ns =
+			now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_PROCESSES_PERIOD_NS
+							     : PROCESSES_PERIOD_NS);
+		mw_time_budget_spend(&tracer->processes_time, now_ns, mw_now_ns() - now_ns);
 	}
 }

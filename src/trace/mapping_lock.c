@@ -6,9 +6,9 @@
 #include "trace/state.h"
 
 /* How long a call may keep others waiting, by what its thread is doing. */
-#define PATIENCE_ASLEEP_NS (2 * MW_MS)
-#define PATIENCE_BLOCKED_NS (200 * MW_MS) /* Most likely on the kernel's lock, or on the disk. */
-#define PATIENCE_RUNNING_NS (2 * MW_SECOND)
+#define ASLEEP_TIMEOUT_NS (2 * MW_MS)
+#define BLOCKED_TIMEOUT_NS (200 * MW_MS) /* Most likely on the kernel's lock, or on the disk. */
+#define RUNNING_TIMEOUT_NS (2 * MW_SECOND)
 
 static bool is_exec(const struct mw_call *call)
 {
@@ -19,7 +19,7 @@ static void start(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	bool exec = is_exec(&task->call);
-	bool takes_turn = !exec && task->call.sys != MW_SYS_MADVISE;
+	bool takes_lock = !exec && task->call.sys != MW_SYS_MADVISE;
 
 	if (!mw_call_start(tracer, task))
 		return;
@@ -27,25 +27,25 @@ static void start(struct mw_tracer *tracer, struct mw_task *task)
 	task->call_is_exec = exec;
 	++*(exec ? &space->execs_running : &space->calls_running);
 	space->releases_running += task->call_releases;
-	if (takes_turn) {
-		space->in_turn = task;
-		space->turn_ns = tracer->start_ns + tracer->setup.feed->now_ns;
+	if (takes_lock) {
+		space->holder = task;
+		space->taken_ns = tracer->start_ns + tracer->setup.feed->now_ns;
 	}
 }
 
-void mw_turn_enter(struct mw_tracer *tracer, struct mw_task *task)
+void mw_mapping_lock_enter(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 
-	if (!space->in_turn || is_exec(&task->call) || task->call.sys == MW_SYS_MADVISE) {
+	if (!space->holder || is_exec(&task->call) || task->call.sys == MW_SYS_MADVISE) {
 		start(tracer, task);
 		return;
 	}
 	*(space->waiting ? &space->last_waiting->next_waiting : &space->waiting) = task;
 	space->last_waiting = task;
 	task->next_waiting = NULL;
-	task->waits_turn = true;
-	tracer->waiting_count++;
+	task->waits_for_lock = true;
+	tracer->lock_waiter_count++;
 }
 
 static void stop_waiting(struct mw_tracer *tracer, struct mw_traced_space *space,
@@ -58,14 +58,14 @@ static void stop_waiting(struct mw_tracer *tracer, struct mw_traced_space *space
 	*(before ? &before->next_waiting : &space->waiting) = task->next_waiting;
 	if (space->last_waiting == task)
 		space->last_waiting = before;
-	task->waits_turn = false;
-	tracer->waiting_count--;
+	task->waits_for_lock = false;
+	tracer->lock_waiter_count--;
 }
 
-static void pass_turn(struct mw_tracer *tracer, struct mw_traced_space *space)
+static void hand_over(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
-	space->in_turn = NULL;
-	while (space->waiting && !space->in_turn) {
+	space->holder = NULL;
+	while (space->waiting && !space->holder) {
 		struct mw_task *task = space->waiting;
 
 		stop_waiting(tracer, space, task);
@@ -76,47 +76,47 @@ static void pass_turn(struct mw_tracer *tracer, struct mw_traced_space *space)
 	}
 }
 
-void mw_turn_leave(struct mw_tracer *tracer, struct mw_task *task)
+void mw_mapping_lock_leave(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 
-	if (task->waits_turn)
+	if (task->waits_for_lock)
 		stop_waiting(tracer, space, task);
 	if (task->call_running) {
 		--*(task->call_is_exec ? &space->execs_running : &space->calls_running);
 		space->releases_running -= task->call_releases;
 	}
 	task->call_running = false;
-	if (space->in_turn == task)
-		pass_turn(tracer, space);
+	if (space->holder == task)
+		hand_over(tracer, space);
 }
 
-void mw_turn_check(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t now_ns)
+void mw_mapping_lock_check(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t now_ns)
 {
 	struct mw_status status;
 
-	if (!space->in_turn || now_ns < space->turn_ns + PATIENCE_ASLEEP_NS)
+	if (!space->holder || now_ns < space->taken_ns + ASLEEP_TIMEOUT_NS)
 		return;
 	if (!space->waiting) {
-		if (now_ns > space->turn_ns + 5 * PATIENCE_ASLEEP_NS)
-			mw_call_book_early(tracer, space->in_turn);
+		if (now_ns > space->taken_ns + 5 * ASLEEP_TIMEOUT_NS)
+			mw_call_record_early(tracer, space->holder);
 		return;
 	}
-	if (!mw_proc_status(space->in_turn->tid, &status) || status.state == 't')
+	if (!mw_proc_status(space->holder->tid, &status) || status.state == 't')
 		return;
 
-	uint64_t patience_ns = PATIENCE_ASLEEP_NS;
+	uint64_t timeout_ns = ASLEEP_TIMEOUT_NS;
 
 	if (status.state == 'R')
-		patience_ns = PATIENCE_RUNNING_NS;
+		timeout_ns = RUNNING_TIMEOUT_NS;
 	else if (status.state == 'D' && !space->calls_block)
-		patience_ns = PATIENCE_BLOCKED_NS;
-	if (now_ns < space->turn_ns + patience_ns)
+		timeout_ns = BLOCKED_TIMEOUT_NS;
+	if (now_ns < space->taken_ns + timeout_ns)
 		return;
 	space->calls_block |= status.state == 'D';
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
 		tracer->setup.feed, space->target.pid, MW_WARN_OVERLAPPING_CALLS,
 		"A memory call blocked, so other threads' calls were let past it. The peak of mapped memory is an estimate.");
-	pass_turn(tracer, space);
+	hand_over(tracer, space);
 }

@@ -6,7 +6,7 @@
 #include "trace/state.h"
 
 /* A parent that is killed in the midst of a fork never tells of its child. */
-#define STRAY_PATIENCE_NS MW_SECOND
+#define ANNOUNCE_TIMEOUT_NS MW_SECOND
 
 static uint64_t flags_of(pid_t tid, const struct mw_call *call)
 {
@@ -39,14 +39,14 @@ static bool set_untraced(const struct mw_task *task, bool untraced)
 }
 
 /* A child with our filter and no tracer would see its memory calls fail, so we trace it anyway. */
-void mw_birth_prepare(struct mw_task *task)
+void mw_clone_prepare(struct mw_task *task)
 {
 	if (task->call.sys == MW_SYS_CLONE || task->call.sys == MW_SYS_CLONE3)
 		task->restore_untraced = flags_of(task->tid, &task->call) & CLONE_UNTRACED &&
 					 set_untraced(task, false);
 }
 
-void mw_birth_restore_flags(struct mw_task *task)
+void mw_clone_restore_flags(struct mw_task *task)
 {
 	if (task->restore_untraced)
 		set_untraced(task, true);
@@ -74,12 +74,12 @@ static bool is_ours(pid_t tid)
 	       0;
 }
 
-static struct mw_task *add_newborn(struct mw_tracer *tracer, struct mw_traced_process *process,
-				   pid_t tid)
+static struct mw_task *add_new_task(struct mw_tracer *tracer, struct mw_traced_process *process,
+				    pid_t tid)
 {
 	struct mw_task *task = mw_task_add(tracer, process, tid);
 
-	task->newborn = true;
+	task->is_new = true;
 	mw_task_set_seized(tracer, task, true);
 	return task;
 }
@@ -104,34 +104,34 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 	struct mw_traced_process *process = parent->process;
 
 	if (flags & CLONE_THREAD)
-		return add_newborn(tracer, process, tid);
+		return add_new_task(tracer, process, tid);
 	if (!process->space || tracer->setup.options->no_children)
-		return add_newborn(tracer, mw_process_add_unmeasured(tracer, tid), tid);
+		return add_new_task(tracer, mw_process_add_unmeasured(tracer, tid), tid);
 	if (flags & CLONE_VM)
-		return add_newborn(tracer,
-				   mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED),
-				   tid);
+		return add_new_task(tracer,
+				    mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED),
+				    tid);
 	mw_traced_space_drain(tracer, process->space);
 
 	struct mw_traced_process *child =
 		mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
-	struct mw_task *task = add_newborn(tracer, child, tid);
+	struct mw_task *task = add_new_task(tracer, child, tid);
 
 	task->forked_from = process->pid;
 	check_copy(tracer, child->space);
 	return task;
 }
 
-static void serve_stray(struct mw_tracer *tracer, pid_t tid)
+static void serve_unannounced(struct mw_tracer *tracer, pid_t tid)
 {
-	const struct mw_map_slot *slot = mw_map_find(&tracer->strays, (uint64_t)tid);
+	const struct mw_map_slot *slot = mw_map_find(&tracer->unannounced, (uint64_t)tid);
 
 	if (!slot)
 		return;
 
 	int status = W_STOPCODE(PTRACE_EVENT_STOP << 8 | (int)(slot->number & 0xff));
 
-	mw_map_remove(&tracer->strays, (uint64_t)tid);
+	mw_map_remove(&tracer->unannounced, (uint64_t)tid);
 	mw_stop_handle(tracer, (struct mw_stop){ tid, status });
 }
 
@@ -140,7 +140,7 @@ static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
 {
 	siginfo_t info = { 0 };
 
-	if (mw_map_find(&tracer->strays, (uint64_t)tid))
+	if (mw_map_find(&tracer->unannounced, (uint64_t)tid))
 		return;
 	for (size_t i = tracer->next_stop + 1; i < tracer->stop_count; i++) {
 		if (tracer->stops[i].tid == tid && WIFSTOPPED(tracer->stops[i].status)) {
@@ -151,7 +151,7 @@ static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
 			return;
 		}
 	}
-	for (uint64_t end_ns = mw_now_ns() + STRAY_PATIENCE_NS;
+	for (uint64_t end_ns = mw_now_ns() + ANNOUNCE_TIMEOUT_NS;
 	     !info.si_pid && mw_now_ns() < end_ns;) {
 		if (waitid(P_PID, (id_t)tid, &info,
 			   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
@@ -164,7 +164,7 @@ static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
 		mw_stop_handle(tracer, (struct mw_stop){ tid, W_STOPCODE(info.si_status) });
 }
 
-void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
+void mw_clone_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 {
 	unsigned long message = 0;
 	pid_t tid = ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &message) == 0 ? (pid_t)message : 0;
@@ -192,23 +192,23 @@ void mw_birth_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 		 */
 		if (child->forked_from && tracer->setup.observers.count)
 			await_first_stop(tracer, tid);
-		serve_stray(tracer, tid);
+		serve_unannounced(tracer, tid);
 	}
-	mw_birth_restore_flags(parent);
+	mw_clone_restore_flags(parent);
 	parent->call.sys = MW_SYS_NONE;
 	mw_task_resume(tracer, parent, 0);
 	if (parent->process->space)
-		mw_turn_leave(tracer, parent);
+		mw_mapping_lock_leave(tracer, parent);
 }
 
-void mw_birth_first_stop(struct mw_tracer *tracer, struct mw_task *task)
+void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	const struct mw_traced_process *parent =
 		mw_map_pointer(&tracer->processes, (uint64_t)task->forked_from);
 
-	task->newborn = false;
-	mw_birth_restore_flags(task);
+	task->is_new = false;
+	mw_clone_restore_flags(task);
 	task->call.sys = MW_SYS_NONE;
 	if (!space)
 		return;
@@ -231,22 +231,22 @@ static void adopt(struct mw_tracer *tracer, pid_t tid)
 		mw_map_pointer(&tracer->processes, (uint64_t)status.tgid);
 
 	if (process || status.tgid != tid || tracer->setup.options->no_children) {
-		add_newborn(tracer, process ? process : mw_process_add_unmeasured(tracer, tid),
-			    tid);
+		add_new_task(tracer, process ? process : mw_process_add_unmeasured(tracer, tid),
+			     tid);
 	} else {
 		process = mw_process_add(tracer, tid, NULL, status.parent, 0);
-		add_newborn(tracer, process, tid);
+		add_new_task(tracer, process, tid);
 		mw_mappings_load(tracer, process->space, MW_LABEL_UNEXPLAINED);
 	}
-	serve_stray(tracer, tid);
+	serve_unannounced(tracer, tid);
 }
 
-void mw_birth_adopt_strays(struct mw_tracer *tracer, uint64_t now_ns)
+void mw_clone_adopt_unannounced(struct mw_tracer *tracer, uint64_t now_ns)
 {
 	mw_pids overdue = { 0 };
 
-	MW_MAP_FOREACH (slot, &tracer->strays)
-		if (slot->number + STRAY_PATIENCE_NS < now_ns)
+	MW_MAP_FOREACH (slot, &tracer->unannounced)
+		if (slot->number + ANNOUNCE_TIMEOUT_NS < now_ns)
 			MW_VEC_PUSH(&overdue, (pid_t)slot->key);
 	for (size_t i = 0; i < overdue.count; i++)
 		adopt(tracer, overdue.items[i]);

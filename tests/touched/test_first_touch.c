@@ -12,8 +12,8 @@
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 /* Pairs of page numbers. */
-#define SCAN(ledger, ...)                                                                          \
-	scan(ledger, (const uint64_t[]){ __VA_ARGS__ },                                            \
+#define SCAN(touches, ...)                                                                         \
+	scan(touches, (const uint64_t[]){ __VA_ARGS__ },                                           \
 	     sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
 
 enum {
@@ -26,9 +26,9 @@ enum {
 
 static int setup(void **state)
 {
-	const struct mw_touch_ledger empty = { .page_bytes = PAGE,
-					       .kernel_fill = FILL,
-					       .no_stack = NO_STACK };
+	const struct mw_touch_map empty = { .page_bytes = PAGE,
+					    .kernel_fill = FILL,
+					    .no_stack = NO_STACK };
 
 	*state = mw_copy(&empty, 1, sizeof(empty));
 	return 0;
@@ -36,34 +36,34 @@ static int setup(void **state)
 
 static int teardown(void **state)
 {
-	mw_touch_ledger_release(*state);
+	mw_touch_map_release(*state);
 	free(*state);
 	return 0;
 }
 
-static void scan(struct mw_touch_ledger *ledger, const uint64_t *pages, size_t count)
+static void scan(struct mw_touch_map *touches, const uint64_t *pages, size_t count)
 {
 	mw_page_runs resident = { 0 };
 
 	for (size_t i = 0; i < count; i += 2)
 		mw_page_runs_append(&resident, pages[i] * PAGE, pages[i + 1] * PAGE, 0);
-	mw_touch_ledger_settle(ledger, &resident);
+	mw_touch_map_settle(touches, &resident);
 	MW_VEC_FREE(&resident);
 }
 
-static void fault(struct mw_touch_ledger *ledger, uint64_t page, mw_stack_id stack)
+static void fault(struct mw_touch_map *touches, uint64_t page, mw_stack_id stack)
 {
-	mw_touch_ledger_fault(ledger, page * PAGE + 8, stack, 1);
+	mw_touch_map_fault(touches, page * PAGE + 8, stack, 1);
 }
 
-static uint64_t gained(struct mw_touch_ledger *ledger, mw_stack_id stack)
+static uint64_t gained(struct mw_touch_map *touches, mw_stack_id stack)
 {
-	return mw_map_put(&ledger->gained, stack)->number / PAGE;
+	return mw_map_put(&touches->gained, stack)->number / PAGE;
 }
 
-static uint64_t held(struct mw_touch_ledger *ledger, mw_stack_id stack)
+static uint64_t held(struct mw_touch_map *touches, mw_stack_id stack)
 {
-	return gained(ledger, stack) - mw_map_put(&ledger->lost, stack)->number / PAGE;
+	return gained(touches, stack) - mw_map_put(&touches->lost, stack)->number / PAGE;
 }
 
 static void test_one_fault_brings_a_huge_page_and_no_more(void **state)
@@ -88,14 +88,14 @@ static void test_read_of_the_zero_page_costs_nothing(void **state)
 
 static void test_earlier_pages_are_no_growth(void **state)
 {
-	struct mw_touch_ledger *ledger = *state;
+	struct mw_touch_map *touches = *state;
 
-	mw_page_runs_append(&ledger->runs, 0, 10 * PAGE, 0);
-	fault(ledger, 9, A);
-	fault(ledger, 10, B);
-	SCAN(ledger, 5, 12);
-	assert_int_equal(held(ledger, A), 0);
-	assert_int_equal(held(ledger, B), 2);
+	mw_page_runs_append(&touches->runs, 0, 10 * PAGE, 0);
+	fault(touches, 9, A);
+	fault(touches, 10, B);
+	SCAN(touches, 5, 12);
+	assert_int_equal(held(touches, A), 0);
+	assert_int_equal(held(touches, B), 2);
 }
 
 static void test_slow_fault_waits_for_later_scans(void **state)
@@ -109,23 +109,23 @@ static void test_slow_fault_waits_for_later_scans(void **state)
 
 static void test_thinned_samples_stand_for_far_pages(void **state)
 {
-	struct mw_touch_ledger *ledger = *state;
+	struct mw_touch_map *touches = *state;
 
-	ledger->unsampled_faults = 10;
-	fault(ledger, 0, A);
-	fault(ledger, 10 * TABLE, B);
-	SCAN(ledger, 0, 1, 2 * TABLE, 2 * TABLE + 4, 10 * TABLE, 10 * TABLE + 1, 20 * TABLE,
+	touches->unsampled_faults = 10;
+	fault(touches, 0, A);
+	fault(touches, 10 * TABLE, B);
+	SCAN(touches, 0, 1, 2 * TABLE, 2 * TABLE + 4, 10 * TABLE, 10 * TABLE + 1, 20 * TABLE,
 	     21 * TABLE);
-	assert_int_equal(held(ledger, A), 5);
-	assert_int_equal(held(ledger, B), 1);
-	assert_int_equal(held(ledger, NO_STACK), TABLE);
+	assert_int_equal(held(touches, A), 5);
+	assert_int_equal(held(touches, B), 1);
+	assert_int_equal(held(touches, NO_STACK), TABLE);
 }
 
 static void test_released_pages_come_off_told_or_not(void **state)
 {
 	fault(*state, 0, A);
 	SCAN(*state, 0, 100);
-	mw_touch_ledger_drop(*state, 10 * PAGE, 20 * PAGE);
+	mw_touch_map_drop(*state, 10 * PAGE, 20 * PAGE);
 	assert_int_equal(held(*state, A), 90);
 	SCAN(*state, 0, 10, 20, 50);
 	assert_int_equal(held(*state, A), 40);
@@ -134,25 +134,25 @@ static void test_released_pages_come_off_told_or_not(void **state)
 
 static void test_pages_between_two_scans_count_in_the_total(void **state)
 {
-	mw_touch_ledger_fault(*state, PAGE, A, 61);
-	mw_touch_ledger_drop(*state, 0, 100 * PAGE);
+	mw_touch_map_fault(*state, PAGE, A, 61);
+	mw_touch_map_drop(*state, 0, 100 * PAGE);
 	assert_int_equal(gained(*state, A), 61);
 	assert_int_equal(held(*state, A), 0);
 }
 
 static void test_moved_pages_keep_their_owner_told_or_not(void **state)
 {
-	struct mw_touch_ledger *ledger = *state;
+	struct mw_touch_map *touches = *state;
 
-	fault(ledger, 0, A);
-	SCAN(ledger, 0, 100);
-	mw_touch_ledger_move(ledger, 0, 100 * PAGE, 1000 * PAGE);
-	SCAN(ledger, 1000, 1100);
-	assert_int_equal(gained(ledger, A), 100);
-	ledger->misses_moves = true;
-	SCAN(ledger, 5000, 5100);
-	assert_int_equal(held(ledger, A), 100);
-	assert_int_equal(held(ledger, FILL), 0);
+	fault(touches, 0, A);
+	SCAN(touches, 0, 100);
+	mw_touch_map_move(touches, 0, 100 * PAGE, 1000 * PAGE);
+	SCAN(touches, 1000, 1100);
+	assert_int_equal(gained(touches, A), 100);
+	touches->misses_moves = true;
+	SCAN(touches, 5000, 5100);
+	assert_int_equal(held(touches, A), 100);
+	assert_int_equal(held(touches, FILL), 0);
 }
 
 static uint64_t random_below(uint64_t limit)
@@ -164,7 +164,7 @@ static uint64_t random_below(uint64_t limit)
 
 static void test_owners_always_add_up_to_what_is_resident(void **state)
 {
-	struct mw_touch_ledger *ledger = *state;
+	struct mw_touch_map *touches = *state;
 
 	for (int round = 0; round < 3000; round++) {
 		uint64_t at[6] = { random_below(TABLE) };
@@ -173,16 +173,16 @@ static void test_owners_always_add_up_to_what_is_resident(void **state)
 		for (size_t i = 1; i < MW_COUNT(at); i++)
 			at[i] = at[i - 1] + random_below(3 * TABLE);
 		for (uint64_t left = random_below(9); left; left--)
-			fault(ledger, random_below(at[5] + 1), A + left % 2);
-		ledger->unsampled_faults = random_below(2) * random_below(TABLE);
-		ledger->misses_moves = random_below(2);
+			fault(touches, random_below(at[5] + 1), A + left % 2);
+		touches->unsampled_faults = random_below(2) * random_below(TABLE);
+		touches->misses_moves = random_below(2);
 		if (round % 3 == 0)
-			mw_touch_ledger_drop(ledger, at[1] * PAGE, at[3] * PAGE);
+			mw_touch_map_drop(touches, at[1] * PAGE, at[3] * PAGE);
 		if (round % 5 == 0)
-			mw_touch_ledger_move(ledger, at[0] * PAGE, at[1] * PAGE, at[2] * PAGE);
-		scan(ledger, at, MW_COUNT(at));
+			mw_touch_map_move(touches, at[0] * PAGE, at[1] * PAGE, at[2] * PAGE);
+		scan(touches, at, MW_COUNT(at));
 		for (mw_stack_id owner = FILL; owner < OWNERS; owner++)
-			sum += held(ledger, owner);
+			sum += held(touches, owner);
 		assert_int_equal(sum, at[1] - at[0] + at[3] - at[2] + at[5] - at[4]);
 	}
 }

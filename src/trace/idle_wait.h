@@ -1,6 +1,6 @@
 /* How the tracer passes the time until the next stop. It decides most of what a stop costs. */
-#ifndef MW_TRACE_PAUSE_H
-#define MW_TRACE_PAUSE_H
+#ifndef MW_TRACE_IDLE_WAIT_H
+#define MW_TRACE_IDLE_WAIT_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,7 +8,7 @@
 
 #include "util/error.h"
 
-struct mw_pause {
+struct mw_idle_wait {
 	int child_signals;
 	timer_t timer; /* It sends SIGCHLD too. */
 	bool has_timer, may_spin, spinning;
@@ -17,18 +17,18 @@ struct mw_pause {
 };
 
 /* SIGCHLD must be blocked in every thread. */
-struct mw_error *mw_pause_open(struct mw_pause *pause);
-void mw_pause_close(struct mw_pause *pause);
+struct mw_error *mw_idle_wait_open(struct mw_idle_wait *idle);
+void mw_idle_wait_close(struct mw_idle_wait *idle);
 
 /* Stops have just been served. */
-void mw_pause_after_work(struct mw_pause *pause, uint64_t now_ns);
+void mw_idle_wait_after_work(struct mw_idle_wait *idle, uint64_t now_ns);
 
 /* Whether to look for a stop again at once, rather than sleep. */
-bool mw_pause_spins(struct mw_pause *pause, uint64_t now_ns);
+bool mw_idle_wait_spins(struct mw_idle_wait *idle, uint64_t now_ns);
 
 /* Until a stop may have come, or the deadline. False if one of two wake_fds (or NULL) is readable.
  */
-bool mw_pause_sleep(struct mw_pause *pause, uint64_t now_ns, uint64_t deadline_ns,
-		    const int *wake_fds);
+bool mw_idle_wait_sleep(struct mw_idle_wait *idle, uint64_t now_ns, uint64_t deadline_ns,
+			const int *wake_fds);
 
 #endif
