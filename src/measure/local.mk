@@ -6,6 +6,8 @@ libmemwatch_a_SOURCES += \
 	src/measure/oom.c \
 	src/measure/oom.h \
 	src/measure/pss.c \
+	src/measure/pss.h \
 	src/measure/rss.c \
+	src/measure/rss.h \
 	src/measure/touched.c \
 	src/measure/touched.h

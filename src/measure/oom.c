@@ -1,116 +1,69 @@
 #include "measure/oom.h"
 
-#include <mntent.h>
 #include <string.h>
 
+#include "target/cgroup.h"
 #include "target/proc.h"
-#include "util/text.h"
+#include "util/map.h"
+#include "util/scoped.h"
 #include "util/units.h"
 
-/* The first version of cgroups writes "no limit" as a number close to this. */
-#define UNLIMITED_BYTES (UINT64_C(1) << 62)
-
-struct cgroup {
-	char *folder;
-	size_t root_len; /* Of the mount point within folder. */
-	bool legacy;
+struct oom_measurer {
+	struct mw_measurer measurer;
+	uint64_t system_kills;      /* Those before the run, and those accounted for. */
+	struct mw_map cgroup_kills; /* The same, by a hash of the cgroup's folder. */
+	struct mw_map
+		memberships; /* The text of /proc/PID/cgroup by pid: of roots and the killed. */
 };
 
-static uint64_t read_field(const char *folder, const char *name, const char *key, uint64_t absent)
+static uint64_t system_kills(void)
 {
-	MW_FREED char *path = mw_format("%s/%s", folder, name);
-	MW_FREED char *text = mw_read_small_file(path);
+	MW_FREED char *text = mw_read_small_file("/proc/vmstat");
 
-	return text ? mw_proc_field(text, key) : absent;
+	return text ? mw_proc_field(text, "oom_kill ") : 0;
 }
 
-static char *find_mount(bool legacy)
+static uint64_t *known_kills(struct oom_measurer *oom, const struct mw_cgroup *cgroup)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char *found = NULL;
+	uint64_t key = mw_hash_bytes(cgroup->folder, strlen(cgroup->folder));
 
-	if (!mounts)
-		return NULL;
-	for (const struct mntent *entry; !found && (entry = getmntent(mounts));)
-		if (!strcmp(entry->mnt_type, legacy ? "cgroup" : "cgroup2") &&
-		    (!legacy || hasmntopt(entry, "memory")))
-			found = mw_strdup(entry->mnt_dir);
-	endmntent(mounts);
-	return found;
+	return &mw_map_put(&oom->cgroup_kills, key)->number;
 }
 
-/* folder stays NULL if there is none. */
-static struct cgroup find_cgroup(const char *cgroups)
+static void remember_cgroup(struct mw_measurer *measurer, pid_t pid, pid_t tid)
 {
-	const char *legacy = cgroups ? strstr(cgroups, ":memory:") : NULL;
-	const char *unified = cgroups ? strstr(cgroups, "0::") : NULL;
-	const char *path = legacy || unified ? strchr(legacy ? legacy : unified, '/') : NULL;
-	MW_FREED char *mount = path ? find_mount(legacy != NULL) : NULL;
-	struct cgroup cgroup = { .legacy = legacy != NULL };
+	struct oom_measurer *oom = (struct oom_measurer *)measurer;
+	char *membership = mw_proc_read(tid, "cgroup", NULL);
+	struct mw_map_slot *slot = mw_map_put(&oom->memberships, (uint64_t)pid);
 
-	if (!mount)
-		return cgroup;
-	cgroup.root_len = strlen(mount);
-	cgroup.folder = mw_format("%s%.*s", mount, (int)strcspn(path, "\n"), path);
-	/* A container may have just its own group mounted, under the host's name for it. */
-	if (access(cgroup.folder, F_OK) != 0)
-		cgroup.folder[cgroup.root_len] = '\0';
-	return cgroup;
+	free(slot->pointer);
+	slot->pointer = membership;
 }
 
-static uint64_t cgroup_kills(const struct cgroup *cgroup)
+static void on_root(struct mw_measurer *measurer, pid_t pid)
 {
-	return read_field(cgroup->folder, cgroup->legacy ? "memory.oom_control" : "memory.events",
-			  "oom_kill ", UINT64_MAX);
-}
+	struct oom_measurer *oom = (struct oom_measurer *)measurer;
 
-static uint64_t *known_kills(struct mw_oom *oom, const struct cgroup *cgroup)
-{
-	return &mw_map_put(&oom->cgroup_kills,
-			   mw_hash_bytes(cgroup->folder, strlen(cgroup->folder)))
-			->number;
-}
+	remember_cgroup(measurer, pid, pid);
 
-void mw_oom_watch(struct mw_oom *oom, const char *cgroups)
-{
-	struct cgroup cgroup = find_cgroup(cgroups);
+	struct mw_cgroup cgroup = mw_cgroup_find(mw_map_pointer(&oom->memberships, (uint64_t)pid));
 
-	oom->system_kills = read_field("/proc", "vmstat", "oom_kill ", 0);
+	oom->system_kills = system_kills();
 	if (cgroup.folder)
-		*known_kills(oom, &cgroup) = cgroup_kills(&cgroup);
+		*known_kills(oom, &cgroup) = mw_cgroup_oom_kills(&cgroup);
 	free(cgroup.folder);
 }
 
-/* The lowest limit from the group upwards; leaves folder at the group that sets it. */
-static uint64_t find_limit(struct cgroup *cgroup)
+/* For a process that was killed, or that vanished unseen: warns if the OOM killer did it. */
+static void explain(struct oom_measurer *oom, pid_t pid, const char *membership, bool seen_killed)
 {
-	MW_FREED char *folder = mw_strdup(cgroup->folder);
-	uint64_t lowest = UNLIMITED_BYTES;
-
-	for (char *end = folder + strlen(folder); end >= folder + cgroup->root_len;
-	     end = strrchr(folder, '/')) {
-		*end = '\0';
-
-		uint64_t limit = read_field(
-			folder, cgroup->legacy ? "memory.limit_in_bytes" : "memory.max", "", 0);
-
-		if (limit && limit < lowest) {
-			lowest = limit;
-			cgroup->folder[end - folder] = '\0';
-		}
-	}
-	return lowest;
-}
-
-void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
-		    const char *cgroups, bool seen_killed)
-{
-	if (read_field("/proc", "vmstat", "oom_kill ", 0) <= oom->system_kills)
+	if (system_kills() <= oom->system_kills)
 		return;
 
-	struct cgroup cgroup = find_cgroup(cgroups);
+	const struct mw_feed *feed = oom->measurer.feed;
+	struct mw_cgroup cgroup = mw_cgroup_find(membership);
 	MW_FREED char *folder = cgroup.folder;
-	uint64_t kills = folder ? cgroup_kills(&cgroup) : UINT64_MAX;
+	uint64_t kills = folder ? mw_cgroup_oom_kills(&cgroup) : UINT64_MAX;
 	const char *verb = seen_killed && kills != UINT64_MAX ? "killed" : "probably killed";
 
 	if (kills != UINT64_MAX) {
@@ -120,17 +73,48 @@ void mw_oom_explain(struct mw_oom *oom, const struct mw_feed *feed, int32_t pid,
 	}
 	oom->system_kills++;
 
-	uint64_t limit = folder ? find_limit(&cgroup) : UNLIMITED_BYTES;
+	uint64_t limit = folder ? mw_cgroup_find_limit(&cgroup) : MW_CGROUP_UNLIMITED_BYTES;
 
-	if (limit < UNLIMITED_BYTES)
+	if (limit < MW_CGROUP_UNLIMITED_BYTES)
 		mw_feed_warn(feed, pid, MW_WARN_OOM_KILL,
 			     "The OOM killer %s process %d. Its cgroup %s is limited to %s.", verb,
-			     pid, folder[cgroup.root_len] ? folder + cgroup.root_len : "/",
-			     mw_show_size((int64_t)limit).text);
+			     pid, mw_cgroup_name(&cgroup), mw_show_size((int64_t)limit).text);
 	else
 		mw_feed_warn(
 			feed, pid, MW_WARN_OOM_KILL,
 			"The OOM killer %s process %d. No cgroup limit is in sight; the machine has %s.",
 			verb, pid,
 			mw_show_size(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)).text);
+}
+
+static void on_process_exit(struct mw_measurer *measurer, pid_t pid, const int *status, bool root)
+{
+	struct oom_measurer *oom = (struct oom_measurer *)measurer;
+	MW_FREED char *membership = mw_map_pointer(&oom->memberships, (uint64_t)pid);
+	bool killed = status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL;
+
+	mw_map_remove(&oom->memberships, (uint64_t)pid);
+	if (killed || (!status && root))
+		explain(oom, pid, membership, killed);
+}
+
+static void on_destroy(struct mw_measurer *measurer)
+{
+	struct oom_measurer *oom = (struct oom_measurer *)measurer;
+
+	MW_MAP_FOREACH (slot, &oom->memberships)
+		free(slot->pointer);
+	mw_map_clear(&oom->memberships);
+	mw_map_clear(&oom->cgroup_kills);
+}
+
+struct mw_measurer *mw_oom_new(void)
+{
+	struct oom_measurer *oom = mw_alloc(1, sizeof(*oom));
+
+	oom->measurer = (struct mw_measurer){ .root = on_root,
+					      .killed = remember_cgroup,
+					      .exit = on_process_exit,
+					      .destroy = on_destroy };
+	return &oom->measurer;
 }

@@ -1,145 +1,218 @@
-/* PSS: only the kernel can divide shared pages, and asking it is slow, so it is sampled. */
+#include "measure/pss.h"
+
 #include <errno.h>
 
-#include "trace/state.h"
+#include "measure/rss.h"
+#include "target/proc.h"
+#include "util/clock.h"
+#include "util/scoped.h"
+#include "util/time_budget.h"
 
 #define PERIOD_NS (20 * MW_MS)
 #define QUIET_PERIOD_NS MW_SECOND
 /* A release is worth a sample if the peak may have risen by one part in this many. */
 #define GROWTH_DIVISOR 50
 
-static bool is_losing_pages(const struct mw_traced_space *space)
+struct pss_measurer {
+	struct mw_measurer measurer;
+	const struct mw_measurer *rss;
+	uint64_t peak_bytes, next_ns;
+	bool estimated;
+	struct mw_time_budget routine_time, urgent_time;
+	MW_VEC(uint64_t) values; /* Scratch space for an event. */
+};
+
+struct pss_space {
+	uint64_t bytes, rss_bytes; /* At the last sample. */
+	bool copy_on_write, refused;
+};
+
+static struct pss_space *space_of(const struct pss_measurer *pss, const struct mw_target *target)
 {
-	return space->execs_running || space->releases_running;
+	return mw_measurer_state(&pss->measurer, target);
 }
 
-static void mark_estimate(struct mw_tracer *tracer)
+static void mark_estimate(struct pss_measurer *pss)
 {
-	if (!tracer->pss_estimated)
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_ESTIMATE);
-	tracer->pss_estimated = true;
+	if (!pss->estimated)
+		MW_MEASURER_SEND(&pss->measurer, .kind = MW_EV_MEASURE, .metric = MW_PSS,
+				 .flags = MW_F_ESTIMATE);
+	pss->estimated = true;
 }
 
-static void give_up_on(struct mw_tracer *tracer, struct mw_traced_space *space)
+static void mark_missing(struct mw_measurer *measurer, struct mw_target *target)
 {
-	space->pss_refused = true;
-	mark_estimate(tracer);
-	MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_MISSING,
-		.pid = space->target.pid);
+	MW_MEASURER_SEND(measurer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_MISSING,
+			 .pid = target->pid);
+}
+
+static void give_up_on(struct pss_measurer *pss, struct mw_target *target)
+{
+	space_of(pss, target)->refused = true;
+	mark_estimate(pss);
+	mark_missing(&pss->measurer, target);
 	mw_feed_warn(
-		tracer->setup.feed, space->target.pid, MW_WARN_UNREADABLE,
+		pss->measurer.feed, target->pid, MW_WARN_UNREADABLE,
 		"A process is not dumpable, so its PSS, its stacks and the split of its RSS are missing. Root can read them.");
 }
 
-static bool read_pss(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t *pss_bytes)
+static bool read_pss(struct pss_measurer *pss, struct mw_target *target, uint64_t *pss_bytes)
 {
-	MW_FREED char *text = mw_proc_read(space->target.tid, "smaps_rollup", NULL);
+	MW_FREED char *text = mw_proc_read(target->tid, "smaps_rollup", NULL);
 
-	if (!text && errno == EACCES && !space->pss_refused)
-		give_up_on(tracer, space);
+	if (!text && errno == EACCES && !space_of(pss, target)->refused)
+		give_up_on(pss, target);
 	*pss_bytes = text ? mw_proc_field(text, "Pss:") * 1024 : 0;
 	return text && *text;
 }
 
-static void sample_space(struct mw_tracer *tracer, struct mw_traced_space *space)
+static uint64_t sample_space(struct pss_measurer *pss, struct mw_target *target)
 {
+	struct pss_space *space = space_of(pss, target);
 	uint64_t pss_bytes = 0;
 
 	/* The last figure of the command, or of a process attached to, stands as its `end`. */
-	if ((space->living_count && read_pss(tracer, space, &pss_bytes)) || !space->users->root)
-		space->pss_bytes = pss_bytes;
-	space->rss_at_pss_bytes = space->rss_bytes;
-	if (space->pss_refused) {
-		space->pss_bytes = 0;
-		return;
+	if ((mw_target_is_alive(target) && read_pss(pss, target, &pss_bytes)) ||
+	    !mw_target_is_root(target))
+		space->bytes = pss_bytes;
+	space->rss_bytes = mw_rss_bytes(pss->rss, target);
+	if (space->refused) {
+		space->bytes = 0;
+		return 0;
 	}
-	MW_VEC_PUSH(&tracer->values, (uint64_t)space->target.pid);
-	MW_VEC_PUSH(&tracer->values, space->pss_bytes);
+	MW_VEC_PUSH(&pss->values, (uint64_t)target->pid);
+	MW_VEC_PUSH(&pss->values, space->bytes);
+	return space->bytes;
 }
 
-void mw_pss_sample(struct mw_tracer *tracer)
+static void sample(struct pss_measurer *pss)
 {
+	const struct mw_tracer *tracer = pss->measurer.tracer;
 	uint64_t sum_bytes = 0;
 
-	/* A share that one process gives up goes to the others: read before them, it counts twice.
-	 */
-	tracer->values.count = 0;
+	pss->values.count = 0;
+	/* A share that one process gives up goes to the others: read first, it counts twice. */
 	for (int losers = 0; losers <= 1; losers++) {
-		for (size_t i = 0; i < tracer->spaces.count; i++) {
-			if (is_losing_pages(tracer->spaces.items[i]) == losers) {
-				sample_space(tracer, tracer->spaces.items[i]);
-				sum_bytes += tracer->spaces.items[i]->pss_bytes;
-			}
+		MW_TARGET_FOREACH (target, tracer) {
+			if (mw_target_is_losing_pages(target) == losers)
+				sum_bytes += sample_space(pss, target);
 		}
 	}
-	tracer->pss_peak_bytes = MW_MAX(tracer->pss_peak_bytes, sum_bytes);
-	tracer->next_pss_ns =
-		mw_now_ns() + (mw_tracer_is_quiet(tracer) ? QUIET_PERIOD_NS : PERIOD_NS);
-	MW_SEND(tracer, .kind = MW_EV_SAMPLE, .metric = MW_PSS, .values = tracer->values.items,
-		.value_count = (uint32_t)tracer->values.count);
+	pss->peak_bytes = MW_MAX(pss->peak_bytes, sum_bytes);
+	pss->next_ns = mw_now_ns() + (mw_tracer_is_quiet(tracer) ? QUIET_PERIOD_NS : PERIOD_NS);
+	MW_MEASURER_SEND(&pss->measurer, .kind = MW_EV_SAMPLE, .metric = MW_PSS,
+			 .values = pss->values.items, .value_count = (uint32_t)pss->values.count);
 }
 
-static bool sample_within(struct mw_tracer *tracer, struct mw_time_budget *time)
+static bool sample_within(struct pss_measurer *pss, struct mw_time_budget *time)
 {
 	uint64_t start_ns = mw_now_ns();
 
 	if (!mw_time_budget_left(time, start_ns))
 		return false;
-	mw_pss_sample(tracer);
+	sample(pss);
 	mw_time_budget_spend(time, start_ns, mw_now_ns() - start_ns);
 	return true;
 }
 
 /* The last sample, plus all growth of RSS since. */
-static uint64_t likely_bytes(const struct mw_tracer *tracer)
+static uint64_t likely_bytes(const struct pss_measurer *pss)
 {
 	uint64_t sum_bytes = 0;
 
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		const struct mw_traced_space *space = tracer->spaces.items[i];
+	MW_TARGET_FOREACH (target, pss->measurer.tracer) {
+		const struct pss_space *space = space_of(pss, target);
+		uint64_t rss_bytes = mw_rss_bytes(pss->rss, target);
 
-		sum_bytes +=
-			space->rss_bytes > space->rss_at_pss_bytes
-				? space->pss_bytes + (space->rss_bytes - space->rss_at_pss_bytes)
-				: MW_MIN(space->pss_bytes, space->rss_bytes);
+		sum_bytes += rss_bytes > space->rss_bytes
+				     ? space->bytes + (rss_bytes - space->rss_bytes)
+				     : MW_MIN(space->bytes, rss_bytes);
 	}
 	return sum_bytes;
 }
 
-void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_traced_space *space,
-			   uint64_t release_bytes)
+static void on_fork(struct mw_measurer *measurer, struct mw_target *parent, struct mw_target *child)
 {
-	uint64_t margin_bytes = tracer->pss_peak_bytes / GROWTH_DIVISOR;
-	uint64_t worth_bytes = tracer->pss_peak_bytes + margin_bytes;
+	const struct pss_measurer *pss = (struct pss_measurer *)measurer;
 
-	if (tracer->tree_rss_bytes <= worth_bytes)
+	space_of(pss, parent)->copy_on_write = true;
+	space_of(pss, child)->copy_on_write = true;
+}
+
+static void on_baseline(struct mw_measurer *measurer, struct mw_target *target)
+{
+	if (!target)
+		sample((struct pss_measurer *)measurer);
+}
+
+static void before_release(struct mw_measurer *measurer, struct mw_target *target,
+			   uint64_t rss_bytes, uint64_t release_bytes)
+{
+	struct pss_measurer *pss = (struct pss_measurer *)measurer;
+	uint64_t margin_bytes = pss->peak_bytes / GROWTH_DIVISOR;
+	uint64_t worth_bytes = pss->peak_bytes + margin_bytes;
+
+	(void)rss_bytes; /* A scan may have given a newer figure. */
+	if (mw_rss_tree_bytes(pss->rss) <= worth_bytes)
 		return;
 
 	/* Writing to a page that is shared with a parent or child adds to PSS, and not to RSS. */
-	bool may_have_copied = space->copy_on_write && tracer->spaces.count > 1 &&
-			       MW_MIN(release_bytes, space->rss_bytes) > margin_bytes;
+	bool may_have_copied = space_of(pss, target)->copy_on_write &&
+			       mw_tracer_target_count(measurer->tracer) > 1 &&
+			       MW_MIN(release_bytes, mw_rss_bytes(pss->rss, target)) > margin_bytes;
 
-	if (!may_have_copied && likely_bytes(tracer) <= worth_bytes)
+	if (!may_have_copied && likely_bytes(pss) <= worth_bytes)
 		return;
-	if (!sample_within(tracer, &tracer->urgent_pss_time))
-		mark_estimate(tracer);
+	if (!sample_within(pss, &pss->urgent_time))
+		mark_estimate(pss);
 }
 
-void mw_pss_before_end(struct mw_tracer *tracer)
+static void before_end(struct mw_measurer *measurer, struct mw_target *target, uint64_t rss_bytes)
 {
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		const struct mw_traced_space *space = tracer->spaces.items[i];
+	struct pss_measurer *pss = (struct pss_measurer *)measurer;
+	const struct pss_space *space = space_of(pss, target);
 
-		if (tracer->spaces.count > 1 || space->rss_bytes != space->rss_at_pss_bytes ||
-		    space->copy_on_write) {
-			mw_pss_sample(tracer);
-			return;
-		}
-	}
+	(void)rss_bytes;
+	if (mw_target_is_root(target) &&
+	    (mw_tracer_target_count(measurer->tracer) > 1 || space->copy_on_write ||
+	     mw_rss_bytes(pss->rss, target) != space->rss_bytes))
+		sample(pss);
 }
 
-void mw_pss_tick(struct mw_tracer *tracer, uint64_t now_ns)
+static void on_refresh(struct mw_measurer *measurer)
 {
-	if (now_ns >= tracer->next_pss_ns)
-		sample_within(tracer, &tracer->pss_time);
+	sample((struct pss_measurer *)measurer);
+}
+
+static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
+{
+	struct pss_measurer *pss = (struct pss_measurer *)measurer;
+
+	if (now_ns >= pss->next_ns)
+		sample_within(pss, &pss->routine_time);
+}
+
+static void on_destroy(struct mw_measurer *measurer)
+{
+	MW_VEC_FREE(&((struct pss_measurer *)measurer)->values);
+}
+
+struct mw_measurer *mw_pss_new(const struct mw_measurer *rss)
+{
+	struct pss_measurer *pss = mw_alloc(1, sizeof(*pss));
+
+	pss->measurer = (struct mw_measurer){ .metrics = MW_BIT(MW_PSS),
+					      .target_state_bytes = sizeof(struct pss_space),
+					      .fork = on_fork,
+					      .unreadable = mark_missing,
+					      .baseline = on_baseline,
+					      .tick = on_tick,
+					      .refresh = on_refresh,
+					      .before_release = before_release,
+					      .before_end = before_end,
+					      .destroy = on_destroy };
+	pss->rss = rss;
+	pss->routine_time = (struct mw_time_budget){ 200, MW_MS, 0 };
+	pss->urgent_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
+	return &pss->measurer;
 }

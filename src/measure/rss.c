@@ -1,14 +1,13 @@
-/*
- * RSS: when to read it, and when to scan the page tables to split it among the mappings. It falls
- * almost only by a syscall or an exit, so a reading before each of those misses no peak.
- */
-#include <errno.h>
-#include <string.h>
+#include "measure/rss.h"
+
 #include <sys/sysinfo.h>
 
+#include "core/core.h"
 #include "target/pages.h"
-#include "trace/state.h"
+#include "target/proc.h"
+#include "util/clock.h"
 #include "util/text.h"
+#include "util/time_budget.h"
 #include "util/units.h"
 
 #define DRIFT_DIVISOR 100       /* A split is renewed when it is off by one part in this many. */
@@ -19,57 +18,63 @@
 #define LEAST_MISSED_BYTES (UINT64_C(1) << 20)
 #define OTHERS_STALE_NS (200 * MW_US)
 
-bool mw_statm_read(const struct mw_tracer *tracer, struct mw_traced_space *space,
-		   struct mw_statm *statm)
+struct rss_measurer {
+	struct mw_measurer measurer;
+	uint64_t page_bytes, tree_bytes;
+	uint64_t others_read_ns;
+	bool peak_unsplit; /* The peak was passed, and no scan has followed. */
+	struct mw_time_budget read_time, peak_scan_time, idle_scan_time;
+	MW_VEC(uint64_t) values; /* Scratch space for an event. */
+};
+
+struct rss_space {
+	uint64_t bytes, most_bytes;
+	uint64_t fresh_bytes;   /* What read_all found; UINT64_MAX if it could not tell. */
+	int64_t scan_gap_bytes; /* RSS less the regions' sum, just after the last scan. */
+};
+
+static struct rss_space *space_of(const struct rss_measurer *rss, const struct mw_target *target)
 {
-	char text[160];
-	char *rest = NULL;
-
-	if (space->statm < 0 || space->statm_tid != space->target.tid) {
-		mw_drop_fd(&space->statm);
-		space->statm_tid = space->target.tid;
-		space->statm = mw_proc_open(space->target.tid, "statm");
-		if (space->statm < 0 && (errno == EMFILE || errno == ENFILE))
-			mw_feed_warn(
-				tracer->setup.feed, 0, MW_WARN_NO_DESCRIPTORS,
-				"memwatch ran out of descriptors, so resident memory is missing for some processes. Raise the limit (ulimit -n).");
-	}
-
-	ssize_t len = pread(space->statm, text, sizeof(text) - 1, 0);
-
-	if (len <= 0)
-		return false;
-	text[len] = '\0';
-	statm->size_bytes = strtoull(text, &rest, 10) * tracer->page_bytes;
-	statm->rss_bytes = strtoull(rest, NULL, 10) * tracer->page_bytes;
-	return statm->size_bytes != 0;
+	return mw_measurer_state(&rss->measurer, target);
 }
 
-static void note_rss(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t rss_bytes)
+uint64_t mw_rss_bytes(const struct mw_measurer *measurer, const struct mw_target *target)
 {
-	if (rss_bytes > space->rss_bytes &&
-	    mw_core_at_rss_peak(tracer->setup.feed->core, space->target.pid, rss_bytes - 1))
-		tracer->peak_unsplit = true;
-	if (rss_bytes != space->rss_bytes)
-		tracer->changed_ns = tracer->setup.feed->now_ns;
-	tracer->tree_rss_bytes += rss_bytes - space->rss_bytes;
-	space->rss_bytes = rss_bytes;
-	space->most_rss_bytes = MW_MAX(space->most_rss_bytes, rss_bytes);
+	return space_of((const struct rss_measurer *)measurer, target)->bytes;
 }
 
-void mw_rss_send(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t rss_bytes)
+uint64_t mw_rss_tree_bytes(const struct mw_measurer *measurer)
 {
-	if (rss_bytes == space->rss_bytes &&
-	    rss_bytes == mw_core_rss_bytes(tracer->setup.feed->core, space->target.pid))
+	return ((const struct rss_measurer *)measurer)->tree_bytes;
+}
+
+static void note_rss(struct rss_measurer *rss, const struct mw_target *target, uint64_t rss_bytes)
+{
+	struct rss_space *space = space_of(rss, target);
+
+	if (rss_bytes > space->bytes &&
+	    mw_core_at_rss_peak(rss->measurer.feed->core, target->pid, rss_bytes - 1))
+		rss->peak_unsplit = true;
+	if (rss_bytes != space->bytes)
+		mw_tracer_note_change(rss->measurer.tracer);
+	rss->tree_bytes += rss_bytes - space->bytes;
+	space->bytes = rss_bytes;
+	space->most_bytes = MW_MAX(space->most_bytes, rss_bytes);
+}
+
+static void send_rss(struct rss_measurer *rss, const struct mw_target *target, uint64_t rss_bytes)
+{
+	if (rss_bytes == space_of(rss, target)->bytes &&
+	    rss_bytes == mw_core_rss_bytes(rss->measurer.feed->core, target->pid))
 		return;
-	note_rss(tracer, space, rss_bytes);
-	MW_SEND(tracer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .pid = space->target.pid,
-		.amount.bytes = (int64_t)rss_bytes);
+	note_rss(rss, target, rss_bytes);
+	MW_MEASURER_SEND(&rss->measurer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .pid = target->pid,
+			 .amount.bytes = (int64_t)rss_bytes);
 }
 
 /* Walks the regions in step with the runs of resident pages. */
-struct split {
-	struct mw_tracer *tracer;
+struct rss_split {
+	struct rss_measurer *rss;
 	pid_t pid;
 	struct mw_region region;
 	bool has_region;
@@ -77,31 +82,31 @@ struct split {
 };
 
 /* Pages of hugetlbfs are present, but no part of RSS. */
-static bool is_hugetlb(const struct split *split)
+static bool is_hugetlb(const struct rss_split *split)
 {
 	const char *name =
-		mw_stacks_string(split->tracer->setup.feed->stacks, split->region.detail);
+		mw_stacks_string(split->rss->measurer.feed->stacks, split->region.detail);
 
 	return name &&
 	       (mw_text_starts(name, "/anon_hugepage") || mw_text_starts(name, "/dev/hugepages/"));
 }
 
-static void close_region(struct split *split)
+static void close_region(struct rss_split *split)
 {
-	struct mw_tracer *tracer = split->tracer;
+	struct rss_measurer *rss = split->rss;
 
 	if (split->resident_bytes != split->region.resident_bytes && !is_hugetlb(split)) {
-		MW_VEC_PUSH(&tracer->values, split->region.start);
-		MW_VEC_PUSH(&tracer->values, split->resident_bytes);
+		MW_VEC_PUSH(&rss->values, split->region.start);
+		MW_VEC_PUSH(&rss->values, split->resident_bytes);
 	}
 	split->resident_bytes = 0;
-	split->has_region = mw_core_region(tracer->setup.feed->core, split->pid, split->region.end,
+	split->has_region = mw_core_region(rss->measurer.feed->core, split->pid, split->region.end,
 					   &split->region);
 }
 
 static void take_run(void *context, uint64_t start, uint64_t end)
 {
-	struct split *split = context;
+	struct rss_split *split = context;
 
 	while (split->has_region && split->region.start < end) {
 		if (split->region.end > start)
@@ -114,9 +119,9 @@ static void take_run(void *context, uint64_t start, uint64_t end)
 }
 
 /* The kernel refuses a scan that goes beyond the address space, whose size only it knows. */
-static uint64_t top_of(const struct split *split)
+static uint64_t top_of(const struct rss_split *split)
 {
-	const struct mw_core *core = split->tracer->setup.feed->core;
+	const struct mw_core *core = split->rss->measurer.feed->core;
 	struct mw_region region;
 	uint64_t top = 0;
 
@@ -126,196 +131,235 @@ static uint64_t top_of(const struct split *split)
 	return top;
 }
 
-void mw_rss_scan(struct mw_tracer *tracer, struct mw_traced_space *space)
+static void scan(struct rss_measurer *rss, struct mw_target *target)
 {
-	const struct mw_core *core = tracer->setup.feed->core;
-	MW_SCOPED(mw_pages) pages = mw_pages_open(space->target.tid);
-	struct split split = { tracer, space->target.pid, .has_region = false };
+	const struct mw_core *core = rss->measurer.feed->core;
+	struct rss_space *space = space_of(rss, target);
+	MW_SCOPED(mw_pages) pages = mw_pages_open(target->tid);
+	struct rss_split split = { rss, target->pid, .has_region = false };
 	struct mw_statm statm;
-	uint64_t before_bytes = space->rss_bytes;
+	uint64_t before_bytes = space->bytes;
 
-	mw_traced_space_drain(tracer, space);
-	tracer->values.count = 0;
+	mw_tracer_drain(rss->measurer.tracer, target);
+	rss->values.count = 0;
 	split.has_region = mw_core_region(core, split.pid, 0, &split.region);
 	if (pages && split.has_region &&
 	    mw_pages_scan(pages, split.region.start, top_of(&split), take_run, &split) &&
-	    mw_statm_read(tracer, space, &statm)) {
+	    mw_tracer_read_statm(rss->measurer.tracer, target, &statm)) {
 		while (split.has_region)
 			close_region(&split);
-		note_rss(tracer, space, statm.rss_bytes);
-		MW_SEND(tracer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .flags = MW_F_SCAN,
+		note_rss(rss, target, statm.rss_bytes);
+		MW_MEASURER_SEND(
+			&rss->measurer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .flags = MW_F_SCAN,
 			.pid = split.pid, .amount.bytes = (int64_t)statm.rss_bytes,
-			.values = tracer->values.items,
-			.value_count = (uint32_t)tracer->values.count);
+			.values = rss->values.items, .value_count = (uint32_t)rss->values.count);
 	}
-	space->scan_gap_bytes =
-		(int64_t)(space->rss_bytes - mw_core_scanned_bytes(core, split.pid));
+	space->scan_gap_bytes = (int64_t)(space->bytes - mw_core_scanned_bytes(core, split.pid));
 	/* A gap that came from growth during the scan is for the next one to close. */
-	if (pages && space->rss_bytes != before_bytes)
+	if (pages && space->bytes != before_bytes)
 		space->scan_gap_bytes = 0;
 }
 
-static bool has_drifted(const struct mw_tracer *tracer, const struct mw_traced_space *space,
+static bool has_drifted(const struct rss_measurer *rss, const struct mw_target *target,
 			uint64_t divisor)
 {
-	uint64_t scanned = mw_core_scanned_bytes(tracer->setup.feed->core, space->target.pid);
-	int64_t drift = (int64_t)(space->rss_bytes - scanned) - space->scan_gap_bytes;
+	const struct rss_space *space = space_of(rss, target);
+	uint64_t scanned = mw_core_scanned_bytes(rss->measurer.feed->core, target->pid);
+	int64_t drift = (int64_t)(space->bytes - scanned) - space->scan_gap_bytes;
 
-	return (uint64_t)llabs(drift) > space->rss_bytes / divisor;
+	return (uint64_t)llabs(drift) > space->bytes / divisor;
 }
 
-/* Whether it is not in the middle of losing pages that the region map still has. */
-static bool is_steady(const struct mw_traced_space *space)
+static bool is_steady(const struct mw_target *target)
 {
-	return space->living_count && !space->execs_running && !space->releases_running;
+	return mw_target_is_alive(target) && !mw_target_is_losing_pages(target);
 }
 
-static void scan_drifted(struct mw_tracer *tracer, const struct mw_traced_space *stopped,
+static void scan_drifted(struct rss_measurer *rss, const struct mw_target *stopped,
 			 uint64_t divisor)
 {
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_traced_space *space = tracer->spaces.items[i];
-
-		if ((space == stopped || is_steady(space)) && has_drifted(tracer, space, divisor))
-			mw_rss_scan(tracer, space);
+	MW_TARGET_FOREACH (target, rss->measurer.tracer) {
+		if ((target == stopped || is_steady(target)) && has_drifted(rss, target, divisor))
+			scan(rss, target);
 	}
-	tracer->peak_unsplit = false;
+	rss->peak_unsplit = false;
 }
 
 /* Falls go first, or one process's rise would be added to another's past. */
-static void read_all(struct mw_tracer *tracer, struct mw_traced_space *stopped,
+static void read_all(struct rss_measurer *rss, const struct mw_target *stopped,
 		     uint64_t stopped_rss_bytes)
 {
+	struct mw_tracer *tracer = rss->measurer.tracer;
 	uint64_t start_ns = mw_now_ns();
 
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_traced_space *space = tracer->spaces.items[i];
+	MW_TARGET_FOREACH (target, tracer) {
+		struct rss_space *space = space_of(rss, target);
 		struct mw_statm statm;
 
-		space->fresh_rss_bytes = space->living_count ? space->rss_bytes : 0;
-		if (space == stopped) {
-			space->fresh_rss_bytes = stopped_rss_bytes;
-		} else if (is_steady(space) && mw_statm_read(tracer, space, &statm)) {
-			space->fresh_rss_bytes = statm.rss_bytes;
-			if (tracer->exact)
-				mw_mappings_verify(tracer, space, statm.size_bytes);
-		} else if (space->living_count || space->users->root) {
-			space->fresh_rss_bytes = UINT64_MAX;
+		space->fresh_bytes = 0;
+		if (target == stopped) {
+			space->fresh_bytes = stopped_rss_bytes;
+		} else if (is_steady(target) && mw_tracer_read_statm(tracer, target, &statm)) {
+			space->fresh_bytes = statm.rss_bytes;
+			mw_tracer_check_size(tracer, target, statm.size_bytes);
+		} else if (mw_target_is_alive(target) || mw_target_is_root(target)) {
+			space->fresh_bytes = UINT64_MAX;
 		}
-		if (space->fresh_rss_bytes <= space->rss_bytes)
-			mw_rss_send(tracer, space, space->fresh_rss_bytes);
+		if (space->fresh_bytes <= space->bytes)
+			send_rss(rss, target, space->fresh_bytes);
 	}
-	for (size_t i = 0; i < tracer->spaces.count; i++)
-		if (tracer->spaces.items[i]->fresh_rss_bytes != UINT64_MAX)
-			mw_rss_send(tracer, tracer->spaces.items[i],
-				    tracer->spaces.items[i]->fresh_rss_bytes);
-	tracer->others_read_ns = mw_now_ns();
-	mw_time_budget_spend(&tracer->rss_time, start_ns, tracer->others_read_ns - start_ns);
+	MW_TARGET_FOREACH (target, tracer) {
+		uint64_t fresh_bytes = space_of(rss, target)->fresh_bytes;
+
+		if (fresh_bytes != UINT64_MAX)
+			send_rss(rss, target, fresh_bytes);
+	}
+	rss->others_read_ns = mw_now_ns();
+	mw_time_budget_spend(&rss->read_time, start_ns, rss->others_read_ns - start_ns);
 }
 
-void mw_rss_before_release(struct mw_tracer *tracer, struct mw_traced_space *space,
+static void on_begin(struct mw_measurer *measurer, struct mw_target *target, uint64_t rss_bytes)
+{
+	send_rss((struct rss_measurer *)measurer, target, rss_bytes);
+}
+
+static void on_baseline(struct mw_measurer *measurer, struct mw_target *target)
+{
+	if (target)
+		scan((struct rss_measurer *)measurer, target);
+}
+
+static void before_release(struct mw_measurer *measurer, struct mw_target *target,
 			   uint64_t rss_bytes, uint64_t release_bytes)
 {
-	uint64_t now_ns = tracer->start_ns + tracer->setup.feed->now_ns;
-	bool matters = MW_MIN(release_bytes, rss_bytes) > tracer->tree_rss_bytes / DRIFT_DIVISOR;
+	struct rss_measurer *rss = (struct rss_measurer *)measurer;
+	uint64_t now_ns = mw_tracer_now_ns(measurer->tracer);
+	bool matters = MW_MIN(release_bytes, rss_bytes) > rss->tree_bytes / DRIFT_DIVISOR;
 
-	if (tracer->spaces.count > 1 && now_ns > tracer->others_read_ns + OTHERS_STALE_NS &&
-	    (matters || mw_time_budget_left(&tracer->rss_time, now_ns)))
-		read_all(tracer, space, rss_bytes);
+	if (mw_tracer_target_count(measurer->tracer) > 1 &&
+	    now_ns > rss->others_read_ns + OTHERS_STALE_NS &&
+	    (matters || mw_time_budget_left(&rss->read_time, now_ns)))
+		read_all(rss, target, rss_bytes);
 	else
-		mw_rss_send(tracer, space, rss_bytes);
-	if (tracer->peak_unsplit)
-		scan_drifted(tracer, space, matters ? FINE_DRIFT_DIVISOR : DRIFT_DIVISOR);
-	mw_pss_before_release(tracer, space, release_bytes);
-	if (space->begun)
-		MW_NOTIFY(tracer, resident, &space->target, rss_bytes, true);
+		send_rss(rss, target, rss_bytes);
+	if (rss->peak_unsplit)
+		scan_drifted(rss, target, matters ? FINE_DRIFT_DIVISOR : DRIFT_DIVISOR);
 }
 
 /* Reclaim, swapping and a truncated file take pages without a call; the kernel's mark shows it. */
-static void check_high_water(struct mw_tracer *tracer, struct mw_traced_space *space)
+static void check_high_water(struct rss_measurer *rss, const struct mw_target *target)
 {
 	struct mw_status status;
-	uint64_t seen = space->most_rss_bytes;
+	uint64_t seen = space_of(rss, target)->most_bytes;
 
-	if (tracer->attached || !mw_proc_status(space->target.tid, &status) ||
+	if (target->attached || !mw_proc_status(target->tid, &status) ||
 	    status.rss_peak_bytes <= seen + MW_MAX(seen / MISSED_PEAK_DIVISOR, LEAST_MISSED_BYTES))
 		return;
 	if (status.rss_peak_bytes <=
-	    seen + (uint64_t)get_nprocs() * LAG_PAGES_PER_CPU * tracer->page_bytes)
+	    seen + (uint64_t)get_nprocs() * LAG_PAGES_PER_CPU * rss->page_bytes)
 		return;
 	mw_feed_warn(
-		tracer->setup.feed, space->target.pid, MW_WARN_MISSED_PEAK,
+		rss->measurer.feed, target->pid, MW_WARN_MISSED_PEAK,
 		"Process %d reached %s resident, says the kernel, but only %s was seen: pages left it without a call of its own. The time and split of that peak are unknown.",
-		(int)space->target.pid, mw_show_size((int64_t)status.rss_peak_bytes).text,
+		(int)target->pid, mw_show_size((int64_t)status.rss_peak_bytes).text,
 		mw_show_size((int64_t)seen).text);
-	if (tracer->spaces.count == 1)
-		mw_rss_send(tracer, space, status.rss_peak_bytes);
+	if (mw_tracer_target_count(rss->measurer.tracer) == 1)
+		send_rss(rss, target, status.rss_peak_bytes);
 	else
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = MW_RSS, .flags = MW_F_ESTIMATE);
-	tracer->peak_unsplit = false;
+		MW_MEASURER_SEND(&rss->measurer, .kind = MW_EV_MEASURE, .metric = MW_RSS,
+				 .flags = MW_F_ESTIMATE);
+	rss->peak_unsplit = false;
 }
 
-void mw_rss_before_end(struct mw_tracer *tracer, struct mw_traced_space *space)
+static void before_end(struct mw_measurer *measurer, struct mw_target *target, uint64_t rss_bytes)
 {
-	struct mw_statm statm;
+	struct rss_measurer *rss = (struct rss_measurer *)measurer;
 
-	/* A kill may have forestalled the last munmap, which stays recorded. */
-	if (space->unsettled_bytes)
-		space->size_gap_bytes = (int64_t)space->unsettled_bytes;
-	space->unsettled_bytes = 0;
-	if (!mw_statm_read(tracer, space, &statm))
-		return;
-	mw_mappings_verify(tracer, space, statm.size_bytes);
-	mw_rss_before_release(tracer, space, statm.rss_bytes, UINT64_MAX);
-	check_high_water(tracer, space);
-	mw_rss_send(tracer, space, statm.rss_bytes);
-	if (space->users->root) {
-		read_all(tracer, space, statm.rss_bytes);
-		scan_drifted(tracer, space, FINE_DRIFT_DIVISOR);
-		mw_pss_before_end(tracer);
+	check_high_water(rss, target);
+	send_rss(rss, target, rss_bytes);
+	if (mw_target_is_root(target)) {
+		read_all(rss, target, rss_bytes);
+		scan_drifted(rss, target, FINE_DRIFT_DIVISOR);
 	}
 }
 
 /* It may be the last that we see: a thread that is killed as we resume it skips its exit stop. */
-void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_traced_space *space)
+static void before_thread_end(struct mw_measurer *measurer, struct mw_target *target)
 {
 	struct mw_statm statm;
 
-	if (is_steady(space) && mw_statm_read(tracer, space, &statm) &&
-	    statm.rss_bytes > space->rss_bytes)
-		mw_rss_before_release(tracer, space, statm.rss_bytes, 0);
+	if (is_steady(target) && mw_tracer_read_statm(measurer->tracer, target, &statm) &&
+	    statm.rss_bytes > mw_rss_bytes(measurer, target))
+		mw_tracer_before_release(measurer->tracer, target, statm.rss_bytes, 0);
 }
 
-static void read_running(struct mw_tracer *tracer)
+static void read_running(struct rss_measurer *rss)
 {
-	read_all(tracer, NULL, 0);
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_traced_space *space = tracer->spaces.items[i];
+	read_all(rss, NULL, 0);
+	MW_TARGET_FOREACH (target, rss->measurer.tracer) {
+		const struct rss_space *space = space_of(rss, target);
 
-		if (space->begun && space->living_count && space->fresh_rss_bytes != UINT64_MAX)
-			MW_NOTIFY(tracer, resident, &space->target, space->rss_bytes, false);
+		if (mw_target_is_alive(target) && space->fresh_bytes != UINT64_MAX)
+			mw_tracer_tell_rss(rss->measurer.tracer, target, space->bytes);
 	}
 }
 
-void mw_rss_refresh(struct mw_tracer *tracer)
+static void on_refresh(struct mw_measurer *measurer)
 {
-	read_running(tracer);
-	scan_drifted(tracer, NULL, FINE_DRIFT_DIVISOR);
+	struct rss_measurer *rss = (struct rss_measurer *)measurer;
+
+	read_running(rss);
+	scan_drifted(rss, NULL, FINE_DRIFT_DIVISOR);
 }
 
-void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns)
+static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 {
-	if (!mw_time_budget_left(&tracer->rss_time, now_ns))
+	struct rss_measurer *rss = (struct rss_measurer *)measurer;
+
+	if (!mw_time_budget_left(&rss->read_time, now_ns))
 		return;
-	read_running(tracer);
+	read_running(rss);
 
 	/* The split of a rising peak is kept fresh, since the OOM killer gives no notice. */
 	struct mw_time_budget *time =
-		tracer->peak_unsplit ? &tracer->peak_scan_time : &tracer->idle_scan_time;
+		rss->peak_unsplit ? &rss->peak_scan_time : &rss->idle_scan_time;
 
 	now_ns = mw_now_ns();
 	if (mw_time_budget_left(time, now_ns)) {
-		scan_drifted(tracer, NULL, DRIFT_DIVISOR);
+		scan_drifted(rss, NULL, DRIFT_DIVISOR);
 		mw_time_budget_spend(time, now_ns, mw_now_ns() - now_ns);
 	}
+}
+
+static void on_end(struct mw_measurer *measurer, struct mw_target *target)
+{
+	((struct rss_measurer *)measurer)->tree_bytes -= mw_rss_bytes(measurer, target);
+}
+
+static void on_destroy(struct mw_measurer *measurer)
+{
+	MW_VEC_FREE(&((struct rss_measurer *)measurer)->values);
+}
+
+struct mw_measurer *mw_rss_new(void)
+{
+	struct rss_measurer *rss = mw_alloc(1, sizeof(*rss));
+
+	rss->measurer = (struct mw_measurer){ .metrics = MW_BIT(MW_RSS),
+					      .target_state_bytes = sizeof(struct rss_space),
+					      .begin = on_begin,
+					      .baseline = on_baseline,
+					      .tick = on_tick,
+					      .refresh = on_refresh,
+					      .leave = on_refresh,
+					      .before_release = before_release,
+					      .before_thread_end = before_thread_end,
+					      .before_end = before_end,
+					      .end = on_end,
+					      .destroy = on_destroy };
+	rss->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+	rss->read_time = (struct mw_time_budget){ 50, 2 * MW_MS, 0 };
+	rss->peak_scan_time = (struct mw_time_budget){ 10, 10 * MW_MS, 0 };
+	rss->idle_scan_time = (struct mw_time_budget){ 200, MW_MS, 0 };
+	return &rss->measurer;
 }

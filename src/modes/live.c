@@ -2,9 +2,21 @@
 
 #include <signal.h>
 
+#include "measure/oom.h"
+#include "measure/pss.h"
+#include "measure/rss.h"
 #include "measure/touched.h"
 #include "modes/modes.h"
 #include "util/thread.h"
+
+/* One that uses another's figures comes after it. */
+static void add_measurers(struct mw_tracer *tracer)
+{
+	const struct mw_measurer *rss = mw_tracer_add_measurer(tracer, mw_rss_new());
+
+	mw_tracer_add_measurer(tracer, mw_pss_new(rss));
+	mw_tracer_add_measurer(tracer, mw_oom_new());
+}
 
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
 			      bool dashboard, const int wake_fds[2])
@@ -26,9 +38,11 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 
 	if (!error)
 		error = mw_tracer_new(&live->setup, &live->tracer);
-	if (!error)
-		live->source = mw_tracer_source(live->tracer);
-	return error;
+	if (error)
+		return error;
+	add_measurers(live->tracer);
+	live->source = mw_tracer_source(live->tracer);
+	return NULL;
 }
 
 struct mw_error *mw_live_show(struct mw_live *live)

@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/target/cgroup.c \
+	src/target/cgroup.h \
 	src/target/maps.c \
 	src/target/maps.h \
 	src/target/memory.c \
@@ -6,4 +8,6 @@ libmemwatch_a_SOURCES += \
 	src/target/pages.c \
 	src/target/pages.h \
 	src/target/proc.c \
-	src/target/proc.h
+	src/target/proc.h \
+	src/target/statm.c \
+	src/target/statm.h

@@ -10,9 +10,10 @@
 #include "trace/state.h"
 #include "util/units.h"
 
-#define MW_SUSPEND_TIMEOUT_NS MW_SECOND /* A thread in uninterruptible sleep stops when it wakes.  \
-					 */
-#define SETTLE_NS (20 * MW_MS)          /* Until calls that began before the seize are over. */
+#define MW_SUSPEND_TIMEOUT_NS                                                                      \
+	MW_SECOND              /* A thread in uninterruptible sleep stops when it wakes.           \
+				*/
+#define SETTLE_NS (20 * MW_MS) /* Until calls that began before the seize are over. */
 
 /* What a stop costs its thread beyond our work: two switches of task. */
 #define SWITCH_COST_NS (4 * MW_US)
@@ -192,15 +193,14 @@ static void read_baseline(struct mw_tracer *tracer, const pid_t *pids, size_t co
 
 		process->root = true;
 		tracer->root_count++;
-		process->cgroup = mw_proc_read(pids[i], "cgroup", NULL);
-		mw_oom_watch(&tracer->oom, process->cgroup);
+		MW_MEASURE(tracer, root, pids[i]);
 		mw_poll_threads(tracer, process);
 		mw_poll_note_existing_children(tracer, process);
 		mw_mappings_load(tracer, process->space, MW_LABEL_BEFORE_ATTACH);
-		mw_rss_scan(tracer, process->space);
+		MW_MEASURE(tracer, baseline, &process->space->target);
 	}
 	mw_tree_name_threads(tracer);
-	mw_pss_sample(tracer);
+	MW_MEASURE(tracer, baseline, NULL);
 	send_mode(tracer);
 	tracer->starting = false;
 	tracer->start_ns = mw_now_ns();
@@ -285,7 +285,7 @@ void mw_attach_tick(struct mw_tracer *tracer)
 
 void mw_attach_leave(struct mw_tracer *tracer)
 {
-	mw_rss_refresh(tracer);
+	MW_MEASURE(tracer, leave);
 	tracer->observing = false;
 	if (needs_stops(tracer))
 		suspend_all(tracer);

@@ -128,13 +128,13 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 	if (task->call.sys == MW_SYS_EXECVE || task->call.sys == MW_SYS_EXECVEAT) {
 		remember_exec_path(task);
 		if (!space->users->next_user)
-			mw_rss_before_end(tracer, space);
-	} else if (mw_statm_read(tracer, space, &statm)) {
+			mw_traced_space_before_end(tracer, space);
+	} else if (mw_tracer_read_statm(tracer, &space->target, &statm)) {
 		uint64_t release = release_bytes(space, &task->call);
 
 		mw_mappings_verify(tracer, space, statm.size_bytes);
 		if (release)
-			mw_rss_before_release(tracer, space, statm.rss_bytes, release);
+			mw_tracer_before_release(tracer, &space->target, statm.rss_bytes, release);
 	}
 }
 
@@ -366,6 +366,8 @@ void mw_call_record(struct mw_tracer *tracer, struct mw_task *task)
 		record_success(tracer, task);
 	else if (fails_halfway(tracer, task) || task->call_recorded)
 		resync(tracer, task, true);
+	MW_MEASURE(tracer, call, &task->process->space->target, task->tid, &task->call,
+		   task->stack);
 	task->call.sys = MW_SYS_NONE;
 	if (!early)
 		mw_task_resume(tracer, task, 0);
@@ -380,7 +382,7 @@ void mw_call_record_early(struct mw_tracer *tracer, struct mw_task *task)
 
 	if (!task->call_running || task->call.sys != MW_SYS_MMAP || task->call.arg[3] & MAP_FIXED ||
 	    task->call_recorded || space->calls_running != 1 ||
-	    !mw_statm_read(tracer, space, &statm) ||
+	    !mw_tracer_read_statm(tracer, &space->target, &statm) ||
 	    statm.size_bytes < mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid) +
 				       task->call.arg[1])
 		return;

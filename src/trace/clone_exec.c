@@ -88,14 +88,14 @@ static void check_copy(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	struct mw_statm statm;
 
-	if (!mw_statm_read(tracer, space, &statm))
+	if (!mw_tracer_read_statm(tracer, &space->target, &statm))
 		return;
 	if (statm.size_bytes != mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid))
 		mw_mappings_resync(
 			tracer, space,
 			&(struct mw_cause){ .stack = mw_tracer_label(tracer, MW_LABEL_UNEXPLAINED),
 					    .flags = MW_F_MORE });
-	mw_rss_send(tracer, space, statm.rss_bytes);
+	MW_MEASURE(tracer, begin, &space->target, statm.rss_bytes);
 }
 
 static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task *parent, pid_t tid,

@@ -192,13 +192,13 @@ bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_traced_space *space,
 	return run(&(struct resync){ .tracer = tracer, .space = space, .cause = cause });
 }
 
-static void give_up_on_mappings(struct mw_tracer *tracer, const struct mw_traced_space *space)
+static void give_up_on_mappings(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
-	static const enum mw_metric lost[] = { MW_MAPPED, MW_WRITABLE, MW_BRK, MW_PSS };
-
-	for (size_t i = 0; i < MW_COUNT(lost); i++)
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)lost[i],
-			.flags = MW_F_MISSING, .pid = space->target.pid);
+	for (unsigned metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (mw_metrics[metric].method == MW_BY_RANGES)
+			MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric,
+				.flags = MW_F_MISSING, .pid = space->target.pid);
+	MW_MEASURE(tracer, unreadable, &space->target);
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
 		tracer->setup.feed, space->target.pid, MW_WARN_UNREADABLE,
@@ -221,8 +221,8 @@ void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, c
 		give_up_on_mappings(tracer, space);
 	space->untraced_gap =
 		tracer->attached && (!tracer->exact || strcmp(label, MW_LABEL_IMAGE) != 0);
-	if (mw_statm_read(tracer, space, &statm))
-		mw_rss_send(tracer, space, statm.rss_bytes);
+	if (mw_tracer_read_statm(tracer, &space->target, &statm))
+		MW_MEASURE(tracer, begin, &space->target, statm.rss_bytes);
 }
 
 static int64_t gap_bytes(const struct mw_tracer *tracer, const struct mw_traced_space *space,
@@ -248,8 +248,8 @@ void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
 	    errno == EACCES)
 		mw_run_mark_inexact(tracer);
 	/* What maps cannot explain either is not worth a reading at every call. */
-	space->size_gap_bytes =
-		mw_statm_read(tracer, space, &statm) && statm.size_bytes == size_bytes
-			? gap_bytes(tracer, space, size_bytes)
-			: 0;
+	space->size_gap_bytes = mw_tracer_read_statm(tracer, &space->target, &statm) &&
+						statm.size_bytes == size_bytes
+					? gap_bytes(tracer, space, size_bytes)
+					: 0;
 }

@@ -1,4 +1,5 @@
-/* How the agent and the fault sampler ride on the tracer. Every call is on the tracer's thread. */
+/* What the tracer tells the heap observer and the fault sampler. Every call is on the tracer's
+ * thread. */
 #ifndef MW_TRACE_OBSERVER_H
 #define MW_TRACE_OBSERVER_H
 

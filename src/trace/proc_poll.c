@@ -204,7 +204,7 @@ void mw_poll_maps(struct mw_tracer *tracer, bool all)
 		struct mw_traced_space *space = tracer->spaces.items[i];
 		struct mw_statm statm;
 
-		if (!mw_statm_read(tracer, space, &statm)) {
+		if (!mw_tracer_read_statm(tracer, &space->target, &statm)) {
 			tracer->next_processes_ns = 0;
 			continue;
 		}

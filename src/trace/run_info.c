@@ -26,6 +26,14 @@ void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
 		MW_VEC_PUSH(&tracer->values, mw_tracer_string(tracer, text + at));
 }
 
+static bool is_measured(const struct mw_tracer *tracer, unsigned metric)
+{
+	for (size_t i = 0; i < tracer->measurers.count; i++)
+		if (tracer->measurers.items[i]->metrics & MW_BIT(metric))
+			return true;
+	return mw_metrics[metric].method == MW_BY_RANGES;
+}
+
 void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pid,
 		  char *const *argv)
 {
@@ -41,15 +49,17 @@ void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pi
 	MW_SEND(tracer, .kind = MW_EV_BEGIN, .detail = mw_tracer_string(tracer, system.nodename),
 		.begin = { source, tracer->page_bytes, mw_clock_ns(CLOCK_REALTIME) },
 		.values = tracer->values.items, .value_count = (uint32_t)tracer->values.count);
-	for (unsigned metric = MW_MAPPED; metric <= MW_PSS; metric++)
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric);
+	for (unsigned metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (is_measured(tracer, metric))
+			MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric);
 }
 
 void mw_run_mark_inexact(struct mw_tracer *tracer)
 {
-	for (unsigned metric = MW_MAPPED; !tracer->inexact && metric <= MW_BRK; metric++)
-		MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric,
-			.flags = MW_F_ESTIMATE);
+	for (unsigned metric = 0; !tracer->inexact && metric < MW_METRIC_COUNT; metric++)
+		if (mw_metrics[metric].method == MW_BY_RANGES)
+			MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric,
+				.flags = MW_F_ESTIMATE);
 	tracer->inexact = true;
 }
 

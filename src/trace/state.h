@@ -5,9 +5,10 @@
 #include <sys/wait.h>
 
 #include "core/core.h"
-#include "measure/oom.h"
+
 #include "target/maps.h"
 #include "trace/idle_wait.h"
+#include "trace/measurer.h"
 #include "trace/syscalls.h"
 #include "trace/tracer.h"
 #include "util/clock.h"
@@ -20,8 +21,9 @@ struct mw_traced_space {
 		*users; /* Its processes, oldest first; the first gives target.pid. */
 	size_t task_count, living_count; /* Living tasks have not reached their exit stop. */
 	bool begun;                      /* The observers know it. */
-	int statm;
-	pid_t statm_tid;
+	size_t index;                    /* In the list of spaces. */
+	void **measurer_states;
+	struct mw_statm_file statm;
 	uint64_t brk_start, brk, stack_start;
 
 	/* Calls that change mappings take turns; see mapping_lock.c. */
@@ -36,10 +38,6 @@ struct mw_traced_space {
 	int64_t size_gap_bytes; /* VmSize less the region map, as the last reading of maps left it.
 				 */
 	bool untraced_gap;      /* Calls may have gone unseen since maps was last read. */
-	uint64_t rss_bytes, most_rss_bytes, fresh_rss_bytes;
-	int64_t scan_gap_bytes; /* RSS less the regions' sum, just after the last scan. */
-	uint64_t pss_bytes, rss_at_pss_bytes;
-	bool copy_on_write, pss_refused;
 };
 
 /* A process. */
@@ -51,7 +49,6 @@ struct mw_traced_process {
 	bool root;            /* The command, or named with -p. */
 	uint64_t start_ticks; /* After an attach: tells it from a later process with its id. */
 	bool execed;          /* It is between the exec event and the end of that call. */
-	char *cgroup;         /* The text of /proc/PID/cgroup, for roots and for the killed. */
 	char *exec_path;      /* What it last passed to execve. */
 };
 
@@ -94,6 +91,7 @@ struct mw_stop {
 struct mw_tracer {
 	struct mw_source source;
 	struct mw_trace_setup setup;
+	MW_VEC(struct mw_measurer *) measurers;
 	struct mw_map syscalls;
 	struct mw_map tasks, processes; /* By id. */
 	struct mw_map
@@ -121,15 +119,11 @@ struct mw_tracer {
 	uint64_t tick_ns; /* When the next is due; 0: at once. */
 	size_t lock_waiter_count, free_stops;
 
-	struct mw_time_budget rss_time, peak_scan_time, idle_scan_time, pss_time, urgent_pss_time,
-		maps_time, processes_time, stop_time;
-	uint64_t tree_rss_bytes, pss_peak_bytes, next_pss_ns, next_maps_ns, next_processes_ns;
-	uint64_t others_read_ns, paused_ns, settled_ns;
+	struct mw_time_budget maps_time, processes_time, stop_time;
+	uint64_t next_maps_ns, next_processes_ns;
+	uint64_t paused_ns, settled_ns;
 	uint64_t changed_ns; /* When RSS last did, in the run's time. */
 	bool too_costly;
-	bool peak_unsplit; /* The peak of RSS was passed, and no scan has followed. */
-	bool pss_estimated;
-	struct mw_oom oom;
 	MW_VEC(uint64_t) values; /* Scratch space for an event. */
 };
 
@@ -140,12 +134,6 @@ static inline uint64_t mw_tracer_clock(struct mw_tracer *tracer)
 	if (!tracer->starting)
 		tracer->setup.feed->now_ns = now_ns - tracer->start_ns;
 	return now_ns;
-}
-
-/* While no memory changes, everything is looked at less often. */
-static inline bool mw_tracer_is_quiet(const struct mw_tracer *tracer)
-{
-	return tracer->setup.feed->now_ns > tracer->changed_ns + MW_SECOND;
 }
 
 /* Sends the event with the time of the last mw_tracer_clock. */
@@ -164,6 +152,16 @@ static inline void mw_tracer_send(const struct mw_tracer *tracer, struct mw_even
 			struct mw_observer *observer_ = (tracer)->setup.observers.items[slot_];    \
 			if (observer_->hook)                                                       \
 				observer_->hook(observer_, __VA_ARGS__);                           \
+		}                                                                                  \
+	} while (0)
+
+/* The same, of every measurer. */
+#define MW_MEASURE(tracer, hook, ...)                                                              \
+	do {                                                                                       \
+		for (size_t slot_ = 0; slot_ < (tracer)->measurers.count; slot_++) {               \
+			struct mw_measurer *measurer_ = (tracer)->measurers.items[slot_];          \
+			if (measurer_->hook)                                                       \
+				measurer_->hook(measurer_, ##__VA_ARGS__);                         \
 		}                                                                                  \
 	} while (0)
 
@@ -202,6 +200,8 @@ void mw_traced_space_begin(struct mw_tracer *tracer, struct mw_traced_space *spa
 			   const pid_t *stopped, size_t count);
 void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space);
 void mw_traced_space_drain(struct mw_tracer *tracer, struct mw_traced_space *space);
+/* Just before an exit or an exec ends it. */
+void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space *space);
 void mw_tree_send_end(struct mw_tracer *tracer, const int *status);
 void mw_tree_name_threads(struct mw_tracer *tracer);
 void mw_tree_release(struct mw_tracer *tracer);
@@ -263,29 +263,6 @@ void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
 			uint64_t size_bytes);
 void mw_mappings_release(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t addr,
 			 uint64_t len_bytes);
-
-/* rss.c */
-struct mw_statm {
-	uint64_t size_bytes, rss_bytes;
-};
-bool mw_statm_read(const struct mw_tracer *tracer, struct mw_traced_space *space,
-		   struct mw_statm *statm);
-void mw_rss_send(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t rss_bytes);
-void mw_rss_scan(struct mw_tracer *tracer, struct mw_traced_space *space);
-/* Just before up to release_bytes of the space may stop being resident. */
-void mw_rss_before_release(struct mw_tracer *tracer, struct mw_traced_space *space,
-			   uint64_t rss_bytes, uint64_t release_bytes);
-void mw_rss_before_end(struct mw_tracer *tracer, struct mw_traced_space *space);
-void mw_rss_before_thread_end(struct mw_tracer *tracer, struct mw_traced_space *space);
-void mw_rss_tick(struct mw_tracer *tracer, uint64_t now_ns);
-void mw_rss_refresh(struct mw_tracer *tracer);
-
-/* pss.c */
-void mw_pss_sample(struct mw_tracer *tracer);
-void mw_pss_before_release(struct mw_tracer *tracer, const struct mw_traced_space *space,
-			   uint64_t release_bytes);
-void mw_pss_before_end(struct mw_tracer *tracer);
-void mw_pss_tick(struct mw_tracer *tracer, uint64_t now_ns);
 
 /* proc_poll.c: finds, through /proc, what ptrace does not announce. */
 /* Returns whether it found a thread that was new. */

@@ -179,14 +179,12 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 		mw_mapping_lock_leave(tracer, task);
 		mw_task_announce(tracer, task);
 		if (ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status) == 0 && status == SIGKILL &&
-		    space->living_count == 1) {
-			free(process->cgroup);
-			process->cgroup = mw_proc_read(task->tid, "cgroup", NULL);
-		}
+		    space->living_count == 1)
+			MW_MEASURE(tracer, killed, process->pid, task->tid);
 		if (space->living_count == 1 && !task->exiting)
-			mw_rss_before_end(tracer, space);
+			mw_traced_space_before_end(tracer, space);
 		else
-			mw_rss_before_thread_end(tracer, space);
+			MW_MEASURE(tracer, before_thread_end, &space->target);
 	}
 	task->call.sys = MW_SYS_NONE;
 	process->execed = false;

@@ -17,8 +17,7 @@ static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 		mw_attach_tick(tracer);
 	if (tracer->ended)
 		return;
-	mw_rss_tick(tracer, now_ns);
-	mw_pss_tick(tracer, now_ns);
+	MW_MEASURE(tracer, tick, now_ns);
 }
 
 /* Returns when the observers want their next drain. */
@@ -72,7 +71,10 @@ static void destroy(struct mw_source *source)
 
 	mw_tree_release(tracer);
 	mw_map_clear(&tracer->syscalls);
-	mw_map_clear(&tracer->oom.cgroup_kills);
+	MW_MEASURE(tracer, destroy);
+	for (size_t i = 0; i < tracer->measurers.count; i++)
+		free(tracer->measurers.items[i]);
+	MW_VEC_FREE(&tracer->measurers);
 	MW_VEC_FREE(&tracer->values);
 	mw_idle_wait_close(&tracer->idle);
 	free(tracer);
@@ -88,11 +90,6 @@ static bool has_own_proc(void)
 
 static void set_time_budgets(struct mw_tracer *tracer)
 {
-	tracer->rss_time = (struct mw_time_budget){ 50, 2 * MW_MS, 0 };
-	tracer->peak_scan_time = (struct mw_time_budget){ 10, 10 * MW_MS, 0 };
-	tracer->idle_scan_time = (struct mw_time_budget){ 200, MW_MS, 0 };
-	tracer->pss_time = (struct mw_time_budget){ 200, MW_MS, 0 };
-	tracer->urgent_pss_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
 	tracer->maps_time = (struct mw_time_budget){ 100, 5 * MW_MS, 0 };
 	tracer->processes_time = (struct mw_time_budget){ 200, 2 * MW_MS, 0 };
 	tracer->stop_time = (struct mw_time_budget){ 50, 10 * MW_MS, 0 };
@@ -155,8 +152,7 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 	process->root = true;
 	tracer->root_count = 1;
 	process->exec_path = mw_strdup(launch->argv[0]);
-	process->cgroup = mw_proc_read(launch->pid, "cgroup", NULL);
-	mw_oom_watch(&tracer->oom, process->cgroup);
+	MW_MEASURE(tracer, root, launch->pid);
 }
 
 const struct mw_job *mw_tracer_job(const struct mw_tracer *tracer)
@@ -181,8 +177,7 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 	if (tracer->attached && !(tracer->exact && tracer->holds_tasks))
 		mw_poll_maps(tracer, true);
 	mw_tree_name_threads(tracer);
-	mw_rss_refresh(tracer);
-	mw_pss_sample(tracer);
+	MW_MEASURE(tracer, refresh);
 }
 
 void mw_tracer_finish(struct mw_tracer *tracer)

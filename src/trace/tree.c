@@ -105,7 +105,7 @@ void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
 }
 
 static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *process,
-			    const struct mw_traced_space *original)
+			    struct mw_traced_space *original)
 {
 	struct mw_traced_space *space = mw_alloc(1, sizeof(*space));
 
@@ -116,7 +116,11 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *
 					    .attached = tracer->attached,
 					    .filtered = tracer->filtered };
 	space->users = process;
-	space->statm = -1;
+	space->statm = (struct mw_statm_file){ .fd = -1, .page_bytes = tracer->page_bytes };
+	space->measurer_states = mw_alloc(tracer->measurers.count, sizeof(void *));
+	for (size_t i = 0; i < tracer->measurers.count; i++)
+		space->measurer_states[i] =
+			mw_alloc(tracer->measurers.items[i]->target_state_bytes, 1);
 	if (original) {
 		space->target.image = mw_image_fork(original->target.image, process->pid);
 		space->brk_start = original->brk_start;
@@ -124,27 +128,30 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *
 		space->stack_start = original->stack_start;
 		space->size_gap_bytes = original->size_gap_bytes;
 		space->untraced_gap = original->untraced_gap;
-		space->copy_on_write = true;
+		MW_MEASURE(tracer, fork, &original->target, &space->target);
 	} else {
 		space->target.image = mw_image_new(tracer->setup.modules, process->pid);
 	}
+	space->index = tracer->spaces.count;
 	MW_VEC_PUSH(&tracer->spaces, space);
 	process->space = space;
 }
 
 static void free_space(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
-	size_t index = tracer->spaces.count - 1;
+	struct mw_traced_space *last = tracer->spaces.items[--tracer->spaces.count];
 
-	while (tracer->spaces.items[index] != space)
-		index--;
-	tracer->spaces.items[index] = tracer->spaces.items[--tracer->spaces.count];
-	tracer->tree_rss_bytes -= space->rss_bytes;
+	last->index = space->index;
+	tracer->spaces.items[last->index] = last;
+	MW_MEASURE(tracer, end, &space->target);
 	if (space->begun)
 		MW_NOTIFY(tracer, end, &space->target);
 	mw_image_free(space->target.image);
 	free(space->target.states);
-	mw_drop_fd(&space->statm);
+	for (size_t i = 0; i < tracer->measurers.count; i++)
+		free(space->measurer_states[i]);
+	free(space->measurer_states);
+	mw_statm_close(&space->statm);
 	free(space);
 }
 
@@ -169,6 +176,21 @@ void mw_traced_space_drain(struct mw_tracer *tracer, struct mw_traced_space *spa
 {
 	if (space && space->begun)
 		MW_NOTIFY(tracer, drain, &space->target);
+}
+
+void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space *space)
+{
+	struct mw_statm statm;
+
+	/* A kill may have forestalled the last munmap, which stays recorded. */
+	if (space->unsettled_bytes)
+		space->size_gap_bytes = (int64_t)space->unsettled_bytes;
+	space->unsettled_bytes = 0;
+	if (!mw_tracer_read_statm(tracer, &space->target, &statm))
+		return;
+	mw_mappings_verify(tracer, space, statm.size_bytes);
+	mw_tracer_before_release(tracer, &space->target, statm.rss_bytes, UINT64_MAX);
+	MW_MEASURE(tracer, before_end, &space->target, statm.rss_bytes);
 }
 
 void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space)
@@ -216,7 +238,6 @@ struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 		*link = process;
 		process->space = parent->space;
 	} else if (kinship == MW_F_FORKED) {
-		parent->space->copy_on_write = true;
 		enter_new_space(tracer, process, parent->space);
 	} else {
 		enter_new_space(tracer, process, NULL);
@@ -283,7 +304,6 @@ void mw_tree_send_end(struct mw_tracer *tracer, const int *status)
 
 static void free_process(struct mw_traced_process *process)
 {
-	free(process->cgroup);
 	free(process->exec_path);
 	free(process);
 }
@@ -291,12 +311,10 @@ static void free_process(struct mw_traced_process *process)
 void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process, const int *status)
 {
 	struct mw_event event = ending(MW_EV_EXIT, process->pid, status);
-	bool killed = event.end.signal == SIGKILL;
 
 	mw_traced_space_drain(tracer, process->space);
-	if (process->space && (killed || (!status && process->root)))
-		mw_oom_explain(&tracer->oom, tracer->setup.feed, process->pid, process->cgroup,
-			       killed);
+	if (process->space)
+		MW_MEASURE(tracer, exit, process->pid, status, process->root);
 	if (process->root && !--tracer->root_count)
 		mw_tree_send_end(tracer, status);
 	remove_tasks(tracer, process);

@@ -1,0 +1,33 @@
+#include "target/statm.h"
+
+#include "target/proc.h"
+#include "util/scoped.h"
+
+bool mw_statm_read(struct mw_statm_file *file, pid_t tid, struct mw_statm *statm)
+{
+	char text[160];
+	char *rest = NULL;
+
+	if (file->fd < 0 || file->tid != tid) {
+		mw_statm_close(file);
+		file->tid = tid;
+		file->fd = mw_proc_open(tid, "statm");
+		if (file->fd < 0)
+			return false;
+	}
+
+	ssize_t len = pread(file->fd, text, sizeof(text) - 1, 0);
+
+	if (len <= 0)
+		return false;
+	text[len] = '\0';
+	statm->size_bytes = strtoull(text, &rest, 10) * file->page_bytes;
+	statm->rss_bytes = strtoull(rest, NULL, 10) * file->page_bytes;
+	return statm->size_bytes != 0;
+}
+
+void mw_statm_close(struct mw_statm_file *file)
+{
+	mw_drop_fd(&file->fd);
+	file->fd = -1;
+}
