@@ -1,18 +1,15 @@
-/*
- * Takes hold of running processes and lets go of them. Nothing is ever left in a state that needs
- * us: if we die, the kernel detaches, and every thread goes on as it was.
- */
+#include "trace/attach.h"
+
 #include <errno.h>
 #include <sys/ptrace.h>
 
+#include "target/proc.h"
 #include "trace/launch.h"
 #include "trace/refusal.h"
 #include "trace/state.h"
+#include "trace/suspend.h"
 #include "util/units.h"
 
-#define MW_SUSPEND_TIMEOUT_NS                                                                      \
-	MW_SECOND              /* A thread in uninterruptible sleep stops when it wakes.           \
-				*/
 #define SETTLE_NS (20 * MW_MS) /* Until calls that began before the seize are over. */
 
 /* What a stop costs its thread beyond our work: two switches of task. */
@@ -35,90 +32,8 @@ int mw_attach_seize(struct mw_tracer *tracer, struct mw_task *task)
 		return errno;
 	mw_task_set_seized(tracer, task, true);
 	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-	tracer->free_stops += STOPS_PER_SEIZE;
+	tracer->attach.free_stops += STOPS_PER_SEIZE;
 	return 0;
-}
-
-static void interrupt_all(struct mw_tracer *tracer)
-{
-	MW_MAP_FOREACH (slot, &tracer->tasks) {
-		struct mw_task *task = slot->pointer;
-
-		if (task->seized && !task->held && ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) != 0)
-			mw_task_set_seized(tracer, task, false);
-	}
-}
-
-static bool find_new_threads(struct mw_tracer *tracer)
-{
-	bool found = false;
-
-	MW_MAP_FOREACH (slot, &tracer->processes)
-		if (((struct mw_traced_process *)slot->pointer)->space)
-			found |= mw_poll_threads(tracer, slot->pointer);
-	return found;
-}
-
-static void serve_briefly(struct mw_tracer *tracer)
-{
-	mw_wait_serve(tracer, mw_now_ns() + MW_MS, false);
-	for (size_t i = 0; i < tracer->spaces.count; i++)
-		mw_mapping_lock_check(tracer, tracer->spaces.items[i], mw_now_ns());
-}
-
-static void suspend_all(struct mw_tracer *tracer)
-{
-	uint64_t deadline_ns = mw_now_ns() + MW_SUSPEND_TIMEOUT_NS;
-
-	tracer->phase = MW_SUSPENDING;
-	interrupt_all(tracer);
-	while (mw_now_ns() < deadline_ns &&
-	       (tracer->suspended_count < tracer->seized_count || find_new_threads(tracer)))
-		serve_briefly(tracer);
-}
-
-/* Empty unless all its threads are suspended. */
-static mw_pids suspended_threads(const struct mw_traced_space *space)
-{
-	mw_pids tids = { 0 };
-
-	for (const struct mw_traced_process *user = space->users; user; user = user->next_user)
-		for (const struct mw_task *task = user->tasks; task; task = task->next)
-			if (task->suspended)
-				MW_VEC_PUSH(&tids, task->tid);
-	if (tids.count != space->living_count)
-		tids.count = 0;
-	return tids;
-}
-
-static void resume_all(struct mw_tracer *tracer, enum mw_tracer_phase phase)
-{
-	tracer->phase = phase;
-	tracer->suspended_count = 0;
-	MW_MAP_FOREACH (slot, &tracer->tasks) {
-		struct mw_task *task = slot->pointer;
-
-		if (!task->suspended)
-			continue;
-		task->suspended = false;
-		/* It traps again before it runs, and says whether job control still holds it. */
-		if (task->group_stopped && phase == MW_FOLLOWING)
-			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-		mw_task_resume(tracer, task, 0);
-	}
-}
-
-static void detach_all(struct mw_tracer *tracer)
-{
-	uint64_t deadline_ns = mw_now_ns() + MW_SUSPEND_TIMEOUT_NS / 2;
-
-	tracer->holds_tasks = false;
-	resume_all(tracer, MW_DETACHING);
-	interrupt_all(tracer);
-	while ((tracer->seized_count || tracer->unannounced.count) && mw_now_ns() < deadline_ns)
-		serve_briefly(tracer);
-	mw_clone_adopt_unannounced(tracer, UINT64_MAX);
-	tracer->phase = MW_FOLLOWING;
 }
 
 static void send_mode(struct mw_tracer *tracer)
@@ -129,8 +44,8 @@ static void send_mode(struct mw_tracer *tracer)
 		return;
 	/* Polling sees no peak that is over between two looks. */
 	mw_run_mark_inexact(tracer);
-	for (size_t i = 0; i < tracer->spaces.count; i++)
-		tracer->spaces.items[i]->untraced_gap = true;
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		tracer->tree.spaces.items[i]->mappings.untraced_gap = true;
 }
 
 /* Returns the first refusal of a thread that still lives, and sets *refused to its process. */
@@ -138,9 +53,9 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 {
 	int refusal = 0;
 
-	tracer->holds_tasks = true;
-	tracer->settled_ns = mw_now_ns() + SETTLE_NS;
-	MW_MAP_FOREACH (slot, &tracer->tasks) {
+	tracer->attach.holds_tasks = true;
+	tracer->attach.settled_ns = mw_now_ns() + SETTLE_NS;
+	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {
 		struct mw_task *task = slot->pointer;
 		struct mw_status status;
 		int cause =
@@ -152,7 +67,7 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 		}
 	}
 	if (!refusal) {
-		find_new_threads(tracer);
+		mw_poll_all_threads(tracer);
 		mw_poll_children(tracer);
 	}
 	return refusal;
@@ -161,12 +76,12 @@ static int seize_all(struct mw_tracer *tracer, pid_t *refused)
 static void begin_observers(struct mw_tracer *tracer, bool again)
 {
 	if (needs_stops(tracer)) {
-		suspend_all(tracer);
+		mw_tracer_suspend(tracer);
 		mw_poll_maps(tracer, true);
 	}
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_traced_space *space = tracer->spaces.items[i];
-		mw_pids tids = suspended_threads(space);
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++) {
+		struct mw_traced_space *space = tracer->tree.spaces.items[i];
+		mw_pids tids = mw_target_suspended_threads(&space->target);
 
 		if (again || !space->begun) {
 			mw_traced_space_begin(tracer, space, tids.items, tids.count);
@@ -174,14 +89,14 @@ static void begin_observers(struct mw_tracer *tracer, bool again)
 		}
 		MW_VEC_FREE(&tids);
 	}
-	resume_all(tracer, MW_FOLLOWING);
-	tracer->observing = true;
+	mw_tracer_resume(tracer);
+	tracer->attach.observing = true;
 }
 
 /* The baseline is read while the processes run on, untouched. */
 static void read_baseline(struct mw_tracer *tracer, const pid_t *pids, size_t count)
 {
-	tracer->starting = true;
+	tracer->run.starting = true;
 	mw_run_begin(tracer, MW_SOURCE_ATTACH, pids[0], NULL);
 	for (size_t i = 0; i < count; i++) {
 		struct mw_status status = { 0 };
@@ -192,7 +107,7 @@ static void read_baseline(struct mw_tracer *tracer, const pid_t *pids, size_t co
 			mw_process_add(tracer, pids[i], NULL, status.parent, 0);
 
 		process->root = true;
-		tracer->root_count++;
+		tracer->tree.root_count++;
 		MW_MEASURE(tracer, root, pids[i]);
 		mw_poll_threads(tracer, process);
 		mw_poll_note_existing_children(tracer, process);
@@ -202,8 +117,8 @@ static void read_baseline(struct mw_tracer *tracer, const pid_t *pids, size_t co
 	mw_tree_name_threads(tracer);
 	MW_MEASURE(tracer, baseline, NULL);
 	send_mode(tracer);
-	tracer->starting = false;
-	tracer->start_ns = mw_now_ns();
+	tracer->run.starting = false;
+	tracer->run.start_ns = mw_now_ns();
 }
 
 struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, size_t count)
@@ -211,6 +126,7 @@ struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, s
 	pid_t refused = 0;
 
 	tracer->attached = true;
+	tracer->attach.stop_time = (struct mw_time_budget){ 50, 10 * MW_MS, 0 };
 	tracer->exact = tracer->setup.options->pace != MW_PACE_LIGHT;
 
 	bool seizes = tracer->exact || needs_stops(tracer);
@@ -229,7 +145,7 @@ struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, s
 	int refusal = seizes ? seize_all(tracer, &refused) : 0;
 
 	if (refusal) {
-		detach_all(tracer);
+		mw_tracer_detach(tracer);
 		return mw_refusal_explain(refused, refusal);
 	}
 	begin_observers(tracer, false);
@@ -241,14 +157,14 @@ void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t 
 	if (!tracer->exact || tracer->setup.options->pace != MW_PACE_AUTO ||
 	    tracer->phase != MW_FOLLOWING)
 		return;
-	if (tracer->free_stops) {
-		tracer->free_stops--;
+	if (tracer->attach.free_stops) {
+		tracer->attach.free_stops--;
 		return;
 	}
-	mw_time_budget_spend(&tracer->stop_time, now_ns,
+	mw_time_budget_spend(&tracer->attach.stop_time, now_ns,
 			     MW_MIN(cost_ns, USUAL_STOP_NS) + SWITCH_COST_NS);
-	if (!mw_time_budget_left(&tracer->stop_time, now_ns)) {
-		tracer->too_costly = true;
+	if (!mw_time_budget_left(&tracer->attach.stop_time, now_ns)) {
+		tracer->attach.too_costly = true;
 		tracer->tick_ns = 0;
 	}
 }
@@ -257,7 +173,7 @@ static void go_light(struct mw_tracer *tracer)
 {
 	tracer->exact = false;
 	if (!needs_stops(tracer))
-		detach_all(tracer);
+		mw_tracer_detach(tracer);
 	send_mode(tracer);
 }
 
@@ -265,20 +181,20 @@ void mw_attach_tick(struct mw_tracer *tracer)
 {
 	uint64_t now_ns = mw_now_ns();
 
-	if (tracer->exact && tracer->too_costly) {
+	if (tracer->exact && tracer->attach.too_costly) {
 		mw_feed_warn(
 			tracer->setup.feed, 0, MW_WARN_LIGHT_MODE,
 			"Stopping at every syscall cost the target over %u%%, so after %s memwatch went light: later mappings are [not traced]. --exact keeps their stacks.",
-			(unsigned)(100 / tracer->stop_time.divisor),
+			(unsigned)(100 / tracer->attach.stop_time.divisor),
 			mw_show_time(tracer->setup.feed->now_ns).text);
 		go_light(tracer);
 	}
-	if (tracer->exact && tracer->settled_ns && now_ns >= tracer->settled_ns) {
-		tracer->settled_ns = 0;
+	if (tracer->exact && tracer->attach.settled_ns && now_ns >= tracer->attach.settled_ns) {
+		tracer->attach.settled_ns = 0;
 		mw_poll_maps(tracer, true);
-		for (size_t i = 0; i < tracer->spaces.count; i++)
-			tracer->spaces.items[i]->untraced_gap =
-				tracer->spaces.items[i]->calls_running != 0;
+		for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+			tracer->tree.spaces.items[i]->mappings.untraced_gap =
+				tracer->tree.spaces.items[i]->lock.calls_running != 0;
 	}
 	mw_poll_tick(tracer, now_ns);
 }
@@ -286,51 +202,45 @@ void mw_attach_tick(struct mw_tracer *tracer)
 void mw_attach_leave(struct mw_tracer *tracer)
 {
 	MW_MEASURE(tracer, leave);
-	tracer->observing = false;
+	tracer->attach.observing = false;
 	if (needs_stops(tracer))
-		suspend_all(tracer);
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_traced_space *space = tracer->spaces.items[i];
-		mw_pids tids = suspended_threads(space);
+		mw_tracer_suspend(tracer);
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++) {
+		struct mw_traced_space *space = tracer->tree.spaces.items[i];
+		mw_pids tids = mw_target_suspended_threads(&space->target);
 
 		mw_traced_space_drain(tracer, space);
 		if (space->begun)
 			MW_NOTIFY(tracer, leave, &space->target, tids.items, tids.count);
 		MW_VEC_FREE(&tids);
 	}
-	detach_all(tracer);
+	mw_tracer_detach(tracer);
 }
 
 void mw_tracer_pause(struct mw_tracer *tracer)
 {
 	mw_attach_leave(tracer);
-	tracer->paused_ns = mw_tracer_clock(tracer);
-}
-
-bool mw_tracer_has_let_go(struct mw_tracer *tracer)
-{
-	if (tracer->seized_count)
-		serve_briefly(tracer);
-	return !tracer->seized_count;
+	tracer->attach.paused_ns = mw_tracer_clock(tracer);
 }
 
 void mw_tracer_continue(struct mw_tracer *tracer)
 {
-	uint64_t gap_ns = mw_tracer_clock(tracer) - tracer->paused_ns;
+	uint64_t gap_ns = mw_tracer_clock(tracer) - tracer->attach.paused_ns;
 	pid_t refused = 0;
 
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
 		tracer->setup.feed, 0, MW_WARN_GAP,
 		"memwatch was stopped for %s, from %s on, and the target ran unwatched. What it mapped meanwhile is [not traced].",
-		mw_show_time(gap_ns).text, mw_show_time(tracer->paused_ns - tracer->start_ns).text);
+		mw_show_time(gap_ns).text,
+		mw_show_time(tracer->attach.paused_ns - tracer->run.start_ns).text);
 	mw_poll_processes(tracer);
 	mw_poll_maps(tracer, true);
 	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {
 		mw_feed_warn(tracer->setup.feed, refused, MW_WARN_LIGHT_MODE,
 			     "Process %d could not be traced again, so memwatch went light.",
 			     (int)refused);
-		detach_all(tracer);
+		mw_tracer_detach(tracer);
 		go_light(tracer);
 	}
 	begin_observers(tracer, true);

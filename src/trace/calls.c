@@ -1,9 +1,12 @@
-/* Turns the memory syscalls into events. */
+#include "trace/calls.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 
 #include "target/memory.h"
+#include "target/proc.h"
 #include "trace/state.h"
+#include "trace/stops.h"
 
 /* Up to this size a release is over in microseconds, and is recorded without a stop at its exit. */
 #define QUICK_RELEASE_BYTES (UINT64_C(256) * 1024)
@@ -46,7 +49,9 @@ static uint64_t release_bytes(const struct mw_traced_space *space, const struct 
 {
 	switch (call->sys) {
 	case MW_SYS_BRK:
-		return call->arg[0] && call->arg[0] < space->brk ? space->brk - call->arg[0] : 0;
+		return call->arg[0] && call->arg[0] < space->mappings.brk
+			       ? space->mappings.brk - call->arg[0]
+			       : 0;
 	case MW_SYS_MMAP:
 		return call->arg[3] & MAP_FIXED ? call->arg[1] : 0;
 	case MW_SYS_MUNMAP:
@@ -66,7 +71,8 @@ static uint64_t release_bytes(const struct mw_traced_space *space, const struct 
 static bool allocates(const struct mw_traced_space *space, const struct mw_call *call)
 {
 	return call->sys == MW_SYS_MMAP || call->sys == MW_SYS_MREMAP ||
-	       call->sys == MW_SYS_OPAQUE || (call->sys == MW_SYS_BRK && call->arg[0] > space->brk);
+	       call->sys == MW_SYS_OPAQUE ||
+	       (call->sys == MW_SYS_BRK && call->arg[0] > space->mappings.brk);
 }
 
 /* Whether the call is sure enough to succeed, and quick enough, to be recorded at its entry. */
@@ -124,7 +130,7 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_traced_space *space = task->process->space;
 	struct mw_statm statm;
 
-	space->unsettled_bytes = 0;
+	space->mappings.unsettled_bytes = 0;
 	if (task->call.sys == MW_SYS_EXECVE || task->call.sys == MW_SYS_EXECVEAT) {
 		remember_exec_path(task);
 		if (!space->users->next_user)
@@ -164,8 +170,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	if (quick && sys == MW_SYS_MADVISE) {
 		record_discard(tracer, task);
 	} else if (quick) {
-		space->unsettled_bytes = mw_page_ceiling(tracer, call->arg[1]);
-		record_unmap(tracer, task, call->arg[0], space->unsettled_bytes);
+		space->mappings.unsettled_bytes = mw_page_ceiling(tracer, call->arg[1]);
+		record_unmap(tracer, task, call->arg[0], space->mappings.unsettled_bytes);
 	}
 	return call->sys != MW_SYS_NONE;
 }
@@ -206,12 +212,12 @@ static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)
 static void record_brk(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
-	uint64_t before = mw_page_ceiling(tracer, space->brk);
+	uint64_t before = mw_page_ceiling(tracer, space->mappings.brk);
 	uint64_t after = mw_page_ceiling(tracer, task->call.result);
 	struct mw_event event = event_for(task, MW_EV_MAP, before, after - before);
 
 	/* A refused brk returns the old break, not an errno. */
-	space->brk = task->call.result;
+	space->mappings.brk = task->call.result;
 	event.flags = MW_F_READ | MW_F_WRITE | MW_F_BRK;
 	if (!before || task->call.result != task->call.arg[0])
 		return;
@@ -381,7 +387,7 @@ void mw_call_record_early(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_statm statm;
 
 	if (!task->call_running || task->call.sys != MW_SYS_MMAP || task->call.arg[3] & MAP_FIXED ||
-	    task->call_recorded || space->calls_running != 1 ||
+	    task->call_recorded || space->lock.calls_running != 1 ||
 	    !mw_tracer_read_statm(tracer, &space->target, &statm) ||
 	    statm.size_bytes < mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid) +
 				       task->call.arg[1])
@@ -397,7 +403,7 @@ void mw_call_record_killed(struct mw_tracer *tracer, struct mw_task *task)
 
 	if (task->call_running && task->call_is_exec && space->task_count == 1)
 		task->stack = mw_tracer_label(tracer, MW_LABEL_IMAGE);
-	else if (space->holder != task)
+	else if (space->lock.holder != task)
 		return;
 	resync(tracer, task, false);
 }

@@ -1,9 +1,12 @@
-/* New threads, new processes and new programs. */
+#include "trace/clone_exec.h"
+
 #include <sched.h>
 #include <sys/ptrace.h>
 
 #include "target/memory.h"
+#include "target/proc.h"
 #include "trace/state.h"
+#include "trace/stops.h"
 
 /* A parent that is killed in the midst of a fork never tells of its child. */
 #define ANNOUNCE_TIMEOUT_NS MW_SECOND
@@ -124,14 +127,14 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 
 static void serve_unannounced(struct mw_tracer *tracer, pid_t tid)
 {
-	const struct mw_map_slot *slot = mw_map_find(&tracer->unannounced, (uint64_t)tid);
+	const struct mw_map_slot *slot = mw_map_find(&tracer->tree.unannounced, (uint64_t)tid);
 
 	if (!slot)
 		return;
 
 	int status = W_STOPCODE(PTRACE_EVENT_STOP << 8 | (int)(slot->number & 0xff));
 
-	mw_map_remove(&tracer->unannounced, (uint64_t)tid);
+	mw_map_remove(&tracer->tree.unannounced, (uint64_t)tid);
 	mw_stop_handle(tracer, (struct mw_stop){ tid, status });
 }
 
@@ -139,17 +142,13 @@ static void serve_unannounced(struct mw_tracer *tracer, pid_t tid)
 static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
 {
 	siginfo_t info = { 0 };
+	struct mw_stop queued;
 
-	if (mw_map_find(&tracer->unannounced, (uint64_t)tid))
+	if (mw_map_find(&tracer->tree.unannounced, (uint64_t)tid))
 		return;
-	for (size_t i = tracer->next_stop + 1; i < tracer->stop_count; i++) {
-		if (tracer->stops[i].tid == tid && WIFSTOPPED(tracer->stops[i].status)) {
-			struct mw_stop stop = tracer->stops[i];
-
-			tracer->stops[i] = tracer->stops[--tracer->stop_count];
-			mw_stop_handle(tracer, stop);
-			return;
-		}
+	if (mw_wait_take_queued(&tracer->queue, tid, &queued)) {
+		mw_stop_handle(tracer, queued);
+		return;
 	}
 	for (uint64_t end_ns = mw_now_ns() + ANNOUNCE_TIMEOUT_NS;
 	     !info.si_pid && mw_now_ns() < end_ns;) {
@@ -170,7 +169,7 @@ void mw_clone_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 	pid_t tid = ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &message) == 0 ? (pid_t)message : 0;
 
 	recover_call(tracer, parent);
-	if (tid && !mw_map_find(&tracer->tasks, (uint64_t)tid) && is_ours(tid)) {
+	if (tid && !mw_map_find(&tracer->tree.tasks, (uint64_t)tid) && is_ours(tid)) {
 		uint64_t flags = flags_of(parent->tid, &parent->call);
 		struct mw_status status;
 
@@ -205,7 +204,7 @@ void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 	const struct mw_traced_process *parent =
-		mw_map_pointer(&tracer->processes, (uint64_t)task->forked_from);
+		mw_map_pointer(&tracer->tree.processes, (uint64_t)task->forked_from);
 
 	task->is_new = false;
 	mw_clone_restore_flags(task);
@@ -228,7 +227,7 @@ static void adopt(struct mw_tracer *tracer, pid_t tid)
 	mw_proc_status(tid, &status);
 
 	struct mw_traced_process *process =
-		mw_map_pointer(&tracer->processes, (uint64_t)status.tgid);
+		mw_map_pointer(&tracer->tree.processes, (uint64_t)status.tgid);
 
 	if (process || status.tgid != tid || tracer->setup.options->no_children) {
 		add_new_task(tracer, process ? process : mw_process_add_unmeasured(tracer, tid),
@@ -245,7 +244,7 @@ void mw_clone_adopt_unannounced(struct mw_tracer *tracer, uint64_t now_ns)
 {
 	mw_pids overdue = { 0 };
 
-	MW_MAP_FOREACH (slot, &tracer->unannounced)
+	MW_MAP_FOREACH (slot, &tracer->tree.unannounced)
 		if (slot->number + ANNOUNCE_TIMEOUT_NS < now_ns)
 			MW_VEC_PUSH(&overdue, (pid_t)slot->key);
 	for (size_t i = 0; i < overdue.count; i++)

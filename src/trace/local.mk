@@ -1,25 +1,39 @@
 libmemwatch_a_SOURCES += \
 	src/trace/attach.c \
+	src/trace/attach.h \
 	src/trace/calls.c \
+	src/trace/calls.h \
 	src/trace/clone_exec.c \
+	src/trace/clone_exec.h \
 	src/trace/idle_wait.c \
 	src/trace/idle_wait.h \
+	src/trace/job_control.c \
+	src/trace/job_control.h \
 	src/trace/launch.c \
 	src/trace/launch.h \
 	src/trace/mapping_lock.c \
+	src/trace/mapping_lock.h \
 	src/trace/mappings.c \
+	src/trace/mappings.h \
 	src/trace/measurer.c \
 	src/trace/measurer.h \
 	src/trace/observer.h \
 	src/trace/proc_poll.c \
+	src/trace/proc_poll.h \
 	src/trace/refusal.c \
 	src/trace/refusal.h \
 	src/trace/run_info.c \
+	src/trace/run_info.h \
 	src/trace/state.h \
 	src/trace/stops.c \
+	src/trace/stops.h \
+	src/trace/suspend.c \
+	src/trace/suspend.h \
 	src/trace/syscalls.c \
 	src/trace/syscalls.h \
 	src/trace/tracer.c \
 	src/trace/tracer.h \
 	src/trace/tree.c \
-	src/trace/wait.c
+	src/trace/tree.h \
+	src/trace/wait.c \
+	src/trace/wait.h

@@ -1,9 +1,9 @@
-/*
- * Stops of different threads arrive in no order: one thread can be handed the range that another is
- * still leaving. So one call that changes mappings runs at a time in an address space, as it does
- * inside the kernel, and the others wait at their entry.
- */
+#include "trace/mapping_lock.h"
+
+#include "target/proc.h"
+#include "trace/calls.h"
 #include "trace/state.h"
+#include "trace/stops.h"
 
 /* How long a call may keep others waiting, by what its thread is doing. */
 #define ASLEEP_TIMEOUT_NS (2 * MW_MS)
@@ -25,11 +25,11 @@ static void start(struct mw_tracer *tracer, struct mw_task *task)
 		return;
 	task->call_running = true;
 	task->call_is_exec = exec;
-	++*(exec ? &space->execs_running : &space->calls_running);
-	space->releases_running += task->call_releases;
+	++*(exec ? &space->lock.execs_running : &space->lock.calls_running);
+	space->lock.releases_running += task->call_releases;
 	if (takes_lock) {
-		space->holder = task;
-		space->taken_ns = tracer->start_ns + tracer->setup.feed->now_ns;
+		space->lock.holder = task;
+		space->lock.taken_ns = tracer->run.start_ns + tracer->setup.feed->now_ns;
 	}
 }
 
@@ -37,12 +37,13 @@ void mw_mapping_lock_enter(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 
-	if (!space->holder || is_exec(&task->call) || task->call.sys == MW_SYS_MADVISE) {
+	if (!space->lock.holder || is_exec(&task->call) || task->call.sys == MW_SYS_MADVISE) {
 		start(tracer, task);
 		return;
 	}
-	*(space->waiting ? &space->last_waiting->next_waiting : &space->waiting) = task;
-	space->last_waiting = task;
+	*(space->lock.waiting ? &space->lock.last_waiting->next_waiting : &space->lock.waiting) =
+		task;
+	space->lock.last_waiting = task;
 	task->next_waiting = NULL;
 	task->waits_for_lock = true;
 	tracer->lock_waiter_count++;
@@ -53,20 +54,21 @@ static void stop_waiting(struct mw_tracer *tracer, struct mw_traced_space *space
 {
 	struct mw_task *before = NULL;
 
-	for (struct mw_task *other = space->waiting; other != task; other = other->next_waiting)
+	for (struct mw_task *other = space->lock.waiting; other != task;
+	     other = other->next_waiting)
 		before = other;
-	*(before ? &before->next_waiting : &space->waiting) = task->next_waiting;
-	if (space->last_waiting == task)
-		space->last_waiting = before;
+	*(before ? &before->next_waiting : &space->lock.waiting) = task->next_waiting;
+	if (space->lock.last_waiting == task)
+		space->lock.last_waiting = before;
 	task->waits_for_lock = false;
 	tracer->lock_waiter_count--;
 }
 
 static void hand_over(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
-	space->holder = NULL;
-	while (space->waiting && !space->holder) {
-		struct mw_task *task = space->waiting;
+	space->lock.holder = NULL;
+	while (space->lock.waiting && !space->lock.holder) {
+		struct mw_task *task = space->lock.waiting;
 
 		stop_waiting(tracer, space, task);
 		/* One that has been killed meanwhile is at its exit stop, which is yet to be
@@ -83,11 +85,11 @@ void mw_mapping_lock_leave(struct mw_tracer *tracer, struct mw_task *task)
 	if (task->waits_for_lock)
 		stop_waiting(tracer, space, task);
 	if (task->call_running) {
-		--*(task->call_is_exec ? &space->execs_running : &space->calls_running);
-		space->releases_running -= task->call_releases;
+		--*(task->call_is_exec ? &space->lock.execs_running : &space->lock.calls_running);
+		space->lock.releases_running -= task->call_releases;
 	}
 	task->call_running = false;
-	if (space->holder == task)
+	if (space->lock.holder == task)
 		hand_over(tracer, space);
 }
 
@@ -95,25 +97,25 @@ void mw_mapping_lock_check(struct mw_tracer *tracer, struct mw_traced_space *spa
 {
 	struct mw_status status;
 
-	if (!space->holder || now_ns < space->taken_ns + ASLEEP_TIMEOUT_NS)
+	if (!space->lock.holder || now_ns < space->lock.taken_ns + ASLEEP_TIMEOUT_NS)
 		return;
-	if (!space->waiting) {
-		if (now_ns > space->taken_ns + 5 * ASLEEP_TIMEOUT_NS)
-			mw_call_record_early(tracer, space->holder);
+	if (!space->lock.waiting) {
+		if (now_ns > space->lock.taken_ns + 5 * ASLEEP_TIMEOUT_NS)
+			mw_call_record_early(tracer, space->lock.holder);
 		return;
 	}
-	if (!mw_proc_status(space->holder->tid, &status) || status.state == 't')
+	if (!mw_proc_status(space->lock.holder->tid, &status) || status.state == 't')
 		return;
 
 	uint64_t timeout_ns = ASLEEP_TIMEOUT_NS;
 
 	if (status.state == 'R')
 		timeout_ns = RUNNING_TIMEOUT_NS;
-	else if (status.state == 'D' && !space->calls_block)
+	else if (status.state == 'D' && !space->lock.calls_block)
 		timeout_ns = BLOCKED_TIMEOUT_NS;
-	if (now_ns < space->taken_ns + timeout_ns)
+	if (now_ns < space->lock.taken_ns + timeout_ns)
 		return;
-	space->calls_block |= status.state == 'D';
+	space->lock.calls_block |= status.state == 'D';
 	mw_run_mark_inexact(tracer);
 	mw_feed_warn(
 		tracer->setup.feed, space->target.pid, MW_WARN_OVERLAPPING_CALLS,

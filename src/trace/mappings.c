@@ -1,7 +1,10 @@
-/* Makes the region map agree with /proc/PID/maps, for what no decoded call accounts for. */
+#include "trace/mappings.h"
+
 #include <errno.h>
 #include <string.h>
 
+#include "target/maps.h"
+#include "target/proc.h"
 #include "trace/state.h"
 #include "util/text.h"
 
@@ -77,7 +80,7 @@ static void add_range(const struct resync *resync, const struct mw_vma *vma, uin
 				  .flags = vma->flags,
 				  .stack = resync->cause->stack,
 				  .detail = *vma->name ? mw_tracer_string(tracer, vma->name) : 0 };
-	uint64_t heap_start = mw_page_ceiling(tracer, space->brk_start);
+	uint64_t heap_start = mw_page_ceiling(tracer, space->mappings.brk_start);
 
 	if (!strcmp(vma->name, "[stack]") && !resync->stack_is_old) {
 		event.stack = mw_tracer_label(tracer, MW_LABEL_STACK);
@@ -98,7 +101,7 @@ static bool is_other_file(const struct resync *resync, const struct mw_region *r
 {
 	const char *known = mw_stacks_string(resync->tracer->setup.feed->stacks, region->detail);
 
-	if (!resync->space->untraced_gap || vma->flags & MW_F_SHARED)
+	if (!resync->space->mappings.untraced_gap || vma->flags & MW_F_SHARED)
 		return false;
 	if (!known || *known != '/')
 		return *vma->name == '/';
@@ -155,10 +158,10 @@ static void find_break(const struct resync *resync, const struct mw_maps *maps)
 {
 	struct mw_traced_space *space = resync->space;
 
-	space->brk = space->brk_start;
+	space->mappings.brk = space->mappings.brk_start;
 	for (size_t i = 0; i < maps->vmas.count; i++)
 		if (!strcmp(maps->vmas.items[i].name, "[heap]"))
-			space->brk = MW_MAX(space->brk, maps->vmas.items[i].end);
+			space->mappings.brk = MW_MAX(space->mappings.brk, maps->vmas.items[i].end);
 }
 
 static bool run(struct resync *resync)
@@ -177,7 +180,7 @@ static bool run(struct resync *resync)
 	drop_range(resync, covered, UINT64_MAX);
 	for (size_t i = 0; i < maps.vmas.count; i++)
 		match_vma(resync, &maps.vmas.items[i]);
-	if (space->untraced_gap)
+	if (space->mappings.untraced_gap)
 		find_break(resync, &maps);
 	for (size_t i = 0; i < resync->code.count; i++)
 		add_code(resync, &resync->code.items[i]);
@@ -213,13 +216,13 @@ void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, c
 				 .stack_is_old = !strcmp(label, MW_LABEL_BEFORE_ATTACH) };
 	struct mw_statm statm;
 
-	space->brk_start = mw_proc_brk_start(space->target.tid);
-	space->stack_start = mw_proc_stack_start(space->target.tid);
-	space->untraced_gap = true;
+	space->mappings.brk_start = mw_proc_brk_start(space->target.tid);
+	space->mappings.stack_start = mw_proc_stack_start(space->target.tid);
+	space->mappings.untraced_gap = true;
 	errno = 0;
 	if (!run(&resync) && errno && errno != ENOENT && errno != ESRCH)
 		give_up_on_mappings(tracer, space);
-	space->untraced_gap =
+	space->mappings.untraced_gap =
 		tracer->attached && (!tracer->exact || strcmp(label, MW_LABEL_IMAGE) != 0);
 	if (mw_tracer_read_statm(tracer, &space->target, &statm))
 		MW_MEASURE(tracer, begin, &space->target, statm.rss_bytes);
@@ -238,18 +241,20 @@ void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
 	int64_t gap = gap_bytes(tracer, space, size_bytes);
 	struct mw_statm statm;
 
-	if (!gap || gap == space->size_gap_bytes || space->calls_running || space->unsettled_bytes)
+	if (!gap || gap == space->mappings.size_gap_bytes || space->lock.calls_running ||
+	    space->mappings.unsettled_bytes)
 		return;
 
-	const char *label = space->untraced_gap ? MW_LABEL_NOT_TRACED : MW_LABEL_UNEXPLAINED;
+	const char *label =
+		space->mappings.untraced_gap ? MW_LABEL_NOT_TRACED : MW_LABEL_UNEXPLAINED;
 
 	if (!mw_mappings_resync(tracer, space,
 				&(struct mw_cause){ .stack = mw_tracer_label(tracer, label) }) &&
 	    errno == EACCES)
 		mw_run_mark_inexact(tracer);
 	/* What maps cannot explain either is not worth a reading at every call. */
-	space->size_gap_bytes = mw_tracer_read_statm(tracer, &space->target, &statm) &&
-						statm.size_bytes == size_bytes
-					? gap_bytes(tracer, space, size_bytes)
-					: 0;
+	space->mappings.size_gap_bytes = mw_tracer_read_statm(tracer, &space->target, &statm) &&
+							 statm.size_bytes == size_bytes
+						 ? gap_bytes(tracer, space, size_bytes)
+						 : 0;
 }

@@ -4,12 +4,6 @@
 
 #include "trace/state.h"
 
-/* A target is the first member of its space. */
-static struct mw_traced_space *space_of(const struct mw_target *target)
-{
-	return (struct mw_traced_space *)target;
-}
-
 struct mw_measurer *mw_tracer_add_measurer(struct mw_tracer *tracer, struct mw_measurer *measurer)
 {
 	measurer->tracer = tracer;
@@ -21,7 +15,7 @@ struct mw_measurer *mw_tracer_add_measurer(struct mw_tracer *tracer, struct mw_m
 
 void *mw_measurer_state(const struct mw_measurer *measurer, const struct mw_target *target)
 {
-	return space_of(target)->measurer_states[measurer->index];
+	return mw_traced_space_of(target)->measurer_states[measurer->index];
 }
 
 void mw_measurer_send(const struct mw_measurer *measurer, struct mw_event *event)
@@ -31,53 +25,53 @@ void mw_measurer_send(const struct mw_measurer *measurer, struct mw_event *event
 
 size_t mw_tracer_target_count(const struct mw_tracer *tracer)
 {
-	return tracer->spaces.count;
+	return tracer->tree.spaces.count;
 }
 
 struct mw_target *mw_tracer_next_target(const struct mw_tracer *tracer,
 					const struct mw_target *after)
 {
-	size_t index = after ? space_of(after)->index + 1 : 0;
+	size_t index = after ? mw_traced_space_of(after)->index + 1 : 0;
 
-	return index < tracer->spaces.count ? &tracer->spaces.items[index]->target : NULL;
+	return index < tracer->tree.spaces.count ? &tracer->tree.spaces.items[index]->target : NULL;
 }
 
 bool mw_target_is_alive(const struct mw_target *target)
 {
-	return space_of(target)->living_count != 0;
+	return mw_traced_space_of(target)->living_count != 0;
 }
 
 bool mw_target_is_root(const struct mw_target *target)
 {
-	return space_of(target)->users->root;
+	return mw_traced_space_of(target)->users->root;
 }
 
 bool mw_target_is_losing_pages(const struct mw_target *target)
 {
-	const struct mw_traced_space *space = space_of(target);
+	const struct mw_traced_space *space = mw_traced_space_of(target);
 
-	return space->execs_running || space->releases_running;
+	return space->lock.execs_running || space->lock.releases_running;
 }
 
 uint64_t mw_tracer_now_ns(const struct mw_tracer *tracer)
 {
-	return tracer->start_ns + tracer->setup.feed->now_ns;
+	return tracer->run.start_ns + tracer->setup.feed->now_ns;
 }
 
 bool mw_tracer_is_quiet(const struct mw_tracer *tracer)
 {
-	return tracer->setup.feed->now_ns > tracer->changed_ns + MW_SECOND;
+	return tracer->setup.feed->now_ns > tracer->run.changed_ns + MW_SECOND;
 }
 
 void mw_tracer_note_change(struct mw_tracer *tracer)
 {
-	tracer->changed_ns = tracer->setup.feed->now_ns;
+	tracer->run.changed_ns = tracer->setup.feed->now_ns;
 }
 
 bool mw_tracer_read_statm(const struct mw_tracer *tracer, struct mw_target *target,
 			  struct mw_statm *statm)
 {
-	struct mw_statm_file *file = &space_of(target)->statm;
+	struct mw_statm_file *file = &mw_traced_space_of(target)->statm;
 
 	if (mw_statm_read(file, target->tid, statm))
 		return true;
@@ -92,17 +86,17 @@ void mw_tracer_check_size(struct mw_tracer *tracer, struct mw_target *target, ui
 {
 	/* In light mode, polling finds them. */
 	if (tracer->exact)
-		mw_mappings_verify(tracer, space_of(target), size_bytes);
+		mw_mappings_verify(tracer, mw_traced_space_of(target), size_bytes);
 }
 
 void mw_tracer_drain(struct mw_tracer *tracer, struct mw_target *target)
 {
-	mw_traced_space_drain(tracer, space_of(target));
+	mw_traced_space_drain(tracer, mw_traced_space_of(target));
 }
 
 void mw_tracer_tell_rss(struct mw_tracer *tracer, struct mw_target *target, uint64_t rss_bytes)
 {
-	if (space_of(target)->begun)
+	if (mw_traced_space_of(target)->begun)
 		MW_NOTIFY(tracer, resident, target, rss_bytes, false);
 }
 
@@ -110,6 +104,6 @@ void mw_tracer_before_release(struct mw_tracer *tracer, struct mw_target *target
 			      uint64_t rss_bytes, uint64_t release_bytes)
 {
 	MW_MEASURE(tracer, before_release, target, rss_bytes, release_bytes);
-	if (space_of(target)->begun)
+	if (mw_traced_space_of(target)->begun)
 		MW_NOTIFY(tracer, resident, target, rss_bytes, true);
 }

@@ -1,9 +1,11 @@
-/* What a run is, and the notes that qualify its figures. */
+#include "trace/run_info.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/xattr.h>
 
+#include "target/proc.h"
 #include "trace/state.h"
 
 void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
@@ -21,9 +23,9 @@ void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
 		if (text && len_bytes)
 			text[--len_bytes] = '\0';
 	}
-	tracer->values.count = 0;
+	tracer->run.command.count = 0;
 	for (size_t at = 0; text && at < len_bytes; at += strlen(text + at) + 1)
-		MW_VEC_PUSH(&tracer->values, mw_tracer_string(tracer, text + at));
+		MW_VEC_PUSH(&tracer->run.command, mw_tracer_string(tracer, text + at));
 }
 
 static bool is_measured(const struct mw_tracer *tracer, unsigned metric)
@@ -40,15 +42,16 @@ void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pi
 	struct utsname system = { 0 };
 
 	uname(&system);
-	tracer->start_ns = mw_now_ns();
-	tracer->values.count = 0;
+	tracer->run.start_ns = mw_now_ns();
+	tracer->run.command.count = 0;
 	if (!argv)
 		mw_run_read_command(tracer, pid);
 	for (; argv && *argv; argv++)
-		MW_VEC_PUSH(&tracer->values, mw_tracer_string(tracer, *argv));
+		MW_VEC_PUSH(&tracer->run.command, mw_tracer_string(tracer, *argv));
 	MW_SEND(tracer, .kind = MW_EV_BEGIN, .detail = mw_tracer_string(tracer, system.nodename),
 		.begin = { source, tracer->page_bytes, mw_clock_ns(CLOCK_REALTIME) },
-		.values = tracer->values.items, .value_count = (uint32_t)tracer->values.count);
+		.values = tracer->run.command.items,
+		.value_count = (uint32_t)tracer->run.command.count);
 	for (unsigned metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (is_measured(tracer, metric))
 			MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric);
@@ -56,11 +59,11 @@ void mw_run_begin(struct mw_tracer *tracer, enum mw_source_kind source, pid_t pi
 
 void mw_run_mark_inexact(struct mw_tracer *tracer)
 {
-	for (unsigned metric = 0; !tracer->inexact && metric < MW_METRIC_COUNT; metric++)
+	for (unsigned metric = 0; !tracer->run.inexact && metric < MW_METRIC_COUNT; metric++)
 		if (mw_metrics[metric].method == MW_BY_RANGES)
 			MW_SEND(tracer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric,
 				.flags = MW_F_ESTIMATE);
-	tracer->inexact = true;
+	tracer->run.inexact = true;
 }
 
 /* The file that the process runs. One that may not be read is known only by execve's argument. */

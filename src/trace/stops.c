@@ -1,46 +1,18 @@
-/* What each kind of ptrace stop means, and how a task goes on from it. */
+#include "trace/stops.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
 
+#include "trace/calls.h"
+#include "trace/clone_exec.h"
 #include "trace/state.h"
 
 #define SYSCALL_TRAP (SIGTRAP | 0x80)
 
-static int event_of(int status)
-{
-	return status >> 16;
-}
-
-static bool is_group_stop(int status)
-{
-	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-}
-
 static int signal_to_pass(int status)
 {
-	return !event_of(status) && WSTOPSIG(status) != SYSCALL_TRAP ? WSTOPSIG(status) : 0;
-}
-
-static void follow_job(struct mw_tracer *tracer, struct mw_stop stop)
-{
-	struct mw_job job = tracer->job;
-	const struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
-	pid_t pid = task ? task->process->pid : stop.tid;
-
-	if (WIFSTOPPED(stop.status) && is_group_stop(stop.status) &&
-	    (WSTOPSIG(stop.status) == SIGTTIN || WSTOPSIG(stop.status) == SIGTTOU)) {
-		tracer->job.terminal_stops = ++job.terminal_stops;
-		tracer->job_changed = true;
-	}
-	if (pid != tracer->command_pid || job.ended)
-		return;
-	if (!WIFSTOPPED(stop.status) && stop.tid == pid)
-		job = (struct mw_job){ .ended = true, .status = mw_shell_status(stop.status) };
-	else if (WIFSTOPPED(stop.status) && event_of(stop.status) == PTRACE_EVENT_STOP)
-		job.stop_signal = is_group_stop(stop.status) ? WSTOPSIG(stop.status) : 0;
-	tracer->job_changed |= job.ended || job.stop_signal != tracer->job.stop_signal;
-	tracer->job = job;
+	return !mw_stop_event(status) && WSTOPSIG(status) != SYSCALL_TRAP ? WSTOPSIG(status) : 0;
 }
 
 /* Reads the call at a syscall or seccomp stop; returns PTRACE_SYSCALL_INFO_*. */
@@ -71,15 +43,15 @@ void mw_stop_pass(struct mw_tracer *tracer, struct mw_stop stop)
 {
 	struct mw_task task = { .tid = stop.tid };
 
-	follow_job(tracer, stop);
+	mw_job_follow(tracer, stop);
 	if (!WIFSTOPPED(stop.status))
 		return;
-	if (event_of(stop.status) == PTRACE_EVENT_SECCOMP &&
+	if (mw_stop_event(stop.status) == PTRACE_EVENT_SECCOMP &&
 	    read_call(tracer, stop.tid, &task.call) == PTRACE_SYSCALL_INFO_SECCOMP)
 		mw_clone_prepare(&task);
-	if (!tracer->filtered && stop.tid != tracer->command_pid)
+	if (!tracer->filtered && stop.tid != tracer->job.command_pid)
 		ptrace(PTRACE_DETACH, stop.tid, 0, (long)signal_to_pass(stop.status));
-	else if (is_group_stop(stop.status))
+	else if (mw_is_group_stop(stop.status))
 		ptrace(PTRACE_LISTEN, stop.tid, 0, 0);
 	else
 		ptrace(PTRACE_CONT, stop.tid, 0, (long)signal_to_pass(stop.status));
@@ -100,7 +72,7 @@ static bool awaits_exit(const struct mw_task *task)
 
 static bool is_unwanted(const struct mw_tracer *tracer, const struct mw_task *task)
 {
-	return (tracer->attached && !tracer->holds_tasks) ||
+	return (tracer->attached && !tracer->attach.holds_tasks) ||
 	       (!task->process->space && !tracer->filtered);
 }
 
@@ -197,8 +169,8 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 		mw_task_remove(tracer, task);
 		return;
 	}
-	ptrace(tracer->attached && !tracer->holds_tasks ? PTRACE_DETACH : PTRACE_CONT, task->tid, 0,
-	       0);
+	ptrace(tracer->attached && !tracer->attach.holds_tasks ? PTRACE_DETACH : PTRACE_CONT,
+	       task->tid, 0, 0);
 	/* It will not stop again, so no suspension or detach may wait for it. */
 	if (tracer->attached)
 		mw_task_set_seized(tracer, task, false);
@@ -217,9 +189,9 @@ static void on_trap(struct mw_tracer *tracer, struct mw_task *task, int status)
 		mw_clone_first_stop(tracer, task);
 	if (tracer->phase == MW_SUSPENDING && may_suspend(task)) {
 		task->suspended = true;
-		task->group_stopped = is_group_stop(status);
-		tracer->suspended_count++;
-	} else if (is_group_stop(status) && !is_unwanted(tracer, task)) {
+		task->group_stopped = mw_is_group_stop(status);
+		tracer->tree.suspended_count++;
+	} else if (mw_is_group_stop(status) && !is_unwanted(tracer, task)) {
 		task->held = false;
 		ptrace(PTRACE_LISTEN, task->tid, 0, 0);
 	} else if (tracer->phase == MW_SUSPENDING && task->process->space) {
@@ -232,8 +204,9 @@ static void on_trap(struct mw_tracer *tracer, struct mw_task *task, int status)
 
 static void on_death(struct mw_tracer *tracer, struct mw_stop stop)
 {
-	struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
-	struct mw_traced_process *process = mw_map_pointer(&tracer->processes, (uint64_t)stop.tid);
+	struct mw_task *task = mw_map_pointer(&tracer->tree.tasks, (uint64_t)stop.tid);
+	struct mw_traced_process *process =
+		mw_map_pointer(&tracer->tree.processes, (uint64_t)stop.tid);
 
 	/* The kernel reports a process's first thread after all its others. */
 	if (!process && task && !task->previous && !task->next)
@@ -242,19 +215,19 @@ static void on_death(struct mw_tracer *tracer, struct mw_stop stop)
 		mw_process_exit(tracer, process, &stop.status);
 	else if (task)
 		mw_task_remove(tracer, task);
-	mw_map_remove(&tracer->unannounced, (uint64_t)stop.tid);
+	mw_map_remove(&tracer->tree.unannounced, (uint64_t)stop.tid);
 }
 
 static void dispatch(struct mw_tracer *tracer, struct mw_task *task, int status)
 {
 	task->held = true;
-	tracer->suspended_count -= task->suspended;
+	tracer->tree.suspended_count -= task->suspended;
 	task->suspended = false;
-	switch (event_of(status)) {
+	switch (mw_stop_event(status)) {
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
 	case PTRACE_EVENT_CLONE:
-		mw_clone_event(tracer, task, event_of(status));
+		mw_clone_event(tracer, task, mw_stop_event(status));
 		break;
 	case PTRACE_EVENT_EXIT:
 		on_exit_stop(tracer, task);
@@ -263,7 +236,8 @@ static void dispatch(struct mw_tracer *tracer, struct mw_task *task, int status)
 		on_trap(tracer, task, status);
 		break;
 	default:
-		if (event_of(status) == PTRACE_EVENT_SECCOMP || WSTOPSIG(status) == SYSCALL_TRAP)
+		if (mw_stop_event(status) == PTRACE_EVENT_SECCOMP ||
+		    WSTOPSIG(status) == SYSCALL_TRAP)
 			on_syscall(tracer, task);
 		else
 			mw_task_resume(tracer, task, signal_to_pass(status));
@@ -273,30 +247,30 @@ static void dispatch(struct mw_tracer *tracer, struct mw_task *task, int status)
 void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 {
 	uint64_t start_ns = mw_tracer_clock(tracer);
-	struct mw_task *task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
+	struct mw_task *task = mw_map_pointer(&tracer->tree.tasks, (uint64_t)stop.tid);
 	struct mw_traced_process *execed =
-		event_of(stop.status) == PTRACE_EVENT_EXEC
-			? mw_map_pointer(&tracer->processes, (uint64_t)stop.tid)
+		mw_stop_event(stop.status) == PTRACE_EVENT_EXEC
+			? mw_map_pointer(&tracer->tree.processes, (uint64_t)stop.tid)
 			: NULL;
 
-	follow_job(tracer, stop);
+	mw_job_follow(tracer, stop);
 	if (!WIFSTOPPED(stop.status)) {
 		on_death(tracer, stop);
 	} else if (execed) {
 		mw_exec_event(tracer, execed);
 	} else if (task) {
 		dispatch(tracer, task, stop.status);
-		task = mw_map_pointer(&tracer->tasks, (uint64_t)stop.tid);
+		task = mw_map_pointer(&tracer->tree.tasks, (uint64_t)stop.tid);
 		/* A child that is not measured, once let go, will not be heard of again. */
 		if (task && !task->seized && !task->process->space)
 			mw_process_exit(tracer, task->process, NULL);
-	} else if (event_of(stop.status) == PTRACE_EVENT_STOP) {
+	} else if (mw_stop_event(stop.status) == PTRACE_EVENT_STOP) {
 		/* A child may stop before its parent has told of it. The low bits keep its signal.
 		 */
-		mw_map_put(&tracer->unannounced, (uint64_t)stop.tid)->number =
+		mw_map_put(&tracer->tree.unannounced, (uint64_t)stop.tid)->number =
 			(start_ns & ~UINT64_C(0xff)) | (uint64_t)WSTOPSIG(stop.status);
 	} else {
-		mw_map_remove(&tracer->unannounced, (uint64_t)stop.tid);
+		mw_map_remove(&tracer->tree.unannounced, (uint64_t)stop.tid);
 		mw_stop_pass(tracer, stop);
 	}
 	if (tracer->attached)

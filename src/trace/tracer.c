@@ -2,6 +2,8 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
+#include "target/proc.h"
+#include "trace/clone_exec.h"
 #include "trace/state.h"
 
 #define TICK_NS (10 * MW_MS)
@@ -15,7 +17,7 @@ static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 	mw_clone_adopt_unannounced(tracer, now_ns);
 	if (tracer->attached)
 		mw_attach_tick(tracer);
-	if (tracer->ended)
+	if (tracer->run.ended)
 		return;
 	MW_MEASURE(tracer, tick, now_ns);
 }
@@ -44,24 +46,24 @@ static struct mw_error *step(struct mw_source *source, uint64_t until_ns)
 	struct mw_tracer *tracer = (struct mw_tracer *)source;
 
 	(void)until_ns;
-	tracer->job_changed = false;
+	tracer->job.changed = false;
 	if (tracer->phase == MW_PASSIVE) {
 		mw_wait_serve(tracer, mw_now_ns() + (tracer->attached ? TICK_NS : PASSIVE_STEP_NS),
 			      true);
 		return NULL;
 	}
-	for (bool undisturbed = true; undisturbed && !tracer->ended && !tracer->job_changed;) {
+	for (bool undisturbed = true; undisturbed && !tracer->run.ended && !tracer->job.changed;) {
 		uint64_t now_ns = mw_tracer_clock(tracer);
 
-		for (size_t i = 0; i < tracer->spaces.count; i++)
-			mw_mapping_lock_check(tracer, tracer->spaces.items[i], now_ns);
+		for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+			mw_mapping_lock_check(tracer, tracer->tree.spaces.items[i], now_ns);
 		if (now_ns >= tracer->tick_ns) {
 			tick(tracer, now_ns);
 			break;
 		}
 		undisturbed = mw_wait_serve(tracer, drain(tracer, now_ns), true);
 	}
-	source->done = tracer->ended;
+	source->done = tracer->run.ended;
 	return NULL;
 }
 
@@ -70,13 +72,14 @@ static void destroy(struct mw_source *source)
 	struct mw_tracer *tracer = (struct mw_tracer *)source;
 
 	mw_tree_release(tracer);
+	mw_poll_release(&tracer->poll);
 	mw_map_clear(&tracer->syscalls);
 	MW_MEASURE(tracer, destroy);
 	for (size_t i = 0; i < tracer->measurers.count; i++)
 		free(tracer->measurers.items[i]);
 	MW_VEC_FREE(&tracer->measurers);
-	MW_VEC_FREE(&tracer->values);
-	mw_idle_wait_close(&tracer->idle);
+	MW_VEC_FREE(&tracer->run.command);
+	mw_idle_wait_close(&tracer->queue.idle);
 	free(tracer);
 }
 
@@ -86,13 +89,6 @@ static bool has_own_proc(void)
 
 	return readlink("/proc/self", text, sizeof(text) - 1) > 0 &&
 	       strtol(text, NULL, 10) == getpid();
-}
-
-static void set_time_budgets(struct mw_tracer *tracer)
-{
-	tracer->maps_time = (struct mw_time_budget){ 100, 5 * MW_MS, 0 };
-	tracer->processes_time = (struct mw_time_budget){ 200, 2 * MW_MS, 0 };
-	tracer->stop_time = (struct mw_time_budget){ 50, 10 * MW_MS, 0 };
 }
 
 struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result)
@@ -118,9 +114,9 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 	tracer->setup = *setup;
 	for (size_t i = 0; i < setup->observers.count; i++)
 		setup->observers.items[i]->index = i;
-	tracer->idle = idle;
+	tracer->queue.idle = idle;
 	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-	set_time_budgets(tracer);
+	mw_poll_init(&tracer->poll);
 	mw_syscalls_index(&tracer->syscalls);
 	*result = tracer;
 	return NULL;
@@ -135,11 +131,10 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 {
 	tracer->exact = true;
 	tracer->filtered = launch->filtered;
-	tracer->command_pid = launch->pid;
+	tracer->job.command_pid = launch->pid;
 	/* Should memory run out on the way, the command is resumed from the stop that it is in. */
-	tracer->stops[0] =
-		(struct mw_stop){ launch->pid, W_STOPCODE(PTRACE_EVENT_EXEC << 8 | SIGTRAP) };
-	tracer->stop_count = 1;
+	mw_wait_push(&tracer->queue,
+		     (struct mw_stop){ launch->pid, W_STOPCODE(PTRACE_EVENT_EXEC << 8 | SIGTRAP) });
 	mw_run_begin(tracer, MW_SOURCE_RUN, launch->pid, launch->argv);
 	if (launch->filter_refusal)
 		mw_feed_warn(
@@ -150,14 +145,9 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 	struct mw_traced_process *process = mw_process_add(tracer, launch->pid, NULL, getpid(), 0);
 
 	process->root = true;
-	tracer->root_count = 1;
+	tracer->tree.root_count = 1;
 	process->exec_path = mw_strdup(launch->argv[0]);
 	MW_MEASURE(tracer, root, launch->pid);
-}
-
-const struct mw_job *mw_tracer_job(const struct mw_tracer *tracer)
-{
-	return &tracer->job;
 }
 
 void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
@@ -165,16 +155,12 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 	uint64_t start_ns = mw_tracer_clock(tracer);
 
 	if (!thorough) {
-		if (mw_time_budget_left(&tracer->processes_time, start_ns)) {
-			mw_tree_name_threads(tracer);
-			mw_time_budget_spend(&tracer->processes_time, start_ns,
-					     mw_now_ns() - start_ns);
-		}
+		mw_poll_thread_names(tracer, start_ns);
 		return;
 	}
-	for (size_t i = 0; i < tracer->spaces.count; i++)
-		mw_traced_space_drain(tracer, tracer->spaces.items[i]);
-	if (tracer->attached && !(tracer->exact && tracer->holds_tasks))
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		mw_traced_space_drain(tracer, tracer->tree.spaces.items[i]);
+	if (tracer->attached && !(tracer->exact && tracer->attach.holds_tasks))
 		mw_poll_maps(tracer, true);
 	mw_tree_name_threads(tracer);
 	MW_MEASURE(tracer, refresh);
@@ -186,14 +172,14 @@ void mw_tracer_finish(struct mw_tracer *tracer)
 		mw_attach_leave(tracer);
 		mw_poll_processes(tracer);
 	}
-	if (!tracer->ended)
+	if (!tracer->run.ended)
 		mw_tracer_refresh(tracer, true);
 	mw_tree_send_end(tracer, NULL);
-	if (tracer->filtered && tracer->spaces.count)
+	if (tracer->filtered && tracer->tree.spaces.count)
 		mw_feed_warn(
 			tracer->setup.feed, 0, MW_WARN_STILL_RUNNING,
 			"%zu of the command's descendants outlived it. They run on unmeasured, but stay traced; --no-seccomp would let them go.",
-			tracer->processes.count);
+			tracer->tree.processes.count);
 	mw_tracer_go_passive(tracer);
 	mw_tree_release(tracer);
 }
@@ -207,32 +193,23 @@ void mw_tracer_go_passive(struct mw_tracer *tracer)
 	tracer->lock_waiter_count = 0;
 
 	/* The stop that was being served is served again. */
-	pid_t current =
-		tracer->next_stop < tracer->stop_count ? tracer->stops[tracer->next_stop].tid : 0;
+	pid_t current = mw_wait_current_tid(&tracer->queue);
 
-	MW_MAP_FOREACH (slot, &tracer->tasks) {
+	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {
 		const struct mw_task *task = slot->pointer;
 
 		if (task->held && task->tid != current)
 			ptrace(PTRACE_CONT, task->tid, 0, 0);
 	}
-	MW_MAP_FOREACH (slot, &tracer->unannounced)
+	MW_MAP_FOREACH (slot, &tracer->tree.unannounced)
 		ptrace(PTRACE_CONT, (pid_t)slot->key, 0, 0);
 	/* An agent must learn that nobody drains its ring any more. */
-	for (size_t i = 0; i < tracer->spaces.count; i++) {
-		struct mw_traced_space *space = tracer->spaces.items[i];
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++) {
+		struct mw_traced_space *space = tracer->tree.spaces.items[i];
 		bool begun = space->begun;
 
 		space->begun = false;
 		if (begun)
 			MW_NOTIFY(tracer, end, &space->target);
 	}
-}
-
-bool mw_tracer_has_tasks(const struct mw_tracer *tracer)
-{
-	siginfo_t info;
-
-	return tracer->next_stop < tracer->stop_count ||
-	       waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }

@@ -1,7 +1,9 @@
-/* The tables of tasks, processes and address spaces, and the events that mirror them. */
+#include "trace/tree.h"
+
 #include <string.h>
 #include <sys/wait.h>
 
+#include "target/proc.h"
 #include "trace/state.h"
 
 struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid)
@@ -9,7 +11,7 @@ struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *
 	struct mw_task *task = mw_alloc(1, sizeof(*task));
 
 	*task = (struct mw_task){ .tid = tid, .process = process, .next = process->tasks };
-	mw_map_put(&tracer->tasks, (uint64_t)tid)->pointer = task;
+	mw_map_put(&tracer->tree.tasks, (uint64_t)tid)->pointer = task;
 	if (task->next)
 		task->next->previous = task;
 	process->tasks = task;
@@ -23,7 +25,7 @@ struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *
 
 void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool seized)
 {
-	tracer->seized_count += (size_t)seized - (size_t)task->seized;
+	tracer->tree.seized_count += (size_t)seized - (size_t)task->seized;
 	task->seized = seized;
 }
 
@@ -50,7 +52,7 @@ void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task)
 
 void mw_tree_name_threads(struct mw_tracer *tracer)
 {
-	MW_MAP_FOREACH (slot, &tracer->tasks)
+	MW_MAP_FOREACH (slot, &tracer->tree.tasks)
 		mw_task_announce(tracer, slot->pointer);
 }
 
@@ -96,11 +98,11 @@ void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task)
 		space->task_count--;
 	}
 	mw_task_set_seized(tracer, task, false);
-	tracer->suspended_count -= task->suspended;
+	tracer->tree.suspended_count -= task->suspended;
 	*(task->previous ? &task->previous->next : &process->tasks) = task->next;
 	if (task->next)
 		task->next->previous = task->previous;
-	mw_map_remove(&tracer->tasks, (uint64_t)task->tid);
+	mw_map_remove(&tracer->tree.tasks, (uint64_t)task->tid);
 	free(task);
 }
 
@@ -123,26 +125,23 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *
 			mw_alloc(tracer->measurers.items[i]->target_state_bytes, 1);
 	if (original) {
 		space->target.image = mw_image_fork(original->target.image, process->pid);
-		space->brk_start = original->brk_start;
-		space->brk = original->brk;
-		space->stack_start = original->stack_start;
-		space->size_gap_bytes = original->size_gap_bytes;
-		space->untraced_gap = original->untraced_gap;
+		space->mappings = original->mappings;
+		space->mappings.unsettled_bytes = 0;
 		MW_MEASURE(tracer, fork, &original->target, &space->target);
 	} else {
 		space->target.image = mw_image_new(tracer->setup.modules, process->pid);
 	}
-	space->index = tracer->spaces.count;
-	MW_VEC_PUSH(&tracer->spaces, space);
+	space->index = tracer->tree.spaces.count;
+	MW_VEC_PUSH(&tracer->tree.spaces, space);
 	process->space = space;
 }
 
 static void free_space(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
-	struct mw_traced_space *last = tracer->spaces.items[--tracer->spaces.count];
+	struct mw_traced_space *last = tracer->tree.spaces.items[--tracer->tree.spaces.count];
 
 	last->index = space->index;
-	tracer->spaces.items[last->index] = last;
+	tracer->tree.spaces.items[last->index] = last;
 	MW_MEASURE(tracer, end, &space->target);
 	if (space->begun)
 		MW_NOTIFY(tracer, end, &space->target);
@@ -183,9 +182,9 @@ void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space
 	struct mw_statm statm;
 
 	/* A kill may have forestalled the last munmap, which stays recorded. */
-	if (space->unsettled_bytes)
-		space->size_gap_bytes = (int64_t)space->unsettled_bytes;
-	space->unsettled_bytes = 0;
+	if (space->mappings.unsettled_bytes)
+		space->mappings.size_gap_bytes = (int64_t)space->mappings.unsettled_bytes;
+	space->mappings.unsettled_bytes = 0;
 	if (!mw_tracer_read_statm(tracer, &space->target, &statm))
 		return;
 	mw_mappings_verify(tracer, space, statm.size_bytes);
@@ -219,7 +218,7 @@ struct mw_traced_process *mw_process_add_unmeasured(struct mw_tracer *tracer, pi
 	process->pid = pid;
 	if (tracer->attached)
 		process->start_ticks = mw_proc_start_ticks(pid);
-	mw_map_put(&tracer->processes, (uint64_t)pid)->pointer = process;
+	mw_map_put(&tracer->tree.processes, (uint64_t)pid)->pointer = process;
 	return process;
 }
 
@@ -229,7 +228,7 @@ struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 {
 	struct mw_traced_process *process = mw_process_add_unmeasured(tracer, pid);
 
-	tracer->values.count = 0;
+	tracer->run.command.count = 0;
 	if (kinship == MW_F_SHARED) {
 		struct mw_traced_process **link = &parent->space->users;
 
@@ -247,8 +246,8 @@ struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 	 */
 	MW_SEND(tracer, .kind = MW_EV_PROCESS,
 		.flags = kinship | (kinship == MW_F_FORKED ? MW_F_MORE : 0), .pid = pid,
-		.process.parent = (uint64_t)parent_pid, .values = tracer->values.items,
-		.value_count = (uint32_t)tracer->values.count);
+		.process.parent = (uint64_t)parent_pid, .values = tracer->run.command.items,
+		.value_count = (uint32_t)tracer->run.command.count);
 	return process;
 }
 
@@ -272,8 +271,8 @@ struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_traced_proce
 		enter_new_space(tracer, process, NULL);
 		mw_run_read_command(tracer, process->pid);
 		MW_SEND(tracer, .kind = MW_EV_EXEC, .pid = process->pid,
-			.values = tracer->values.items,
-			.value_count = (uint32_t)tracer->values.count);
+			.values = tracer->run.command.items,
+			.value_count = (uint32_t)tracer->run.command.count);
 	}
 	return mw_task_add(tracer, process, process->pid);
 }
@@ -294,12 +293,12 @@ void mw_tree_send_end(struct mw_tracer *tracer, const int *status)
 {
 	struct mw_event event = ending(MW_EV_END, 0, status);
 
-	if (tracer->ended)
+	if (tracer->run.ended)
 		return;
-	for (size_t i = 0; i < tracer->spaces.count; i++)
-		mw_traced_space_drain(tracer, tracer->spaces.items[i]);
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		mw_traced_space_drain(tracer, tracer->tree.spaces.items[i]);
 	mw_tracer_send(tracer, &event);
-	tracer->ended = true;
+	tracer->run.ended = true;
 }
 
 static void free_process(struct mw_traced_process *process)
@@ -315,28 +314,27 @@ void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process
 	mw_traced_space_drain(tracer, process->space);
 	if (process->space)
 		MW_MEASURE(tracer, exit, process->pid, status, process->root);
-	if (process->root && !--tracer->root_count)
+	if (process->root && !--tracer->tree.root_count)
 		mw_tree_send_end(tracer, status);
 	remove_tasks(tracer, process);
 	if (process->space) {
 		leave_space(tracer, process);
 		mw_tracer_send(tracer, &event);
 	}
-	mw_map_remove(&tracer->processes, (uint64_t)process->pid);
+	mw_map_remove(&tracer->tree.processes, (uint64_t)process->pid);
 	free_process(process);
 }
 
 void mw_tree_release(struct mw_tracer *tracer)
 {
-	while (tracer->spaces.count)
-		free_space(tracer, tracer->spaces.items[tracer->spaces.count - 1]);
-	MW_MAP_FOREACH (slot, &tracer->tasks)
+	while (tracer->tree.spaces.count)
+		free_space(tracer, tracer->tree.spaces.items[tracer->tree.spaces.count - 1]);
+	MW_MAP_FOREACH (slot, &tracer->tree.tasks)
 		free(slot->pointer);
-	MW_MAP_FOREACH (slot, &tracer->processes)
+	MW_MAP_FOREACH (slot, &tracer->tree.processes)
 		free_process(slot->pointer);
-	MW_VEC_FREE(&tracer->spaces);
-	mw_map_clear(&tracer->tasks);
-	mw_map_clear(&tracer->processes);
-	mw_map_clear(&tracer->unannounced);
-	mw_map_clear(&tracer->existing_children);
+	MW_VEC_FREE(&tracer->tree.spaces);
+	mw_map_clear(&tracer->tree.tasks);
+	mw_map_clear(&tracer->tree.processes);
+	mw_map_clear(&tracer->tree.unannounced);
 }

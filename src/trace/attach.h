@@ -1,0 +1,32 @@
+/*
+ * Takes hold of running processes and lets go of them. Nothing is ever left in a state that needs
+ * us: if we die, the kernel detaches, and every thread goes on as it was.
+ */
+#ifndef MW_TRACE_ATTACH_H
+#define MW_TRACE_ATTACH_H
+
+#include "util/time_budget.h"
+#include <stddef.h>
+
+struct mw_task;
+struct mw_tracer;
+
+struct mw_attach_state {
+	bool holds_tasks;    /* Threads are to be seized. */
+	bool observing;      /* The observers are told of each new space at once. */
+	uint64_t settled_ns; /* When the calls that began before the seize are over; then 0. */
+	uint64_t paused_ns;
+
+	/* What stops cost the target, which decides when to go light. */
+	struct mw_time_budget stop_time;
+	size_t free_stops;
+	bool too_costly;
+};
+
+/* Returns an errno value. */
+int mw_attach_seize(struct mw_tracer *tracer, struct mw_task *task);
+void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t now_ns);
+void mw_attach_tick(struct mw_tracer *tracer);
+void mw_attach_leave(struct mw_tracer *tracer);
+
+#endif

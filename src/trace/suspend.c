@@ -1,0 +1,96 @@
+#include "trace/suspend.h"
+
+#include <sys/ptrace.h>
+
+#include "target/proc.h"
+#include "trace/clone_exec.h"
+#include "trace/state.h"
+#include "trace/stops.h"
+
+#define TIMEOUT_NS MW_SECOND /* A thread in uninterruptible sleep stops when it wakes. */
+
+static void interrupt_all(struct mw_tracer *tracer)
+{
+	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {
+		struct mw_task *task = slot->pointer;
+
+		if (task->seized && !task->held && ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) != 0)
+			mw_task_set_seized(tracer, task, false);
+	}
+}
+
+static void serve_briefly(struct mw_tracer *tracer)
+{
+	mw_wait_serve(tracer, mw_now_ns() + MW_MS, false);
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		mw_mapping_lock_check(tracer, tracer->tree.spaces.items[i], mw_now_ns());
+}
+
+void mw_tracer_suspend(struct mw_tracer *tracer)
+{
+	uint64_t deadline_ns = mw_now_ns() + TIMEOUT_NS;
+
+	tracer->phase = MW_SUSPENDING;
+	interrupt_all(tracer);
+	while (mw_now_ns() < deadline_ns &&
+	       (tracer->tree.suspended_count < tracer->tree.seized_count ||
+		mw_poll_all_threads(tracer)))
+		serve_briefly(tracer);
+}
+
+mw_pids mw_target_suspended_threads(const struct mw_target *target)
+{
+	const struct mw_traced_space *space = mw_traced_space_of(target);
+	mw_pids tids = { 0 };
+
+	for (const struct mw_traced_process *user = space->users; user; user = user->next_user)
+		for (const struct mw_task *task = user->tasks; task; task = task->next)
+			if (task->suspended)
+				MW_VEC_PUSH(&tids, task->tid);
+	if (tids.count != space->living_count)
+		tids.count = 0;
+	return tids;
+}
+
+static void resume_all(struct mw_tracer *tracer, enum mw_tracer_phase phase)
+{
+	tracer->phase = phase;
+	tracer->tree.suspended_count = 0;
+	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {
+		struct mw_task *task = slot->pointer;
+
+		if (!task->suspended)
+			continue;
+		task->suspended = false;
+		/* It traps again before it runs, and says whether job control still holds it. */
+		if (task->group_stopped && phase == MW_FOLLOWING)
+			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+		mw_task_resume(tracer, task, 0);
+	}
+}
+
+void mw_tracer_resume(struct mw_tracer *tracer)
+{
+	resume_all(tracer, MW_FOLLOWING);
+}
+
+void mw_tracer_detach(struct mw_tracer *tracer)
+{
+	uint64_t deadline_ns = mw_now_ns() + TIMEOUT_NS / 2;
+
+	tracer->attach.holds_tasks = false;
+	resume_all(tracer, MW_DETACHING);
+	interrupt_all(tracer);
+	while ((tracer->tree.seized_count || tracer->tree.unannounced.count) &&
+	       mw_now_ns() < deadline_ns)
+		serve_briefly(tracer);
+	mw_clone_adopt_unannounced(tracer, UINT64_MAX);
+	tracer->phase = MW_FOLLOWING;
+}
+
+bool mw_tracer_has_let_go(struct mw_tracer *tracer)
+{
+	if (tracer->tree.seized_count)
+		serve_briefly(tracer);
+	return !tracer->tree.seized_count;
+}

@@ -1,0 +1,33 @@
+/* Takes stops from the kernel, and serves them. */
+#ifndef MW_TRACE_WAIT_H
+#define MW_TRACE_WAIT_H
+
+#include "trace/idle_wait.h"
+#include <sys/types.h>
+
+struct mw_tracer;
+
+struct mw_stop {
+	pid_t tid;
+	int status; /* As waitpid gives it. */
+};
+
+#define MW_STOP_BATCH 256
+
+struct mw_stop_queue {
+	struct mw_idle_wait idle;
+	struct mw_stop stops[MW_STOP_BATCH]; /* Taken from the kernel; those from `next` on wait. */
+	size_t next, count;
+};
+
+/* Handles stops until there is a lull and deadline_ns has come; false if a wake_fd cut it short. */
+bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable);
+
+/* Queues a stop that was taken before the tracer was made. */
+void mw_wait_push(struct mw_stop_queue *queue, struct mw_stop stop);
+/* Whose stop is being served; 0 if none. */
+pid_t mw_wait_current_tid(const struct mw_stop_queue *queue);
+/* Takes tid's stop out of those that wait behind the current one, if it is there. */
+bool mw_wait_take_queued(struct mw_stop_queue *queue, pid_t tid, struct mw_stop *stop);
+
+#endif
