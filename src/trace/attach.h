@@ -5,8 +5,9 @@
 #ifndef MW_TRACE_ATTACH_H
 #define MW_TRACE_ATTACH_H
 
-#include "util/time_budget.h"
 #include <stddef.h>
+
+#include "util/time_budget.h"
 
 struct mw_task;
 struct mw_tracer;

@@ -1,6 +1,6 @@
 /*
  * Stops of different threads arrive in no order: one thread can be handed the range that another is
- * still leaving. So, by this lock, one call that changes mappings runs at a time in an address
+ * still leaving. So one call that changes mappings runs at a time in an address
  * space, as it does inside the kernel, and the others wait at their entry.
  */
 #ifndef MW_TRACE_MAPPING_LOCK_H

@@ -2,9 +2,10 @@
 #ifndef MW_TRACE_MAPPINGS_H
 #define MW_TRACE_MAPPINGS_H
 
+#include <sys/types.h>
+
 #include "core/metric.h"
 #include "core/stacks.h"
-#include <sys/types.h>
 
 struct mw_traced_space;
 struct mw_tracer;

@@ -2,10 +2,11 @@
 #ifndef MW_TRACE_RUN_INFO_H
 #define MW_TRACE_RUN_INFO_H
 
-#include "core/metric.h"
-#include "util/vec.h"
 #include <stdbool.h>
 #include <sys/types.h>
+
+#include "core/metric.h"
+#include "util/vec.h"
 
 struct mw_traced_process;
 struct mw_tracer;

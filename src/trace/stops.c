@@ -176,8 +176,7 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 		mw_task_set_seized(tracer, task, false);
 }
 
-/* The parent of a vfork cannot stop before its child has executed, so that child is not suspended.
- */
+/* The parent of a vfork cannot stop before its child has executed, so that child runs on. */
 static bool may_suspend(const struct mw_task *task)
 {
 	return task->process->space && task->process->space->users == task->process;

@@ -2,9 +2,10 @@
 #ifndef MW_TRACE_STOPS_H
 #define MW_TRACE_STOPS_H
 
-#include "trace/wait.h"
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+
+#include "trace/wait.h"
 
 struct mw_task;
 

@@ -2,8 +2,9 @@
 #ifndef MW_TRACE_WAIT_H
 #define MW_TRACE_WAIT_H
 
-#include "trace/idle_wait.h"
 #include <sys/types.h>
+
+#include "trace/idle_wait.h"
 
 struct mw_tracer;
 
@@ -20,7 +21,7 @@ struct mw_stop_queue {
 	size_t next, count;
 };
 
-/* Handles stops until there is a lull and deadline_ns has come; false if a wake_fd cut it short. */
+/* Handles stops until none waits and deadline_ns has come; false if a wake_fd cut it short. */
 bool mw_wait_serve(struct mw_tracer *tracer, uint64_t deadline_ns, bool wakeable);
 
 /* Queues a stop that was taken before the tracer was made. */

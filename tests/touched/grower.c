@@ -22,7 +22,7 @@
 static char *next_area;
 static char *last_area;
 static size_t page_bytes;
-static pthread_barrier_t turn;
+static pthread_barrier_t barrier;
 
 static void check(bool ok)
 {
@@ -138,15 +138,15 @@ static void crowd(void)
 
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, 256 << 10);
-	pthread_barrier_init(&turn, NULL, 2);
+	pthread_barrier_init(&barrier, NULL, 2);
 	for (int i = 1; i <= CROWD; i++)
-		check(!pthread_create(&id, &small, i < CROWD ? idle : in_thread, &turn));
+		check(!pthread_create(&id, &small, i < CROWD ? idle : in_thread, &barrier));
 }
 
 static void wake(void)
 {
-	pthread_barrier_wait(&turn);
-	pthread_barrier_wait(&turn);
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
 }
 
 /* The child takes the remaining steps. */
