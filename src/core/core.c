@@ -1,6 +1,7 @@
 /* Takes each event to the part of the core that deals with it, and keeps the clock. */
 #include "core/fold.h"
 #include "core/processes.h"
+#include "core/restore.h"
 #include "core/site_counters.h"
 #include "core/space.h"
 #include "util/clock.h"
@@ -49,7 +50,8 @@ static void begin_run(struct mw_core *core, struct mw_run *run, const struct mw_
 	};
 	mw_command_take(&run->command, event);
 	run->begin_ns = core->time_ns;
-	run->starting = run->part.source == MW_SOURCE_ATTACH;
+	run->starting = run->part.source == MW_SOURCE_ATTACH || (event->flags & MW_F_CHECKPOINT);
+	core->no_clock |= (event->flags & MW_F_NO_CLOCK) && (event->flags & MW_F_CHECKPOINT);
 	if ((event->flags & MW_F_NO_CLOCK) && !core->time_ns) {
 		core->no_clock = true;
 		core->history.step_ns = 1;
@@ -137,7 +139,9 @@ static void warn(struct mw_core *core, const struct mw_event *event)
 
 static void change_range(struct mw_core *core, const struct mw_event *event)
 {
-	if (!(event->flags & MW_F_FAILED))
+	if (event->kind == MW_EV_MAP && (event->flags & MW_F_CHECKPOINT))
+		mw_restore_region(core, event);
+	else if (!(event->flags & MW_F_FAILED))
 		mw_space_change(core, mw_processes_get(core, event)->space, event);
 	if (core->options.histograms && mw_sites_keeps(core, event->stack, event->detail))
 		mw_call_counts_add_range(&core->calls, event);
@@ -181,7 +185,7 @@ static void charge(struct mw_core *core, const struct mw_event *event)
 	struct mw_holding amount = { event->amount.bytes,
 				     (int64_t)(event->amount.count * MW_ONE_BLOCK) };
 
-	if (amount.bytes >= 0)
+	if (amount.bytes >= 0 && !(event->flags & MW_F_CHECKPOINT))
 		mw_holding_add(&counters->total, amount);
 	mw_site_hold(core, counters, (struct mw_holding){ .bytes = amount.bytes });
 }
@@ -197,6 +201,20 @@ static inline struct mw_holding weigh(const struct mw_event *event)
 				    size_bytes ? (int64_t)mw_share(weight_bytes, MW_ONE_BLOCK,
 								   size_bytes)
 					       : MW_ONE_BLOCK };
+}
+
+static void hold_blocks(struct mw_core *core, const struct mw_event *event)
+{
+	if (!mw_metric_has_blocks(event->metric))
+		return;
+
+	struct mw_holding one = weigh(event);
+	struct mw_site_key key = mw_sites_key(core, event->stack, event->detail, event->tid,
+					      event->block.size_bytes);
+
+	mw_site_hold(core, mw_sites_get(core, mw_processes_get(core, event), event->metric, key),
+		     (struct mw_holding){ (int64_t)((uint64_t)one.bytes * event->block.count),
+					  (int64_t)((uint64_t)one.blocks * event->block.count) });
 }
 
 static void count_call_alone(struct mw_core *core, const struct mw_event *event)
@@ -256,7 +274,10 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 		end_run(core, run, event);
 		break;
 	case MW_EV_PROCESS:
-		mw_processes_start(core, event);
+		if (event->flags & MW_F_CHECKPOINT)
+			mw_restore_process(core, event);
+		else
+			mw_processes_start(core, event);
 		break;
 	case MW_EV_EXEC:
 		mw_processes_exec(core, event);
@@ -284,6 +305,9 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 	case MW_EV_FREE:
 	case MW_EV_RESET:
 		count_call_alone(core, event);
+		break;
+	case MW_EV_HELD:
+		hold_blocks(core, event);
 		break;
 	case MW_EV_CALL:
 		if (event->name && mw_sites_keeps(core, event->stack, event->detail))

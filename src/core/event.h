@@ -88,6 +88,8 @@ enum mw_event_kind {
 	MW_EV_RELEASE,
 	/* A probed function, `name`, is called; values: pairs (string id of a name, its value). */
 	MW_EV_CALL,
+	/* Of a checkpoint: block.count blocks like `block` are live. They are no allocations. */
+	MW_EV_HELD,
 
 	MW_EV_COUNT
 };
@@ -119,8 +121,18 @@ enum mw_event_flag {
 	/* ALLOC, from core/blocks.h: it ends the realloc of a block of old_size_bytes. */
 	MW_F_RESIZED = 1 << 18,
 	MW_F_PAIRED = 1 << 19, /* ALLOC, FREE, RESET: from a recording, whose releases are known. */
+	/*
+	 * It restates what earlier events brought about (core/checkpoint.h), and adds to no total.
+	 * BEGIN: `start` is taken here. MAP: it has `region`. PROCESS: it inherits nothing, may
+	 * come again to name a space_owner, and has MW_F_PARTIAL if its own MW_EV_PROCESS is yet to
+	 * come.
+	 */
+	MW_F_CHECKPOINT = 1 << 20,
+
+	MW_F_AFTER_LAST /* The last flag plus 1. */
 };
 
+#define MW_ALL_FLAGS (((uint32_t)MW_F_AFTER_LAST - 1) * 2 - 1)
 #define MW_MAX_PARTS 65536
 
 /* Where in its file an imported event stood. */
@@ -148,11 +160,17 @@ struct mw_event {
 			uint64_t status, signal; /* signal is 0 after a normal exit. */
 		} end;
 		struct {
-			uint64_t parent; /* 0 if unknown. */
+			uint64_t parent;      /* 0 if unknown. */
+			uint64_t space_owner; /* In a checkpoint: whose space it shares, or 0. */
 		} process;
 		struct {
 			uint64_t addr, len_bytes, old_addr, old_len_bytes;
 		} range;
+		struct {
+			uint64_t addr, len_bytes, resident_bytes;
+			/* What its call mapped (0: len_bytes), and which call that was. */
+			uint64_t call_bytes, call_number;
+		} region;
 		struct {
 			int64_t bytes;
 			uint64_t count;
@@ -164,6 +182,7 @@ struct mw_event {
 			union {
 				uint64_t old_size_bytes; /* ALLOC with MW_F_RESIZED. */
 				uint64_t freeing_tid;    /* RELEASE; 0 if unknown. */
+				uint64_t count;          /* HELD. */
 			};
 		} block;
 		uint64_t word[5];

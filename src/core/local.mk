@@ -1,5 +1,7 @@
 libmemwatch_a_SOURCES += \
 	src/core/amount.h \
+	src/core/block_counts.c \
+	src/core/block_counts.h \
 	src/core/block_directory.c \
 	src/core/block_directory.h \
 	src/core/block_index.c \
@@ -12,6 +14,8 @@ libmemwatch_a_SOURCES += \
 	src/core/blocks.h \
 	src/core/call_stats.c \
 	src/core/call_stats.h \
+	src/core/checkpoint.c \
+	src/core/checkpoint.h \
 	src/core/core.c \
 	src/core/core.h \
 	src/core/event.h \
@@ -32,6 +36,8 @@ libmemwatch_a_SOURCES += \
 	src/core/processes.h \
 	src/core/region_map.c \
 	src/core/region_map.h \
+	src/core/restore.c \
+	src/core/restore.h \
 	src/core/rss_split.c \
 	src/core/rss_split.h \
 	src/core/sharing.c \

@@ -51,6 +51,7 @@
 	ROW(RECORDING_CUT, "recording-cut") \
 	ROW(RECORDING_DAMAGED, "recording-damaged") \
 	ROW(RECORDING_TRAILED, "recording-trailed") \
+	ROW(RECORDING_NEWER, "recording-newer") \
 	ROW(MERGED, "merged", .is_note = true) \
 	/* Imported files. */ \
 	ROW(NO_EVENTS, "no-events") \
