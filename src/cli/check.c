@@ -1,5 +1,7 @@
 #include "cli/check.h"
 
+#include "util/alloc.h"
+
 static struct mw_error *check_operands(const struct mw_options *options)
 {
 	size_t count = options->operands.count;
@@ -22,10 +24,15 @@ static struct mw_error *check_operands(const struct mw_options *options)
 	return NULL;
 }
 
+static bool is_live(const struct mw_options *options)
+{
+	return options->mode == MW_MODE_RUN || options->mode == MW_MODE_ATTACH;
+}
+
 /* How to have a live run measure the metric; NULL if it will. */
 static const char *lacks(const struct mw_options *options, enum mw_metric metric)
 {
-	if (options->mode != MW_MODE_RUN && options->mode != MW_MODE_ATTACH)
+	if (!is_live(options))
 		return NULL;
 	if (metric == MW_HEAP && !options->heap.malloc)
 		return "add --heap or --sample";
@@ -33,20 +40,30 @@ static const char *lacks(const struct mw_options *options, enum mw_metric metric
 		return "name the allocator with --alloc";
 	if (metric == MW_TOUCHED && options->touched != MW_YES)
 		return "add --touched";
-	if (metric == MW_PSS && options->filter)
-		return "pss has no stacks to filter: use rss, or leave out --filter";
 	return NULL;
+}
+
+static char *filter_conflict(const struct mw_options *options, enum mw_metric metric)
+{
+	enum mw_metric sites = mw_metrics[metric].sites;
+
+	if (!is_live(options) || !options->filter || sites == metric)
+		return NULL;
+	return mw_format("%s has no stacks to filter: use %s, or leave out --filter",
+			 mw_metric_names[metric],
+			 sites == MW_METRIC_COUNT ? "another metric" : mw_metric_names[sites]);
 }
 
 static struct mw_error *check_figure(const struct mw_options *options, const char *option,
 				     enum mw_metric metric, enum mw_moment at)
 {
-	const char *remedy = lacks(options, metric);
+	MW_FREED char *conflict = filter_conflict(options, metric);
+	const char *remedy = conflict ? conflict : lacks(options, metric);
 
 	if (remedy)
 		return mw_error_new(0, remedy, "%s names %s, which this run does not measure",
 				    option, mw_metric_names[metric]);
-	if (at == MW_AT_TOTAL && (metric == MW_RSS || metric == MW_PSS))
+	if (at == MW_AT_TOTAL && mw_metrics[metric].method == MW_BY_SAMPLES)
 		return mw_error_new(0, "use peak or end, or another metric", "%s: %s has no total",
 				    option, mw_metric_names[metric]);
 	return NULL;

@@ -25,7 +25,7 @@ enum mw_method {
 	    .verb = "mapped", .preference = 2) \
 	ROW(PSS, "pss", MW_BY_SAMPLES, .title = "PSS", .sites = MW_RSS) \
 	ROW(TOUCHED, "touched", MW_BY_CHARGES, .title = "Touched", .sites = MW_TOUCHED, \
-	    .verb = "first touched", .preference = 3, .is_estimate = true, \
+	    .verb = "touched", .preference = 3, .is_estimate = true, \
 	    .needs = "a run with --touched, and permission to use perf events") \
 	ROW(HEAP, "heap", MW_BY_BLOCKS, .title = "Heap", .sites = MW_HEAP, \
 	    .verb = "allocated", .preference = 4, \

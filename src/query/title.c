@@ -267,9 +267,10 @@ static char *stackless_title(const struct mw_rows *rows, const struct mw_row *ro
 static const char *remark_on(const struct mw_rows *rows, const struct mw_row *row)
 {
 	enum mw_via via = mw_frames_user_part(rows->frames, row->sum.stack).via;
-	enum mw_metric metric = rows->view.metric;
+	enum mw_method method = mw_metrics[rows->view.metric].method;
 
-	if (mw_metric_has_blocks(metric) || metric == MW_TOUCHED)
+	/* The stacks of these are not those of a mapping call. */
+	if (method == MW_BY_BLOCKS || method == MW_BY_CHARGES)
 		return NULL;
 	if (via == MW_VIA_MALLOC)
 		return "malloc";

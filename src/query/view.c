@@ -2,29 +2,19 @@
 
 #include "util/alloc.h"
 
-const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT] = { MW_CUSTOM, MW_HEAP, MW_TOUCHED,
-								     MW_RSS, MW_MAPPED };
-
 static bool is_measured(const struct mw_total *total)
 {
 	return total->has[MW_AT_PEAK] || total->has[MW_AT_END] || total->has[MW_AT_TOTAL];
 }
 
-static const char *how_to_measure(const struct mw_snapshot *snapshot, enum mw_metric metric)
+static char *how_to_measure(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {
+	const char *needs = mw_metrics[metric].needs;
+
 	if (snapshot->source != MW_SOURCE_RUN && snapshot->source != MW_SOURCE_ATTACH &&
 	    snapshot->source != MW_SOURCE_MERGED)
-		return "this kind of file does not have it; choose another metric";
-	switch (metric) {
-	case MW_HEAP:
-		return "it needs a run with --heap; if that was given, a warning says why not";
-	case MW_CUSTOM:
-		return "it needs a run with --alloc that names an allocator of the program's";
-	case MW_TOUCHED:
-		return "it needs a run with --touched, and permission to use perf events";
-	default:
-		return "choose another metric";
-	}
+		return mw_strdup("this kind of file does not have it; choose another metric");
+	return needs ? mw_format("it needs %s", needs) : mw_strdup("choose another metric");
 }
 
 struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metric metric,
@@ -34,13 +24,33 @@ struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metri
 
 	if (total->has[at])
 		return NULL;
-	if (!is_measured(total))
-		return mw_error_new(0, how_to_measure(snapshot, metric), "%s was not measured",
-				    mw_metric_names[metric]);
+	if (!is_measured(total)) {
+		MW_FREED char *remedy = how_to_measure(snapshot, metric);
+
+		return mw_error_new(0, remedy, "%s was not measured", mw_metric_names[metric]);
+	}
 	return mw_error_new(0,
 			    at == MW_AT_TOTAL ? "choose peak or end"
 					      : "no releases were seen, so choose total",
 			    "%s has no figure at %s", mw_metric_names[metric], mw_moment_names[at]);
+}
+
+struct mw_metric_list mw_default_metrics(void)
+{
+	struct mw_metric_list list = { 0 };
+
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		unsigned preference = mw_metrics[metric].preference;
+		size_t at = list.count;
+
+		if (!preference || !mw_metric_has_sites(metric))
+			continue;
+		for (; at && mw_metrics[list.items[at - 1]].preference < preference; at--)
+			list.items[at] = list.items[at - 1];
+		list.items[at] = metric;
+		list.count++;
+	}
+	return list;
 }
 
 enum mw_metric mw_view_metric(const struct mw_snapshot *snapshot,
@@ -48,11 +58,14 @@ enum mw_metric mw_view_metric(const struct mw_snapshot *snapshot,
 {
 	if (options->has_metric)
 		return options->metric;
-	for (size_t i = 0; i < MW_COUNT(mw_default_metrics); i++) {
-		const struct mw_total *total = &snapshot->totals[mw_default_metrics[i]];
+
+	struct mw_metric_list defaults = mw_default_metrics();
+
+	for (size_t i = 0; i < defaults.count; i++) {
+		const struct mw_total *total = &snapshot->totals[defaults.items[i]];
 
 		if (options->has_at ? total->has[options->at] : is_measured(total))
-			return mw_default_metrics[i];
+			return defaults.items[i];
 	}
 	return MW_MAPPED;
 }
@@ -83,7 +96,7 @@ struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *
 
 bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {
-	return metric != MW_PSS && is_measured(&snapshot->totals[metric]);
+	return mw_metric_has_sites(metric) && is_measured(&snapshot->totals[metric]);
 }
 
 struct mw_view mw_view_listing(const struct mw_snapshot *snapshot,

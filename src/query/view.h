@@ -6,10 +6,19 @@
 #include "query/options.h"
 #include "util/error.h"
 
-#define MW_DEFAULT_METRIC_COUNT 5
+struct mw_metric_list {
+	enum mw_metric items[MW_METRIC_COUNT];
+	size_t count;
+};
 
-/* Without --metric, a report shows the first of these that was measured. */
-extern const enum mw_metric mw_default_metrics[MW_DEFAULT_METRIC_COUNT];
+/* Without --metric, a report ranks the sites of the first of these that was measured. */
+struct mw_metric_list mw_default_metrics(void);
+
+/* What a sentence calls it. */
+static inline const char *mw_metric_noun(enum mw_metric metric)
+{
+	return metric == MW_RSS ? "RSS" : mw_metric_names[metric];
+}
 
 enum mw_rank {
 	MW_RANK_BYTES,  /* At the view's moment. */

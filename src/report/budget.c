@@ -35,7 +35,11 @@ void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 static void blame(const struct mw_report *report, const struct mw_budget *budget, int64_t value)
 {
 	const struct mw_layout *layout = &report->layout;
-	enum mw_metric metric = budget->metric == MW_PSS ? MW_RSS : budget->metric;
+	enum mw_metric metric = mw_metrics[budget->metric].sites;
+
+	if (metric == MW_METRIC_COUNT)
+		return;
+
 	struct mw_view view = mw_budget_view(report->options, metric, budget->at);
 
 	view.by = MW_BY_DEFAULT;
@@ -44,7 +48,8 @@ static void blame(const struct mw_report *report, const struct mw_budget *budget
 	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
 
 	if (metric != budget->metric && rows->count)
-		mw_layout_line(layout, MW_EMPHASIS_FAINT, "  PSS has no sites; those of RSS are:");
+		mw_layout_line(layout, MW_EMPHASIS_FAINT, "  %s has no sites; those of %s are:",
+			       mw_metrics[budget->metric].title, mw_metric_noun(metric));
 	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
 		const struct mw_row *row = &rows->items[i];
 

@@ -88,8 +88,7 @@ static bool is_listed(const struct mw_ui *ui, enum mw_metric metric)
 
 	if (metric == ui->query.metric)
 		return true;
-	return metric != MW_WRITABLE && metric != MW_BRK &&
-	       (total->has[MW_AT_END] || total->has[MW_AT_TOTAL]);
+	return !mw_metrics[metric].is_minor && (total->has[MW_AT_END] || total->has[MW_AT_TOTAL]);
 }
 
 static void draw_amount(struct mw_pen *pen, enum mw_style style, const struct mw_total *total,
@@ -218,7 +217,7 @@ static void draw_player(struct mw_ui *ui, struct mw_pen pen)
 
 void mw_draw_header(struct mw_ui *ui, struct mw_rect *area)
 {
-	enum mw_metric blocks = ui->query.metric == MW_CUSTOM ? MW_CUSTOM : MW_HEAP;
+	enum mw_metric blocks = mw_metric_has_blocks(ui->query.metric) ? ui->query.metric : MW_HEAP;
 	int lines = 1;
 
 	draw_title(ui, mw_pen_at(mw_rect_take_top(area, 1), 0));

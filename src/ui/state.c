@@ -27,8 +27,9 @@ void mw_ui_init(struct mw_ui *ui, struct mw_names *names,
 	};
 	if (report->has_at && report->at != MW_AT_END)
 		ui->query.sort = report->at == MW_AT_PEAK ? MW_FIGURE_PEAK : MW_FIGURE_TOTAL;
-	if (report->has_metric && report->metric == MW_PSS) {
-		ui->query.tab = MW_TAB_PROCESSES;
+	if (report->has_metric && !mw_metric_has_sites(report->metric)) {
+		if (!mw_metrics[report->metric].per_run)
+			ui->query.tab = MW_TAB_PROCESSES;
 		ui->metric_chosen = false;
 	}
 }
@@ -62,10 +63,11 @@ bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric)
 static void choose_defaults(struct mw_ui *ui)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
+	struct mw_metric_list defaults = mw_default_metrics();
 
-	for (size_t i = MW_DEFAULT_METRIC_COUNT; !ui->metric_chosen && i--;)
-		if (mw_ui_offers(ui, mw_default_metrics[i]))
-			ui->query.metric = mw_default_metrics[i];
+	for (size_t i = defaults.count; !ui->metric_chosen && i--;)
+		if (mw_ui_offers(ui, defaults.items[i]))
+			ui->query.metric = defaults.items[i];
 	if (ui->sort_chosen)
 		return;
 	if (now->source == MW_SOURCE_ATTACH)

@@ -53,11 +53,12 @@ static struct mw_error *choose_figure(struct mw_comparison *comparison)
 {
 	const struct mw_report_options *options = comparison->sides[MW_NEW].options;
 	const struct mw_budget *gate = NULL;
+	struct mw_metric_list defaults = mw_default_metrics();
 
 	for (size_t i = options->budget_count; i-- && !options->has_metric;)
 		gate = options->budgets[i].growth ? &options->budgets[i] : gate;
-	for (size_t i = 0; i < MW_COUNT(mw_default_metrics); i++) {
-		comparison->metric = gate ? gate->metric : mw_default_metrics[i];
+	for (size_t i = 0; i < defaults.count; i++) {
+		comparison->metric = gate ? gate->metric : defaults.items[i];
 		comparison->metric = options->has_metric ? options->metric : comparison->metric;
 		comparison->at =
 			mw_view_of(comparison->sides[MW_NEW].snapshot, options, comparison->metric)

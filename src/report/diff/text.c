@@ -30,7 +30,7 @@ static bool is_listed(const struct mw_comparison *comparison, enum mw_metric met
 		return true;
 	if (mw_metric_has_blocks(metric))
 		return true;
-	return at == MW_AT_PEAK && metric != MW_WRITABLE && metric != MW_BRK;
+	return at == MW_AT_PEAK && !mw_metrics[metric].is_minor;
 }
 
 static void write_total(const struct mw_comparison *comparison, enum mw_metric metric,
@@ -128,23 +128,22 @@ static void write_notes(const struct mw_comparison *comparison)
 	}
 }
 
-static enum mw_metric with_sites(enum mw_metric metric)
-{
-	return metric == MW_PSS ? MW_RSS : metric;
-}
-
 void mw_comparison_write_text(const struct mw_comparison *comparison)
 {
 	const struct mw_report *report = &comparison->sides[MW_NEW];
-	enum mw_metric metric = with_sites(comparison->metric);
-	MW_SCOPED(mw_changes) changes =
-		mw_comparison_changes(comparison, metric, comparison->at, report->options->by);
+	enum mw_metric metric = mw_metrics[comparison->metric].sites;
 
 	mw_layout_wrap(&report->layout, MW_EMPHASIS_HEADING, 2, "memwatch diff: from %s to %s",
 		       comparison->paths[MW_OLD], comparison->paths[MW_NEW]);
 	write_notes(comparison);
 	fputc('\n', report->layout.out);
 	write_totals(comparison);
+	if (metric == MW_METRIC_COUNT)
+		return;
+
+	MW_SCOPED(mw_changes) changes =
+		mw_comparison_changes(comparison, metric, comparison->at, report->options->by);
+
 	write_direction(report, changes, true);
 	write_direction(report, changes, false);
 	if (!changes->count)
@@ -157,8 +156,7 @@ void mw_comparison_explain(const struct mw_comparison *comparison, const struct 
 	const struct mw_report *report = &comparison->sides[MW_NEW];
 	struct mw_growth growth = mw_comparison_growth(comparison, budget->metric, budget->at);
 	struct mw_shown percent = show_percent(growth);
-	MW_SCOPED(mw_changes) changes = mw_comparison_changes(
-		comparison, with_sites(budget->metric), budget->at, MW_BY_STACK);
+	enum mw_metric metric = mw_metrics[budget->metric].sites;
 
 	mw_layout_wrap(&report->layout, MW_EMPHASIS_ALARM, 2,
 		       "Budget exceeded: %s@%s grew by %s (%s%s%s to %s); the limit is %g%% and %s",
@@ -166,6 +164,12 @@ void mw_comparison_explain(const struct mw_comparison *comparison, const struct 
 		       mw_show_size(growth.bytes).text, percent.text, *percent.text ? ", " : "",
 		       mw_show_size(growth.old).text, mw_show_size(growth.new).text,
 		       budget->percent, mw_show_size((int64_t)budget->limit_bytes).text);
+	if (metric == MW_METRIC_COUNT)
+		return;
+
+	MW_SCOPED(mw_changes) changes =
+		mw_comparison_changes(comparison, metric, budget->at, MW_BY_STACK);
+
 	for (size_t i = 0; i < MW_MIN(changes->count, BLAMED_ROWS); i++) {
 		const struct mw_change *change = &changes->items[i];
 		enum mw_side side = mw_change_side(change);

@@ -254,7 +254,7 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	const struct mw_total *total = &snapshot->totals[metric];
-	const char *label = metric == MW_HEAP ? "Heap" : "Custom";
+	const char *label = mw_metrics[metric].title;
 	struct mw_shown share =
 		mw_show_share((int64_t)total->temporary_count, (int64_t)total->count);
 

@@ -144,7 +144,7 @@ static void write_calls(const struct mw_report *report, enum mw_metric metric)
 		return;
 	write_heading(layout, "Commonest sizes, in bytes", &calls->sizes);
 	write_commonest(report, &calls->sizes);
-	if (metric != MW_MAPPED) {
+	if (mw_metric_has_blocks(metric)) {
 		write_heading(layout, "Small allocations", NULL);
 		write_shares(layout->out, &calls->sizes);
 	}

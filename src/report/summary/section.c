@@ -112,7 +112,7 @@ static void write_rows(const struct mw_layout *layout, const struct mw_rows *row
 	}
 }
 
-static const char *grouping_words(const struct mw_view *view)
+static char *grouping_words(const struct mw_view *view)
 {
 	static const char *const words[] = {
 		[MW_BY_CALLER] = "caller", [MW_BY_MODULE] = "module", [MW_BY_PROCESS] = "process",
@@ -120,26 +120,22 @@ static const char *grouping_words(const struct mw_view *view)
 	};
 
 	if (view->by == MW_BY_FRAME)
-		return view->by_pattern;
+		return mw_strdup(view->by_pattern);
 	if (view->by != MW_BY_DEFAULT && view->by != MW_BY_STACK)
-		return words[view->by];
-	if (view->metric == MW_TOUCHED)
-		return "the code that touched it";
-	return mw_metric_has_blocks(view->metric) ? "the code that allocated it"
-						  : "the code that mapped it";
+		return mw_strdup(words[view->by]);
+
+	const char *verb = mw_metrics[view->metric].verb;
+
+	return mw_format("the code that %s it", verb);
 }
 
 static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
 {
-	static const char *const nouns[MW_METRIC_COUNT] = {
-		[MW_MAPPED] = "Mapped", [MW_WRITABLE] = "Writable", [MW_BRK] = "Brk",
-		[MW_RSS] = "Resident",  [MW_TOUCHED] = "Touched",   [MW_HEAP] = "Heap",
-		[MW_CUSTOM] = "Custom"
-	};
 	const struct mw_total *total = &snapshot->totals[view->metric];
 	const char *moments[] = { "at the peak", snapshot->ended ? "at the end" : "now", "in all" };
 	const char *estimate = total->estimate ? " (an estimate)" : "";
 	const char *moment = moments[view->at];
+	MW_FREED char *grouping = grouping_words(view);
 
 	if (view->rank == MW_RANK_COUNT)
 		return mw_format("Allocates most often%s", estimate);
@@ -148,17 +144,16 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 	if (view->rank == MW_RANK_GROWTH)
 		return mw_format("%s of %s since the attach, by %s",
 				 total->estimate ? "Estimated growth" : "Growth",
-				 view->metric == MW_TOUCHED || view->metric == MW_RSS
-					 ? "RSS"
-					 : mw_metric_names[view->metric],
-				 grouping_words(view));
+				 mw_metric_noun(view->metric == MW_TOUCHED ? MW_RSS : view->metric),
+				 grouping);
 	if (view->at == MW_AT_END && mw_metric_has_blocks(view->metric) && mw_has_exited(snapshot))
 		moment = "never freed";
 	return mw_format("%s %s (%s%s), by %s",
-			 view->metric == MW_RSS && mw_is_tree(snapshot) ? "Sum of RSS"
-									: nouns[view->metric],
+			 view->metric == MW_RSS && mw_is_tree(snapshot)
+				 ? "Sum of RSS"
+				 : mw_metrics[view->metric].title,
 			 moment, total->estimate ? "estimated " : "",
-			 mw_show_size(total->at[view->at]).text, grouping_words(view));
+			 mw_show_size(total->at[view->at]).text, grouping);
 }
 
 struct mw_section mw_section_of(const struct mw_report *report, struct mw_view view,

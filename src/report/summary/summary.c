@@ -265,8 +265,8 @@ static struct mw_view main_view(const struct mw_report *report)
 		options.has_metric = options.has_at = false;
 		mw_error_free(mw_view_choose(&view, snapshot, &options));
 	}
-	if (view.metric == MW_PSS)
-		view = mw_view_of(snapshot, &options, MW_RSS);
+	if (mw_metrics[view.metric].sites != MW_METRIC_COUNT)
+		view = mw_view_of(snapshot, &options, mw_metrics[view.metric].sites);
 	if (snapshot->source == MW_SOURCE_ATTACH && !options.has_at &&
 	    snapshot->totals[view.metric].has[MW_AT_END]) {
 		view.at = MW_AT_END;
