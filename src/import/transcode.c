@@ -5,6 +5,7 @@
 
 #include "core/blocks.h"
 #include "record/writer.h"
+#include "util/temp_file.h"
 
 static struct mw_error *play(mw_part_opener *open_part, void *context, struct mw_stacks *stacks,
 			     struct mw_sink *sink)
@@ -41,15 +42,15 @@ static struct mw_error *record(int fd, mw_part_opener *open_part, void *context,
 	return error;
 }
 
-static int duplicate(FILE *file)
+static int duplicate(int fd)
 {
-	return file ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 0) : -1;
+	return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
 struct mw_error *mw_transcode(const char *name, mw_part_opener *open_part, void *context,
 			      bool addresses, struct mw_input **recording)
 {
-	MW_FCLOSED FILE *file = tmpfile();
+	MW_CLOSED int file = mw_temp_file();
 	int fd = duplicate(file);
 
 	if (fd >= 0) {
@@ -57,9 +58,10 @@ struct mw_error *mw_transcode(const char *name, mw_part_opener *open_part, void 
 
 		if (error)
 			return error;
-		fd = lseek(fileno(file), 0, SEEK_SET) == 0 ? duplicate(file) : -1;
+		fd = lseek(file, 0, SEEK_SET) == 0 ? duplicate(file) : -1;
 	}
 	if (fd < 0)
-		return mw_error_new(errno, NULL, "cannot make a temporary file to merge %s", name);
+		return mw_error_new(errno, "set TMPDIR to a folder that you can write to",
+				    "cannot make a temporary file to merge %s", name);
 	return mw_input_open_fd(name, fd, recording);
 }

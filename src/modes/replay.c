@@ -7,6 +7,7 @@
 
 #include "modes/signals.h"
 #include "ui/dashboard.h"
+#include "util/temp_file.h"
 
 enum {
 	IDLE_MS = 20
@@ -23,12 +24,10 @@ struct player {
 
 static struct mw_error *copy_stdin(struct mw_replay *replay)
 {
-	const char *folder = getenv("TMPDIR");
-	MW_FREED char *path = mw_format("%s/memwatch-XXXXXX", folder && *folder ? folder : "/tmp");
 	/* The descriptor is the file's only name, and stays open to the end. */
-	int copy = mkostemp(path, O_CLOEXEC);
+	int copy = mw_temp_file();
 	char buffer[1 << 16];
-	ssize_t got = copy < 0 || unlink(path) != 0 ? -1 : 1;
+	ssize_t got = copy < 0 ? -1 : 1;
 
 	while (got > 0) {
 		got = read(STDIN_FILENO, buffer, sizeof(buffer));

@@ -7,6 +7,7 @@
 #include "util/pattern.h"
 #include "util/scoped.h"
 #include "util/text.h"
+#include "util/wildcard.h"
 
 /* Names are separated by "|"; one that ends in "*" is a prefix. */
 struct known {
@@ -77,14 +78,20 @@ static const struct known rust_functions[] = {
 static const char *const hosts_of_user_code[] = { "_M_run", "_M_invoke", "__invoke", "call_once",
 						  "__rust_begin_short_backtrace" };
 
+static bool name_matches(const char *listed, size_t len_bytes, const char *name)
+{
+	MW_FREED char *wildcard = mw_wildcard_of_stars(listed, len_bytes);
+
+	return mw_wildcard_match(wildcard, name);
+}
+
+/* No listed name begins with a star. */
 static bool is_listed(const char *names, const char *name)
 {
 	while (*names) {
 		size_t len = strcspn(names, "|");
-		bool prefix = names[len - 1] == '*';
 
-		if (*names == *name && !strncmp(names, name, len - prefix) &&
-		    (prefix || !name[len]))
+		if (*names == *name && name_matches(names, len, name))
 			return true;
 		names += len + (names[len] == '|');
 	}

@@ -6,6 +6,7 @@
 #include "util/scoped.h"
 #include "util/text.h"
 #include "util/vec.h"
+#include "util/wildcard.h"
 
 #define MAX_FILE_BYTES (4 << 20)
 #define RULE_PREFIX "leak:"
@@ -13,34 +14,23 @@
 #define REMEDY "each line is leak:PATTERN, a comment that starts with #, or empty"
 
 struct mw_suppressions {
-	MW_VEC(char *) rules;
+	MW_VEC(char *) rules; /* As wildcards. */
 };
 
-static bool rule_matches(const char *rule, const char *text)
+/* As in LeakSanitizer, whatever follows a $ is ignored. */
+static char *wildcard_of(const char *rule)
 {
 	bool anchored = *rule == '^';
+	size_t len = strcspn(rule + anchored, "$");
+	MW_FREED char *middle = mw_wildcard_of_stars(rule + anchored, len);
 
-	for (rule += anchored;; anchored = false) {
-		size_t len = strcspn(rule, "*$");
-		size_t text_len = strlen(text);
-
-		if (len > text_len)
-			return false;
-		if (rule[len] == '$')
-			return !memcmp(text + text_len - len, rule, len) &&
-			       (!anchored || len == text_len);
-		text = memmem(text, anchored ? len : text_len, rule, len);
-		if (!text || !rule[len])
-			return text != NULL;
-		text += len;
-		rule += len + 1;
-	}
+	return mw_format("%s%s%s", anchored ? "" : "*", middle, rule[anchored + len] ? "" : "*");
 }
 
 bool mw_suppressions_match(const struct mw_suppressions *suppressions, const char *text)
 {
 	for (size_t i = 0; text && *text && i < suppressions->rules.count; i++)
-		if (rule_matches(suppressions->rules.items[i], text))
+		if (mw_wildcard_match(suppressions->rules.items[i], text))
 			return true;
 	return false;
 }
@@ -66,7 +56,7 @@ static struct mw_error *add_rules(struct mw_suppressions *suppressions, char *te
 		if (!mw_text_starts(line, RULE_PREFIX) || !line[strlen(RULE_PREFIX)])
 			return mw_error_new(0, REMEDY, "%s:%zu: '%.60s' is not a suppression", path,
 					    number, line);
-		MW_VEC_PUSH(&suppressions->rules, mw_strdup(trim(line + strlen(RULE_PREFIX))));
+		MW_VEC_PUSH(&suppressions->rules, wildcard_of(trim(line + strlen(RULE_PREFIX))));
 	}
 	return NULL;
 }

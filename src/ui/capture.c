@@ -18,6 +18,7 @@
 
 #include "util/alloc.h"
 #include "util/scoped.h"
+#include "util/temp_file.h"
 #include "util/thread.h"
 
 #define STANDARD_FDS 3
@@ -42,8 +43,7 @@ static bool is_our_terminal(int fd)
 
 static int open_store(void)
 {
-	const char *folder = getenv("TMPDIR");
-	int fd = open(folder && *folder ? folder : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	int fd = mw_temp_file();
 
 	return fd >= 0 ? fd : memfd_create("output", MFD_CLOEXEC);
 }

@@ -12,6 +12,8 @@ libmemwatch_a_SOURCES += \
 	src/util/scoped.h \
 	src/util/spool.c \
 	src/util/spool.h \
+	src/util/temp_file.c \
+	src/util/temp_file.h \
 	src/util/text.c \
 	src/util/text.h \
 	src/util/thread.c \
@@ -19,4 +21,6 @@ libmemwatch_a_SOURCES += \
 	src/util/time_budget.h \
 	src/util/units.c \
 	src/util/units.h \
-	src/util/vec.h
+	src/util/vec.h \
+	src/util/wildcard.c \
+	src/util/wildcard.h

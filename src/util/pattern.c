@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 #include "util/scoped.h"
 #include "util/text.h"
+#include "util/wildcard.h"
 
 #define ABI_TAG "[abi:"
 #define CLONE_TAG "[clone "
@@ -41,51 +42,53 @@ const char *mw_pattern_fault(const char *pattern)
 	return NULL;
 }
 
-static bool in_set(const char *set, unsigned char byte)
+/* In a set of ours, a backslash and a [ stand for themselves. */
+static char *translate_set(const char *set, char *out)
 {
 	bool negated = *set == '!' || *set == '^';
 
+	if (negated && set[1] == ']')
+		return stpcpy(out, "?");
+	out = stpcpy(out, negated ? "[!" : "[");
 	for (const char *at = set + negated; *at != ']'; at++) {
-		unsigned char low = (unsigned char)*at;
-
-		if (at[1] == '-' && at[2] != ']')
+		*out++ = '\\';
+		*out++ = *at;
+		if (at[1] == '-' && at[2] != ']') {
 			at += 2;
-		if (low <= byte && byte <= (unsigned char)*at)
-			return !negated;
-	}
-	return negated;
-}
-
-static bool element_matches(const char *at, char byte)
-{
-	if (!element_bytes(at))
-		return false;
-	if (opens_set(at))
-		return in_set(at + 1, (unsigned char)byte);
-	return *at == '?' || at[*at == '\\'] == byte;
-}
-
-/* Only the last star is ever tried again, which is what bounds the time. */
-static bool glob(const char *pattern, const char *text, const char *end)
-{
-	const char *after_star = NULL;
-	const char *retry = NULL;
-
-	while (text < end) {
-		if (*pattern == '*') {
-			after_star = ++pattern;
-			retry = text;
-		} else if (element_matches(pattern, *text)) {
-			pattern += element_bytes(pattern);
-			text++;
-		} else if (after_star) {
-			pattern = after_star;
-			text = ++retry;
-		} else {
-			return false;
+			out = stpcpy(out, "-\\");
+			*out++ = *at;
 		}
 	}
-	return !pattern[strspn(pattern, "*")];
+	return stpcpy(out, "]");
+}
+
+/* NULL if the pattern is cut short. */
+static char *wildcard_of(const char *pattern)
+{
+	char *wildcard = mw_alloc(strlen(pattern) + 1, 2);
+	char *out = wildcard;
+
+	for (const char *at = pattern; *at; at += element_bytes(at)) {
+		if (!element_bytes(at)) {
+			free(wildcard);
+			return NULL;
+		}
+		if (opens_set(at))
+			out = translate_set(at + 1, out);
+		else if (*at == '[')
+			out = stpcpy(out, "\\[");
+		else
+			out = mempcpy(out, at, element_bytes(at));
+	}
+	return wildcard;
+}
+
+static bool match_range(const char *wildcard, const char *text, const char *end)
+{
+	MW_FREED char *range = mw_alloc((size_t)(end - text) + 1, 1);
+
+	memcpy(range, text, (size_t)(end - text));
+	return mw_wildcard_match(wildcard, range);
 }
 
 static size_t find_clone(const char *name)
@@ -173,7 +176,7 @@ struct mw_name_parts mw_name_split(const char *name)
 	return parts;
 }
 
-static bool match_parts(const char *pattern, const char *name)
+static bool match_parts(const char *wildcard, const char *name)
 {
 	struct mw_name_parts parts = mw_name_split(name);
 	const char *close = memrchr(name + parts.parameters, ')', parts.clone - parts.parameters);
@@ -183,10 +186,11 @@ static bool match_parts(const char *pattern, const char *name)
 	for (size_t i = 0; i < MW_COUNT(ends); i++) {
 		if (i && ends[i] == ends[i - 1])
 			continue;
-		if (glob(pattern, name + parts.name, ends[i]))
+		if (match_range(wildcard, name + parts.name, ends[i]))
 			return true;
 		/* Or else `List<*>` would match `List<int> make<int>()`. */
-		if (parts.name && (i || strchr(pattern, ' ')) && glob(pattern, name, ends[i]))
+		if (parts.name && (i || strchr(wildcard, ' ')) &&
+		    match_range(wildcard, name, ends[i]))
 			return true;
 	}
 	return false;
@@ -203,14 +207,18 @@ static char *without_abi_tags(const char *name)
 
 bool mw_pattern_match(const char *pattern, const char *name)
 {
-	if (match_parts(pattern, name))
+	MW_FREED char *wildcard = wildcard_of(pattern);
+
+	if (!wildcard)
+		return false;
+	if (match_parts(wildcard, name))
 		return true;
 	if (!strstr(name, ABI_TAG))
 		return false;
 
 	MW_FREED char *plain = without_abi_tags(name);
 
-	return match_parts(pattern, plain);
+	return match_parts(wildcard, plain);
 }
 
 /* Whether the demangler may have made the text up, from a code that does not spell it. */

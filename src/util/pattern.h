@@ -12,7 +12,6 @@
 /* What is wrong with a pattern, to follow "the pattern "; NULL if nothing is. */
 const char *mw_pattern_fault(const char *pattern);
 
-/* Takes time in proportion to the product of the two lengths at most. */
 bool mw_pattern_match(const char *pattern, const char *name);
 
 /*
