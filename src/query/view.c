@@ -2,7 +2,7 @@
 
 #include "util/alloc.h"
 
-static bool is_measured(const struct mw_total *total)
+bool mw_total_is_measured(const struct mw_total *total)
 {
 	return total->has[MW_AT_PEAK] || total->has[MW_AT_END] || total->has[MW_AT_TOTAL];
 }
@@ -24,7 +24,7 @@ struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metri
 
 	if (total->has[at])
 		return NULL;
-	if (!is_measured(total)) {
+	if (!mw_total_is_measured(total)) {
 		MW_FREED char *remedy = how_to_measure(snapshot, metric);
 
 		return mw_error_new(0, remedy, "%s was not measured", mw_metric_names[metric]);
@@ -64,7 +64,7 @@ enum mw_metric mw_view_metric(const struct mw_snapshot *snapshot,
 	for (size_t i = 0; i < defaults.count; i++) {
 		const struct mw_total *total = &snapshot->totals[defaults.items[i]];
 
-		if (options->has_at ? total->has[options->at] : is_measured(total))
+		if (options->has_at ? total->has[options->at] : mw_total_is_measured(total))
 			return defaults.items[i];
 	}
 	return MW_MAPPED;
@@ -96,7 +96,7 @@ struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *
 
 bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {
-	return mw_metric_has_sites(metric) && is_measured(&snapshot->totals[metric]);
+	return mw_metric_has_sites(metric) && mw_total_is_measured(&snapshot->totals[metric]);
 }
 
 struct mw_view mw_view_listing(const struct mw_snapshot *snapshot,

@@ -58,6 +58,9 @@ struct mw_error *mw_view_choose(struct mw_view *view, const struct mw_snapshot *
 struct mw_view mw_view_of(const struct mw_snapshot *snapshot,
 			  const struct mw_report_options *options, enum mw_metric metric);
 
+/* At any moment. */
+bool mw_total_is_measured(const struct mw_total *total);
+
 /* Whether the metric was measured, and is one that has sites. */
 bool mw_view_has_sites(const struct mw_snapshot *snapshot, enum mw_metric metric);
 

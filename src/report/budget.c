@@ -3,7 +3,6 @@
 #include "query/budget.h"
 #include "query/title.h"
 #include "report/calls.h"
-#include "report/jsonout.h"
 #include "util/alloc.h"
 
 #define BLAMED_ROWS 3
@@ -96,21 +95,4 @@ struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, 
 			explain_budget(report, budget, value);
 	}
 	return error;
-}
-
-json_t *mw_budget_json(const struct mw_report *report, const struct mw_budget *budget)
-{
-	json_t *object = json_object();
-
-	mw_json_set(object, "metric", json_string(mw_metric_names[budget->metric]));
-	mw_json_set(object, "at", json_string(mw_moment_names[budget->at]));
-	mw_json_set(object, "limit", mw_json_count(budget->limit_bytes));
-	if (report->snapshot->totals[budget->metric].has[budget->at]) {
-		int64_t value = mw_budget_value(report->frames, report->snapshot, report->options,
-						budget->metric, budget->at);
-
-		mw_json_set(object, "value", json_integer(value));
-		mw_json_set(object, "exceeded", json_boolean(mw_budget_is_exceeded(budget, value)));
-	}
-	return object;
 }

@@ -2,8 +2,6 @@
 #ifndef MW_REPORT_BUDGET_H
 #define MW_REPORT_BUDGET_H
 
-#include <jansson.h>
-
 #include "report/report.h"
 
 /* Judges each --max. If `explain`, those that are exceeded are described in the report. */
@@ -12,7 +10,5 @@ struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, 
 /* A figure, and the stack that is responsible for it. */
 void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure);
-
-json_t *mw_budget_json(const struct mw_report *report, const struct mw_budget *budget);
 
 #endif

@@ -40,20 +40,18 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/proto.h \
 	src/report/formats/speedscope.c \
 	src/report/formats/speedscope.h \
-	src/report/formats/stream.c \
-	src/report/formats/stream.h \
 	src/report/formats/table.c \
 	src/report/formats/table.h \
 	src/report/formats/timeline.c \
 	src/report/formats/timeline.h \
 	src/report/formats/trie.c \
 	src/report/formats/trie.h \
-	src/report/jsonout.c \
-	src/report/jsonout.h \
 	src/report/layout.c \
 	src/report/layout.h \
 	src/report/report.c \
 	src/report/report.h \
+	src/report/schema.c \
+	src/report/schema.h \
 	src/report/summary/advice.c \
 	src/report/summary/advice.h \
 	src/report/summary/headline.c \

@@ -5,6 +5,8 @@ libmemwatch_a_SOURCES += \
 	src/util/clock.h \
 	src/util/error.c \
 	src/util/error.h \
+	src/util/json.c \
+	src/util/json.h \
 	src/util/map.c \
 	src/util/map.h \
 	src/util/pattern.c \

@@ -9,6 +9,7 @@
 #include "trace/syscalls.h"
 #include "util/alloc.h"
 #include "util/clock.h"
+#include "util/json.h"
 #include "util/map.h"
 #include "util/scoped.h"
 #include "util/text.h"
@@ -126,12 +127,42 @@ static void mmap2_counts_its_offset_in_units(void **state)
 	mw_map_clear(&index);
 }
 
+static void assert_json(enum mw_json_style style, const char *expected)
+{
+	char *text = NULL;
+	size_t len_bytes = 0;
+	struct mw_json json = { .out = open_memstream(&text, &len_bytes), .style = style };
+
+	mw_json_object(&json, NULL);
+	mw_json_text(&json, "a", "</\"\\\n\x01\xff\xf0\x9f\x98\x80");
+	mw_json_tall_array(&json, "b");
+	mw_json_real(&json, NULL, 2);
+	mw_json_real(&json, NULL, 1e20);
+	mw_json_count(&json, NULL, UINT64_MAX);
+	mw_json_end(&json);
+	mw_json_end(&json);
+	fclose(json.out);
+	assert_string_equal(text, expected);
+	free(text);
+}
+
+static void json_is_escaped_for_where_it_goes(void **state)
+{
+	(void)state;
+	assert_json(MW_JSON_READABLE,
+		    "{\"a\": \"</\\\"\\\\\\n\\u0001\\\\xff\\uD83D\\uDE00\", "
+		    "\"b\": [\n    2.0,\n    1e20,\n    9223372036854775807\n  ]}");
+	assert_json(MW_JSON_COMPACT, "{\"a\":\"\\u003c/\\\"\\\\\\n\\u0001\\\\xff\xf0\x9f\x98\x80\","
+				     "\"b\":[\n2.0,\n1e20,\n9223372036854775807]}");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sizes_and_times_are_read),
 		cmocka_unit_test(sizes_are_shown_in_few_digits),
 		cmocka_unit_test(hostile_text_is_escaped),
+		cmocka_unit_test(json_is_escaped_for_where_it_goes),
 		cmocka_unit_test(a_map_agrees_with_an_array),
 		cmocka_unit_test(registers_are_found_on_both_processors),
 		cmocka_unit_test(mmap2_counts_its_offset_in_units),

@@ -3,9 +3,8 @@
 #include <inttypes.h>
 
 #include "query/title.h"
-#include "report/budget.h"
 #include "report/fields.h"
-#include "report/jsonout.h"
+#include "report/schema.h"
 #include "util/alloc.h"
 
 #define OTHERS "[other sites]"
@@ -106,117 +105,113 @@ void mw_comparison_write_tsv(const struct mw_comparison *comparison)
 	write_changes(comparison, write_tsv_change, out);
 }
 
-static void add_growth(json_t *object, struct mw_growth growth)
+static void add_growth(struct mw_json *json, struct mw_growth growth)
 {
-	mw_json_set(object, "old", json_integer(growth.old));
-	mw_json_set(object, "new", json_integer(growth.new));
-	mw_json_set(object, "growth", json_integer(growth.bytes));
+	mw_json_integer(json, "old", growth.old);
+	mw_json_integer(json, "new", growth.new);
+	mw_json_integer(json, "growth", growth.bytes);
 }
 
-static json_t *figure_json(enum mw_metric metric, enum mw_moment at)
-{
-	json_t *object = json_object();
-
-	mw_json_set(object, "metric", json_string(mw_metric_names[metric]));
-	mw_json_set(object, "at", json_string(mw_moment_names[at]));
-	return object;
-}
-
-static void write_json_change(void *json, const struct mw_view *view,
+static void write_json_change(void *context, const struct mw_view *view,
 			      const struct mw_change *change, const struct mw_rows *rows,
 			      const struct mw_row *row)
 {
-	json_t *object = figure_json(view->metric, view->at);
+	struct mw_document *document = context;
+	struct mw_json *json = &document->json;
 	MW_FREED char *key = row ? mw_row_key_text(rows, row) : mw_strdup(OTHERS);
 
-	mw_json_set(object, "key", mw_json_text(key));
-	mw_json_set(object, "status", json_string(status_of(change)));
-	add_growth(object, (struct mw_growth){ change->bytes[MW_OLD], change->bytes[MW_NEW],
-					       change->growth });
-	mw_json_set(object, "old_count", mw_json_count(change->count[MW_OLD]));
-	mw_json_set(object, "new_count", mw_json_count(change->count[MW_NEW]));
+	mw_json_object(json, NULL);
+	mw_json_text(json, "metric", mw_metric_names[view->metric]);
+	mw_json_text(json, "at", mw_moment_names[view->at]);
+	mw_json_text(json, "key", key);
+	mw_json_text(json, "status", status_of(change));
+	add_growth(json, (struct mw_growth){ change->bytes[MW_OLD], change->bytes[MW_NEW],
+					     change->growth });
+	mw_json_count(json, "old_count", change->count[MW_OLD]);
+	mw_json_count(json, "new_count", change->count[MW_NEW]);
 	if (row) {
-		mw_jsonout_site(json, object, rows, row);
-		return;
+		mw_document_site(document, rows, row);
+	} else {
+		mw_json_array(json, "stack");
+		mw_json_end(json);
 	}
-	mw_json_set(object, "stack", json_array());
-	mw_jsonout_item(json, object);
+	mw_json_end(json);
 }
 
-static json_t *totals_json(const struct mw_comparison *comparison)
+static void write_total(struct mw_json *json, const struct mw_comparison *comparison,
+			enum mw_metric metric)
 {
-	json_t *totals = json_object();
+	size_t written = 0;
 
-	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		json_t *moments = json_object();
-
-		for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++) {
-			if (mw_comparison_has(comparison, metric, at)) {
-				json_t *object = json_object();
-
-				add_growth(object, mw_comparison_growth(comparison, metric, at));
-				mw_json_set(moments, mw_moment_names[at], object);
-			}
-		}
-		if (!json_object_size(moments)) {
-			json_decref(moments);
+	for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++) {
+		if (!mw_comparison_has(comparison, metric, at))
 			continue;
-		}
-		mw_json_set(
-			moments, "estimate",
-			json_boolean(comparison->sides[MW_OLD].snapshot->totals[metric].estimate ||
-				     comparison->sides[MW_NEW].snapshot->totals[metric].estimate));
-		mw_json_set(totals, mw_metric_names[metric], moments);
+		if (!written++)
+			mw_json_object(json, mw_metric_names[metric]);
+		mw_json_object(json, mw_moment_names[at]);
+		add_growth(json, mw_comparison_growth(comparison, metric, at));
+		mw_json_end(json);
 	}
-	return totals;
+	if (!written)
+		return;
+	mw_json_bool(json, "estimate",
+		     comparison->sides[MW_OLD].snapshot->totals[metric].estimate ||
+			     comparison->sides[MW_NEW].snapshot->totals[metric].estimate);
+	mw_json_end(json);
 }
 
-static json_t *gate_json(const struct mw_comparison *comparison, const struct mw_budget *budget)
+static void write_budget(struct mw_json *json, const struct mw_comparison *comparison,
+			 const struct mw_budget *budget)
 {
-	struct mw_growth growth = mw_comparison_growth(comparison, budget->metric, budget->at);
-	json_t *object = figure_json(budget->metric, budget->at);
+	mw_json_object(json, NULL);
+	mw_schema_budget(json, &comparison->sides[MW_NEW], budget);
+	if (budget->growth) {
+		struct mw_growth growth =
+			mw_comparison_growth(comparison, budget->metric, budget->at);
 
-	mw_json_set(object, "limit", mw_json_count(budget->limit_bytes));
-	mw_json_set(object, "limit_percent", json_real(budget->percent));
-	add_growth(object, growth);
-	mw_json_set(object, "exceeded", json_boolean(mw_growth_exceeds(growth, budget)));
-	return object;
+		mw_json_real(json, "limit_percent", budget->percent);
+		add_growth(json, growth);
+		mw_json_bool(json, "exceeded", mw_growth_exceeds(growth, budget));
+	}
+	mw_json_end(json);
 }
 
-static json_t *side_json(const struct mw_comparison *comparison, size_t side)
+static void write_side(struct mw_json *json, const struct mw_comparison *comparison, size_t side)
 {
 	const struct mw_report *report = &comparison->sides[side];
-	json_t *object = json_object();
-	json_t *warnings = json_array();
 
-	for (size_t i = 0; i < report->snapshot->warning_count; i++)
-		mw_json_push(warnings,
-			     mw_json_warning(report->stacks, &report->snapshot->warnings[i]));
-	mw_json_set(object, "path", mw_json_text(comparison->paths[side]));
-	mw_json_set(object, "command", mw_json_command(report->stacks, &report->snapshot->command));
-	mw_json_set(object, "warnings", warnings);
-	return object;
+	mw_json_object(json, side_names[side]);
+	mw_json_text(json, "path", comparison->paths[side]);
+	mw_schema_command(json, report->stacks, &report->snapshot->command);
+	mw_json_array(json, "warnings");
+	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
+		mw_json_object(json, NULL);
+		mw_schema_warning(json, report->stacks, &report->snapshot->warnings[i]);
+		mw_json_end(json);
+	}
+	mw_json_end(json);
+	mw_json_end(json);
 }
 
 void mw_comparison_write_json(const struct mw_comparison *comparison)
 {
 	const struct mw_report *report = &comparison->sides[MW_NEW];
-	struct mw_jsonout json = mw_jsonout_begin(report->layout.out);
+	struct mw_document document = mw_document_begin(report->layout.out);
+	struct mw_json *json = &document.json;
 
-	mw_jsonout_member(&json, "source", json_string("diff"));
+	mw_json_text(json, "source", "diff");
 	for (size_t side = 0; side < MW_SIDE_COUNT; side++)
-		mw_jsonout_member(&json, side_names[side], side_json(comparison, side));
-	mw_jsonout_member(&json, "totals", totals_json(comparison));
-	mw_jsonout_list_begin(&json, "sites");
-	write_changes(comparison, write_json_change, &json);
-	mw_jsonout_list_end(&json);
-	mw_jsonout_list_begin(&json, "budgets");
-	for (size_t i = 0; i < report->options->budget_count; i++) {
-		const struct mw_budget *budget = &report->options->budgets[i];
-
-		mw_jsonout_item(&json, budget->growth ? gate_json(comparison, budget)
-						      : mw_budget_json(report, budget));
-	}
-	mw_jsonout_list_end(&json);
-	mw_jsonout_end(&json);
+		write_side(json, comparison, side);
+	mw_json_object(json, "totals");
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		write_total(json, comparison, metric);
+	mw_json_end(json);
+	mw_json_tall_array(json, "sites");
+	write_changes(comparison, write_json_change, &document);
+	mw_json_end(json);
+	mw_json_tall_array(json, "budgets");
+	for (size_t i = 0; i < report->options->budget_count; i++)
+		write_budget(json, comparison, &report->options->budgets[i]);
+	mw_json_end(json);
+	mw_document_end(&document);
 }

@@ -1,6 +1,5 @@
 #include "report/formats/html.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "query/process_names.h"
@@ -8,9 +7,9 @@
 #include "query/title.h"
 #include "report/formats/curves.h"
 #include "report/formats/markup.h"
-#include "report/formats/stream.h"
 #include "report/formats/timeline.h"
 #include "report/formats/trie.h"
+#include "util/json.h"
 #include "util/text.h"
 
 #define TITLE_COLUMNS 200
@@ -40,72 +39,76 @@ static uint32_t keep_stack(struct page *page, mw_stack_id stack)
 	return keep_path(page);
 }
 
-static json_t *figure(bool measured, int64_t value)
+static void write_moments(struct mw_json *json, const char *key, const struct mw_total *total,
+			  const int64_t *bytes)
 {
-	return measured ? json_integer(value) : json_null();
-}
-
-static json_t *moments(const struct mw_total *total, const int64_t *bytes)
-{
-	json_t *list = json_array();
-
+	mw_json_array(json, key);
 	for (int at = 0; at < MW_MOMENT_COUNT; at++)
-		mw_json_push(list, figure(total->has[at], bytes[at]));
-	return list;
+		mw_json_optional(json, NULL, total->has[at], bytes[at]);
+	mw_json_end(json);
 }
 
 /* For the flame graph: [stack, peak, end, total]. */
-static void write_sites(struct page *page, enum mw_metric metric)
+static void write_sites(struct page *page, struct mw_json *json, enum mw_metric metric)
 {
-	struct mw_view view = mw_view_listing(page->profile->report.snapshot,
-					      page->profile->report.options, metric);
+	struct mw_view view =
+		mw_view_listing(page->snapshot, page->profile->report.options, metric);
 	size_t written = 0;
 
 	view.by = MW_BY_STACK;
 
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(page->profile, &view);
 
+	mw_json_array(json, "sites");
 	for (const struct mw_row *row = rows->items; row < rows->items + rows->count; row++) {
 		if (mw_row_is_blank(row))
 			continue;
+		if (written++)
+			mw_json_break(json);
 		mw_profile_trace(page->profile, rows, row, false);
-		fprintf(page->out, "%s[%" PRIu32, written++ ? ",\n" : "", keep_path(page));
+		mw_json_array(json, NULL);
+		mw_json_integer(json, NULL, keep_path(page));
 		for (int at = 0; at < MW_MOMENT_COUNT; at++)
-			fprintf(page->out, ",%" PRId64, row->sum.at[at]);
-		fputc(']', page->out);
+			mw_json_integer(json, NULL, row->sum.at[at]);
+		mw_json_end(json);
 	}
+	mw_json_end(json);
 }
 
-static json_t *describe_row(struct page *page, const struct mw_rows *rows, const struct mw_row *row)
+static void write_row(struct page *page, struct mw_json *json, const struct mw_rows *rows,
+		      const struct mw_row *row)
 {
 	const struct mw_site *sum = &row->sum;
 	const struct mw_total *total = &page->snapshot->totals[sum->metric];
-	bool blocks = mw_metric_has_blocks(sum->metric);
-	bool grew = page->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END];
 	MW_FREED char *title = mw_row_title(rows, row, TITLE_COLUMNS, true);
 
-	return json_pack(
-		"{ss so so* so* so* si sb}", "title", title, "at", moments(total, sum->at),
-		"growth", grew ? json_integer(sum->at[MW_AT_END] - sum->start_bytes) : NULL,
-		"count", total->count ? mw_json_count(sum->count_at[MW_AT_TOTAL]) : NULL,
-		"temporary",
-		blocks && total->has[MW_AT_END] ? mw_json_count(sum->temporary_count) : NULL,
-		"stack", (int)keep_stack(page, sum->stack), "oneStack", row->one_stack);
+	mw_json_object(json, NULL);
+	mw_json_text(json, "title", title);
+	write_moments(json, "at", total, sum->at);
+	if (page->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
+		mw_json_integer(json, "growth", sum->at[MW_AT_END] - sum->start_bytes);
+	if (total->count)
+		mw_json_count(json, "count", sum->count_at[MW_AT_TOTAL]);
+	if (mw_metric_has_blocks(sum->metric) && total->has[MW_AT_END])
+		mw_json_count(json, "temporary", sum->temporary_count);
+	mw_json_integer(json, "stack", keep_stack(page, sum->stack));
+	mw_json_bool(json, "oneStack", row->one_stack);
+	mw_json_end(json);
 }
 
-static void write_rows(struct page *page, enum mw_metric metric)
+static void write_rows(struct page *page, struct mw_json *json, enum mw_metric metric)
 {
 	struct mw_view view = mw_view_of(page->snapshot, page->profile->report.options, metric);
-	size_t written = 0;
 
 	view.fold_leftovers = false;
 
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(page->profile, &view);
 
+	mw_json_tall_array(json, "rows");
 	for (size_t i = 0; i < rows->count; i++)
 		if (!mw_row_is_blank(&rows->items[i]))
-			mw_stream_item(page->out, written++,
-				       describe_row(page, rows, &rows->items[i]));
+			write_row(page, json, rows, &rows->items[i]);
+	mw_json_end(json);
 }
 
 static bool is_shown(const struct page *page, enum mw_metric metric)
@@ -114,96 +117,105 @@ static bool is_shown(const struct page *page, enum mw_metric metric)
 	       mw_metric_has_history(page->snapshot, metric);
 }
 
-static void write_metric(struct page *page, enum mw_metric metric)
+static void write_metric(struct page *page, struct mw_json *json, enum mw_metric metric)
 {
 	const struct mw_total *total = &page->snapshot->totals[metric];
 	const struct mw_timeline *timeline = &page->snapshot->timeline;
+	size_t points = mw_metric_has_history(page->snapshot, metric) ? timeline->point_count : 0;
 
-	fprintf(page->out, "{\"name\":\"%s\",\"estimate\":%s,\"at\":", mw_metric_names[metric],
-		total->estimate ? "true" : "false");
-	mw_stream_value(page->out, moments(total, total->at));
-	fputs(",\"history\":[", page->out);
-	for (size_t i = 0;
-	     mw_metric_has_history(page->snapshot, metric) && i < timeline->point_count; i++)
-		fprintf(page->out, "%s%" PRId64, i ? "," : "", timeline->bytes[metric][i]);
-	fputs("],\n\"sites\":[", page->out);
-	write_sites(page, metric);
-	fputs("],\n\"rows\":[", page->out);
-	write_rows(page, metric);
-	fputs("]}", page->out);
+	mw_json_object(json, NULL);
+	mw_json_text(json, "name", mw_metric_names[metric]);
+	mw_json_bool(json, "estimate", total->estimate);
+	write_moments(json, "at", total, total->at);
+	mw_json_array(json, "history");
+	for (size_t i = 0; i < points; i++)
+		mw_json_integer(json, NULL, timeline->bytes[metric][i]);
+	mw_json_end(json);
+	mw_json_break(json);
+	write_sites(page, json, metric);
+	mw_json_break(json);
+	write_rows(page, json, metric);
+	mw_json_end(json);
 }
 
-static void write_metrics(struct page *page)
+static void write_metrics(struct page *page, struct mw_json *json)
 {
 	size_t written = 0;
 
 	for (int metric = MW_METRIC_COUNT - 1; metric >= 0; metric--) {
-		if (is_shown(page, metric)) {
-			fputs(written++ ? ",\n" : "", page->out);
-			write_metric(page, metric);
-		}
+		if (!is_shown(page, metric))
+			continue;
+		if (written++)
+			mw_json_break(json);
+		write_metric(page, json, metric);
 	}
 }
 
-static void write_processes(struct page *page)
+static void write_processes(struct page *page, struct mw_json *json)
 {
 	const struct mw_stacks *stacks = page->profile->report.stacks;
 
 	for (size_t i = 0; i < page->snapshot->process_count; i++) {
 		const struct mw_process *process = &page->snapshot->processes[i];
 		MW_FREED char *command = mw_command_text(stacks, &process->command);
-		json_t *totals = json_object();
 
+		mw_json_break(json);
+		mw_json_object(json, NULL);
+		mw_json_integer(json, "pid", process->pid);
+		mw_json_printable(json, "host",
+				  mw_part_host(stacks, page->snapshot, process->part));
+		mw_json_printable(json, "command", command);
+		mw_json_object(json, "totals");
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
 			if (is_shown(page, metric))
-				mw_json_set(totals, mw_metric_names[metric],
-					    moments(&process->totals[metric],
-						    process->totals[metric].at));
-		mw_stream_item(page->out, i,
-			       json_pack("{si so so so}", "pid", (int)process->pid, "host",
-					 mw_stream_text(mw_part_host(stacks, page->snapshot,
-								     process->part)),
-					 "command", mw_stream_text(command), "totals", totals));
+				write_moments(json, mw_metric_names[metric],
+					      &process->totals[metric], process->totals[metric].at);
+		mw_json_end(json);
+		mw_json_end(json);
 	}
 }
 
-static void write_warnings(struct page *page)
+static void write_warnings(struct page *page, struct mw_json *json)
 {
 	const struct mw_stacks *stacks = page->profile->report.stacks;
 
 	for (size_t i = 0; i < page->snapshot->warning_count; i++) {
 		const struct mw_warning *warning = &page->snapshot->warnings[i];
 
-		mw_stream_item(page->out, i,
-			       json_pack("{so so so si}", "kind",
-					 mw_stream_text(mw_stacks_string(stacks, warning->kind)),
-					 "text",
-					 mw_stream_text(mw_stacks_string(stacks, warning->text)),
-					 "count", mw_json_count(warning->count), "stack",
-					 (int)keep_stack(page, warning->stack)));
+		mw_json_break(json);
+		mw_json_object(json, NULL);
+		mw_json_printable(json, "kind", mw_stacks_string(stacks, warning->kind));
+		mw_json_printable(json, "text", mw_stacks_string(stacks, warning->text));
+		mw_json_count(json, "count", warning->count);
+		mw_json_integer(json, "stack", keep_stack(page, warning->stack));
+		mw_json_end(json);
 	}
 }
 
 /* Two numbers a node: its parent and its location. */
-static void write_nodes(struct page *page)
+static void write_nodes(struct page *page, struct mw_json *json)
 {
-	for (size_t i = 0; i < page->paths.nodes.count; i++)
-		fprintf(page->out, "%s%" PRIu32 ",%" PRIu32, i ? "," : "",
-			page->paths.nodes.items[i].parent, page->paths.nodes.items[i].label);
+	for (size_t i = 0; i < page->paths.nodes.count; i++) {
+		mw_json_integer(json, NULL, page->paths.nodes.items[i].parent);
+		mw_json_integer(json, NULL, page->paths.nodes.items[i].label);
+	}
 }
 
 /* [function, line, inlined] */
-static void write_locations(struct page *page)
+static void write_locations(struct page *page, struct mw_json *json)
 {
 	for (size_t i = 0; i < page->profile->locations.count; i++) {
 		const struct mw_source_location *location = &page->profile->locations.items[i];
 
-		fprintf(page->out, "%s[%" PRIu32 ",%" PRIu32 ",%d]", i ? "," : "",
-			location->function, location->line, location->inlined);
+		mw_json_array(json, NULL);
+		mw_json_integer(json, NULL, location->function);
+		mw_json_integer(json, NULL, location->line);
+		mw_json_integer(json, NULL, location->inlined);
+		mw_json_end(json);
 	}
 }
 
-static void write_functions(struct page *page)
+static void write_functions(struct page *page, struct mw_json *json)
 {
 	const struct mw_profile *profile = page->profile;
 
@@ -211,29 +223,37 @@ static void write_functions(struct page *page)
 		const struct mw_profile_function *function = &profile->functions.items[i];
 		MW_FREED char *brief = mw_function_brief(function);
 
-		mw_stream_item(page->out, i,
-			       json_pack("{ss so ss? so ss}", "name", function->name, "brief",
-					 mw_stream_text(brief), "file", function->file, "module",
-					 mw_stream_text(mw_stacks_string(profile->report.stacks,
-									 function->module)),
-					 "colour", mw_function_colour(profile, function).text));
+		mw_json_break(json);
+		mw_json_object(json, NULL);
+		mw_json_text(json, "name", function->name);
+		mw_json_printable(json, "brief", brief);
+		mw_json_text(json, "file", function->file);
+		mw_json_printable(json, "module",
+				  mw_stacks_string(profile->report.stacks, function->module));
+		mw_json_text(json, "colour", mw_function_colour(profile, function).text);
+		mw_json_end(json);
 	}
 }
 
-static json_t *describe_run(const struct page *page)
+static void write_run(const struct page *page, struct mw_json *json)
 {
 	const struct mw_snapshot *snapshot = page->snapshot;
 	MW_FREED char *subject = mw_profile_subject(page->profile);
 
-	return json_pack(
-		"{ss ss so so so sb sb sf sf ss si}", "subject", subject, "source",
-		mw_source_names[snapshot->source], "host",
-		mw_stream_text(mw_stacks_string(page->profile->report.stacks, snapshot->host)),
-		"status", figure(snapshot->exit.known, snapshot->exit.status), "signal",
-		figure(snapshot->exit.known, snapshot->exit.signal), "filtered", snapshot->filtered,
-		"hasClock", snapshot->has_clock, "timeNs", (double)snapshot->time_ns, "stepNs",
-		(double)snapshot->timeline.step_ns, "metric",
-		mw_metric_names[page->profile->view.metric], "moment", (int)page->profile->view.at);
+	mw_json_object(json, "run");
+	mw_json_text(json, "subject", subject);
+	mw_json_text(json, "source", mw_source_names[snapshot->source]);
+	mw_json_printable(json, "host",
+			  mw_stacks_string(page->profile->report.stacks, snapshot->host));
+	mw_json_optional(json, "status", snapshot->exit.known, snapshot->exit.status);
+	mw_json_optional(json, "signal", snapshot->exit.known, snapshot->exit.signal);
+	mw_json_bool(json, "filtered", snapshot->filtered);
+	mw_json_bool(json, "hasClock", snapshot->has_clock);
+	mw_json_real(json, "timeNs", (double)snapshot->time_ns);
+	mw_json_real(json, "stepNs", (double)snapshot->timeline.step_ns);
+	mw_json_text(json, "metric", mw_metric_names[page->profile->view.metric]);
+	mw_json_integer(json, "moment", page->profile->view.at);
+	mw_json_end(json);
 }
 
 static void write_data(struct page *page)
@@ -241,19 +261,21 @@ static void write_data(struct page *page)
 	/* Each list may add to those after it. */
 	static const struct {
 		const char *key;
-		void (*write)(struct page *page);
+		void (*write)(struct page *page, struct mw_json *json);
 	} lists[] = { { "metrics", write_metrics },   { "processes", write_processes },
 		      { "warnings", write_warnings }, { "nodes", write_nodes },
 		      { "places", write_locations },  { "functions", write_functions } };
+	struct mw_json json = { .out = page->out, .style = MW_JSON_COMPACT };
 
-	fputs("{\"run\":", page->out);
-	mw_stream_value(page->out, describe_run(page));
+	mw_json_object(&json, NULL);
+	write_run(page, &json);
 	for (size_t i = 0; i < MW_COUNT(lists); i++) {
-		fprintf(page->out, ",\n\"%s\":[", lists[i].key);
-		lists[i].write(page);
-		fputc(']', page->out);
+		mw_json_break(&json);
+		mw_json_array(&json, lists[i].key);
+		lists[i].write(page, &json);
+		mw_json_end(&json);
 	}
-	fputc('}', page->out);
+	mw_json_end(&json);
 }
 
 static void fill_slot(struct page *page, const char *slot)

@@ -3,58 +3,59 @@
 #include "query/process_names.h"
 #include "query/run.h"
 #include "query/title.h"
-#include "report/budget.h"
-#include "report/jsonout.h"
+#include "report/schema.h"
 #include "report/summary/advice.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
-static json_t *string_json(const struct mw_report *report, mw_string_id id)
+static void write_string(struct mw_json *json, const char *key, const struct mw_report *report,
+			 mw_string_id id)
 {
-	return mw_json_text(mw_stacks_string(report->stacks, id));
+	mw_json_text(json, key, mw_stacks_string(report->stacks, id));
 }
 
-static json_t *seconds_json(const struct mw_snapshot *snapshot, uint64_t time_ns)
+static void write_seconds(struct mw_json *json, const char *key, const struct mw_snapshot *snapshot,
+			  uint64_t time_ns)
 {
-	return snapshot->has_clock ? json_real((double)time_ns / MW_SECOND) : json_null();
+	if (snapshot->has_clock)
+		mw_json_real(json, key, (double)time_ns / MW_SECOND);
+	else
+		mw_json_null(json, key);
 }
 
-static json_t *exit_json(const struct mw_exit *exit)
+static void write_exit(struct mw_json *json, const struct mw_exit *exit)
 {
-	json_t *object = json_object();
-
-	mw_json_set(object, "status", exit->signal ? json_null() : json_integer(exit->status));
-	mw_json_set(object, "signal", exit->signal ? json_integer(exit->signal) : json_null());
-	return object;
+	if (!exit->known)
+		return;
+	mw_json_object(json, "exit");
+	mw_json_optional(json, "status", !exit->signal, exit->status);
+	mw_json_optional(json, "signal", exit->signal, exit->signal);
+	mw_json_end(json);
 }
 
-/* Empty if the metric was not measured. */
-static json_t *moments_json(const struct mw_total *total, const int64_t *bytes)
+static void add_moments(struct mw_json *json, const struct mw_total *total, const int64_t *bytes)
 {
-	json_t *object = json_object();
-
 	for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
 		if (total->has[at])
-			mw_json_set(object, mw_moment_names[at], json_integer(bytes[at]));
-	return object;
+			mw_json_integer(json, mw_moment_names[at], bytes[at]);
 }
 
-static void add_tree_figures(json_t *object, const struct mw_snapshot *snapshot,
+static void add_tree_figures(struct mw_json *json, const struct mw_snapshot *snapshot,
 			     enum mw_metric metric)
 {
 	const struct mw_total *total = &snapshot->totals[metric];
 
 	if (total->has[MW_AT_PEAK])
-		mw_json_set(object, "peak_seconds", seconds_json(snapshot, total->peak_ns));
+		write_seconds(json, "peak_seconds", snapshot, total->peak_ns);
 	if (total->has[MW_AT_PEAK] && !snapshot->has_clock)
-		mw_json_set(object, "peak_event", mw_json_count(total->peak_ns));
-	mw_json_set(object, "estimate", json_boolean(total->estimate));
+		mw_json_count(json, "peak_event", total->peak_ns);
+	mw_json_bool(json, "estimate", total->estimate);
 	if (metric == MW_RSS)
-		mw_json_set(object, "counts_shared_repeatedly", json_boolean(mw_is_tree(snapshot)));
+		mw_json_bool(json, "counts_shared_repeatedly", mw_is_tree(snapshot));
 	if (snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
-		mw_json_set(object, "start", json_integer(snapshot->start_bytes[metric]));
+		mw_json_integer(json, "start", snapshot->start_bytes[metric]);
 	if (mw_metric_has_blocks(metric) && total->has[MW_AT_END])
-		mw_json_set(object, "temporary", mw_json_count(total->temporary_count));
+		mw_json_count(json, "temporary", total->temporary_count);
 }
 
 static int64_t peak_without_brk(const struct mw_snapshot *snapshot,
@@ -66,118 +67,106 @@ static int64_t peak_without_brk(const struct mw_snapshot *snapshot,
 }
 
 /* Those of a process, or with NULL of the tree. */
-static json_t *totals_json(const struct mw_snapshot *snapshot, const struct mw_process *process)
+static void write_totals(struct mw_json *json, const struct mw_snapshot *snapshot,
+			 const struct mw_process *process)
 {
-	json_t *totals = json_object();
-
+	mw_json_object(json, "totals");
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_total *total =
 			&(process ? process->totals : snapshot->totals)[metric];
-		json_t *object = moments_json(total, total->at);
 
-		if (!json_object_size(object)) {
-			json_decref(object);
+		if (!mw_total_is_measured(total))
 			continue;
-		}
+		mw_json_object(json, mw_metric_names[metric]);
+		add_moments(json, total, total->at);
 		if (!process)
-			add_tree_figures(object, snapshot, metric);
+			add_tree_figures(json, snapshot, metric);
 		else if (total->has[MW_AT_PEAK])
-			mw_json_set(object, "at_tree_peak", json_integer(total->at_tree_peak));
+			mw_json_integer(json, "at_tree_peak", total->at_tree_peak);
 		if (total->has[MW_AT_PEAK] && (metric == MW_MAPPED || metric == MW_WRITABLE))
-			mw_json_set(object, "peak_without_brk",
-				    json_integer(peak_without_brk(snapshot, process, metric)));
+			mw_json_integer(json, "peak_without_brk",
+					peak_without_brk(snapshot, process, metric));
 		if (mw_metric_has_blocks(metric))
-			mw_json_set(object, "count", mw_json_count(total->count));
-		mw_json_set(totals, mw_metric_names[metric], object);
+			mw_json_count(json, "count", total->count);
+		mw_json_end(json);
 	}
-	return totals;
+	mw_json_end(json);
 }
 
-static void add_identity(json_t *object, const struct mw_report *report,
+static void add_identity(struct mw_json *json, const struct mw_report *report,
 			 const struct mw_process *process)
 {
-	mw_json_set(object, "pid", process->pid ? json_integer(process->pid) : json_null());
-	mw_json_set(object, "host",
-		    mw_json_text(mw_part_host(report->stacks, report->snapshot, process->part)));
+	mw_json_optional(json, "pid", process->pid, process->pid);
+	mw_json_text(json, "host", mw_part_host(report->stacks, report->snapshot, process->part));
 	if (report->snapshot->part_count > 1)
-		mw_json_set(object, "part", json_integer(process->part + 1));
+		mw_json_integer(json, "part", process->part + 1);
 }
 
-static void write_processes(const struct mw_report *report, struct mw_jsonout *json)
+static void write_processes(struct mw_json *json, const struct mw_report *report)
 {
-	mw_jsonout_list_begin(json, "processes");
+	mw_json_tall_array(json, "processes");
 	for (size_t i = 0; i < report->snapshot->process_count; i++) {
 		const struct mw_process *process = &report->snapshot->processes[i];
-		json_t *object = json_object();
 
-		add_identity(object, report, process);
-		mw_json_set(object, "parent",
-			    process->parent ? json_integer(process->parent) : json_null());
-		mw_json_set(object, "command", mw_json_command(report->stacks, &process->command));
-		if (process->exit.known)
-			mw_json_set(object, "exit", exit_json(&process->exit));
-		mw_json_set(object, "totals", totals_json(report->snapshot, process));
-		mw_jsonout_item(json, object);
+		mw_json_object(json, NULL);
+		add_identity(json, report, process);
+		mw_json_optional(json, "parent", process->parent, process->parent);
+		mw_schema_command(json, report->stacks, &process->command);
+		write_exit(json, &process->exit);
+		write_totals(json, report->snapshot, process);
+		mw_json_end(json);
 	}
-	mw_jsonout_list_end(json);
+	mw_json_end(json);
 }
 
-static void add_group(json_t *object, const struct mw_report *report, const struct mw_rows *rows,
-		      const struct mw_row *row)
+static void add_group(struct mw_json *json, const struct mw_report *report,
+		      const struct mw_rows *rows, const struct mw_row *row)
 {
 	MW_FREED char *key = mw_row_key_text(rows, row);
 	enum mw_grouping by = row->kind == MW_ROW_SITES ? rows->view.by : MW_BY_DEFAULT;
 
-	mw_json_set(object, "key", mw_json_text(key));
+	mw_json_text(json, "key", key);
 	if ((by == MW_BY_PROCESS || by == MW_BY_THREAD) &&
 	    row->sum.process < report->snapshot->process_count)
-		add_identity(object, report, &report->snapshot->processes[row->sum.process]);
+		add_identity(json, report, &report->snapshot->processes[row->sum.process]);
 	if (by == MW_BY_THREAD && row->sum.tid)
-		mw_json_set(object, "tid", json_integer(row->sum.tid));
+		mw_json_integer(json, "tid", row->sum.tid);
 }
 
-static json_t *site_json(const struct mw_report *report, const struct mw_rows *rows,
-			 const struct mw_row *row)
+static void write_site(struct mw_document *document, const struct mw_report *report,
+		       const struct mw_rows *rows, const struct mw_row *row)
 {
 	const struct mw_site *sum = &row->sum;
 	const struct mw_total *total = &report->snapshot->totals[sum->metric];
-	json_t *object = json_object();
+	struct mw_json *json = &document->json;
+	mw_string_id text = row->one_stack ? mw_stacks_get(report->stacks, sum->stack)->text : 0;
 
-	mw_json_set(object, "metric", json_string(mw_metric_names[sum->metric]));
+	mw_json_object(json, NULL);
+	mw_json_text(json, "metric", mw_metric_names[sum->metric]);
 	if (report->options->by != MW_BY_DEFAULT)
-		add_group(object, report, rows, row);
-	if (json_object_update_new(object, moments_json(total, sum->at)))
-		mw_alloc_fail();
+		add_group(json, report, rows, row);
+	add_moments(json, total, sum->at);
 	if (report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
-		mw_json_set(object, "start", json_integer(sum->start_bytes));
-	mw_json_set(object, "count", mw_json_count(sum->count_at[MW_AT_TOTAL]));
-	mw_json_set(object, "min_size", mw_json_count(sum->min_size_bytes));
-	mw_json_set(object, "max_size", mw_json_count(sum->max_size_bytes));
+		mw_json_integer(json, "start", sum->start_bytes);
+	mw_json_count(json, "count", sum->count_at[MW_AT_TOTAL]);
+	mw_json_count(json, "min_size", sum->min_size_bytes);
+	mw_json_count(json, "max_size", sum->max_size_bytes);
 	if (mw_metric_has_blocks(sum->metric) && total->has[MW_AT_END]) {
-		mw_json_set(object, "peak_count", mw_json_count(sum->count_at[MW_AT_PEAK]));
-		mw_json_set(object, "end_count", mw_json_count(sum->count_at[MW_AT_END]));
-		mw_json_set(object, "temporary", mw_json_count(sum->temporary_count));
+		mw_json_count(json, "peak_count", sum->count_at[MW_AT_PEAK]);
+		mw_json_count(json, "end_count", sum->count_at[MW_AT_END]);
+		mw_json_count(json, "temporary", sum->temporary_count);
 	}
-	mw_json_set(object, "first", mw_json_count(row->first_site));
+	mw_json_count(json, "first", row->first_site);
 
 	if (row->kind != MW_ROW_SITES)
-		mw_json_set(object, "folded", mw_json_count(row->group_count));
-	return object;
-}
-
-static void write_site(const struct mw_report *report, struct mw_jsonout *json,
-		       const struct mw_rows *rows, const struct mw_row *row)
-{
-	json_t *object = site_json(report, rows, row);
-	mw_string_id text =
-		row->one_stack ? mw_stacks_get(report->stacks, row->sum.stack)->text : 0;
-
+		mw_json_count(json, "folded", row->group_count);
 	if (text)
-		mw_json_set(object, "text", string_json(report, text));
-	mw_jsonout_site(json, object, rows, row);
+		write_string(json, "text", report, text);
+	mw_document_site(document, rows, row);
+	mw_json_end(json);
 }
 
-static void write_sites_of(const struct mw_report *report, struct mw_jsonout *json,
+static void write_sites_of(struct mw_document *document, const struct mw_report *report,
 			   enum mw_metric metric)
 {
 	if (!mw_view_has_sites(report->snapshot, metric))
@@ -188,168 +177,174 @@ static void write_sites_of(const struct mw_report *report, struct mw_jsonout *js
 
 	for (size_t i = 0; i < rows->count; i++)
 		if (!mw_row_is_blank(&rows->items[i]))
-			write_site(report, json, rows, &rows->items[i]);
+			write_site(document, report, rows, &rows->items[i]);
 }
 
-static void write_sites(const struct mw_report *report, struct mw_jsonout *json,
+static void write_sites(struct mw_document *document, const struct mw_report *report,
 			enum mw_metric first)
 {
-	mw_jsonout_list_begin(json, "sites");
-	write_sites_of(report, json, first);
+	mw_json_tall_array(&document->json, "sites");
+	write_sites_of(document, report, first);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (metric != first)
-			write_sites_of(report, json, metric);
-	mw_jsonout_list_end(json);
+			write_sites_of(document, report, metric);
+	mw_json_end(&document->json);
 }
 
-static void write_budgets(const struct mw_report *report, struct mw_jsonout *json)
+static void write_budgets(struct mw_json *json, const struct mw_report *report)
 {
-	mw_jsonout_list_begin(json, "budgets");
-	for (size_t i = 0; i < report->options->budget_count; i++)
-		if (!report->options->budgets[i].growth)
-			mw_jsonout_item(json, mw_budget_json(report, &report->options->budgets[i]));
-	mw_jsonout_list_end(json);
+	mw_json_tall_array(json, "budgets");
+	for (size_t i = 0; i < report->options->budget_count; i++) {
+		if (report->options->budgets[i].growth)
+			continue;
+		mw_json_object(json, NULL);
+		mw_schema_budget(json, report, &report->options->budgets[i]);
+		mw_json_end(json);
+	}
+	mw_json_end(json);
 }
 
 /* No source warns of a stripped file, since only the ranking shows whether it matters. */
-static void write_lack_of_names(const struct mw_report *report, struct mw_jsonout *json,
+static void write_lack_of_names(struct mw_json *json, const struct mw_report *report,
 				const struct mw_view *view)
 {
 	MW_FREED char *advice = mw_advice_on_names(report, view);
 
 	if (!advice)
 		return;
-
-	json_t *object = json_object();
-
-	mw_json_set(object, "kind", json_string(mw_warning_kinds[MW_WARN_NO_SYMBOLS].name));
-	mw_json_set(object, "text", mw_json_text(advice));
-	mw_json_set(object, "count", json_integer(1));
-	mw_jsonout_item(json, object);
+	mw_json_object(json, NULL);
+	mw_json_text(json, "kind", mw_warning_kinds[MW_WARN_NO_SYMBOLS].name);
+	mw_json_text(json, "text", advice);
+	mw_json_integer(json, "count", 1);
+	mw_json_end(json);
 }
 
-static void write_warnings(const struct mw_report *report, struct mw_jsonout *json,
+static void write_warnings(struct mw_document *document, const struct mw_report *report,
 			   const struct mw_view *view)
 {
-	mw_jsonout_list_begin(json, "warnings");
-	write_lack_of_names(report, json, view);
+	struct mw_json *json = &document->json;
+
+	mw_json_tall_array(json, "warnings");
+	write_lack_of_names(json, report, view);
 	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
 		const struct mw_warning *warning = &report->snapshot->warnings[i];
-		json_t *object = mw_json_warning(report->stacks, warning);
 
+		mw_json_object(json, NULL);
+		mw_schema_warning(json, report->stacks, warning);
 		if (warning->stack)
-			mw_jsonout_item_with_stack(json, object, mw_frames_names(report->frames),
-						   warning->stack);
-		else
-			mw_jsonout_item(json, object);
+			mw_document_stack(document, mw_frames_names(report->frames),
+					  warning->stack);
+		mw_json_end(json);
 	}
-	mw_jsonout_list_end(json);
+	mw_json_end(json);
 }
 
-static json_t *histogram_json(const struct mw_histogram *histogram)
+static void add_histogram(struct mw_json *json, const struct mw_histogram *histogram)
 {
-	json_t *object = json_object();
-	json_t *bins = json_array();
-
+	mw_json_array(json, "bins");
 	for (size_t i = 0; i < histogram->bin_count; i++) {
-		json_t *bin = json_array();
-
+		mw_json_array(json, NULL);
 		/* A probed value may be a negative number. */
-		mw_json_push(bin, json_integer((json_int_t)histogram->bins[i].value));
-		mw_json_push(bin, mw_json_count(histogram->bins[i].count));
-		mw_json_push(bins, bin);
+		mw_json_integer(json, NULL, (int64_t)histogram->bins[i].value);
+		mw_json_count(json, NULL, histogram->bins[i].count);
+		mw_json_end(json);
 	}
-	mw_json_set(object, "bins", bins);
-	mw_json_set(object, "rounded", json_boolean(histogram->rounded));
-	return object;
+	mw_json_end(json);
+	mw_json_bool(json, "rounded", histogram->rounded);
 }
 
-static json_t *calls_json(const struct mw_call_stats *calls)
+static void write_histogram(struct mw_json *json, const char *key,
+			    const struct mw_histogram *histogram)
 {
-	json_t *object = json_object();
-	json_t *functions = json_object();
+	mw_json_object(json, key);
+	add_histogram(json, histogram);
+	mw_json_end(json);
+}
 
+static void write_calls_of(struct mw_json *json, const char *key, const struct mw_call_stats *calls)
+{
+	mw_json_object(json, key);
+	mw_json_object(json, "functions");
 	for (size_t op = 0; op < MW_OP_COUNT; op++)
 		if (calls->op_counts[op] && op != MW_OP_NONE)
-			mw_json_set(functions, mw_op_names[op],
-				    mw_json_count(calls->op_counts[op]));
-	mw_json_set(object, "functions", functions);
-	mw_json_set(object, "sizes", histogram_json(&calls->sizes));
-	mw_json_set(object, "realloc_old", histogram_json(&calls->realloc_old));
-	mw_json_set(object, "realloc_new", histogram_json(&calls->realloc_new));
-	return object;
+			mw_json_count(json, mw_op_names[op], calls->op_counts[op]);
+	mw_json_end(json);
+	write_histogram(json, "sizes", &calls->sizes);
+	write_histogram(json, "realloc_old", &calls->realloc_old);
+	write_histogram(json, "realloc_new", &calls->realloc_new);
+	mw_json_end(json);
 }
 
-static void write_calls(const struct mw_snapshot *snapshot, struct mw_jsonout *json)
+static void write_calls(struct mw_json *json, const struct mw_snapshot *snapshot)
 {
-	json_t *object = json_object();
+	size_t written = 0;
 
-	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
-		if (snapshot->calls[metric].sizes.bin_count)
-			mw_json_set(object, mw_metric_names[metric],
-				    calls_json(&snapshot->calls[metric]));
-	if (json_object_size(object))
-		mw_jsonout_member(json, "calls", object);
-	else
-		json_decref(object);
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		if (!snapshot->calls[metric].sizes.bin_count)
+			continue;
+		if (!written++)
+			mw_json_object(json, "calls");
+		write_calls_of(json, mw_metric_names[metric], &snapshot->calls[metric]);
+	}
+	if (written)
+		mw_json_end(json);
 }
 
-static void write_probes(const struct mw_report *report, struct mw_jsonout *json)
+static void write_probes(struct mw_json *json, const struct mw_report *report)
 {
 	if (!report->snapshot->probe_count)
 		return;
-	mw_jsonout_list_begin(json, "probes");
+	mw_json_tall_array(json, "probes");
 	for (size_t i = 0; i < report->snapshot->probe_count; i++) {
 		const struct mw_probe_stats *probe = &report->snapshot->probes[i];
-		json_t *object = json_object();
-		json_t *values = json_array();
 
+		mw_json_object(json, NULL);
+		write_string(json, "function", report, probe->function);
+		mw_json_count(json, "count", probe->count);
+		mw_json_array(json, "values");
 		for (size_t v = 0; v < probe->value_count; v++) {
-			json_t *value = histogram_json(&probe->values[v].histogram);
-
-			mw_json_set(value, "name", string_json(report, probe->values[v].name));
-			mw_json_push(values, value);
+			mw_json_object(json, NULL);
+			add_histogram(json, &probe->values[v].histogram);
+			write_string(json, "name", report, probe->values[v].name);
+			mw_json_end(json);
 		}
-		mw_json_set(object, "function", string_json(report, probe->function));
-		mw_json_set(object, "count", mw_json_count(probe->count));
-		mw_json_set(object, "values", values);
-		mw_jsonout_item(json, object);
+		mw_json_end(json);
+		mw_json_end(json);
 	}
-	mw_jsonout_list_end(json);
+	mw_json_end(json);
 }
 
-static void write_parts(const struct mw_report *report, struct mw_jsonout *json)
+static void write_parts(struct mw_json *json, const struct mw_report *report)
 {
 	if (report->snapshot->part_count <= 1)
 		return;
-	mw_jsonout_list_begin(json, "parts");
+	mw_json_tall_array(json, "parts");
 	for (size_t i = 0; i < report->snapshot->part_count; i++) {
 		const struct mw_part *part = &report->snapshot->parts[i];
-		json_t *object = json_object();
 
-		mw_json_set(object, "part", mw_json_count(i + 1));
-		mw_json_set(object, "source", json_string(mw_source_names[part->source]));
-		mw_json_set(object, "host", string_json(report, part->host));
-		mw_jsonout_item(json, object);
+		mw_json_object(json, NULL);
+		mw_json_count(json, "part", i + 1);
+		mw_json_text(json, "source", mw_source_names[part->source]);
+		write_string(json, "host", report, part->host);
+		mw_json_end(json);
 	}
-	mw_jsonout_list_end(json);
+	mw_json_end(json);
 }
 
-static void write_run(const struct mw_report *report, struct mw_jsonout *json)
+static void write_run(struct mw_json *json, const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 
-	mw_jsonout_member(json, "source", json_string(mw_source_names[snapshot->source]));
-	mw_jsonout_member(json, "host", string_json(report, snapshot->host));
-	mw_jsonout_member(json, "command", mw_json_command(report->stacks, &snapshot->command));
-	if (snapshot->exit.known)
-		mw_jsonout_member(json, "exit", exit_json(&snapshot->exit));
-	mw_jsonout_member(json, "seconds", seconds_json(snapshot, snapshot->time_ns));
-	mw_jsonout_member(json, "complete", json_boolean(snapshot->ended));
+	mw_json_text(json, "source", mw_source_names[snapshot->source]);
+	write_string(json, "host", report, snapshot->host);
+	mw_schema_command(json, report->stacks, &snapshot->command);
+	write_exit(json, &snapshot->exit);
+	write_seconds(json, "seconds", snapshot, snapshot->time_ns);
+	mw_json_bool(json, "complete", snapshot->ended);
 	if (snapshot->mode)
-		mw_jsonout_member(json, "mode", string_json(report, snapshot->mode));
+		write_string(json, "mode", report, snapshot->mode);
 	if (snapshot->filtered)
-		mw_jsonout_member(json, "filtered", json_true());
+		mw_json_bool(json, "filtered", true);
 }
 
 struct mw_error *mw_write_json(const struct mw_report *report)
@@ -359,17 +354,18 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	/* All that was measured is written, so a choice that cannot be met only loses its order. */
 	mw_error_free(mw_view_choose(&view, report->snapshot, report->options));
 
-	struct mw_jsonout json = mw_jsonout_begin(report->layout.out);
+	struct mw_document document = mw_document_begin(report->layout.out);
+	struct mw_json *json = &document.json;
 
-	write_run(report, &json);
-	mw_jsonout_member(&json, "totals", totals_json(report->snapshot, NULL));
-	write_parts(report, &json);
-	write_processes(report, &json);
-	write_sites(report, &json, view.metric);
-	write_calls(report->snapshot, &json);
-	write_probes(report, &json);
-	write_budgets(report, &json);
-	write_warnings(report, &json, &view);
-	mw_jsonout_end(&json);
+	write_run(json, report);
+	write_totals(json, report->snapshot, NULL);
+	write_parts(json, report);
+	write_processes(json, report);
+	write_sites(&document, report, view.metric);
+	write_calls(json, report->snapshot);
+	write_probes(json, report);
+	write_budgets(json, report);
+	write_warnings(&document, report, &view);
+	mw_document_end(&document);
 	return NULL;
 }

@@ -2,35 +2,43 @@
 
 #include "query/series.h"
 #include "report/formats/curves.h"
-#include "report/formats/stream.h"
 #include "util/clock.h"
+#include "util/json.h"
 
 struct trace {
-	FILE *out;
+	struct mw_json json;
 	const struct mw_snapshot *snapshot;
 	int pid;
-	size_t event_count;
 };
 
-/* Takes args. Where there is no clock, an event of the source takes a microsecond. */
-static json_t *event_of(const struct trace *trace, const char *phase, const char *name,
-			uint64_t time_ns, json_t *args)
+/* Leaves the event and its args open. Without a clock, an event of the source takes 1 us. */
+static void begin_event(struct trace *trace, const char *phase, const char *name, uint64_t time_ns)
 {
-	double time_us = (double)time_ns / (trace->snapshot->has_clock ? (double)MW_US : 1);
+	struct mw_json *json = &trace->json;
 
-	return json_pack("{ss ss ss sf si si so}", "name", name, "cat", "memwatch", "ph", phase,
-			 "ts", time_us, "pid", trace->pid, "tid", trace->pid, "args", args);
+	mw_json_object(json, NULL);
+	mw_json_text(json, "name", name);
+	mw_json_text(json, "cat", "memwatch");
+	mw_json_text(json, "ph", phase);
+	mw_json_real(json, "ts",
+		     (double)time_ns / (trace->snapshot->has_clock ? (double)MW_US : 1));
+	mw_json_integer(json, "pid", trace->pid);
+	mw_json_integer(json, "tid", trace->pid);
+	mw_json_object(json, "args");
 }
 
-static void write_event(struct trace *trace, json_t *event)
+static void end_event(struct trace *trace)
 {
-	mw_stream_item(trace->out, trace->event_count++, event);
+	mw_json_end(&trace->json);
+	mw_json_end(&trace->json);
 }
 
-static void write_level(struct trace *trace, const char *name, uint64_t time_ns, int64_t bytes)
+static void write_bytes(struct trace *trace, const char *phase, const char *name, uint64_t time_ns,
+			int64_t bytes)
 {
-	write_event(trace, event_of(trace, "C", name, time_ns,
-				    json_pack("{sI}", "bytes", (json_int_t)bytes)));
+	begin_event(trace, phase, name, time_ns);
+	mw_json_integer(&trace->json, "bytes", bytes);
+	end_event(trace);
 }
 
 /* Each track is a counter of its own: one with several values would be drawn as their sum. */
@@ -40,8 +48,8 @@ static void write_track(struct trace *trace, const char *name, const int64_t *by
 
 	for (size_t i = 0; i < timeline->point_count; i++)
 		if (!i || bytes[i] != bytes[i - 1])
-			write_level(trace, name, i * timeline->step_ns, bytes[i]);
-	write_level(trace, name, trace->snapshot->time_ns, bytes[timeline->point_count - 1]);
+			write_bytes(trace, "C", name, i * timeline->step_ns, bytes[i]);
+	write_bytes(trace, "C", name, trace->snapshot->time_ns, bytes[timeline->point_count - 1]);
 }
 
 static void write_metric(struct trace *trace, enum mw_metric metric)
@@ -52,21 +60,25 @@ static void write_metric(struct trace *trace, enum mw_metric metric)
 	MW_FREED char *peak = mw_format("peak of %s", name);
 
 	write_track(trace, name, trace->snapshot->timeline.bytes[metric]);
-	write_event(trace, event_of(trace, "i", peak, total->peak_ns,
-				    json_pack("{sI}", "bytes", (json_int_t)total->at[MW_AT_PEAK])));
+	write_bytes(trace, "i", peak, total->peak_ns, total->at[MW_AT_PEAK]);
 }
 
 void mw_export_perfetto(struct mw_profile *profile)
 {
 	const struct mw_snapshot *snapshot = profile->report.snapshot;
-	struct trace trace = { profile->report.layout.out, snapshot,
-			       snapshot->process_count ? MW_MAX(snapshot->processes[0].pid, 1) : 1,
-			       0 };
+	struct trace trace = {
+		.json = { .out = profile->report.layout.out, .style = MW_JSON_COMPACT },
+		.snapshot = snapshot,
+		.pid = snapshot->process_count ? MW_MAX(snapshot->processes[0].pid, 1) : 1
+	};
 	MW_FREED char *subject = mw_profile_subject(profile);
 
-	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", trace.out);
-	write_event(&trace,
-		    event_of(&trace, "M", "process_name", 0, json_pack("{ss}", "name", subject)));
+	mw_json_object(&trace.json, NULL);
+	mw_json_text(&trace.json, "displayTimeUnit", "ms");
+	mw_json_tall_array(&trace.json, "traceEvents");
+	begin_event(&trace, "M", "process_name", 0);
+	mw_json_text(&trace.json, "name", subject);
+	end_event(&trace);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (mw_metric_has_history(snapshot, metric) &&
 		    (!profile->report.options->has_metric || metric == profile->view.metric))
@@ -81,5 +93,7 @@ void mw_export_perfetto(struct mw_profile *profile)
 		write_track(&trace, name, curves.items[i].bytes);
 	}
 	mw_row_curves_release(&curves);
-	fputs("]}\n", trace.out);
+	mw_json_end(&trace.json);
+	mw_json_end(&trace.json);
+	fputc('\n', trace.json.out);
 }

@@ -1,0 +1,168 @@
+#include "report/schema.h"
+
+#include <inttypes.h>
+
+#include "query/budget.h"
+#include "query/common_calls.h"
+#include "query/title.h"
+#include "util/alloc.h"
+
+void mw_schema_command(struct mw_json *json, const struct mw_stacks *stacks,
+		       const struct mw_command *command)
+{
+	mw_json_array(json, "command");
+	for (size_t i = 0; i < command->count; i++)
+		mw_json_text(json, NULL, mw_stacks_string(stacks, command->args[i]));
+	mw_json_end(json);
+}
+
+void mw_schema_warning(struct mw_json *json, const struct mw_stacks *stacks,
+		       const struct mw_warning *warning)
+{
+	mw_json_text(json, "kind", mw_stacks_string(stacks, warning->kind));
+	mw_json_text(json, "text", mw_stacks_string(stacks, warning->text));
+	mw_json_count(json, "count", warning->count);
+	if (warning->pid)
+		mw_json_integer(json, "pid", warning->pid);
+	if (warning->addr) {
+		MW_FREED char *address = mw_format("0x%" PRIx64, warning->addr);
+
+		mw_json_text(json, "address", address);
+	}
+}
+
+void mw_schema_budget(struct mw_json *json, const struct mw_report *report,
+		      const struct mw_budget *budget)
+{
+	mw_json_text(json, "metric", mw_metric_names[budget->metric]);
+	mw_json_text(json, "at", mw_moment_names[budget->at]);
+	mw_json_count(json, "limit", budget->limit_bytes);
+	if (budget->growth || !report->snapshot->totals[budget->metric].has[budget->at])
+		return;
+
+	int64_t value = mw_budget_value(report->frames, report->snapshot, report->options,
+					budget->metric, budget->at);
+
+	mw_json_integer(json, "value", value);
+	mw_json_bool(json, "exceeded", mw_budget_is_exceeded(budget, value));
+}
+
+/* detail may be NULL. */
+static void write_call(struct mw_json *json, const struct mw_stack_call *call, const char *detail)
+{
+	mw_json_object(json, NULL);
+	mw_json_text(json, "function", call->function);
+	mw_json_text(json, "file", call->file);
+	mw_json_optional(json, "line", call->line, call->line);
+	mw_json_text(json, "module", call->module);
+	if (call->frame && call->frame->has_offset)
+		mw_json_count(json, "offset", call->frame->offset);
+	else
+		mw_json_null(json, "offset");
+	if (call->inlined)
+		mw_json_bool(json, "inlined", true);
+	if (call->frame && call->frame->is_allocator)
+		mw_json_bool(json, "allocator", true);
+	if (detail)
+		mw_json_text(json, "detail", detail);
+	mw_json_end(json);
+}
+
+static void write_group_calls(struct mw_json *json, const struct mw_rows *rows,
+			      const struct mw_row *row)
+{
+	if (row->kind != MW_ROW_SITES) {
+		MW_FREED char *folded = mw_row_key_text(rows, row);
+
+		write_call(json, &(struct mw_stack_call){ .function = folded }, NULL);
+		return;
+	}
+
+	struct mw_common_calls common = mw_common_calls_of(rows, row);
+
+	for (size_t i = 0; i < common.count; i++)
+		write_call(json, &common.items[i].step, NULL);
+	mw_common_calls_clear(&common);
+}
+
+struct mw_document mw_document_begin(FILE *out)
+{
+	struct mw_document document = { .json = { .out = out, .style = MW_JSON_READABLE } };
+
+	mw_json_tall_object(&document.json, NULL);
+	mw_json_integer(&document.json, "schema", MW_JSON_SCHEMA);
+	return document;
+}
+
+static void forget_frames(struct mw_document *document)
+{
+	MW_MAP_FOREACH (slot, &document->frame_texts)
+		free(slot->pointer);
+	mw_map_clear(&document->frame_texts);
+}
+
+void mw_document_end(struct mw_document *document)
+{
+	mw_json_end(&document->json);
+	fputc('\n', document->json.out);
+	forget_frames(document);
+}
+
+/* The calls of the walk's next frame. Stacks share frames, so each is put into words once. */
+static const char *frame_text(struct mw_document *document, struct mw_stack_walk walk)
+{
+	struct mw_map_slot *slot = mw_map_put(&document->frame_texts, walk.frames[walk.at]);
+
+	if (slot->pointer)
+		return slot->pointer;
+
+	char *text = NULL;
+	size_t len_bytes = 0;
+	struct mw_json json = { .out = open_memstream(&text, &len_bytes),
+				.style = document->json.style };
+	struct mw_stack_call call;
+
+	if (!json.out)
+		mw_alloc_fail();
+	for (walk.end = walk.at + 1; mw_stack_walk_next(&walk, &call);)
+		write_call(&json, &call, NULL);
+	if (fclose(json.out) != 0)
+		mw_alloc_fail();
+	slot->pointer = text;
+	return text;
+}
+
+void mw_document_stack(struct mw_document *document, struct mw_names *names, mw_stack_id stack)
+{
+	if (document->names != names)
+		forget_frames(document);
+	document->names = names;
+	mw_json_array(&document->json, "stack");
+	for (struct mw_stack_walk walk = mw_stack_walk_all(names, stack); walk.at < walk.end;
+	     walk.at++)
+		mw_json_repeat(&document->json, frame_text(document, walk));
+	mw_json_end(&document->json);
+}
+
+void mw_document_site(struct mw_document *document, const struct mw_rows *rows,
+		      const struct mw_row *row)
+{
+	struct mw_json *json = &document->json;
+	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
+	const char *detail = row->one_detail ? mw_stacks_string(stacks, row->sum.detail) : NULL;
+	const char *label =
+		detail && row->one_stack ? mw_stacks_label(stacks, row->sum.stack) : NULL;
+
+	if (detail)
+		mw_json_text(json, "detail", detail);
+	if (row->one_stack && !label) {
+		mw_document_stack(document, mw_frames_names(rows->frames), row->sum.stack);
+		return;
+	}
+	mw_json_array(json, "stack");
+	if (label)
+		write_call(json, &(struct mw_stack_call){ .function = label }, detail);
+	else
+		write_group_calls(json, rows, row);
+	mw_json_end(json);
+}
