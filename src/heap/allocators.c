@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "heap/allocator_table.h"
-#include "heap/functions.h"
-#include "heap/hooks.h"
+#include "inject/functions.h"
+#include "inject/hooks.h"
 
 #define MAX_NAME_BYTES 64
 
@@ -195,7 +195,7 @@ static struct mw_hook make_hook(struct mw_injection *injection, const struct all
 		.addr = function->addr + bias,
 		.patch = function->patch,
 		.entry = mw_injection_symbol(
-			injection, entry_of(allocator, function, injection->options->sample_bytes)),
+			injection, entry_of(allocator, function, injection->options.sample_bytes)),
 		.style = MW_HOOK_ARGUMENTS,
 		.data_words = sizeof(struct mw_heap_hook) / sizeof(uint64_t),
 	};

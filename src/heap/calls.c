@@ -48,6 +48,19 @@ bool mw_calls_weigh(struct mw_calls *calls, struct mw_event *event)
 	return true;
 }
 
+static void take(struct mw_sink *sink, const struct mw_event *event)
+{
+	struct mw_event weighed = *event;
+
+	mw_calls_put((struct mw_calls *)sink, &weighed);
+}
+
+struct mw_sink *mw_calls_sampler(struct mw_calls *calls)
+{
+	calls->sampler.take = take;
+	return calls->sample_bytes ? &calls->sampler : NULL;
+}
+
 void mw_calls_release(struct mw_calls *calls)
 {
 	mw_map_clear(&calls->sampled);

@@ -7,6 +7,7 @@
 #include "util/map.h"
 
 struct mw_calls {
+	struct mw_sink sampler; /* See mw_calls_sampler. */
 	const struct mw_feed *feed;
 	uint64_t sample_bytes;
 	uint8_t *marks;
@@ -27,6 +28,9 @@ static inline void mw_calls_put(struct mw_calls *calls, struct mw_event *event)
 	if (!calls->muted && (!calls->sample_bytes || mw_calls_weigh(calls, event)))
 		mw_sink_put(calls->feed->sink, event);
 }
+
+/* A sink that does as mw_calls_put; NULL unless sampling, since there is then nothing to do. */
+struct mw_sink *mw_calls_sampler(struct mw_calls *calls);
 
 void mw_calls_release(struct mw_calls *calls);
 

@@ -9,7 +9,7 @@ struct mw_consumer {
 	struct mw_ring_reader reader;
 	const struct mw_injection *injection;
 	const struct mw_allocators *allocators;
-	struct mw_custom *custom;
+	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_rings *rings;
 	struct mw_rules rules;
 	struct mw_thread_keys threads;
@@ -55,9 +55,8 @@ static void take_custom(struct mw_ring_reader *reader, struct mw_event *event,
 {
 	struct mw_consumer *consumer = consumer_of(reader);
 
-	if (consumer->custom)
-		mw_custom_record(consumer->custom, &consumer->calls[MW_STREAM_CUSTOM], event, words,
-				 count);
+	if (consumer->space)
+		mw_custom_record(consumer->space, event, words, count);
 }
 
 struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
@@ -71,16 +70,16 @@ struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
 						    take_custom, &consumer->calls[MW_STREAM_HEAP] };
 	consumer->injection = injection;
 	consumer->allocators = allocators;
-	consumer->custom = custom;
 	consumer->rings = mw_rings_new(injection->shared, &consumer->reader);
 	consumer->rules.table = injection->shared->rules;
 	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
 		consumer->calls[i] =
 			(struct mw_calls){ .feed = injection->feed,
-					   .sample_bytes = injection->options->sample_bytes,
+					   .sample_bytes = injection->options.sample_bytes,
 					   .marks = injection->shared->marks };
-	if (!injection->options->malloc)
-		mw_consumer_mute_heap(consumer);
+	if (custom)
+		consumer->space = mw_custom_space_new(
+			custom, mw_calls_sampler(&consumer->calls[MW_STREAM_CUSTOM]));
 	return consumer;
 }
 
@@ -88,8 +87,7 @@ void mw_consumer_free(struct mw_consumer *consumer)
 {
 	if (!consumer)
 		return;
-	if (consumer->custom)
-		mw_custom_end(consumer->custom, &consumer->calls[MW_STREAM_CUSTOM]);
+	mw_custom_space_free(consumer->space);
 	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
 		mw_calls_release(&consumer->calls[i]);
 	mw_thread_keys_release(&consumer->threads);

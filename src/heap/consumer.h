@@ -3,12 +3,12 @@
 #define MW_HEAP_CONSUMER_H
 
 #include "heap/allocators.h"
-#include "heap/custom/custom.h"
+#include "heap/custom/record.h"
 #include "heap/rings.h"
 
 struct mw_consumer;
 
-/* The process has its shared memory for as long as this lives. named may be NULL. */
+/* The injection has its shared memory for as long as this lives. custom may be NULL. */
 struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
 				    const struct mw_allocators *allocators,
 				    struct mw_custom *custom);

@@ -26,14 +26,11 @@ libmemwatch_a_SOURCES += \
 	src/heap/custom/params_type.h \
 	src/heap/custom/plan.c \
 	src/heap/custom/record.c \
+	src/heap/custom/record.h \
 	src/heap/custom/spec.c \
 	src/heap/custom/spec.h \
 	src/heap/custom/stacks.c \
 	src/heap/custom/state.h \
-	src/heap/functions.c \
-	src/heap/functions.h \
-	src/heap/hooks.c \
-	src/heap/hooks.h \
 	src/heap/observer.c \
 	src/heap/observer.h \
 	src/heap/rings.c \

@@ -122,7 +122,7 @@ static void consume_if_started(struct heap_observer *heap, struct heap_process *
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): its items are pointers. */
 	MW_VEC_PUSH(&heap->consuming, process);
 	measure_custom(heap, process, 0);
-	if (process->state == HEAP_LOST)
+	if (process->state == HEAP_LOST || !heap->options->malloc)
 		mw_consumer_mute_heap(process->consumer);
 	heap->needed_ns = heap->feed->now_ns;
 	heap->observer.drain_period_ns = SHORTEST_PERIOD_NS;
@@ -277,9 +277,12 @@ static struct heap_process *new_process(const struct heap_observer *heap, struct
 {
 	struct heap_process *process = mw_alloc(1, sizeof(*process));
 
-	process->injection = (struct mw_injection){ .feed = heap->feed,
-						    .options = heap->options,
-						    .target = target };
+	process->injection =
+		(struct mw_injection){ .feed = heap->feed,
+				       .options = { .sample_bytes = heap->options->sample_bytes,
+						    .depth = heap->options->depth,
+						    .force = heap->options->force },
+				       .target = target };
 	process->flags =
 		(partial ? MW_F_PARTIAL : 0) | (heap->options->sample_bytes ? MW_F_ESTIMATE : 0);
 	*mw_observer_state(&heap->observer, target) = process;
@@ -401,7 +404,7 @@ static void on_sandbox(struct mw_observer *observer, struct mw_target *target, p
 	struct heap_process *process = process_of(observer, target);
 
 	on_drain(observer, target);
-	if (process && process->consumer && !process->injection.options->force && program &&
+	if (process && process->consumer && !process->injection.options.force && program &&
 	    !mw_sandbox_allows_agent(tid, program))
 		give_up(heap_of(observer), process, MW_WARN_AGENT_SANDBOXED,
 			"has installed a seccomp filter that may forbid the agent's syscalls",
@@ -481,6 +484,7 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 	heap->feed = feed;
 	heap->options = options;
 	heap->allocators = mw_allocators_new();
-	heap->custom = options->specs ? mw_custom_new(feed, options) : NULL;
+	if (options->specs)
+		heap->custom = mw_custom_new(feed, options->specs, options->sample_bytes != 0);
 	return &heap->observer;
 }

@@ -176,8 +176,8 @@ static void switch_on(struct mw_injection *injection)
 
 	memset(&control, 0, sizeof(control)); /* Its padding too goes to the target. */
 	memcpy(&control.shared, &injection->shared_addr, sizeof(injection->shared_addr));
-	control.sample_bytes = injection->options->sample_bytes;
-	control.depth = injection->options->depth;
+	control.sample_bytes = injection->options.sample_bytes;
+	control.depth = injection->options.depth;
 	control.has_tls = mw_injector_native()->thread_pointer(tid) != 0;
 	control.can_wake = injection->target->filtered;
 	if (getrandom(&control.seed, sizeof(control.seed), GRND_NONBLOCK) < 0)
@@ -206,7 +206,7 @@ bool mw_injection_start(struct mw_injection *injection)
 		return !injection->failure;
 	if (!injection->remote)
 		return refuse(injection, "memwatch could not stop it to put its agent there.");
-	if (!injection->options->force && has_own_sandbox(injection->target))
+	if (!injection->options.force && has_own_sandbox(injection->target))
 		return refuse(injection,
 			      "it has a seccomp filter, which might kill it for the agent's "
 			      "syscalls. --force takes that risk.");

@@ -1,14 +1,20 @@
-/* What the observer keeps of one address space. */
+/* The agent in one address space: putting it there, and turning it on and off. */
 #ifndef MW_INJECT_INJECTION_H
 #define MW_INJECT_INJECTION_H
 
-#include "heap/observer.h"
+#include "agent/shared.h"
 #include "inject/journal.h"
 #include "symbols/code.h"
 
+struct mw_agent_options {
+	uint64_t sample_bytes; /* 0: every call. */
+	unsigned depth;
+	bool force; /* Inject even into a target with a seccomp filter of its own. */
+};
+
 struct mw_injection {
 	const struct mw_feed *feed;
-	const struct mw_heap_options *options;
+	struct mw_agent_options options;
 	struct mw_target *target;
 
 	/* During a hook of the tracer's that has stopped threads. */

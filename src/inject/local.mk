@@ -5,6 +5,10 @@ libmemwatch_a_SOURCES += \
 	src/inject/cave.h \
 	src/inject/channel.c \
 	src/inject/channel.h \
+	src/inject/functions.c \
+	src/inject/functions.h \
+	src/inject/hooks.c \
+	src/inject/hooks.h \
 	src/inject/injection.c \
 	src/inject/injection.h \
 	src/inject/journal.c \

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "heap/custom/state.h"
-#include "inject/injection.h"
 #include "util/text.h"
 
 #define MAX_SKIP_WARNINGS 8
@@ -22,13 +21,14 @@ static bool sees_releases(const struct mw_specs *specs)
 	       !mw_specs_have(specs, MW_SPEC_ALLOC);
 }
 
-struct mw_custom *mw_custom_new(const struct mw_feed *feed, const struct mw_heap_options *options)
+struct mw_custom *mw_custom_new(const struct mw_feed *feed, const struct mw_specs *specs,
+				bool is_sampled)
 {
 	struct mw_custom *custom = mw_alloc(1, sizeof(*custom));
 
 	custom->feed = feed;
-	custom->specs = options->specs;
-	custom->is_sampled = options->sample_bytes != 0;
+	custom->specs = specs;
+	custom->is_sampled = is_sampled;
 	custom->is_total_only = !sees_releases(custom->specs);
 	custom->tallies = mw_alloc(mw_specs_count(custom->specs), sizeof(*custom->tallies));
 	for (size_t i = 0; i < mw_specs_count(custom->specs); i++) {
@@ -43,7 +43,6 @@ void mw_custom_free(struct mw_custom *custom)
 {
 	if (!custom)
 		return;
-	mw_custom_forget_spaces(custom);
 	for (size_t i = 0; i < custom->modules.count; i++) {
 		struct mw_custom_module *module = custom->modules.items[i];
 

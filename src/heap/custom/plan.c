@@ -5,7 +5,7 @@
 
 #include "heap/custom/params.h"
 #include "heap/custom/state.h"
-#include "heap/functions.h"
+#include "inject/functions.h"
 #include "util/text.h"
 
 #define WORD_BITS 64

@@ -6,6 +6,8 @@
  * constructor or a finalizer. So a nested allocation is held back until its thread's next record
  * shows which it is: it is dropped if the outer call then returns the same memory.
  */
+#include "heap/custom/record.h"
+
 #include "heap/custom/arenas.h"
 #include "heap/custom/state.h"
 
@@ -32,7 +34,8 @@ struct custom_thread {
 };
 
 struct mw_custom_space {
-	struct mw_calls *calls;
+	struct mw_custom *custom;
+	struct mw_sink *sampler;
 	struct mw_map threads;
 	struct custom_thread *recent; /* Whose record is being taken. */
 	MW_VEC(struct custom_thread *) holders;
@@ -54,15 +57,9 @@ static uint64_t role(struct custom_record record, enum mw_spec_role role)
 	return index < 0 ? 0 : record.values[index];
 }
 
-static RARE struct mw_custom_space *space_of(struct mw_custom *custom, struct mw_calls *calls)
+static void put(const struct mw_custom_space *space, const struct mw_event *event)
 {
-	struct mw_map_slot *slot = mw_map_put(&custom->spaces, (uintptr_t)calls);
-
-	if (!slot->pointer)
-		slot->pointer = mw_alloc(1, sizeof(struct mw_custom_space));
-	custom->recent_space = slot->pointer;
-	custom->recent_space->calls = calls;
-	return custom->recent_space;
+	mw_sink_put(space->sampler ? space->sampler : space->custom->feed->sink, event);
 }
 
 static void stop_holding(struct mw_custom_space *space, struct custom_thread *thread)
@@ -83,7 +80,7 @@ static RARE void send_held(struct mw_custom_space *space, struct custom_thread *
 	if (thread->inner.count < MAX_INNER && !(thread->held.flags & MW_F_FAILED))
 		MW_VEC_PUSH(&thread->inner, (struct block_span){ thread->held.block.addr,
 								 thread->held.block.size_bytes });
-	mw_calls_put(space->calls, &thread->held);
+	put(space, &thread->held);
 }
 
 static void send_all_held(struct mw_custom_space *space)
@@ -175,7 +172,7 @@ static RARE void settle_resize(const struct mw_custom *custom, struct mw_custom_
 				   .size_bytes = thread->resized_bytes },
 		};
 
-		mw_calls_put(space->calls, &failure);
+		put(space, &failure);
 	}
 	thread->resized_addr = 0;
 }
@@ -206,7 +203,7 @@ static void take_allocation(struct mw_custom *custom, struct mw_custom_space *sp
 	if (custom->has_one_arena && !old_addr && record.function->value_of[MW_ROLE_ARENA] < 0)
 		event->block.arena = ONE_ARENA;
 	if (!is_nested) {
-		mw_calls_put(space->calls, event);
+		put(space, event);
 		return;
 	}
 	thread->held = *event;
@@ -265,7 +262,7 @@ static void take_release(const struct mw_custom *custom, struct mw_custom_space 
 	thread->has_freed = true;
 	thread->freer = record.id;
 	thread->freer_depth = record.number;
-	mw_calls_put(space->calls, event);
+	put(space, event);
 }
 
 static RARE void take_reset(struct mw_custom_space *space, const struct mw_event *event,
@@ -280,7 +277,7 @@ static RARE void take_reset(struct mw_custom_space *space, const struct mw_event
 
 		reset.kind = MW_EV_RESET;
 		reset.block.arena = arena;
-		mw_calls_put(space->calls, &reset);
+		put(space, &reset);
 	}
 }
 
@@ -343,11 +340,11 @@ static bool is_plain(const struct mw_custom *custom, const struct mw_custom_func
 	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
 }
 
-static __attribute__((noinline)) void take_any(struct mw_custom *custom, struct mw_calls *calls,
+static __attribute__((noinline)) void take_any(struct mw_custom *custom,
+					       struct mw_custom_space *space,
 					       struct mw_event *event, const uint64_t *words,
 					       uint32_t count)
 {
-	struct mw_custom_space *space = custom->recent_space;
 	struct custom_record record;
 
 	if (!read_record(custom, words, count, &record))
@@ -363,8 +360,6 @@ static __attribute__((noinline)) void take_any(struct mw_custom *custom, struct 
 		take_call(custom, event, record);
 		return;
 	}
-	if (!space || space->calls != calls)
-		space = space_of(custom, calls);
 	if (!space->recent || space->recent->tid != event->tid)
 		thread_of(space, event->tid);
 	if (!record.function->module->was_used || space->is_partial != custom->is_partial)
@@ -386,11 +381,10 @@ static __attribute__((noinline)) void take_any(struct mw_custom *custom, struct 
 
 /* Whether nothing that came before has a bearing on the thread's next record. */
 static bool is_settled(const struct mw_custom *custom, const struct mw_custom_space *space,
-		       const struct mw_calls *calls, int32_t tid)
+		       int32_t tid)
 {
-	return space && space->calls == calls && space->recent && space->recent->tid == tid &&
-	       !space->holders.count && !space->recent->resized_addr &&
-	       space->is_partial == custom->is_partial;
+	return space->recent && space->recent->tid == tid && !space->holders.count &&
+	       !space->recent->resized_addr && space->is_partial == custom->is_partial;
 }
 
 /* Does what take_any would for an unnested call of a plain function, which nearly all are. */
@@ -427,15 +421,17 @@ static bool take_plain(struct mw_custom *custom, struct mw_custom_space *space,
 		event->block.size_bytes = 0;
 	}
 	event->name = function->name;
-	mw_calls_put(space->calls, event);
+	put(space, event);
 	return true;
 }
 
-void mw_custom_record(struct mw_custom *custom, struct mw_calls *calls, struct mw_event *event,
-		      const uint64_t *words, uint32_t count)
+void mw_custom_record(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
+		      uint32_t count)
 {
-	if (count && is_settled(custom, custom->recent_space, calls, event->tid) &&
-	    take_plain(custom, custom->recent_space, event, words, count))
+	struct mw_custom *custom = space->custom;
+
+	if (count && is_settled(custom, space, event->tid) &&
+	    take_plain(custom, space, event, words, count))
 		return;
 
 	struct mw_event fresh = { .pid = event->pid,
@@ -443,30 +439,25 @@ void mw_custom_record(struct mw_custom *custom, struct mw_calls *calls, struct m
 				  .stack = event->stack,
 				  .time_ns = event->time_ns };
 
-	take_any(custom, calls, &fresh, words, count);
+	take_any(custom, space, &fresh, words, count);
 }
 
-static void free_space(struct mw_custom_space *space)
+struct mw_custom_space *mw_custom_space_new(struct mw_custom *custom, struct mw_sink *sampler)
 {
+	struct mw_custom_space *space = mw_alloc(1, sizeof(*space));
+
+	space->custom = custom;
+	space->sampler = sampler;
+	return space;
+}
+
+void mw_custom_space_free(struct mw_custom_space *space)
+{
+	if (!space)
+		return;
+	send_all_held(space);
 	forget_threads(space);
 	MW_VEC_FREE(&space->holders);
 	mw_arenas_clear(&space->arenas);
 	free(space);
-}
-
-void mw_custom_end(struct mw_custom *custom, struct mw_calls *calls)
-{
-	struct mw_custom_space *space = space_of(custom, calls);
-
-	send_all_held(space);
-	free_space(space);
-	mw_map_remove(&custom->spaces, (uintptr_t)calls);
-	custom->recent_space = NULL;
-}
-
-void mw_custom_forget_spaces(struct mw_custom *custom)
-{
-	MW_MAP_FOREACH (slot, &custom->spaces)
-		free_space(slot->pointer);
-	mw_map_clear(&custom->spaces);
 }

@@ -4,7 +4,7 @@
 
 #include "agent/custom.h"
 #include "heap/custom/custom.h"
-#include "heap/hooks.h"
+#include "inject/hooks.h"
 
 /* One function of one module, in one role. Its index is the id that its hook logs. */
 struct mw_custom_function {
@@ -55,14 +55,11 @@ struct mw_custom {
 	const struct mw_feed *feed;
 	const struct mw_specs *specs;
 	bool is_sampled, is_total_only;
-	bool is_partial;    /* Some of an allocator's calls are not seen, so none can be called a
-			       fault. */
+	bool is_partial;    /* Some calls are not seen, so none can be called a heap error. */
 	bool has_one_arena; /* A --reset names none, and releases the blocks that have none. */
 	struct mw_custom_tally *tallies;
 	MW_VEC(struct mw_custom_function) functions;
 	MW_VEC(struct mw_custom_module *) modules;
-	struct mw_map spaces; /* By their struct mw_calls. */
-	struct mw_custom_space *recent_space;
 	MW_VEC(struct mw_custom_entry) entries; /* By the caller's stack. */
 };
 
@@ -103,9 +100,6 @@ static inline struct mw_custom_tally *mw_custom_tally(const struct mw_custom *cu
  */
 void mw_custom_search_first(struct mw_custom *custom, struct mw_custom_module *module);
 void mw_custom_search_last(struct mw_custom *custom, struct mw_custom_module *module);
-
-/* Drops what is kept for each address space, sending nothing. */
-void mw_custom_forget_spaces(struct mw_custom *custom);
 
 /* Names much like a pattern, as a list in words; NULL if there are none. The caller frees it. */
 char *mw_custom_nearest(const struct mw_custom *custom, const char *pattern);

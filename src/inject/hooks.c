@@ -2,14 +2,13 @@
  * Every step leaves a target that works: first the stubs are written, then threads are moved out of
  * the bytes that will change, and only then do the jumps go in.
  */
-#include "heap/hooks.h"
+#include "inject/hooks.h"
 
 #include <string.h>
 
 #include "agent/shared.h"
 #include "arch/inject.h"
 #include "inject/cave.h"
-#include "inject/injection.h"
 
 #define ISLAND_UNIT_BYTES (UINT64_C(64) << 10) /* Whole pages of any size. */
 #define TYPICAL_STUB_BYTES 256

@@ -1,13 +1,11 @@
 /* Diverting functions of a target to entries of the agent. */
-#ifndef MW_HEAP_HOOKS_H
-#define MW_HEAP_HOOKS_H
+#ifndef MW_INJECT_HOOKS_H
+#define MW_INJECT_HOOKS_H
 
 #include "arch/patch.h"
-#include "util/vec.h"
+#include "inject/injection.h"
 
 #define MW_HOOK_DATA_WORDS 24
-
-struct mw_injection;
 
 /* How an entry gets its struct mw_hook_site. The stack is as the function's caller left it. */
 enum mw_hook_style {
@@ -29,7 +27,7 @@ struct mw_hook {
 };
 
 /*
- * Installs hooks on functions of one module, from within mw_custom_code. A function may be hooked
+ * Installs hooks on functions of one module; injection has a remote. A function may be hooked
  * more than once: the later hook runs first, and its site's `original` leads to the earlier.
  */
 void mw_hooks_install(struct mw_injection *injection, struct mw_hook *hooks, size_t count);

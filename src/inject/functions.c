@@ -1,4 +1,4 @@
-#include "heap/functions.h"
+#include "inject/functions.h"
 
 #include <gelf.h>
 #include <limits.h>

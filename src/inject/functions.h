@@ -1,6 +1,6 @@
 /* The functions of one module, by name and by pattern, and whether each can be patched. */
-#ifndef MW_HEAP_FUNCTIONS_H
-#define MW_HEAP_FUNCTIONS_H
+#ifndef MW_INJECT_FUNCTIONS_H
+#define MW_INJECT_FUNCTIONS_H
 
 #include "arch/patch.h"
 #include "symbols/code.h"
