@@ -1,6 +1,6 @@
 #include "heap/rules.h"
 
-#include "symbols/code.h"
+#include "unwind/code.h"
 #include "unwind/walk.h"
 #include "util/alloc.h"
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "arch/inject.h"
-#include "symbols/code.h"
 #include "target/maps.h"
+#include "unwind/code.h"
 
 static uint64_t distance(uint64_t a, uint64_t b)
 {

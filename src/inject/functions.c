@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "runtimes/go/pclntab.h"
+#include "symbols/demangle.h"
 #include "util/map.h"
 #include "util/pattern.h"
 #include "util/text.h"
@@ -32,6 +34,7 @@ struct mw_functions {
 	struct mw_module *module;
 	uint16_t machine;
 	bool stripped;
+	struct mw_go go;
 	MW_VEC(struct mw_elf_symbol) symbols;
 	MW_VEC(struct segment) segments;
 	struct mw_map by_name;  /* Hash of a name: its best symbol. Collisions take the next key. */
@@ -71,8 +74,10 @@ struct mw_functions *mw_functions_new(struct mw_module *module)
 
 	functions->module = module;
 	functions->stripped = !mw_module_functions(module, add_symbol, functions);
-	if (mw_module_elf(module))
+	if (mw_module_elf(module)) {
 		read_segments(functions, mw_module_elf(module));
+		mw_go_open(&functions->go, mw_module_elf(module));
+	}
 	return functions;
 }
 
@@ -370,7 +375,8 @@ enum mw_patch_verdict mw_functions_plan(struct mw_functions *functions,
 	if (function->indirect)
 		return MW_PATCH_INDIRECT;
 	code.room_bytes = MW_MIN(code.room_bytes, next_addr - function->addr);
-	code.is_go = mw_module_is_go(functions->module, function->addr);
+	code.is_go =
+		mw_go_is_code(&functions->go, mw_module_elf(functions->module), function->addr);
 
 	enum mw_patch_verdict verdict = mw_patch_plan(&code, patch);
 

@@ -3,7 +3,7 @@
 #define MW_INJECT_FUNCTIONS_H
 
 #include "arch/patch.h"
-#include "symbols/code.h"
+#include "symbols/module.h"
 #include "util/scoped.h"
 
 /* Make one for each module and keep it: it remembers what it has read of the code. */

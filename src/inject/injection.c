@@ -14,7 +14,6 @@
 #include "inject/channel.h"
 #include "target/maps.h"
 #include "target/memory.h"
-#include "unwind/walk.h"
 #include "util/clock.h"
 
 /* The memfd's name is how a later tracer finds the agent: its version, and its address. */

@@ -4,7 +4,7 @@
 
 #include "agent/shared.h"
 #include "inject/journal.h"
-#include "symbols/code.h"
+#include "unwind/code.h"
 
 struct mw_agent_options {
 	uint64_t sample_bytes; /* 0: every call. */

@@ -1,9 +1,10 @@
+#include "symbols/demangle.h"
+
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
 
-#include "symbols/code.h"
 #include "util/alloc.h"
 #include "util/scoped.h"
 #include "util/text.h"

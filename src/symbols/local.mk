@@ -1,6 +1,8 @@
 libmemwatch_a_SOURCES += \
-	src/symbols/code.h \
+	src/symbols/cache.c \
+	src/symbols/cache.h \
 	src/symbols/demangle.c \
+	src/symbols/demangle.h \
 	src/symbols/file.c \
 	src/symbols/file.h \
 	src/symbols/lines.c \
@@ -13,11 +15,14 @@ libmemwatch_a_SOURCES += \
 	src/symbols/mounts.h \
 	src/symbols/perfmap.c \
 	src/symbols/perfmap.h \
+	src/symbols/range.h \
 	src/symbols/recover.c \
 	src/symbols/recover.h \
 	src/symbols/resolve.c \
+	src/symbols/resolve.h \
 	src/symbols/spans.c \
 	src/symbols/spans.h \
+	src/symbols/state.h \
 	src/symbols/symbols.c \
 	src/symbols/symbols.h \
 	src/symbols/view.c \

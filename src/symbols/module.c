@@ -1,247 +1,26 @@
 #include "symbols/module.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <string.h>
-#include <sys/stat.h>
+#include "symbols/state.h"
 
-#include "symbols/perfmap.h"
-#include "symbols/recover.h"
-#include "symbols/symbols.h"
-#include "target/memory.h"
-#include "target/proc.h"
-#include "unwind/pc_info.h"
-#include "util/text.h"
-
-#define DELETED_MARK " (deleted)"
-#define FINGERPRINT_BYTES 1024 /* The headers and, by every linker's habit, the build id. */
-#define MAX_HELD_FDS 32
-#define MAX_WARNINGS 5
-
-/* A way to the file behind a mapping. */
-struct route {
-	char path[PATH_MAX + 64];
-	struct stat status;
-};
-
-struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth)
+static void release_names(struct mw_name_state *names)
 {
-	struct mw_modules *modules = mw_alloc(1, sizeof(*modules));
-
-	modules->feed = feed;
-	modules->depth = MW_MAX(depth, 1);
-	modules->spare_fds = MAX_HELD_FDS;
-	modules->busiest_memory = mw_memory_of(0);
-	modules->frames = mw_alloc(modules->depth, sizeof(*modules->frames));
-	mw_mounts_init(&modules->mounts);
-	return modules;
+	MW_MAP_FOREACH (slot, &names->texts)
+		free(slot->pointer);
+	mw_map_clear(&names->texts);
+	free(names->runtime_table);
+	mw_lines_free(names->lines);
+	MW_VEC_FREE(&names->symbols);
+	mw_elf_view_close(&names->view);
 }
 
-static void free_module(struct mw_module *module)
+void mw_module_free(struct mw_module *module)
 {
-	mw_name_state_release(&module->names);
-	mw_unwind_state_release(&module->unwind);
+	release_names(&module->names);
+	mw_elf_view_close(&module->view);
 	mw_perfmap_free(module->perfmap);
 	free(module->recovered);
 	free(module->path);
 	free(module);
-}
-
-void mw_modules_free(struct mw_modules *modules)
-{
-	if (!modules)
-		return;
-	while (modules->all.count)
-		free_module(modules->all.items[--modules->all.count]);
-	MW_VEC_FREE(&modules->all);
-	mw_map_clear(&modules->by_identity);
-	mw_mounts_release(&modules->mounts);
-	mw_memory_close(&modules->busiest_memory);
-	free(modules->frames);
-	free(modules);
-}
-
-static struct mw_module *add_module(struct mw_modules *modules)
-{
-	struct mw_module *module = mw_alloc(1, sizeof(*module));
-
-	MW_VEC_PUSH(&modules->all, module); /* NOLINT(bugprone-sizeof-expression) */
-	return module;
-}
-
-struct mw_module *mw_modules_add_generated(struct mw_modules *modules, pid_t pid)
-{
-	struct mw_module *module = add_module(modules);
-
-	module->perfmap = mw_perfmap_new(pid, &modules->spare_fds);
-	return module;
-}
-
-static uint64_t fingerprint(Elf *elf)
-{
-	struct mw_bytes file = mw_elf_bytes(elf);
-
-	return mw_hash_bytes(file.data, MW_MIN(file.len, FINGERPRINT_BYTES));
-}
-
-bool mw_module_intact(const struct mw_module *module, const struct mw_elf_view *view)
-{
-	return view->elf && fingerprint(view->elf) == module->fingerprint;
-}
-
-struct mw_module *mw_modules_agent(struct mw_modules *modules, const void *elf, size_t elf_bytes)
-{
-	if (modules->agent)
-		return modules->agent;
-
-	struct mw_module *agent = add_module(modules);
-
-	elf_version(EV_CURRENT);
-	agent->recovered = mw_copy(elf, elf_bytes, 1);
-	agent->unwind.view = (struct mw_elf_view){ .elf = elf_memory(agent->recovered, elf_bytes),
-						   .sought_debug_elf = true };
-	agent->fingerprint = fingerprint(agent->unwind.view.elf);
-	modules->agent = agent;
-	return agent;
-}
-
-static struct mw_module *add_file(struct mw_modules *modules, pid_t tid, const char *path,
-				  Elf *const elves[2])
-{
-	struct mw_module *module = add_module(modules);
-
-	module->path = mw_strdup(path);
-	module->path_id = mw_stacks_add_string(modules->feed->stacks, path);
-	module->fingerprint = fingerprint(elves[0]);
-	module->unwind.view =
-		(struct mw_elf_view){ .elf = elves[0], .path = module->path, .pid = tid };
-	module->names.view =
-		(struct mw_elf_view){ .elf = elves[1], .path = module->path, .pid = tid };
-	return module;
-}
-
-/* Only inodes are compared: on btrfs and overlayfs, maps and stat give different devices. */
-__attribute__((format(printf, 3, 4))) static bool try_route(struct route *route, ino_t inode,
-							    const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(route->path, sizeof(route->path), format, args);
-	va_end(args);
-	return stat(route->path, &route->status) == 0 && (!inode || route->status.st_ino == inode);
-}
-
-static bool find_route(struct route *route, pid_t tid, const struct mw_code_range *range)
-{
-	if (range->fd >= 0)
-		return try_route(route, 0, "/proc/%d/fd/%d", tid, range->fd);
-	/* maps shows a path from our root if the file can be reached from there, as in a chroot. */
-	return range->inode &&
-	       (try_route(route, range->inode, "/proc/%d/root%s", tid, range->path) ||
-		try_route(route, range->inode, "/proc/%d/exe", tid) ||
-		try_route(route, 0, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->addr,
-			  range->addr + range->len_bytes) ||
-		try_route(route, range->inode, "%s", range->path));
-}
-
-static uint64_t identity(const char *path, const uint64_t *facts, size_t count)
-{
-	return mw_hash(mw_hash_bytes(path, strlen(path))) ^
-	       mw_hash_bytes(facts, count * sizeof(*facts));
-}
-
-/* NULL with errno set on failure. */
-static struct mw_module *open_file(struct mw_modules *modules, pid_t tid, const char *path,
-				   const struct route *route)
-{
-	const struct stat *status = &route->status;
-	const uint64_t facts[] = { status->st_dev, status->st_ino, (uint64_t)status->st_size,
-				   (uint64_t)status->st_mtim.tv_sec,
-				   (uint64_t)status->st_mtim.tv_nsec };
-	uint64_t key = identity(path, facts, MW_COUNT(facts));
-	struct mw_module *module = mw_map_pointer(&modules->by_identity, key);
-
-	if (module && mw_module_intact(module, &module->unwind.view))
-		return module;
-
-	MW_CLOSED int fd = mw_file_open(AT_FDCWD, route->path);
-	Elf *elves[2] = { fd < 0 ? NULL : mw_elf_map(fd) };
-
-	if (!elves[0])
-		return NULL;
-
-	MW_CLOSED int copy =
-		mw_mounts_copy_file(&modules->mounts, tid, fd, mw_elf_bytes(elves[0]).len);
-
-	if (copy >= 0) {
-		mw_elf_close(elves[0]);
-		elves[0] = mw_elf_map(copy);
-	}
-	elves[1] = mw_elf_map(copy >= 0 ? copy : fd);
-	module = add_file(modules, tid, path, elves);
-	mw_map_put(&modules->by_identity, key)->pointer = module;
-	return module;
-}
-
-static struct mw_module *recover(struct mw_modules *modules, pid_t tid, const char *path,
-				 const struct mw_code_range *range, int failure)
-{
-	uint64_t facts[] = { range->device, range->inode, 0 };
-	uint8_t head[FINGERPRINT_BYTES];
-	size_t len_bytes = 0;
-
-	if (mw_memory_read(mw_memory_of(tid), range->addr, head, sizeof(head)))
-		facts[2] = mw_hash_bytes(head, sizeof(head));
-
-	struct mw_map_slot *slot =
-		mw_map_put(&modules->by_identity, identity(path, facts, MW_COUNT(facts)));
-
-	if (slot->pointer)
-		return slot->pointer;
-
-	/* While a library is being loaded, its other segments are not yet in place. */
-	char *file = range->fd < 0 ? mw_recover_file(tid, range, &len_bytes) : NULL;
-	Elf *elves[2] = { elf_memory(file, len_bytes), elf_memory(file, len_bytes) };
-	struct mw_module *module = add_file(modules, tid, path, elves);
-
-	module->recovered = file;
-	module->failure = failure;
-	slot->pointer = module;
-	return module;
-}
-
-/* Runtimes map their generated code from these so as to see it twice. */
-static bool is_shared_memory(const char *path)
-{
-	return mw_text_starts(path, "/memfd:") || mw_text_starts(path, "/dev/") ||
-	       mw_text_starts(path, "/SYSV");
-}
-
-struct mw_module *mw_modules_find(struct mw_modules *modules, pid_t tid,
-				  const struct mw_code_range *range, ino_t *inode)
-{
-	MW_FREED char *path = mw_strdup(range->path);
-	struct route route;
-
-	if (!strcmp(path, "[vdso]"))
-		return recover(modules, tid, path, range, 0);
-	if (*path != '/')
-		return NULL;
-	if (mw_text_ends(path, DELETED_MARK))
-		path[strlen(path) - strlen(DELETED_MARK)] = '\0';
-
-	bool found = find_route(&route, tid, range);
-	struct mw_module *module = found ? open_file(modules, tid, path, &route) : NULL;
-	int failure = found ? errno : ENOENT;
-
-	*inode = found && range->fd >= 0 ? route.status.st_ino : range->inode;
-	if (module || failure == ENOEXEC)
-		return module;
-	module = recover(modules, tid, path, range, failure);
-	return module->recovered || !is_shared_memory(path) ? module : NULL;
 }
 
 uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_range *range)
@@ -251,7 +30,7 @@ uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_ran
 	GElf_Phdr load;
 
 	/* Segments may share a page of the file, and then it is the code that was meant. */
-	for (size_t i = 0; mw_elf_next_segment(module->unwind.view.elf, PT_LOAD, &i, &load);) {
+	for (size_t i = 0; mw_elf_next_segment(module->view.elf, PT_LOAD, &i, &load);) {
 		if (load.p_offset >= range->file_offset + range->len_bytes ||
 		    load.p_offset + load.p_filesz <= range->file_offset)
 			continue;
@@ -262,23 +41,23 @@ uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_ran
 	return bias - shift;
 }
 
-void mw_modules_warn_unread(struct mw_modules *modules, struct mw_module *module, pid_t pid)
+bool mw_module_intact(const struct mw_module *module)
 {
-	const char *remedy = "Run memwatch as a user who can read it.";
+	return mw_view_intact(module, &module->view);
+}
 
-	if (!module->failure || module->unwind.warned || modules->warnings >= MAX_WARNINGS)
-		return;
-	module->unwind.warned = true;
-	modules->warnings++;
-	if (module->failure == ENOENT)
-		remedy = "It was deleted or replaced; root can still read it.";
-	else if (module->failure == EMFILE || module->failure == ENFILE)
-		remedy = "Raise the limit with ulimit -n.";
-	else if (module->failure == ENOMEM)
-		remedy = "Trace fewer programs at a time.";
-	mw_feed_warn(modules->feed, pid, MW_WARN_NO_SYMBOLS,
-		     "Some frames in %s have no name, because it cannot be read (%s). %s",
-		     module->path, strerror(module->failure), remedy);
+mw_frame_id mw_module_frame(struct mw_module *module, struct mw_stacks *stacks, uint64_t addr)
+{
+	const struct mw_frame frame = {
+		.module = module->path_id, .has_offset = true, .offset = addr, .code = module
+	};
+
+	return module->path || module->perfmap ? mw_stacks_add_frame(stacks, &frame) : 0;
+}
+
+struct mw_elf_view *mw_module_view(struct mw_module *module)
+{
+	return &module->view;
 }
 
 const char *mw_module_path(const struct mw_module *module)
@@ -288,15 +67,15 @@ const char *mw_module_path(const struct mw_module *module)
 
 Elf *mw_module_elf(struct mw_module *module)
 {
-	return module->unwind.view.elf;
+	return module->view.elf;
 }
 
 Dwarf *mw_module_dwarf(struct mw_module *module)
 {
-	return mw_elf_view_dwarf(&module->unwind.view);
+	return mw_elf_view_dwarf(&module->view);
 }
 
 bool mw_module_functions(struct mw_module *module, mw_elf_symbol_visitor *visit, void *context)
 {
-	return mw_symbols_visit(&module->unwind.view, visit, context);
+	return mw_symbols_visit(&module->view, visit, context);
 }

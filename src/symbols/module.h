@@ -1,83 +1,39 @@
-/* What the files of this folder share about modules. */
+/* A file of code, and its symbols. For the tracer's thread only. */
 #ifndef MW_SYMBOLS_MODULE_H
 #define MW_SYMBOLS_MODULE_H
 
-#include "runtimes/go/pclntab.h"
-#include "symbols/code.h"
-#include "symbols/mounts.h"
-#include "symbols/spans.h"
+#include "core/stacks.h"
+#include "symbols/range.h"
+#include "symbols/symbols.h"
 #include "symbols/view.h"
-#include "target/memory.h"
-#include "util/map.h"
 
-#define MW_STACK_WINDOW_BYTES 32768
+/* One build of one file, shared by every image that maps it. It lives as long as its cache. */
+struct mw_module;
 
-/* What belongs to the tracer's thread. */
-struct mw_unwind_state {
-	struct mw_elf_view view;
-	bool opened, sought_debug_frame, warned;
-	Dwarf_CFI *eh_frame, *debug_frame;
-	struct mw_go go;
-	struct mw_follower *follower; /* Made when an address has no table. */
-	struct mw_map pc_infos;       /* struct mw_pc_info, by address in the file. */
-};
+const char *mw_module_path(const struct mw_module *module);
 
-/* What belongs to the resolver's. */
-struct mw_name_state {
-	struct mw_elf_view view;
-	bool indexed;
-	mw_spans symbols;
-	struct mw_go go;
-	struct mw_lines *lines;
-	struct mw_map texts; /* The names handed out, by where their original stands. */
-};
-
-/* A file; or, with no path, the agent or the generated code of one process. */
-struct mw_module {
-	char *path;
-	mw_string_id path_id;
-	int failure;          /* Why the file could not be read, as an errno value; or 0. */
-	uint64_t fingerprint; /* Of the file's head, to notice when it is overwritten. */
-	void *recovered;      /* Holds the file if it is not mapped. */
-	struct mw_perfmap *perfmap;
-	struct mw_unwind_state unwind;
-	struct mw_name_state names;
-};
-
-struct mw_modules {
-	const struct mw_feed *feed;
-	unsigned depth, spare_fds, warnings;
-	uint64_t signature_mask; /* The last that a thread's registers came with. */
-	MW_VEC(struct mw_module *) all;
-	struct mw_map by_identity;
-	struct mw_mounts mounts;
-	struct mw_module *agent;
-
-	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */
-	const struct mw_image *busiest;
-	struct mw_memory busiest_memory;
-	unsigned walks_elsewhere; /* In a row. */
-
-	/* Room for the one walk that is under way. */
-	mw_frame_id *frames;
-	uint8_t window[MW_STACK_WINDOW_BYTES];
-};
-
-/* The module and inode behind a range that has a path; NULL if that holds generated code. */
-struct mw_module *mw_modules_find(struct mw_modules *modules, pid_t tid,
-				  const struct mw_code_range *range, ino_t *inode);
-struct mw_module *mw_modules_add_generated(struct mw_modules *modules, pid_t pid);
-
-struct mw_module *mw_modules_agent(struct mw_modules *modules, const void *elf, size_t elf_bytes);
-
+/* An address in the process, less the same in the ELF file. */
 uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_range *range);
 
 /* Whether the file is readable, and still the one that was mapped. */
-bool mw_module_intact(const struct mw_module *module, const struct mw_elf_view *view);
+bool mw_module_intact(const struct mw_module *module);
 
-/* Warns, once, if the module could not be read. */
-void mw_modules_warn_unread(struct mw_modules *modules, struct mw_module *module, pid_t pid);
+/* The frame of an address in it; 0 in the agent, which stacks leave out. */
+mw_frame_id mw_module_frame(struct mw_module *module, struct mw_stacks *stacks, uint64_t addr);
 
-void mw_name_state_release(struct mw_name_state *names);
+struct mw_elf_view *mw_module_view(struct mw_module *module);
+
+/* NULL if the file could not be read. One recovered from memory has no sections. */
+Elf *mw_module_elf(struct mw_module *module);
+
+/* From the file or its separate debug file; NULL if there is none. The first call is slow. */
+Dwarf *mw_module_dwarf(struct mw_module *module);
+
+/*
+ * Visits every defined function, aliases included, of the fullest table: the file's .symtab, its
+ * separate debug file's, or the dynamic one with .gnu_debugdata. Returns false if there was only
+ * the dynamic one, or none.
+ */
+bool mw_module_functions(struct mw_module *module, mw_elf_symbol_visitor *visit, void *context);
 
 #endif

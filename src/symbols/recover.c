@@ -2,10 +2,12 @@
 
 #include <elf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "symbols/file.h"
 #include "target/memory.h"
 #include "target/proc.h"
+#include "util/scoped.h"
 
 #define MAX_FILE_BYTES (UINT64_C(256) << 20)
 

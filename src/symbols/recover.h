@@ -2,7 +2,7 @@
 #ifndef MW_SYMBOLS_RECOVER_H
 #define MW_SYMBOLS_RECOVER_H
 
-#include "unwind/image.h"
+#include "symbols/range.h"
 
 /* The loaded part of the ELF file behind range, or NULL. The caller frees it. */
 void *mw_recover_file(pid_t tid, const struct mw_code_range *range, size_t *len_bytes);

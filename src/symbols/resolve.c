@@ -1,18 +1,8 @@
-/* Gives frames their names. Nothing here touches what the tracer's thread changes. */
-#include "symbols/lines.h"
-#include "symbols/module.h"
-#include "symbols/perfmap.h"
-#include "symbols/symbols.h"
+/* Nothing here touches what the tracer's thread changes. */
+#include "symbols/resolve.h"
 
-void mw_name_state_release(struct mw_name_state *names)
-{
-	MW_MAP_FOREACH (slot, &names->texts)
-		free(slot->pointer);
-	mw_map_clear(&names->texts);
-	mw_lines_free(names->lines);
-	MW_VEC_FREE(&names->symbols);
-	mw_elf_view_close(&names->view);
-}
+#include "symbols/demangle.h"
+#include "symbols/state.h"
 
 /* The original may stand in a mapped file, which can change. */
 static const char *keep(struct mw_name_state *names, const char *text, char *(*copy)(const char *))
@@ -27,16 +17,17 @@ static const char *keep(struct mw_name_state *names, const char *text, char *(*c
 	return slot->pointer;
 }
 
-static struct mw_symbol find_in_tables(struct mw_name_state *names, uint64_t addr)
+static struct mw_symbol find_in_tables(struct mw_name_state *names,
+				       const struct mw_runtime_names *runtime, uint64_t addr)
 {
 	struct mw_symbol symbol = { 0 };
 
 	if (!names->indexed) {
 		names->indexed = true;
-		mw_go_open(&names->go, names->view.elf);
+		names->runtime_table = runtime->open(names->view.elf);
 		mw_symbols_index(&names->view, &names->symbols);
 	}
-	if (mw_go_symbol(&names->go, addr, &symbol)) {
+	if (runtime->find(names->runtime_table, addr, &symbol)) {
 		symbol.function = keep(names, symbol.function, mw_strdup);
 		symbol.file = keep(names, symbol.file, mw_strdup);
 		return symbol;
@@ -61,19 +52,18 @@ static size_t find_in_dwarf(struct mw_name_state *names, uint64_t addr, struct m
 	return count;
 }
 
-size_t mw_modules_resolve(void *context, const struct mw_frame *frame, bool quick,
-			  struct mw_symbol *symbols)
+size_t mw_frame_resolve(const struct mw_runtime_names *runtime, const struct mw_frame *frame,
+			bool quick, struct mw_symbol *symbols)
 {
 	struct mw_module *module = (struct mw_module *)frame->code;
 
-	(void)context;
 	symbols[0] = (struct mw_symbol){ 0 };
 	if (module && module->perfmap)
 		symbols[0].function = mw_perfmap_find(module->perfmap, frame->offset);
-	if (!module || !mw_module_intact(module, &module->names.view))
+	if (!module || !mw_view_intact(module, &module->names.view))
 		return 1;
 
-	struct mw_symbol outer = find_in_tables(&module->names, frame->offset);
+	struct mw_symbol outer = find_in_tables(&module->names, runtime, frame->offset);
 	size_t count = quick ? 0 : find_in_dwarf(&module->names, frame->offset, symbols);
 
 	if (!count) {

@@ -8,6 +8,8 @@
 #include "arch/arch.h"
 #include "target/memory.h"
 
+#define MW_STACK_WINDOW_BYTES 32768
+
 struct mw_cursor {
 	struct mw_regs regs;
 	bool pc_is_return;
@@ -54,8 +56,5 @@ static inline void mw_regs_put(struct mw_regs *regs, unsigned number, uint64_t v
 	regs->dwarf[number] = value;
 	regs->known |= UINT32_C(1) << number;
 }
-
-/* Steps to the caller by a whole row of an unwind table. False if something is not known. */
-bool mw_cursor_step_by_row(struct mw_cursor *cursor, Dwarf_Frame *row);
 
 #endif

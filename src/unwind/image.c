@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "unwind/pc_info.h"
-#include "unwind/walk.h"
+#include "unwind/state.h"
 
 struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid)
 {
@@ -102,8 +101,8 @@ void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_byte
 			size_t elf_bytes)
 {
 	const struct mw_mapped_code range = { .code = { addr, len_bytes, addr, NULL },
-					      .agent = mw_modules_agent(image->modules, elf,
-									elf_bytes) };
+					      .agent = mw_module_cache_agent(image->modules->cache,
+									     elf, elf_bytes) };
 
 	insert(image, &range);
 }
@@ -134,7 +133,8 @@ void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range 
 	};
 
 	if (range->path)
-		added.code.module = mw_modules_find(image->modules, tid, range, &added.inode);
+		added.code.module =
+			mw_module_cache_find(image->modules->cache, tid, range, &added.inode);
 	if (added.code.module)
 		added.code.bias = mw_module_bias(added.code.module, range);
 	insert(image, &added);
@@ -164,7 +164,7 @@ static struct mw_module *module_of(struct mw_image *image, const struct mw_mappe
 	if (range->code.module || range->agent)
 		return range->agent ? range->agent : range->code.module;
 	if (!image->generated)
-		image->generated = mw_modules_add_generated(image->modules, image->pid);
+		image->generated = mw_module_cache_add_generated(image->modules->cache, image->pid);
 	return image->generated;
 }
 
@@ -177,9 +177,9 @@ struct mw_pc_info *mw_image_learn_pc(struct mw_image *image, uint64_t pc)
 		return NULL;
 
 	struct mw_module *module = module_of(image, (const struct mw_mapped_code *)code);
-	struct mw_pc_info *info = mw_module_pc_info(module, modules->feed->stacks, pc - code->bias);
+	struct mw_pc_info *info = mw_modules_pc_info(modules, module, pc - code->bias);
 
-	mw_modules_warn_unread(modules, module, image->pid);
+	mw_module_cache_warn_unread(modules->cache, module, image->pid);
 	mw_map_put(&image->pc_infos, pc)->pointer = info;
 	return info;
 }

@@ -7,6 +7,7 @@
 #include "arch/arch.h"
 #include "core/names.h"
 #include "core/source.h"
+#include "symbols/range.h"
 
 /* Every file of code seen in a run, each opened once. It outlives images and names. */
 struct mw_modules;
@@ -24,15 +25,6 @@ struct mw_image;
 struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid);
 struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid);
 void mw_image_free(struct mw_image *image);
-
-/* An executable range. */
-struct mw_code_range {
-	uint64_t addr, len_bytes, file_offset;
-	int fd;           /* The target's descriptor, while it is stopped in mmap; else -1. */
-	const char *path; /* As /proc/PID/maps has it, "[vdso]" included; NULL if anonymous. */
-	dev_t device;     /* With inode, known when fd is -1. */
-	ino_t inode;
-};
 
 /* tid is a live thread of the address space. Telling a range again is cheap and harmless. */
 void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range *range);

@@ -1,4 +1,5 @@
 libmemwatch_a_SOURCES += \
+	src/unwind/code.h \
 	src/unwind/cursor.c \
 	src/unwind/cursor.h \
 	src/unwind/expression.c \
@@ -7,10 +8,14 @@ libmemwatch_a_SOURCES += \
 	src/unwind/follow.h \
 	src/unwind/image.c \
 	src/unwind/image.h \
+	src/unwind/modules.c \
 	src/unwind/pc_info.c \
 	src/unwind/pc_info.h \
+	src/unwind/row.c \
+	src/unwind/row.h \
 	src/unwind/rule.h \
 	src/unwind/sigframe.c \
 	src/unwind/sigframe.h \
+	src/unwind/state.h \
 	src/unwind/walk.c \
 	src/unwind/walk.h

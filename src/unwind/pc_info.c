@@ -2,44 +2,55 @@
 
 #include <dwarf.h>
 
+#include "runtimes/go/pclntab.h"
 #include "unwind/follow.h"
 #include "unwind/sigframe.h"
+#include "util/map.h"
 
 /* glibc's table for clone on x86 ends just before the two bytes of its syscall instruction. */
 #define CLONE_GAP_BYTES 3
 
-void mw_unwind_state_release(struct mw_unwind_state *state)
+struct mw_unwind_tables {
+	struct mw_module *module;
+	struct mw_elf_view *view;
+	bool opened, sought_debug_frame;
+	Dwarf_CFI *eh_frame, *debug_frame;
+	struct mw_go go;
+	struct mw_follower *follower; /* Made when an address has no table. */
+	struct mw_map pc_infos;       /* By address in the file. */
+};
+
+struct mw_unwind_tables *mw_unwind_tables_new(struct mw_module *module)
 {
-	MW_MAP_FOREACH (slot, &state->pc_infos) {
+	struct mw_unwind_tables *tables = mw_alloc(1, sizeof(*tables));
+
+	tables->module = module;
+	tables->view = mw_module_view(module);
+	return tables;
+}
+
+void mw_unwind_tables_free(struct mw_unwind_tables *tables)
+{
+	if (!tables)
+		return;
+	MW_MAP_FOREACH (slot, &tables->pc_infos) {
 		free(((struct mw_pc_info *)slot->pointer)->row);
 		free(slot->pointer);
 	}
-	mw_map_clear(&state->pc_infos);
-	mw_follower_free(state->follower);
-	dwarf_cfi_end(state->eh_frame);
-	mw_elf_view_close(&state->view);
+	mw_map_clear(&tables->pc_infos);
+	mw_follower_free(tables->follower);
+	dwarf_cfi_end(tables->eh_frame);
+	free(tables);
 }
 
-static struct mw_unwind_state *opened(struct mw_module *module)
+static struct mw_unwind_tables *opened(struct mw_unwind_tables *tables)
 {
-	struct mw_unwind_state *state = &module->unwind;
-
-	if (!state->opened && state->view.elf) {
-		state->opened = true;
-		state->eh_frame = dwarf_getcfi_elf(state->view.elf);
-		mw_go_open(&state->go, state->view.elf);
+	if (!tables->opened) {
+		tables->opened = true;
+		tables->eh_frame = dwarf_getcfi_elf(tables->view->elf);
+		mw_go_open(&tables->go, tables->view->elf);
 	}
-	return state;
-}
-
-bool mw_module_is_go(struct mw_module *module, uint64_t addr)
-{
-	const struct mw_unwind_state *state = opened(module);
-
-	if (state->go.function_count)
-		return mw_go_frame(&state->go, addr) != MW_GO_NONE;
-	/* With a table that we cannot read, any of it may be. */
-	return mw_elf_section(state->view.elf, ".note.go.buildid") != NULL;
+	return tables;
 }
 
 static bool has_debug_frame(Elf *elf)
@@ -48,34 +59,33 @@ static bool has_debug_frame(Elf *elf)
 }
 
 /* Opening the debug information may mean inflating all of it, so look first. */
-static Dwarf_CFI *debug_frame(struct mw_unwind_state *state)
+static Dwarf_CFI *debug_frame(struct mw_unwind_tables *tables)
 {
-	struct mw_elf_view *view = &state->view;
+	struct mw_elf_view *view = tables->view;
 
-	if (!state->sought_debug_frame) {
-		state->sought_debug_frame = true;
+	if (!tables->sought_debug_frame) {
+		tables->sought_debug_frame = true;
 		if (has_debug_frame(view->elf) || has_debug_frame(mw_elf_view_debug_elf(view)))
-			state->debug_frame = dwarf_getcfi(mw_elf_view_dwarf(view));
+			tables->debug_frame = dwarf_getcfi(mw_elf_view_dwarf(view));
 	}
-	return state->debug_frame;
+	return tables->debug_frame;
 }
 
 /* The caller frees it. */
-static Dwarf_Frame *find_row(struct mw_unwind_state *state, uint64_t addr)
+static Dwarf_Frame *find_row(struct mw_unwind_tables *tables, uint64_t addr)
 {
 	Dwarf_Frame *row = NULL;
 
-	if (dwarf_cfi_addrframe(state->eh_frame, addr, &row) == 0 ||
-	    dwarf_cfi_addrframe(debug_frame(state), addr, &row) == 0)
+	if (dwarf_cfi_addrframe(tables->eh_frame, addr, &row) == 0 ||
+	    dwarf_cfi_addrframe(debug_frame(tables), addr, &row) == 0)
 		return row;
 	return NULL;
 }
 
 Dwarf_Frame *mw_pc_info_row(struct mw_pc_info *info)
 {
-	if (info->has_row && !info->row &&
-	    mw_module_intact(info->module, &info->module->unwind.view))
-		info->row = find_row(&info->module->unwind, info->addr);
+	if (info->has_row && !info->row && mw_module_intact(info->tables->module))
+		info->row = find_row(info->tables, info->addr);
 	return info->row;
 }
 
@@ -178,7 +188,7 @@ static struct mw_rule go_rule(const struct mw_arch *arch, enum mw_go_frame frame
 
 static bool take_row(struct mw_pc_info *info, const struct mw_arch *arch, uint64_t addr)
 {
-	MW_FREED Dwarf_Frame *row = find_row(&info->module->unwind, addr);
+	MW_FREED Dwarf_Frame *row = find_row(info->tables, addr);
 
 	if (!row)
 		return false;
@@ -191,12 +201,12 @@ static bool take_row(struct mw_pc_info *info, const struct mw_arch *arch, uint64
 /* Sets the rule, and returns the address by which its frame is shown. */
 static uint64_t work_out(struct mw_pc_info *info, const struct mw_arch *arch)
 {
-	struct mw_unwind_state *state = opened(info->module);
+	struct mw_unwind_tables *tables = opened(info->tables);
 	uint64_t addr = info->addr;
-	enum mw_go_frame go = mw_go_frame(&state->go, addr);
+	enum mw_go_frame go = mw_go_frame(&tables->go, addr);
 
 	/* A handler returns to the very start of the trampoline, and addr is one before that. */
-	info->sigframe = mw_sigframe_match(arch, mw_elf_loaded(state->view.elf, addr + 1));
+	info->sigframe = mw_sigframe_match(arch, mw_elf_loaded(tables->view->elf, addr + 1));
 	if (info->sigframe) {
 		info->rule = (struct mw_rule){ .kind = MW_RULE_FULL };
 		return addr + 1;
@@ -214,10 +224,10 @@ static uint64_t work_out(struct mw_pc_info *info, const struct mw_arch *arch)
 	}
 	if (take_row(info, arch, addr - CLONE_GAP_BYTES))
 		return addr;
-	if (!state->follower)
-		state->follower = mw_follower_new(arch, state->view.elf);
-	if (state->follower)
-		mw_follow_code(state->follower, addr, &info->rule);
+	if (!tables->follower)
+		tables->follower = mw_follower_new(arch, tables->view->elf);
+	if (tables->follower)
+		mw_follow_code(tables->follower, addr, &info->rule);
 	return addr;
 }
 
@@ -228,25 +238,21 @@ static const struct mw_arch *arch_of(Elf *elf)
 	return elf && gelf_getclass(elf) == ELFCLASS32 ? native->compat : native;
 }
 
-struct mw_pc_info *mw_module_pc_info(struct mw_module *module, struct mw_stacks *stacks,
-				     uint64_t addr)
+struct mw_pc_info *mw_pc_info_of(struct mw_unwind_tables *tables, struct mw_stacks *stacks,
+				 uint64_t addr)
 {
-	struct mw_map_slot *slot = mw_map_put(&module->unwind.pc_infos, addr);
+	struct mw_map_slot *slot = mw_map_put(&tables->pc_infos, addr);
 
 	if (slot->pointer)
 		return slot->pointer;
 
-	const struct mw_arch *arch = arch_of(module->unwind.view.elf);
+	const struct mw_arch *arch = arch_of(tables->view->elf);
 	struct mw_pc_info *info = mw_alloc(1, sizeof(*info));
-	struct mw_frame frame = {
-		.module = module->path_id, .has_offset = true, .offset = addr, .code = module
-	};
 
-	*info = (struct mw_pc_info){ .rule = chain_rule(arch), .module = module, .addr = addr };
-	if (mw_module_intact(module, &module->unwind.view))
-		frame.offset = work_out(info, arch);
-	if (module->path || module->perfmap)
-		info->frame = mw_stacks_add_frame(stacks, &frame);
+	*info = (struct mw_pc_info){ .rule = chain_rule(arch), .tables = tables, .addr = addr };
+	if (mw_module_intact(tables->module))
+		addr = work_out(info, arch);
+	info->frame = mw_module_frame(tables->module, stacks, addr);
 	slot->pointer = info;
 	return info;
 }

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "unwind/cursor.h"
-#include "unwind/pc_info.h"
+#include "unwind/row.h"
 #include "unwind/sigframe.h"
+#include "unwind/state.h"
 
 #define LEAST_FETCH_BYTES 1024
 #define FETCH_DECAY 16

@@ -32,11 +32,4 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk);
 /* The stack of these return addresses, innermost first; cut at the depth limit or at garbage. */
 mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count);
 
-/*
- * The agent is loaded at addr: its unwind table is used, and its frames are left out of stacks.
- * The bytes of its ELF file are the same in every call. The range counts as generated code.
- */
-void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_bytes, const void *elf,
-			size_t elf_bytes);
-
 #endif

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "symbols/code.h"
 #include "target/maps.h"
+#include "unwind/code.h"
 #include "unwind/walk.h"
 
 #define RIG_DEPTH 8

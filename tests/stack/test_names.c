@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "rig.h"
+#include "symbols/demangle.h"
 #include "symbols/perfmap.h"
 #include "symbols/spans.h"
 #include "util/scoped.h"

@@ -1,6 +1,7 @@
 /* Finds the calls of custom functions that the compiler inlined, which no hook sees. */
 #include "heap/custom/params_index.h"
 #include "heap/custom/state.h"
+#include "symbols/demangle.h"
 #include "util/pattern.h"
 
 #define MAX_SPECS 64 /* A bit for each. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "heap/custom/state.h"
+#include "symbols/demangle.h"
 #include "util/pattern.h"
 
 #define SUGGESTIONS 5

@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/code.h"
+#include "symbols/module.h"
 
 struct mw_die_index;
 

@@ -177,8 +177,25 @@ enum mw_go_frame mw_go_frame(const struct mw_go *go, uint64_t addr)
 	return stack_bytes || (flags & FLAG_WRITES_SP) ? MW_GO_FRAMED : MW_GO_BARE;
 }
 
-bool mw_go_symbol(const struct mw_go *go, uint64_t addr, struct mw_symbol *symbol)
+bool mw_go_is_code(const struct mw_go *go, Elf *elf, uint64_t addr)
 {
+	if (go->function_count)
+		return mw_go_frame(go, addr) != MW_GO_NONE;
+	/* With a table that we cannot read, any of it may be. */
+	return mw_elf_section(elf, ".note.go.buildid") != NULL;
+}
+
+static void *open_names(Elf *elf)
+{
+	struct mw_go *go = mw_alloc(1, sizeof(*go));
+
+	mw_go_open(go, elf);
+	return go;
+}
+
+static bool find_name(const void *table, uint64_t addr, struct mw_symbol *symbol)
+{
+	const struct mw_go *go = table;
 	struct mw_bytes function = find_function(go, addr);
 	int32_t file = value_at(go, function, FIELD_FILES, addr);
 	int32_t line = value_at(go, function, FIELD_LINES, addr);
@@ -193,3 +210,5 @@ bool mw_go_symbol(const struct mw_go *go, uint64_t addr, struct mw_symbol *symbo
 	symbol->line = (uint32_t)line;
 	return symbol->function != NULL;
 }
+
+const struct mw_runtime_names mw_go_names = { open_names, find_name };

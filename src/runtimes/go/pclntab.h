@@ -2,8 +2,7 @@
 #ifndef MW_RUNTIMES_GO_PCLNTAB_H
 #define MW_RUNTIMES_GO_PCLNTAB_H
 
-#include "core/stacks.h"
-#include "symbols/file.h"
+#include "symbols/resolve.h"
 
 /* All zeros: the file has none. */
 struct mw_go {
@@ -22,7 +21,10 @@ enum mw_go_frame {
 void mw_go_open(struct mw_go *go, Elf *elf);
 enum mw_go_frame mw_go_frame(const struct mw_go *go, uint64_t addr);
 
-/* The function that holds addr, with the file and line of the innermost call inlined there. */
-bool mw_go_symbol(const struct mw_go *go, uint64_t addr, struct mw_symbol *symbol);
+/* Whether the Go compiler made the code at an address. go was opened on elf. */
+bool mw_go_is_code(const struct mw_go *go, Elf *elf, uint64_t addr);
+
+/* Gives the function that holds an address, with the file and line of the innermost call there. */
+extern const struct mw_runtime_names mw_go_names;
 
 #endif

@@ -1,0 +1,17 @@
+/* A mapping of code, as the tracer learns of it. */
+#ifndef MW_SYMBOLS_RANGE_H
+#define MW_SYMBOLS_RANGE_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* An executable range. */
+struct mw_code_range {
+	uint64_t addr, len_bytes, file_offset;
+	int fd;           /* The target's descriptor, while it is stopped in mmap; else -1. */
+	const char *path; /* As /proc/PID/maps has it, "[vdso]" included; NULL if anonymous. */
+	dev_t device;     /* With inode, known when fd is -1. */
+	ino_t inode;
+};
+
+#endif

@@ -1,0 +1,57 @@
+/* What the files behind unwind/image.h share. */
+#ifndef MW_UNWIND_STATE_H
+#define MW_UNWIND_STATE_H
+
+#include "symbols/cache.h"
+#include "unwind/code.h"
+#include "unwind/cursor.h"
+#include "unwind/pc_info.h"
+#include "util/map.h"
+
+struct mw_modules {
+	const struct mw_feed *feed;
+	struct mw_module_cache *cache;
+	struct mw_map tables; /* struct mw_unwind_tables, by module. */
+	unsigned depth;
+	uint64_t signature_mask; /* The last that a thread's registers came with. */
+
+	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */
+	const struct mw_image *busiest;
+	struct mw_memory busiest_memory;
+	unsigned walks_elsewhere; /* In a row. */
+
+	/* Room for the one walk that is under way. */
+	mw_frame_id *frames;
+	uint8_t window[MW_STACK_WINDOW_BYTES];
+};
+
+struct mw_pc_info *mw_modules_pc_info(struct mw_modules *modules, struct mw_module *module,
+				      uint64_t addr);
+
+struct mw_mapped_code {
+	struct mw_code code;
+	struct mw_module *agent; /* To others, its range is generated code. */
+	uint64_t file_start;     /* Where offset 0 of the file would be. */
+	ino_t inode;             /* 0 if not known. */
+};
+
+struct mw_image {
+	struct mw_modules *modules;
+	pid_t pid;
+	MW_VEC(struct mw_mapped_code) ranges;
+	struct mw_module *generated; /* Made when a stack first leads through such code. */
+	struct mw_map pc_infos;      /* By address in the process. */
+	size_t stack_bytes;          /* How much stack the last walks needed. */
+};
+
+/* NULL if no code is mapped at pc. */
+struct mw_pc_info *mw_image_learn_pc(struct mw_image *image, uint64_t pc);
+
+static inline struct mw_pc_info *mw_image_pc_info(struct mw_image *image, uint64_t pc)
+{
+	struct mw_pc_info *info = mw_map_pointer(&image->pc_infos, pc);
+
+	return info ? info : mw_image_learn_pc(image, pc);
+}
+
+#endif
