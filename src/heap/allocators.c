@@ -89,14 +89,14 @@ static bool is_chromium_shim(struct mw_functions *functions)
  * Only for these is malloc known to do the same as operator new. A program's own operators, the C++
  * library's and a sanitizer's are never touched; tcmalloc's debug build checks that calls pair up.
  */
-static bool has_own_operators(struct mw_functions *functions, const char *path)
+static bool has_own_operators(struct mw_functions *functions, const char *path, bool is_chromium)
 {
 	uint64_t new_addr = addr_of(functions, "_Znwm");
 
 	if (!new_addr || !addr_of(functions, "malloc") || !addr_of(functions, "memalign") ||
 	    strstr(path, "_debug.so") || addr_of(functions, "_ZN11MallocBlock8AllocateEmi"))
 		return false;
-	return is_chromium_shim(functions) || new_addr == addr_of(functions, "tc_new") ||
+	return is_chromium || new_addr == addr_of(functions, "tc_new") ||
 	       new_addr == addr_of(functions, "mi_new") ||
 	       (addr_of(functions, "mallocx") &&
 		(strstr(path, "libjemalloc") || addr_of(functions, "_ZL9handleOOMmb")));
@@ -164,7 +164,10 @@ static struct allocator *study(struct mw_module *module)
 			add_family(allocator, functions, MW_FAMILY_PREFIXED, *prefix);
 	if (!allocator->functions.count)
 		return allocator;
-	if (has_own_operators(functions, mw_module_path(module)))
+
+	const bool is_chromium = is_chromium_shim(functions);
+
+	if (has_own_operators(functions, mw_module_path(module), is_chromium))
 		add_family(allocator, functions, MW_FAMILY_OPERATOR, "");
 	add_family(allocator, functions, MW_FAMILY_EXACT, "");
 	allocator->malloc_addr = addr_of(functions, "malloc");
@@ -173,7 +176,7 @@ static struct allocator *study(struct mw_module *module)
 		allocator->malloc_addr == addr_of(functions, "__libc_malloc") ||
 		strstr(mw_module_path(module), "libjemalloc");
 	allocator->is_known = is_known(functions, mw_module_path(module));
-	allocator->has_nameless_entries = is_chromium_shim(functions);
+	allocator->has_nameless_entries = is_chromium;
 	find_emptying(allocator, functions);
 	return allocator;
 }

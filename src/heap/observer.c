@@ -211,10 +211,11 @@ static void hook_heap(struct heap_observer *heap, struct heap_process *process,
 	MW_FREED char *reason = NULL;
 	enum mw_allocator_outcome outcome =
 		mw_allocators_hook(heap->allocators, &process->injection, code, &reason);
+	bool is_hooked = outcome == MW_ALLOCATOR_HOOKED || outcome == MW_ALLOCATOR_PARTLY_HOOKED;
 
 	if (outcome == MW_ALLOCATOR_FAILED && !process->injection.failure)
 		lose_heap(heap, process, reason);
-	if (outcome >= MW_ALLOCATOR_HOOKED && process->state == HEAP_NOT_FOUND) {
+	if (is_hooked && process->state == HEAP_NOT_FOUND) {
 		process->state = HEAP_WATCHED;
 		measure_heap(heap, process, 0);
 	}

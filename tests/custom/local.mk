@@ -1,5 +1,5 @@
 custom_units = tests/custom/test_patch tests/custom/test_patch_libraries tests/custom/test_spec \
-	tests/custom/test_calls
+	tests/custom/test_calls tests/custom/test_record
 custom_scripts = \
 	tests/custom/test_arguments.py \
 	tests/custom/test_contrib.py \
@@ -15,6 +15,8 @@ tests_custom_test_patch_CFLAGS = $(UNIT_CFLAGS)
 tests_custom_test_patch_LDADD = $(UNIT_LIBS)
 tests_custom_test_patch_libraries_CFLAGS = $(UNIT_CFLAGS)
 tests_custom_test_patch_libraries_LDADD = $(UNIT_LIBS)
+tests_custom_test_record_CFLAGS = $(UNIT_CFLAGS)
+tests_custom_test_record_LDADD = $(UNIT_LIBS)
 tests_custom_test_spec_CFLAGS = $(UNIT_CFLAGS)
 tests_custom_test_spec_LDADD = $(UNIT_LIBS)
 

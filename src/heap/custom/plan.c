@@ -264,6 +264,14 @@ static const char *obstacle(const struct hook_planner *planner, struct hook_draf
 	return NULL;
 }
 
+static bool is_plain(const struct mw_custom *custom, const struct mw_custom_function *function)
+{
+	enum mw_spec_kind kind = function->spec->kind;
+
+	return function->value_count == 1 && !custom->has_one_arena &&
+	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
+}
+
 static void plan_function(void *context, const struct mw_elf_symbol *symbol, const char *name)
 {
 	struct hook_planner *planner = context;
@@ -293,6 +301,7 @@ static void plan_function(void *context, const struct mw_elf_symbol *symbol, con
 		mw_custom_skip(custom, planner->spec, name, reason);
 	if (reason || !fill(planner, &draft, name))
 		return;
+	draft.function.is_plain = is_plain(custom, &draft.function);
 	draft.function.name = mw_stacks_add_string(custom->feed->stacks, name);
 	mw_map_put(planned, symbol->addr)->number = planner->module->plans.count;
 	MW_VEC_PUSH(&planner->module->plans, draft.plan);

@@ -332,14 +332,6 @@ static RARE void admit_gaps(struct mw_custom *custom, struct mw_custom_space *sp
 	space->is_partial = custom->is_partial;
 }
 
-static bool is_plain(const struct mw_custom *custom, const struct mw_custom_function *function)
-{
-	enum mw_spec_kind kind = function->spec->kind;
-
-	return function->value_count == 1 && !custom->has_one_arena &&
-	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
-}
-
 static __attribute__((noinline)) void take_any(struct mw_custom *custom,
 					       struct mw_custom_space *space,
 					       struct mw_event *event, const uint64_t *words,
@@ -364,7 +356,6 @@ static __attribute__((noinline)) void take_any(struct mw_custom *custom,
 		thread_of(space, event->tid);
 	if (!record.function->module->was_used || space->is_partial != custom->is_partial)
 		admit_gaps(custom, space, record.function->module, event->pid);
-	custom->functions.items[record.id].is_plain = is_plain(custom, record.function);
 	if (space->recent->resized_addr)
 		settle_resize(custom, space, event, record);
 	if (kind == MW_SPEC_RESET)
@@ -400,6 +391,8 @@ static bool take_plain(struct mw_custom *custom, struct mw_custom_space *space,
 
 	const struct mw_custom_function *function = &custom->functions.items[id];
 
+	if (!function->module->was_used)
+		return false;
 	if (function->action == MW_CUSTOM_ALLOCATE) {
 		if (count != 3 || words[0] != (id | MW_CUSTOM_RETURNED) || !words[2])
 			return false;

@@ -15,8 +15,8 @@ struct mw_custom_function {
 	uint8_t action, value_count;
 	int8_t value_of[MW_ROLE_COUNT];             /* Where a record has each role, or -1. */
 	mw_string_id value_names[MW_CUSTOM_VALUES]; /* Of a probe. */
-	bool is_plain;              /* It has been called, and takes only a size or only a block. */
-	bool is_hooked, has_failed; /* In some process. */
+	bool is_plain;                              /* It takes only a size or only a block. */
+	bool is_hooked, has_failed;                 /* In some process. */
 };
 
 /* A hook with the addresses of the ELF file. */
