@@ -1,6 +1,8 @@
 libmemwatch_a_SOURCES += \
 	src/symbols/cache.c \
 	src/symbols/cache.h \
+	src/symbols/data.c \
+	src/symbols/data.h \
 	src/symbols/demangle.c \
 	src/symbols/demangle.h \
 	src/symbols/file.c \

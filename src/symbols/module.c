@@ -16,6 +16,9 @@ static void release_names(struct mw_name_state *names)
 void mw_module_free(struct mw_module *module)
 {
 	release_names(&module->names);
+	MW_VEC_FREE(&module->data.symbols);
+	MW_VEC_FREE(&module->data.by_addr);
+	MW_VEC_FREE(&module->data.by_tls_offset);
 	mw_elf_view_close(&module->view);
 	mw_perfmap_free(module->perfmap);
 	free(module->recovered);
@@ -39,6 +42,24 @@ uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_ran
 			break;
 	}
 	return bias - shift;
+}
+
+static void find_extent(struct mw_module *module)
+{
+	GElf_Phdr load;
+
+	module->start_addr = UINT64_MAX;
+	for (size_t i = 0; mw_elf_next_segment(module->view.elf, PT_LOAD, &i, &load);) {
+		module->start_addr = MW_MIN(module->start_addr, load.p_vaddr);
+		module->end_addr = MW_MAX(module->end_addr, load.p_vaddr + load.p_memsz);
+	}
+}
+
+bool mw_module_spans(struct mw_module *module, uint64_t addr)
+{
+	if (!module->start_addr && !module->end_addr)
+		find_extent(module);
+	return addr >= module->start_addr && addr < module->end_addr;
 }
 
 bool mw_module_intact(const struct mw_module *module)

@@ -15,6 +15,9 @@ const char *mw_module_path(const struct mw_module *module);
 /* An address in the process, less the same in the ELF file. */
 uint64_t mw_module_bias(const struct mw_module *module, const struct mw_code_range *range);
 
+/* Whether an address of the ELF file lies between the ends of its segments, .bss included. */
+bool mw_module_spans(struct mw_module *module, uint64_t addr);
+
 /* Whether the file is readable, and still the one that was mapped. */
 bool mw_module_intact(const struct mw_module *module);
 

@@ -19,6 +19,12 @@ struct mw_name_state {
 	struct mw_map texts; /* The names handed out, by where their original stands. */
 };
 
+struct mw_data_index {
+	bool is_built;
+	MW_VEC(struct mw_elf_symbol) symbols;
+	mw_spans by_addr, by_tls_offset; /* Each has an index into symbols. */
+};
+
 /* A file; or, with no path, the agent or the generated code of one process. */
 struct mw_module {
 	char *path;
@@ -28,7 +34,9 @@ struct mw_module {
 	uint64_t fingerprint; /* Of the file's head, to notice when it is overwritten. */
 	void *recovered;      /* Holds the file if it is not mapped. */
 	struct mw_perfmap *perfmap;
-	struct mw_elf_view view; /* The tracer thread's. */
+	struct mw_elf_view view;       /* The tracer thread's. */
+	uint64_t start_addr, end_addr; /* Of its segments, in the ELF file; 0 until asked for. */
+	struct mw_data_index data;
 	struct mw_name_state names;
 };
 

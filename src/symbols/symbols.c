@@ -5,6 +5,12 @@
 /* How far a label with no size is taken to reach, unless another symbol comes first. */
 #define LABEL_REACH_BYTES 256
 
+enum symbol_kind {
+	KIND_FUNCTION = 1,
+	KIND_LABEL = 2,
+	KIND_DATA = 4,
+};
+
 struct symbol_table {
 	Elf *elf;
 	Elf_Data *symbols;
@@ -47,6 +53,14 @@ static uint64_t dynamic_value(Elf *elf, int64_t tag)
 	return 0;
 }
 
+bool mw_elf_is_program(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) &&
+	       (header.e_type == ET_EXEC || (dynamic_value(elf, DT_FLAGS_1) & DF_1_PIE));
+}
+
 /* With no section headers, the symbols are taken to end where the next table starts. */
 static bool table_of_segment(Elf *elf, struct symbol_table *table)
 {
@@ -71,13 +85,33 @@ static bool table_of_segment(Elf *elf, struct symbol_table *table)
 	return table->symbols != NULL;
 }
 
-/* Assembly often leaves its functions untyped. $x and .L are the assembler's own marks. */
-static bool is_label(const GElf_Sym *symbol, const char *name)
+/* glibc's link warnings are objects in sections that are never loaded. */
+static bool is_loaded(Elf *elf, const GElf_Sym *symbol)
 {
-	return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && *name != '$' && *name != '.';
+	GElf_Shdr header;
+
+	return !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) ||
+	       (header.sh_flags & SHF_ALLOC);
 }
 
-static void visit_table(const struct symbol_table *table, bool with_labels,
+static bool is_wanted(Elf *elf, const GElf_Sym *symbol, const char *name, unsigned kinds)
+{
+	switch (GELF_ST_TYPE(symbol->st_info)) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+		return kinds & KIND_FUNCTION;
+	case STT_NOTYPE:
+		/* Assembly often leaves its functions untyped. $x and .L are the assembler's. */
+		return (kinds & KIND_LABEL) && *name != '$' && *name != '.';
+	case STT_OBJECT:
+	case STT_TLS:
+		return (kinds & KIND_DATA) && is_loaded(elf, symbol);
+	default:
+		return false;
+	}
+}
+
+static void visit_table(const struct symbol_table *table, unsigned kinds,
 			mw_elf_symbol_visitor *visit, void *context)
 {
 	const char *names = (const char *)table->names.data;
@@ -85,62 +119,68 @@ static void visit_table(const struct symbol_table *table, bool with_labels,
 	GElf_Sym symbol;
 
 	for (int i = 0; last && gelf_getsym(table->symbols, i, &symbol); i++) {
-		int type = GELF_ST_TYPE(symbol.st_info);
-
 		if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || !symbol.st_name ||
 		    symbol.st_name >= (size_t)(last - names))
 			continue;
 
-		const struct mw_elf_symbol function = { names + symbol.st_name, symbol.st_value,
-							symbol.st_size,
-							GELF_ST_BIND(symbol.st_info),
-							type == STT_GNU_IFUNC };
+		const struct mw_elf_symbol found = {
+			.name = names + symbol.st_name,
+			.addr = symbol.st_value,
+			.len_bytes = symbol.st_size,
+			.binding = GELF_ST_BIND(symbol.st_info),
+			.indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+			.is_tls = GELF_ST_TYPE(symbol.st_info) == STT_TLS,
+		};
 
-		if (type == STT_FUNC || function.indirect ||
-		    (with_labels && is_label(&symbol, function.name)))
-			visit(context, &function);
+		if (is_wanted(table->elf, &symbol, found.name, kinds))
+			visit(context, &found);
 	}
 }
 
 /* Returns whether there is more than the dynamic table, which has no labels worth showing. */
-static bool visit_fullest(struct mw_elf_view *view, bool with_labels, mw_elf_symbol_visitor *visit,
+static bool visit_fullest(struct mw_elf_view *view, unsigned kinds, mw_elf_symbol_visitor *visit,
 			  void *context)
 {
 	struct symbol_table table;
 
 	if (table_of_section(view->elf, SHT_SYMTAB, &table) ||
 	    table_of_section(mw_elf_view_debug_elf(view), SHT_SYMTAB, &table)) {
-		visit_table(&table, with_labels, visit, context);
+		visit_table(&table, kinds, visit, context);
 		return true;
 	}
 	if (table_of_section(view->elf, SHT_DYNSYM, &table) || table_of_segment(view->elf, &table))
-		visit_table(&table, false, visit, context);
+		visit_table(&table, kinds & ~(unsigned)KIND_LABEL, visit, context);
 	if (!table_of_section(mw_elf_view_mini_elf(view), SHT_SYMTAB, &table))
 		return false;
-	visit_table(&table, with_labels, visit, context);
+	visit_table(&table, kinds, visit, context);
 	return true;
 }
 
 bool mw_symbols_visit(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, void *context)
 {
-	return visit_fullest(view, false, visit, context);
+	return visit_fullest(view, KIND_FUNCTION, visit, context);
+}
+
+void mw_symbols_visit_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, void *context)
+{
+	visit_fullest(view, KIND_DATA, visit, context);
 }
 
 /* Of malloc, __malloc, __GI___libc_malloc and cfree@GLIBC_2.2.5, users know the plainest. */
-static int64_t plainness(const struct mw_elf_symbol *function)
+int64_t mw_symbol_rank(const struct mw_elf_symbol *symbol)
 {
 	enum {
 		OLD_VERSION = 1 << 20,
 		UNDERSCORE = 1 << 16,
 		LOCAL = 1 << 12
 	};
-	const char *name = function->name;
+	const char *name = symbol->name;
 	size_t len = strcspn(name, "@");
 	size_t cost = MW_MIN(len, LOCAL - 1) + strspn(name, "_") * UNDERSCORE;
 
 	if (name[len] && name[len + 1] != '@')
 		cost += OLD_VERSION;
-	else if (!name[len] && function->binding == STB_LOCAL)
+	else if (!name[len] && symbol->binding == STB_LOCAL)
 		cost += LOCAL;
 	return -(int64_t)cost;
 }
@@ -150,7 +190,7 @@ static void add_function(void *context, const struct mw_elf_symbol *function)
 	struct mw_span span = { .start = function->addr,
 				.end = function->addr + function->len_bytes,
 				.name = function->name,
-				.rank = plainness(function) };
+				.rank = mw_symbol_rank(function) };
 
 	MW_VEC_PUSH((mw_spans *)context, span);
 }
@@ -173,7 +213,7 @@ static void extend_labels(mw_spans *index)
 
 void mw_symbols_index(struct mw_elf_view *view, mw_spans *index)
 {
-	bool full = visit_fullest(view, true, add_function, index);
+	bool full = visit_fullest(view, KIND_FUNCTION | KIND_LABEL, add_function, index);
 
 	mw_spans_sort(index);
 	if (full) {

@@ -17,5 +17,7 @@ libmemwatch_a_SOURCES += \
 	src/unwind/sigframe.c \
 	src/unwind/sigframe.h \
 	src/unwind/state.h \
+	src/unwind/variables.c \
+	src/unwind/variables.h \
 	src/unwind/walk.c \
 	src/unwind/walk.h

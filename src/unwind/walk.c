@@ -147,10 +147,25 @@ static void note_reach(struct mw_image *image, const struct mw_walk *walk,
 		image->stack_bytes = MW_MAX(image->stack_bytes, reach);
 }
 
+static void report_frame(const struct mw_walk *walk, const struct mw_cursor *cursor,
+			 const struct mw_pc_info *info)
+{
+	const struct mw_regs *regs = &cursor->regs;
+
+	if (walk->learn)
+		walk->learn(walk->context, regs->pc - cursor->pc_is_return, &info->rule);
+	if (walk->frames)
+		MW_VEC_PUSH(walk->frames,
+			    (struct mw_unwound_frame){ regs->pc, regs->dwarf[regs->arch->dwarf_sp],
+						       info->frame, cursor->pc_is_return,
+						       cursor->sp_is_vague });
+}
+
 /* Adds frames after the first *count. False if it has to be done again by rows. */
 static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_rows, size_t *count)
 {
 	struct mw_modules *modules = image->modules;
+	const bool wants_frames = walk->learn || walk->frames;
 	struct mw_cursor cursor;
 	enum step last = STEP_DONE;
 
@@ -164,9 +179,9 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 			break;
 		if (info->frame && *count < modules->depth)
 			modules->frames[(*count)++] = info->frame;
-		if (walk->learn)
-			walk->learn(walk->context, pc, &info->rule);
-		else if (*count == modules->depth)
+		if (wants_frames)
+			report_frame(walk, &cursor, info);
+		if (*count == modules->depth && !walk->learn)
 			break;
 		last = step(&cursor, info, by_rows);
 	}
@@ -202,13 +217,21 @@ static mw_stack_id finish(const struct mw_modules *modules, size_t count)
 	return mw_stacks_add(modules->feed->stacks, &stack);
 }
 
+static void clear_frames(const struct mw_walk *walk)
+{
+	if (walk->frames)
+		walk->frames->count = 0;
+}
+
 mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
 {
 	size_t inner = 0;
 	bool sound = add_returns(image, walk->inner, walk->inner_count, &inner);
 	size_t count = inner;
 
+	clear_frames(walk);
 	if (sound && !collect(image, walk, false, &count)) {
+		clear_frames(walk);
 		count = inner;
 		collect(image, walk, true, &count);
 	}

@@ -4,9 +4,19 @@
 
 #include "unwind/image.h"
 #include "unwind/rule.h"
+#include "util/vec.h"
 
 /* The rule in force at an instruction. For a return address, pass that address less one. */
 struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc);
+
+/* Where a frame stood. Its memory runs from sp up to the next frame's, if that is on its stack. */
+struct mw_unwound_frame {
+	uint64_t pc, sp;
+	mw_frame_id frame; /* 0 in the agent, which stacks leave out. */
+	bool pc_is_return; /* Else it is the instruction that runs next. */
+	bool sp_is_vague;  /* Only a lower bound: a callee had no unwind table. */
+};
+typedef MW_VEC(struct mw_unwound_frame) mw_unwound_frames;
 
 struct mw_walk {
 	/* At least pc and the stack pointer; `known` tells which others. */
@@ -25,6 +35,10 @@ struct mw_walk {
 	/* May be NULL. Hears of each frame from regs->pc on, with pc as mw_image_rule takes it. */
 	void (*learn)(void *context, uint64_t pc, const struct mw_rule *rule);
 	void *context;
+
+	/* May be NULL. Its contents are replaced by the frames from regs->pc on, innermost first.
+	 */
+	mw_unwound_frames *frames;
 };
 
 mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk);

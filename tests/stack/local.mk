@@ -1,4 +1,5 @@
-stack_unit_tests = tests/stack/test_names tests/stack/test_rules tests/stack/test_modules
+stack_unit_tests = tests/stack/test_names tests/stack/test_rules tests/stack/test_modules \
+	tests/stack/test_addresses
 stack_python_tests = tests/stack/test_shapes.py tests/stack/test_files.py \
 	tests/stack/test_runtimes.py
 TESTS += $(stack_unit_tests) $(stack_python_tests)
@@ -6,6 +7,8 @@ EXTRA_DIST += $(stack_python_tests) tests/stack/kept.py tests/stack/keep.h tests
 	tests/stack/hoard.go tests/stack/Hoard.java
 
 check_PROGRAMS += $(stack_unit_tests)
+tests_stack_test_addresses_CFLAGS = $(UNIT_CFLAGS)
+tests_stack_test_addresses_LDADD = $(UNIT_LIBS) -ldl
 tests_stack_test_names_CFLAGS = $(UNIT_CFLAGS)
 tests_stack_test_names_LDADD = $(UNIT_LIBS)
 tests_stack_test_rules_CFLAGS = $(UNIT_CFLAGS)
