@@ -86,14 +86,8 @@ MW_INLINE bool mw_ring_put(struct mw_shared_memory *shared, struct mw_thread_rin
 
 	if (!mw_ring_reserve(shared, ring, words))
 		return false;
-
-	uint64_t *start = &shared->words[ring->words_at];
-	const uint32_t mask = ring->mask;
-	const uint32_t at = MW_LOAD(ring->head, RELAXED) + MW_RECORD_WORDS;
-
-	/* The analyzer takes a ring with no cache for a sign that shared is NULL. */
 	for (uint32_t i = 0; i < more_count; i++)
-		start[(at + i) & mask] = more[i]; /* NOLINT(clang-analyzer-core.NullDereference) */
+		*mw_ring_word(shared, ring, MW_RECORD_WORDS + i) = more[i];
 	mw_ring_publish(shared, ring, value, tag, words);
 	return true;
 }
