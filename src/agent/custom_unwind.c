@@ -1,5 +1,5 @@
 /*
- * Lets an exception, or a thread's cancellation, pass through the frame from which a named
+ * Lets an exception, or a thread's cancellation, pass through the frame from which a custom
  * allocator is called. Every unwinder asks the C library where the tables for an address are, in
  * one of two ways; these entries answer for that one return address, and pass on all else.
  *

@@ -1,5 +1,5 @@
 /*
- * Decoding and moving aarch64 instructions. The few that depend on their address are told by
+ * Decoding and moving aarch64 instructions. The few that depend on their address are known by
  * their bits: a disassembler would refuse every extension that is newer than itself.
  */
 #include "arch/patch_isa.h"

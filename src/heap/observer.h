@@ -8,7 +8,7 @@
 struct mw_heap_options {
 	bool malloc;                  /* Watch malloc and its family. */
 	uint64_t sample_bytes;        /* 0: every call. */
-	const struct mw_specs *specs; /* NULL if no function was named. */
+	const struct mw_specs *specs; /* NULL if there are no custom functions. */
 	unsigned depth;
 	bool force; /* Inject even into a target with a seccomp filter of its own. */
 };

@@ -1,4 +1,4 @@
-/* The metric `custom`, and probes: what the observer asks of the functions that the user named. */
+/* The metric `custom`, and probes: what the observer asks of the user's custom functions. */
 #ifndef MW_HEAP_CUSTOM_CUSTOM_H
 #define MW_HEAP_CUSTOM_CUSTOM_H
 

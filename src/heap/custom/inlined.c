@@ -13,7 +13,7 @@ struct inlined_calls {
 	const char *example, *example_host;
 };
 
-struct inlined_search {
+struct inlined_spec_search {
 	const struct mw_custom *custom;
 	struct mw_map matches; /* By the address of a name: a bit for each spec that matches it. */
 	uint64_t wanted;       /* The specs to look for. */
@@ -26,7 +26,7 @@ static size_t spec_count(const struct mw_custom *custom)
 	return MW_MIN(mw_specs_count(custom->specs), MAX_SPECS);
 }
 
-static uint64_t specs_matching(struct inlined_search *search, const char *symbol)
+static uint64_t specs_matching(struct inlined_spec_search *search, const char *symbol)
 {
 	const struct mw_map_slot *known = mw_map_find(&search->matches, (uintptr_t)symbol);
 
@@ -45,7 +45,7 @@ static uint64_t specs_matching(struct inlined_search *search, const char *symbol
 
 static void count_call(void *context, const char *function, const char *host)
 {
-	struct inlined_search *search = context;
+	struct inlined_spec_search *search = context;
 	uint64_t bits = specs_matching(search, function) & search->wanted;
 
 	/* Within another allocator function, the call would not have counted anyway. */
@@ -74,7 +74,7 @@ static void warn(const struct mw_custom *custom, const struct mw_spec *spec,
 /* For the specs that matched in the module, and at the end for those that matched nowhere. */
 static void search_module(struct mw_custom *custom, struct mw_custom_module *module, bool is_last)
 {
-	struct inlined_search search = { .custom = custom };
+	struct inlined_spec_search search = { .custom = custom };
 
 	for (size_t i = 0; i < spec_count(custom); i++) {
 		const struct mw_spec *spec = mw_specs_get(custom->specs, i);

@@ -221,7 +221,7 @@ static RARE bool calls_itself(const struct mw_custom *custom, const struct mw_ev
 		       function->len_bytes;
 }
 
-/* A free leaves no frame, so one that another has called, or jumped to, is told by its depth. */
+/* A free leaves no frame, so one that another has called, or jumped to, is known by its depth. */
 static bool may_be_inner_free(const struct mw_custom *custom, const struct custom_thread *thread,
 			      const struct mw_event *event, struct custom_record record)
 {
@@ -268,8 +268,8 @@ static void take_release(const struct mw_custom *custom, struct mw_custom_space 
 static RARE void take_reset(struct mw_custom_space *space, const struct mw_event *event,
 			    struct custom_record record)
 {
-	bool is_named = record.function->value_of[MW_ROLE_ARENA] >= 0;
-	uint64_t root = is_named ? role(record, MW_ROLE_ARENA) : ONE_ARENA;
+	bool has_arena = record.function->value_of[MW_ROLE_ARENA] >= 0;
+	uint64_t root = has_arena ? role(record, MW_ROLE_ARENA) : ONE_ARENA;
 
 	send_all_held(space);
 	for (uint64_t arena = root; arena; arena = mw_arenas_next(&space->arenas, root, arena)) {
