@@ -125,7 +125,7 @@ void mw_checkpoint_follow(struct mw_checkpoint *checkpoint, const struct mw_even
 
 size_t mw_checkpoint_size(const struct mw_checkpoint *checkpoint)
 {
-	size_t size = checkpoint->warnings.count;
+	size_t size = checkpoint->warnings.count + checkpoint->core->observations.list.count;
 
 	MW_MAP_FOREACH (slot, &checkpoint->blocks)
 		size += mw_block_counts_size(slot->pointer);
@@ -135,7 +135,7 @@ size_t mw_checkpoint_size(const struct mw_checkpoint *checkpoint)
 
 		size += MW_METRIC_COUNT + process->threads.count;
 		for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
-			if (mw_metrics[metric].method == MW_BY_CHARGES)
+			if (mw_metrics[metric].method != MW_BY_RANGES && metric != MW_RSS)
 				size += process->gauges[metric].sites.count;
 		for (const struct mw_piece *piece = mw_region_map_find(regions, 0); piece;
 		     piece = mw_region_map_find(regions, piece->region.end))
@@ -230,17 +230,71 @@ static void send_process(const struct sender *sender, const struct mw_core_proce
 	send_command(sender, event, &process->command);
 }
 
-/* Samples come before spaces are shared, while each still goes to the process that it names. */
-static void send_birth(const struct sender *sender, const struct mw_core_process *process)
+/* One event of this kind for each site that holds something. */
+static void send_sites(const struct sender *sender, const struct mw_core_process *process,
+		       enum mw_event_kind kind, enum mw_metric metric)
+{
+	const struct mw_site_table *sites = &process->gauges[metric].sites;
+	struct mw_event event = event_of(process, kind);
+
+	event.metric = (uint8_t)metric;
+	for (size_t i = 0; i < sites->capacity; i++) {
+		const struct mw_site_counters *counters = sites->slots[i];
+
+		if (!counters || (!counters->now.bytes && !counters->now.blocks))
+			continue;
+		event.tid = counters->key.tid;
+		event.stack = counters->key.stack;
+		event.detail = counters->key.detail;
+		event.amount.bytes = counters->now.bytes;
+		event.amount.count = mw_whole_blocks(counters->now.blocks);
+		send(sender, event);
+	}
+}
+
+static void send_samples(const struct sender *sender, const struct mw_core_process *process)
 {
 	struct mw_event sample = event_of(process, MW_EV_SAMPLE);
 
-	send_process(sender, process, 0);
 	for (; sample.metric < MW_METRIC_COUNT; sample.metric++) {
+		if (!(process->sampled & MW_BIT(sample.metric)))
+			continue;
 		sample.amount.bytes = process->gauges[sample.metric].bytes;
-		if (process->sampled & MW_BIT(sample.metric))
-			send(sender, sample);
+		send(sender, sample);
+		/* The sites of RSS come with the regions. */
+		if (sample.metric != MW_RSS)
+			send_sites(sender, process, MW_EV_SAMPLE, sample.metric);
 	}
+}
+
+/* Samples come before spaces are shared, while each still goes to the process that it names. */
+static void send_birth(const struct sender *sender, const struct mw_core_process *process)
+{
+	send_process(sender, process, 0);
+	send_samples(sender, process);
+}
+
+static void send_limits(const struct sender *sender)
+{
+	struct mw_event event = { .kind = MW_EV_LIMIT };
+
+	for (; event.metric < MW_METRIC_COUNT; event.metric++) {
+		event.amount.bytes = sender->core->limit_bytes[event.metric];
+		if (event.amount.bytes)
+			send(sender, event);
+	}
+}
+
+static void send_observation(const struct sender *sender, const struct mw_observation *observation)
+{
+	send(sender, (struct mw_event){ .kind = MW_EV_OBSERVATION,
+					.part = observation->part,
+					.pid = observation->pid,
+					.stack = observation->stack,
+					.name = observation->name,
+					.detail = observation->detail,
+					.values = (const uint64_t *)observation->values,
+					.value_count = MW_OBSERVATION_VALUES });
 }
 
 static void send_space(const struct sender *sender, const struct mw_core_process *process)
@@ -283,37 +337,22 @@ static void send_threads(const struct sender *sender, const struct mw_core_proce
 	}
 }
 
-static void send_charges(const struct sender *sender, const struct mw_core_process *process,
-			 enum mw_metric metric)
-{
-	const struct mw_site_table *sites = &process->gauges[metric].sites;
-	struct mw_event event = event_of(process, MW_EV_CHARGE);
-
-	event.metric = (uint8_t)metric;
-	for (size_t i = 0; i < sites->capacity; i++) {
-		const struct mw_site_counters *counters = sites->slots[i];
-
-		if (!counters || !counters->now.bytes)
-			continue;
-		event.tid = counters->key.tid;
-		event.stack = counters->key.stack;
-		event.detail = counters->key.detail;
-		event.amount.bytes = counters->now.bytes;
-		send(sender, event);
-	}
-}
-
 static void send_contents(const struct sender *sender, const struct mw_core_process *process)
 {
 	const struct mw_block_counts *blocks = mw_map_pointer(
 		&sender->checkpoint->blocks, mw_process_key(process->part, process->pid));
 	const struct mw_event held = stamped(sender, event_of(process, MW_EV_HELD));
 
+	if (process->title)
+		send(sender, (struct mw_event){ .kind = MW_EV_TITLE,
+						.part = process->part,
+						.pid = process->pid,
+						.detail = process->title });
 	send_coverage(sender, event_of(process, MW_EV_MEASURE), &process->coverage);
 	send_threads(sender, process);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (mw_metrics[metric].method == MW_BY_CHARGES)
-			send_charges(sender, process, metric);
+			send_sites(sender, process, MW_EV_CHARGE, metric);
 	if (blocks)
 		mw_block_counts_send(blocks, &held, sender->sink);
 }
@@ -338,6 +377,12 @@ void mw_checkpoint_send(const struct mw_checkpoint *checkpoint, uint64_t time_ns
 		send(&sender, (struct mw_event){ .kind = MW_EV_MODE, .detail = core->mode });
 	for (size_t i = 0; i < checkpoint->warnings.count; i++)
 		send(&sender, checkpoint->warnings.items[i]);
+	for (uint32_t part = 0; part < core->runs.count; part++)
+		if (core->runs.items[part].own)
+			send_samples(&sender, core->runs.items[part].own);
+	send_limits(&sender);
+	for (size_t i = 0; i < core->observations.list.count; i++)
+		send_observation(&sender, &core->observations.list.items[i]);
 	for_each_live(&sender, send_birth);
 	for_each_live(&sender, send_space);
 	for_each_live(&sender, send_contents);

@@ -2,12 +2,32 @@
 #include "core/fold.h"
 #include "core/processes.h"
 #include "core/restore.h"
+#include "core/samples.h"
 #include "core/site_counters.h"
 #include "core/space.h"
 #include "util/clock.h"
 
 #define LAUNCHER_BYTES (1 << 20)
 #define FIRST_STEP_NS (125 * MW_US / 2)
+
+static void start_process(struct mw_core_process *process)
+{
+	process->thread_counts.start = process->thread_counts.now;
+	process->thread_counts.started = 0;
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
+		process->gauges[metric].start_bytes = process->gauges[metric].bytes;
+}
+
+/* The run's own figures too. */
+static void for_each_of_part(struct mw_core *core, uint32_t part,
+			     void (*act)(struct mw_core_process *process))
+{
+	for (size_t i = 0; i < core->processes.count; i++)
+		if (core->processes.items[i]->part == part)
+			act(core->processes.items[i]);
+	if (core->runs.items[part].own)
+		act(core->runs.items[part].own);
+}
 
 static void take_start(struct mw_core *core, uint32_t part)
 {
@@ -18,12 +38,7 @@ static void take_start(struct mw_core *core, uint32_t part)
 		if (counters->process->part == part && counters->process != &core->folded)
 			counters->start_bytes = counters->now.bytes;
 	}
-	for (size_t i = 0; i < core->processes.count; i++) {
-		struct mw_core_process *process = core->processes.items[i];
-
-		for (size_t metric = 0; process->part == part && metric < MW_METRIC_COUNT; metric++)
-			process->gauges[metric].start_bytes = process->gauges[metric].bytes;
-	}
+	for_each_of_part(core, part, start_process);
 }
 
 static __attribute__((noinline)) void advance_clock(struct mw_core *core)
@@ -60,28 +75,28 @@ static void begin_run(struct mw_core *core, struct mw_run *run, const struct mw_
 }
 
 /* Blocks are left out: their `end` is taken at each process's own exit. */
+static void take_end(struct mw_core_process *process)
+{
+	process->thread_counts.end = process->thread_counts.now;
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		struct mw_gauge *gauge = &process->gauges[metric];
+
+		if (mw_metric_has_blocks(metric))
+			continue;
+		gauge->at_end = gauge->bytes;
+		for (size_t at = 0; at < gauge->sites.capacity; at++)
+			if (gauge->sites.slots[at])
+				gauge->sites.slots[at]->at_end = gauge->sites.slots[at]->now;
+	}
+}
+
 static void end_run(struct mw_core *core, struct mw_run *run, const struct mw_event *event)
 {
 	if (run->ended)
 		return;
 	run->ended = true;
 	run->exit = mw_exit_of(event);
-	for (size_t i = 0; i < core->processes.count; i++) {
-		struct mw_core_process *process = core->processes.items[i];
-
-		for (size_t metric = 0; process->part == event->part && metric < MW_METRIC_COUNT;
-		     metric++) {
-			struct mw_gauge *gauge = &process->gauges[metric];
-
-			if (MW_BIT(metric) & MW_BLOCK_METRICS)
-				continue;
-			gauge->at_end = gauge->bytes;
-			for (size_t at = 0; at < gauge->sites.capacity; at++)
-				if (gauge->sites.slots[at])
-					gauge->sites.slots[at]->at_end =
-						gauge->sites.slots[at]->now;
-		}
-	}
+	for_each_of_part(core, event->part, take_end);
 }
 
 /* A process that held less than this, and then ran a program that cannot be measured, only launched
@@ -145,33 +160,6 @@ static void change_range(struct mw_core *core, const struct mw_event *event)
 		mw_space_change(core, mw_processes_get(core, event)->space, event);
 	if (core->options.histograms && mw_sites_keeps(core, event->stack, event->detail))
 		mw_call_counts_add_range(&core->calls, event);
-}
-
-static void set_sample(struct mw_core *core, const struct mw_event *event, int32_t pid,
-		       int64_t bytes)
-{
-	struct mw_core_process *process = mw_processes_find(core, event->part, pid);
-
-	if (!process)
-		return;
-	process = mw_space_owner(process->space);
-	process->sampled |= MW_BIT(event->metric);
-	mw_peaks_set(core, process, event->metric, bytes);
-}
-
-static void sample(struct mw_core *core, const struct mw_event *event)
-{
-	if (event->metric == MW_RSS) {
-		mw_space_measure(core, mw_processes_get(core, event)->space, event);
-		return;
-	}
-	/* A figure without sites cannot be filtered. */
-	if (mw_metrics[event->metric].method != MW_BY_SAMPLES || core->options.keep)
-		return;
-	if (!event->value_count)
-		set_sample(core, event, event->pid, event->amount.bytes);
-	for (uint32_t i = 0; i + 1 < event->value_count; i += 2)
-		set_sample(core, event, (int32_t)event->values[i], (int64_t)event->values[i + 1]);
 }
 
 static void charge(struct mw_core *core, const struct mw_event *event)
@@ -296,7 +284,16 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 		change_range(core, event);
 		break;
 	case MW_EV_SAMPLE:
-		sample(core, event);
+		mw_samples_take(core, event);
+		break;
+	case MW_EV_LIMIT:
+		core->limit_bytes[event->metric] = event->amount.bytes;
+		break;
+	case MW_EV_TITLE:
+		mw_processes_get(core, event)->title = event->detail;
+		break;
+	case MW_EV_OBSERVATION:
+		mw_observations_take(&core->observations, event, core->time_ns);
 		break;
 	case MW_EV_CHARGE:
 		charge(core, event);
@@ -321,7 +318,7 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 /* These come also while a target is idle, when a dashboard should cost nothing. */
 static bool leaves_sites_alone(const struct mw_event *event)
 {
-	return event->kind == MW_EV_TICK ||
+	return event->kind == MW_EV_TICK || event->kind == MW_EV_OBSERVATION ||
 	       (event->kind == MW_EV_SAMPLE && !mw_metric_has_sites(event->metric));
 }
 
@@ -391,8 +388,12 @@ void mw_core_free(struct mw_core *core)
 	}
 	for (size_t i = 0; i < core->sites.count; i++)
 		free(core->sites.items[i]);
-	for (size_t i = 0; i < core->runs.count; i++)
+	for (size_t i = 0; i < core->runs.count; i++) {
 		free(core->runs.items[i].command.args);
+		if (core->runs.items[i].own)
+			mw_core_process_clear(core->runs.items[i].own);
+		free(core->runs.items[i].own);
+	}
 	mw_core_process_clear(&core->folded);
 	MW_VEC_FREE(&core->processes);
 	MW_VEC_FREE(&core->sites);
@@ -404,6 +405,7 @@ void mw_core_free(struct mw_core *core)
 	mw_history_clear(&core->history);
 	mw_call_counts_clear(&core->calls);
 	mw_warnings_clear(&core->warnings);
+	mw_observations_clear(&core->observations);
 	free(core);
 }
 

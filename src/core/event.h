@@ -58,6 +58,11 @@ enum mw_event_kind {
 	 *
 	 * RSS may come with MW_F_SCAN: values are then pairs (start of a region, its resident
 	 * bytes) for the regions that changed, and the rest are as the core has them.
+	 *
+	 * Any other metric with sites is the sum of its sites. `amount` is then what the site of
+	 * stack and detail holds, until its next sample, or an exec or exit of pid. Pid 0 stands
+	 * for memory that no process holds. With no stack, the event only says that pid has a
+	 * figure.
 	 */
 	MW_EV_SAMPLE,
 	MW_EV_RETIRED, /* Never sent: a sample of PSS in recordings of version 1. */
@@ -90,6 +95,16 @@ enum mw_event_kind {
 	MW_EV_CALL,
 	/* Of a checkpoint: block.count blocks like `block` are live. They are no allocations. */
 	MW_EV_HELD,
+
+	/* `amount`: the most that the kernel allows the whole run of `metric`; 0 for no limit. */
+	MW_EV_LIMIT,
+	/* detail: the command line of pid, which it has rewritten. */
+	MW_EV_TITLE,
+	/*
+	 * Evidence for a finding that is no figure of a metric. name: what it is about; values: its
+	 * numbers. It replaces the last one with that name, pid, stack and detail.
+	 */
+	MW_EV_OBSERVATION,
 
 	MW_EV_COUNT
 };

@@ -103,7 +103,8 @@ static void fold_sites(struct mw_core *core)
 	for (size_t i = 0; i < count; i++) {
 		struct mw_site_counters *counters = core->sites.items[i];
 
-		if (counters->process == &core->folded)
+		if (counters->process == &core->folded ||
+		    counters->process == core->runs.items[counters->process->part].own)
 			continue;
 		if (counters->process->index == MW_NO_PROCESS)
 			fold_site(core, counters, &core->folded);

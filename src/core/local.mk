@@ -26,10 +26,13 @@ libmemwatch_a_SOURCES += \
 	src/core/history.c \
 	src/core/history.h \
 	src/core/lookup.c \
+	src/core/memory_kinds.h \
 	src/core/metric.c \
 	src/core/metric.h \
 	src/core/names.c \
 	src/core/names.h \
+	src/core/observations.c \
+	src/core/observations.h \
 	src/core/peaks.c \
 	src/core/peaks.h \
 	src/core/processes.c \
@@ -40,6 +43,8 @@ libmemwatch_a_SOURCES += \
 	src/core/restore.h \
 	src/core/rss_split.c \
 	src/core/rss_split.h \
+	src/core/samples.c \
+	src/core/samples.h \
 	src/core/sharing.c \
 	src/core/sharing.h \
 	src/core/site_counters.c \

@@ -32,7 +32,21 @@ enum mw_method {
 	    .needs = "a run with --heap; if that was given, a warning says why not") \
 	ROW(CUSTOM, "custom", MW_BY_BLOCKS, .title = "Custom", .sites = MW_CUSTOM, \
 	    .verb = "allocated", .preference = 5, \
-	    .needs = "a run with --alloc that names an allocator of the program's")
+	    .needs = "a run with --alloc that names an allocator of the program's") \
+	ROW(FOOTPRINT, "footprint", MW_BY_SAMPLES, .title = "Footprint", .sites = MW_FOOTPRINT, \
+	    .by_kind = true) \
+	ROW(MEMFILES, "memfiles", MW_BY_SAMPLES, .title = "Memory files", .sites = MW_MEMFILES, \
+	    .verb = "made") \
+	ROW(COPIED, "copied", MW_BY_CHARGES, .title = "Copied", .sites = MW_COPIED, \
+	    .verb = "wrote to", .is_estimate = true, \
+	    .needs = "a run with --touched, and permission to use perf events") \
+	ROW(CGROUP, "cgroup", MW_BY_SAMPLES, .title = "Cgroup", .sites = MW_CGROUP, \
+	    .by_kind = true, .per_run = true, \
+	    .needs = "a cgroup with the memory controller") \
+	ROW(FILECACHE, "filecache", MW_BY_SAMPLES, .title = "File cache", .sites = MW_RSS, \
+	    .is_minor = true) \
+	ROW(PRIVATE, "private", MW_BY_SAMPLES, .title = "Private", .sites = MW_FOOTPRINT, \
+	    .is_minor = true)
 
 #define MW_METRIC_ID(id, ...) MW_##id,
 enum mw_metric {
@@ -58,6 +72,7 @@ struct mw_metric_descriptor {
 	unsigned preference; /* The measured metric with the highest is the default. 0: never. */
 	bool per_run;        /* It has a figure for the whole run, and none for each process. */
 	bool is_minor;       /* A part of another metric, which brief views leave out. */
+	bool by_kind;        /* Its sites are the kinds of core/memory_kinds.h, and not code. */
 	bool is_estimate;
 };
 
@@ -72,6 +87,11 @@ static inline bool mw_metric_has_blocks(enum mw_metric metric)
 static inline bool mw_metric_has_sites(enum mw_metric metric)
 {
 	return mw_metrics[metric].sites == metric;
+}
+
+static inline bool mw_metric_has_stacks(enum mw_metric metric)
+{
+	return mw_metric_has_sites(metric) && !mw_metrics[metric].by_kind;
 }
 
 enum mw_moment {

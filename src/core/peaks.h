@@ -22,11 +22,18 @@ static inline void mw_peaks_shift(struct mw_core *core, struct mw_core_process *
 	mw_add(&core->history.totals[metric].bytes, bytes);
 }
 
+static inline enum mw_metric mw_peaks_headline(const struct mw_core *core)
+{
+	if (core->peaks[MW_FOOTPRINT].epoch)
+		return MW_FOOTPRINT;
+	return core->peaks[MW_PSS].epoch ? MW_PSS : MW_RSS;
+}
+
 /* Makes the present the instant whose split is reported as the peak's. */
 static inline void mw_peaks_take(struct mw_core *core, enum mw_metric metric)
 {
 	core->peaks[metric].epoch++;
-	if (metric == MW_PSS || (metric == MW_RSS && !core->peaks[MW_PSS].epoch))
+	if (!mw_metric_has_blocks(metric) && metric == mw_peaks_headline(core))
 		core->headline_epoch++;
 }
 

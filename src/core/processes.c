@@ -90,6 +90,7 @@ struct mw_core_process *mw_processes_find_or_add(struct mw_core *core, uint32_t 
 	process->pid = pid;
 	process->part = part;
 	process->index = (uint32_t)core->processes.count;
+	process->born_ns = core->time_ns;
 	if (!run->has_processes)
 		process->command = mw_command_copy(&run->command);
 	run->has_processes = true;
@@ -99,11 +100,25 @@ struct mw_core_process *mw_processes_find_or_add(struct mw_core *core, uint32_t 
 	return process;
 }
 
+struct mw_core_process *mw_processes_of_run(struct mw_core *core, uint32_t part)
+{
+	struct mw_run *run = &core->runs.items[part];
+
+	if (!run->own) {
+		run->own = mw_alloc(1, sizeof(*run->own));
+		run->own->part = part;
+		run->own->index = MW_NO_PROCESS;
+	}
+	return run->own;
+}
+
 static void end_process(struct mw_core *core, struct mw_core_process *process)
 {
 	leave_space(core, process, true);
 	mw_map_remove(&core->living, mw_process_key(process->part, process->pid));
 	core->recent = NULL;
+	process->ended_ns = core->time_ns;
+	process->thread_counts.now = 0;
 	MW_MAP_FOREACH (slot, &process->threads)
 		slot->number &= ~UINT64_C(1);
 	if (!core->options.by_thread)
@@ -130,6 +145,7 @@ static void descend(struct mw_core *core, struct mw_core_process *child,
 	child->coverage.estimate |= parent->coverage.estimate;
 	free(child->command.args);
 	child->command = mw_command_copy(&parent->command);
+	child->title = parent->title;
 	if (!(flags & (MW_F_SHARED | MW_F_FORKED)))
 		return;
 	leave_space(core, child, false);
@@ -164,6 +180,7 @@ void mw_processes_exec(struct mw_core *core, const struct mw_event *event)
 	leave_space(core, process, false);
 	enter_space(process, NULL);
 	process->coverage.missing = 0;
+	process->title = 0;
 	if (event->value_count)
 		mw_command_take(&process->command, event);
 }
@@ -182,6 +199,10 @@ static void end_thread(struct mw_core *core, const struct mw_event *event)
 
 	if (!process)
 		return;
+
+	const struct mw_map_slot *thread = mw_map_find(&process->threads, (uint32_t)event->tid);
+
+	process->thread_counts.now -= thread && (thread->number & 1);
 	if (core->options.by_thread) {
 		mw_map_put(&process->threads, (uint32_t)event->tid)->number &= ~UINT64_C(1);
 		core->ended_count++;
@@ -190,13 +211,25 @@ static void end_thread(struct mw_core *core, const struct mw_event *event)
 	}
 }
 
+static void name_thread(struct mw_core_process *process, const struct mw_event *event)
+{
+	struct mw_map_slot *thread = mw_map_put(&process->threads, (uint32_t)event->tid);
+	struct mw_thread_counts *counts = &process->thread_counts;
+
+	if (!(thread->number & 1)) {
+		counts->now++;
+		counts->started += event->tid != process->pid;
+		counts->peak = MW_MAX(counts->peak, counts->now);
+	}
+	thread->number = (uint64_t)event->detail << 1 | 1;
+}
+
 void mw_processes_thread(struct mw_core *core, const struct mw_event *event)
 {
 	if (event->flags & MW_F_GONE)
 		end_thread(core, event);
 	else
-		mw_map_put(&mw_processes_get(core, event)->threads, (uint32_t)event->tid)->number =
-			(uint64_t)event->detail << 1 | 1;
+		name_thread(mw_processes_get(core, event), event);
 }
 
 unsigned mw_core_process_metrics(const struct mw_core *core, const struct mw_core_process *process)

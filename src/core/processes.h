@@ -18,6 +18,9 @@ static inline struct mw_core_process *mw_processes_get(struct mw_core *core,
 	return core->recent;
 }
 
+/* What stands for the run itself, for memory that no process holds. */
+struct mw_core_process *mw_processes_of_run(struct mw_core *core, uint32_t part);
+
 void mw_processes_start(struct mw_core *core, const struct mw_event *event);
 void mw_processes_exec(struct mw_core *core, const struct mw_event *event);
 void mw_processes_exit(struct mw_core *core, const struct mw_event *event);

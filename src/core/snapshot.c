@@ -50,10 +50,16 @@ static struct mw_process describe_process(const struct mw_core *core,
 		.alive = process->space != NULL,
 		.exit = process->exit,
 		.command = mw_command_copy(&process->command),
+		.title = process->title,
+		.born_ns = process->born_ns,
+		.ended_ns = process->ended_ns,
+		.thread_counts = process->thread_counts,
 		.mmap_peak_bytes = process->mmap_peaks.all_bytes,
 		.writable_mmap_peak_bytes = process->mmap_peaks.writable_bytes,
 	};
 
+	if (!run_of(core, process)->ended)
+		described.thread_counts.end = process->thread_counts.now;
 	set_presence(core, described.totals, mw_core_process_metrics(core, process),
 		     process->coverage.estimate | run_of(core, process)->coverage.estimate);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
@@ -70,6 +76,18 @@ static struct mw_process describe_process(const struct mw_core *core,
 	return described;
 }
 
+static void add_to_tree(const struct mw_core *core, const struct mw_core_process *process,
+			struct mw_snapshot *snapshot)
+{
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
+		const struct mw_gauge *gauge = &process->gauges[metric];
+
+		mw_add(&snapshot->totals[metric].at[MW_AT_END],
+		       end_figure(core, process, metric, gauge->at_end, gauge->bytes));
+		mw_add(&snapshot->start_bytes[metric], start_figure(core, process, metric));
+	}
+}
+
 static void add_processes(const struct mw_core *core, struct mw_snapshot *snapshot)
 {
 	unsigned measured = mw_core_process_metrics(core, &core->folded);
@@ -83,13 +101,15 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 		snapshot->processes[i] = describe_process(core, process);
 		measured |= mw_core_process_metrics(core, process);
 		estimate |= process->coverage.estimate;
-		for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
-			mw_add(&snapshot->totals[metric].at[MW_AT_END],
-			       snapshot->processes[i].totals[metric].at[MW_AT_END]);
-			mw_add(&snapshot->start_bytes[metric], start_figure(core, process, metric));
-		}
+		add_to_tree(core, process, snapshot);
 	}
 	for (size_t i = 0; i < core->runs.count; i++) {
+		const struct mw_core_process *own = core->runs.items[i].own;
+
+		if (own) {
+			measured |= mw_core_process_metrics(core, own) & own->sampled;
+			add_to_tree(core, own, snapshot);
+		}
 		if (!core->runs.items[i].has_processes)
 			measured |= core->runs.items[i].coverage.measured & ~MW_SAMPLED_METRICS;
 		estimate |= core->runs.items[i].coverage.estimate;
@@ -101,6 +121,7 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 		mw_add(&total->at[MW_AT_END], core->folded.gauges[metric].at_end);
 		total->at[MW_AT_PEAK] = total->at_tree_peak = core->peaks[metric].bytes;
 		total->peak_ns = core->peaks[metric].time_ns;
+		total->limit_bytes = core->limit_bytes[metric];
 	}
 }
 
@@ -275,6 +296,9 @@ static struct mw_snapshot *all_but_sites(const struct mw_core *core, bool with_m
 	snapshot->warning_count = core->warnings.list.count;
 	snapshot->warnings = mw_copy(core->warnings.list.items, snapshot->warning_count,
 				     sizeof(*snapshot->warnings));
+	snapshot->observation_count = core->observations.list.count;
+	snapshot->observations = mw_copy(core->observations.list.items, snapshot->observation_count,
+					 sizeof(*snapshot->observations));
 	add_runs(core, snapshot);
 	add_processes(core, snapshot);
 	add_threads(core, snapshot);
@@ -340,6 +364,7 @@ void mw_snapshot_free(struct mw_snapshot *snapshot)
 	}
 	free(snapshot->mappings);
 	free(snapshot->warnings);
+	free(snapshot->observations);
 	free(snapshot->probes);
 	free(snapshot);
 }

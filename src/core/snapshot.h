@@ -14,6 +14,7 @@ struct mw_total {
 	int64_t at[MW_MOMENT_COUNT];
 	int64_t at_tree_peak; /* Of a process. */
 	uint64_t peak_ns;
+	int64_t limit_bytes; /* Of the whole run; 0 if there is none. */
 	uint64_t count, temporary_count;
 };
 
@@ -34,14 +35,23 @@ struct mw_exit {
 	int status, signal;
 };
 
+struct mw_thread_counts {
+	uint32_t now, peak;
+	uint32_t start, end; /* At an attach, and when the run ended. */
+	uint32_t started;    /* Since the start, besides its first. */
+};
+
 struct mw_process {
 	int32_t pid, parent;
 	uint32_t part;
 	bool alive;
 	struct mw_exit exit;
 	struct mw_command command; /* After its last exec. */
+	mw_string_id title; /* What it has since made of its command line, as ps shows it; or 0. */
+	uint64_t born_ns, ended_ns;
+	struct mw_thread_counts thread_counts;
 	struct mw_total totals[MW_METRIC_COUNT];
-	/* Its figures at the instant of the summary's headline: the peak of pss, else of rss. */
+	/* Its figures at the instant of the headline: the peak of footprint, else pss, else rss. */
 	int64_t at_headline[MW_METRIC_COUNT];
 	/* The peaks of mapped less brk, and of writable less brk, each at its own instant. */
 	int64_t mmap_peak_bytes, writable_mmap_peak_bytes;
@@ -60,7 +70,8 @@ struct mw_site {
 	enum mw_metric metric;
 	mw_stack_id stack; /* Never 0. */
 	mw_string_id detail;
-	uint32_t process;    /* An index into processes, or MW_NO_PROCESS for many that ended. */
+	/* An index into processes. MW_NO_PROCESS: many that ended or, if sampled, none at all. */
+	uint32_t process;
 	int32_t tid;         /* With by_thread, else 0. */
 	uint64_t size_bytes; /* With by_size, else 0. */
 	int64_t at[MW_MOMENT_COUNT];
@@ -90,6 +101,19 @@ struct mw_warning {
 	uint64_t count;
 	int32_t pid; /* Of the first. */
 	uint64_t addr;
+};
+
+#define MW_OBSERVATION_VALUES 12
+
+/* The latest MW_EV_OBSERVATION of one subject. The headers in core/observed/ say what each means.
+ */
+struct mw_observation {
+	mw_string_id name, detail;
+	mw_stack_id stack; /* Or 0. */
+	uint32_t part;
+	int32_t pid;
+	uint64_t first_ns, last_ns;
+	int64_t values[MW_OBSERVATION_VALUES];
 };
 
 /* The history of one large site (all its processes together), or of one size with by_size. */
@@ -159,9 +183,10 @@ struct mw_snapshot {
 	struct mw_site *sites; /* In order of first use. */
 	struct mw_mapping *mappings;
 	struct mw_warning *warnings;
+	struct mw_observation *observations;
 	struct mw_probe_stats *probes;
 	size_t part_count, process_count, thread_count, site_count, mapping_count, warning_count,
-		probe_count;
+		observation_count, probe_count;
 
 	/* Set by mw_core_snapshot_after. Snapshots whose digests are equal have the same sites. */
 	uint64_t site_digest;

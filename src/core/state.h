@@ -11,6 +11,7 @@
 #include "core/call_stats.h"
 #include "core/core.h"
 #include "core/history.h"
+#include "core/observations.h"
 #include "core/region_map.h"
 #include "core/warnings.h"
 
@@ -78,11 +79,14 @@ struct mw_core_process {
 	uint32_t part, index;
 	uint64_t headline_epoch;
 	unsigned pending; /* Metrics that changed in this step. */
-	unsigned sampled; /* Of rss and pss, those that it has had a figure for. */
+	unsigned sampled; /* Of the sampled metrics, those that it has had a figure for. */
 	bool announced;   /* It came with MW_EV_PROCESS. */
 	struct mw_coverage coverage;
 	struct mw_exit exit;
 	struct mw_command command;
+	mw_string_id title;
+	uint64_t born_ns, ended_ns;
+	struct mw_thread_counts thread_counts;
 	struct mw_space *space; /* NULL once it has ended. */
 	struct mw_map threads;  /* By tid: the name's id, times two, plus 1 while it lives. */
 	struct mw_gauge gauges[MW_METRIC_COUNT];
@@ -96,7 +100,8 @@ struct mw_run {
 	struct mw_coverage coverage;
 	struct mw_exit exit;
 	uint64_t begin_ns;
-	bool starting; /* An attach whose first picture is still arriving. */
+	struct mw_core_process *own; /* Holds what belongs to none of its processes; or NULL. */
+	bool starting;               /* An attach whose first picture is still arriving. */
 	bool ended, has_processes;
 };
 
@@ -133,6 +138,8 @@ struct mw_core {
 	struct mw_value_counts sizes;               /* Bounds the keys of by_size. */
 	struct mw_call_counts calls;
 	struct mw_warnings warnings;
+	struct mw_observations observations;
+	int64_t limit_bytes[MW_METRIC_COUNT];
 };
 
 #endif

@@ -17,3 +17,9 @@ TESTS += tests/core/test_model
 tests_core_test_model_SOURCES = tests/core/test_model.c $(CORE_RIG)
 tests_core_test_model_CFLAGS = $(UNIT_CFLAGS)
 tests_core_test_model_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/core/test_samples
+TESTS += tests/core/test_samples
+tests_core_test_samples_SOURCES = tests/core/test_samples.c $(CORE_RIG)
+tests_core_test_samples_CFLAGS = $(UNIT_CFLAGS)
+tests_core_test_samples_LDADD = $(UNIT_LIBS)

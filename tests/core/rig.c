@@ -90,7 +90,7 @@ const struct mw_snapshot *look(struct rig *rig)
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_total *total = &rig->snapshot->totals[metric];
 
-		if (metric == MW_PSS || !total->has[MW_AT_PEAK])
+		if (!mw_metric_has_sites(metric) || !total->has[MW_AT_PEAK])
 			continue;
 		assert_int_equal(starts[metric], rig->snapshot->start_bytes[metric]);
 		for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
