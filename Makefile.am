@@ -44,6 +44,7 @@ include src/agent/local.mk
 include src/record/local.mk
 include src/import/local.mk
 include src/query/local.mk
+include src/findings/local.mk
 include src/report/local.mk
 include src/ui/local.mk
 include src/modes/local.mk

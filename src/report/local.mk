@@ -54,6 +54,8 @@ libmemwatch_a_SOURCES += \
 	src/report/schema.h \
 	src/report/summary/advice.c \
 	src/report/summary/advice.h \
+	src/report/summary/findings.c \
+	src/report/summary/findings.h \
 	src/report/summary/headline.c \
 	src/report/summary/headline.h \
 	src/report/summary/histogram.c \

@@ -1,5 +1,6 @@
 #include "report/formats/json.h"
 
+#include "findings/findings.h"
 #include "query/process_names.h"
 #include "query/run.h"
 #include "query/title.h"
@@ -239,6 +240,32 @@ static void write_warnings(struct mw_document *document, const struct mw_report 
 	mw_json_end(json);
 }
 
+static void write_findings(struct mw_document *document, const struct mw_report *report)
+{
+	MW_FINDINGS findings = mw_findings_of(report->snapshot, report->frames, report->options);
+	struct mw_json *json = &document->json;
+
+	mw_json_tall_array(json, "findings");
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct mw_finding *finding = &findings.items[i];
+
+		mw_json_object(json, NULL);
+		mw_json_text(json, "kind", finding->kind);
+		mw_json_integer(json, "bytes", finding->bytes);
+		mw_json_text(json, "text", finding->text);
+		mw_json_text(json, "remedy", finding->remedy);
+		if (finding->pid)
+			mw_json_integer(json, "pid", finding->pid);
+		if (finding->count)
+			mw_json_count(json, "count", finding->count);
+		if (finding->stack)
+			mw_document_stack(document, mw_frames_names(report->frames),
+					  finding->stack);
+		mw_json_end(json);
+	}
+	mw_json_end(json);
+}
+
 static void add_histogram(struct mw_json *json, const struct mw_histogram *histogram)
 {
 	mw_json_array(json, "bins");
@@ -358,6 +385,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	struct mw_json *json = &document.json;
 
 	write_run(json, report);
+	write_findings(&document, report);
 	write_totals(json, report->snapshot, NULL);
 	write_parts(json, report);
 	write_processes(json, report);

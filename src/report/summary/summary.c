@@ -6,6 +6,7 @@
 #include "query/run.h"
 #include "report/budget.h"
 #include "report/summary/advice.h"
+#include "report/summary/findings.h"
 #include "report/summary/headline.h"
 #include "report/summary/histogram.h"
 #include "report/summary/section.h"
@@ -278,11 +279,13 @@ static struct mw_view main_view(const struct mw_report *report)
 struct mw_error *mw_write_summary(const struct mw_report *report)
 {
 	struct mw_view view = main_view(report);
+	MW_FINDINGS findings = mw_findings_of(report->snapshot, report->frames, report->options);
 	struct draft head;
 	struct draft tail;
 
 	begin_draft(&head, report);
 	mw_summary_headline(&head.report, &view);
+	mw_summary_findings(&head.report, &findings);
 	mw_summary_processes(&head.report, &view);
 	begin_draft(&tail, report);
 	mw_write_probes(&tail.report, false);

@@ -1,0 +1,7 @@
+libmemwatch_a_SOURCES += \
+	src/findings/file_cache.c \
+	src/findings/file_cache.h \
+	src/findings/finding.c \
+	src/findings/finding.h \
+	src/findings/findings.c \
+	src/findings/findings.h
