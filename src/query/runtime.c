@@ -80,6 +80,10 @@ static const char *const hosts_of_user_code[] = { "_M_run", "_M_invoke", "__invo
 
 static bool name_matches(const char *listed, size_t len_bytes, const char *name)
 {
+	/* Each frame is tried against hundreds of names, and this rules out nearly all. */
+	if (strncmp(listed, name, strcspn(listed, "*|")) != 0)
+		return false;
+
 	MW_FREED char *wildcard = mw_wildcard_of_stars(listed, len_bytes);
 
 	return mw_wildcard_match(wildcard, name);

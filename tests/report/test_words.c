@@ -63,6 +63,9 @@ static void test_rules_match_as_leaksanitizers_do(void **state)
 		{ "leak:a?c", "abc", false },
 		{ "leak:f(int)", "f(int)", true },
 		{ "\xef\xbb\xbf# note\r\n\r\n  leak:foo \r\n", "foo", true },
+		{ "leak:^f[ab]$", "f[ab]", true },
+		{ "leak:^f[ab]$", "fa", false },
+		{ "leak:a?\\b", "xa?\\by", true },
 	};
 
 	(void)state;
