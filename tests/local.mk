@@ -10,4 +10,4 @@ list-tests:
 	@printf '%s\n' $(TESTS)
 .PHONY: test-programs list-tests
 
-EXTRA_DIST += tests/conftest.py tests/harness.py tests/run.py tests/.clang-tidy
+EXTRA_DIST += tests/cgroups.py tests/conftest.py tests/harness.py tests/run.py tests/.clang-tidy
