@@ -33,6 +33,7 @@ libmemwatch_a_SOURCES += \
 	src/core/names.h \
 	src/core/observations.c \
 	src/core/observations.h \
+	src/core/observed/children.h \
 	src/core/peaks.c \
 	src/core/peaks.h \
 	src/core/processes.c \

@@ -15,6 +15,7 @@ enum mw_pace {
 struct mw_trace_options {
 	enum mw_pace pace; /* Of an attach. */
 	bool no_children;
+	const char *cgroup_folder; /* The group that --cgroup names, or NULL. */
 };
 
 /* A command that has been executed and waits, traced, before its first instruction. */
