@@ -101,7 +101,7 @@ def rounds(native, emulated):
 def assert_sites_add_up(report):
     for metric, totals in report["totals"].items():
         for moment in ("peak", "end", "total"):
-            if metric != "pss" and moment in totals:
+            if metric not in ("pss", "filecache", "private") and moment in totals:
                 assert held(report, metric, at=moment) == totals[moment], (metric, moment)
 
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/memory_kinds.h"
 #include "measure/rss.h"
 #include "target/proc.h"
 #include "util/clock.h"
@@ -24,6 +25,7 @@ struct pss_measurer {
 
 struct pss_space {
 	uint64_t bytes, rss_bytes; /* At the last sample. */
+	uint64_t anonymous_bytes, swap_bytes, table_bytes, file_bytes, private_bytes;
 	bool copy_on_write, refused;
 };
 
@@ -42,8 +44,10 @@ static void mark_estimate(struct pss_measurer *pss)
 
 static void mark_missing(struct mw_measurer *measurer, struct mw_target *target)
 {
-	MW_MEASURER_SEND(measurer, .kind = MW_EV_MEASURE, .metric = MW_PSS, .flags = MW_F_MISSING,
-			 .pid = target->pid);
+	for (unsigned metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (measurer->metrics & MW_BIT(metric))
+			MW_MEASURER_SEND(measurer, .kind = MW_EV_MEASURE, .metric = (uint8_t)metric,
+					 .flags = MW_F_MISSING, .pid = target->pid);
 }
 
 static void give_up_on(struct pss_measurer *pss, struct mw_target *target)
@@ -63,7 +67,28 @@ static bool read_pss(struct pss_measurer *pss, struct mw_target *target, uint64_
 	if (!text && errno == EACCES && !space_of(pss, target)->refused)
 		give_up_on(pss, target);
 	*pss_bytes = text ? mw_proc_field(text, "Pss:") * 1024 : 0;
-	return text && *text;
+	if (!text || !*text)
+		return false;
+
+	struct pss_space *space = space_of(pss, target);
+	MW_FREED char *status = mw_proc_read(target->tid, "status", NULL);
+
+	space->anonymous_bytes = mw_proc_field(text, "Pss_Anon:") * 1024;
+	space->swap_bytes = mw_proc_field(text, "SwapPss:") * 1024;
+	space->file_bytes = mw_proc_field(text, "Pss_File:") * 1024;
+	space->private_bytes =
+		MW_MIN(space->anonymous_bytes, mw_proc_field(text, "Private_Dirty:") * 1024);
+	space->table_bytes = status ? mw_proc_field(status, "VmPTE:") * 1024 : 0;
+	return true;
+}
+
+static void send_figure(struct pss_measurer *pss, const struct mw_target *target,
+			enum mw_metric metric, const char *kind, uint64_t bytes)
+{
+	MW_MEASURER_SEND(&pss->measurer, .kind = MW_EV_SAMPLE, .metric = (uint8_t)metric,
+			 .flags = MW_F_MORE, .pid = target->pid,
+			 .stack = kind ? mw_stacks_add_label(pss->measurer.feed->stacks, kind) : 0,
+			 .amount.bytes = space_of(pss, target)->bytes ? (int64_t)bytes : 0);
 }
 
 static uint64_t sample_space(struct pss_measurer *pss, struct mw_target *target)
@@ -80,6 +105,12 @@ static uint64_t sample_space(struct pss_measurer *pss, struct mw_target *target)
 		space->bytes = 0;
 		return 0;
 	}
+	send_figure(pss, target, MW_FOOTPRINT, MW_KIND_OTHER, space->anonymous_bytes);
+	send_figure(pss, target, MW_FOOTPRINT, MW_KIND_PAGE_TABLES, space->table_bytes);
+	if (space->swap_bytes)
+		send_figure(pss, target, MW_FOOTPRINT, MW_KIND_SWAP, space->swap_bytes);
+	send_figure(pss, target, MW_FILECACHE, NULL, space->file_bytes);
+	send_figure(pss, target, MW_PRIVATE, NULL, space->private_bytes);
 	MW_VEC_PUSH(&pss->values, (uint64_t)target->pid);
 	MW_VEC_PUSH(&pss->values, space->bytes);
 	return space->bytes;
@@ -201,7 +232,8 @@ struct mw_measurer *mw_pss_new(const struct mw_measurer *rss)
 {
 	struct pss_measurer *pss = mw_alloc(1, sizeof(*pss));
 
-	pss->measurer = (struct mw_measurer){ .metrics = MW_BIT(MW_PSS),
+	pss->measurer = (struct mw_measurer){ .metrics = MW_BIT(MW_PSS) | MW_BIT(MW_FOOTPRINT) |
+							 MW_BIT(MW_FILECACHE) | MW_BIT(MW_PRIVATE),
 					      .target_state_bytes = sizeof(struct pss_space),
 					      .fork = on_fork,
 					      .unreadable = mark_missing,
