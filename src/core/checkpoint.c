@@ -12,6 +12,8 @@ struct mw_checkpoint {
 	struct mw_stacks *core_stacks; /* Takes the core's own labels, which are never sent. */
 	struct mw_map blocks;          /* By part and pid: struct mw_block_counts. */
 	MW_VEC(struct mw_event) warnings;
+	uint32_t first_part; /* The one that began first, whose wall clock is that of time 0. */
+	bool has_begun;
 };
 
 struct sender {
@@ -78,14 +80,18 @@ void mw_checkpoint_follow_blocks(struct mw_checkpoint *checkpoint, const struct 
 		count_blocks(checkpoint, event, times);
 }
 
+/* Whether a process leaves its address space by it. */
 static bool ends_blocks(const struct mw_core *core, const struct mw_event *event)
 {
 	if (event->kind != MW_EV_PROCESS)
 		return event->kind == MW_EV_EXEC || event->kind == MW_EV_EXIT;
 
 	const struct mw_core_process *process = mw_processes_find(core, event->part, event->pid);
+	const struct mw_core_process *parent =
+		mw_processes_find(core, event->part, (int32_t)event->process.parent);
 
-	return process && (process->announced || (event->flags & (MW_F_SHARED | MW_F_FORKED)));
+	return process && (process->announced || (parent && parent != process &&
+						  (event->flags & (MW_F_SHARED | MW_F_FORKED))));
 }
 
 /* A warning about a call or a block is history. The others say how far the figures hold. */
@@ -109,6 +115,10 @@ void mw_checkpoint_follow(struct mw_checkpoint *checkpoint, const struct mw_even
 {
 	uint64_t key = mw_process_key(event->part, event->pid);
 
+	if (event->kind == MW_EV_BEGIN && event->part < MW_MAX_PARTS && !checkpoint->has_begun) {
+		checkpoint->first_part = event->part;
+		checkpoint->has_begun = true;
+	}
 	if (ends_blocks(checkpoint->core, event)) {
 		mw_block_counts_free(mw_map_pointer(&checkpoint->blocks, key));
 		mw_map_remove(&checkpoint->blocks, key);
@@ -121,6 +131,14 @@ void mw_checkpoint_follow(struct mw_checkpoint *checkpoint, const struct mw_even
 		keep_warning(checkpoint, event);
 	else
 		mw_sink_put(mw_core_sink(checkpoint->core), event);
+}
+
+bool mw_checkpoint_is_too_late(const struct mw_checkpoint *checkpoint)
+{
+	for (size_t part = 0; part < checkpoint->core->runs.count; part++)
+		if (!checkpoint->core->runs.items[part].ended)
+			return false;
+	return true;
 }
 
 size_t mw_checkpoint_size(const struct mw_checkpoint *checkpoint)
@@ -371,8 +389,10 @@ void mw_checkpoint_send(const struct mw_checkpoint *checkpoint, uint64_t time_ns
 	const struct mw_core *core = checkpoint->core;
 	const struct sender sender = { checkpoint, core, sink, time_ns };
 
+	send_begin(&sender, checkpoint->first_part);
 	for (uint32_t part = 0; part < core->runs.count; part++)
-		send_begin(&sender, part);
+		if (part != checkpoint->first_part)
+			send_begin(&sender, part);
 	if (core->mode)
 		send(&sender, (struct mw_event){ .kind = MW_EV_MODE, .detail = core->mode });
 	for (size_t i = 0; i < checkpoint->warnings.count; i++)

@@ -24,7 +24,10 @@ void mw_checkpoint_follow(struct mw_checkpoint *checkpoint, const struct mw_even
 void mw_checkpoint_follow_blocks(struct mw_checkpoint *checkpoint, const struct mw_event *event,
 				 uint64_t times);
 
-/* About how many events mw_checkpoint_send would send. Its cost is by the number of processes. */
+/* Whether every part has ended, so that no checkpoint could give the figures of any end. */
+bool mw_checkpoint_is_too_late(const struct mw_checkpoint *checkpoint);
+
+/* About how many events mw_checkpoint_send would send. It walks all regions. */
 size_t mw_checkpoint_size(const struct mw_checkpoint *checkpoint);
 
 /* Sends the state as events with MW_F_CHECKPOINT, of which the first is an MW_EV_BEGIN. */

@@ -1,4 +1,7 @@
-/* memwatch report --top: plays files in the dashboard. Seeking back reads them again. */
+/*
+ * memwatch report --top: plays files in the dashboard. Seeking back reads them again from the
+ * start, since a checkpoint lacks the peaks and totals before it.
+ */
 #ifndef MW_MODES_REPLAY_H
 #define MW_MODES_REPLAY_H
 

@@ -1,113 +1,95 @@
 #include "record/decode.h"
 
-#include <limits.h>
 #include <string.h>
 
 #include "core/names.h"
-#include "record/format.h"
-#include "util/vec.h"
+#include "record/parse.h"
+#include "util/map.h"
 
 /* About what an entry costs in the tables of stacks, besides its contents. */
 #define ENTRY_BYTES 96
 
-/* By the file's id, less 1: ours. */
-struct ids {
-	uint32_t *items;
-	size_t count, capacity;
+/* The kind of an event that is not handed on. */
+#define LEFT_OUT MW_EV_COUNT
+
+/* The strings, the frames or the stacks of one segment. */
+struct id_table {
+	struct mw_map ours; /* By the file's id. */
+	uint32_t last;      /* The file's id of the latest definition. */
+	uint32_t highest;   /* Of ours, in any segment. */
 };
 
 struct mw_decoder {
-	const uint8_t *at, *end;
-	const char *fault;
-	bool addresses, finished;
-	uint64_t time_ns, addr, dictionary_bytes;
+	struct mw_record_parser parser;
+	bool addresses, is_version_1, finished, skipped;
+	uint64_t time_ns, addr;
+	/* What stays in stacks for good, and that with what this segment has defined again. */
+	uint64_t kept_bytes, dictionary_bytes;
 	struct mw_stacks *stacks;
-	struct ids strings, frames, stack_ids, scratch;
-	MW_VEC(uint64_t) values;
-	struct mw_origin origin;
+	struct id_table strings, frames, stack_ids;
+	MW_VEC(mw_frame_id) scratch;
 	struct mw_event event;
 	/* Kept close together, since a merge has a decoder for each of many files. */
-	MW_VEC(struct mw_event) patterns;
-	uint16_t pattern_numbers[MW_PATTERN_SLOTS]; /* By slot: the index plus 1. */
+	MW_VEC(struct mw_event) templates;
+	uint16_t template_numbers[MW_TEMPLATE_SLOTS]; /* By slot: the index plus 1. */
 };
 
-static uint64_t fail(struct mw_decoder *decoder, const char *fault)
+static uint32_t translate(struct mw_decoder *decoder, const struct id_table *ids, uint64_t id)
 {
-	if (!decoder->fault)
-		decoder->fault = fault;
-	decoder->at = decoder->end;
-	return 0;
+	const struct mw_map_slot *slot = id ? mw_map_find(&ids->ours, id) : NULL;
+
+	if (id && !slot)
+		mw_parse_fail(&decoder->parser, "an id is used before it is defined");
+	return slot ? (uint32_t)slot->number : 0;
 }
 
-static uint64_t get_byte(struct mw_decoder *decoder)
+static uint32_t parse_id(struct mw_decoder *decoder, const struct id_table *ids)
 {
-	return decoder->at < decoder->end ? *decoder->at++
-					  : fail(decoder, "a record runs past its chunk");
+	return translate(decoder, ids, mw_parse_number(&decoder->parser));
 }
 
-static uint64_t get_number(struct mw_decoder *decoder)
+static void begin_definition(struct mw_decoder *decoder, struct id_table *ids)
 {
-	uint64_t number = 0;
+	struct mw_record_parser *parser = &decoder->parser;
+	uint64_t step = decoder->is_version_1 ? 1 : mw_unzigzag(mw_parse_number(parser));
 
-	for (unsigned shift = 0; shift < sizeof(number) * CHAR_BIT; shift += MW_NUMBER_BITS) {
-		uint64_t byte = get_byte(decoder);
+	ids->last = (uint32_t)mw_parse_limit(parser, ids->last + step - 1, UINT32_MAX - 1) + 1;
+}
 
-		number |= (byte & (MW_NUMBER_MORE - 1)) << shift;
-		if (!(byte & MW_NUMBER_MORE))
-			return number;
+static void end_definition(struct mw_decoder *decoder, struct id_table *ids, uint32_t ours,
+			   size_t len_bytes)
+{
+	mw_map_put(&ids->ours, ids->last)->number = ours;
+	if (ours > ids->highest) {
+		ids->highest = ours;
+		decoder->kept_bytes += ENTRY_BYTES + len_bytes;
+		decoder->dictionary_bytes += len_bytes;
 	}
-	return fail(decoder, "a number is too long");
-}
-
-static uint64_t at_most(struct mw_decoder *decoder, uint64_t number, uint64_t most)
-{
-	return number <= most ? number : fail(decoder, "a number is past its limit");
-}
-
-static const char *get_text(struct mw_decoder *decoder)
-{
-	size_t len_bytes = at_most(decoder, get_number(decoder), MW_MAX_TEXT_BYTES + 1);
-	const char *text = (const char *)decoder->at;
-
-	if (!len_bytes)
-		return NULL;
-	if (len_bytes > (size_t)(decoder->end - decoder->at) || text[len_bytes - 1]) {
-		fail(decoder, "a text has no end");
-		return NULL;
-	}
-	decoder->at += len_bytes;
-	return text;
-}
-
-static uint32_t translate(struct mw_decoder *decoder, const struct ids *ids, uint64_t id)
-{
-	if (id > ids->count)
-		return (uint32_t)fail(decoder, "an id is used before it is defined");
-	return id ? ids->items[id - 1] : 0;
-}
-
-/* Whether there is room for one more definition, and it has been read without fault. */
-static bool admit(struct mw_decoder *decoder, size_t len_bytes)
-{
-	decoder->dictionary_bytes += ENTRY_BYTES + len_bytes;
+	decoder->dictionary_bytes += ENTRY_BYTES;
 	if (decoder->dictionary_bytes > MW_MAX_DICTIONARY_BYTES)
-		fail(decoder, "its names and stacks take more than 1 GiB");
-	return !decoder->fault;
+		mw_parse_fail(&decoder->parser, "its names and stacks take more than 1 GiB");
 }
 
 static void define_string(struct mw_decoder *decoder)
 {
-	const char *text = get_text(decoder);
+	begin_definition(decoder, &decoder->strings);
 
-	if (admit(decoder, text ? strlen(text) : 0))
-		MW_VEC_PUSH(&decoder->strings, mw_stacks_add_string(decoder->stacks, text));
+	const char *text = mw_parse_text(&decoder->parser);
+
+	if (!decoder->parser.problem)
+		end_definition(decoder, &decoder->strings,
+			       mw_stacks_add_string(decoder->stacks, text),
+			       text ? strlen(text) : 0);
 }
 
 static void define_frame(struct mw_decoder *decoder)
 {
-	const uint8_t *start = decoder->at;
+	begin_definition(decoder, &decoder->frames);
+
+	struct mw_record_parser *parser = &decoder->parser;
+	const uint8_t *start = parser->at;
 	struct mw_symbol symbols[MW_MAX_INLINED];
-	uint64_t flags = get_number(decoder);
+	uint64_t flags = mw_parse_number(parser);
 	struct mw_frame frame = {
 		.has_offset = flags & MW_FRAME_HAS_OFFSET,
 		.is_label = flags & MW_FRAME_IS_LABEL,
@@ -115,145 +97,157 @@ static void define_frame(struct mw_decoder *decoder)
 		.symbols = symbols,
 	};
 
-	frame.module = translate(decoder, &decoder->strings, get_number(decoder));
-	frame.offset = get_number(decoder);
-	frame.symbol_count = (uint32_t)at_most(decoder, get_number(decoder), MW_MAX_INLINED);
+	decoder->skipped |= flags > MW_FRAME_ALL_FLAGS;
+	frame.module = parse_id(decoder, &decoder->strings);
+	frame.offset = mw_parse_number(parser);
+	frame.symbol_count = (uint32_t)mw_parse_up_to(parser, MW_MAX_INLINED);
 	for (uint32_t i = 0; i < frame.symbol_count; i++) {
-		symbols[i].function = get_text(decoder);
-		symbols[i].file = get_text(decoder);
-		symbols[i].line = (uint32_t)get_number(decoder);
+		symbols[i].function = mw_parse_text(parser);
+		symbols[i].file = mw_parse_text(parser);
+		symbols[i].line = (uint32_t)mw_parse_number(parser);
 	}
 	if (frame.is_label && (frame.symbol_count != 1 || !symbols[0].function))
-		fail(decoder, "a label has no name");
-	if (admit(decoder, (size_t)(decoder->at - start) + frame.symbol_count * sizeof(*symbols)))
-		MW_VEC_PUSH(&decoder->frames, mw_stacks_add_frame(decoder->stacks, &frame));
+		mw_parse_fail(parser, "a label has no name");
+	if (!parser->problem)
+		end_definition(
+			decoder, &decoder->frames, mw_stacks_add_frame(decoder->stacks, &frame),
+			(size_t)(parser->at - start) + frame.symbol_count * sizeof(*symbols));
 }
 
 static void define_stack(struct mw_decoder *decoder)
 {
+	struct mw_record_parser *parser = &decoder->parser;
 	const struct mw_stack *before = mw_stacks_get(
-		decoder->stacks, translate(decoder, &decoder->stack_ids, decoder->stack_ids.count));
-	struct mw_stack stack = { .text = translate(decoder, &decoder->strings,
-						    get_number(decoder)) };
-	size_t shared = at_most(decoder, get_number(decoder), before->depth);
-	size_t own = at_most(decoder, get_number(decoder), MW_MAX_RECORDED_DEPTH - shared);
+		decoder->stacks, translate(decoder, &decoder->stack_ids, decoder->stack_ids.last));
+
+	begin_definition(decoder, &decoder->stack_ids);
+
+	struct mw_stack stack = { .text = parse_id(decoder, &decoder->strings) };
+	size_t shared = mw_parse_up_to(parser, before->depth);
+	size_t own = mw_parse_up_to(parser, MW_MAX_RECORDED_DEPTH - shared);
 	mw_frame_id *frames = MW_VEC_RESERVE(&decoder->scratch, own + shared);
 
 	for (size_t i = 0; i < own; i++)
-		if (!(frames[i] = translate(decoder, &decoder->frames, get_number(decoder))))
-			fail(decoder, "a stack lacks a frame");
+		if (!(frames[i] = parse_id(decoder, &decoder->frames)))
+			mw_parse_fail(parser, "a stack lacks a frame");
 	for (size_t i = 0; i < shared; i++)
 		frames[own + i] = before->frames[before->depth - shared + i];
 	stack.frames = frames;
 	stack.depth = (uint32_t)(own + shared);
-	if (admit(decoder, stack.depth * sizeof(*frames)))
-		MW_VEC_PUSH(&decoder->stack_ids, mw_stacks_add(decoder->stacks, &stack));
+	if (!parser->problem)
+		end_definition(decoder, &decoder->stack_ids, mw_stacks_add(decoder->stacks, &stack),
+			       stack.depth * sizeof(*frames));
 }
 
-static bool value_is_string(unsigned kind, uint32_t index)
+/* It had a kind for each sampled metric, and did not say which values are strings. */
+static void upgrade_version_1(struct mw_event *event, struct mw_event_extras *extras)
 {
-	return kind == MW_EV_BEGIN || kind == MW_EV_PROCESS || kind == MW_EV_EXEC ||
-	       (kind == MW_EV_CALL && index % 2 == 0);
-}
-
-static void get_values(struct mw_decoder *decoder, struct mw_event *event)
-{
-	uint64_t *values = MW_VEC_RESERVE(&decoder->values, event->value_count);
-
-	for (uint32_t i = 0; i < event->value_count && !decoder->fault; i++) {
-		values[i] = get_number(decoder);
-		if (value_is_string(event->kind, i) &&
-		    !(values[i] = translate(decoder, &decoder->strings, values[i])))
-			fail(decoder, "an event lacks a text");
-	}
-	event->values = values;
-}
-
-static void get_event(struct mw_decoder *decoder, struct mw_event *event)
-{
-	uint64_t fields[MW_FIELD_COUNT] = { 0 };
-
-	*event = (struct mw_event){ .kind = (uint8_t)at_most(decoder, get_byte(decoder),
-							     MW_EV_COUNT - 1) };
-	for (uint64_t mask = at_most(decoder, get_number(decoder), (1 << MW_FIELD_COUNT) - 1); mask;
-	     mask &= mask - 1)
-		fields[__builtin_ctzll(mask)] = get_number(decoder);
-	event->pid = (int32_t)fields[MW_FIELD_PID];
-	event->tid = (int32_t)fields[MW_FIELD_TID];
-	event->stack = translate(decoder, &decoder->stack_ids, fields[MW_FIELD_STACK]);
-	event->op = (uint8_t)at_most(decoder, fields[MW_FIELD_OP], MW_OP_COUNT - 1);
-	event->flags =
-		(uint32_t)fields[MW_FIELD_FLAGS] | (mw_event_is_of_block(event) ? MW_F_PAIRED : 0);
-	event->metric = (uint8_t)at_most(decoder, fields[MW_FIELD_METRIC], MW_METRIC_COUNT - 1);
-	/* Release 0.1.0 had a kind for each sampled metric, and left the field empty. */
-	if (event->kind == MW_EV_RETIRED || (event->kind == MW_EV_SAMPLE && !event->metric)) {
+	if (event->kind == MW_EV_SAMPLE || event->kind == MW_EV_RETIRED) {
 		event->metric = event->kind == MW_EV_RETIRED ? MW_PSS : MW_RSS;
 		event->kind = MW_EV_SAMPLE;
 	}
-	memcpy(event->word, &fields[MW_FIELD_WORD], sizeof(event->word));
-	event->name = translate(decoder, &decoder->strings, fields[MW_FIELD_NAME]);
-	event->detail = translate(decoder, &decoder->strings, fields[MW_FIELD_DETAIL]);
-	event->part = (uint32_t)at_most(decoder, fields[MW_FIELD_PART], MW_MAX_PARTS - 1);
-	event->value_count =
-		(uint32_t)at_most(decoder, fields[MW_FIELD_VALUE_COUNT], MW_MAX_RECORDED_VALUES);
+	extras->string_values = mw_string_values_of(event);
+}
+
+/* The core trusts a kind to have its strings in their places. */
+static bool is_understood(const struct mw_event *event, uint64_t string_values)
+{
+	return event->kind < MW_EV_COUNT && event->kind != MW_EV_RETIRED &&
+	       event->metric < MW_METRIC_COUNT && string_values == mw_string_values_of(event);
+}
+
+static void decode_event(struct mw_decoder *decoder, struct mw_event *event)
+{
+	struct mw_record_parser *parser = &decoder->parser;
+	struct mw_event_extras extras = mw_parse_event(parser, event);
+
+	if (decoder->is_version_1)
+		upgrade_version_1(event, &extras);
+	if (!is_understood(event, extras.string_values))
+		event->kind = LEFT_OUT;
+	decoder->skipped |=
+		extras.has_unknown_fields || event->kind == LEFT_OUT || event->op >= MW_OP_COUNT;
+	if (event->op >= MW_OP_COUNT)
+		event->op = MW_OP_NONE;
+	if (mw_event_is_of_block(event))
+		event->flags |= MW_F_PAIRED;
 	event->time_ns = decoder->time_ns;
-	if (event->value_count)
-		get_values(decoder, event);
-	if (fields[MW_FIELD_ORIGIN]) {
-		decoder->origin =
-			(struct mw_origin){ fields[MW_FIELD_ORIGIN] - 1, get_text(decoder) };
-		event->origin = &decoder->origin;
+	event->stack = translate(decoder, &decoder->stack_ids, event->stack);
+	event->name = translate(decoder, &decoder->strings, event->name);
+	event->detail = translate(decoder, &decoder->strings, event->detail);
+	for (uint32_t i = 0; i < event->value_count && !parser->problem; i++) {
+		uint64_t *value = &parser->values.items[i];
+
+		if (mw_value_is_string(extras.string_values, i) &&
+		    !(*value = translate(decoder, &decoder->strings, *value)))
+			mw_parse_fail(parser, "an event lacks a text");
 	}
 }
 
-static void define_pattern(struct mw_decoder *decoder)
+static void define_template(struct mw_decoder *decoder)
 {
-	uint16_t *number = &decoder->pattern_numbers[at_most(decoder, get_number(decoder),
-							     MW_PATTERN_SLOTS - 1)];
+	uint16_t *number =
+		&decoder->template_numbers[mw_parse_up_to(&decoder->parser, MW_TEMPLATE_SLOTS - 1)];
 	struct mw_event event;
 
-	get_event(decoder, &event);
-	if (!mw_event_is_of_block(&event) || event.value_count || event.origin)
-		fail(decoder, "a pattern is not of a block");
+	decode_event(decoder, &event);
+	if (event.value_count || event.origin)
+		mw_parse_fail(&decoder->parser, "a template has values or an origin");
 	if (!*number) {
-		MW_VEC_PUSH(&decoder->patterns, event);
-		*number = (uint16_t)decoder->patterns.count;
+		MW_VEC_PUSH(&decoder->templates, event);
+		*number = (uint16_t)decoder->templates.count;
 	}
-	decoder->patterns.items[*number - 1] = event;
+	decoder->templates.items[*number - 1] = event;
 }
 
 static inline const struct mw_event *repeat(struct mw_decoder *decoder, unsigned tag)
 {
-	uint16_t number =
-		decoder->pattern_numbers[(tag - MW_TAG_REPEAT) << CHAR_BIT | get_byte(decoder)];
+	uint16_t number = decoder->template_numbers[mw_parse_slot(&decoder->parser, tag)];
 
 	if (!number) {
-		fail(decoder, "a pattern is used before it is defined");
+		mw_parse_fail(&decoder->parser, "a template is used before it is defined");
 		return NULL;
 	}
 
-	struct mw_event *event = &decoder->patterns.items[number - 1];
+	struct mw_event *event = &decoder->templates.items[number - 1];
 
 	event->time_ns = decoder->time_ns;
 	if (decoder->addresses)
-		event->block.addr = decoder->addr += mw_unzigzag(get_number(decoder));
-	return decoder->fault ? NULL : event;
+		event->block.addr = decoder->addr += mw_unzigzag(mw_parse_number(&decoder->parser));
+	return event;
 }
 
-/* Returns whether the record was an event. */
-static __attribute__((noinline)) bool read_record(struct mw_decoder *decoder, unsigned tag)
+static void skip_record(struct mw_decoder *decoder, unsigned tag)
 {
+	struct mw_record_parser *parser = &decoder->parser;
+	uint64_t len_bytes = mw_parse_number(parser);
+
+	if (tag < MW_TAG_SIZED || decoder->is_version_1)
+		mw_parse_fail(parser, "a record is of no known kind");
+	else if (len_bytes > (uint64_t)(parser->end - parser->at))
+		mw_parse_fail(parser, "a record runs past its chunk");
+	else
+		parser->at += len_bytes;
+	decoder->skipped = true;
+}
+
+/* NULL unless the record is an event. */
+static __attribute__((noinline)) const struct mw_event *read_record(struct mw_decoder *decoder,
+								    unsigned tag)
+{
+	struct mw_record_parser *parser = &decoder->parser;
+
 	switch (tag) {
 	case MW_TAG_EVENT:
-		get_event(decoder, &decoder->event);
-		return !decoder->fault;
+		decode_event(decoder, &decoder->event);
+		return &decoder->event;
 	case MW_TAG_TIME:
-		decoder->time_ns =
-			at_most(decoder, decoder->time_ns + mw_unzigzag(get_number(decoder)),
-				MW_MAX_TIME_NS);
+		decoder->time_ns = mw_parse_limit(
+			parser, decoder->time_ns + mw_unzigzag(mw_parse_number(parser)),
+			MW_MAX_TIME_NS);
 		break;
-	case MW_TAG_PATTERN:
-		define_pattern(decoder);
+	case MW_TAG_TEMPLATE:
+		define_template(decoder);
 		break;
 	case MW_TAG_STRING:
 		define_string(decoder);
@@ -266,43 +260,74 @@ static __attribute__((noinline)) bool read_record(struct mw_decoder *decoder, un
 		break;
 	case MW_TAG_FINISH:
 		decoder->finished = true;
-		decoder->at = decoder->end;
+		parser->at = parser->end;
 		break;
 	default:
-		fail(decoder, "a record is of no known kind");
+		skip_record(decoder, tag);
 	}
-	return false;
+	return NULL;
 }
 
 const struct mw_event *mw_decoder_next(struct mw_decoder *decoder)
 {
-	while (decoder->at < decoder->end) {
-		unsigned tag = *decoder->at++;
+	struct mw_record_parser *parser = &decoder->parser;
 
-		if (tag >= MW_TAG_REPEAT)
-			return repeat(decoder, tag);
-		if (read_record(decoder, tag))
-			return &decoder->event;
+	while (parser->at < parser->end) {
+		unsigned tag = *parser->at++;
+		const struct mw_event *event =
+			tag >= MW_TAG_REPEAT ? repeat(decoder, tag) : read_record(decoder, tag);
+
+		if (event && event->kind != LEFT_OUT && !parser->problem)
+			return event;
 	}
 	return NULL;
 }
 
 void mw_decoder_feed(struct mw_decoder *decoder, const uint8_t *plain, size_t len_bytes)
 {
-	if (decoder->fault || !len_bytes)
+	if (decoder->parser.problem || !len_bytes)
 		return;
-	decoder->at = plain;
-	decoder->end = plain + len_bytes;
+	decoder->parser.at = plain;
+	decoder->parser.end = plain + len_bytes;
 }
 
-const char *mw_decoder_fault(const struct mw_decoder *decoder)
+static void forget_ids(struct mw_decoder *decoder)
 {
-	return decoder->fault;
+	struct id_table *tables[] = { &decoder->strings, &decoder->frames, &decoder->stack_ids };
+
+	for (size_t i = 0; i < MW_COUNT(tables); i++) {
+		mw_map_clear(&tables[i]->ours);
+		tables[i]->last = 0;
+	}
+}
+
+void mw_decoder_begin_segment(struct mw_decoder *decoder, uint32_t version, uint64_t time_ns,
+			      uint64_t addr)
+{
+	decoder->parser.at = decoder->parser.end;
+	decoder->is_version_1 = version == 1;
+	decoder->time_ns = mw_parse_limit(&decoder->parser, time_ns, MW_MAX_TIME_NS);
+	decoder->addr = addr;
+	decoder->dictionary_bytes = decoder->kept_bytes;
+	forget_ids(decoder);
+	if (decoder->templates.count)
+		memset(decoder->template_numbers, 0, sizeof(decoder->template_numbers));
+	decoder->templates.count = 0;
+}
+
+const char *mw_decoder_problem(const struct mw_decoder *decoder)
+{
+	return decoder->parser.problem;
 }
 
 bool mw_decoder_finished(const struct mw_decoder *decoder)
 {
 	return decoder->finished;
+}
+
+bool mw_decoder_skipped(const struct mw_decoder *decoder)
+{
+	return decoder->skipped;
 }
 
 struct mw_decoder *mw_decoder_new(struct mw_stacks *stacks, bool addresses)
@@ -318,11 +343,9 @@ void mw_decoder_free(struct mw_decoder *decoder)
 {
 	if (!decoder)
 		return;
-	MW_VEC_FREE(&decoder->strings);
-	MW_VEC_FREE(&decoder->frames);
-	MW_VEC_FREE(&decoder->stack_ids);
+	forget_ids(decoder);
 	MW_VEC_FREE(&decoder->scratch);
-	MW_VEC_FREE(&decoder->values);
-	MW_VEC_FREE(&decoder->patterns);
+	MW_VEC_FREE(&decoder->parser.values);
+	MW_VEC_FREE(&decoder->templates);
 	free(decoder);
 }

@@ -5,7 +5,7 @@
 
 #include "core/amount.h"
 
-/* A time, a pattern with every field, and its repeat; values and an origin's text come on top. */
+/* A time, a template with every field, and its repeat; values and an origin's text come on top. */
 #define MAX_EVENT_BYTES ((MW_FIELD_COUNT + 8) * MW_MAX_NUMBER_BYTES)
 
 static size_t length_of(const char *text)
@@ -25,6 +25,12 @@ static uint8_t *put_text(uint8_t *at, const char *text)
 	return at;
 }
 
+static size_t most_bytes(const struct mw_event *event)
+{
+	return MAX_EVENT_BYTES + event->value_count * MW_MAX_NUMBER_BYTES +
+	       (event->origin ? length_of(event->origin->text) : 0);
+}
+
 static uint8_t *put_event(uint8_t *at, const struct mw_event *event)
 {
 	uint64_t fields[MW_FIELD_COUNT] = {
@@ -39,6 +45,7 @@ static uint8_t *put_event(uint8_t *at, const struct mw_event *event)
 		[MW_FIELD_PART] = event->part,
 		[MW_FIELD_VALUE_COUNT] = MW_MIN(event->value_count, MW_MAX_RECORDED_VALUES),
 		[MW_FIELD_ORIGIN] = event->origin ? event->origin->number + 1 : 0,
+		[MW_FIELD_STRINGS] = mw_string_values_of(event),
 	};
 	uint64_t mask = 0;
 
@@ -73,11 +80,8 @@ encode_whole(struct mw_encoder *encoder, const struct mw_event *event, struct mw
 	if (!encoder->addresses)
 		kept.origin = NULL;
 
-	uint8_t *at =
-		mw_spool_reserve(spool, MAX_EVENT_BYTES + kept.value_count * MW_MAX_NUMBER_BYTES +
-						(kept.origin ? length_of(kept.origin->text) : 0));
+	uint8_t *at = put_time(encoder, mw_spool_reserve(spool, most_bytes(&kept)), event->time_ns);
 
-	at = put_time(encoder, at, event->time_ns);
 	*at++ = MW_TAG_EVENT;
 	mw_spool_commit(spool, put_event(at, &kept));
 }
@@ -98,8 +102,9 @@ static inline uint64_t last_word_of(const struct mw_encoder *encoder, const stru
 	return encoder->addresses || event->kind == MW_EV_ALLOC ? event->block.old_size_bytes : 0;
 }
 
-static __attribute__((noinline)) uint8_t *put_pattern(const struct mw_encoder *encoder, uint8_t *at,
-						      const struct mw_event *event, size_t slot)
+static __attribute__((noinline)) uint8_t *put_template(const struct mw_encoder *encoder,
+						       uint8_t *at, const struct mw_event *event,
+						       size_t slot)
 {
 	struct mw_event kept = *event;
 
@@ -108,17 +113,17 @@ static __attribute__((noinline)) uint8_t *put_pattern(const struct mw_encoder *e
 	kept.block.old_size_bytes = last_word_of(encoder, event);
 	kept.value_count = 0;
 	kept.origin = NULL;
-	*at++ = MW_TAG_PATTERN;
+	*at++ = MW_TAG_TEMPLATE;
 	return put_event(mw_put_number(at, slot), &kept);
 }
 
-static inline size_t slot_of(const struct mw_pattern *pattern)
+static inline size_t slot_of(const struct mw_template_key *key)
 {
-	const uint64_t *words = pattern->words;
+	const uint64_t *words = key->words;
 	uint64_t hash = (words[0] ^ words[3] << 28 ^ words[5] << 12) * MW_GOLDEN_RATIO + words[1] +
 			words[2] * 31 + words[7];
 
-	return (size_t)((hash ^ hash >> 32) * MW_GOLDEN_RATIO >> (64 - MW_PATTERN_BITS));
+	return (size_t)((hash ^ hash >> 32) * MW_GOLDEN_RATIO >> (64 - MW_TEMPLATE_BITS));
 }
 
 void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
@@ -129,7 +134,7 @@ void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
 		return;
 	}
 
-	const struct mw_pattern pattern = { {
+	const struct mw_template_key key = { {
 		pair(event->flags,
 		     event->kind | event->metric << CHAR_BIT | event->op << 2 * CHAR_BIT),
 		pair(event->part, event->stack),
@@ -140,16 +145,16 @@ void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
 		pair(event->name, event->detail),
 		arena_of(encoder, event),
 	} };
-	size_t slot = slot_of(&pattern);
+	size_t slot = slot_of(&key);
 	uint8_t *at = put_time(encoder, mw_spool_reserve(spool, MAX_EVENT_BYTES), event->time_ns);
 	uint64_t difference = 0;
 
 #pragma GCC unroll 8
-	for (size_t i = 0; i < MW_COUNT(pattern.words); i++)
-		difference |= pattern.words[i] ^ encoder->patterns[slot].words[i];
+	for (size_t i = 0; i < MW_COUNT(key.words); i++)
+		difference |= key.words[i] ^ encoder->keys[slot].words[i];
 	if (difference) {
-		encoder->patterns[slot] = pattern;
-		at = put_pattern(encoder, at, event, slot);
+		encoder->keys[slot] = key;
+		at = put_template(encoder, at, event, slot);
 	}
 	*at++ = (uint8_t)(MW_TAG_REPEAT | slot >> CHAR_BIT);
 	*at++ = (uint8_t)slot;
@@ -160,71 +165,20 @@ void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
 	mw_spool_commit(spool, at);
 }
 
-static void add_number(struct mw_buffer *out, uint64_t number)
+void mw_append_number(struct mw_buffer *out, uint64_t number)
 {
 	MW_VEC_RESERVE(out, out->count + MW_MAX_NUMBER_BYTES);
 	out->count = (size_t)(mw_put_number(out->items + out->count, number) - out->items);
 }
 
-static void add_text(struct mw_buffer *out, const char *text)
+void mw_append_text(struct mw_buffer *out, const char *text)
 {
-	MW_VEC_RESERVE(out, out->count + MW_MAX_NUMBER_BYTES + length_of(text));
+	MW_VEC_RESERVE(out, out->count + MW_MAX_NUMBER_BYTES + length_of(text) + 1);
 	out->count = (size_t)(put_text(out->items + out->count, text) - out->items);
 }
 
-static void define_frame(struct mw_names *names, mw_frame_id id, struct mw_buffer *out)
+void mw_append_event(struct mw_buffer *out, const struct mw_event *event)
 {
-	const struct mw_frame *frame = mw_stacks_frame(mw_names_stacks(names), id);
-	size_t count = 0;
-	const struct mw_symbol *symbols = mw_names_of(names, id, &count);
-
-	count = MW_MIN(count, MW_MAX_INLINED);
-	add_number(out, MW_TAG_FRAME);
-	add_number(out, (frame->has_offset ? MW_FRAME_HAS_OFFSET : 0) |
-				(frame->is_label ? MW_FRAME_IS_LABEL : 0) |
-				(frame->is_allocator ? MW_FRAME_IS_ALLOCATOR : 0));
-	add_number(out, frame->module);
-	add_number(out, frame->offset);
-	add_number(out, count);
-	for (size_t i = 0; i < count; i++) {
-		add_text(out, symbols[i].function);
-		add_text(out, symbols[i].file);
-		add_number(out, symbols[i].line);
-	}
-}
-
-/* Its outer frames are mostly those of the stack before it. */
-static void define_stack(const struct mw_stacks *stacks, mw_stack_id id, struct mw_buffer *out)
-{
-	const struct mw_stack *stack = mw_stacks_get(stacks, id);
-	const struct mw_stack *before = mw_stacks_get(stacks, id - 1);
-	uint32_t depth = MW_MIN(stack->depth, MW_MAX_RECORDED_DEPTH);
-	uint32_t depth_before = MW_MIN(before->depth, MW_MAX_RECORDED_DEPTH);
-	uint32_t shared = 0;
-
-	while (shared < MW_MIN(depth, depth_before) &&
-	       stack->frames[depth - 1 - shared] == before->frames[depth_before - 1 - shared])
-		shared++;
-	add_number(out, MW_TAG_STACK);
-	add_number(out, stack->text);
-	add_number(out, shared);
-	add_number(out, depth - shared);
-	for (uint32_t i = 0; i < depth - shared; i++)
-		add_number(out, stack->frames[i]);
-}
-
-bool mw_encode_definition(struct mw_names *names, const struct mw_stacks_counts *wanted,
-			  struct mw_stacks_counts *defined, struct mw_buffer *out)
-{
-	if (defined->strings < wanted->strings) {
-		add_number(out, MW_TAG_STRING);
-		add_text(out, mw_stacks_string(mw_names_stacks(names), ++defined->strings));
-	} else if (defined->frames < wanted->frames) {
-		define_frame(names, ++defined->frames, out);
-	} else if (defined->stacks < wanted->stacks) {
-		define_stack(mw_names_stacks(names), ++defined->stacks, out);
-	} else {
-		return false;
-	}
-	return true;
+	MW_VEC_RESERVE(out, out->count + most_bytes(event));
+	out->count = (size_t)(put_event(out->items + out->count, event) - out->items);
 }

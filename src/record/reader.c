@@ -1,92 +1,77 @@
 #include "record/reader.h"
 
-#include <endian.h>
 #include <inttypes.h>
-#include <string.h>
 #include <zstd.h>
 
 #include "record/decode.h"
-#include "record/format.h"
+#include "record/segment_reader.h"
 #include "util/vec.h"
 
 struct mw_reader {
-	struct mw_replay_input input;
-	char *path;
+	struct mw_segment_reader *segments;
+	const struct mw_recording_position *position;
 	struct mw_stacks *stacks;
 	struct mw_decoder *decoder;
 	ZSTD_DCtx *zstd;
-	MW_VEC(uint8_t) packed, plain;
-	uint64_t chunk_offset, good_bytes;
+	MW_VEC(uint8_t) plain;
+	uint64_t first_number; /* Of the one segment whose checkpoint is handed on. */
+	bool repeats_state;    /* The chunk is of another checkpoint, which tells nothing new. */
 	bool ended;
 	enum mw_reader_end end;
 };
 
-/* Sets *whole unless the file ends first. */
-static struct mw_error *read_exactly(const struct mw_reader *reader, void *buffer, size_t len_bytes,
-				     bool *whole)
+static void begin_segment(struct mw_reader *reader)
 {
-	for (size_t done = 0, got = 0; done < len_bytes; done += got) {
-		struct mw_error *error = reader->input.read(
-			reader->input.context, (char *)buffer + done, len_bytes - done, &got);
+	const struct mw_recording_position *position = reader->position;
 
-		if (error || !got) {
-			*whole = false;
-			return error;
-		}
-	}
-	*whole = true;
-	return NULL;
+	ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
+	mw_decoder_begin_segment(reader->decoder, position->version, position->time_ns,
+				 position->addr);
+}
+
+struct mw_error *mw_reader_refuse_empty(const struct mw_reader *reader)
+{
+	return mw_error_new(0, "copy the file again, or make a new recording",
+			    "%s is cut short or damaged before its first event",
+			    mw_reader_path(reader));
 }
 
 struct mw_error *mw_reader_start(struct mw_reader *reader, bool needs_addresses)
 {
-	struct {
-		char magic[MW_RECORDING_MAGIC_BYTES];
-		uint32_t version, flags;
-	} header;
-	bool whole = false;
-	struct mw_error *error = read_exactly(reader, &header, MW_HEADER_BYTES, &whole);
+	enum mw_recording_item item = MW_ITEM_CUT;
+	struct mw_error *error = mw_segment_reader_start(reader->segments, &item);
+	bool addresses = reader->position->flags & MW_RECORDING_ADDRESSES;
 
-	_Static_assert(sizeof(header) == MW_HEADER_BYTES, "the header has no padding");
 	if (error)
 		return error;
-	if (!whole || memcmp(header.magic, MW_RECORDING_MAGIC, sizeof(header.magic)) != 0 ||
-	    !header.version)
-		return mw_error_new(0, "give a file that memwatch --record wrote",
-				    "%s does not begin with the header of a recording",
-				    reader->path);
-	if (le32toh(header.version) > MW_RECORDING_VERSION)
-		return mw_error_new(0, "open it with a newer memwatch",
-				    "%s is a recording of format version %" PRIu32
-				    ", and this memwatch reads up to version %d",
-				    reader->path, le32toh(header.version), MW_RECORDING_VERSION);
-
-	bool addresses = le32toh(header.flags) & MW_RECORDING_ADDRESSES;
-
+	if (item != MW_ITEM_HEAD)
+		return mw_reader_refuse_empty(reader);
 	if (needs_addresses && !addresses)
 		return mw_error_new(
 			0, "record again with --record-addresses",
 			"%s has no addresses, which --alignment, --false-sharing and --log need",
-			reader->path);
+			mw_reader_path(reader));
 	reader->decoder = mw_decoder_new(reader->stacks, addresses);
-	reader->good_bytes = MW_HEADER_BYTES;
+	reader->first_number = reader->position->number;
+	begin_segment(reader);
 	return NULL;
 }
 
-static struct mw_error *refuse(const struct mw_reader *reader, const char *fault)
+static struct mw_error *refuse(const struct mw_reader *reader, const char *problem)
 {
 	return mw_error_new(0, "copy the file again, or make a new recording",
 			    "%s is not a valid recording: in the chunk at offset %" PRIu64 ", %s",
-			    reader->path, reader->chunk_offset, fault);
+			    mw_reader_path(reader), reader->position->chunk_offset, problem);
 }
 
-static struct mw_error *unpack(struct mw_reader *reader, uint32_t packed_bytes,
-			       uint32_t plain_bytes)
+static struct mw_error *unpack(struct mw_reader *reader)
 {
+	const struct mw_recording_position *position = reader->position;
+	size_t plain_bytes = position->plain_bytes;
 	/* The spare byte shows a chunk that holds more than it says. */
 	ZSTD_outBuffer output = { MW_VEC_RESERVE(&reader->plain, plain_bytes + 1), plain_bytes + 1,
 				  0 };
-	ZSTD_inBuffer input = { reader->packed.items, packed_bytes, 0 };
+	ZSTD_inBuffer input = { position->packed, position->packed_bytes, 0 };
 
 	while (input.pos < input.size && output.pos < output.size) {
 		size_t result = ZSTD_decompressStream(reader->zstd, &output, &input);
@@ -96,76 +81,101 @@ static struct mw_error *unpack(struct mw_reader *reader, uint32_t packed_bytes,
 	}
 	if (output.pos != plain_bytes)
 		return refuse(reader, "the unpacked length is not the stated one");
+	reader->repeats_state = position->number != reader->first_number &&
+				position->chunk_offset < position->checkpoint_end;
 	mw_decoder_feed(reader->decoder, reader->plain.items, plain_bytes);
 	return NULL;
 }
 
-static struct mw_error *stop(struct mw_reader *reader, enum mw_reader_end end,
-			     struct mw_error *error)
+static struct mw_error *stop(struct mw_reader *reader, enum mw_reader_end end)
 {
+	const struct mw_recording_position *position = reader->position;
+
 	reader->ended = true;
 	reader->end = end;
-	return error;
+	/* A part of a checkpoint is the state of no moment. */
+	if (position->number == reader->first_number && position->offset < position->checkpoint_end)
+		return mw_reader_refuse_empty(reader);
+	return NULL;
 }
 
-static struct mw_error *read_chunk(struct mw_reader *reader)
+static __attribute__((noinline)) struct mw_error *read_on(struct mw_reader *reader)
 {
-	uint32_t head[MW_CHUNK_WORDS];
-	bool finished = mw_decoder_finished(reader->decoder);
-	bool whole = false;
-	struct mw_error *error = read_exactly(reader, head, finished ? 1 : sizeof(head), &whole);
+	enum mw_recording_item item = MW_ITEM_CUT;
+	struct mw_error *error = NULL;
+	bool more = false;
 
-	if (finished)
-		return stop(reader, whole ? MW_READER_TRAILED : MW_READER_WHOLE, error);
-	if (!whole)
-		return stop(reader, MW_READER_CUT, error);
-
-	uint32_t packed_bytes = le32toh(head[MW_CHUNK_PACKED_BYTES]);
-	uint32_t plain_bytes = le32toh(head[MW_CHUNK_PLAIN_BYTES]);
-
-	if (!packed_bytes || packed_bytes > MW_MAX_CHUNK_BYTES || plain_bytes > MW_MAX_CHUNK_BYTES)
-		return stop(reader, MW_READER_DAMAGED, NULL);
-	error = read_exactly(reader, MW_VEC_RESERVE(&reader->packed, packed_bytes), packed_bytes,
-			     &whole);
-	if (!whole)
-		return stop(reader, MW_READER_CUT, error);
-	if (mw_chunk_checksum(head, reader->packed.items, packed_bytes) !=
-	    le32toh(head[MW_CHUNK_CHECKSUM]))
-		return stop(reader, MW_READER_DAMAGED, NULL);
-	reader->chunk_offset = reader->good_bytes;
-	reader->good_bytes += sizeof(head) + packed_bytes;
-	return unpack(reader, packed_bytes, plain_bytes);
+	if (mw_decoder_problem(reader->decoder))
+		return refuse(reader, mw_decoder_problem(reader->decoder));
+	if (mw_decoder_finished(reader->decoder)) {
+		error = mw_segment_reader_has_more(reader->segments, &more);
+		return error ? error : stop(reader, more ? MW_READER_TRAILED : MW_READER_WHOLE);
+	}
+	error = mw_segment_reader_next(reader->segments, &item);
+	if (error)
+		return error;
+	if (item == MW_ITEM_HEAD)
+		begin_segment(reader);
+	else if (item != MW_ITEM_CHUNK)
+		return stop(reader, item == MW_ITEM_CUT ? MW_READER_CUT : MW_READER_DAMAGED);
+	else if (reader->position->plain_bytes != MW_CHUNK_IS_OPAQUE)
+		return unpack(reader);
+	return NULL;
 }
 
 struct mw_error *mw_reader_next(struct mw_reader *reader, const struct mw_event **event)
 {
-	while (!(*event = mw_decoder_next(reader->decoder)) && !reader->ended) {
-		const char *fault = mw_decoder_fault(reader->decoder);
-		struct mw_error *error = fault ? refuse(reader, fault) : read_chunk(reader);
+	for (;;) {
+		*event = mw_decoder_next(reader->decoder);
+		if (*event ? !reader->repeats_state : reader->ended)
+			return NULL;
+
+		struct mw_error *error = *event ? NULL : read_on(reader);
 
 		if (error)
 			return error;
 	}
-	return NULL;
+}
+
+struct mw_error *mw_reader_seek(struct mw_reader *reader, uint64_t time_ns, bool *moved)
+{
+	struct mw_error *error = mw_segment_reader_seek(reader->segments, time_ns, moved);
+
+	if (*moved) {
+		reader->first_number = reader->position->number + 1;
+		begin_segment(reader); /* Drops the rest of the chunk. The head is read next. */
+	}
+	return error;
 }
 
 enum mw_reader_end mw_reader_end(const struct mw_reader *reader, uint64_t *good_bytes)
 {
-	*good_bytes = reader->good_bytes;
+	*good_bytes = reader->position->offset;
 	return reader->end;
+}
+
+bool mw_reader_lacks_beginning(const struct mw_reader *reader)
+{
+	return reader->first_number != 0;
+}
+
+bool mw_reader_skipped(const struct mw_reader *reader)
+{
+	return mw_decoder_skipped(reader->decoder) ||
+	       reader->position->flags > MW_RECORDING_ADDRESSES;
 }
 
 const char *mw_reader_path(const struct mw_reader *reader)
 {
-	return reader->path;
+	return mw_segment_reader_path(reader->segments);
 }
 
 struct mw_reader *mw_reader_new(const struct mw_replay_input *input, struct mw_stacks *stacks)
 {
 	struct mw_reader *reader = mw_alloc(1, sizeof(*reader));
 
-	reader->input = *input;
-	reader->path = mw_strdup(input->path);
+	reader->segments = mw_segment_reader_new(input);
+	reader->position = mw_segment_reader_position(reader->segments);
 	reader->stacks = stacks;
 	reader->zstd = ZSTD_createDCtx();
 	if (!reader->zstd)
@@ -178,12 +188,9 @@ void mw_reader_free(struct mw_reader *reader)
 {
 	if (!reader)
 		return;
-	if (reader->input.close)
-		reader->input.close(reader->input.context);
+	mw_segment_reader_free(reader->segments);
 	mw_decoder_free(reader->decoder);
 	ZSTD_freeDCtx(reader->zstd);
-	MW_VEC_FREE(&reader->packed);
 	MW_VEC_FREE(&reader->plain);
-	free(reader->path);
 	free(reader);
 }

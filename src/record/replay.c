@@ -18,8 +18,8 @@ struct track {
 	const struct mw_event *next;
 	uint32_t part;
 	uint64_t offset_ns,
-		time_ns; /* time_ns is that of `next`, or of the last; with the offset. */
-	bool has_ended;  /* It had an MW_EV_END. */
+		time_ns;           /* time_ns is that of `next`, or of the last; with the offset. */
+	bool has_begun, has_ended; /* It had an MW_EV_BEGIN, an MW_EV_END. */
 };
 
 struct replay {
@@ -31,6 +31,7 @@ struct replay {
 	size_t queue_count;
 	struct mw_map inner_parts; /* Numbers for the parts of a file that is itself a merge. */
 	char *alignment;           /* Said after the first event. */
+	bool has_said_newer;
 };
 
 static bool comes_before(const struct track *one, const struct track *other)
@@ -68,7 +69,36 @@ static void warn(const struct replay *replay, const struct track *track, enum mw
 	mw_sink_put(replay->feed->sink, &event);
 }
 
-static void finish_track(const struct replay *replay, const struct track *track)
+static __attribute__((noinline)) void begin_track(const struct replay *replay, struct track *track)
+{
+	track->has_begun = true;
+	if (!mw_reader_lacks_beginning(track->reader))
+		return;
+
+	MW_FREED char *text = mw_format(
+		"%s is read without the run's first %s. What was held then is counted, but "
+		"peaks and totals cover only the time since, and processes that had ended are missing.",
+		mw_reader_path(track->reader),
+		mw_show_time(track->time_ns - track->offset_ns).text);
+
+	warn(replay, track, MW_WARN_STARTS_MID_RUN, text);
+}
+
+static void warn_if_newer(struct replay *replay, const struct track *track)
+{
+	if (replay->has_said_newer || !mw_reader_skipped(track->reader))
+		return;
+
+	MW_FREED char *text = mw_format(
+		"A newer release wrote %s, and what this one does not know of it is left out. "
+		"Open it with a newer memwatch to see all.",
+		mw_reader_path(track->reader));
+
+	warn(replay, track, MW_WARN_RECORDING_NEWER, text);
+	replay->has_said_newer = true;
+}
+
+static void finish_track(struct replay *replay, const struct track *track)
 {
 	static const struct {
 		enum mw_warning_kind kind;
@@ -85,6 +115,7 @@ static void finish_track(const struct replay *replay, const struct track *track)
 	uint64_t good_bytes = 0;
 	enum mw_reader_end end = mw_reader_end(track->reader, &good_bytes);
 
+	warn_if_newer(replay, track);
 	if (end != MW_READER_WHOLE) {
 		MW_FREED char *text = mw_format(
 			"%s %s after byte %" PRIu64 ". %s %s.", mw_reader_path(track->reader),
@@ -127,6 +158,8 @@ static inline struct mw_error *play_one(struct replay *replay, struct track *tra
 		mw_sink_put(replay->feed->sink, track->next);
 	else
 		deliver_merged(replay, track);
+	if (!track->has_begun)
+		begin_track(replay, track);
 	track->has_ended |= track->next->kind == MW_EV_END;
 
 	struct mw_error *error = mw_reader_next(track->reader, &track->next);
@@ -206,19 +239,45 @@ static void align(struct replay *replay)
 		replay->track_count, mw_show_time(last_ns - first_ns).text);
 }
 
-static struct mw_error *start_track(struct track *track, bool needs_addresses)
+static struct mw_error *read_begin(struct track *track)
 {
-	struct mw_error *error = mw_reader_start(track->reader, needs_addresses);
+	struct mw_error *error = mw_reader_next(track->reader, &track->next);
 
-	if (!error)
-		error = mw_reader_next(track->reader, &track->next);
 	if (error)
 		return error;
 	if (!track->next || track->next->kind != MW_EV_BEGIN)
-		return mw_error_new(0, "copy the file again, or make a new recording",
-				    "%s is cut short or damaged before its first event",
-				    mw_reader_path(track->reader));
-	track->time_ns = track->next->time_ns;
+		return mw_reader_refuse_empty(track->reader);
+	track->time_ns = track->next->time_ns + track->offset_ns;
+	return NULL;
+}
+
+static void order_queue(struct replay *replay)
+{
+	for (size_t i = replay->queue_count / 2; i-- > 0;)
+		sift_down(replay, i);
+}
+
+struct mw_error *mw_replay_seek(struct mw_source *source, uint64_t time_ns)
+{
+	struct replay *replay = (struct replay *)source;
+
+	if (source->step != step)
+		return NULL;
+	for (size_t i = 0; i < replay->track_count; i++) {
+		struct track *track = &replay->tracks[i];
+		struct mw_error *error = NULL;
+		bool moved = false;
+
+		if (time_ns >= track->time_ns)
+			error = mw_reader_seek(track->reader, time_ns - track->offset_ns, &moved);
+		if (!error && moved)
+			error = read_begin(track);
+		if (error) {
+			replay->queue_count = 0;
+			return error;
+		}
+	}
+	order_queue(replay);
 	return NULL;
 }
 
@@ -242,7 +301,9 @@ struct mw_error *mw_replay_open(const struct mw_replay_input *inputs, size_t cou
 		replay->tracks[i].part = (uint32_t)i;
 		replay->tracks[i].reader = mw_reader_new(&inputs[i], feed->stacks);
 		if (!error)
-			error = start_track(&replay->tracks[i], needs_addresses);
+			error = mw_reader_start(replay->tracks[i].reader, needs_addresses);
+		if (!error)
+			error = read_begin(&replay->tracks[i]);
 	}
 	if (error) {
 		destroy(&replay->source);
@@ -250,8 +311,7 @@ struct mw_error *mw_replay_open(const struct mw_replay_input *inputs, size_t cou
 	}
 	if (count > 1)
 		align(replay);
-	for (size_t i = count / 2; i-- > 0;)
-		sift_down(replay, i);
+	order_queue(replay);
 	*source = &replay->source;
 	return NULL;
 }

@@ -25,4 +25,10 @@ struct mw_error *mw_replay_open(const struct mw_replay_input *inputs, size_t cou
 				bool needs_addresses, const struct mw_feed *feed,
 				struct mw_source **source);
 
+/*
+ * Before the first step: makes each recording begin at its last checkpoint that is not after
+ * time_ns. It does nothing to a file that has none, or to a source of another kind.
+ */
+struct mw_error *mw_replay_seek(struct mw_source *source, uint64_t time_ns);
+
 #endif

@@ -13,6 +13,9 @@ struct mw_error *mw_recorder_new(int fd, const char *path, struct mw_names *name
 				 bool live, struct mw_recorder **recorder);
 struct mw_sink *mw_recorder_sink(struct mw_recorder *recorder);
 
+/* After MW_EV_BEGIN: ends the segment when time next moves on, however small it is. */
+void mw_recorder_end_segment(struct mw_recorder *recorder);
+
 /* Writes the rest and frees the recorder. The error says what was lost. */
 struct mw_error *mw_recorder_close(struct mw_recorder *recorder);
 

@@ -6,8 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).resolve().parent.parent / name) for name in ("", "import")]
+sys.path[:0] = [str(Path(__file__).resolve().parent.parent / name) for name in ("", "import", "record")]
 import harness
+from recordings import segments
 from samples import (THREAD, at, brk, clone, dump, execve, log, mmap, munmap, random_calls,
                      random_heap_calls, report, trace, trace_text, write)
 
@@ -27,6 +28,8 @@ ON_STDERR = log(
     f"[pid 7<a>] 1798179441.5 [0001] mmap(NULL, 1, 0x3, 0x1, 3</a\\76>, 0) = {at(4)}",
     "[pid 8] +++ exited with 0 +++", "  0.25 " + munmap(4, 1))
 ATTACHED = log("strace: Process 7 attached with 2 threads", "[pid 8] " + mmap(0, 1), "[pid 7] " + brk())
+KEPT = harness.SOURCE / "tests/record/fixtures"
+SEGMENTED = "v2-segments.mw"
 RUNS = [TREE, dump(), trace(HEAP_CALLS)]
 
 
@@ -39,13 +42,10 @@ def recordings():
 
 
 def records(recording):
-    """The header's flags, and what its chunks unpack to."""
-    offset, packed = 20, b""
-    while offset < len(recording):
-        (length,) = struct.unpack_from("<I", recording, offset)
-        packed += recording[offset + 12:offset + 12 + length]
-        offset += 12 + length
-    return recording[16:17] + harness.run(harness.need("zstd"), "-dc", input=packed, encoding=None).stdout
+    """For each segment, the head's flags and what its chunks unpack to."""
+    for segment in segments(recording):
+        packed = b"".join(packed for _, packed in segment.chunks)
+        yield recording[16:17] + harness.run(harness.need("zstd"), "-dc", input=packed, encoding=None).stdout
 
 
 def reports():
@@ -74,8 +74,9 @@ SEEDS = {
                              *(trace_text(HEAP_CALLS, prefix) for prefix in ("", "{tid}: ", "12 {tid} "))],
     "memdump": lambda: [dump(), dump([b""], [(0, 5, 0, 0)]), bytes(8)],
     "json": reports,
-    "recording-file": lambda: list(recordings()),
-    "recording": lambda: list(map(records, recordings())),
+    "recording-file": lambda: [*recordings(), *((KEPT / name).read_bytes() for name in ("v1-custom.mw", SEGMENTED))],
+    "recording": lambda: [seed for recording in (*recordings(), (KEPT / SEGMENTED).read_bytes())
+                          for seed in records(recording)],
     "ring": lambda: [ring(0), ring(1)],
     "suppressions": lambda: ["cache_fill\f# Ours\nleak:^cache_*l$\r\n leak:libc.so \nrace:x\n"],
     "specs": lambda: ["0Pool::take@size=arg2*count:i32,arena=arg1\f1?give*@ptr=block",

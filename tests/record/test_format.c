@@ -7,16 +7,18 @@
 #include <cmocka.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <zstd.h>
 
 #include "core/blocks.h"
 #include "core/core.h"
 #include "record/decode.h"
-#include "record/encode.h"
+#include "record/format.h"
 #include "record/writer.h"
 #include "util/clock.h"
 #include "util/map.h"
 
 #define EVENT_COUNT 200000
+#define SEGMENT_EVENTS 30011
 #define STACK_COUNT 50
 
 /* Checks each event against the one that its number gives. */
@@ -117,11 +119,14 @@ static struct mw_replay_input record(uint64_t wall_ns, uint64_t count)
 	assert_null(mw_recorder_new(dup(fd), "file", names, true, false, &recorder));
 	mw_sink_put(mw_recorder_sink(recorder),
 		    &(struct mw_event){ .kind = MW_EV_BEGIN, .begin.wall_ns = wall_ns });
+	stack_number(stacks, 3);
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t values[2];
 		struct mw_event event = event_number(stacks, i, values);
 
 		mw_sink_put(mw_recorder_sink(recorder), &event);
+		if (i % SEGMENT_EVENTS == SEGMENT_EVENTS - 1)
+			mw_recorder_end_segment(recorder);
 	}
 	assert_null(mw_recorder_close(recorder));
 	lseek(fd, 0, SEEK_SET);
@@ -189,7 +194,7 @@ static void a_merge_follows_the_wall_clock_unless_the_runs_are_far_apart(void **
 }
 
 /* Returns how many events it gave. */
-static size_t decode(const uint8_t *records, size_t len_bytes, bool *faulty)
+static size_t decode(uint32_t version, const uint8_t *records, size_t len_bytes, bool *faulty)
 {
 	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
 	MW_SCOPED(mw_core) core = mw_core_new(stacks, NULL);
@@ -198,59 +203,57 @@ static size_t decode(const uint8_t *records, size_t len_bytes, bool *faulty)
 	MW_FREED uint8_t *exact = mw_copy(records, len_bytes, 1);
 	size_t count = 0;
 
+	mw_decoder_begin_segment(decoder, version, 0, 0);
 	mw_decoder_feed(decoder, exact, len_bytes);
 	for (const struct mw_event *event; (event = mw_decoder_next(decoder)); count++) {
 		assert_true(event->stack <= mw_stacks_count(stacks).stacks);
 		mw_sink_put(mw_blocks_sink(blocks), event);
 	}
 	mw_snapshot_free(mw_core_snapshot(core, true));
-	*faulty = mw_decoder_fault(decoder) != NULL;
+	*faulty = mw_decoder_problem(decoder) != NULL;
 	return count;
+}
+
+/* The records of a short recording, which has one segment. */
+static size_t unpack(struct mw_replay_input input, uint8_t *records, size_t room_bytes)
+{
+	MW_FCLOSED FILE *file = input.context;
+	static uint8_t packed[1 << 16];
+	size_t packed_bytes = 0;
+
+	fseek(file, sizeof(struct mw_segment_head), SEEK_SET);
+	for (uint32_t head[MW_CHUNK_WORDS]; fread(head, sizeof(head), 1, file) == 1;)
+		packed_bytes += fread(packed + packed_bytes, 1, head[MW_CHUNK_PACKED_BYTES], file);
+
+	size_t len_bytes = ZSTD_decompress(records, room_bytes, packed, packed_bytes);
+
+	assert_false(ZSTD_isError(len_bytes));
+	return len_bytes;
 }
 
 static void damaged_records_do_no_harm(void **state)
 {
 	(void)state;
-	static uint8_t room[1 << 16];
-	const size_t count = 60;
-	MW_SCOPED(mw_stacks) stacks = mw_stacks_new();
-	MW_SCOPED(mw_names) names = mw_names_new(stacks, NULL, NULL);
-	MW_FREED struct mw_encoder *encoder = mw_alloc(1, sizeof(*encoder));
-	_Atomic(uint8_t *) published = NULL;
-	struct mw_spool spool = { .at = room, .end = room + sizeof(room), .published = &published };
-	struct mw_stacks_counts defined = { 0 };
-	struct mw_buffer records = { 0 };
+	static uint8_t records[1 << 16];
+	const size_t count = 61; /* With the beginning. */
+	size_t len_bytes = unpack(record(1, count - 1), records, sizeof(records)) - 1;
 	size_t faults = 0;
 	uint64_t seed = 0;
 	bool faulty = false;
 
-	encoder->addresses = true;
-	stack_number(stacks, 3);
-	for (uint64_t i = 0; i < count; i++) {
-		uint64_t values[2];
-		struct mw_event event = event_number(stacks, i, values);
-
-		mw_encode_event(encoder, &event, &spool);
-	}
-
-	struct mw_stacks_counts wanted = mw_stacks_count(stacks);
-
-	while (mw_encode_definition(names, &wanted, &defined, &records))
-		;
-	mw_buffer_add(&records, room, (size_t)(spool.at - room));
-	assert_int_equal(decode(records.items, records.count, &faulty), count);
+	assert_int_equal(decode(2, records, len_bytes, &faulty), count);
 	assert_false(faulty);
-	for (size_t at = 0; at < records.count; at++) {
-		uint8_t byte = records.items[at];
+	for (size_t at = 0; at < len_bytes; at++) {
+		uint8_t byte = records[at];
 
-		assert_true(decode(records.items, at, &faulty) < count);
-		records.items[at] = (uint8_t)pick(&seed, UINT8_MAX + 1);
-		decode(records.items, records.count, &faulty);
+		assert_true(decode(2, records, at, &faulty) < count);
+		decode(1, records + at, len_bytes - at, &faulty);
+		records[at] = (uint8_t)pick(&seed, UINT8_MAX + 1);
+		decode(2, records, len_bytes, &faulty);
 		faults += faulty;
-		records.items[at] = byte;
+		records[at] = byte;
 	}
 	assert_true(faults > count);
-	MW_VEC_FREE(&records);
 }
 
 int main(void)

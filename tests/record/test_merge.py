@@ -26,9 +26,9 @@ def test_ranks_of_mpirun_stay_apart(tmp_path):
     allowed = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
                "OMPI_MCA_rmaps_base_oversubscribe": "1"}
     done = run(need("mpirun"), "-n", 3, MEMWATCH, "--heap", "-o", os.devnull,
-               "--record", tmp_path / "rank-%h-%p.rec", "--", WORKER, 4, env=os.environ | allowed)
+               "--record", tmp_path / "rank-%h-%p.mw", "--", WORKER, 4, env=os.environ | allowed)
     assert done.returncode == 0, done.stderr
-    files = sorted(tmp_path.glob("rank-*.rec"))
+    files = sorted(tmp_path.glob("rank-*.mw"))
     merged = merge(*files)
     assert held(merged, "heap", "take_heap", at="end") == (4 + 8 + 12) * MIB
     assert "wall clocks, by which" in alignment(merged)
@@ -58,7 +58,7 @@ def test_runs_at_once_do(tmp_path, spawn):
 
 
 def test_equal_pids_are_different_processes_and_a_merge_can_be_merged(tmp_path):
-    old = SOURCE / "tests/record/fixtures/v1-x86_64.rec"
+    old = SOURCE / "tests/record/fixtures/v1-x86_64.mw"
     twice = merge("--record", tmp_path / "twice", old, old)
     assert held(twice, "heap", "take_heap") == 6 * MIB
     assert len(merge(tmp_path / "twice", old)["processes"]) == 3

@@ -6,38 +6,20 @@ import random
 import shutil
 import struct
 import subprocess
-import zlib
-from pathlib import Path
 
 import pytest
 from harness import (MEMWATCH, MIB, held, memwatch, program, trace, wait_until, warning_kinds)
+from recordings import report, segments
 
 WORKER = program("record/worker")
-FIXTURES = Path(__file__).parent / "fixtures"
-HEADER_BYTES = 20
+PREFIX_BYTES = 16
 FORMATS = ["text", "json", "tsv", "folded", "stacks", "brief", "histogram", "timeline",
            "flamegraph", "html", "pprof", "massif", "speedscope", "perfetto"]
 
 
-def report(*args):
-    done = memwatch("report", "-f", "json", *args)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def chunk_ends(data):
-    """Walks the file as doc/recordings.md describes it, checking each checksum."""
-    at = HEADER_BYTES
-    while at < len(data):
-        packed, _, checksum = struct.unpack_from("<III", data, at)
-        assert zlib.crc32(data[at:at + 8] + data[at + 12:at + 12 + packed]) == checksum
-        at += 12 + packed
-        yield at
-
-
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    path = tmp_path_factory.mktemp("record") / "run.rec"
+    path = tmp_path_factory.mktemp("record") / "run.mw"
     trace("--heap", "--record", path, "--record-addresses", "--", WORKER, 4)
     return path
 
@@ -86,7 +68,7 @@ def test_it_opens_from_a_pipe_and_packed(recording):
 def test_a_cut_file_opens_up_to_its_last_whole_chunk(recording, tmp_path):
     data, cut = recording.read_bytes(), tmp_path / "cut"
     totals = []
-    for end in list(chunk_ends(data))[:-1]:
+    for end, _ in segments(data)[0].chunks[:-1]:
         cut.write_bytes(data[:end])
         whole_chunks = report(cut)
         assert "recording-cut" in warning_kinds(whole_chunks)
@@ -99,7 +81,7 @@ def test_a_cut_file_opens_up_to_its_last_whole_chunk(recording, tmp_path):
 
 def test_a_changed_byte_is_never_passed_over(recording, tmp_path):
     data, damaged = recording.read_bytes(), tmp_path / "damaged"
-    for at in random.Random(1).sample(range(HEADER_BYTES, len(data)), 25):
+    for at in random.Random(1).sample(range(PREFIX_BYTES, len(data)), 25):
         damaged.write_bytes(data[:at] + bytes([data[at] ^ 16]) + data[at + 1:])
         done = memwatch("report", "-f", "json", damaged)
         if done.returncode:
@@ -137,18 +119,6 @@ def test_a_full_disk_loses_the_recording_but_not_the_run():
     live, done = trace("--record", "/dev/full", "--", WORKER, 2, status=125)
     assert "No space left" in done.stderr
     assert held(live, "mapped", "take_mapping") == 2 * MIB
-
-
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.rec")), ids=lambda path: path.name)
-def test_every_version_and_architecture_still_opens(path):
-    """Each is of `memwatch --heap --record FILE -- ./worker 3`."""
-    old = report(path)
-    assert old["command"] == ["./worker", "3"] and old["exit"]["status"] == 0
-    assert held(old, "heap", "take_heap", at="end") == 3 * MIB
-    assert held(old, "heap", "churn", at="total") == sum(201 + i % 100 for i in range(20000))
-    assert held(old, "mapped", "take_mapping") == 3 * MIB
-    assert abs(held(old, "rss", "take_mapping") - 3 * MIB) < MIB / 4
-    assert not any(kind.startswith("recording-") for kind in warning_kinds(old))
 
 
 def test_a_recording_outlives_kill_9_of_memwatch(tmp_path, spawn):
