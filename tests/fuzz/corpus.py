@@ -54,15 +54,15 @@ def reports():
 
 
 def ring(sampled):
-    """A turn and then each kind of record, in two lanes: see ring.c and src/agent/shared.h."""
-    turn, alloc, free, odd_alloc, stack, ask, named = range(1, 8)
+    """A sequence number and then each kind of record, in two rings: see ring.c and src/agent/shared.h."""
+    sequence, alloc, free, odd_alloc, stack, request, custom = range(1, 8)
     malloc, release, realloc = (op << 3 for op in (9, 10, 11))
-    bursts = [[5, turn | 1 << 8, 0xabc, stack | 3 << 8 | 2 << 24, 0x401000, 0x402000,
-               0x1000, alloc | malloc | 3 << 8 | 64 << 24, 0x401000, named | 3 << 8 | 2 << 24, 1, 2],
-              [6, turn | 2 << 8, 0x1000, free | realloc | 0x401000 << 8, 0x1000, odd_alloc | realloc | 1 << 24,
-               2**60, 0, 0x1000, free | release, 0x401000, ask, 1, 2, 3, 0]]
+    bursts = [[5, sequence | 1 << 8, 0xabc, stack | 3 << 8 | 2 << 24, 0x401000, 0x402000,
+               0x1000, alloc | malloc | 3 << 8 | 64 << 24, 0x401000, custom | 3 << 8 | 2 << 24, 1, 2],
+              [6, sequence | 2 << 8, 0x1000, free | realloc | 0x401000 << 8, 0x1000, odd_alloc | realloc | 1 << 24,
+               2**60, 0, 0x1000, free | release, 0x401000, request, 1, 2, 3, 0]]
     return bytes([sampled, 13, 8, 9]) + b"".join(
-        struct.pack(f"<4B{len(words)}Q", lane, len(words), 0, 7 * lane, *words) for lane, words in enumerate(bursts))
+        struct.pack(f"<4B{len(words)}Q", index, len(words), 0, 7 * index, *words) for index, words in enumerate(bursts))
 
 
 SEEDS = {

@@ -4,7 +4,7 @@
  *
  * Two threads each log a record that nothing orders, and pass a token with which they log numbered
  * records. The reader must deliver each record once, whole, and the numbered ones in order.
- * -DNO_RELEASE, -DNO_TURNS and -DNO_CUT each break one step of the argument, and must be caught.
+ * -DNO_RELEASE, -DNO_SEQUENCE and -DNO_CUT each break one step of the argument, and must be caught.
  */
 #define RING 2
 #define NUMBERED 3
@@ -46,7 +46,7 @@ inline publish(word)
 inline log(word)
 {
 	if
-#ifdef NO_TURNS
+#ifdef NO_SEQUENCE
 	:: mine == 0 ->
 #else
 	:: sequence != mine ->

@@ -15,6 +15,6 @@ def test_the_protocol_keeps_the_order(tmp_path):
     assert "errors: 0" in said and "too small" not in said and "not completed" not in said
 
 
-@pytest.mark.parametrize("mistake", ["NO_RELEASE", "NO_TURNS", "NO_CUT"])
+@pytest.mark.parametrize("mistake", ["NO_RELEASE", "NO_SEQUENCE", "NO_CUT"])
 def test_the_model_notices_a_mistake(tmp_path, mistake):
     assert "assertion violated" in verdict(tmp_path, f"-D{mistake}")

@@ -83,7 +83,7 @@ def test_same_outcome(stressor, public):
 
 
 @pytest.mark.parametrize("stressor", chosen(SHORT[:4], AUDITED + SHORT[4:7]))
-def test_ledger_equals_proc(stressor, public):
+def test_the_region_map_equals_proc(stressor, public):
     with stress(public, "alone", stressor, operations=1) as job:
         alone, _ = outcome(job)
     for mode in TRACED:
