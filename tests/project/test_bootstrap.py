@@ -6,8 +6,8 @@ import pytest
 
 from harness import SOURCE, need, run
 
-REAL_TOOLS = "bash cat chmod cp dirname echo env flock grep make mkdir nproc paste realpath sed sh " \
-             "sort tail touch tr".split()
+REAL_TOOLS = "bash cat chmod cp dirname echo env flock grep make mkdir mktemp nproc paste realpath " \
+             "rm sed sh sort tail touch tr".split()
 FAKE_TOOLS = {
     "id": 'cat "$STATE/uid"',
     "sudo": 'echo sudo >>"$STATE/calls"; exec "$@"',
@@ -16,6 +16,7 @@ FAKE_TOOLS = {
     "apt-get": '''cat >/dev/null; echo noise; [ ! -e "$STATE/offline" ] || exit 100
         for word; do case $word in -* | *=*) ;; *) echo "$word";; esac; done >"$STATE/words"
         paste -sd " " "$STATE/words" >>"$STATE/calls"; cat "$STATE/words" >>"$STATE/installed"''',
+    "dpkg-deb": 'mkdir "$3"',
     "autoreconf": 'echo noise; touch "$2/Makefile.in"; cp "$2/configure.ac" "$2/configure"',
 }
 PROJECT = {
@@ -93,6 +94,14 @@ def test_check_adds_the_test_tools_that_are_offered(machine):
     done = machine.bootstrap("check", "TESTS=one")
     assert (done.returncode, done.stdout) == (0, "checked one\n")
     assert machine.calls() == ["update", "install libb-dev old tester"]
+
+
+def test_a_public_server_is_unpacked_once_and_never_installed(machine):
+    (machine.top / "contrib/packages").write_text("build  liba-dev\ncheck  server! tester\n")
+    for _ in range(2):
+        assert machine.bootstrap("install", "check").returncode == 0
+    assert machine.calls() == ["update", "install tester", "download server"]
+    assert (machine.top / "build/unpacked/server").is_dir()
 
 
 def test_an_ordinary_user_goes_through_sudo(machine):
