@@ -322,8 +322,8 @@ struct mw_snapshot *mw_core_snapshot_after(const struct mw_core *core,
 {
 	struct mw_snapshot *snapshot = all_but_sites(core, true);
 
-	snapshot->site_digest = core->site_changes + 1;
-	if (earlier && earlier->site_digest == snapshot->site_digest &&
+	snapshot->site_version = core->site_changes + 1;
+	if (earlier && earlier->site_version == snapshot->site_version &&
 	    earlier->process_count == snapshot->process_count) {
 		share_sites(snapshot, earlier);
 	} else {
@@ -366,5 +366,6 @@ void mw_snapshot_free(struct mw_snapshot *snapshot)
 	free(snapshot->warnings);
 	free(snapshot->observations);
 	free(snapshot->probes);
+	free(snapshot->saved_findings);
 	free(snapshot);
 }

@@ -116,6 +116,16 @@ struct mw_observation {
 	int64_t values[MW_OBSERVATION_VALUES];
 };
 
+/* A finding as a JSON report has it, without the evidence. The fields are mw_finding's. */
+struct mw_saved_finding {
+	mw_string_id kind, text, remedy;
+	mw_stack_id stack;
+	int32_t pid;
+	int64_t bytes;
+	uint64_t count;
+	bool is_failure;
+};
+
 /* The history of one large site (all its processes together), or of one size with by_size. */
 struct mw_series {
 	enum mw_metric metric;
@@ -169,6 +179,8 @@ struct mw_snapshot {
 	struct mw_command command;
 	bool has_clock; /* If not, every time is an event's number. */
 	bool ended, filtered;
+	/* Read from a JSON report: it has no history, and its sites are sums over processes. */
+	bool is_saved_report;
 	struct mw_exit exit;
 	uint64_t time_ns;
 	struct mw_total totals[MW_METRIC_COUNT];
@@ -185,11 +197,12 @@ struct mw_snapshot {
 	struct mw_warning *warnings;
 	struct mw_observation *observations;
 	struct mw_probe_stats *probes;
+	struct mw_saved_finding *saved_findings;
 	size_t part_count, process_count, thread_count, site_count, mapping_count, warning_count,
-		observation_count, probe_count;
+		observation_count, probe_count, saved_finding_count;
 
-	/* Set by mw_core_snapshot_after. Snapshots whose digests are equal have the same sites. */
-	uint64_t site_digest;
+	/* Set by mw_core_snapshot_after: counts changes to the sites, so equal means unchanged. */
+	uint64_t site_version;
 	_Atomic unsigned *site_owners;
 };
 

@@ -20,6 +20,26 @@ static int most_important_first(const void *left, const void *right)
 	return strcmp(one->text, other->text);
 }
 
+static void add_saved(const struct mw_evidence *evidence, mw_findings *findings)
+{
+	for (size_t i = 0; i < evidence->snapshot->saved_finding_count; i++) {
+		const struct mw_saved_finding *saved = &evidence->snapshot->saved_findings[i];
+		const struct mw_stacks *stacks = evidence->stacks;
+
+		MW_VEC_PUSH(findings,
+			    (struct mw_finding){
+				    .kind = mw_stacks_string(stacks, saved->kind),
+				    .bytes = saved->bytes,
+				    .text = mw_strdup(mw_stacks_string(stacks, saved->text)),
+				    .remedy = mw_strdup(mw_stacks_string(stacks, saved->remedy)),
+				    .stack = saved->stack,
+				    .pid = saved->pid,
+				    .count = saved->count,
+				    .is_failure = saved->is_failure,
+			    });
+	}
+}
+
 mw_findings mw_findings_of(const struct mw_snapshot *snapshot, struct mw_frames *frames,
 			   const struct mw_report_options *options)
 {
@@ -27,6 +47,10 @@ mw_findings mw_findings_of(const struct mw_snapshot *snapshot, struct mw_frames 
 	mw_findings findings = { 0 };
 
 	MW_VEC_RESERVE(&findings, 1);
+	if (snapshot->is_saved_report) {
+		add_saved(&evidence, &findings);
+		return findings;
+	}
 	for (size_t i = 0; i < MW_COUNT(finders); i++)
 		finders[i](&evidence, &findings);
 	qsort(findings.items, findings.count, sizeof(*findings.items), most_important_first);

@@ -151,6 +151,7 @@ static void read_totals(struct reader *reader, const json_t *object, struct mw_t
 		total->at_tree_peak = integer(reader, figures, "at_tree_peak");
 		total->peak_ns = time_ns(figures, "peak_seconds");
 		total->count = (uint64_t)integer(reader, figures, "count");
+		total->limit_bytes = integer(reader, figures, "limit");
 	}
 }
 
@@ -261,6 +262,24 @@ static void read_site(struct reader *reader, const json_t *object)
 	reader->snapshot->sites[reader->snapshot->site_count++] = site;
 }
 
+static void read_finding(struct reader *reader, const json_t *object)
+{
+	struct mw_snapshot *snapshot = reader->snapshot;
+	struct mw_saved_finding finding = {
+		.kind = string(reader, object, "kind"),
+		.text = string(reader, object, "text"),
+		.remedy = string(reader, object, "remedy"),
+		.stack = read_stack(reader, object),
+		.pid = (int32_t)(integer(reader, object, "pid") & INT32_MAX),
+		.bytes = integer(reader, object, "bytes"),
+		.count = (uint64_t)integer(reader, object, "count"),
+		.is_failure = json_is_true(json_object_get(object, "failure")),
+	};
+
+	if (finding.kind && finding.text && finding.remedy)
+		snapshot->saved_findings[snapshot->saved_finding_count++] = finding;
+}
+
 static void read_warning(struct reader *reader, const json_t *object)
 {
 	struct mw_warning warning = { .kind = string(reader, object, "kind"),
@@ -309,6 +328,7 @@ static void read_report(struct reader *reader, const json_t *root)
 	snapshot->source = source < MW_SOURCE_COUNT ? source : MW_SOURCE_RUN;
 	snapshot->host = string(reader, root, "host");
 	snapshot->ended = true;
+	snapshot->is_saved_report = true;
 	snapshot->has_clock = json_is_number(json_object_get(root, "seconds"));
 	snapshot->time_ns = time_ns(root, "seconds");
 	snapshot->exit = read_exit(reader, root);
@@ -320,6 +340,9 @@ static void read_report(struct reader *reader, const json_t *root)
 	snapshot->processes = mw_alloc(length_of(root, "processes"), sizeof(*snapshot->processes));
 	snapshot->sites = mw_alloc(length_of(root, "sites"), sizeof(*snapshot->sites));
 	snapshot->warnings = mw_alloc(length_of(root, "warnings"), sizeof(*snapshot->warnings));
+	snapshot->saved_findings =
+		mw_alloc(length_of(root, "findings"), sizeof(*snapshot->saved_findings));
+	read_list(reader, root, "findings", read_finding);
 	read_list(reader, root, "processes", read_process);
 	read_list(reader, root, "sites", read_site);
 	read_list(reader, root, "warnings", read_warning);

@@ -31,13 +31,21 @@ static bool has_size(const struct mw_row *row)
 	return row->sum.size_bytes || mw_metric_has_blocks(row->sum.metric);
 }
 
+/* Of the sites that belong to none of the snapshot's processes. */
+static const char *holder_of_the_rest(enum mw_metric metric)
+{
+	if (mw_metrics[metric].per_run)
+		return "[all processes]";
+	return mw_metrics[metric].method == MW_BY_SAMPLES ? "[no process]" : "[ended processes]";
+}
+
 static char *task_key(const struct mw_rows *rows, const struct mw_row *row)
 {
 	const struct mw_process *process = process_of(rows, row);
 	bool by_thread = rows->view.by == MW_BY_THREAD;
 
 	if (!process && !(by_thread && row->sum.tid))
-		return mw_strdup("[ended processes]");
+		return mw_strdup(holder_of_the_rest(rows->view.metric));
 
 	MW_FREED char *id = by_thread && !row->sum.tid
 				    ? mw_format("[no thread of %d]", process->pid)

@@ -45,6 +45,13 @@ void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
 	MW_VEC_FREE(&steps);
 }
 
+uint64_t mw_site_count(const struct mw_site *site)
+{
+	if (site->metric != MW_MEMFILES)
+		return site->count_at[MW_AT_TOTAL];
+	return MW_MAX(site->count_at[MW_AT_PEAK], site->count_at[MW_AT_END]);
+}
+
 void mw_write_tsv_figure(FILE *out, bool measured, int64_t figure)
 {
 	fputc('\t', out);

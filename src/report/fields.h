@@ -13,6 +13,9 @@ void mw_write_folded_name(FILE *out, const char *name);
 /* The calls of a stack from the outermost in, joined by ";" and safe in one field of a line. */
 void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack);
 
+/* Its allocations; or its memory files, at the peak or at the end, whichever are more. */
+uint64_t mw_site_count(const struct mw_site *site);
+
 /* A tab, and the figure if it was measured. */
 void mw_write_tsv_figure(FILE *out, bool measured, int64_t figure);
 

@@ -194,7 +194,7 @@ static bool keep_rows(const struct filling *filling, const struct mw_view *view)
 	struct mw_table *table = filling->table;
 	struct mw_table *last = filling->last;
 
-	if (!last->rows || !table->site_digest || last->site_digest != table->site_digest ||
+	if (!last->rows || !table->site_version || last->site_version != table->site_version ||
 	    last->rows->view.metric != view->metric || last->rows->view.at != view->at)
 		return false;
 	table->rows = last->rows;
@@ -306,7 +306,7 @@ static void subtract(struct filling *filling, const struct mw_snapshot *then, en
 
 	if (!then || !filling->table->has[figure])
 		return;
-	if (!mappings && then->site_digest && then->site_digest == filling->now->site_digest) {
+	if (!mappings && then->site_version && then->site_version == filling->now->site_version) {
 		for (size_t i = 0; i < filling->table->entries.count; i++)
 			filling->table->entries.items[i].figures[figure] = 0;
 		return;
@@ -430,7 +430,7 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query,
 	const struct mw_snapshot *start =
 		query->tab == MW_TAB_MAPPINGS ? baselines->at[MW_FIRST] : NULL;
 
-	*table = (struct mw_table){ .site_digest = filling.now->site_digest };
+	*table = (struct mw_table){ .site_version = filling.now->site_version };
 	if (!same_filters)
 		mw_table_release(&last);
 	find_figures(&filling);

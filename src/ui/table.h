@@ -65,7 +65,7 @@ struct mw_table {
 	int64_t sums[MW_FIGURE_COUNT];
 	struct mw_rows *rows;        /* In the view of sites. */
 	struct mw_snapshot narrowed; /* What those were made from; it owns only its sites. */
-	uint64_t site_digest;        /* Of the snapshot. */
+	uint64_t site_version;       /* Of the snapshot. */
 };
 
 /* With `same_filters`, scope, search and grouping are as last time, so its rows may serve again. */

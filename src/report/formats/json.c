@@ -1,9 +1,12 @@
 #include "report/formats/json.h"
 
+#include <string.h>
+
 #include "findings/findings.h"
 #include "query/process_names.h"
 #include "query/run.h"
 #include "query/title.h"
+#include "report/fields.h"
 #include "report/schema.h"
 #include "report/summary/advice.h"
 #include "util/alloc.h"
@@ -41,6 +44,16 @@ static void add_moments(struct mw_json *json, const struct mw_total *total, cons
 			mw_json_integer(json, mw_moment_names[at], bytes[at]);
 }
 
+static void add_site_moments(struct mw_json *json, const struct mw_snapshot *snapshot,
+			     const struct mw_site *sum)
+{
+	const struct mw_total *total = &snapshot->totals[sum->metric];
+
+	add_moments(json, total, sum->at);
+	if (snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
+		mw_json_integer(json, "start", sum->start_bytes);
+}
+
 static void add_tree_figures(struct mw_json *json, const struct mw_snapshot *snapshot,
 			     enum mw_metric metric)
 {
@@ -59,6 +72,41 @@ static void add_tree_figures(struct mw_json *json, const struct mw_snapshot *sna
 		mw_json_count(json, "temporary", total->temporary_count);
 }
 
+/* "[thread stacks]" is thread_stacks. */
+static char *kind_key(const char *label)
+{
+	char *key = mw_strdup(label + (*label == '['));
+
+	key[strcspn(key, "]")] = '\0';
+	for (char *space = key; (space = strchr(space, ' '));)
+		*space = '_';
+	return key;
+}
+
+/* Whatever --by and -n make of the sites, these are whole. */
+static void write_kinds(struct mw_json *json, const struct mw_report *report, enum mw_metric metric)
+{
+	const struct mw_view view = { .metric = metric, .by = MW_BY_CALLER };
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+
+	mw_json_object(json, "kinds");
+	for (size_t i = 0; i < rows->count; i++) {
+		MW_FREED char *key = kind_key(rows->items[i].name);
+
+		mw_json_object(json, key);
+		add_site_moments(json, report->snapshot, &rows->items[i].sum);
+		mw_json_end(json);
+	}
+	mw_json_end(json);
+}
+
+static void add_cgroup(struct mw_json *json, const struct mw_report *report)
+{
+	int64_t limit_bytes = report->snapshot->totals[MW_CGROUP].limit_bytes;
+
+	mw_json_optional(json, "limit", limit_bytes, limit_bytes);
+}
+
 static int64_t peak_without_brk(const struct mw_snapshot *snapshot,
 				const struct mw_process *process, enum mw_metric metric)
 {
@@ -68,9 +116,11 @@ static int64_t peak_without_brk(const struct mw_snapshot *snapshot,
 }
 
 /* Those of a process, or with NULL of the tree. */
-static void write_totals(struct mw_json *json, const struct mw_snapshot *snapshot,
+static void write_totals(struct mw_json *json, const struct mw_report *report,
 			 const struct mw_process *process)
 {
+	const struct mw_snapshot *snapshot = report->snapshot;
+
 	mw_json_object(json, "totals");
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_total *total =
@@ -89,6 +139,10 @@ static void write_totals(struct mw_json *json, const struct mw_snapshot *snapsho
 					peak_without_brk(snapshot, process, metric));
 		if (mw_metric_has_blocks(metric))
 			mw_json_count(json, "count", total->count);
+		if (!process && metric == MW_CGROUP)
+			add_cgroup(json, report);
+		if (!process && mw_metrics[metric].by_kind)
+			write_kinds(json, report, metric);
 		mw_json_end(json);
 	}
 	mw_json_end(json);
@@ -103,6 +157,21 @@ static void add_identity(struct mw_json *json, const struct mw_report *report,
 		mw_json_integer(json, "part", process->part + 1);
 }
 
+/* Other tools' files tell nothing of threads. */
+static void write_threads(struct mw_json *json, const struct mw_snapshot *snapshot,
+			  const struct mw_thread_counts *counts)
+{
+	if (!counts->peak)
+		return;
+	mw_json_object(json, "threads");
+	mw_json_count(json, "peak", counts->peak);
+	mw_json_count(json, "end", counts->end);
+	if (snapshot->source == MW_SOURCE_ATTACH)
+		mw_json_count(json, "start", counts->start);
+	mw_json_count(json, "started", counts->started);
+	mw_json_end(json);
+}
+
 static void write_processes(struct mw_json *json, const struct mw_report *report)
 {
 	mw_json_tall_array(json, "processes");
@@ -113,8 +182,13 @@ static void write_processes(struct mw_json *json, const struct mw_report *report
 		add_identity(json, report, process);
 		mw_json_optional(json, "parent", process->parent, process->parent);
 		mw_schema_command(json, report->stacks, &process->command);
+		write_string(json, "title", report, process->title);
 		write_exit(json, &process->exit);
-		write_totals(json, report->snapshot, process);
+		write_seconds(json, "began_seconds", report->snapshot, process->born_ns);
+		if (!process->alive)
+			write_seconds(json, "ended_seconds", report->snapshot, process->ended_ns);
+		write_threads(json, report->snapshot, &process->thread_counts);
+		write_totals(json, report, process);
 		mw_json_end(json);
 	}
 	mw_json_end(json);
@@ -140,23 +214,23 @@ static void write_site(struct mw_document *document, const struct mw_report *rep
 	const struct mw_site *sum = &row->sum;
 	const struct mw_total *total = &report->snapshot->totals[sum->metric];
 	struct mw_json *json = &document->json;
+	bool has_blocks = mw_metric_has_blocks(sum->metric);
 	mw_string_id text = row->one_stack ? mw_stacks_get(report->stacks, sum->stack)->text : 0;
 
 	mw_json_object(json, NULL);
 	mw_json_text(json, "metric", mw_metric_names[sum->metric]);
 	if (report->options->by != MW_BY_DEFAULT)
 		add_group(json, report, rows, row);
-	add_moments(json, total, sum->at);
-	if (report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
-		mw_json_integer(json, "start", sum->start_bytes);
-	mw_json_count(json, "count", sum->count_at[MW_AT_TOTAL]);
+	add_site_moments(json, report->snapshot, sum);
+	mw_json_count(json, "count", mw_site_count(sum));
 	mw_json_count(json, "min_size", sum->min_size_bytes);
 	mw_json_count(json, "max_size", sum->max_size_bytes);
-	if (mw_metric_has_blocks(sum->metric) && total->has[MW_AT_END]) {
+	if ((has_blocks || sum->metric == MW_MEMFILES) && total->has[MW_AT_END]) {
 		mw_json_count(json, "peak_count", sum->count_at[MW_AT_PEAK]);
 		mw_json_count(json, "end_count", sum->count_at[MW_AT_END]);
-		mw_json_count(json, "temporary", sum->temporary_count);
 	}
+	if (has_blocks && total->has[MW_AT_END])
+		mw_json_count(json, "temporary", sum->temporary_count);
 	mw_json_count(json, "first", row->first_site);
 
 	if (row->kind != MW_ROW_SITES)
@@ -245,6 +319,12 @@ static void write_findings(struct mw_document *document, const struct mw_report 
 	MW_FINDINGS findings = mw_findings_of(report->snapshot, report->frames, report->options);
 	struct mw_json *json = &document->json;
 
+	/* An empty list says that the run was healthy, which takes the footprint to tell. */
+	if (!findings.count && !report->snapshot->filtered &&
+	    !mw_total_is_measured(&report->snapshot->totals[MW_FOOTPRINT])) {
+		mw_json_null(json, "findings");
+		return;
+	}
 	mw_json_tall_array(json, "findings");
 	for (size_t i = 0; i < findings.count; i++) {
 		const struct mw_finding *finding = &findings.items[i];
@@ -254,6 +334,8 @@ static void write_findings(struct mw_document *document, const struct mw_report 
 		mw_json_integer(json, "bytes", finding->bytes);
 		mw_json_text(json, "text", finding->text);
 		mw_json_text(json, "remedy", finding->remedy);
+		if (finding->is_failure)
+			mw_json_bool(json, "failure", true);
 		if (finding->pid)
 			mw_json_integer(json, "pid", finding->pid);
 		if (finding->count)
@@ -386,7 +468,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 
 	write_run(json, report);
 	write_findings(&document, report);
-	write_totals(json, report->snapshot, NULL);
+	write_totals(json, report, NULL);
 	write_parts(json, report);
 	write_processes(json, report);
 	write_sites(&document, report, view.metric);
