@@ -98,7 +98,7 @@ static struct run *hostile_run(void)
 	return run;
 }
 
-static void test_b15_hostile_text_stays_text(void **state)
+static void test_hostile_text_stays_text(void **state)
 {
 	MW_SCOPED(run) run = hostile_run();
 	struct mw_budget budget = { .metric = MW_RSS };
@@ -122,7 +122,7 @@ static void test_b15_hostile_text_stays_text(void **state)
 	}
 }
 
-static void test_b15_hostile_text_can_be_read_back(void **state)
+static void test_hostile_text_can_be_read_back(void **state)
 {
 	MW_SCOPED(run) run = hostile_run();
 	json_auto_t *report = run_json(run, (struct mw_report_options){ 0 });
@@ -264,8 +264,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_site_is_one_stack),
 		cmocka_unit_test(test_what_was_not_measured_is_absent),
-		cmocka_unit_test(test_b15_hostile_text_stays_text),
-		cmocka_unit_test(test_b15_hostile_text_can_be_read_back),
+		cmocka_unit_test(test_hostile_text_stays_text),
+		cmocka_unit_test(test_hostile_text_can_be_read_back),
 		cmocka_unit_test(test_merged_processes_stay_apart),
 		cmocka_unit_test(test_a_budget_counts_only_the_programs_bytes),
 		cmocka_unit_test(test_a_budget_on_an_absent_figure_is_an_error),

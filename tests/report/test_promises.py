@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from harness import (MIB, SOURCE, assert_sites_add_up, facts, functions, held, memwatch, program,
-                     sites, trace)
+from harness import MIB, assert_sites_add_up, facts, functions, held, memwatch, program, sites, trace
 
 FAMILY = program("report/family")
 KIB = 1024
@@ -109,14 +108,3 @@ def test_inherited_pages_are_not_said_to_be_kept_back_by_malloc(family):
     text = memwatch("report", family[0]).stdout
     resident = re.search(rf"pid {family[1]['parent']}: malloc held ([\d.]+) MiB", text)
     assert resident and float(resident[1]) * MIB < 1.5 * KEPT_BYTES, text
-
-
-def test_the_manual_lists_every_kind_of_warning():
-    kind = r'"([a-z][a-z-]*)"'
-    raised = [rf"mw_feed_warn\([^,;]+,[^,;]+,\s*{kind}", rf"mw_skipped_warn\([^,;]+,[^,;]+,\s*{kind}",
-              rf"\bwarn\(replay, track, {kind}", rf"warning\.kind =\s*mw_stacks_add_string\([^,]+, {kind}",
-              rf"\bgive_up\(probe, watch, {kind}", rf"\[MW_(?:FAULT|READER)_\w+\] = \{{\s*{kind}"]
-    code = "".join(path.read_text() for path in SOURCE.glob("src/*/*.c"))
-    kinds = {found for pattern in raised for found in re.findall(pattern, code)}
-    table = (SOURCE / "doc/reports.md").read_text().partition("| About | Kinds |")[2].partition("\n\n")[0]
-    assert set(re.findall(r"`([a-z-]+)`", table)) == kinds

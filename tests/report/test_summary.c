@@ -55,7 +55,7 @@ static void test_a_large_tree_fits_one_screen(void **state)
 	assert_in_range(lines, 1, SCREEN_LINES);
 }
 
-static void test_b18_a_sum_of_rss_is_labelled(void **state)
+static void test_a_sum_of_rss_is_labelled(void **state)
 {
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES | 1U << MW_PSS);
 	uint64_t pss[] = { FIRST_PID, 105 * MIB, FIRST_PID + 1, 105 * MIB };
@@ -210,7 +210,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_it_names_the_holder_and_the_next_step),
 		cmocka_unit_test(test_a_large_tree_fits_one_screen),
-		cmocka_unit_test(test_b18_a_sum_of_rss_is_labelled),
+		cmocka_unit_test(test_a_sum_of_rss_is_labelled),
 		cmocka_unit_test(test_a_servers_title_is_no_path),
 		cmocka_unit_test(test_an_oom_kill_comes_first),
 		cmocka_unit_test(test_an_attach_is_ranked_by_growth),
