@@ -9,9 +9,15 @@ libmemwatch_a_SOURCES += \
 	src/query/condense.h \
 	src/query/frames.c \
 	src/query/frames.h \
+	src/query/headline.c \
+	src/query/headline.h \
+	src/query/kinds.c \
+	src/query/kinds.h \
 	src/query/match.c \
 	src/query/match.h \
 	src/query/options.h \
+	src/query/process_groups.c \
+	src/query/process_groups.h \
 	src/query/process_names.c \
 	src/query/process_names.h \
 	src/query/rows.c \

@@ -93,6 +93,31 @@ const char *mw_command_subject(const struct mw_stacks *stacks, const struct mw_c
 	return last[strspn(last, "0123456789")] ? last : "";
 }
 
+char *mw_process_title(const struct mw_stacks *stacks, const struct mw_process *process)
+{
+	const struct mw_command *command = &process->command;
+
+	if (process->title)
+		return mw_strdup(mw_stacks_string(stacks, process->title));
+
+	const struct mw_command rest = { command->count ? command->args + 1 : NULL,
+					 command->count - !!command->count };
+	MW_FREED char *arguments = mw_command_terse_text(stacks, &rest);
+
+	return mw_format("%s%s%s", mw_command_program(stacks, command), rest.count ? " " : "",
+			 arguments);
+}
+
+char *mw_process_short_title(const struct mw_stacks *stacks, const struct mw_process *process)
+{
+	const char *subject = mw_command_subject(stacks, &process->command);
+
+	if (process->title)
+		return mw_process_title(stacks, process);
+	return mw_format("%s%s%s", mw_command_program(stacks, &process->command),
+			 *subject ? " " : "", subject);
+}
+
 const char *mw_part_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
 			 uint32_t part)
 {

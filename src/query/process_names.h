@@ -16,6 +16,12 @@ const char *mw_command_program(const struct mw_stacks *stacks, const struct mw_c
 /* The argument that best tells this process from others of its program, or "". Not to be freed. */
 const char *mw_command_subject(const struct mw_stacks *stacks, const struct mw_command *command);
 
+/* What it has made of its command line, as ps shows it; else its command without folders. */
+char *mw_process_title(const struct mw_stacks *stacks, const struct mw_process *process);
+
+/* The same, but of a command only the program and its subject. */
+char *mw_process_short_title(const struct mw_stacks *stacks, const struct mw_process *process);
+
 /* The host of one file of a merge, or NULL. Not to be freed. */
 const char *mw_part_host(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
 			 uint32_t part);
