@@ -1,34 +1,17 @@
 #include "import/json.h"
 
-#include <jansson.h>
-#include <math.h>
-
-#include "core/names.h"
+#include "core/observed/cgroup.h"
+#include "import/json_calls.h"
+#include "import/json_values.h"
 #include "import/limits.h"
 #include "import/text_file.h"
-#include "util/clock.h"
-#include "util/vec.h"
+#include "util/alloc.h"
 
 #define SCHEMA 1
-#define REMEDY "make one with: memwatch -f json -o FILE -- COMMAND"
-/* Sums and differences of figures must stay far from overflow. */
-#define LARGEST_FIGURE (INT64_C(1) << 60)
-#define LONGEST_SECONDS 4e9
-
-struct reader {
-	struct mw_input *stream;
-	struct mw_stacks *stacks;
-	struct mw_snapshot *snapshot;
-	struct mw_error *error; /* The first. */
-	const char *list;       /* Where the reading is, for messages. */
-	size_t index;
-	const json_t *totals;
-	uint64_t magnitudes[MW_METRIC_COUNT];
-};
 
 static size_t read_some(void *buffer, size_t room_bytes, void *context)
 {
-	struct reader *reader = context;
+	struct mw_json_reader *reader = context;
 	struct mw_bytes bytes;
 
 	reader->error = mw_input_peek(reader->stream, 1, &bytes);
@@ -44,65 +27,6 @@ static size_t read_some(void *buffer, size_t room_bytes, void *context)
 	return bytes.len;
 }
 
-static void complain(struct reader *reader, const char *key, const char *problem)
-{
-	if (reader->error)
-		return;
-
-	MW_FREED char *place = reader->list
-				       ? mw_format("%s[%zu].%s", reader->list, reader->index, key)
-				       : mw_strdup(key);
-
-	reader->error = mw_error_new(0, REMEDY, "%s is no report of memwatch's: %s %s",
-				     mw_input_name(reader->stream), place, problem);
-}
-
-/* NULL if the key is absent or null, or (with a complaint) of another type. */
-static json_t *member(struct reader *reader, const json_t *object, const char *key, json_type type)
-{
-	json_t *value = json_object_get(object, key);
-
-	if (!value || json_is_null(value))
-		return NULL;
-	if (json_typeof(value) == type)
-		return value;
-	complain(reader, key, "has the wrong type");
-	return NULL;
-}
-
-/* Tools that rewrite JSON may turn 4096 into 4096.0. */
-static int64_t integer(struct reader *reader, const json_t *object, const char *key)
-{
-	const json_t *value = json_object_get(object, key);
-	double number = json_number_value(value);
-
-	if (fabs(number) >= (double)LARGEST_FIGURE) {
-		complain(reader, key, "is out of range");
-		return 0;
-	}
-	if (json_is_real(value) && number == floor(number))
-		return (int64_t)number;
-	return json_integer_value(member(reader, object, key, JSON_INTEGER));
-}
-
-static const char *text(struct reader *reader, const json_t *object, const char *key)
-{
-	return json_string_value(member(reader, object, key, JSON_STRING));
-}
-
-static mw_string_id string(struct reader *reader, const json_t *object, const char *key)
-{
-	return mw_stacks_add_string(reader->stacks, text(reader, object, key));
-}
-
-static uint64_t time_ns(const json_t *object, const char *key)
-{
-	double seconds = json_number_value(json_object_get(object, key));
-
-	return seconds > 0 && seconds < LONGEST_SECONDS ? (uint64_t)(seconds * (double)MW_SECOND)
-							: 0;
-}
-
 /* `count` if the name is none of them. */
 static size_t index_of(const char *name, const char *const *names, size_t count)
 {
@@ -113,9 +37,10 @@ static size_t index_of(const char *name, const char *const *names, size_t count)
 	return i;
 }
 
-static void read_command(struct reader *reader, const json_t *object, struct mw_command *command)
+static void read_command(struct mw_json_reader *reader, const json_t *object,
+			 struct mw_command *command)
 {
-	const json_t *words = member(reader, object, "command", JSON_ARRAY);
+	const json_t *words = mw_json_get(reader, object, "command", JSON_ARRAY);
 
 	command->count = json_array_size(words);
 	command->args = mw_alloc(command->count, sizeof(*command->args));
@@ -126,122 +51,124 @@ static void read_command(struct reader *reader, const json_t *object, struct mw_
 	}
 }
 
-static struct mw_exit read_exit(struct reader *reader, const json_t *object)
+static struct mw_exit read_exit(struct mw_json_reader *reader, const json_t *object)
 {
-	const json_t *exit = member(reader, object, "exit", JSON_OBJECT);
+	const json_t *exit = mw_json_get(reader, object, "exit", JSON_OBJECT);
 
-	return (struct mw_exit){ exit != NULL, (int)(integer(reader, exit, "status") & UINT8_MAX),
-				 (int)(integer(reader, exit, "signal") & UINT8_MAX) };
+	return (struct mw_exit){ exit != NULL,
+				 (int)(mw_json_get_integer(reader, exit, "status") & UINT8_MAX),
+				 (int)(mw_json_get_integer(reader, exit, "signal") & UINT8_MAX) };
 }
 
-static void read_totals(struct reader *reader, const json_t *object, struct mw_total *totals)
+static void read_totals(struct mw_json_reader *reader, const json_t *object,
+			struct mw_total *totals)
 {
-	const json_t *all = member(reader, object, "totals", JSON_OBJECT);
+	const json_t *all = mw_json_get(reader, object, "totals", JSON_OBJECT);
 
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
-		const json_t *figures = member(reader, all, mw_metric_names[metric], JSON_OBJECT);
+		const json_t *figures =
+			mw_json_get(reader, all, mw_metric_names[metric], JSON_OBJECT);
 		struct mw_total *total = &totals[metric];
 
 		for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
 			total->has[at] =
 				json_is_number(json_object_get(figures, mw_moment_names[at]));
-			total->at[at] = integer(reader, figures, mw_moment_names[at]);
+			total->at[at] = mw_json_get_integer(reader, figures, mw_moment_names[at]);
 		}
-		total->estimate = json_is_true(json_object_get(figures, "estimate"));
-		total->at_tree_peak = integer(reader, figures, "at_tree_peak");
-		total->peak_ns = time_ns(figures, "peak_seconds");
-		total->count = (uint64_t)integer(reader, figures, "count");
-		total->limit_bytes = integer(reader, figures, "limit");
+		total->estimate = mw_json_says(figures, "estimate");
+		total->at_tree_peak = mw_json_get_integer(reader, figures, "at_tree_peak");
+		total->peak_ns = mw_json_get_time_ns(figures, "peak_seconds");
+		if (mw_json_has(figures, "peak_event"))
+			total->peak_ns = mw_json_get_count(reader, figures, "peak_event");
+		total->count = mw_json_get_count(reader, figures, "count");
+		total->temporary_count = mw_json_get_count(reader, figures, "temporary");
+		total->limit_bytes = mw_json_get_integer(reader, figures, "limit");
 	}
 }
 
-static void read_process(struct reader *reader, const json_t *object)
+/* One figure of one metric, in the totals of the report or of a process. */
+static int64_t figure_of(struct mw_json_reader *reader, const json_t *object, enum mw_metric metric,
+			 const char *key)
+{
+	const json_t *all = json_object_get(object, "totals");
+
+	return mw_json_get_integer(reader, json_object_get(all, mw_metric_names[metric]), key);
+}
+
+static struct mw_thread_counts read_threads(struct mw_json_reader *reader, const json_t *process)
+{
+	const json_t *counts = mw_json_get(reader, process, "threads", JSON_OBJECT);
+	uint32_t end = (uint32_t)mw_json_get_small(reader, counts, "end");
+
+	return (struct mw_thread_counts){
+		.now = mw_json_has(process, "ended_seconds") ? 0 : end,
+		.peak = (uint32_t)mw_json_get_small(reader, counts, "peak"),
+		.start = (uint32_t)mw_json_get_small(reader, counts, "start"),
+		.end = end,
+		.started = (uint32_t)mw_json_get_small(reader, counts, "started"),
+	};
+}
+
+static void read_process(struct mw_json_reader *reader, const json_t *object)
 {
 	struct mw_process *process =
 		&reader->snapshot->processes[reader->snapshot->process_count++];
+	uint64_t part = mw_json_get_count(reader, object, "part");
 
-	process->pid = (int32_t)(integer(reader, object, "pid") & INT32_MAX);
-	process->parent = (int32_t)(integer(reader, object, "parent") & INT32_MAX);
+	process->pid = mw_json_get_small(reader, object, "pid");
+	process->parent = mw_json_get_small(reader, object, "parent");
 	process->exit = read_exit(reader, object);
 	read_command(reader, object, &process->command);
 	read_totals(reader, object, process->totals);
+	process->part = part > 0 && part <= reader->snapshot->part_count ? (uint32_t)part - 1 : 0;
+	process->title = mw_json_get_string(reader, object, "title");
+	process->alive = !process->exit.known && !mw_json_has(object, "ended_seconds");
+	process->born_ns = mw_json_get_time_ns(object, "began_seconds");
+	/* Reports of 0.1.0 have no times, and no process is to pass for a brief one. */
+	process->ended_ns = mw_json_has(object, "ended_seconds")
+				    ? mw_json_get_time_ns(object, "ended_seconds")
+				    : reader->snapshot->time_ns;
+	process->thread_counts = read_threads(reader, object);
+	process->mmap_peak_bytes = figure_of(reader, object, MW_MAPPED, "peak_without_brk");
+	process->writable_mmap_peak_bytes =
+		figure_of(reader, object, MW_WRITABLE, "peak_without_brk");
+	/* Reports of 0.1.0 have only each metric's own peak. */
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
+		process->at_headline[metric] = figure_of(
+			reader, object, metric,
+			mw_json_has(object, "began_seconds") ? "at_headline" : "at_tree_peak");
 }
 
-static bool is_bracketed(const char *name)
-{
-	return name && name[0] == '[' && name[strlen(name) - 1] == ']';
-}
-
-/* Reads the frame at *at with the calls inlined in it, which come first. */
-static mw_frame_id read_frame(struct reader *reader, const json_t *entries, size_t *at)
-{
-	MW_VEC(struct mw_symbol) symbols = { 0 };
-	const json_t *entry = NULL;
-
-	do {
-		entry = json_array_get(entries, (*at)++);
-		if (!json_is_object(entry))
-			complain(reader, "stack", "holds something that is no frame");
-		MW_VEC_PUSH(&symbols,
-			    (struct mw_symbol){
-				    text(reader, entry, "function"), text(reader, entry, "file"),
-				    (uint32_t)(integer(reader, entry, "line") & UINT32_MAX) });
-	} while (json_is_true(json_object_get(entry, "inlined")) &&
-		 *at < json_array_size(entries) && symbols.count < MW_MAX_INLINED);
-
-	const json_t *offset = json_object_get(entry, "offset");
-	struct mw_frame frame = { .module = string(reader, entry, "module"),
-				  .has_offset = json_is_number(offset),
-				  .is_allocator = json_is_true(json_object_get(entry, "allocator")),
-				  .offset = (uint64_t)(json_is_integer(offset)
-							       ? json_integer_value(offset)
-							       : integer(reader, entry, "offset")),
-				  .symbols = symbols.items,
-				  .symbol_count = (uint32_t)symbols.count };
-	mw_frame_id id = mw_stacks_add_frame(reader->stacks, &frame);
-
-	MW_VEC_FREE(&symbols);
-	return id;
-}
-
-/* 0 if the object has no frames. */
-static mw_stack_id read_stack(struct reader *reader, const json_t *object)
-{
-	const json_t *entries = member(reader, object, "stack", JSON_ARRAY);
-	const json_t *first = json_array_get(entries, 0);
-	size_t count = json_array_size(entries);
-	const char *name = text(reader, first, "function");
-
-	if (count == 1 && is_bracketed(name) && !text(reader, first, "module"))
-		return mw_stacks_add_label(reader->stacks, name);
-
-	MW_FREED mw_frame_id *frames = mw_alloc(count, sizeof(*frames));
-	struct mw_stack stack = { .frames = frames, .text = string(reader, object, "text") };
-
-	for (size_t at = 0; at < count;)
-		frames[stack.depth++] = read_frame(reader, entries, &at);
-	return count ? mw_stacks_add(reader->stacks, &stack) : 0;
-}
-
-static void add_magnitude(struct reader *reader, enum mw_metric metric, int64_t figure)
+static void add_magnitude(struct mw_json_reader *reader, enum mw_metric metric, int64_t figure)
 {
 	uint64_t *sum = &reader->magnitudes[metric];
 
 	*sum += (uint64_t)(figure < 0 ? -figure : figure);
-	if (*sum > LARGEST_FIGURE)
-		complain(reader, "its figures", "add up to more than any machine holds");
+	if (*sum > MW_JSON_LARGEST_FIGURE)
+		mw_json_complain(reader, "its figures", "add up to more than any machine holds");
 }
 
-static void read_site(struct reader *reader, const json_t *object)
+static void read_site_bytes(struct mw_json_reader *reader, const json_t *object,
+			    struct mw_site *site)
 {
-	const char *metric = text(reader, object, "metric");
+	for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
+		site->at[at] = mw_json_get_integer(reader, object, mw_moment_names[at]);
+		add_magnitude(reader, site->metric, site->at[at]);
+	}
+	site->start_bytes = mw_json_get_integer(reader, object, "start");
+	add_magnitude(reader, site->metric, site->start_bytes);
+}
+
+static void read_site(struct mw_json_reader *reader, const json_t *object)
+{
+	const char *metric = mw_json_get_text(reader, object, "metric");
 	struct mw_site site = { .metric = index_of(metric, mw_metric_names, MW_METRIC_COUNT),
-				.stack = read_stack(reader, object),
-				.detail = string(reader, object, "detail"),
+				.stack = mw_json_get_stack(reader, object),
+				.detail = mw_json_get_string(reader, object, "detail"),
 				.process = MW_NO_PROCESS };
 
 	if (!metric || !json_object_get(reader->totals, metric))
-		complain(reader, "metric", "is none of those in totals");
+		mw_json_complain(reader, "metric", "is none of those in totals");
 	if (site.metric == MW_METRIC_COUNT) /* One that a later version measures. */
 		return;
 	if (!site.stack) {
@@ -250,46 +177,126 @@ static void read_site(struct reader *reader, const json_t *object)
 		site.stack = mw_stacks_add_label(reader->stacks, key ? key : MW_LABEL_NO_STACK);
 	}
 	if (!site.detail)
-		site.detail = string(reader, json_array_get(json_object_get(object, "stack"), 0),
-				     "detail");
-	for (size_t at = 0; at < MW_MOMENT_COUNT; at++) {
-		site.at[at] = integer(reader, object, mw_moment_names[at]);
-		add_magnitude(reader, site.metric, site.at[at]);
-	}
-	site.count_at[MW_AT_TOTAL] = (uint64_t)integer(reader, object, "count");
-	site.min_size_bytes = (uint64_t)integer(reader, object, "min_size");
-	site.max_size_bytes = (uint64_t)integer(reader, object, "max_size");
+		site.detail = mw_json_get_string(
+			reader, json_array_get(json_object_get(object, "stack"), 0), "detail");
+	if (mw_json_has(object, "key") || mw_json_has(object, "folded"))
+		reader->regrouped_metrics |= MW_BIT(site.metric);
+	read_site_bytes(reader, object, &site);
+	site.count_at[MW_AT_PEAK] = mw_json_get_count(reader, object, "peak_count");
+	site.count_at[MW_AT_END] = mw_json_get_count(reader, object, "end_count");
+	if (mw_metrics[site.metric].method != MW_BY_SAMPLES)
+		site.count_at[MW_AT_TOTAL] = mw_json_get_count(reader, object, "count");
+	if (!mw_metric_has_blocks(site.metric))
+		reader->snapshot->totals[site.metric].count += site.count_at[MW_AT_TOTAL];
+	site.temporary_count = mw_json_get_count(reader, object, "temporary");
+	site.min_size_bytes = mw_json_get_count(reader, object, "min_size");
+	site.max_size_bytes = mw_json_get_count(reader, object, "max_size");
 	reader->snapshot->sites[reader->snapshot->site_count++] = site;
 }
 
-static void read_finding(struct reader *reader, const json_t *object)
+/* thread_stacks is "[thread stacks]". */
+static mw_stack_id kind_label(struct mw_json_reader *reader, const char *key)
+{
+	MW_FREED char *label = mw_format("[%s]", key);
+
+	for (char *gap = label; (gap = strchr(gap, '_'));)
+		*gap = ' ';
+	return mw_stacks_add_label(reader->stacks, label);
+}
+
+/* Where --by or -n has made other sites of the kinds, `kinds` still has them. */
+static void restore_kinds(struct mw_json_reader *reader, enum mw_metric metric)
+{
+	struct mw_snapshot *snapshot = reader->snapshot;
+	json_t *kinds =
+		mw_json_get(reader, json_object_get(reader->totals, mw_metric_names[metric]),
+			    "kinds", JSON_OBJECT);
+	const char *key = NULL;
+	json_t *figures = NULL;
+	size_t kept = 0;
+
+	if (!json_object_size(kinds))
+		return;
+	for (size_t i = 0; i < snapshot->site_count; i++)
+		if (snapshot->sites[i].metric != metric)
+			snapshot->sites[kept++] = snapshot->sites[i];
+	snapshot->site_count = kept;
+	snapshot->sites = mw_resize(snapshot->sites, kept + json_object_size(kinds),
+				    sizeof(*snapshot->sites));
+	json_object_foreach (kinds, key, figures) {
+		struct mw_site site = { .metric = metric,
+					.stack = kind_label(reader, key),
+					.process = MW_NO_PROCESS };
+
+		read_site_bytes(reader, figures, &site);
+		snapshot->sites[snapshot->site_count++] = site;
+	}
+}
+
+static void read_cgroup(struct mw_json_reader *reader)
+{
+	const json_t *figures = json_object_get(reader->totals, mw_metric_names[MW_CGROUP]);
+	struct mw_snapshot *snapshot = reader->snapshot;
+
+	if (!mw_json_has(figures, "shared"))
+		return;
+	snapshot->observations = mw_alloc(1, sizeof(*snapshot->observations));
+	snapshot->observations[snapshot->observation_count++] = (struct mw_observation){
+		.name = mw_stacks_add_string(reader->stacks, MW_OBSERVED_CGROUP),
+		.detail = mw_json_get_string(reader, figures, "name"),
+		.values = { [MW_CGROUP_HOLDS_OTHERS] = mw_json_says(figures, "shared"),
+			    [MW_CGROUP_HOLDS_MEMWATCH] = mw_json_says(figures, "holds_memwatch"),
+			    [MW_CGROUP_LIMIT_IS_INHERITED] =
+				    mw_json_says(figures, "limit_inherited") },
+	};
+}
+
+static void read_finding(struct mw_json_reader *reader, const json_t *object)
 {
 	struct mw_snapshot *snapshot = reader->snapshot;
 	struct mw_saved_finding finding = {
-		.kind = string(reader, object, "kind"),
-		.text = string(reader, object, "text"),
-		.remedy = string(reader, object, "remedy"),
-		.stack = read_stack(reader, object),
-		.pid = (int32_t)(integer(reader, object, "pid") & INT32_MAX),
-		.bytes = integer(reader, object, "bytes"),
-		.count = (uint64_t)integer(reader, object, "count"),
-		.is_failure = json_is_true(json_object_get(object, "failure")),
+		.kind = mw_json_get_string(reader, object, "kind"),
+		.text = mw_json_get_string(reader, object, "text"),
+		.remedy = mw_json_get_string(reader, object, "remedy"),
+		.stack = mw_json_get_stack(reader, object),
+		.pid = mw_json_get_small(reader, object, "pid"),
+		.bytes = mw_json_get_integer(reader, object, "bytes"),
+		.count = mw_json_get_count(reader, object, "count"),
+		.is_failure = mw_json_says(object, "failure"),
 	};
 
 	if (finding.kind && finding.text && finding.remedy)
 		snapshot->saved_findings[snapshot->saved_finding_count++] = finding;
 }
 
-static void read_warning(struct reader *reader, const json_t *object)
+static void read_warning(struct mw_json_reader *reader, const json_t *object)
 {
-	struct mw_warning warning = { .kind = string(reader, object, "kind"),
-				      .text = string(reader, object, "text"),
-				      .stack = read_stack(reader, object),
-				      .count = (uint64_t)integer(reader, object, "count") };
+	struct mw_warning warning = { .kind = mw_json_get_string(reader, object, "kind"),
+				      .text = mw_json_get_string(reader, object, "text"),
+				      .stack = mw_json_get_stack(reader, object),
+				      .count = mw_json_get_count(reader, object, "count") };
+	const char *address = mw_json_get_text(reader, object, "address");
 
+	warning.pid = mw_json_get_small(reader, object, "pid");
+	warning.addr = address ? strtoull(address, NULL, 0) : 0;
 	warning.count = MW_MAX(warning.count, 1);
 	if (warning.kind && warning.text)
 		reader->snapshot->warnings[reader->snapshot->warning_count++] = warning;
+}
+
+static enum mw_source_kind read_source(struct mw_json_reader *reader, const json_t *object)
+{
+	size_t source = index_of(mw_json_get_text(reader, object, "source"), mw_source_names,
+				 MW_SOURCE_COUNT);
+
+	return source < MW_SOURCE_COUNT ? source : MW_SOURCE_RUN;
+}
+
+static void read_part(struct mw_json_reader *reader, const json_t *object)
+{
+	reader->snapshot->parts[reader->snapshot->part_count++] =
+		(struct mw_part){ .source = read_source(reader, object),
+				  .host = mw_json_get_string(reader, object, "host") };
 }
 
 static size_t length_of(const json_t *root, const char *key)
@@ -297,10 +304,10 @@ static size_t length_of(const json_t *root, const char *key)
 	return json_array_size(json_object_get(root, key));
 }
 
-static void read_list(struct reader *reader, const json_t *root, const char *key,
-		      void (*read_item)(struct reader *, const json_t *))
+static void read_list(struct mw_json_reader *reader, const json_t *root, const char *key,
+		      void (*read_item)(struct mw_json_reader *, const json_t *))
 {
-	const json_t *items = member(reader, root, key, JSON_ARRAY);
+	const json_t *items = mw_json_get(reader, root, key, JSON_ARRAY);
 
 	reader->list = key;
 	for (reader->index = 0; reader->index < json_array_size(items) && !reader->error;
@@ -309,11 +316,54 @@ static void read_list(struct reader *reader, const json_t *root, const char *key
 	reader->list = NULL;
 }
 
-static void read_report(struct reader *reader, const json_t *root)
+static void read_run(struct mw_json_reader *reader, const json_t *root)
 {
 	struct mw_snapshot *snapshot = reader->snapshot;
-	size_t source = index_of(text(reader, root, "source"), mw_source_names, MW_SOURCE_COUNT);
-	int64_t schema = integer(reader, root, "schema");
+
+	snapshot->is_saved_report = true;
+	snapshot->source = read_source(reader, root);
+	snapshot->host = mw_json_get_string(reader, root, "host");
+	snapshot->mode = mw_json_get_string(reader, root, "mode");
+	snapshot->ended = !json_is_false(json_object_get(root, "complete"));
+	snapshot->filtered = mw_json_says(root, "filtered");
+	snapshot->has_clock = json_is_number(json_object_get(root, "seconds"));
+	snapshot->time_ns = mw_json_get_time_ns(root, "seconds");
+	snapshot->exit = read_exit(reader, root);
+	read_command(reader, root, &snapshot->command);
+	read_totals(reader, root, snapshot->totals);
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		snapshot->start_bytes[metric] = figure_of(reader, root, metric, "start");
+	snapshot->mmap_peak_bytes = figure_of(reader, root, MW_MAPPED, "peak_without_brk");
+	snapshot->writable_mmap_peak_bytes =
+		figure_of(reader, root, MW_WRITABLE, "peak_without_brk");
+	read_cgroup(reader);
+}
+
+static void read_lists(struct mw_json_reader *reader, const json_t *root)
+{
+	struct mw_snapshot *snapshot = reader->snapshot;
+
+	snapshot->parts = mw_alloc(length_of(root, "parts") + 1, sizeof(*snapshot->parts));
+	snapshot->processes = mw_alloc(length_of(root, "processes"), sizeof(*snapshot->processes));
+	snapshot->sites = mw_alloc(length_of(root, "sites"), sizeof(*snapshot->sites));
+	snapshot->warnings = mw_alloc(length_of(root, "warnings"), sizeof(*snapshot->warnings));
+	snapshot->saved_findings =
+		mw_alloc(length_of(root, "findings"), sizeof(*snapshot->saved_findings));
+	read_list(reader, root, "parts", read_part);
+	if (!snapshot->part_count)
+		read_part(reader, root);
+	read_list(reader, root, "findings", read_finding);
+	read_list(reader, root, "processes", read_process);
+	read_list(reader, root, "sites", read_site);
+	read_list(reader, root, "warnings", read_warning);
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		if (mw_metrics[metric].by_kind && (reader->regrouped_metrics & MW_BIT(metric)))
+			restore_kinds(reader, metric);
+}
+
+static void read_report(struct mw_json_reader *reader, const json_t *root)
+{
+	int64_t schema = mw_json_get_integer(reader, root, "schema");
 
 	if (schema > SCHEMA && !reader->error)
 		reader->error =
@@ -321,34 +371,16 @@ static void read_report(struct reader *reader, const json_t *root)
 				     "%s has schema %jd, and this memwatch knows only schema %d",
 				     mw_input_name(reader->stream), (intmax_t)schema, SCHEMA);
 	if (schema < SCHEMA)
-		complain(reader, "schema", "is missing");
-	reader->totals = member(reader, root, "totals", JSON_OBJECT);
+		mw_json_complain(reader, "schema", "is missing");
+	reader->totals = mw_json_get(reader, root, "totals", JSON_OBJECT);
 	if (!reader->totals)
-		complain(reader, "totals", "is missing");
-	snapshot->source = source < MW_SOURCE_COUNT ? source : MW_SOURCE_RUN;
-	snapshot->host = string(reader, root, "host");
-	snapshot->ended = true;
-	snapshot->is_saved_report = true;
-	snapshot->has_clock = json_is_number(json_object_get(root, "seconds"));
-	snapshot->time_ns = time_ns(root, "seconds");
-	snapshot->exit = read_exit(reader, root);
-	read_command(reader, root, &snapshot->command);
-	read_totals(reader, root, snapshot->totals);
-	snapshot->parts = mw_alloc(1, sizeof(*snapshot->parts));
-	snapshot->parts[snapshot->part_count++] =
-		(struct mw_part){ .source = snapshot->source, .host = snapshot->host };
-	snapshot->processes = mw_alloc(length_of(root, "processes"), sizeof(*snapshot->processes));
-	snapshot->sites = mw_alloc(length_of(root, "sites"), sizeof(*snapshot->sites));
-	snapshot->warnings = mw_alloc(length_of(root, "warnings"), sizeof(*snapshot->warnings));
-	snapshot->saved_findings =
-		mw_alloc(length_of(root, "findings"), sizeof(*snapshot->saved_findings));
-	read_list(reader, root, "findings", read_finding);
-	read_list(reader, root, "processes", read_process);
-	read_list(reader, root, "sites", read_site);
-	read_list(reader, root, "warnings", read_warning);
+		mw_json_complain(reader, "totals", "is missing");
+	read_run(reader, root);
+	read_lists(reader, root);
+	mw_json_calls_read(reader, root);
 }
 
-static json_t *load(struct reader *reader)
+static json_t *load(struct mw_json_reader *reader)
 {
 	static const char mark[] = MW_BYTE_ORDER_MARK;
 	struct mw_bytes head;
@@ -363,7 +395,7 @@ static json_t *load(struct reader *reader)
 	json_t *root = json_load_callback(read_some, reader, 0, &fault);
 
 	if (!root && !reader->error)
-		reader->error = mw_error_new(0, REMEDY, "%s: line %d is not JSON: %s",
+		reader->error = mw_error_new(0, MW_JSON_REMEDY, "%s: line %d is not JSON: %s",
 					     mw_input_name(reader->stream), fault.line, fault.text);
 	return root;
 }
@@ -371,7 +403,7 @@ static json_t *load(struct reader *reader)
 struct mw_error *mw_json_report_read(struct mw_input *stream, struct mw_stacks *stacks,
 				     struct mw_snapshot **snapshot)
 {
-	struct reader reader = { .stream = stream, .stacks = stacks };
+	struct mw_json_reader reader = { .stream = stream, .stacks = stacks };
 	json_t *root = load(&reader);
 
 	if (!reader.error) {

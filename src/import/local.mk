@@ -4,6 +4,8 @@ libmemwatch_a_SOURCES += \
 	src/import/heap_feed.c src/import/heap_feed.h \
 	src/import/input.c src/import/input.h \
 	src/import/json.c src/import/json.h \
+	src/import/json_calls.c src/import/json_calls.h \
+	src/import/json_values.c src/import/json_values.h \
 	src/import/limits.h \
 	src/import/memdump.c src/import/memdump.h \
 	src/import/open.c src/import/open.h \

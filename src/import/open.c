@@ -76,8 +76,12 @@ static struct mw_error *open_one(struct operand *operand, const struct mw_import
 		*source = mw_memdump_open(take_stream(operand), feed);
 		break;
 	case MW_FILE_JSON:
+		if (options->saved_report)
+			return mw_json_report_read(operand->stream, feed->stacks,
+						   options->saved_report);
 		return mw_error_new(
-			0, "`memwatch diff` compares JSON reports; to report again, use --record",
+			0,
+			"a JSON report opens alone, and without --top, --log or --record; for those, make a recording with --record",
 			"%s is JSON from its first line on, and holds no events",
 			mw_input_name(operand->stream));
 	}

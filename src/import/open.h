@@ -10,6 +10,8 @@ struct mw_import_options {
 	bool needs_addresses;  /* Refuse a recording that was made without them. */
 	bool checks_addresses; /* --alignment, --false-sharing: refuse a file that has only ids. */
 	const char *space;     /* --space: refuse a file that has no such space; or NULL. */
+	/* Takes a JSON report, which has figures and gives no source. With NULL, one is refused. */
+	struct mw_snapshot **saved_report;
 };
 
 /* "-" is stdin. Several files are one `strace -ff` set, or the parts of a merge. */

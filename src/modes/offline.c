@@ -43,13 +43,40 @@ static struct mw_error *read_whole(struct mw_pipeline *pipeline, struct mw_sourc
 	return error;
 }
 
+/* What takes events, or sites that are not summed by stack. */
+static struct mw_error *check_saved_report(const struct mw_options *options, const char *path)
+{
+	enum mw_grouping by = options->report.by;
+
+	if (options->filter)
+		return mw_error_new(0, "use recordings, or filter when the reports are made",
+				    "--filter changes peaks, and %s is a report with no events",
+				    path);
+	if (import_options(options).checks_addresses)
+		return mw_error_new(0, "leave --alignment and --false-sharing out",
+				    "%s is a report, which has no addresses", path);
+	if (by == MW_BY_PROCESS || by == MW_BY_THREAD || by == MW_BY_SIZE)
+		return mw_error_new(
+			0, "use recordings, or group by stack, caller, module or frame",
+			"%s keeps its sites by stack alone, not by process, thread or size", path);
+	return NULL;
+}
+
 static struct mw_error *read_files(struct mw_pipeline *pipeline, const struct mw_replay *files,
 				   struct mw_snapshot **snapshot)
 {
 	MW_SCOPED(mw_source) source = NULL;
-	struct mw_error *error = mw_import_open(files->paths, files->path_count, &files->import,
-						&pipeline->feed, &source);
+	const struct mw_options *options = pipeline->options;
+	struct mw_import_options import = files->import;
 
+	if (files->path_count == 1 && options->top != MW_YES && !options->log && !options->record)
+		import.saved_report = snapshot;
+
+	struct mw_error *error =
+		mw_import_open(files->paths, files->path_count, &import, &pipeline->feed, &source);
+
+	if (!error && !source)
+		return check_saved_report(options, files->paths[0]);
 	if (!error)
 		error = mw_pipeline_open_streams(pipeline);
 	return error ? error : read_whole(pipeline, source, snapshot);
@@ -92,13 +119,9 @@ static struct mw_error *read_figures(struct mw_pipeline *pipeline, const char *p
 	struct mw_error *error =
 		mw_import_open_figures(path, &import, &pipeline->feed, &source, snapshot);
 
-	if (!error && source)
-		return read_whole(pipeline, source, snapshot);
-	if (!error && options->filter)
-		return mw_error_new(0, "compare recordings, or filter when the reports are made",
-				    "--filter changes peaks, and %s is a report with no events",
-				    path);
-	return error;
+	if (error)
+		return error;
+	return source ? read_whole(pipeline, source, snapshot) : check_saved_report(options, path);
 }
 
 struct comparison {

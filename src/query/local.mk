@@ -15,6 +15,8 @@ libmemwatch_a_SOURCES += \
 	src/query/kinds.h \
 	src/query/match.c \
 	src/query/match.h \
+	src/query/observed_cgroup.c \
+	src/query/observed_cgroup.h \
 	src/query/options.h \
 	src/query/process_groups.c \
 	src/query/process_groups.h \

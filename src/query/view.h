@@ -14,6 +14,16 @@ struct mw_metric_list {
 /* Without --metric, a report ranks the sites of the first of these that was measured. */
 struct mw_metric_list mw_default_metrics(void);
 
+/* The order in which views list totals: the footprint, and then from the finest to `mapped`. */
+static inline enum mw_metric mw_metric_by_rank(size_t rank)
+{
+	enum mw_metric metric = MW_METRIC_COUNT - rank;
+
+	if (!rank)
+		return MW_FOOTPRINT;
+	return metric > MW_FOOTPRINT ? metric : metric - 1;
+}
+
 /* What a sentence calls it. */
 static inline const char *mw_metric_noun(enum mw_metric metric)
 {

@@ -16,15 +16,31 @@ static const char header[] =
 static const enum mw_metric held_columns[] = { MW_MAPPED, MW_WRITABLE, MW_BRK,
 					       MW_RSS,    MW_HEAP,     MW_CUSTOM };
 
-/* A kind without a name has no row. That of a sample is named for its metric. */
+/* A kind without a name has no row. */
 static const char *const kind_names[MW_EV_COUNT] = {
-	[MW_EV_BEGIN] = "begin",     [MW_EV_MODE] = "mode",       [MW_EV_WARNING] = "warning",
-	[MW_EV_END] = "end",         [MW_EV_PROCESS] = "process", [MW_EV_EXEC] = "exec",
-	[MW_EV_EXIT] = "exit",       [MW_EV_THREAD] = "thread",   [MW_EV_MAP] = "map",
-	[MW_EV_UNMAP] = "unmap",     [MW_EV_PROTECT] = "protect", [MW_EV_REMAP] = "remap",
-	[MW_EV_DISCARD] = "discard", [MW_EV_SAMPLE] = "sample",   [MW_EV_CHARGE] = "touch",
-	[MW_EV_ALLOC] = "alloc",     [MW_EV_FREE] = "free",       [MW_EV_RESET] = "reset",
-	[MW_EV_RELEASE] = "release", [MW_EV_CALL] = "call",
+	[MW_EV_BEGIN] = "begin",
+	[MW_EV_MODE] = "mode",
+	[MW_EV_WARNING] = "warning",
+	[MW_EV_END] = "end",
+	[MW_EV_PROCESS] = "process",
+	[MW_EV_EXEC] = "exec",
+	[MW_EV_EXIT] = "exit",
+	[MW_EV_THREAD] = "thread",
+	[MW_EV_MAP] = "map",
+	[MW_EV_UNMAP] = "unmap",
+	[MW_EV_PROTECT] = "protect",
+	[MW_EV_REMAP] = "remap",
+	[MW_EV_DISCARD] = "discard",
+	[MW_EV_SAMPLE] = "sample",
+	[MW_EV_CHARGE] = "touch",
+	[MW_EV_ALLOC] = "alloc",
+	[MW_EV_FREE] = "free",
+	[MW_EV_RESET] = "reset",
+	[MW_EV_RELEASE] = "release",
+	[MW_EV_CALL] = "call",
+	[MW_EV_LIMIT] = "limit",
+	[MW_EV_TITLE] = "title",
+	[MW_EV_OBSERVATION] = "observation",
 };
 
 static const struct {
@@ -147,9 +163,28 @@ static bool is_single_sample(const struct mw_event *event)
 	return event->kind == MW_EV_SAMPLE && (event->metric == MW_RSS || !event->value_count);
 }
 
+/* A sample without a site, of a metric that has them, only says that there is a figure. */
+static bool has_amount(const struct mw_event *event)
+{
+	if (event->kind == MW_EV_LIMIT)
+		return event->amount.bytes != 0;
+	if (!is_single_sample(event))
+		return event->kind == MW_EV_CHARGE;
+	return event->stack || event->metric == MW_RSS || !mw_metric_has_sites(event->metric);
+}
+
+/* So that the rows of one name add up, readings are named for their metric. */
+static const char *event_name(const struct mw_event *event)
+{
+	if (event->kind == MW_EV_SAMPLE ||
+	    (event->kind == MW_EV_CHARGE && event->metric != MW_TOUCHED))
+		return mw_metric_names[event->metric];
+	return kind_names[event->kind];
+}
+
 static const char *metric_of(const struct mw_event *event)
 {
-	if (event->kind == MW_EV_SAMPLE)
+	if (event->kind == MW_EV_SAMPLE || event->kind == MW_EV_LIMIT)
 		return mw_metric_names[event->metric];
 	if (is_range(event))
 		return mw_metric_names[MW_MAPPED];
@@ -165,7 +200,7 @@ static void put_extent(struct mw_log *log, const struct mw_event *event)
 
 	address_cell(log, placed, event->range.addr);
 	number_cell(log, placed && event->kind != MW_EV_FREE, event->range.len_bytes);
-	if (is_single_sample(event) || event->kind == MW_EV_CHARGE)
+	if (has_amount(event))
 		put_format(log, "%" PRId64, event->amount.bytes);
 	address_cell(log, remaps, event->range.old_addr);
 	number_cell(log, remaps || (event->flags & MW_F_RESIZED),
@@ -210,6 +245,12 @@ static void put_values(struct mw_log *log, const struct mw_event *event)
 		next_item(log, ",");
 		put_format(log, "%" PRIu64, event->values[i]);
 	}
+	for (uint32_t i = 0; event->kind == MW_EV_OBSERVATION && i < event->value_count; i++) {
+		next_item(log, ",");
+		put_format(log, "%" PRId64, (int64_t)event->values[i]);
+	}
+	if (event->kind == MW_EV_SAMPLE && event->metric == MW_MEMFILES && event->stack)
+		put_named(log, "files", event->amount.count);
 	if (event->kind == MW_EV_PROCESS && event->process.parent)
 		put_named(log, "parent", event->process.parent);
 	if (event->flags & MW_F_STATUS)
@@ -297,7 +338,7 @@ static void put_row(struct mw_log *log, const struct mw_event *event, const int6
 	number_cell(log, event->tid || by_other,
 		    by_other ? event->block.freeing_tid : (uint32_t)event->tid);
 	next_cell(log);
-	put(log, event->kind == MW_EV_SAMPLE ? metric_of(event) : kind_names[event->kind]);
+	put(log, event_name(event));
 	next_cell(log);
 	put(log, metric_of(event) ? metric_of(event) : "");
 	next_cell(log);

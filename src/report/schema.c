@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "findings/findings.h"
 #include "query/budget.h"
 #include "query/common_calls.h"
+#include "query/observed_cgroup.h"
 #include "query/title.h"
 #include "util/alloc.h"
 
@@ -29,6 +31,20 @@ void mw_schema_warning(struct mw_json *json, const struct mw_stacks *stacks,
 
 		mw_json_text(json, "address", address);
 	}
+}
+
+void mw_schema_cgroup(struct mw_json *json, const struct mw_report *report)
+{
+	const struct mw_observation *group = mw_observed_cgroup(report->snapshot, report->stacks);
+	int64_t limit_bytes = report->snapshot->totals[MW_CGROUP].limit_bytes;
+
+	mw_json_optional(json, "limit", limit_bytes, limit_bytes);
+	if (!group)
+		return;
+	mw_json_bool(json, "limit_inherited", group->values[MW_CGROUP_LIMIT_IS_INHERITED]);
+	mw_json_text(json, "name", mw_stacks_string(report->stacks, group->detail));
+	mw_json_bool(json, "shared", group->values[MW_CGROUP_HOLDS_OTHERS]);
+	mw_json_bool(json, "holds_memwatch", group->values[MW_CGROUP_HOLDS_MEMWATCH]);
 }
 
 void mw_schema_budget(struct mw_json *json, const struct mw_report *report,
@@ -164,5 +180,39 @@ void mw_document_site(struct mw_document *document, const struct mw_rows *rows,
 		write_call(json, &(struct mw_stack_call){ .function = label }, detail);
 	else
 		write_group_calls(json, rows, row);
+	mw_json_end(json);
+}
+
+void mw_document_findings(struct mw_document *document, const struct mw_report *report)
+{
+	MW_FINDINGS findings = mw_findings_of(report->snapshot, report->frames, report->options);
+	struct mw_json *json = &document->json;
+
+	/* An empty list says that the run was healthy, which takes the footprint to tell. */
+	if (!findings.count && !report->snapshot->filtered &&
+	    !mw_total_is_measured(&report->snapshot->totals[MW_FOOTPRINT])) {
+		mw_json_null(json, "findings");
+		return;
+	}
+	mw_json_tall_array(json, "findings");
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct mw_finding *finding = &findings.items[i];
+
+		mw_json_object(json, NULL);
+		mw_json_text(json, "kind", finding->kind);
+		mw_json_integer(json, "bytes", finding->bytes);
+		mw_json_text(json, "text", finding->text);
+		mw_json_text(json, "remedy", finding->remedy);
+		if (finding->is_failure)
+			mw_json_bool(json, "failure", true);
+		if (finding->pid)
+			mw_json_integer(json, "pid", finding->pid);
+		if (finding->count)
+			mw_json_count(json, "count", finding->count);
+		if (finding->stack)
+			mw_document_stack(document, mw_frames_names(report->frames),
+					  finding->stack);
+		mw_json_end(json);
+	}
 	mw_json_end(json);
 }

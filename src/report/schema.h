@@ -26,6 +26,11 @@ void mw_document_stack(struct mw_document *document, struct mw_names *names, mw_
 void mw_document_site(struct mw_document *document, const struct mw_rows *rows,
 		      const struct mw_row *row);
 
+void mw_document_findings(struct mw_document *document, const struct mw_report *report);
+
+/* The group's limit, and what is known of the group. */
+void mw_schema_cgroup(struct mw_json *json, const struct mw_report *report);
+
 void mw_schema_command(struct mw_json *json, const struct mw_stacks *stacks,
 		       const struct mw_command *command);
 

@@ -55,7 +55,7 @@ static void write_reports(const struct run *run, const struct mw_snapshot *snaps
 
 	if (!out)
 		abort();
-	if (run->snapshot) {
+	if (run->snapshot && choice % 3 == 0) {
 		options.format = choice % 2 ? MW_FORMAT_JSON : MW_FORMAT_TEXT;
 		mw_error_free(mw_diff_write(out, out, &side, &side, &options, &exceeded));
 	} else {

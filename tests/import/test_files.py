@@ -68,7 +68,7 @@ def test_damaged_compressed_data_is_refused(tmp_path):
     (b"\x7fELF\2\1\1\0\0\0\0\0", "memwatch -- PROGRAM"),
     (log(mmap(0, 1)).encode("utf-16"), "iconv"),
     (b"% time     seconds  usecs/call     calls    errors syscall\n", "strace -c"),
-    (b'{"schema": 1}', "memwatch diff"),
+    (b'{"schema": 1}', "totals is missing"),
     (log(mmap(0, 1), *[" > /a(f+0x1) [0x1]"] * 5000).encode(), "at line 4098 a stack passes 4096 frames"),
 ], ids=range(9))
 def test_a_wrong_file_is_refused(tmp_path, content, message):

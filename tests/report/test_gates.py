@@ -79,5 +79,5 @@ def test_groups_that_json_lacks_need_recordings(by, tmp_path):
     summed = save(tmp_path / "old.json", "--", HOLDER, 1, 0)
     whole = save(tmp_path / "new.rec", "--", HOLDER, 2, 0)
     done = memwatch("diff", "--by", by, summed, whole)
-    assert (done.returncode, done.stdout) == (2, "") and "compare recordings" in done.stderr
+    assert (done.returncode, done.stdout) == (2, "") and "use recordings" in done.stderr
     assert memwatch("diff", "--by", by, whole, whole).returncode == 0

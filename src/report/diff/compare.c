@@ -1,6 +1,7 @@
 #include "report/diff/compare.h"
 
 #include "query/budget.h"
+#include "query/observed_cgroup.h"
 
 static int64_t value_of(const struct mw_report *side, enum mw_metric metric, enum mw_moment at)
 {
@@ -12,6 +13,22 @@ bool mw_comparison_has(const struct mw_comparison *comparison, enum mw_metric me
 {
 	return comparison->sides[MW_OLD].snapshot->totals[metric].has[at] &&
 	       comparison->sides[MW_NEW].snapshot->totals[metric].has[at];
+}
+
+bool mw_comparison_is_shared(const struct mw_comparison *comparison, enum mw_metric metric)
+{
+	const struct mw_report *sides = comparison->sides;
+
+	return metric == MW_CGROUP &&
+	       (mw_cgroup_is_shared(sides[MW_OLD].snapshot, sides[MW_OLD].stacks) ||
+		mw_cgroup_is_shared(sides[MW_NEW].snapshot, sides[MW_NEW].stacks));
+}
+
+bool mw_comparison_lists(const struct mw_comparison *comparison, enum mw_metric metric,
+			 enum mw_moment at)
+{
+	return mw_comparison_has(comparison, metric, at) &&
+	       (metric == comparison->metric || !mw_comparison_is_shared(comparison, metric));
 }
 
 struct mw_growth mw_comparison_growth(const struct mw_comparison *comparison, enum mw_metric metric,

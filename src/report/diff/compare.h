@@ -19,6 +19,14 @@ struct mw_growth {
 
 bool mw_comparison_has(const struct mw_comparison *comparison, enum mw_metric metric,
 		       enum mw_moment at);
+
+/* Whether the figure of either run includes processes that were not part of it. */
+bool mw_comparison_is_shared(const struct mw_comparison *comparison, enum mw_metric metric);
+
+/* Whether a metric that both have is to be listed: a shared one only if the user chose it. */
+bool mw_comparison_lists(const struct mw_comparison *comparison, enum mw_metric metric,
+			 enum mw_moment at);
+
 struct mw_growth mw_comparison_growth(const struct mw_comparison *comparison, enum mw_metric metric,
 				      enum mw_moment at);
 bool mw_growth_exceeds(struct mw_growth growth, const struct mw_budget *budget);

@@ -68,7 +68,7 @@ static void write_changes(const struct mw_comparison *comparison, change_writer 
 		return;
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (metric != comparison->metric &&
-		    mw_comparison_has(comparison, metric, comparison->at))
+		    mw_comparison_lists(comparison, metric, comparison->at))
 			write_metric(comparison, metric, write, context);
 }
 
@@ -157,6 +157,8 @@ static void write_total(struct mw_json *json, const struct mw_comparison *compar
 	mw_json_bool(json, "estimate",
 		     comparison->sides[MW_OLD].snapshot->totals[metric].estimate ||
 			     comparison->sides[MW_NEW].snapshot->totals[metric].estimate);
+	if (metric == MW_CGROUP)
+		mw_json_bool(json, "shared", mw_comparison_is_shared(comparison, metric));
 	mw_json_end(json);
 }
 
@@ -176,13 +178,21 @@ static void write_budget(struct mw_json *json, const struct mw_comparison *compa
 	mw_json_end(json);
 }
 
-static void write_side(struct mw_json *json, const struct mw_comparison *comparison, size_t side)
+static void write_side(struct mw_document *document, const struct mw_comparison *comparison,
+		       size_t side)
 {
+	struct mw_json *json = &document->json;
 	const struct mw_report *report = &comparison->sides[side];
 
 	mw_json_object(json, side_names[side]);
 	mw_json_text(json, "path", comparison->paths[side]);
 	mw_schema_command(json, report->stacks, &report->snapshot->command);
+	mw_document_findings(document, report);
+	if (mw_total_is_measured(&report->snapshot->totals[MW_CGROUP])) {
+		mw_json_object(json, "cgroup");
+		mw_schema_cgroup(json, report);
+		mw_json_end(json);
+	}
 	mw_json_array(json, "warnings");
 	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
 		mw_json_object(json, NULL);
@@ -201,7 +211,7 @@ void mw_comparison_write_json(const struct mw_comparison *comparison)
 
 	mw_json_text(json, "source", "diff");
 	for (size_t side = 0; side < MW_SIDE_COUNT; side++)
-		write_side(json, comparison, side);
+		write_side(&document, comparison, side);
 	mw_json_object(json, "totals");
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		write_total(json, comparison, metric);

@@ -75,28 +75,15 @@ static struct mw_error *choose_figure(struct mw_comparison *comparison)
 			    comparison->paths[MW_NEW]);
 }
 
-/* A JSON report has summed each stack's sites, so no site of it has a process. */
-static bool is_summed(const struct mw_snapshot *snapshot)
+static struct mw_error *check_growth(const struct mw_comparison *comparison,
+				     const struct mw_budget *budget)
 {
-	for (size_t i = 0; i < snapshot->site_count; i++)
-		if (snapshot->sites[i].process != MW_NO_PROCESS)
-			return false;
-	return snapshot->site_count > 0;
-}
-
-static struct mw_error *check_grouping(const struct mw_comparison *comparison)
-{
-	enum mw_grouping by = comparison->sides[MW_NEW].options->by;
-
-	if (by != MW_BY_PROCESS && by != MW_BY_THREAD && by != MW_BY_SIZE)
-		return NULL;
-	for (size_t side = 0; side < MW_SIDE_COUNT; side++)
-		if (is_summed(comparison->sides[side].snapshot))
-			return mw_error_new(
-				0, "compare recordings, or group by stack, caller, module or frame",
-				"%s keeps its sites by stack alone, not by process, thread or size",
-				comparison->paths[side]);
-	return NULL;
+	if (mw_comparison_is_shared(comparison, budget->metric))
+		return mw_error_new(
+			0,
+			"limit the growth of footprint instead, or give each run a cgroup of its own",
+			"cannot judge the growth of cgroup: other processes were charged to it too");
+	return check_both(comparison, budget->metric, budget->at);
 }
 
 static struct mw_error *check_request(const struct mw_comparison *comparison)
@@ -106,13 +93,13 @@ static struct mw_error *check_request(const struct mw_comparison *comparison)
 	if (!writers[options->format])
 		return refuse_format(options->format);
 
-	struct mw_error *error = check_grouping(comparison);
+	struct mw_error *error = NULL;
 
 	for (size_t i = 0; i < options->budget_count && !error; i++) {
 		const struct mw_budget *budget = &options->budgets[i];
 
 		error = budget->growth
-				? check_both(comparison, budget->metric, budget->at)
+				? check_growth(comparison, budget)
 				: mw_budget_check(comparison->sides[MW_NEW].snapshot, budget);
 	}
 	return error;

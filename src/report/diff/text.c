@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "findings/findings.h"
 #include "query/title.h"
 #include "report/budget.h"
 #include "report/warnings.h"
@@ -12,6 +13,9 @@
 #define BLAMED_ROWS 3
 #define BLAME_DIVISOR 50 /* A site is named if it has at least this fraction of the growth. */
 #define HUGE_PERCENT 1e5
+#define KIND_ROWS 4
+#define CAUSE_DIVISOR 5
+#define LEAST_KIND_BYTES (INT64_C(1) << 20) /* Equal runs differ by less. */
 
 static struct mw_shown show_percent(struct mw_growth growth)
 {
@@ -30,7 +34,10 @@ static bool is_listed(const struct mw_comparison *comparison, enum mw_metric met
 		return true;
 	if (mw_metric_has_blocks(metric))
 		return true;
-	return at == MW_AT_PEAK && !mw_metrics[metric].is_minor;
+
+	struct mw_growth growth = mw_comparison_growth(comparison, metric, at);
+
+	return at == MW_AT_PEAK && !mw_metrics[metric].is_minor && (growth.old || growth.new);
 }
 
 static void write_total(const struct mw_comparison *comparison, enum mw_metric metric,
@@ -41,13 +48,63 @@ static void write_total(const struct mw_comparison *comparison, enum mw_metric m
 	struct mw_shown percent = show_percent(growth);
 	bool estimate = comparison->sides[MW_OLD].snapshot->totals[metric].estimate ||
 			comparison->sides[MW_NEW].snapshot->totals[metric].estimate;
+	const char *remark = estimate ? "  (an estimate)"
+			     : mw_comparison_is_shared(comparison, metric)
+				     ? "  (other processes too)"
+				     : "";
 
-	mw_layout_line(&comparison->sides[MW_NEW].layout, MW_EMPHASIS_PLAIN,
-		       "  %-14s %9s %9s %10s%*s%s", name, mw_show_size(growth.old).text,
-		       mw_show_size(growth.new).text,
-		       growth.bytes ? mw_show_change(growth.bytes).text : "same",
-		       *percent.text || estimate ? (int)strlen(" +12345.6%") : 0, percent.text,
-		       estimate ? "  (an estimate)" : "");
+	mw_layout_line(
+		&comparison->sides[MW_NEW].layout, MW_EMPHASIS_PLAIN, "  %-14s %9s %9s %10s%*s%s",
+		name, mw_show_size(growth.old).text, mw_show_size(growth.new).text,
+		growth.bytes ? mw_show_change(growth.bytes).text : "same",
+		*percent.text || *remark ? (int)strlen(" +12345.6%") : 0, percent.text, remark);
+}
+
+/* The kinds that explain a change: those that grew, and then those that shrank. */
+static void write_kinds(const struct mw_comparison *comparison, enum mw_metric metric,
+			enum mw_moment at)
+{
+	const struct mw_layout *layout = &comparison->sides[MW_NEW].layout;
+	MW_SCOPED(mw_changes) changes = mw_comparison_changes(comparison, metric, at, MW_BY_STACK);
+	int64_t least =
+		MW_MAX(LEAST_KIND_BYTES,
+		       llabs(mw_comparison_growth(comparison, metric, at).bytes) / BLAME_DIVISOR);
+	size_t written = 0;
+
+	for (size_t i = 0; i < changes->count && written < KIND_ROWS; i++) {
+		const struct mw_change *change = &changes->items[i];
+		enum mw_side side = mw_change_side(change);
+
+		if (llabs(change->growth) < least)
+			continue;
+
+		MW_FREED char *kind = mw_row_key_text(changes->rows[side], change->row[side]);
+
+		mw_layout_line(layout, MW_EMPHASIS_PLAIN, "  %-14s %9s %9s %10s  %s",
+			       written++ ? "" : "  by kind",
+			       mw_show_size(change->bytes[MW_OLD]).text,
+			       mw_show_size(change->bytes[MW_NEW]).text,
+			       mw_show_change(change->growth).text, kind);
+	}
+}
+
+static struct mw_shown show_limit(const struct mw_report *side)
+{
+	int64_t limit_bytes = side->snapshot->totals[MW_CGROUP].limit_bytes;
+
+	return limit_bytes ? mw_show_size(limit_bytes) : (struct mw_shown){ "none" };
+}
+
+static void write_limit(const struct mw_comparison *comparison)
+{
+	const struct mw_report *sides = comparison->sides;
+
+	if (mw_comparison_has(comparison, MW_CGROUP, MW_AT_PEAK) &&
+	    (sides[MW_OLD].snapshot->totals[MW_CGROUP].limit_bytes ||
+	     sides[MW_NEW].snapshot->totals[MW_CGROUP].limit_bytes))
+		mw_layout_line(&sides[MW_NEW].layout, MW_EMPHASIS_PLAIN, "  %-14s %9s %9s",
+			       "cgroup's limit", show_limit(&sides[MW_OLD]).text,
+			       show_limit(&sides[MW_NEW]).text);
 }
 
 static void write_totals(const struct mw_comparison *comparison)
@@ -56,11 +113,56 @@ static void write_totals(const struct mw_comparison *comparison)
 
 	mw_layout_line(layout, MW_EMPHASIS_HEADING, "  %-14s %9s %9s %10s", "", "old", "new",
 		       "change");
-	for (enum mw_metric metric = MW_METRIC_COUNT; metric--;)
-		for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++)
-			if (mw_comparison_has(comparison, metric, at) &&
-			    is_listed(comparison, metric, at))
-				write_total(comparison, metric, at);
+	for (size_t rank = 0; rank < MW_METRIC_COUNT; rank++) {
+		enum mw_metric metric = mw_metric_by_rank(rank);
+
+		for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++) {
+			if (!mw_comparison_lists(comparison, metric, at) ||
+			    !is_listed(comparison, metric, at))
+				continue;
+			write_total(comparison, metric, at);
+			if (metric == MW_FOOTPRINT && metric != comparison->metric)
+				write_kinds(comparison, metric, at);
+		}
+	}
+	write_limit(comparison);
+}
+
+static bool has_kind(const mw_findings *findings, const char *kind)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		if (!strcmp(findings->items[i].kind, kind))
+			return true;
+	return false;
+}
+
+static mw_findings findings_of(const struct mw_report *side)
+{
+	return mw_findings_of(side->snapshot, side->frames, side->options);
+}
+
+/* Those of the new run, and those of the old whose kind the new lacks. */
+static void write_findings(const struct mw_comparison *comparison)
+{
+	const struct mw_layout *layout = &comparison->sides[MW_NEW].layout;
+	MW_FINDINGS old = findings_of(&comparison->sides[MW_OLD]);
+	MW_FINDINGS new = findings_of(&comparison->sides[MW_NEW]);
+
+	if (old.count || new.count)
+		fputc('\n', layout->out);
+	for (size_t i = 0; i < new.count; i++) {
+		const struct mw_finding *finding = &new.items[i];
+
+		mw_layout_wrap(layout,
+			       finding->is_failure ? MW_EMPHASIS_ALARM : MW_EMPHASIS_HEADING, 2,
+			       "In %s%s: %s", comparison->paths[MW_NEW],
+			       has_kind(&old, finding->kind) ? ", as before" : "", finding->text);
+		mw_layout_wrap(layout, MW_EMPHASIS_PLAIN, 2, "  %s", finding->remedy);
+	}
+	for (size_t i = 0; i < old.count; i++)
+		if (!has_kind(&new, old.items[i].kind))
+			mw_layout_wrap(layout, MW_EMPHASIS_PLAIN, 2, "In %s: %s",
+				       comparison->paths[MW_OLD], old.items[i].text);
 }
 
 static void write_change(const struct mw_layout *layout, const struct mw_changes *changes,
@@ -128,6 +230,31 @@ static void write_notes(const struct mw_comparison *comparison)
 	}
 }
 
+/* Resident memory does not show the code behind these, so it is listed where it matters. */
+static void write_other_causes(const struct mw_comparison *comparison)
+{
+	static const enum mw_metric causes[] = { MW_MEMFILES, MW_COPIED };
+	const struct mw_report *report = &comparison->sides[MW_NEW];
+	enum mw_moment at = comparison->at;
+
+	if (report->options->has_metric || !mw_comparison_has(comparison, MW_FOOTPRINT, at))
+		return;
+	for (size_t i = 0; i < MW_COUNT(causes); i++) {
+		if (causes[i] == comparison->metric ||
+		    !mw_comparison_has(comparison, causes[i], at) ||
+		    mw_comparison_growth(comparison, causes[i], at).bytes <
+			    MW_MAX(LEAST_KIND_BYTES,
+				   mw_comparison_growth(comparison, MW_FOOTPRINT, at).bytes /
+					   CAUSE_DIVISOR))
+			continue;
+
+		MW_SCOPED(mw_changes) changes =
+			mw_comparison_changes(comparison, causes[i], at, report->options->by);
+
+		write_direction(report, changes, true);
+	}
+}
+
 void mw_comparison_write_text(const struct mw_comparison *comparison)
 {
 	const struct mw_report *report = &comparison->sides[MW_NEW];
@@ -138,6 +265,8 @@ void mw_comparison_write_text(const struct mw_comparison *comparison)
 	write_notes(comparison);
 	fputc('\n', report->layout.out);
 	write_totals(comparison);
+	write_findings(comparison);
+	write_other_causes(comparison);
 	if (metric == MW_METRIC_COUNT)
 		return;
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "findings/findings.h"
 #include "query/process_names.h"
 #include "query/run.h"
 #include "query/title.h"
@@ -100,13 +99,6 @@ static void write_kinds(struct mw_json *json, const struct mw_report *report, en
 	mw_json_end(json);
 }
 
-static void add_cgroup(struct mw_json *json, const struct mw_report *report)
-{
-	int64_t limit_bytes = report->snapshot->totals[MW_CGROUP].limit_bytes;
-
-	mw_json_optional(json, "limit", limit_bytes, limit_bytes);
-}
-
 static int64_t peak_without_brk(const struct mw_snapshot *snapshot,
 				const struct mw_process *process, enum mw_metric metric)
 {
@@ -132,15 +124,17 @@ static void write_totals(struct mw_json *json, const struct mw_report *report,
 		add_moments(json, total, total->at);
 		if (!process)
 			add_tree_figures(json, snapshot, metric);
-		else if (total->has[MW_AT_PEAK])
+		if (process && total->has[MW_AT_PEAK]) {
 			mw_json_integer(json, "at_tree_peak", total->at_tree_peak);
+			mw_json_integer(json, "at_headline", process->at_headline[metric]);
+		}
 		if (total->has[MW_AT_PEAK] && (metric == MW_MAPPED || metric == MW_WRITABLE))
 			mw_json_integer(json, "peak_without_brk",
 					peak_without_brk(snapshot, process, metric));
 		if (mw_metric_has_blocks(metric))
 			mw_json_count(json, "count", total->count);
 		if (!process && metric == MW_CGROUP)
-			add_cgroup(json, report);
+			mw_schema_cgroup(json, report);
 		if (!process && mw_metrics[metric].by_kind)
 			write_kinds(json, report, metric);
 		mw_json_end(json);
@@ -283,7 +277,8 @@ static void write_budgets(struct mw_json *json, const struct mw_report *report)
 static void write_lack_of_names(struct mw_json *json, const struct mw_report *report,
 				const struct mw_view *view)
 {
-	MW_FREED char *advice = mw_advice_on_names(report, view);
+	MW_FREED char *advice =
+		report->snapshot->is_saved_report ? NULL : mw_advice_on_names(report, view);
 
 	if (!advice)
 		return;
@@ -309,40 +304,6 @@ static void write_warnings(struct mw_document *document, const struct mw_report 
 		if (warning->stack)
 			mw_document_stack(document, mw_frames_names(report->frames),
 					  warning->stack);
-		mw_json_end(json);
-	}
-	mw_json_end(json);
-}
-
-static void write_findings(struct mw_document *document, const struct mw_report *report)
-{
-	MW_FINDINGS findings = mw_findings_of(report->snapshot, report->frames, report->options);
-	struct mw_json *json = &document->json;
-
-	/* An empty list says that the run was healthy, which takes the footprint to tell. */
-	if (!findings.count && !report->snapshot->filtered &&
-	    !mw_total_is_measured(&report->snapshot->totals[MW_FOOTPRINT])) {
-		mw_json_null(json, "findings");
-		return;
-	}
-	mw_json_tall_array(json, "findings");
-	for (size_t i = 0; i < findings.count; i++) {
-		const struct mw_finding *finding = &findings.items[i];
-
-		mw_json_object(json, NULL);
-		mw_json_text(json, "kind", finding->kind);
-		mw_json_integer(json, "bytes", finding->bytes);
-		mw_json_text(json, "text", finding->text);
-		mw_json_text(json, "remedy", finding->remedy);
-		if (finding->is_failure)
-			mw_json_bool(json, "failure", true);
-		if (finding->pid)
-			mw_json_integer(json, "pid", finding->pid);
-		if (finding->count)
-			mw_json_count(json, "count", finding->count);
-		if (finding->stack)
-			mw_document_stack(document, mw_frames_names(report->frames),
-					  finding->stack);
 		mw_json_end(json);
 	}
 	mw_json_end(json);
@@ -467,7 +428,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	struct mw_json *json = &document.json;
 
 	write_run(json, report);
-	write_findings(&document, report);
+	mw_document_findings(&document, report);
 	write_totals(json, report, NULL);
 	write_parts(json, report);
 	write_processes(json, report);

@@ -54,7 +54,7 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 	const struct mw_site *sum = &row->sum;
 	const struct mw_total *total = &report->snapshot->totals[sum->metric];
 	bool blocks = mw_metric_has_blocks(sum->metric);
-	bool counted = sum->count_at[MW_AT_TOTAL] > 0;
+	bool counted = mw_site_count(sum) > 0;
 	MW_FREED char *key = mw_row_key_text(rows, row);
 	FILE *out = report->layout.out;
 
@@ -65,7 +65,7 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 	mw_write_tsv_figure(out,
 			    report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END],
 			    sum->start_bytes);
-	mw_write_tsv_figure(out, counted || blocks, (int64_t)sum->count_at[MW_AT_TOTAL]);
+	mw_write_tsv_figure(out, counted || blocks, (int64_t)mw_site_count(sum));
 	mw_write_tsv_figure(out, blocks && total->has[MW_AT_END], (int64_t)sum->temporary_count);
 	mw_write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
 			    (int64_t)sum->min_size_bytes);
@@ -120,12 +120,13 @@ static void write_stacks_row(const struct mw_report *report, const struct mw_row
 {
 	const struct mw_layout *layout = &report->layout;
 	const struct mw_site *sum = &row->sum;
-	uint64_t count = sum->count_at[MW_AT_TOTAL];
+	uint64_t count = mw_site_count(sum);
 
 	fputc('\n', layout->out);
 	write_figures(layout, &report->snapshot->totals[sum->metric], sum->at);
 	if (count)
-		fprintf(layout->out, "; %" PRIu64 " allocation%s", count, mw_plural(count));
+		fprintf(layout->out, "; %" PRIu64 " %s%s", count,
+			sum->metric == MW_MEMFILES ? "file" : "allocation", mw_plural(count));
 	if (count && sum->max_size_bytes && sum->min_size_bytes == sum->max_size_bytes)
 		fprintf(layout->out, " of %" PRIu64 " bytes", sum->max_size_bytes);
 	else if (count && sum->max_size_bytes)

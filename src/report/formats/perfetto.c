@@ -61,6 +61,12 @@ static void write_metric(struct trace *trace, enum mw_metric metric)
 
 	write_track(trace, name, trace->snapshot->timeline.bytes[metric]);
 	write_bytes(trace, "i", peak, total->peak_ns, total->at[MW_AT_PEAK]);
+	if (total->limit_bytes) {
+		MW_FREED char *limit = mw_format("limit of %s", name);
+
+		write_bytes(trace, "C", limit, 0, total->limit_bytes);
+		write_bytes(trace, "C", limit, trace->snapshot->time_ns, total->limit_bytes);
+	}
 }
 
 void mw_export_perfetto(struct mw_profile *profile)

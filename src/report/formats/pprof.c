@@ -83,7 +83,8 @@ static void add_types(struct pprof *pprof, enum mw_moment at)
 
 	if (!total->has[at])
 		return;
-	if (mw_metric_has_blocks(view->metric) || (ever && total->count)) {
+	if (mw_metric_has_blocks(view->metric) || view->metric == MW_MEMFILES ||
+	    (ever && total->count)) {
 		add_value_type(pprof, PROFILE_SAMPLE_TYPE, ever ? "alloc_objects" : "inuse_objects",
 			       "count");
 		pprof->types[pprof->type_count++] = (struct sample_type){ at, true };

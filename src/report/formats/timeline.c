@@ -21,6 +21,8 @@
 #define MOST_TIME_TICKS 10
 /* Resident memory is drawn beside a heap unless it would flatten that. */
 #define MOST_RSS_PER_HEAP 4
+/* The same goes for the cgroup's limit. */
+#define MOST_LIMIT_PER_PEAK 3
 
 struct chart {
 	FILE *out;
@@ -28,6 +30,7 @@ struct chart {
 	enum mw_metric metric;
 	struct mw_row_curves curves;
 	bool with_rss;
+	int64_t limit_bytes; /* 0 if none is drawn. */
 	int top;
 	double top_bytes, tick_bytes, end_ns;
 };
@@ -59,7 +62,11 @@ static struct chart chart_of(const struct mw_profile *profile, enum mw_metric me
 		.end_ns = (double)MW_MAX(snapshot->time_ns, 1),
 	};
 	double most = MW_MAX(chart.with_rss ? MW_MAX(peak, rss) : peak, 1);
+	int64_t limit_bytes = snapshot->totals[MW_CGROUP].limit_bytes;
 
+	if (mw_metrics[metric].by_kind && (double)limit_bytes <= peak * MOST_LIMIT_PER_PEAK)
+		chart.limit_bytes = limit_bytes;
+	most = MW_MAX(most, (double)chart.limit_bytes);
 	while (most > chart.tick_bytes * MOST_SIZE_TICKS)
 		chart.tick_bytes *= 2;
 	chart.top_bytes = ceil(most / chart.tick_bytes) * chart.tick_bytes;
@@ -189,6 +196,20 @@ static void draw_peak(const struct chart *chart)
 		mw_show_moment(chart->snapshot, total->peak_ns).text);
 }
 
+/* Its label is at the end of the line that the peak's is not. */
+static void draw_limit(const struct chart *chart)
+{
+	double y = y_of(chart, (double)chart->limit_bytes);
+	bool at_right = (double)chart->snapshot->totals[chart->metric].peak_ns <= chart->end_ns / 2;
+
+	fprintf(chart->out,
+		"<g class=\"limit\"><path d=\"M%d %.1fh%d\"/>"
+		"<text%s x=\"%d\" y=\"%.1f\">the cgroup's limit, %s</text></g>\n",
+		PLOT_LEFT, y, PLOT_WIDTH, at_right ? " class=\"end\"" : "",
+		at_right ? PLOT_LEFT + PLOT_WIDTH : PLOT_LEFT + GAP, y - GAP,
+		mw_show_size(chart->limit_bytes).text);
+}
+
 static void draw_and_release(struct chart *chart)
 {
 	fprintf(chart->out, "<rect class=\"plot\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>\n",
@@ -203,6 +224,8 @@ static void draw_and_release(struct chart *chart)
 
 		draw_curve(chart, kind, &chart->curves.items[i], i + 1 + chart->with_rss);
 	}
+	if (chart->limit_bytes)
+		draw_limit(chart);
 	draw_peak(chart);
 	fputs("</svg>\n", chart->out);
 	mw_row_curves_release(&chart->curves);
