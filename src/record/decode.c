@@ -202,7 +202,8 @@ static void define_template(struct mw_decoder *decoder)
 
 static inline const struct mw_event *repeat(struct mw_decoder *decoder, unsigned tag)
 {
-	uint16_t number = decoder->template_numbers[mw_parse_slot(&decoder->parser, tag)];
+	uint16_t number =
+		decoder->template_numbers[mw_slot_of_repeat(tag, mw_parse_byte(&decoder->parser))];
 
 	if (!number) {
 		mw_parse_fail(&decoder->parser, "a template is used before it is defined");

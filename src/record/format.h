@@ -2,6 +2,7 @@
 #ifndef MW_RECORD_FORMAT_H
 #define MW_RECORD_FORMAT_H
 
+#include <limits.h>
 #include <zlib.h>
 
 #include "core/event.h"
@@ -64,6 +65,11 @@ enum mw_tag {
 
 #define MW_TEMPLATE_BITS 15
 #define MW_TEMPLATE_SLOTS (1 << MW_TEMPLATE_BITS)
+
+static inline size_t mw_slot_of_repeat(size_t tag, size_t byte)
+{
+	return (tag - MW_TAG_REPEAT) << CHAR_BIT | byte;
+}
 
 enum mw_frame_flag {
 	MW_FRAME_HAS_OFFSET = 1,

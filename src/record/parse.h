@@ -54,12 +54,6 @@ static inline uint64_t mw_parse_up_to(struct mw_record_parser *parser, uint64_t 
 	return mw_parse_limit(parser, mw_parse_number(parser), most);
 }
 
-/* Of a repeat that begins with this tag. */
-static inline size_t mw_parse_slot(struct mw_record_parser *parser, unsigned tag)
-{
-	return (tag - MW_TAG_REPEAT) << CHAR_BIT | mw_parse_byte(parser);
-}
-
 /* It points into the records. */
 const char *mw_parse_text(struct mw_record_parser *parser);
 

@@ -15,7 +15,6 @@ struct mw_reader {
 	ZSTD_DCtx *zstd;
 	MW_VEC(uint8_t) plain;
 	uint64_t first_number; /* Of the one segment whose checkpoint is handed on. */
-	bool repeats_state;    /* The chunk is of another checkpoint, which tells nothing new. */
 	bool ended;
 	enum mw_reader_end end;
 };
@@ -81,8 +80,6 @@ static struct mw_error *unpack(struct mw_reader *reader)
 	}
 	if (output.pos != plain_bytes)
 		return refuse(reader, "the unpacked length is not the stated one");
-	reader->repeats_state = position->number != reader->first_number &&
-				position->chunk_offset < position->checkpoint_end;
 	mw_decoder_feed(reader->decoder, reader->plain.items, plain_bytes);
 	return NULL;
 }
@@ -99,7 +96,7 @@ static struct mw_error *stop(struct mw_reader *reader, enum mw_reader_end end)
 	return NULL;
 }
 
-static __attribute__((noinline)) struct mw_error *read_on(struct mw_reader *reader)
+static struct mw_error *read_on(struct mw_reader *reader)
 {
 	enum mw_recording_item item = MW_ITEM_CUT;
 	struct mw_error *error = NULL;
@@ -123,18 +120,34 @@ static __attribute__((noinline)) struct mw_error *read_on(struct mw_reader *read
 	return NULL;
 }
 
-struct mw_error *mw_reader_next(struct mw_reader *reader, const struct mw_event **event)
+/* Whether the chunk is of a later checkpoint, which tells nothing new. */
+static bool repeats_state(const struct mw_reader *reader)
 {
-	for (;;) {
-		*event = mw_decoder_next(reader->decoder);
-		if (*event ? !reader->repeats_state : reader->ended)
-			return NULL;
+	const struct mw_recording_position *position = reader->position;
 
-		struct mw_error *error = *event ? NULL : read_on(reader);
+	return position->number != reader->first_number &&
+	       position->chunk_offset < position->checkpoint_end;
+}
+
+static __attribute__((noinline)) struct mw_error *find_next(struct mw_reader *reader,
+							    const struct mw_event **event)
+{
+	while (!*event && !reader->ended) {
+		struct mw_error *error = read_on(reader);
 
 		if (error)
 			return error;
+		do
+			*event = mw_decoder_next(reader->decoder);
+		while (*event && repeats_state(reader));
 	}
+	return NULL;
+}
+
+struct mw_error *mw_reader_next(struct mw_reader *reader, const struct mw_event **event)
+{
+	*event = mw_decoder_next(reader->decoder);
+	return *event ? NULL : find_next(reader, event);
 }
 
 struct mw_error *mw_reader_seek(struct mw_reader *reader, uint64_t time_ns, bool *moved)

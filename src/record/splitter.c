@@ -37,18 +37,16 @@ struct mw_splitter {
 
 	/* Repeats are only counted, and the checkpoint is told of many at once. */
 	MW_VEC(size_t) repeated_slots;
-	struct {
-		uint32_t count, flags;
-	} repeats[MW_TEMPLATE_SLOTS];
+	uint32_t repeats[MW_TEMPLATE_SLOTS];
 	struct stored_template templates[MW_TEMPLATE_SLOTS];
 };
 
 static void report_slot(struct mw_splitter *splitter, size_t slot)
 {
-	if (splitter->repeats[slot].count)
+	if (splitter->repeats[slot])
 		mw_checkpoint_follow_blocks(splitter->checkpoint, &splitter->templates[slot].event,
-					    splitter->repeats[slot].count);
-	splitter->repeats[slot].count = 0;
+					    splitter->repeats[slot]);
+	splitter->repeats[slot] = 0;
 }
 
 static void report_repeats(struct mw_splitter *splitter)
@@ -134,7 +132,6 @@ static void take_template(struct mw_splitter *splitter)
 
 	report_slot(splitter, slot);
 	mw_parse_event(&splitter->parser, &stored->event);
-	splitter->repeats[slot].flags = stored->event.flags;
 	adopt_template(splitter, stored);
 }
 
@@ -155,20 +152,33 @@ static __attribute__((noinline)) void begin_repeats(struct mw_splitter *splitter
 	mw_append_event(out, &stored->event);
 }
 
-static inline void take_repeat(struct mw_splitter *splitter, unsigned tag)
+/* The hot path: takes repeats for as long as they come. The encoder's records are whole. */
+static void take_repeats(struct mw_splitter *splitter)
 {
-	size_t slot = mw_parse_slot(&splitter->parser, tag);
+	struct mw_record_parser *parser = &splitter->parser;
+	const uint8_t *at = parser->at;
+	const uint8_t *end = parser->end;
+	size_t slot = 0;
 
-	if (!splitter->repeats[slot].count++)
-		begin_repeats(splitter, slot);
-	splitter->last_flags = splitter->repeats[slot].flags;
-	if (splitter->addresses)
-		splitter->addr += mw_unzigzag(mw_parse_number(&splitter->parser));
+	do {
+		slot = mw_slot_of_repeat(at[0], at[1]);
+		at += 2;
+		if (!splitter->repeats[slot]++)
+			begin_repeats(splitter, slot);
+		if (splitter->addresses) {
+			parser->at = at;
+			splitter->addr += mw_unzigzag(mw_parse_number(parser));
+			at = parser->at;
+		}
+	} while (at < end && *at >= MW_TAG_REPEAT);
+	parser->at = at;
+	splitter->last_flags = splitter->templates[slot].event.flags;
 }
 
-static __attribute__((noinline)) void take_other(struct mw_splitter *splitter, unsigned tag)
+static void take_other(struct mw_splitter *splitter)
 {
-	const uint8_t *record = splitter->parser.at - 1;
+	const uint8_t *record = splitter->parser.at++;
+	unsigned tag = *record;
 
 	if (tag == MW_TAG_TIME) {
 		take_time(splitter, record);
@@ -190,12 +200,10 @@ static void take_records(struct mw_splitter *splitter, const uint8_t *records, s
 	splitter->uncopied = parser->at = records;
 	parser->end = records + len_bytes;
 	while (parser->at < parser->end) {
-		unsigned tag = *parser->at++;
-
-		if (tag >= MW_TAG_REPEAT)
-			take_repeat(splitter, tag);
+		if (*parser->at >= MW_TAG_REPEAT)
+			take_repeats(splitter);
 		else
-			take_other(splitter, tag);
+			take_other(splitter);
 	}
 	copy_records(splitter, parser->end);
 	report_repeats(splitter);
