@@ -195,11 +195,11 @@ static const char *metric_of(const struct mw_event *event)
 /* address, bytes, old_address and old_bytes. */
 static void put_extent(struct mw_log *log, const struct mw_event *event)
 {
-	bool placed = is_range(event) || (is_block(event) && event->kind != MW_EV_RESET);
+	bool has_address = is_range(event) || (is_block(event) && event->kind != MW_EV_RESET);
 	bool remaps = event->kind == MW_EV_REMAP;
 
-	address_cell(log, placed, event->range.addr);
-	number_cell(log, placed && event->kind != MW_EV_FREE, event->range.len_bytes);
+	address_cell(log, has_address, event->range.addr);
+	number_cell(log, has_address && event->kind != MW_EV_FREE, event->range.len_bytes);
 	if (has_amount(event))
 		put_format(log, "%" PRId64, event->amount.bytes);
 	address_cell(log, remaps, event->range.old_addr);
