@@ -34,6 +34,7 @@ libmemwatch_a_SOURCES += \
 	src/core/observations.c \
 	src/core/observations.h \
 	src/core/observed/children.h \
+	src/core/observed/memory_files.h \
 	src/core/observed/cgroup.h \
 	src/core/peaks.c \
 	src/core/peaks.h \

@@ -17,8 +17,7 @@
 #include "util/clock.h"
 
 /* The memfd's name is how a later tracer finds the agent: its version, and its address. */
-#define NAME_PREFIX "memwatch-agent-"
-#define MAPPED_PREFIX "/memfd:" NAME_PREFIX
+#define MAPPED_PREFIX "/memfd:" MW_AGENT_MEMFD_PREFIX
 #define HEX 16
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define NO_FD UINT64_MAX
@@ -134,7 +133,7 @@ static bool load(struct mw_injection *injection)
 static bool share(struct mw_injection *injection)
 {
 	const uint64_t name_addr = injection->agent_addr + MW_AGENT_SCRATCH;
-	MW_FREED char *name = mw_format(NAME_PREFIX "%" PRIx32 "-%" PRIx64, mw_agent_version(),
+	MW_FREED char *name = mw_format(MW_AGENT_MEMFD_PREFIX "%" PRIx32 "-%" PRIx64, mw_agent_version(),
 					injection->agent_addr);
 	size_t count = 0;
 	pid_t tid = mw_remote_threads(injection->remote, &count)[0];

@@ -3,6 +3,14 @@ libmemwatch_a_SOURCES += \
 	src/measure/fault_sampler.h \
 	src/measure/first_touch.c \
 	src/measure/first_touch.h \
+	src/measure/memfiles.c \
+	src/measure/memfiles.h \
+	src/measure/memfiles_search.c \
+	src/measure/memfiles_search.h \
+	src/measure/memfiles_sites.c \
+	src/measure/memfiles_sites.h \
+	src/measure/memfiles_table.c \
+	src/measure/memfiles_table.h \
 	src/measure/oom.c \
 	src/measure/oom.h \
 	src/measure/pss.c \

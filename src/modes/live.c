@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "measure/memfiles.h"
 #include "measure/oom.h"
 #include "measure/pss.h"
 #include "measure/rss.h"
@@ -14,6 +15,7 @@ static void add_measurers(struct mw_tracer *tracer)
 {
 	const struct mw_measurer *rss = mw_tracer_add_measurer(tracer, mw_rss_new());
 
+	mw_tracer_add_measurer(tracer, mw_memfiles_new());
 	mw_tracer_add_measurer(tracer, mw_pss_new(rss));
 	mw_tracer_add_measurer(tracer, mw_oom_new());
 }

@@ -9,5 +9,7 @@ libmemwatch_a_SOURCES += \
 	src/target/pages.h \
 	src/target/proc.c \
 	src/target/proc.h \
+	src/target/shmem.c \
+	src/target/shmem.h \
 	src/target/statm.c \
 	src/target/statm.h

@@ -75,6 +75,18 @@ static bool allocates(const struct mw_traced_space *space, const struct mw_call 
 	       (call->sys == MW_SYS_BRK && call->arg[0] > space->mappings.brk);
 }
 
+/* A hole in one of the kernel's mappings makes two, which it refuses at vm.max_map_count. */
+static bool may_split(const struct mw_tracer *tracer, const struct mw_task *task,
+		      const struct mw_region *region)
+{
+	struct mw_region other;
+
+	return find_region(tracer, task, region->start - 1, &other) && other.end == region->start &&
+	       other.flags == region->flags && other.detail == region->detail &&
+	       find_region(tracer, task, region->end, &other) && other.start == region->end &&
+	       other.flags == region->flags && other.detail == region->detail;
+}
+
 /* Whether the call is sure enough to succeed, and quick enough, to be recorded at its entry. */
 static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 {
@@ -89,7 +101,8 @@ static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 	/* With a second thread, the next call must not start before this one has taken effect. */
 	return call->sys == MW_SYS_MUNMAP && task->process->space->task_count == 1 &&
 	       find_region(tracer, task, call->arg[0], &region) && region.start == call->arg[0] &&
-	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]);
+	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]) &&
+	       !may_split(tracer, task, &region);
 }
 
 static void record_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr,
@@ -174,6 +187,20 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 		record_unmap(tracer, task, call->arg[0], space->mappings.unsettled_bytes);
 	}
 	return call->sys != MW_SYS_NONE;
+}
+
+void mw_call_start_file(struct mw_tracer *tracer, struct mw_task *task)
+{
+	uint64_t flags = 0;
+
+	/* The flags are the first member of struct open_how. */
+	if (task->call.sys == MW_SYS_OPENAT2 &&
+	    !(mw_memory_read(mw_memory_of(task->tid), task->call.arg[2], &flags, sizeof(flags)) &&
+	      mw_open_creates(flags)))
+		task->call.sys = MW_SYS_NONE;
+	task->stack = 0;
+	task->call_recorded = false;
+	mw_task_resume(tracer, task, 0);
 }
 
 static void add_code(struct mw_tracer *tracer, struct mw_task *task,
@@ -358,6 +385,25 @@ static bool records_alone(const struct mw_task *task)
 	       !(call->arg[2] & ~(uint64_t)(PROT_READ | PROT_WRITE));
 }
 
+static void tell_measurers(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_target *target = &task->process->space->target;
+	struct mw_call call = task->call;
+	mw_stack_id stack = task->stack;
+	struct mw_regs regs;
+
+	if (call.failed && mw_call_makes_file(&call))
+		return;
+	if (call.sys == MW_SYS_BRK && call.arg[0] > call.result)
+		call.failed = true;
+	if (!stack && call.failed && (int32_t)call.result == -ENOMEM &&
+	    mw_regs_read(task->tid, &regs))
+		stack = mw_image_unwind(target->image, task->tid, &regs);
+	if (call.sys == MW_SYS_BRK && call.failed)
+		call.result = (uint64_t)-ENOMEM;
+	MW_MEASURE(tracer, call, target, task->tid, &call, stack);
+}
+
 void mw_call_record(struct mw_tracer *tracer, struct mw_task *task)
 {
 	enum mw_sys sys = task->call.sys;
@@ -372,8 +418,7 @@ void mw_call_record(struct mw_tracer *tracer, struct mw_task *task)
 		record_success(tracer, task);
 	else if (fails_halfway(tracer, task) || task->call_recorded)
 		resync(tracer, task, true);
-	MW_MEASURE(tracer, call, &task->process->space->target, task->tid, &task->call,
-		   task->stack);
+	tell_measurers(tracer, task);
 	task->call.sys = MW_SYS_NONE;
 	if (!early)
 		mw_task_resume(tracer, task, 0);

@@ -6,6 +6,8 @@
 
 /* Measures what the call may destroy, and resumes the task. Returns whether its exit is awaited. */
 bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task);
+/* The same for a call that makes a file. It may block for ever, so it takes no lock. */
+void mw_call_start_file(struct mw_tracer *tracer, struct mw_task *task);
 void mw_call_record(struct mw_tracer *tracer, struct mw_task *task);
 void mw_call_record_early(struct mw_tracer *tracer, struct mw_task *task);
 void mw_call_record_killed(struct mw_tracer *tracer, struct mw_task *task);

@@ -37,6 +37,10 @@ void mw_mapping_lock_enter(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
 
+	if (mw_call_makes_file(&task->call)) {
+		mw_call_start_file(tracer, task);
+		return;
+	}
 	if (!space->lock.holder || is_exec(&task->call) || task->call.sys == MW_SYS_MADVISE) {
 		start(tracer, task);
 		return;

@@ -41,8 +41,9 @@ struct mw_measurer {
 	void (*leave)(struct mw_measurer *measurer);
 	/*
 	 * A call of the table in syscalls.c has returned, and its events are sent; the thread may
-	 * be running again. stack is 0 unless the call allocates. A small munmap or madvise is not
-	 * stopped at its exit, and is not told; nor is a successful fork or exec.
+	 * be running again, unless the call failed or makes a file. stack is 0 unless the call
+	 * allocates or fails with ENOMEM, as a refused brk is said to. A small munmap or madvise is
+	 * not stopped at its exit, and is not told; nor is a successful fork or exec.
 	 */
 	void (*call)(struct mw_measurer *measurer, struct mw_target *target, pid_t tid,
 		     const struct mw_call *call, mw_stack_id stack);

@@ -10,6 +10,9 @@
 #include "unwind/image.h"
 #include "util/vec.h"
 
+/* How the name of the memfd that the agent shares with us begins. */
+#define MW_AGENT_MEMFD_PREFIX "memwatch-agent-"
+
 /* One address space. */
 struct mw_target {
 	pid_t pid; /* A process that uses it: events about the space carry this pid. */

@@ -1,5 +1,6 @@
 #include "trace/syscalls.h"
 
+#include <fcntl.h>
 #include <linux/ipc.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -24,6 +25,8 @@ static const uint32_t discarding_advice[] = {
 static const uint32_t filter_operation[] = { SECCOMP_SET_MODE_FILTER, 0 };
 static const uint32_t filter_option[] = { PR_SET_SECCOMP, 0 };
 static const uint32_t mapping_ipc_calls[] = { SHMAT, SHMDT, 0 };
+/* O_TMPFILE includes O_DIRECTORY. */
+static const uint32_t creating_flags[] = { O_CREAT, O_TMPFILE & ~O_DIRECTORY, 0 };
 
 static const struct syscall_row {
 	const char *name;
@@ -31,7 +34,8 @@ static const struct syscall_row {
 	enum mw_op op;
 	enum width width;
 	unsigned arg;           /* With values, the call matters only if this argument... */
-	const uint32_t *values; /* ...is one of these, which end with 0. */
+	const uint32_t *values; /* ...is one of these, which end with 0... */
+	bool are_bits;          /* ...or has one of them set. */
 } rows[] = {
 	{ .name = "brk", MW_SYS_BRK, MW_OP_BRK },
 	{ .name = "mmap", MW_SYS_MMAP, MW_OP_MMAP, ONLY_64 },
@@ -55,6 +59,12 @@ static const struct syscall_row {
 	{ .name = "clone3", MW_SYS_CLONE3 },
 	{ .name = "execve", MW_SYS_EXECVE },
 	{ .name = "execveat", MW_SYS_EXECVEAT },
+	{ .name = "memfd_create", MW_SYS_CREATE },
+	{ .name = "creat", MW_SYS_CREATE },
+	{ .name = "open", MW_SYS_CREATE, MW_OP_NONE, ANY_WIDTH, 1, creating_flags, true },
+	{ .name = "openat", MW_SYS_CREATE, MW_OP_NONE, ANY_WIDTH, 2, creating_flags, true },
+	{ .name = "openat2", MW_SYS_OPENAT2 },
+	{ .name = "shmget", MW_SYS_SHMGET },
 };
 
 static bool applies(const struct syscall_row *row, const struct mw_arch *arch)
@@ -80,12 +90,17 @@ void mw_syscalls_index(struct mw_map *index)
 	}
 }
 
-static bool is_listed(const uint32_t *values, uint32_t value)
+static bool is_listed(const uint32_t *values, uint32_t value, bool are_bits)
 {
 	for (; *values; values++)
-		if (*values == value)
+		if (*values == (are_bits ? value & *values : value))
 			return true;
 	return false;
+}
+
+bool mw_open_creates(uint64_t flags)
+{
+	return is_listed(creating_flags, (uint32_t)flags, true);
 }
 
 bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t number,
@@ -94,7 +109,7 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 	const struct mw_map_slot *slot = mw_map_find(index, key_of(audit, number));
 	const struct syscall_row *row = slot ? &rows[slot->number] : NULL;
 
-	if (!row || (row->values && !is_listed(row->values, (uint32_t)call->arg[row->arg])))
+	if (!row || (row->values && !is_listed(row->values, (uint32_t)call->arg[row->arg], row->are_bits)))
 		return false;
 	call->sys = row->sys;
 	call->op = row->op;
@@ -119,7 +134,7 @@ static bool add_rules(scmp_filter_ctx filter, const struct syscall_row *row)
 	for (const uint32_t *value = row->values; added && value && *value; value++)
 		added = seccomp_rule_add(
 				filter, stop, number, 1,
-				SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ, UINT32_MAX, *value)) == 0;
+				SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ, row->are_bits ? *value : UINT32_MAX, *value)) == 0;
 	return added;
 }
 

@@ -26,6 +26,9 @@ enum mw_sys {
 	MW_SYS_CLONE3,
 	MW_SYS_EXECVE,
 	MW_SYS_EXECVEAT,
+	MW_SYS_CREATE,  /* Returns the descriptor of a file that may be new. */
+	MW_SYS_OPENAT2, /* It may be such a call; its flags are in memory. */
+	MW_SYS_SHMGET,
 };
 
 struct mw_call {
@@ -35,6 +38,16 @@ struct mw_call {
 	uint64_t result;
 	bool failed;
 };
+
+/* Such a call changes no mapping. */
+static inline bool mw_call_makes_file(const struct mw_call *call)
+{
+	return call->sys == MW_SYS_CREATE || call->sys == MW_SYS_OPENAT2 ||
+	       call->sys == MW_SYS_SHMGET;
+}
+
+/* Whether an open with these flags may make a file. */
+bool mw_open_creates(uint64_t flags);
 
 /* Fills an empty table, for this processor and its 32-bit mode. */
 void mw_syscalls_index(struct mw_map *index);

@@ -1,0 +1,152 @@
+#include "target/shmem.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/sysmacros.h>
+
+#include "target/proc.h"
+#include "util/clock.h"
+#include "util/scoped.h"
+#include "util/text.h"
+
+#define BLOCK_BYTES 512
+/* The number of a device is used again once it is unmounted. */
+#define DEVICES_LAST_NS MW_SECOND
+
+/* The columns of /proc/sysvipc/shm. */
+enum {
+	SYSV_KEY,
+	SYSV_ID,
+	SYSV_MODE,
+	SYSV_CREATOR = 4,
+	SYSV_RESIDENT = 14,
+	SYSV_SWAPPED,
+	SYSV_COLUMN_COUNT
+};
+
+uint64_t mw_shmem_system_bytes(void)
+{
+	struct sysinfo info = { 0 };
+
+	sysinfo(&info);
+	return (uint64_t)info.sharedram * info.mem_unit;
+}
+
+bool mw_file_status(struct mw_file_status *status, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	struct statx found;
+	va_list args;
+
+	va_start(args, path_format);
+	vsnprintf(path, sizeof(path), path_format, args);
+	va_end(args);
+	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+		  STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BLOCKS | STATX_BTIME,
+		  &found) != 0)
+		return false;
+	*status = (struct mw_file_status){
+		.device = makedev(found.stx_dev_major, found.stx_dev_minor),
+		.inode = found.stx_ino,
+		.size_bytes = found.stx_size,
+		.held_bytes = found.stx_blocks * BLOCK_BYTES,
+		.is_regular = S_ISREG(found.stx_mode),
+		.is_linked = found.stx_nlink != 0,
+	};
+	if (found.stx_mask & STATX_BTIME)
+		status->born_wall_ns =
+			(uint64_t)found.stx_btime.tv_sec * MW_SECOND + found.stx_btime.tv_nsec;
+	return true;
+}
+
+static dev_t internal_device(void)
+{
+	MW_CLOSED int fd = memfd_create("memwatch-device", MFD_CLOEXEC);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 ? status.st_dev : 0;
+}
+
+/* A line of mountinfo reads "ID PARENT MAJOR:MINOR ... - TYPE ...". */
+static void add_mounts(struct mw_map *known, pid_t tid)
+{
+	MW_FREED char *text = mw_proc_read(tid, "mountinfo", NULL);
+
+	for (char *rest = text; rest;) {
+		char *line = strsep(&rest, "\n");
+		const char *type = strstr(line, " - ");
+		char *at = strchr(line, ' ');
+
+		at = at ? strchr(at + 1, ' ') : NULL;
+		if (!type || !at)
+			continue;
+
+		unsigned major = (unsigned)strtoul(at, &at, 10);
+
+		mw_map_put(known, makedev(major, (unsigned)strtoul(at + 1, NULL, 10)))->number =
+			mw_text_starts(type, " - tmpfs ") ? MW_SHMEM_TMPFS : MW_NOT_SHMEM;
+	}
+}
+
+enum mw_shmem_device mw_shmem_device_kind(struct mw_shmem_devices *devices, pid_t tid, dev_t device)
+{
+	if (!device || major(device))
+		return MW_NOT_SHMEM;
+	if (!devices->internal)
+		devices->internal = internal_device();
+	if (device == devices->internal)
+		return MW_SHMEM_INTERNAL;
+	if (mw_now_ns() > devices->expires_ns) {
+		mw_map_clear(&devices->known);
+		devices->expires_ns = mw_now_ns() + DEVICES_LAST_NS;
+	}
+	if (!mw_map_find(&devices->known, device))
+		add_mounts(&devices->known, tid);
+	/* A process does not see the mounts outside its root. */
+	if (!mw_map_find(&devices->known, device))
+		add_mounts(&devices->known, getpid());
+	return (enum mw_shmem_device)mw_map_put(&devices->known, device)->number;
+}
+
+void mw_shmem_devices_release(struct mw_shmem_devices *devices)
+{
+	mw_map_clear(&devices->known);
+}
+
+void mw_sysv_segments_read(mw_sysv_segments *segments)
+{
+	MW_FREED char *text = mw_read_small_file("/proc/sysvipc/shm");
+
+	segments->count = 0;
+	for (char *at = text ? strchr(text, '\n') : NULL; at && at[1]; at = strchr(at, '\n')) {
+		uint64_t column[SYSV_COLUMN_COUNT];
+
+		at++;
+		for (size_t i = 0; i < SYSV_COLUMN_COUNT; i++)
+			column[i] = strtoull(at, &at, i == SYSV_MODE ? 8 : 10);
+		MW_VEC_PUSH(segments,
+			    (struct mw_sysv_segment){
+				    .key = (uint32_t)column[SYSV_KEY],
+				    .id = column[SYSV_ID],
+				    .held_bytes = column[SYSV_RESIDENT] + column[SYSV_SWAPPED],
+				    .creator = (pid_t)column[SYSV_CREATOR],
+				    .is_removed = column[SYSV_MODE] & SHM_DEST });
+	}
+}
+
+uint64_t mw_ipc_namespace(pid_t tid)
+{
+	struct mw_file_status ours;
+	struct mw_file_status theirs;
+
+	return mw_file_status(&ours, "/proc/self/ns/ipc") &&
+			       mw_file_status(&theirs, "/proc/%d/ns/ipc", (int)tid) &&
+			       ours.inode != theirs.inode
+		       ? theirs.inode
+		       : 0;
+}
