@@ -46,7 +46,7 @@ class Cgroup:
 
     def remove(self):
         """Only what the test started can be in it."""
-        for pid in self.pids():
+        for pid in self.pids() if self.folder.exists() else ():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, 9)
         wait_until(self.is_removed, "the cgroup to empty")

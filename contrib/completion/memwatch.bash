@@ -11,7 +11,8 @@ _memwatch_files() {
 }
 
 _memwatch_value() {
-	local metrics='mapped writable brk rss pss touched heap custom' pids
+	local metrics='mapped writable brk rss pss touched heap custom
+		footprint memfiles copied cgroup filecache private' pids units
 	case $1 in
 	-f | --format)
 		_memwatch_offer -W 'text json tsv folded stacks brief histogram timeline flamegraph html
@@ -23,7 +24,13 @@ _memwatch_value() {
 	--max | --max-growth) _memwatch_offer -S = -W "$metrics" ;;
 	-p | --pid)
 		pids=(/proc/[0-9]*)
-		_memwatch_offer -W "${pids[*]#/proc/}"
+		# compgen expands its words, so only plain names may reach it.
+		_memwatch_offer -W "${pids[*]#/proc/} $(grep -hsxE '[[:alnum:]_.+-]+' /proc/[0-9]*/comm)"
+		;;
+	--cgroup)
+		units=$(find /sys/fs/cgroup/{,systemd/}system.slice -maxdepth 2 -name '*.service' \
+			-printf '%f\n' 2>/dev/null | grep -xE '[[:alnum:]_.@-]+')
+		if [[ $word == /* ]]; then _memwatch_files; else _memwatch_offer -W "$units"; fi
 		;;
 	-o | --output | --log | --record | --suppress | --options) _memwatch_files ;;
 	esac
@@ -61,10 +68,10 @@ _memwatch_scan() {
 
 _memwatch() {
 	local flags='--heap --sample --touched --no-touched --force --exact --light --no-children
-		--no-seccomp --top --no-top --no-default-suppressions --false-sharing
+		--tree --no-seccomp --top --no-top --no-default-suppressions --false-sharing
 		--record-addresses -h --help -V --version'
-	local valued=' --alloc --free --realloc --reset --arena --probe -p --pid --duration --depth
-		-f --format -o --output --metric --at --by --filter --space --suppress -n --limit
+	local valued=' --alloc --free --realloc --reset --arena --probe -p --pid --cgroup --duration
+		--depth -f --format -o --output --metric --at --by --filter --space --suppress -n --limit
 		--alignment --log --record --max --max-growth --options '
 	local word=${COMP_WORDS[COMP_CWORD]#=} subcommand='' option='' start=0
 	COMPREPLY=()

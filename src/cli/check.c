@@ -10,9 +10,12 @@ static struct mw_error *check_operands(const struct mw_options *options)
 		return mw_error_new(
 			0, "use memwatch -- COMMAND or memwatch -p PID; see memwatch --help",
 			"no command to run");
+	if (options->mode == MW_MODE_ATTACH && count && options->selectors.cgroup)
+		return mw_error_new(0, "give a command or --cgroup, not both",
+				    "unexpected '%s' with --cgroup", options->operands.items[0]);
 	if (options->mode == MW_MODE_ATTACH && count)
 		return mw_error_new(
-			0, "give a command or -p, not both; separate several ids with commas",
+			0, "give a command or -p, not both; separate several processes with commas",
 			"unexpected '%s' with -p", options->operands.items[0]);
 	if (options->mode == MW_MODE_REPORT && !count)
 		return mw_error_new(0, "use memwatch report FILE, or - for standard input",
@@ -21,6 +24,18 @@ static struct mw_error *check_operands(const struct mw_options *options)
 		return mw_error_new(
 			0, "use memwatch diff OLD NEW; to trace diff(1), memwatch -- diff ...",
 			"diff compares two files, not %zu", count);
+	return NULL;
+}
+
+static struct mw_error *check_selectors(const struct mw_options *options)
+{
+	const struct mw_selectors *selectors = &options->selectors;
+
+	if (selectors->cgroup && (selectors->pids.count || selectors->names.count))
+		return mw_error_new(0, "choose one", "-p and --cgroup exclude each other");
+	if (options->trace.no_children && (selectors->tree || selectors->cgroup))
+		return mw_error_new(0, "choose one", "%s and --no-children exclude each other",
+				    selectors->tree ? "--tree" : "--cgroup");
 	return NULL;
 }
 
@@ -38,7 +53,7 @@ static const char *lacks(const struct mw_options *options, enum mw_metric metric
 		return "add --heap or --sample";
 	if (metric == MW_CUSTOM && !(options->specs && mw_specs_allocate(options->specs)))
 		return "name the allocator with --alloc";
-	if (metric == MW_TOUCHED && options->touched != MW_YES)
+	if ((metric == MW_TOUCHED || metric == MW_COPIED) && options->touched != MW_YES)
 		return "add --touched";
 	return NULL;
 }
@@ -47,11 +62,13 @@ static char *filter_conflict(const struct mw_options *options, enum mw_metric me
 {
 	enum mw_metric sites = mw_metrics[metric].sites;
 
-	if (!is_live(options) || !options->filter || sites == metric)
+	if (!is_live(options) || !options->filter || mw_metric_has_stacks(metric))
 		return NULL;
 	return mw_format("%s has no stacks to filter: use %s, or leave out --filter",
 			 mw_metric_names[metric],
-			 sites == MW_METRIC_COUNT ? "another metric" : mw_metric_names[sites]);
+			 sites != MW_METRIC_COUNT && mw_metric_has_stacks(sites)
+				 ? mw_metric_names[sites]
+				 : "rss");
 }
 
 static struct mw_error *check_figure(const struct mw_options *options, const char *option,
@@ -90,6 +107,8 @@ struct mw_error *mw_options_check(const struct mw_options *options)
 {
 	struct mw_error *error = check_operands(options);
 
+	if (!error)
+		error = check_selectors(options);
 	if (!error && options->specs)
 		error = mw_specs_check(options->specs);
 	if (!error && options->record_addresses && !options->record)

@@ -13,7 +13,8 @@
 
 static const char usage[] =
 	"Usage: memwatch [OPTIONS] [--] COMMAND [ARG...]  run a command; summary at its end\n"
-	"       memwatch [OPTIONS] -p PID[,PID...]        attach; summary on detach\n"
+	"       memwatch [OPTIONS] -p PID|NAME[,...]      attach; summary on detach\n"
+	"       memwatch [OPTIONS] --cgroup GROUP         the same, to a service or a container\n"
 	"       memwatch report [OPTIONS] FILE...         read a recording or another tool's file\n"
 	"       memwatch diff [OPTIONS] OLD NEW           what grew between two runs\n"
 	"\n"
@@ -37,7 +38,10 @@ static const char watch[] =
 	"      --probe 'PATTERN[@NAME=EXPR,...]'\n"
 	"                             count calls, with a histogram of each value\n"
 	"      --force                inject the agent despite the target's seccomp filter\n"
-	"  -p, --pid PID[,PID...]     attach to running processes\n"
+	"  -p, --pid PID|NAME[,...]   attach to running processes; a NAME brings descendants\n"
+	"      --tree                 with -p PID: also the descendants that it has already\n"
+	"      --cgroup GROUP         attach to all of a cgroup, now and later: a path,\n"
+	"                             a systemd unit or the start of a container's id\n"
 	"      --exact                with -p: stop at every syscall\n"
 	"      --light                with -p: never stop (default: exact until costly)\n"
 	"      --duration TIME        with -p: detach after TIME\n"
@@ -105,7 +109,7 @@ static char *always_measured(void)
 	size_t count = 0;
 
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
-		if (!mw_metrics[metric].needs)
+		if (!mw_metrics[metric].needs && !mw_metrics[metric].is_minor)
 			names[count++] = mw_metric_names[metric];
 	return mw_text_join(names, count, ", ");
 }

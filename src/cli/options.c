@@ -26,6 +26,8 @@ enum code {
 	NO_TOUCHED,
 	NAMED,
 	FORCE,
+	TREE,
+	CGROUP,
 	EXACT,
 	LIGHT,
 	NO_CHILDREN,
@@ -66,6 +68,8 @@ static const struct row {
 	unsigned modes;
 } rows[] = {
 	{ "pid", required_argument, 'p', LIVE },
+	{ "tree", no_argument, TREE, ATTACH },
+	{ "cgroup", required_argument, CGROUP, LIVE },
 	{ "heap", no_argument, HEAP, LIVE },
 	{ "sample", optional_argument, SAMPLE, LIVE },
 	{ "touched", no_argument, TOUCHED, LIVE },
@@ -161,6 +165,7 @@ static void set_flag(struct parser *parser, int code)
 	parser->version |= code == 'V';
 	options->heap.malloc |= code == HEAP;
 	options->heap.force |= code == FORCE;
+	options->selectors.tree |= code == TREE;
 	options->trace.no_children |= code == NO_CHILDREN;
 	options->no_seccomp |= code == NO_SECCOMP;
 	options->record_addresses |= code == RECORD_ADDRESSES;
@@ -181,8 +186,12 @@ static struct mw_error *set_value(struct mw_options *options, const struct row *
 
 	switch (row->code) {
 	case 'p':
-		options->mode = options->mode == MW_MODE_RUN ? MW_MODE_ATTACH : options->mode;
-		return mw_value_pids(value, options);
+		return mw_value_processes(value, &options->selectors);
+	case CGROUP:
+		if (options->selectors.cgroup)
+			return mw_error_new(0, "name a group that holds both",
+					    "--cgroup was given twice");
+		return set_text(&options->selectors.cgroup, row, value);
 	case NAMED:
 		if (!options->specs)
 			options->heap.specs = options->specs = mw_specs_new();
@@ -237,6 +246,8 @@ static struct mw_error *set_value(struct mw_options *options, const struct row *
 static struct mw_error *apply(struct parser *parser, const struct row *row, const char *value)
 {
 	parser->seen[row - rows] = true;
+	if ((row->code == 'p' || row->code == CGROUP) && parser->options->mode == MW_MODE_RUN)
+		parser->options->mode = MW_MODE_ATTACH;
 	if (row->code == SAMPLE)
 		return set_sample(&parser->options->heap, value);
 	if (row->code == EXACT || row->code == LIGHT)
@@ -398,6 +409,9 @@ void mw_options_release(struct mw_options *options)
 		free(options->strings.items[i]);
 	MW_VEC_FREE(&options->strings);
 	MW_VEC_FREE(&options->budgets);
-	MW_VEC_FREE(&options->pids);
+	for (size_t i = 0; i < options->selectors.names.count; i++)
+		free(options->selectors.names.items[i]);
+	MW_VEC_FREE(&options->selectors.names);
+	MW_VEC_FREE(&options->selectors.pids);
 	MW_VEC_FREE(&options->operands);
 }

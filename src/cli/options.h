@@ -26,7 +26,7 @@ enum mw_choice {
 struct mw_options {
 	enum mw_mode mode;
 	MW_VEC(char *) operands; /* The command or the files, with a NULL after them. */
-	MW_VEC(pid_t) pids;
+	struct mw_selectors selectors;
 	uint64_t duration_ns; /* 0: until told. */
 	enum mw_choice top, touched;
 	bool no_seccomp, has_format, record_addresses;

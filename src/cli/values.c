@@ -9,6 +9,9 @@
 #include "util/text.h"
 #include "util/units.h"
 
+#define BLANKS " \t"
+#define PROCESSES_REMEDY "give ids or names, like -p 1234, -p 1234,1240 or -p nginx"
+
 static struct mw_error *choose(const char *option, const char *text, const char *const *names,
 			       size_t count, size_t *index)
 {
@@ -140,31 +143,47 @@ struct mw_error *mw_value_alignment(const char *text, struct mw_blocks_options *
 			    text);
 }
 
-static void add_pid(struct mw_options *options, pid_t pid)
+static void add_pid(mw_pids *pids, pid_t pid)
 {
-	for (size_t i = 0; i < options->pids.count; i++)
-		if (options->pids.items[i] == pid)
+	for (size_t i = 0; i < pids->count; i++)
+		if (pids->items[i] == pid)
 			return;
-	MW_VEC_PUSH(&options->pids, pid);
+	MW_VEC_PUSH(pids, pid);
 }
 
-/* Blanks separate as well as commas, for -p "$(pidof server)". */
-struct mw_error *mw_value_pids(const char *text, struct mw_options *options)
+/* Blanks separate ids as well as commas, for -p "$(pidof server)". */
+static struct mw_error *add_pids(char *list, mw_pids *pids)
 {
-	static const char remedy[] = "give the ids of processes, like -p 1234 or -p 1234,1240";
-	MW_FREED char *copy = mw_strdup(text);
-	bool any = false;
-
-	for (char *rest = copy; rest;) {
-		const char *word = strsep(&rest, ", \t\n");
+	while (list) {
+		const char *word = strsep(&list, BLANKS);
 		uint64_t pid = 0;
 
 		if (!*word)
 			continue;
 		if (!mw_parse_count(word, &pid) || !pid || pid > INT_MAX)
-			return mw_error_new(0, remedy, "-p: '%s' is not a process id", word);
-		add_pid(options, (pid_t)pid);
-		any = true;
+			return mw_error_new(0, PROCESSES_REMEDY, "-p: '%s' is not a process id",
+					    word);
+		add_pid(pids, (pid_t)pid);
 	}
-	return any ? NULL : mw_error_new(0, remedy, "-p was given no process id");
+	return NULL;
+}
+
+struct mw_error *mw_value_processes(const char *text, struct mw_selectors *selectors)
+{
+	MW_FREED char *copy = mw_strdup(text);
+	struct mw_error *error = NULL;
+
+	if (!text[strspn(text, ",\n" BLANKS)])
+		return mw_error_new(0, PROCESSES_REMEDY, "-p was given no process id");
+	for (char *rest = copy; rest && !error;) {
+		char *item = strsep(&rest, ",\n");
+
+		item += strspn(item, BLANKS);
+		/* A name may have blanks in it. */
+		if (item[strspn(item, "-0123456789" BLANKS)])
+			MW_VEC_PUSH(&selectors->names, mw_strdup(item));
+		else
+			error = add_pids(item, &selectors->pids);
+	}
+	return error;
 }

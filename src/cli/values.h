@@ -12,6 +12,6 @@ struct mw_error *mw_value_count(const char *option, const char *text, uint64_t l
 struct mw_error *mw_value_grouping(const char *text, struct mw_report_options *report);
 struct mw_error *mw_value_budget(const char *text, bool growth, struct mw_budget *budget);
 struct mw_error *mw_value_alignment(const char *text, struct mw_blocks_options *blocks);
-struct mw_error *mw_value_pids(const char *text, struct mw_options *options);
+struct mw_error *mw_value_processes(const char *text, struct mw_selectors *selectors);
 
 #endif

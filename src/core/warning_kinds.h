@@ -23,6 +23,9 @@
 	ROW(STILL_RUNNING, "still-running") \
 	ROW(LIGHT_MODE, "light-mode") \
 	ROW(GAP, "gap") \
+	ROW(LEFT_OUT, "left-out") \
+	ROW(UNTRACEABLE, "untraceable") \
+	ROW(EMPTY_CGROUP, "empty-cgroup") \
 	/* Figures that are missing or inexact. */ \
 	ROW(MISSED_PEAK, "missed-peak") \
 	ROW(OVERLAPPING_CALLS, "overlapping-calls") \

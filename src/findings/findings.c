@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "findings/file_cache.h"
+#include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
 	mw_find_file_cache,
+	mw_find_unwatched_children,
 };
 
 static int most_important_first(const void *left, const void *right)

@@ -4,4 +4,6 @@ libmemwatch_a_SOURCES += \
 	src/findings/finding.c \
 	src/findings/finding.h \
 	src/findings/findings.c \
-	src/findings/findings.h
+	src/findings/findings.h \
+	src/findings/unwatched_children.c \
+	src/findings/unwatched_children.h

@@ -296,7 +296,7 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 		return;
 	watch = add_watch(touched, target);
 	/* Later ones come by exec, and keep their events. An attach is not to be kept waiting. */
-	watch->rounds_left = touched->started ? 0 : ADD_THREADS_ROUNDS;
+	watch->rounds_left = touched->started && !target->joined ? 0 : ADD_THREADS_ROUNDS;
 	if (target->attached && !touched->started)
 		return;
 	touched->started = true;

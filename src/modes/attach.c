@@ -1,10 +1,10 @@
-/* memwatch -p PID. */
+/* memwatch -p and --cgroup. */
 #include <string.h>
 
 #include "modes/live.h"
 #include "modes/modes.h"
 #include "modes/signals.h"
-#include "trace/refusal.h"
+#include "target/cgroup_search.h"
 #include "ui/restore.h"
 #include "util/thread.h"
 
@@ -93,25 +93,38 @@ static void conclude(struct mw_live *live)
 	pthread_join(writer, NULL);
 }
 
-static struct mw_error *begin(struct mw_live *live, const struct mw_options *options, int signals)
+/* Completes the options with what only the selection can tell. */
+static struct mw_error *select_processes(struct mw_options *options, struct mw_selection *selection)
 {
-	struct mw_error *error = mw_live_open(live, options, options->pids.items[0],
-					      wants_dashboard(options), (int[]){ signals, -1 });
+	struct mw_error *error = mw_selection_make(&options->selectors,
+						   options->trace.pace != MW_PACE_LIGHT, selection);
+	const char *folder = selection->cgroup_folder;
 
-	/* A wrong id must not cost an earlier recording. */
-	for (size_t i = 0; !error && i < options->pids.count; i++)
-		error = mw_refusal_check(options->pids.items[i],
-					 options->trace.pace != MW_PACE_LIGHT);
+	options->trace.cgroup_folder = folder && mw_cgroup_charges_memory(folder) ? folder : NULL;
+	options->trace.waits_for_cgroup = options->duration_ns != 0;
+	return error;
+}
+
+static struct mw_error *begin(struct mw_live *live, struct mw_options *options,
+			      struct mw_selection *selection, int signals)
+{
+	/* First, since a wrong id must not cost an earlier recording. */
+	struct mw_error *error = select_processes(options, selection);
+
+	if (!error)
+		error = mw_live_open(live, options, selection->first, wants_dashboard(options),
+				     (int[]){ signals, -1 });
 	if (!error)
 		error = mw_live_show(live);
 	if (!error)
 		error = mw_pipeline_open_streams(live->pipeline);
-	return error ? error
-		     : mw_tracer_attach(live->tracer, options->pids.items, options->pids.count);
+	return error ? error : mw_tracer_attach(live->tracer, selection);
 }
 
 int mw_mode_attach(const struct mw_options *options)
 {
+	struct mw_options completed = *options;
+	struct mw_selection selection = { 0 };
 	struct mw_live live = { 0 };
 	MW_CLOSED int signals = -1;
 	sigset_t mask;
@@ -122,7 +135,7 @@ int mw_mode_attach(const struct mw_options *options)
 	struct mw_error *error = mw_signals_open(&signals, &mask);
 
 	if (!error)
-		error = begin(&live, options, signals);
+		error = begin(&live, &completed, &selection, signals);
 	if (!error) {
 		watch(&live, signals);
 		mw_live_finish(&live);
@@ -130,6 +143,7 @@ int mw_mode_attach(const struct mw_options *options)
 		conclude(&live);
 	}
 	mw_live_close(&live);
+	mw_selection_release(&selection);
 	mw_verdict_add(&live.verdict, error);
 	return mw_live_status(&live, 0);
 }

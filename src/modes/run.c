@@ -8,13 +8,12 @@
 #include "modes/front.h"
 #include "modes/live.h"
 #include "modes/modes.h"
+#include "target/process_search.h"
 #include "trace/launch.h"
 #include "ui/capture.h"
 #include "ui/restore.h"
 #include "util/clock.h"
 #include "util/thread.h"
-
-#define TRACER_NAME "mw-trace"
 
 static struct run {
 	struct mw_live live;
@@ -67,9 +66,9 @@ static void take_tracer_name(char *program_name)
 {
 	size_t room = strlen(program_name);
 
-	prctl(PR_SET_NAME, TRACER_NAME);
+	prctl(PR_SET_NAME, MW_TRACER_NAME);
 	memset(program_name, 0, room);
-	snprintf(program_name, room + 1, "%s", TRACER_NAME);
+	snprintf(program_name, room + 1, "%s", MW_TRACER_NAME);
 }
 
 static void hide_dashboard(void)

@@ -1,6 +1,8 @@
 libmemwatch_a_SOURCES += \
 	src/target/cgroup.c \
 	src/target/cgroup.h \
+	src/target/cgroup_search.c \
+	src/target/cgroup_search.h \
 	src/target/maps.c \
 	src/target/maps.h \
 	src/target/memory.c \
@@ -9,6 +11,8 @@ libmemwatch_a_SOURCES += \
 	src/target/pages.h \
 	src/target/proc.c \
 	src/target/proc.h \
+	src/target/process_search.c \
+	src/target/process_search.h \
 	src/target/shmem.c \
 	src/target/shmem.h \
 	src/target/statm.c \

@@ -1,15 +1,21 @@
 #include "target/proc.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/kcmp.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "util/scoped.h"
 
+#define TITLE_BYTES 1024
+
 enum {
+	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_START_TICKS = 22,
 	STAT_START_STACK = 28,
@@ -153,6 +159,70 @@ bool mw_proc_is_kernel_thread(pid_t tid)
 	return stat_field(tid, STAT_FLAGS) & FLAG_KERNEL_THREAD;
 }
 
+static bool has_memory(pid_t tid)
+{
+	struct mw_status status;
+
+	return mw_proc_status(tid, &status) && status.has_memory;
+}
+
+pid_t mw_proc_living_thread(pid_t pid)
+{
+	mw_pids tids = { 0 };
+	pid_t found = has_memory(pid) ? pid : 0;
+
+	if (!found)
+		mw_proc_threads(pid, &tids);
+	for (size_t i = 0; !found && i < tids.count; i++)
+		if (has_memory(tids.items[i]))
+			found = tids.items[i];
+	MW_VEC_FREE(&tids);
+	return found;
+}
+
+bool mw_proc_borrows_memory(pid_t pid)
+{
+	pid_t parent = mw_proc_living_thread((pid_t)stat_field(pid, STAT_PARENT));
+
+	return syscall(SYS_kcmp, parent, pid, KCMP_VM, 0, 0) == 0;
+}
+
+char *mw_proc_comm(pid_t tid)
+{
+	size_t len = 0;
+	char *comm = mw_proc_read(tid, "comm", &len);
+
+	if (len)
+		comm[len - 1] = '\0';
+	return comm;
+}
+
+char *mw_proc_title_of(const char *cmdline, size_t len_bytes)
+{
+	char title[TITLE_BYTES + 1];
+	size_t len = 0;
+
+	for (size_t at = 0; at < MW_MIN(len_bytes, TITLE_BYTES); at++) {
+		if (cmdline[at])
+			title[len++] = cmdline[at];
+		else if (at && cmdline[at - 1])
+			title[len++] = ' ';
+	}
+	while (len && title[len - 1] == ' ')
+		len--;
+	title[len] = '\0';
+	return len ? mw_strdup(title) : NULL;
+}
+
+char *mw_proc_title(pid_t tid)
+{
+	MW_CLOSED int fd = mw_proc_open(tid, "cmdline");
+	char cmdline[TITLE_BYTES];
+	ssize_t got = fd < 0 ? 0 : read(fd, cmdline, sizeof(cmdline));
+
+	return got > 0 ? mw_proc_title_of(cmdline, (size_t)got) : NULL;
+}
+
 void mw_proc_allow_many_files(void)
 {
 	struct rlimit limit;
@@ -163,16 +233,37 @@ void mw_proc_allow_many_files(void)
 	}
 }
 
-void mw_proc_threads(pid_t pid, mw_pids *tids)
+static void list_ids(const char *path, mw_pids *ids)
 {
-	DIR *folder = opendir(proc_path(pid, "task").text);
+	DIR *folder = opendir(path);
 
 	if (!folder)
 		return;
 	for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
-		if (entry->d_name[0] != '.')
-			MW_VEC_PUSH(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+		if (isdigit((unsigned char)entry->d_name[0]))
+			MW_VEC_PUSH(ids, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(folder);
+}
+
+void mw_proc_processes(mw_pids *pids)
+{
+	list_ids("/proc", pids);
+}
+
+void mw_proc_threads(pid_t pid, mw_pids *tids)
+{
+	list_ids(proc_path(pid, "task").text, tids);
+}
+
+void mw_proc_parse_ids(const char *text, mw_pids *pids)
+{
+	for (char *end = NULL; text; text = end) {
+		pid_t pid = (pid_t)strtol(text, &end, 10);
+
+		if (end == text)
+			break;
+		MW_VEC_PUSH(pids, pid);
+	}
 }
 
 void mw_proc_children(pid_t tid, mw_pids *pids)
@@ -183,13 +274,17 @@ void mw_proc_children(pid_t tid, mw_pids *pids)
 
 	MW_FREED char *text = mw_proc_read(tid, name, NULL);
 
-	for (char *at = text; at;) {
-		pid_t child = (pid_t)strtol(at, &at, 10);
+	mw_proc_parse_ids(text, pids);
+}
 
-		if (child <= 0)
-			break;
-		MW_VEC_PUSH(pids, child);
-	}
+void mw_proc_all_children(pid_t pid, mw_pids *pids)
+{
+	mw_pids tids = { 0 };
+
+	mw_proc_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++)
+		mw_proc_children(tids.items[i], pids);
+	MW_VEC_FREE(&tids);
 }
 
 char *mw_proc_fd_path(pid_t tid, int fd)

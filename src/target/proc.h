@@ -41,12 +41,26 @@ uint64_t mw_proc_brk_start(pid_t tid);
 uint64_t mw_proc_start_ticks(pid_t tid); /* Since the boot. */
 bool mw_proc_is_kernel_thread(pid_t tid);
 
+/* A process lives as long as any of its threads. Returns one, or 0. */
+pid_t mw_proc_living_thread(pid_t pid);
+/* Whether it uses its parent's address space, as the child of a vfork does until it executes. */
+bool mw_proc_borrows_memory(pid_t pid);
+
+/* The caller frees these three. Each is NULL if there is none. */
+char *mw_proc_comm(pid_t tid);
+/* The command line as one text, without padding, and cut if it is very long. */
+char *mw_proc_title(pid_t tid);
+char *mw_proc_title_of(const char *cmdline, size_t len_bytes);
+
 /* Raises our own limit on descriptors as far as it goes. */
 void mw_proc_allow_many_files(void);
 
 /* These append. */
+void mw_proc_processes(mw_pids *pids);
 void mw_proc_threads(pid_t pid, mw_pids *tids);
 void mw_proc_children(pid_t tid, mw_pids *pids);
+void mw_proc_all_children(pid_t pid, mw_pids *pids);     /* Of all its threads. */
+void mw_proc_parse_ids(const char *text, mw_pids *pids); /* text may be NULL. */
 
 /* The path of a descriptor, or NULL. The caller frees it. */
 char *mw_proc_fd_path(pid_t tid, int fd);

@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 
 #include "target/proc.h"
+#include "trace/baseline.h"
 #include "trace/launch.h"
 #include "trace/refusal.h"
 #include "trace/state.h"
@@ -18,7 +19,7 @@
 #define USUAL_STOP_NS (40 * MW_US)
 #define STOPS_PER_SEIZE 4
 
-static bool needs_stops(const struct mw_tracer *tracer)
+bool mw_attach_needs_stops(const struct mw_tracer *tracer)
 {
 	for (size_t i = 0; i < tracer->setup.observers.count; i++)
 		if (tracer->setup.observers.items[i]->needs_stops)
@@ -26,14 +27,60 @@ static bool needs_stops(const struct mw_tracer *tracer)
 	return false;
 }
 
+bool mw_attach_follows_cgroup(const struct mw_tracer *tracer)
+{
+	return tracer->attach.selection && tracer->attach.selection->cgroup_folder;
+}
+
+static int note_refusal(struct mw_tracer *tracer, struct mw_task *task, int cause)
+{
+	struct mw_traced_process *process = task->process;
+	struct mw_status status;
+
+	if (!mw_proc_status(task->tid, &status) || !status.has_memory || status.tracer == getpid())
+		return ESRCH;
+	if (!process->untraceable)
+		mw_feed_warn(
+			tracer->setup.feed, process->pid, MW_WARN_UNTRACEABLE,
+			"A process %s, so it was watched through /proc alone: what it maps is [not traced].",
+			status.tracer ? "has another tracer" : "may not be traced");
+	process->untraceable = true;
+	mw_run_mark_inexact(tracer);
+	return cause;
+}
+
 int mw_attach_seize(struct mw_tracer *tracer, struct mw_task *task)
 {
 	if (ptrace(PTRACE_SEIZE, task->tid, 0, MW_PTRACE_OPTIONS) != 0)
-		return errno;
+		return note_refusal(tracer, task, errno);
 	mw_task_set_seized(tracer, task, true);
 	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 	tracer->attach.free_stops += STOPS_PER_SEIZE;
 	return 0;
+}
+
+void mw_attach_let_go(struct mw_tracer *tracer, pid_t pid)
+{
+	struct mw_traced_process *process = mw_map_pointer(&tracer->tree.processes, (uint64_t)pid);
+	mw_pids seized = { 0 };
+
+	/* An agent can be taken out only while all threads are suspended. */
+	if (mw_attach_needs_stops(tracer))
+		return;
+	for (const struct mw_task *task = process->tasks; task; task = task->next)
+		if (task->held)
+			return;
+	for (const struct mw_task *task = process->tasks; task; task = task->next)
+		if (task->seized)
+			MW_VEC_PUSH(&seized, task->tid);
+	mw_process_exit(tracer, process, NULL);
+	/* A thread that is not measured is detached at its next stop. */
+	process = seized.count ? mw_process_add_unmeasured(tracer, pid) : NULL;
+	for (size_t i = 0; i < seized.count; i++) {
+		mw_task_set_seized(tracer, mw_task_add(tracer, process, seized.items[i]), true);
+		ptrace(PTRACE_INTERRUPT, seized.items[i], 0, 0);
+	}
+	MW_VEC_FREE(&seized);
 }
 
 static void send_mode(struct mw_tracer *tracer)
@@ -48,107 +95,135 @@ static void send_mode(struct mw_tracer *tracer)
 		tracer->tree.spaces.items[i]->mappings.untraced_gap = true;
 }
 
-/* Returns the first refusal of a thread that still lives, and sets *refused to its process. */
-static int seize_all(struct mw_tracer *tracer, pid_t *refused)
+/* Returns the first refusal of a thread that still lives. */
+static int seize_process(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
 	int refusal = 0;
 
-	tracer->attach.holds_tasks = true;
-	tracer->attach.settled_ns = mw_now_ns() + SETTLE_NS;
-	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {
-		struct mw_task *task = slot->pointer;
-		struct mw_status status;
-		int cause =
-			task->seized || !task->process->space ? 0 : mw_attach_seize(tracer, task);
+	process->untraceable = false;
+	for (struct mw_task *task = process->tasks; task; task = task->next) {
+		int cause = task->seized ? 0 : mw_attach_seize(tracer, task);
 
-		if (cause && !refusal && mw_proc_status(task->tid, &status) && status.has_memory) {
+		if (!refusal && cause != ESRCH)
 			refusal = cause;
-			*refused = task->process->pid;
-		}
 	}
-	if (!refusal) {
-		mw_poll_all_threads(tracer);
-		mw_poll_children(tracer);
-	}
+	mw_poll_threads(tracer, process);
 	return refusal;
 }
 
-static void begin_observers(struct mw_tracer *tracer, bool again)
+/* It fails if a process that was given by its id is refused, or if all are; *refused is one. */
+static int seize_all(struct mw_tracer *tracer, bool again, pid_t *refused)
 {
-	if (needs_stops(tracer)) {
-		mw_tracer_suspend(tracer);
-		mw_poll_maps(tracer, true);
-	}
-	for (size_t i = 0; i < tracer->tree.spaces.count; i++) {
-		struct mw_traced_space *space = tracer->tree.spaces.items[i];
-		mw_pids tids = mw_target_suspended_threads(&space->target);
+	mw_pids pids = mw_tree_pids(&tracer->tree);
+	bool seized_any = false;
+	bool given_refused = false;
+	int refusal = 0;
 
-		if (again || !space->begun) {
-			mw_traced_space_begin(tracer, space, tids.items, tids.count);
-			mw_traced_space_announce(tracer, space);
+	tracer->attach.holds_tasks = true;
+	for (size_t i = 0; i < pids.count && !given_refused; i++) {
+		struct mw_traced_process *process =
+			mw_map_pointer(&tracer->tree.processes, (uint64_t)pids.items[i]);
+
+		if (!process || !process->space)
+			continue;
+
+		int cause = seize_process(tracer, process);
+
+		seized_any |= !cause;
+		if (cause) {
+			refusal = cause;
+			*refused = process->pid;
+			given_refused = process->given;
 		}
-		MW_VEC_FREE(&tids);
+		/* The first must not wait for the last, unless an agent has yet to be put back. */
+		if (i + 1 < pids.count && !(again && mw_attach_needs_stops(tracer)))
+			mw_wait_serve(tracer, 0, false);
 	}
+	MW_VEC_FREE(&pids);
+	tracer->attach.settled_ns = mw_now_ns() + SETTLE_NS;
+	if (given_refused || (refusal && !seized_any))
+		return refusal;
+	mw_poll_after_seize(tracer);
+	return 0;
+}
+
+static void begin_space(struct mw_tracer *tracer, struct mw_traced_space *space)
+{
+	mw_pids tids = mw_target_suspended_threads(&space->target);
+
+	if (mw_attach_needs_stops(tracer))
+		mw_poll_space_maps(tracer, space, true);
+	mw_traced_space_begin(tracer, space, tids.items, tids.count);
+	mw_traced_space_announce(tracer, space);
+	MW_VEC_FREE(&tids);
+}
+
+static void begin_all_at_once(struct mw_tracer *tracer)
+{
+	if (mw_attach_needs_stops(tracer))
+		mw_tracer_suspend(tracer);
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		begin_space(tracer, tracer->tree.spaces.items[i]);
 	mw_tracer_resume(tracer);
 	tracer->attach.observing = true;
 }
 
-/* The baseline is read while the processes run on, untouched. */
-static void read_baseline(struct mw_tracer *tracer, const pid_t *pids, size_t count)
+/* One that is in the midst of an exec begins at the end of that call. */
+static pid_t next_to_begin(const struct mw_tracer *tracer)
 {
-	tracer->run.starting = true;
-	mw_run_begin(tracer, MW_SOURCE_ATTACH, pids[0], NULL);
-	for (size_t i = 0; i < count; i++) {
-		struct mw_status status = { 0 };
-
-		mw_proc_status(pids[i], &status);
-
-		struct mw_traced_process *process =
-			mw_process_add(tracer, pids[i], NULL, status.parent, 0);
-
-		process->root = true;
-		tracer->tree.root_count++;
-		MW_MEASURE(tracer, root, pids[i]);
-		mw_poll_threads(tracer, process);
-		mw_poll_note_existing_children(tracer, process);
-		mw_mappings_load(tracer, process->space, MW_LABEL_BEFORE_ATTACH);
-		MW_MEASURE(tracer, baseline, &process->space->target);
-	}
-	mw_tree_name_threads(tracer);
-	MW_MEASURE(tracer, baseline, NULL);
-	send_mode(tracer);
-	tracer->run.starting = false;
-	tracer->run.start_ns = mw_now_ns();
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		if (!tracer->tree.spaces.items[i]->begun &&
+		    !tracer->tree.spaces.items[i]->users->execed)
+			return tracer->tree.spaces.items[i]->target.pid;
+	return 0;
 }
 
-struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, size_t count)
+/* So each process is suspended only for as long as its own agent takes. */
+static void begin_one_by_one(struct mw_tracer *tracer)
+{
+	for (pid_t pid; (pid = next_to_begin(tracer));) {
+		if (mw_attach_needs_stops(tracer))
+			mw_tracer_suspend_process(tracer, pid);
+
+		const struct mw_traced_process *process =
+			mw_map_pointer(&tracer->tree.processes, (uint64_t)pid);
+
+		if (process && process->space && !process->space->begun)
+			begin_space(tracer, process->space);
+		mw_tracer_resume(tracer);
+	}
+	tracer->attach.observing = true;
+}
+
+struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const struct mw_selection *selection)
 {
 	pid_t refused = 0;
 
 	tracer->attached = true;
+	tracer->attach.selection = selection;
 	tracer->attach.stop_time = (struct mw_time_budget){ 50, 10 * MW_MS, 0 };
+	tracer->cgroup_poll.time = (struct mw_time_budget){ 200, 10 * MW_MS, 0 };
 	tracer->exact = tracer->setup.options->pace != MW_PACE_LIGHT;
-
-	bool seizes = tracer->exact || needs_stops(tracer);
-
-	for (size_t i = 0; i < count; i++) {
-		struct mw_error *error = mw_refusal_check(pids[i], seizes);
-
-		if (error)
-			return error;
-	}
-	read_baseline(tracer, pids, count);
+	tracer->run.starting = true;
+	mw_baseline_read(tracer);
+	send_mode(tracer);
+	tracer->run.starting = false;
+	tracer->run.start_ns = mw_now_ns();
+	if (!tracer->tree.root_count && !selection->cgroup_folder)
+		return mw_refusal_explain(selection->first, ESRCH);
 
 	/* That took a while, in which a target may have forked or executed. */
 	mw_poll_processes(tracer);
 
-	int refusal = seizes ? seize_all(tracer, &refused) : 0;
+	int refusal = tracer->exact || mw_attach_needs_stops(tracer)
+			      ? seize_all(tracer, false, &refused)
+			      : 0;
 
 	if (refusal) {
 		mw_tracer_detach(tracer);
 		return mw_refusal_explain(refused, refusal);
 	}
-	begin_observers(tracer, false);
+	begin_one_by_one(tracer);
 	return NULL;
 }
 
@@ -172,7 +247,7 @@ void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t 
 static void go_light(struct mw_tracer *tracer)
 {
 	tracer->exact = false;
-	if (!needs_stops(tracer))
+	if (!mw_attach_needs_stops(tracer))
 		mw_tracer_detach(tracer);
 	send_mode(tracer);
 }
@@ -194,16 +269,20 @@ void mw_attach_tick(struct mw_tracer *tracer)
 		mw_poll_maps(tracer, true);
 		for (size_t i = 0; i < tracer->tree.spaces.count; i++)
 			tracer->tree.spaces.items[i]->mappings.untraced_gap =
-				tracer->tree.spaces.items[i]->lock.calls_running != 0;
+				tracer->tree.spaces.items[i]->lock.calls_running ||
+				tracer->tree.spaces.items[i]->users->untraceable;
 	}
 	mw_poll_tick(tracer, now_ns);
+	mw_cgroup_poll_tick(tracer, now_ns);
+	if (mw_attach_needs_stops(tracer))
+		begin_one_by_one(tracer); /* Those that polling has found. */
 }
 
 void mw_attach_leave(struct mw_tracer *tracer)
 {
 	MW_MEASURE(tracer, leave);
 	tracer->attach.observing = false;
-	if (needs_stops(tracer))
+	if (mw_attach_needs_stops(tracer))
 		mw_tracer_suspend(tracer);
 	for (size_t i = 0; i < tracer->tree.spaces.count; i++) {
 		struct mw_traced_space *space = tracer->tree.spaces.items[i];
@@ -236,12 +315,13 @@ void mw_tracer_continue(struct mw_tracer *tracer)
 		mw_show_time(tracer->attach.paused_ns - tracer->run.start_ns).text);
 	mw_poll_processes(tracer);
 	mw_poll_maps(tracer, true);
-	if ((tracer->exact || needs_stops(tracer)) && seize_all(tracer, &refused) != 0) {
+	if ((tracer->exact || mw_attach_needs_stops(tracer)) &&
+	    seize_all(tracer, true, &refused) != 0) {
 		mw_feed_warn(tracer->setup.feed, refused, MW_WARN_LIGHT_MODE,
 			     "Process %d could not be traced again, so memwatch went light.",
 			     (int)refused);
 		mw_tracer_detach(tracer);
 		go_light(tracer);
 	}
-	begin_observers(tracer, true);
+	begin_all_at_once(tracer);
 }

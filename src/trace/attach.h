@@ -7,13 +7,15 @@
 
 #include <stddef.h>
 
+#include "trace/selection.h"
 #include "util/time_budget.h"
 
 struct mw_task;
 struct mw_tracer;
 
 struct mw_attach_state {
-	bool holds_tasks;    /* Threads are to be seized. */
+	const struct mw_selection *selection; /* NULL in a launch. */
+	bool holds_tasks;                     /* Threads are to be seized. */
 	bool observing;      /* The observers are told of each new space at once. */
 	uint64_t settled_ns; /* When the calls that began before the seize are over; then 0. */
 	uint64_t paused_ns;
@@ -24,8 +26,17 @@ struct mw_attach_state {
 	bool too_costly;
 };
 
-/* Returns an errno value. */
+/* Whether an observer has needs_stops. */
+bool mw_attach_needs_stops(const struct mw_tracer *tracer);
+bool mw_attach_follows_cgroup(const struct mw_tracer *tracer);
+
+/*
+ * Returns an errno value: ESRCH if the thread has ended, or is ours already and about to be
+ * announced. After any other, its process is untraceable.
+ */
 int mw_attach_seize(struct mw_tracer *tracer, struct mw_task *task);
+/* Ends the measuring of one process, unless it cannot be left now. */
+void mw_attach_let_go(struct mw_tracer *tracer, pid_t pid);
 void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t now_ns);
 void mw_attach_tick(struct mw_tracer *tracer);
 void mw_attach_leave(struct mw_tracer *tracer);

@@ -1,8 +1,12 @@
 libmemwatch_a_SOURCES += \
 	src/trace/attach.c \
 	src/trace/attach.h \
+	src/trace/baseline.c \
+	src/trace/baseline.h \
 	src/trace/calls.c \
 	src/trace/calls.h \
+	src/trace/cgroup_poll.c \
+	src/trace/cgroup_poll.h \
 	src/trace/clone_exec.c \
 	src/trace/clone_exec.h \
 	src/trace/idle_wait.c \
@@ -11,6 +15,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/job_control.h \
 	src/trace/launch.c \
 	src/trace/launch.h \
+	src/trace/left_out.c \
+	src/trace/left_out.h \
 	src/trace/mapping_lock.c \
 	src/trace/mapping_lock.h \
 	src/trace/mappings.c \
@@ -24,6 +30,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/refusal.h \
 	src/trace/run_info.c \
 	src/trace/run_info.h \
+	src/trace/selection.c \
+	src/trace/selection.h \
 	src/trace/state.h \
 	src/trace/stops.c \
 	src/trace/stops.h \
@@ -31,6 +39,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/suspend.h \
 	src/trace/syscalls.c \
 	src/trace/syscalls.h \
+	src/trace/titles.c \
+	src/trace/titles.h \
 	src/trace/tracer.c \
 	src/trace/tracer.h \
 	src/trace/tree.c \

@@ -21,7 +21,8 @@ struct mw_measurer {
 	const struct mw_feed *feed;
 	size_t index;
 
-	/* The process is the command, or is named with -p. */
+	/* The process is the command, or is attached to and either given by id or without its
+	 * parent. With --cgroup, roots come and go. */
 	void (*root)(struct mw_measurer *measurer, pid_t pid);
 	/* The child is a new copy of the parent. No event has told of it yet. */
 	void (*fork)(struct mw_measurer *measurer, struct mw_target *parent,
@@ -89,7 +90,7 @@ struct mw_target *mw_tracer_next_target(const struct mw_tracer *tracer,
 
 /* Whether one of its threads has yet to reach its exit. */
 bool mw_target_is_alive(const struct mw_target *target);
-/* Whether it is that of the command, or of a process named with -p. */
+/* Whether it is that of the command, or of another root. */
 bool mw_target_is_root(const struct mw_target *target);
 /* Whether an exec or a large release is taking pages that the region map still has. */
 bool mw_target_is_losing_pages(const struct mw_target *target);

@@ -1,9 +1,10 @@
 #include "trace/proc_poll.h"
 
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
+#include <errno.h>
 
 #include "target/proc.h"
+#include "target/process_search.h"
+#include "trace/refusal.h"
 #include "trace/state.h"
 
 #define MAPS_PERIOD_NS (250 * MW_MS)
@@ -14,11 +15,6 @@ void mw_poll_init(struct mw_proc_poll *poll)
 {
 	*poll = (struct mw_proc_poll){ .maps_time = { 100, 5 * MW_MS, 0 },
 				       .processes_time = { 200, 2 * MW_MS, 0 } };
-}
-
-void mw_poll_release(struct mw_proc_poll *poll)
-{
-	mw_map_clear(&poll->existing_children);
 }
 
 static bool is_living(pid_t tid)
@@ -38,8 +34,7 @@ static bool add_thread(struct mw_tracer *tracer, struct mw_traced_process *proce
 
 	struct mw_task *task = mw_task_add(tracer, process, tid);
 
-	/* One that cannot be seized has ended, or is ours already and about to be announced. */
-	if (tracer->attach.holds_tasks && mw_attach_seize(tracer, task) != 0) {
+	if (tracer->attach.holds_tasks && mw_attach_seize(tracer, task) == ESRCH) {
 		mw_task_remove(tracer, task);
 		return false;
 	}
@@ -90,17 +85,6 @@ static void list_children(const struct mw_traced_process *process, mw_pids *chil
 		mw_proc_children(task->tid, children);
 }
 
-void mw_poll_note_existing_children(struct mw_tracer *tracer,
-				    const struct mw_traced_process *process)
-{
-	mw_pids children = { 0 };
-
-	list_children(process, &children);
-	for (size_t i = 0; i < children.count; i++)
-		mw_map_put(&tracer->poll.existing_children, (uint64_t)children.items[i]);
-	MW_VEC_FREE(&children);
-}
-
 static void poll_maps(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	space->mappings.untraced_gap = true;
@@ -112,24 +96,53 @@ static void poll_maps(struct mw_tracer *tracer, struct mw_traced_space *space)
 static void begin_running(struct mw_tracer *tracer, struct mw_traced_space *space)
 {
 	mw_mappings_load(tracer, space, MW_LABEL_NOT_TRACED);
-	if (!tracer->attach.observing)
+	/* An observer that needs its threads suspended gets it at the end of the tick. */
+	if (!tracer->attach.observing || mw_attach_needs_stops(tracer))
 		return;
 	mw_traced_space_begin(tracer, space, NULL, 0);
 	mw_traced_space_announce(tracer, space);
 }
 
-static void add_child(struct mw_tracer *tracer, struct mw_traced_process *parent, pid_t pid)
+/* One that is ours already is about to be announced. */
+static bool is_newcomer(pid_t pid)
 {
 	struct mw_status status;
 
-	/* One that is ours already is about to be announced. */
-	if (!mw_proc_status(pid, &status) || !status.has_memory || status.tracer == getpid())
-		return;
-	/* The child of a vfork has nothing of its own until it executes. */
-	if (syscall(SYS_kcmp, parent->space->target.tid, pid, KCMP_VM, 0, 0) == 0)
-		return;
+	return mw_proc_status(mw_proc_living_thread(pid), &status) && status.tracer != getpid() &&
+	       !mw_proc_borrows_memory(pid) && !mw_process_is_memwatch(pid);
+}
 
-	bool copy = tracer->attach.observing && parent->space->begun &&
+bool mw_poll_admits(struct mw_tracer *tracer, pid_t pid)
+{
+	if (!is_newcomer(pid))
+		return false;
+
+	struct mw_error *refusal = mw_refusal_check(pid, false);
+
+	if (!refusal)
+		return true;
+	mw_error_free(refusal);
+
+	MW_FREED char *name = mw_proc_comm(pid);
+
+	if (name && !mw_left_out_has(&tracer->left_out, pid) && mw_proc_living_thread(pid)) {
+		mw_left_out_add(tracer, pid, MW_LEFT_OUT_REFUSED);
+		mw_feed_warn(
+			tracer->setup.feed, pid, MW_WARN_LEFT_OUT,
+			"The figures leave out a process (%s) that is another user's or is not dumpable. Run memwatch as root, with CAP_SYS_PTRACE.",
+			name);
+	}
+	return false;
+}
+
+static struct mw_traced_process *add_child(struct mw_tracer *tracer,
+					   struct mw_traced_process *parent, pid_t pid)
+{
+	/* A fork that we missed while tracing, or one from before its parent was in the cgroup. */
+	bool joined =
+		tracer->attach.holds_tasks || (mw_attach_follows_cgroup(tracer) &&
+					       mw_proc_start_ticks(pid) <= parent->entered_ticks);
+	bool copy = !joined && tracer->attach.observing && parent->space->begun &&
 		    mw_proc_stack_start(pid) == parent->space->mappings.stack_start;
 
 	mw_traced_space_drain(tracer, parent->space);
@@ -137,6 +150,7 @@ static void add_child(struct mw_tracer *tracer, struct mw_traced_process *parent
 	struct mw_traced_process *child =
 		mw_process_add(tracer, pid, parent, parent->pid, copy ? MW_F_FORKED : 0);
 
+	child->space->target.joined = joined;
 	mw_poll_threads(tracer, child);
 	if (copy) {
 		poll_maps(tracer, child->space);
@@ -145,19 +159,60 @@ static void add_child(struct mw_tracer *tracer, struct mw_traced_process *parent
 	} else {
 		begin_running(tracer, child->space);
 	}
+	return child;
 }
 
+void mw_poll_add_process(struct mw_tracer *tracer, pid_t pid)
+{
+	struct mw_status status;
+
+	if (!mw_poll_admits(tracer, pid) || !mw_proc_status(pid, &status))
+		return;
+
+	struct mw_traced_process *parent =
+		mw_map_pointer(&tracer->tree.processes, (uint64_t)status.parent);
+
+	if (parent && parent->space) {
+		add_child(tracer, parent, pid);
+		return;
+	}
+
+	struct mw_traced_process *process = mw_process_add(tracer, pid, NULL, status.parent, 0);
+
+	process->space->target.joined = true;
+	mw_process_make_root(tracer, process);
+	mw_poll_threads(tracer, process);
+	begin_running(tracer, process->space);
+}
+
+/* A child that is found may have children already, which no stop will tell of. */
 static void find_children(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
+	MW_VEC(struct mw_traced_process *) parents = { 0 };
 	mw_pids children = { 0 };
 
-	if (process->space && !tracer->setup.options->no_children)
-		list_children(process, &children);
-	for (size_t i = 0; i < children.count; i++)
-		if (!mw_map_find(&tracer->tree.processes, (uint64_t)children.items[i]) &&
-		    !mw_map_find(&tracer->poll.existing_children, (uint64_t)children.items[i]))
-			add_child(tracer, process, children.items[i]);
+	/* A cgroup lists its processes itself. */
+	if (process->space && !mw_attach_follows_cgroup(tracer))
+		MW_VEC_PUSH(&parents, process);
+	while (parents.count) {
+		struct mw_traced_process *parent = parents.items[--parents.count];
+
+		children.count = 0;
+		list_children(parent, &children);
+		for (size_t i = 0; i < children.count; i++) {
+			pid_t pid = children.items[i];
+
+			if (mw_map_find(&tracer->tree.processes, (uint64_t)pid) ||
+			    mw_left_out_has(&tracer->left_out, pid) || !is_newcomer(pid))
+				continue;
+			if (tracer->setup.options->no_children)
+				mw_left_out_add(tracer, pid, MW_LEFT_OUT_NO_CHILDREN);
+			else
+				MW_VEC_PUSH(&parents, add_child(tracer, parent, pid));
+		}
+	}
 	MW_VEC_FREE(&children);
+	MW_VEC_FREE(&parents);
 }
 
 /* Whether ptrace will tell of its children and of its end. */
@@ -200,10 +255,8 @@ static void poll_process(struct mw_tracer *tracer, struct mw_traced_process *pro
 static void each_process(struct mw_tracer *tracer,
 			 void (*visit)(struct mw_tracer *, struct mw_traced_process *))
 {
-	mw_pids pids = { 0 };
+	mw_pids pids = mw_tree_pids(&tracer->tree);
 
-	MW_MAP_FOREACH (slot, &tracer->tree.processes)
-		MW_VEC_PUSH(&pids, (pid_t)slot->key);
 	for (size_t i = 0; i < pids.count && !tracer->run.ended; i++)
 		visit(tracer, mw_map_pointer(&tracer->tree.processes, (uint64_t)pids.items[i]));
 	MW_VEC_FREE(&pids);
@@ -214,35 +267,52 @@ void mw_poll_processes(struct mw_tracer *tracer)
 	each_process(tracer, poll_process);
 }
 
-void mw_poll_children(struct mw_tracer *tracer)
+/* A large fork takes long, and the child of a vfork may wait for any time before it executes. */
+static void poll_children(struct mw_tracer *tracer)
 {
 	each_process(tracer, find_children);
+
+	uint64_t now_ns = mw_now_ns();
+
+	tracer->poll.next_children_ns =
+		now_ns + MW_MAX(now_ns - tracer->poll.seized_ns, PROCESSES_PERIOD_NS);
+}
+
+void mw_poll_after_seize(struct mw_tracer *tracer)
+{
+	tracer->poll.seized_ns = mw_now_ns();
+	poll_children(tracer);
 }
 
 /* A change of size is looked into at once; one of protection alone, now and then. */
+void mw_poll_space_maps(struct mw_tracer *tracer, struct mw_traced_space *space, bool always)
+{
+	struct mw_statm statm;
+
+	if (!mw_tracer_read_statm(tracer, &space->target, &statm)) {
+		tracer->poll.next_processes_ns = 0;
+		return;
+	}
+	if (space->lock.calls_running ||
+	    (!always &&
+	     statm.size_bytes == mw_core_mapped_bytes(tracer->setup.feed->core, space->target.pid)))
+		return;
+	if (mw_proc_stack_start(space->target.tid) == space->mappings.stack_start)
+		poll_maps(tracer, space);
+	else
+		tracer->poll.next_processes_ns = 0;
+}
+
 void mw_poll_maps(struct mw_tracer *tracer, bool all)
 {
-	for (size_t i = 0; i < tracer->tree.spaces.count; i++) {
-		struct mw_traced_space *space = tracer->tree.spaces.items[i];
-		struct mw_statm statm;
-
-		if (!mw_tracer_read_statm(tracer, &space->target, &statm)) {
-			tracer->poll.next_processes_ns = 0;
-			continue;
-		}
-		if (space->lock.calls_running ||
-		    (!all && statm.size_bytes == mw_core_mapped_bytes(tracer->setup.feed->core,
-								      space->target.pid)))
-			continue;
-		if (mw_proc_stack_start(space->target.tid) == space->mappings.stack_start)
-			poll_maps(tracer, space);
-		else
-			tracer->poll.next_processes_ns = 0;
-	}
+	for (size_t i = 0; i < tracer->tree.spaces.count; i++)
+		mw_poll_space_maps(tracer, tracer->tree.spaces.items[i], all);
 }
 
 void mw_poll_tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
+	if (tracer->attach.holds_tasks && now_ns >= tracer->poll.next_children_ns)
+		poll_children(tracer);
 	if (!tracer->exact && mw_time_budget_left(&tracer->poll.maps_time, now_ns)) {
 		bool all = now_ns >= tracer->poll.next_maps_ns;
 

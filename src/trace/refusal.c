@@ -1,7 +1,6 @@
 #include "trace/refusal.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "target/proc.h"
@@ -19,11 +18,11 @@ static uint64_t yama_level(void)
 
 static struct mw_error *already_traced(pid_t pid, pid_t tracer)
 {
-	MW_FREED char *name = mw_proc_read(tracer, "comm", NULL);
+	MW_FREED char *name = mw_proc_comm(tracer);
 
 	return mw_error_new(0, "detach that tracer first, or use --light, which needs no ptrace",
-			    CANNOT "it is already traced by process %d (%.*s)", (int)pid,
-			    (int)tracer, name ? (int)strcspn(name, "\n") : 1, name ? name : "?");
+			    CANNOT "it is already traced by process %d (%s)", (int)pid, (int)tracer,
+			    name ? name : "?");
 }
 
 /* The kernel gives the files of a process that is not dumpable to root. */
@@ -87,21 +86,6 @@ struct mw_error *mw_refusal_explain(pid_t pid, int cause)
 		"cannot trace process %d", (int)pid);
 }
 
-/* A process lives as long as any of its threads. Returns one, or 0. */
-static pid_t living_thread(pid_t pid)
-{
-	mw_pids tids = { 0 };
-	struct mw_status status;
-	pid_t found = 0;
-
-	mw_proc_threads(pid, &tids);
-	for (size_t i = 0; !found && i < tids.count; i++)
-		if (mw_proc_status(tids.items[i], &status) && status.has_memory)
-			found = tids.items[i];
-	MW_VEC_FREE(&tids);
-	return found;
-}
-
 struct mw_error *mw_refusal_check(pid_t pid, bool will_seize)
 {
 	struct mw_status status;
@@ -123,7 +107,7 @@ struct mw_error *mw_refusal_check(pid_t pid, bool will_seize)
 				    CANNOT "it is a kernel thread, and has no memory of its own",
 				    (int)pid);
 
-	pid_t tid = living_thread(pid);
+	pid_t tid = mw_proc_living_thread(pid);
 
 	if (!tid)
 		return mw_error_new(

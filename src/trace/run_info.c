@@ -12,16 +12,21 @@ void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
 {
 	size_t len_bytes = 0;
 	MW_FREED char *text = mw_proc_read(pid, "cmdline", &len_bytes);
+	size_t padded_bytes = len_bytes;
 
-	/* A server that has set its title leaves padding behind it. */
+	free(tracer->run.command_text);
+	tracer->run.command_text = mw_proc_title_of(text, len_bytes);
+	/* A server that has set its title leaves padding behind it, or a phrase for one word. */
 	if (text && tracer->attached)
 		while (len_bytes && (!text[len_bytes - 1] || text[len_bytes - 1] == ' '))
 			text[--len_bytes] = '\0';
+	tracer->run.command_is_title =
+		len_bytes && tracer->attached &&
+		(padded_bytes != len_bytes + 1 || (strlen(text) == len_bytes && strchr(text, ' ')));
 	if (!len_bytes) {
 		free(text);
-		text = mw_proc_read(pid, "comm", &len_bytes);
-		if (text && len_bytes)
-			text[--len_bytes] = '\0';
+		text = mw_proc_comm(pid);
+		len_bytes = text ? strlen(text) : 0;
 	}
 	tracer->run.command.count = 0;
 	for (size_t at = 0; text && at < len_bytes; at += strlen(text + at) + 1)

@@ -4,10 +4,13 @@
 
 #include "core/core.h"
 #include "trace/attach.h"
+#include "trace/cgroup_poll.h"
 #include "trace/job_control.h"
+#include "trace/left_out.h"
 #include "trace/measurer.h"
 #include "trace/proc_poll.h"
 #include "trace/run_info.h"
+#include "trace/titles.h"
 #include "trace/tree.h"
 #include "trace/wait.h"
 #include "util/clock.h"
@@ -28,6 +31,7 @@ struct mw_tracer {
 
 	/* How it traces. */
 	enum mw_tracer_phase phase;
+	pid_t suspending_pid; /* If not 0, MW_SUSPENDING concerns that process alone. */
 	bool attached, filtered;
 	bool exact; /* Syscalls are seen; if not, maps is polled. */
 
@@ -42,7 +46,16 @@ struct mw_tracer {
 	struct mw_job_control job;
 	struct mw_attach_state attach;
 	struct mw_proc_poll poll;
+	struct mw_cgroup_poll cgroup_poll;
+	struct mw_left_out left_out;
+	struct mw_titles titles;
 };
+
+static inline bool mw_is_suspending(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	return tracer->phase == MW_SUSPENDING &&
+	       (!tracer->suspending_pid || task->process->pid == tracer->suspending_pid);
+}
 
 static inline uint64_t mw_tracer_clock(struct mw_tracer *tracer)
 {

@@ -88,7 +88,7 @@ void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
 		return;
 	}
 	/* Any stop uses up an interrupt that was pending. */
-	if (tracer->phase == MW_SUSPENDING)
+	if (mw_is_suspending(tracer, task))
 		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 	ptrace(awaits_exit(task) || every_call ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0,
 	       (long)signal);
@@ -153,10 +153,12 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 		if (ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status) == 0 && status == SIGKILL &&
 		    space->living_count == 1)
 			MW_MEASURE(tracer, killed, process->pid, task->tid);
-		if (space->living_count == 1 && !task->exiting)
+		if (space->living_count == 1 && !task->exiting) {
+			mw_title_before_exit(tracer, process);
 			mw_traced_space_before_end(tracer, space);
-		else
+		} else {
 			MW_MEASURE(tracer, before_thread_end, &space->target);
+		}
 	}
 	task->call.sys = MW_SYS_NONE;
 	process->execed = false;
@@ -186,14 +188,14 @@ static void on_trap(struct mw_tracer *tracer, struct mw_task *task, int status)
 {
 	if (task->is_new)
 		mw_clone_first_stop(tracer, task);
-	if (tracer->phase == MW_SUSPENDING && may_suspend(task)) {
+	if (mw_is_suspending(tracer, task) && may_suspend(task)) {
 		task->suspended = true;
 		task->group_stopped = mw_is_group_stop(status);
 		tracer->tree.suspended_count++;
 	} else if (mw_is_group_stop(status) && !is_unwanted(tracer, task)) {
 		task->held = false;
 		ptrace(PTRACE_LISTEN, task->tid, 0, 0);
-	} else if (tracer->phase == MW_SUSPENDING && task->process->space) {
+	} else if (mw_is_suspending(tracer, task) && task->process->space) {
 		task->held = false;
 		ptrace(PTRACE_CONT, task->tid, 0, 0);
 	} else {
@@ -243,6 +245,15 @@ static void dispatch(struct mw_tracer *tracer, struct mw_task *task, int status)
 	}
 }
 
+/* A thread that is not measured, once let go, will not be heard of again. */
+static void forget(struct mw_tracer *tracer, struct mw_task *task)
+{
+	if (task->previous || task->next)
+		mw_task_remove(tracer, task);
+	else
+		mw_process_exit(tracer, task->process, NULL);
+}
+
 void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 {
 	uint64_t start_ns = mw_tracer_clock(tracer);
@@ -260,9 +271,8 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop)
 	} else if (task) {
 		dispatch(tracer, task, stop.status);
 		task = mw_map_pointer(&tracer->tree.tasks, (uint64_t)stop.tid);
-		/* A child that is not measured, once let go, will not be heard of again. */
 		if (task && !task->seized && !task->process->space)
-			mw_process_exit(tracer, task->process, NULL);
+			forget(tracer, task);
 	} else if (mw_stop_event(stop.status) == PTRACE_EVENT_STOP) {
 		/* A child may stop before its parent has told of it. The low bits keep its signal.
 		 */

@@ -14,7 +14,9 @@ static void interrupt_all(struct mw_tracer *tracer)
 	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {
 		struct mw_task *task = slot->pointer;
 
-		if (task->seized && !task->held && ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) != 0)
+		if (task->seized && !task->held &&
+		    (tracer->phase != MW_SUSPENDING || mw_is_suspending(tracer, task)) &&
+		    ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) != 0)
 			mw_task_set_seized(tracer, task, false);
 	}
 }
@@ -26,16 +28,37 @@ static void serve_briefly(struct mw_tracer *tracer)
 		mw_mapping_lock_check(tracer, tracer->tree.spaces.items[i], mw_now_ns());
 }
 
-void mw_tracer_suspend(struct mw_tracer *tracer)
+static bool is_all_suspended(struct mw_tracer *tracer)
+{
+	if (!tracer->suspending_pid)
+		return tracer->tree.suspended_count >= tracer->tree.seized_count &&
+		       !mw_poll_all_threads(tracer);
+
+	struct mw_traced_process *process =
+		mw_map_pointer(&tracer->tree.processes, (uint64_t)tracer->suspending_pid);
+
+	if (!process || !process->space)
+		return true;
+	for (const struct mw_task *task = process->tasks; task; task = task->next)
+		if (task->seized && !task->suspended)
+			return false;
+	return !mw_poll_threads(tracer, process);
+}
+
+void mw_tracer_suspend_process(struct mw_tracer *tracer, pid_t pid)
 {
 	uint64_t deadline_ns = mw_now_ns() + TIMEOUT_NS;
 
 	tracer->phase = MW_SUSPENDING;
+	tracer->suspending_pid = pid;
 	interrupt_all(tracer);
-	while (mw_now_ns() < deadline_ns &&
-	       (tracer->tree.suspended_count < tracer->tree.seized_count ||
-		mw_poll_all_threads(tracer)))
+	while (mw_now_ns() < deadline_ns && !is_all_suspended(tracer))
 		serve_briefly(tracer);
+}
+
+void mw_tracer_suspend(struct mw_tracer *tracer)
+{
+	mw_tracer_suspend_process(tracer, 0);
 }
 
 mw_pids mw_target_suspended_threads(const struct mw_target *target)

@@ -14,6 +14,8 @@
  * second. The caller may then read their registers, and run them as an observer's hook may.
  */
 void mw_tracer_suspend(struct mw_tracer *tracer);
+/* The same for one process, while the others run on; for all if pid is 0. */
+void mw_tracer_suspend_process(struct mw_tracer *tracer, pid_t pid);
 
 /* Empty unless all its threads are suspended. The caller frees the list. */
 mw_pids mw_target_suspended_threads(const struct mw_target *target);

@@ -20,6 +20,8 @@ static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 	if (tracer->run.ended)
 		return;
 	MW_MEASURE(tracer, tick, now_ns);
+	mw_titles_tick(tracer, now_ns);
+	mw_left_out_tick(tracer, now_ns);
 }
 
 /* Returns when the observers want their next drain. */
@@ -72,13 +74,15 @@ static void destroy(struct mw_source *source)
 	struct mw_tracer *tracer = (struct mw_tracer *)source;
 
 	mw_tree_release(tracer);
-	mw_poll_release(&tracer->poll);
+	mw_left_out_release(&tracer->left_out);
+	mw_titles_release(&tracer->titles);
 	mw_map_clear(&tracer->syscalls);
 	MW_MEASURE(tracer, destroy);
 	for (size_t i = 0; i < tracer->measurers.count; i++)
 		free(tracer->measurers.items[i]);
 	MW_VEC_FREE(&tracer->measurers);
 	MW_VEC_FREE(&tracer->run.command);
+	free(tracer->run.command_text);
 	mw_idle_wait_close(&tracer->queue.idle);
 	free(tracer);
 }
@@ -117,6 +121,8 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 	tracer->queue.idle = idle;
 	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
 	mw_poll_init(&tracer->poll);
+	mw_left_out_init(&tracer->left_out);
+	mw_titles_init(&tracer->titles);
 	mw_syscalls_index(&tracer->syscalls);
 	*result = tracer;
 	return NULL;
@@ -144,10 +150,8 @@ void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch)
 
 	struct mw_traced_process *process = mw_process_add(tracer, launch->pid, NULL, getpid(), 0);
 
-	process->root = true;
-	tracer->tree.root_count = 1;
 	process->exec_path = mw_strdup(launch->argv[0]);
-	MW_MEASURE(tracer, root, launch->pid);
+	mw_process_make_root(tracer, process);
 }
 
 void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
@@ -164,6 +168,8 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 		mw_poll_maps(tracer, true);
 	mw_tree_name_threads(tracer);
 	MW_MEASURE(tracer, refresh);
+	mw_titles_refresh(tracer);
+	mw_left_out_look(tracer);
 }
 
 void mw_tracer_finish(struct mw_tracer *tracer)
@@ -171,6 +177,7 @@ void mw_tracer_finish(struct mw_tracer *tracer)
 	if (tracer->attached) {
 		mw_attach_leave(tracer);
 		mw_poll_processes(tracer);
+		mw_cgroup_poll_now(tracer);
 	}
 	if (!tracer->run.ended)
 		mw_tracer_refresh(tracer, true);

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "trace/observer.h"
+#include "trace/selection.h"
 
 enum mw_pace {
 	MW_PACE_AUTO, /* Exact until that gets costly. */
@@ -15,7 +16,8 @@ enum mw_pace {
 struct mw_trace_options {
 	enum mw_pace pace; /* Of an attach. */
 	bool no_children;
-	const char *cgroup_folder; /* The group that --cgroup names, or NULL. */
+	const char *cgroup_folder; /* The group that --cgroup names, if it charges memory. */
+	bool waits_for_cgroup;     /* The watch goes on however long that group is empty. */
 };
 
 /* A command that has been executed and waits, traced, before its first instruction. */
@@ -55,12 +57,14 @@ struct mw_tracer;
 /* SIGCHLD must be blocked in every thread, and not ignored. */
 struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tracer **result);
 
-/* Its steps end with the command, or with the last process that was attached to. */
+/* Its steps end with the command, with the last root of an attach, or when its cgroup stays empty.
+ */
 struct mw_source *mw_tracer_source(struct mw_tracer *tracer);
 
 /* Before the first step, one of these two. */
 void mw_tracer_adopt(struct mw_tracer *tracer, const struct mw_launch *launch);
-struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const pid_t *pids, size_t count);
+/* The selection outlives the measuring. */
+struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const struct mw_selection *selection);
 
 const struct mw_job *mw_tracer_job(const struct mw_tracer *tracer);
 

@@ -35,12 +35,10 @@ void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task)
 	if (!task->process->space)
 		return;
 
-	size_t len = 0;
-	MW_FREED char *comm = mw_proc_read(task->tid, "comm", &len);
+	MW_FREED char *comm = mw_proc_comm(task->tid);
 
-	if (!comm || !len)
+	if (!comm)
 		return;
-	comm[len - 1] = '\0';
 
 	mw_string_id name = mw_tracer_string(tracer, comm);
 
@@ -48,6 +46,15 @@ void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task)
 		MW_SEND(tracer, .kind = MW_EV_THREAD, .pid = task->process->pid, .tid = task->tid,
 			.detail = name);
 	task->name = name;
+}
+
+mw_pids mw_tree_pids(const struct mw_tracee_tree *tree)
+{
+	mw_pids pids = { 0 };
+
+	MW_MAP_FOREACH (slot, &tree->processes)
+		MW_VEC_PUSH(&pids, (pid_t)slot->key);
+	return pids;
 }
 
 void mw_tree_name_threads(struct mw_tracer *tracer)
@@ -211,23 +218,36 @@ void mw_traced_space_begin(struct mw_tracer *tracer, struct mw_traced_space *spa
 	MW_NOTIFY(tracer, begin, &space->target, stopped, count);
 }
 
-struct mw_traced_process *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
+static struct mw_traced_process *new_process(struct mw_tracer *tracer, pid_t pid)
 {
 	struct mw_traced_process *process = mw_alloc(1, sizeof(*process));
 
 	process->pid = pid;
-	if (tracer->attached)
+	if (tracer->attached) {
 		process->start_ticks = mw_proc_start_ticks(pid);
+		process->entered_ticks =
+			mw_clock_ns(CLOCK_BOOTTIME) / (MW_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	}
 	mw_map_put(&tracer->tree.processes, (uint64_t)pid)->pointer = process;
 	return process;
+}
+
+struct mw_traced_process *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid)
+{
+	if (tracer->setup.options->no_children)
+		mw_left_out_add(tracer, pid, MW_LEFT_OUT_NO_CHILDREN);
+	return new_process(tracer, pid);
 }
 
 struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 					 const struct mw_traced_process *parent, pid_t parent_pid,
 					 uint32_t kinship)
 {
-	struct mw_traced_process *process = mw_process_add_unmeasured(tracer, pid);
+	struct mw_traced_process *process = new_process(tracer, pid);
+	const struct mw_traced_process *titled =
+		mw_map_pointer(&tracer->tree.processes, (uint64_t)parent_pid);
 
+	mw_left_out_remove(&tracer->left_out, pid);
 	tracer->run.command.count = 0;
 	if (kinship == MW_F_SHARED) {
 		struct mw_traced_process **link = &parent->space->users;
@@ -248,7 +268,18 @@ struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 		.flags = kinship | (kinship == MW_F_FORKED ? MW_F_MORE : 0), .pid = pid,
 		.process.parent = (uint64_t)parent_pid, .values = tracer->run.command.items,
 		.value_count = (uint32_t)tracer->run.command.count);
+	if (titled)
+		mw_title_inherit(tracer, process, titled);
+	if (!kinship)
+		mw_title_begin(tracer, process, false);
 	return process;
+}
+
+void mw_process_make_root(struct mw_tracer *tracer, struct mw_traced_process *process)
+{
+	process->root = true;
+	tracer->tree.root_count++;
+	MW_MEASURE(tracer, root, process->pid);
 }
 
 static void remove_tasks(struct mw_tracer *tracer, struct mw_traced_process *process)
@@ -273,6 +304,7 @@ struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_traced_proce
 		MW_SEND(tracer, .kind = MW_EV_EXEC, .pid = process->pid,
 			.values = tracer->run.command.items,
 			.value_count = (uint32_t)tracer->run.command.count);
+		mw_title_begin(tracer, process, true);
 	}
 	return mw_task_add(tracer, process, process->pid);
 }
@@ -314,7 +346,9 @@ void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process
 	mw_traced_space_drain(tracer, process->space);
 	if (process->space)
 		MW_MEASURE(tracer, exit, process->pid, status, process->root);
-	if (process->root && !--tracer->tree.root_count)
+	else if (status)
+		mw_left_out_remove(&tracer->left_out, process->pid);
+	if (process->root && !--tracer->tree.root_count && !mw_attach_follows_cgroup(tracer))
 		mw_tree_send_end(tracer, status);
 	remove_tasks(tracer, process);
 	if (process->space) {

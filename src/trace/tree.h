@@ -2,11 +2,13 @@
 #ifndef MW_TRACE_TREE_H
 #define MW_TRACE_TREE_H
 
+#include "target/proc.h"
 #include "target/statm.h"
 #include "trace/mapping_lock.h"
 #include "trace/mappings.h"
 #include "trace/observer.h"
 #include "trace/syscalls.h"
+#include "trace/titles.h"
 
 struct mw_tracer;
 
@@ -36,10 +38,15 @@ struct mw_traced_process {
 	struct mw_traced_space *space; /* NULL if it is followed but not measured. */
 	struct mw_traced_process *next_user;
 	struct mw_task *tasks;
-	bool root;            /* The command, or named with -p. */
-	uint64_t start_ticks; /* After an attach: tells it from a later process with its id. */
-	bool execed;          /* It is between the exec event and the end of that call. */
-	char *exec_path;      /* What it last passed to execve. */
+	bool root;        /* The command, one given by id, or one attached without its parent. */
+	bool given;       /* By id. */
+	bool untraceable; /* It could not be seized, and is polled in any mode. */
+	bool unlisted;    /* The last listing of the cgroup lacked it. */
+	uint64_t start_ticks;   /* After an attach: tells it from a later process with its id. */
+	uint64_t entered_ticks; /* On the same clock: when it entered the tree. */
+	bool execed;            /* It is between the exec event and the end of that call. */
+	char *exec_path;        /* What it last passed to execve. */
+	struct mw_process_title title;
 };
 
 /* A thread. */
@@ -82,6 +89,7 @@ struct mw_traced_process *mw_process_add(struct mw_tracer *tracer, pid_t pid,
 					 const struct mw_traced_process *parent, pid_t parent_pid,
 					 uint32_t kinship);
 struct mw_traced_process *mw_process_add_unmeasured(struct mw_tracer *tracer, pid_t pid);
+void mw_process_make_root(struct mw_tracer *tracer, struct mw_traced_process *process);
 /* Leaves the process an empty space, and one task, which it returns, with the process's id. */
 struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_traced_process *process);
 /* status is as waitpid gives it, or NULL if unknown. */
@@ -93,6 +101,8 @@ void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *
 void mw_traced_space_drain(struct mw_tracer *tracer, struct mw_traced_space *space);
 /* Just before an exit or an exec ends it. */
 void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space *space);
+/* For a loop in which processes may come and go. The caller frees the list. */
+mw_pids mw_tree_pids(const struct mw_tracee_tree *tree);
 void mw_tree_send_end(struct mw_tracer *tracer, const int *status);
 void mw_tree_name_threads(struct mw_tracer *tracer);
 void mw_tree_release(struct mw_tracer *tracer);

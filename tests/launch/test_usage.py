@@ -35,7 +35,7 @@ def test_misuse_is_refused_before_the_command_starts(options, words, tmp_path):
 
 
 @pytest.mark.parametrize("args, status", [
-    ([], 125), (["-o"], 125), (["-p", "x"], 125), (["report"], 2), (["report", "--heap", "x"], 2),
+    ([], 125), (["-o"], 125), (["-p", "0"], 125), (["report"], 2), (["report", "--heap", "x"], 2),
     (["diff", "one"], 2), (["--help"], 0), (["report", "--help"], 0), (["--version"], 0)])
 def test_statuses_without_a_command(args, status):
     done = memwatch(*args)

@@ -1,0 +1,9 @@
+/* Descendants that were left out hold or gain memory. */
+#ifndef MW_FINDINGS_UNWATCHED_CHILDREN_H
+#define MW_FINDINGS_UNWATCHED_CHILDREN_H
+
+#include "findings/finding.h"
+
+mw_finder mw_find_unwatched_children;
+
+#endif
