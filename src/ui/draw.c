@@ -4,6 +4,7 @@
 #include "query/series.h"
 #include "report/warnings.h"
 #include "ui/keys.h"
+#include "ui/overview.h"
 #include "ui/words.h"
 
 #define MIN_LINES 7
@@ -56,6 +57,12 @@ static void draw_tabs(struct mw_ui *ui, struct mw_pen pen)
 
 	for (int tab = 0; tab < MW_TAB_COUNT; tab++)
 		draw_tab(ui, &pen, tab);
+	if (ui->findings.count) {
+		int x = pen.x;
+
+		mw_pen_format(&pen, MW_STYLE_NOTICE, " f Findings %zu ", ui->findings.count);
+		mw_ui_clickable(ui, &pen, x, MW_CLICK_KEY, 'f');
+	}
 	if (query->tab > MW_TAB_THREADS)
 		return;
 
@@ -161,17 +168,20 @@ static int write_help(const struct mw_ui *ui, struct mw_rect area, int first)
 	return line + first;
 }
 
-static void draw_help(struct mw_ui *ui, struct mw_rect area)
+/* A text that has the screen to itself. */
+static void draw_text(struct mw_ui *ui, struct mw_rect area, const char *name,
+		      int (*write)(const struct mw_ui *ui, struct mw_rect area, int first))
 {
 	struct mw_pen title = mw_pen_at(mw_rect_take_top(&area, 1), 0);
-	int lines = write_help(ui, (struct mw_rect){ 0 }, 0);
+	int lines = write(ui, (struct mw_rect){ .width = area.width }, 0);
 
 	mw_pen_band(&title, MW_STYLE_HEADING);
-	mw_pen_text(&title, MW_STYLE_HEADING, " memwatch: keys");
+	mw_pen_format(&title, MW_STYLE_HEADING, " memwatch: %s", name);
+	ui->pane_area = area;
 	ui->scroll = MW_MAX(0, MW_MIN(ui->scroll, lines - area.height));
 	if (ui->scroll + area.height < lines)
 		mw_pen_last(&title, MW_STYLE_HEADING, "more below ");
-	write_help(ui, area, ui->scroll);
+	write(ui, area, ui->scroll);
 }
 
 static void draw_figures(struct mw_ui *ui, struct mw_rect area)
@@ -220,7 +230,12 @@ void mw_draw(struct mw_ui *ui)
 		mw_pen_text(&first, MW_STYLE_FAINT, " reading; q quits");
 	} else {
 		draw_footer(ui, mw_pen_at(mw_rect_take_bottom(&area, 1), 0));
-		(ui->screen == MW_SCREEN_HELP ? draw_help : draw_figures)(ui, area);
+		if (ui->screen == MW_SCREEN_HELP)
+			draw_text(ui, area, "keys", write_help);
+		else if (ui->screen == MW_SCREEN_FINDINGS)
+			draw_text(ui, area, "findings", mw_overview_write);
+		else
+			draw_figures(ui, area);
 		if (ui->message)
 			draw_message(ui, area);
 	}

@@ -13,9 +13,8 @@ void mw_draw_header(struct mw_ui *ui, struct mw_rect *area);
 void mw_draw_list(struct mw_ui *ui, struct mw_rect area);
 void mw_draw_pane(struct mw_ui *ui, struct mw_rect area);
 
-/* The program without its folder, and its arguments. */
-void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_command *command,
-		     bool alive);
+/* A process's title or command, with its first word strong. */
+void mw_draw_command(struct mw_pen *pen, const char *command, bool alive);
 
 /* Of the run until now. history_of is an entry, or NULL for the whole of the metric on show. */
 void mw_draw_graph(struct mw_ui *ui, struct mw_rect area, const struct mw_table_entry *history_of);

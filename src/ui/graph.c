@@ -2,7 +2,7 @@
 #include "query/series.h"
 #include "ui/draw.h"
 
-#define AXIS_COLUMNS 9
+#define AXIS_COLUMNS 11
 /* Series stand for a row if they leave out no more than this share of it. */
 #define NEGLIGIBLE 0.05
 

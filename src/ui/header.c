@@ -1,12 +1,14 @@
 /* The top of the screen: what is watched, each metric's figures, and the history of one. */
 #include <string.h>
 
-#include "query/process_names.h"
+#include "query/observed_cgroup.h"
 #include "query/series.h"
 #include "ui/draw.h"
+#include "ui/overview.h"
+#include "ui/titles.h"
 #include "ui/words.h"
 
-#define NAME_COLUMNS 9
+#define NAME_COLUMNS 10
 #define SIZE_COLUMNS 10
 #define RATE_COLUMNS 10
 #define FIGURES_COLUMNS (NAME_COLUMNS + 2 * SIZE_COLUMNS + RATE_COLUMNS + 1)
@@ -14,7 +16,10 @@
 #define WIDE_COLUMNS 120
 #define MIN_GRAPH_COLUMNS 20
 #define MIN_GRAPH_LINES 4
-#define MIN_LIST_LINES 8
+/* Below the header: the tabs, the headings and two lines; a useful list; that and the pane. */
+#define LEAST_LIST_LINES 4
+#define SHORT_LIST_LINES 8
+#define LIST_AND_PANE_LINES 11
 
 static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
 {
@@ -42,34 +47,22 @@ static void draw_status(const struct mw_ui *ui, struct mw_pen *pen)
 	mw_pen_last(pen, MW_STYLE_LABEL, status);
 }
 
-void mw_draw_command(const struct mw_ui *ui, struct mw_pen *pen, const struct mw_command *command,
-		     bool alive)
+void mw_draw_command(struct mw_pen *pen, const char *command, bool alive)
 {
-	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
-	const char *first = command->count ? mw_stacks_string(stacks, command->args[0]) : NULL;
+	int len = (int)strcspn(command, " ");
 
-	if (!first)
-		return;
-
-	/* A server may have put a whole title, with slashes of its own, in its first argument. */
-	const char *folder_end = memrchr(first, '/', strcspn(first, " "));
-	MW_FREED char *arguments = mw_command_text(
-		stacks, &(struct mw_command){ command->args + 1, command->count - 1 });
-
-	mw_pen_text(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT,
-		    folder_end ? folder_end + 1 : first);
-	if (*arguments)
-		mw_pen_format(pen, alive ? MW_STYLE_PLAIN : MW_STYLE_FAINT, " %s", arguments);
+	mw_pen_format(pen, alive ? MW_STYLE_STRONG : MW_STYLE_FAINT, "%.*s", len, command);
+	mw_pen_text(pen, alive ? MW_STYLE_PLAIN : MW_STYLE_FAINT, command + len);
 }
 
 static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
-	struct mw_command command = now->command;
+	struct mw_process subject = { .command = now->command };
 	size_t alive = 0;
 
-	if (!command.count && now->process_count)
-		command = now->processes[0].command;
+	if (!subject.command.count && now->process_count)
+		subject = now->processes[0];
 	for (size_t i = 0; i < now->process_count; i++)
 		alive += now->processes[i].alive;
 	mw_pen_text(&pen, MW_STYLE_BUTTON, " memwatch ");
@@ -79,16 +72,38 @@ static void draw_title(const struct mw_ui *ui, struct mw_pen pen)
 	if (alive > 1)
 		mw_pen_format(&pen, MW_STYLE_LABEL, " and %zu more", alive - 1);
 	mw_pen_text(&pen, MW_STYLE_PLAIN, " ");
-	mw_draw_command(ui, &pen, &command, true);
+
+	MW_FREED char *command = mw_whole_title(mw_frames_stacks(ui->frames), &subject);
+
+	mw_draw_command(&pen, command, true);
 }
 
 static bool is_listed(const struct mw_ui *ui, enum mw_metric metric)
 {
-	const struct mw_total *total = &mw_ui_now(ui)->totals[metric];
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	const struct mw_total *total = &now->totals[metric];
 
-	if (metric == ui->query.metric)
-		return true;
-	return !mw_metrics[metric].is_minor && (total->has[MW_AT_END] || total->has[MW_AT_TOTAL]);
+	if (mw_metrics[metric].is_minor ||
+	    (metric == MW_CGROUP && mw_cgroup_is_shared(now, mw_frames_stacks(ui->frames))))
+		return false;
+	if (metric == MW_MEMFILES || metric == MW_COPIED)
+		return total->at[MW_AT_PEAK] > 0;
+	return total->has[MW_AT_END] || total->has[MW_AT_TOTAL];
+}
+
+/* The set of the current metric and others, at most `room` in all. */
+static unsigned choose_metrics(const struct mw_ui *ui, int room)
+{
+	static const enum mw_metric least_telling[] = { MW_PSS, MW_MAPPED, MW_CGROUP };
+	unsigned others = 0;
+
+	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
+		others |= metric != ui->query.metric && is_listed(ui, metric) ? MW_BIT(metric) : 0;
+	for (size_t i = 0; i < MW_COUNT(least_telling) && __builtin_popcount(others) >= room; i++)
+		others &= ~MW_BIT(least_telling[i]);
+	for (size_t rank = MW_METRIC_COUNT; rank-- && __builtin_popcount(others) >= room;)
+		others &= ~MW_BIT(mw_metric_by_rank(rank));
+	return others | MW_BIT(ui->query.metric);
 }
 
 static void draw_amount(struct mw_pen *pen, enum mw_style style, const struct mw_total *total,
@@ -139,6 +154,7 @@ static void draw_metric(struct mw_ui *ui, struct mw_pen pen, enum mw_metric metr
 
 static void draw_metrics(struct mw_ui *ui, struct mw_rect area)
 {
+	unsigned metrics = choose_metrics(ui, area.height - 1);
 	struct mw_pen pen = mw_pen_at(area, 0);
 	int line = 0;
 
@@ -148,9 +164,9 @@ static void draw_metrics(struct mw_ui *ui, struct mw_rect area)
 		mw_pen_field(&pen, MW_STYLE_FAINT, RATE_COLUMNS, "per sec");
 		line++;
 	}
-	for (int metric = MW_METRIC_COUNT - 1; metric >= 0; metric--)
-		if (area.height > 1 ? is_listed(ui, metric) : metric == (int)ui->query.metric)
-			draw_metric(ui, mw_pen_at(area, line++), metric);
+	for (size_t rank = 0; rank < MW_METRIC_COUNT; rank++)
+		if (metrics & MW_BIT(mw_metric_by_rank(rank)))
+			draw_metric(ui, mw_pen_at(area, line++), mw_metric_by_rank(rank));
 }
 
 static void draw_fact(struct mw_pen *pen, const char *figure, const char *meaning)
@@ -215,18 +231,34 @@ static void draw_player(struct mw_ui *ui, struct mw_pen pen)
 	mw_ui_clickable(ui, &pen, x, MW_CLICK_SEEK, 0);
 }
 
+/* Each of these two is given the lines that it shares with the list. */
+static int overview_lines(int height)
+{
+	enum {
+		ESSENTIAL_LINES = 2
+	}; /* The footprint, and the first finding. */
+
+	return MW_MAX(MW_MAX(height - SHORT_LIST_LINES, 0),
+		      MW_MIN(height - LEAST_LIST_LINES, ESSENTIAL_LINES));
+}
+
+static int figure_lines(const struct mw_ui *ui, int height)
+{
+	int wanted = 1 + __builtin_popcount(choose_metrics(ui, MW_METRIC_COUNT));
+
+	if (height - MIN_GRAPH_LINES < SHORT_LIST_LINES)
+		return 1;
+	return MW_MAX(MW_MIN(wanted, height - LIST_AND_PANE_LINES), MIN_GRAPH_LINES);
+}
+
 void mw_draw_header(struct mw_ui *ui, struct mw_rect *area)
 {
 	enum mw_metric blocks = mw_metric_has_blocks(ui->query.metric) ? ui->query.metric : MW_HEAP;
-	int lines = 1;
 
 	draw_title(ui, mw_pen_at(mw_rect_take_top(area, 1), 0));
-	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
-		lines += is_listed(ui, metric);
-	lines = MW_MAX(lines, MIN_GRAPH_LINES);
-	if (area->height - lines < MIN_LIST_LINES)
-		lines = 1;
+	mw_overview_draw_brief(ui, area, overview_lines(area->height - 1 - ui->options.replay));
 
+	int lines = figure_lines(ui, area->height - mw_ui_offers(ui, blocks) - ui->options.replay);
 	struct mw_rect figures = mw_rect_take_top(area, lines);
 	int graph_columns = figures.width - FIGURES_COLUMNS -
 			    (figures.width >= WIDE_COLUMNS ? METER_COLUMNS : 0);

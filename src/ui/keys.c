@@ -22,7 +22,7 @@ static void scroll_text(struct mw_ui *ui, int lines)
 static void go(struct mw_ui *ui, int lines)
 {
 	mw_ui_refresh(ui);
-	if (ui->screen == MW_SCREEN_STACK || ui->screen == MW_SCREEN_HELP)
+	if (mw_screen_is_text(ui->screen))
 		scroll_text(ui, lines);
 	else
 		mw_ui_select(ui, (int64_t)ui->selected + lines);
@@ -31,7 +31,7 @@ static void go(struct mw_ui *ui, int lines)
 static void turn_page(struct mw_ui *ui, int direction)
 {
 	const struct mw_rect *area =
-		ui->screen == MW_SCREEN_STACK ? &ui->pane_area : &ui->list_area;
+		mw_screen_is_text(ui->screen) ? &ui->pane_area : &ui->list_area;
 
 	go(ui, direction * MW_MAX(1, area->height - 1));
 }
@@ -165,7 +165,7 @@ static void open_selection(struct mw_ui *ui, int unused)
 static void go_back(struct mw_ui *ui, int unused)
 {
 	(void)unused;
-	if (ui->screen == MW_SCREEN_STACK || ui->screen == MW_SCREEN_HELP) {
+	if (mw_screen_is_text(ui->screen)) {
 		show_screen(ui, MW_SCREEN_LIST);
 		return;
 	}
@@ -179,7 +179,7 @@ static void go_back(struct mw_ui *ui, int unused)
 
 static void quit(struct mw_ui *ui, int unused)
 {
-	if (ui->screen == MW_SCREEN_HELP)
+	if (ui->screen == MW_SCREEN_HELP || ui->screen == MW_SCREEN_FINDINGS)
 		go_back(ui, unused);
 	else
 		ui->quit = true;
@@ -263,6 +263,12 @@ const struct mw_binding mw_bindings[] = {
 	{ { '3' }, show_tab, MW_TAB_THREADS, false, NULL, NULL },
 	{ { '4' }, show_tab, MW_TAB_MAPPINGS, false, NULL, NULL },
 	{ { '5' }, show_tab, MW_TAB_WARNINGS, false, NULL, NULL },
+	{ { 'f' },
+	  show_screen,
+	  MW_SCREEN_FINDINGS,
+	  false,
+	  "f",
+	  "the findings in full, and the footprint by kind" },
 	{ { '\r', '\n', KEY_ENTER },
 	  open_selection,
 	  0,

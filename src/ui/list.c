@@ -77,7 +77,7 @@ static void draw_address(const struct cell *cell)
 static void draw_share(const struct cell *cell)
 {
 	const struct mw_table *table = &cell->ui->table;
-	enum mw_figure figure = table->sort == MW_FIGURE_ID ? MW_FIGURE_HELD : table->sort;
+	enum mw_figure figure = table->sort >= MW_FIGURE_ID ? MW_FIGURE_HELD : table->sort;
 	int64_t value = MW_MAX(cell->entry->figures[figure], 0);
 	double share = value ? (double)value / (double)table->sums[figure] : 0;
 
@@ -107,6 +107,11 @@ static void draw_rss(const struct cell *cell)
 static void draw_pss(const struct cell *cell)
 {
 	draw_total(cell, MW_PSS);
+}
+
+static void draw_private(const struct cell *cell)
+{
+	draw_total(cell, MW_PRIVATE);
 }
 
 static void draw_access(const struct cell *cell)
@@ -139,6 +144,8 @@ static const struct column columns[] = {
 	{ TAB(MAPPINGS), "MODE", 5, NO_FIGURE, 6, draw_access },
 	{ TAB(MAPPINGS), "SIZE", 9, MW_FIGURE_TOTAL, 7, draw_size },
 	{ TAB(MAPPINGS), "RESIDENT", 10, MW_FIGURE_HELD, 9, draw_size },
+	{ TAB(PROCESSES), "THR", 5, MW_FIGURE_THREADS, 8, draw_count },
+	{ TAB(PROCESSES), "PRIVATE", 9, MW_FIGURE_PRIVATE, 8, draw_private },
 	{ TAB(PROCESSES), "RSS", 9, NO_FIGURE, 7, draw_rss },
 	{ TAB(PROCESSES), "PSS", 9, NO_FIGURE, 6, draw_pss },
 	{ TAB(SITES), "HELD", 8, MW_FIGURE_HELD, 9, draw_size },
@@ -158,15 +165,24 @@ struct layout {
 	int name_columns;
 };
 
-/* The column that sorts comes first. Names keep a good part of any screen. */
+/* Names keep a good part of any screen. */
+static int room_for_figures(enum mw_tab tab, int width)
+{
+	if (tab == MW_TAB_SITES)
+		return MW_MIN(width - MIN_NAME_COLUMNS, width * 11 / 20);
+	if (tab == MW_TAB_PROCESSES)
+		return MW_MIN(MW_MAX(width - MIN_NAME_COLUMNS, width / 2), width * 2 / 3);
+	return width * 2 / 3;
+}
+
+/* The column that sorts comes first. */
 static struct layout lay_out(const struct mw_ui *ui, int width)
 {
 	enum {
 		MOST_NEED = 10
 	};
 	struct layout layout = { .name_columns = width - MARGIN_COLUMNS };
-	int room = ui->query.tab == MW_TAB_SITES ? MW_MIN(width - MIN_NAME_COLUMNS, width * 11 / 20)
-						 : width * 2 / 3;
+	int room = room_for_figures(ui->query.tab, width);
 
 	for (int need = MOST_NEED; need > 0; need--) {
 		for (size_t i = 0; i < MW_COUNT(columns); i++) {
@@ -243,8 +259,11 @@ static void draw_name(const struct mw_ui *ui, struct mw_pen *pen,
 
 	if (ui->query.tab == MW_TAB_PROCESSES) {
 		const struct mw_process *process = &now->processes[entry->index];
+		bool alive = mark_if_ended(pen, process->alive);
+		MW_FREED char *title = mw_distinct_title(stacks, now, process,
+							 (size_t)MW_MAX(pen->end - pen->x, 0));
 
-		mw_draw_command(ui, pen, &process->command, mark_if_ended(pen, process->alive));
+		mw_draw_command(pen, title, alive);
 	} else if (ui->query.tab == MW_TAB_THREADS) {
 		const struct mw_thread *thread = &now->threads[entry->index];
 

@@ -10,6 +10,8 @@ libmemwatch_a_SOURCES += \
 	src/ui/keys.c \
 	src/ui/keys.h \
 	src/ui/list.c \
+	src/ui/overview.c \
+	src/ui/overview.h \
 	src/ui/paint.c \
 	src/ui/paint.h \
 	src/ui/pane.c \
@@ -21,6 +23,8 @@ libmemwatch_a_SOURCES += \
 	src/ui/save.h \
 	src/ui/search.c \
 	src/ui/search.h \
+	src/ui/sheet.c \
+	src/ui/sheet.h \
 	src/ui/state.c \
 	src/ui/state.h \
 	src/ui/table.c \

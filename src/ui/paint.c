@@ -4,6 +4,7 @@
 
 #include <curses.h>
 #include <langinfo.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <wchar.h>
@@ -261,7 +262,8 @@ void mw_pen_meter(struct mw_pen *pen, enum mw_style style, int width, double sha
 	mw_pen_repeat(pen, style, " ", width - filled);
 }
 
-int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const char *text)
+/* On `last_line` it stops folding. */
+static int fold(struct mw_rect area, int line, int last_line, enum mw_style style, const char *text)
 {
 	struct wide wide = widen(text);
 	wchar_t *rest = wide.text;
@@ -273,6 +275,10 @@ int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const c
 		int count = fitting(rest, &room);
 		int word_end = count;
 
+		if (line + lines > last_line) {
+			put(&pen, style, rest, pen.end);
+			break;
+		}
 		while (rest[count] && word_end > count / 2 && rest[word_end - 1] != L' ')
 			word_end--;
 		count = MW_MAX(1, word_end > count / 2 ? word_end : count);
@@ -288,6 +294,16 @@ int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const c
 	} while (*rest);
 	free(wide.text);
 	return lines;
+}
+
+int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const char *text)
+{
+	return fold(area, line, INT_MAX, style, text);
+}
+
+void mw_paint_cut(struct mw_rect area, enum mw_style style, const char *text)
+{
+	fold(area, 0, area.height - 1, style, text);
 }
 
 void mw_paint_columns(struct mw_rect area, enum mw_style style, const int64_t *values, int64_t top)

@@ -84,6 +84,9 @@ void mw_pen_meter(struct mw_pen *pen, enum mw_style style, int width, double sha
 /* Folds text into the area from `line` on, which may lie above it. Returns the lines it takes. */
 int mw_paint_wrapped(struct mw_rect area, int line, enum mw_style style, const char *text);
 
+/* The same from the top; what the area has no room for ends in an ellipsis. */
+void mw_paint_cut(struct mw_rect area, enum mw_style style, const char *text);
+
 /* A column for each of area.width values, with an axis that runs from 0 to `top`. */
 void mw_paint_columns(struct mw_rect area, enum mw_style style, const int64_t *values, int64_t top);
 

@@ -1,115 +1,17 @@
 /* The pane below the table: the selected line's whole stack, its figures and its history. */
-#include <inttypes.h>
-
+#include "query/process_groups.h"
+#include "query/process_names.h"
+#include "query/series.h"
 #include "ui/draw.h"
+#include "ui/overview.h"
+#include "ui/sheet.h"
+#include "ui/titles.h"
 #include "ui/words.h"
 #include "util/text.h"
 
 #define MIN_COLUMNS_FOR_GRAPH 72
 #define MAX_GRAPH_COLUMNS 60
 #define GRAPH_LINES 4
-#define NUMBER_COLUMNS 4
-
-/* Lines are counted from the top of the text; `line` is where the next one falls in the area. */
-struct sheet {
-	const struct mw_ui *ui;
-	struct mw_rect area;
-	int line;
-	bool whole;    /* Fold long names rather than cut them. */
-	int user_line; /* Where the user's code starts. */
-};
-
-static char *location_of(const struct mw_stack_call *step, bool whole)
-{
-	if (step->file) {
-		const char *file = whole ? step->file : mw_text_basename(step->file);
-
-		return step->line ? mw_format("%s:%" PRIu32, file, step->line) : mw_strdup(file);
-	}
-	if (!step->module || (!step->function && !whole))
-		return mw_strdup("");
-	return mw_strdup(whole ? step->module : mw_text_basename(step->module));
-}
-
-static void write_step(struct sheet *sheet, const struct mw_stack_call *step, int number,
-		       enum mw_style style)
-{
-	struct mw_pen pen = mw_pen_at(sheet->area, sheet->line);
-	MW_FREED char *name = mw_stack_call_name(step);
-	MW_FREED char *location = location_of(step, sheet->whole);
-	const char *inlined = step->inlined ? " (inlined)" : "";
-	enum mw_style location_style =
-		step->file && style != MW_STYLE_FAINT ? MW_STYLE_LOCATION : MW_STYLE_FAINT;
-	struct mw_rect margin = sheet->area;
-	struct mw_rect text = mw_rect_take_right(&margin, margin.width - NUMBER_COLUMNS);
-	int room = text.width - mw_text_columns(location) - mw_text_columns(inlined) - 1;
-
-	mw_pen_format(&pen, MW_STYLE_FAINT, "%*d ", NUMBER_COLUMNS - 1, number);
-	if (mw_text_columns(name) > room && sheet->whole) {
-		MW_FREED char *at = mw_format("  at %s%s", location, inlined);
-
-		sheet->line += mw_paint_wrapped(text, sheet->line, style, name);
-		if (*location)
-			sheet->line += mw_paint_wrapped(text, sheet->line, location_style, at);
-		return;
-	}
-	if (mw_text_columns(name) > room) {
-		free(name);
-		name = mw_stack_call_short_name(step, true);
-		inlined = "";
-	}
-
-	/* The name gives way to the location, but keeps most of the line. */
-	struct mw_pen name_pen = pen;
-
-	name_pen.end = MW_MIN(pen.end, pen.x + MW_MAX(room, text.width * 3 / 5));
-	mw_pen_text(&name_pen, style, name);
-	pen.x = name_pen.x + 1;
-	mw_pen_text(&pen, location_style, location);
-	mw_pen_text(&pen, MW_STYLE_FAINT, inlined);
-	sheet->line++;
-}
-
-static size_t count_steps(struct mw_stack_walk walk)
-{
-	struct mw_stack_call step;
-	size_t count = 0;
-
-	while (mw_stack_walk_next(&walk, &step))
-		count++;
-	return count;
-}
-
-static void write_stack(struct sheet *sheet, mw_stack_id stack)
-{
-	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(sheet->ui->frames), stack);
-	struct mw_stack_walk user = mw_stack_walk_user(sheet->ui->frames, stack);
-	struct mw_stack_walk outwards = user;
-	struct mw_stack_call step;
-
-	outwards.end = walk.end;
-
-	size_t first = count_steps(walk) - count_steps(outwards);
-	size_t end = first + count_steps(user);
-
-	for (size_t i = 0; mw_stack_walk_next(&walk, &step); i++) {
-		if (i == first)
-			sheet->user_line = sheet->line;
-		write_step(sheet, &step, (int)i,
-			   i == first             ? MW_STYLE_STRONG
-			   : i > first && i < end ? MW_STYLE_PLAIN
-						  : MW_STYLE_FAINT);
-	}
-}
-
-static void write_text(struct sheet *sheet, enum mw_style style, const char *text)
-{
-	struct mw_rect margin = sheet->area;
-
-	if (text)
-		sheet->line += mw_paint_wrapped(mw_rect_take_right(&margin, margin.width - 1),
-						sheet->line, style, text);
-}
 
 static const char *explain_label(const char *label)
 {
@@ -133,32 +35,85 @@ static const char *explain_label(const char *label)
 	return NULL;
 }
 
-static void write_entry(struct sheet *sheet, const struct mw_table_entry *entry)
+static void write_like_workers(struct mw_sheet *sheet, uint32_t process)
+{
+	const struct mw_snapshot *now = mw_ui_now(sheet->ui);
+	const struct mw_stacks *stacks = mw_frames_stacks(sheet->ui->frames);
+	MW_SCOPED(mw_process_groups) groups =
+		mw_process_groups_new(stacks, now, mw_overview_moment(now));
+
+	for (const struct mw_process_group *group = groups->items;
+	     group < groups->items + groups->count; group++) {
+		for (size_t rank = 0; rank < group->count; rank++) {
+			if (group->members[rank] != process)
+				continue;
+			if (group->is_outlier)
+				mw_sheet_text(sheet, MW_STYLE_NOTICE,
+					      "It holds far more than the others like it.");
+			else if (group->count > 1)
+				mw_sheet_format(sheet, MW_STYLE_FAINT,
+						"By %s, number %zu of %zu alike: %s to %s.",
+						mw_metric_noun(groups->metric), rank + 1,
+						group->count, mw_show_size(group->least_bytes).text,
+						mw_show_size(group->most_bytes).text);
+		}
+	}
+}
+
+static char *moment_text(const struct mw_snapshot *now, bool seen, const char *verb,
+			 uint64_t time_ns)
+{
+	return seen ? mw_format(", %s at %s", verb, mw_show_moment(now, time_ns).text)
+		    : mw_strdup("");
+}
+
+static void write_process(struct mw_sheet *sheet, uint32_t index)
+{
+	const struct mw_snapshot *now = mw_ui_now(sheet->ui);
+	const struct mw_stacks *stacks = mw_frames_stacks(sheet->ui->frames);
+	const struct mw_process *process = &now->processes[index];
+	MW_FREED char *title = mw_whole_title(stacks, process);
+	MW_FREED char *label = mw_process_label(stacks, now, process);
+	MW_FREED char *parent =
+		process->parent ? mw_format(", child of %d", (int)process->parent) : mw_strdup("");
+	MW_FREED char *began = moment_text(now, process->born_ns > 0, "began", process->born_ns);
+	MW_FREED char *ended = moment_text(now, !process->alive, "ended", process->ended_ns);
+
+	mw_sheet_text(sheet, MW_STYLE_STRONG, title);
+	mw_sheet_format(sheet, MW_STYLE_FAINT, "%s%s%s%s", label, parent, began, ended);
+	write_like_workers(sheet, index);
+}
+
+static void write_entry(struct mw_sheet *sheet, const struct mw_table_entry *entry)
 {
 	const struct mw_ui *ui = sheet->ui;
 	const struct mw_stacks *stacks = mw_frames_stacks(ui->frames);
 	const char *label = entry->stack ? mw_stacks_label(stacks, entry->stack) : NULL;
 	mw_string_id detail = 0;
 
-	if (ui->query.tab == MW_TAB_WARNINGS)
+	if (ui->query.tab == MW_TAB_PROCESSES)
+		write_process(sheet, entry->index);
+	else if (ui->query.tab == MW_TAB_WARNINGS)
 		detail = mw_ui_now(ui)->warnings[entry->index].text;
 	else if (ui->query.tab == MW_TAB_MAPPINGS)
 		detail = mw_ui_now(ui)->mappings[entry->index].region.detail;
 	else if (ui->table.rows && ui->table.rows->items[entry->index].one_detail)
 		detail = ui->table.rows->items[entry->index].sum.detail;
-	write_text(sheet, MW_STYLE_LABEL, label);
-	write_text(sheet, MW_STYLE_PLAIN, mw_stacks_string(stacks, detail));
+	mw_sheet_text(sheet, MW_STYLE_LABEL, label);
+	mw_sheet_text(sheet, MW_STYLE_PLAIN, mw_stacks_string(stacks, detail));
 	if (label)
-		write_text(sheet, MW_STYLE_FAINT, explain_label(label));
+		mw_sheet_text(sheet, MW_STYLE_FAINT, explain_label(label));
 	else if (entry->stack)
-		write_stack(sheet, entry->stack);
+		mw_sheet_stack(sheet, entry->stack);
 }
 
 /* A pass that draws nothing finds the length, and where the user's code starts. */
-static struct sheet measure(const struct mw_ui *ui, struct mw_rect area,
-			    const struct mw_table_entry *entry)
+static struct mw_sheet measure(const struct mw_ui *ui, struct mw_rect area,
+			       const struct mw_table_entry *entry)
 {
-	struct sheet trial = { ui, { .width = area.width }, 0, ui->screen == MW_SCREEN_STACK, 0 };
+	struct mw_sheet trial = {
+		ui, { .width = area.width }, 0, ui->screen == MW_SCREEN_STACK, 0
+	};
 
 	write_entry(&trial, entry);
 	return trial;
@@ -167,14 +122,15 @@ static struct sheet measure(const struct mw_ui *ui, struct mw_rect area,
 /* Returns how many lines are out of sight. */
 static int draw_sheet(struct mw_ui *ui, struct mw_rect area, const struct mw_table_entry *entry)
 {
-	struct sheet trial = measure(ui, area, entry);
+	struct mw_sheet trial = measure(ui, area, entry);
 	int last = MW_MAX(trial.line - area.height, 0);
-	bool from_top = trial.whole || ui->query.tab == MW_TAB_WARNINGS;
+	bool from_top = trial.whole || ui->query.tab == MW_TAB_WARNINGS ||
+			ui->query.tab == MW_TAB_PROCESSES;
 	int home = from_top ? 0 : MW_MIN(MW_MAX(trial.user_line - 1, 0), last);
 	int first = MW_MAX(0, MW_MIN(home + ui->scroll, last));
 
 	ui->scroll = first - home;
-	write_entry(&(struct sheet){ ui, area, -first, trial.whole, 0 }, entry);
+	write_entry(&(struct mw_sheet){ ui, area, -first, trial.whole, 0 }, entry);
 	return trial.line - MW_MIN(trial.line, area.height);
 }
 
@@ -208,9 +164,10 @@ static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_table
 
 	mw_pen_repeat(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_RULE), 1);
 	mw_pen_text(&pen, MW_STYLE_STRONG,
-		    !entry->stack ? " Details "
-		    : one_stack   ? " Stack "
-				  : " Largest stack ");
+		    !entry->stack                       ? " Details "
+		    : ui->query.tab == MW_TAB_PROCESSES ? " Process, and its largest stack "
+		    : one_stack                         ? " Stack "
+							: " Largest stack ");
 	if (hidden_lines)
 		mw_pen_format(&pen, MW_STYLE_FAINT, "(%d more: %s) ", hidden_lines,
 			      ui->screen == MW_SCREEN_STACK ? "Up Down"

@@ -6,6 +6,7 @@
 #include "util/clock.h"
 
 #define MESSAGE_NS (6 * MW_SECOND)
+#define FINDINGS_AGE_NS (5 * MW_SECOND)
 #define TRACKED_ENTRIES 200
 #define LEADING_ENTRIES 5
 
@@ -36,6 +37,7 @@ void mw_ui_init(struct mw_ui *ui, struct mw_names *names,
 
 void mw_ui_release(struct mw_ui *ui)
 {
+	mw_findings_clear(&ui->findings);
 	mw_table_release(&ui->table);
 	mw_search_clear(&ui->query.search);
 	mw_baselines_release(&ui->baselines);
@@ -60,14 +62,28 @@ bool mw_ui_offers(const struct mw_ui *ui, enum mw_metric metric)
 	return mw_view_has_sites(mw_ui_now(ui), metric);
 }
 
+/* Processes are best compared by what each needs, unless an allocator is watched. */
+static enum mw_metric metric_for(const struct mw_ui *ui, enum mw_tab tab)
+{
+	struct mw_metric_list defaults = mw_default_metrics();
+	enum mw_metric metric = ui->query.metric;
+
+	if (ui->metric_chosen)
+		return metric;
+	for (size_t i = defaults.count; i--;)
+		if (mw_ui_offers(ui, defaults.items[i]))
+			metric = defaults.items[i];
+	if (tab == MW_TAB_PROCESSES && !mw_metric_has_blocks(metric) &&
+	    mw_ui_offers(ui, MW_FOOTPRINT))
+		return MW_FOOTPRINT;
+	return metric;
+}
+
 static void choose_defaults(struct mw_ui *ui)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
-	struct mw_metric_list defaults = mw_default_metrics();
 
-	for (size_t i = defaults.count; !ui->metric_chosen && i--;)
-		if (mw_ui_offers(ui, defaults.items[i]))
-			ui->query.metric = defaults.items[i];
+	ui->query.metric = metric_for(ui, ui->query.tab);
 	if (ui->sort_chosen)
 		return;
 	if (now->source == MW_SOURCE_ATTACH)
@@ -88,6 +104,40 @@ static void show_new_warnings(struct mw_ui *ui)
 		if (warning->text && !mw_warning_is_note(stacks, warning))
 			mw_ui_say(ui, "%s", mw_stacks_string(stacks, warning->text));
 	}
+}
+
+static uint64_t with_number(uint64_t hash, int64_t number)
+{
+	return mw_hash(hash + (uint64_t)number);
+}
+
+/* All but time, observations and the metrics that have no sites goes by way of site_version. */
+static uint64_t hash_evidence(const struct mw_snapshot *snapshot)
+{
+	uint64_t hash = mw_hash(snapshot->site_version);
+
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
+		for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
+			hash = with_number(hash, snapshot->totals[metric].at[at]);
+	for (size_t i = 0; i < snapshot->observation_count; i++)
+		for (size_t value = 0; value < MW_OBSERVATION_VALUES; value++)
+			hash = with_number(hash, snapshot->observations[i].values[value]);
+	return hash;
+}
+
+/* A finding that is on show may give a rate, or say that it has levelled off: time changes it. */
+static void find(struct mw_ui *ui)
+{
+	const struct mw_snapshot *now = mw_ui_now(ui);
+	uint64_t hash =
+		with_number(hash_evidence(now),
+			    ui->findings.count ? (int64_t)(now->time_ns / FINDINGS_AGE_NS) : 0);
+
+	if (hash == ui->evidence_hash)
+		return;
+	ui->evidence_hash = hash;
+	mw_findings_clear(&ui->findings);
+	ui->findings = mw_findings_of(now, ui->frames, ui->options.report);
 }
 
 /* A bracketed site says less than the user's code does, so a real stack near the top wins. */
@@ -139,16 +189,17 @@ uint64_t mw_ui_track(const struct mw_ui *ui, const struct mw_table_entry *entry)
 static void note_processes(struct mw_ui *ui)
 {
 	const struct mw_snapshot *now = mw_ui_now(ui);
+	enum mw_metric metric = metric_for(ui, MW_TAB_PROCESSES);
 	size_t noted = 0;
 
 	for (uint32_t i = 0; i < now->process_count && noted < TRACKED_ENTRIES; i++) {
-		const struct mw_total *total = &now->processes[i].totals[ui->query.metric];
+		const struct mw_total *total = &now->processes[i].totals[metric];
 
 		if (now->processes[i].alive && total->has[MW_AT_END]) {
-			mw_baselines_note(&ui->baselines,
-					  track_of(MW_TAB_PROCESSES, ui->query.metric,
-						   mw_table_key(now, i, 0)),
-					  total->at[MW_AT_END]);
+			mw_baselines_note(
+				&ui->baselines,
+				track_of(MW_TAB_PROCESSES, metric, mw_table_key(now, i, 0)),
+				total->at[MW_AT_END]);
 			noted++;
 		}
 	}
@@ -171,6 +222,7 @@ static void note_histories(struct mw_ui *ui)
 
 static void fill(struct mw_ui *ui)
 {
+	choose_defaults(ui);
 	mw_table_fill(&ui->table, &ui->query, &ui->baselines, ui->frames, !ui->stale);
 	ui->stale = false;
 	ui->selected = ui->pinned ? find_selection(ui) : most_telling(ui);
@@ -186,8 +238,8 @@ void mw_ui_take(struct mw_ui *ui, struct mw_snapshot *snapshot)
 		mw_baselines_mark(&ui->baselines, MW_FIRST);
 	for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
 		ui->peak_ns[metric] = MW_MAX(ui->peak_ns[metric], snapshot->totals[metric].peak_ns);
-	choose_defaults(ui);
 	show_new_warnings(ui);
+	find(ui);
 	fill(ui);
 }
 

@@ -2,6 +2,7 @@
 #ifndef MW_UI_STATE_H
 #define MW_UI_STATE_H
 
+#include "findings/findings.h"
 #include "ui/dashboard.h"
 #include "ui/paint.h"
 #include "ui/player.h"
@@ -11,8 +12,15 @@ enum mw_screen {
 	MW_SCREEN_LIST,
 	MW_SCREEN_SEARCH, /* The list, while a search is typed. */
 	MW_SCREEN_STACK,
-	MW_SCREEN_HELP
+	MW_SCREEN_HELP,
+	MW_SCREEN_FINDINGS
 };
+
+/* Whether the keys that move scroll a text, rather than select a line. */
+static inline bool mw_screen_is_text(enum mw_screen screen)
+{
+	return screen != MW_SCREEN_LIST && screen != MW_SCREEN_SEARCH;
+}
 
 enum mw_click_action {
 	MW_CLICK_KEY,
@@ -35,6 +43,8 @@ struct mw_ui {
 	struct mw_baselines baselines;
 	struct mw_player player;
 	uint64_t peak_ns[MW_METRIC_COUNT]; /* The latest seen, whatever the position of a replay. */
+	mw_findings findings;
+	uint64_t evidence_hash; /* Of the snapshot that they were worked out from. */
 
 	struct mw_query query;
 	bool metric_chosen, sort_chosen; /* Until then they follow what suits the run. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "query/process_names.h"
+#include "report/fields.h"
 
 struct filling {
 	struct mw_table *table, *last;
@@ -72,14 +73,15 @@ bool mw_query_is_measured(const struct mw_query *query, const struct mw_snapshot
 	return mw_view_has_sites(snapshot, query->metric);
 }
 
-static void add_owner(struct filling *filling, size_t index, uint32_t process, int32_t tid,
-		      int32_t id)
+static struct mw_table_entry *add_owner(struct filling *filling, size_t index, uint32_t process,
+					int32_t tid, int32_t id)
 {
 	struct mw_table_entry *entry =
 		add(filling, mw_table_key(filling->now, process, (uint64_t)tid), index);
 
 	entry->figures[MW_FIGURE_ID] = id;
 	entry->unmeasured = lacks(filling->now, process, filling->query->metric);
+	return entry;
 }
 
 static bool matches_id(const struct filling *filling, int32_t id)
@@ -145,7 +147,7 @@ static void add_site(const struct filling *filling, struct mw_table_entry *entry
 	entry->figures[MW_FIGURE_HELD] += site->at[MW_AT_END];
 	entry->figures[MW_FIGURE_GROWTH] += site->at[MW_AT_END] - start_bytes;
 	entry->figures[MW_FIGURE_RATE] += site->at[MW_AT_END];
-	entry->figures[MW_FIGURE_CALLS] += (int64_t)site->count_at[MW_AT_TOTAL];
+	entry->figures[MW_FIGURE_CALLS] += (int64_t)mw_site_count(site);
 	entry->figures[MW_FIGURE_TEMPORARY] += (int64_t)site->temporary_count;
 	entry->figures[MW_FIGURE_PEAK] += site->at[MW_AT_PEAK];
 	entry->figures[MW_FIGURE_TOTAL] += site->at[MW_AT_TOTAL];
@@ -239,9 +241,17 @@ static void list_processes(struct filling *filling)
 		MW_FREED char *command =
 			mw_command_text(mw_frames_stacks(filling->frames), &process->command);
 
-		if (mw_search_in_text(&filling->query->search, command) ||
-		    matches_id(filling, process->pid))
-			add_owner(filling, i, i, 0, process->pid);
+		if (!mw_search_in_text(&filling->query->search, command) &&
+		    !matches(filling, 0, process->title) && !matches_id(filling, process->pid))
+			continue;
+
+		struct mw_table_entry *entry = add_owner(filling, i, i, 0, process->pid);
+
+		entry->figures[MW_FIGURE_PRIVATE] = process->totals[MW_PRIVATE].at[MW_AT_END];
+		entry->figures[MW_FIGURE_THREADS] = process->thread_counts.end;
+		filling->table->has[MW_FIGURE_PRIVATE] |=
+			process->totals[MW_PRIVATE].has[MW_AT_END];
+		filling->table->has[MW_FIGURE_THREADS] |= process->thread_counts.peak > 0;
 	}
 	add_sites(filling);
 }
@@ -352,7 +362,7 @@ static void find_figures(const struct filling *filling)
 	has[MW_FIGURE_HELD] = total->has[MW_AT_END];
 	has[MW_FIGURE_GROWTH] = has[MW_FIGURE_HELD] && (baselines->at[MW_BASELINE] || has_start);
 	has[MW_FIGURE_RATE] = has[MW_FIGURE_HELD] && filling->now->has_clock;
-	has[MW_FIGURE_CALLS] = !mappings && total->count;
+	has[MW_FIGURE_CALLS] = !mappings && (total->count || query->metric == MW_MEMFILES);
 	has[MW_FIGURE_TEMPORARY] =
 		!mappings && total->has[MW_AT_END] && mw_metric_has_blocks(query->metric);
 	has[MW_FIGURE_PEAK] = !mappings && total->has[MW_AT_PEAK];

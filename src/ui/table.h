@@ -23,8 +23,10 @@ enum mw_figure {
 	MW_FIGURE_CALLS,
 	MW_FIGURE_TEMPORARY,
 	MW_FIGURE_PEAK,
-	MW_FIGURE_TOTAL, /* Of a mapping, its size. */
-	MW_FIGURE_ID,    /* A pid, a tid or an address; it sorts rising. */
+	MW_FIGURE_TOTAL,   /* Of a mapping, its size. */
+	MW_FIGURE_ID,      /* A pid, a tid or an address; it sorts rising. */
+	MW_FIGURE_PRIVATE, /* These two are a process's, whatever the metric. */
+	MW_FIGURE_THREADS,
 	MW_FIGURE_COUNT
 };
 

@@ -3,8 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "query/process_names.h"
 #include "query/title.h"
 #include "util/text.h"
+
+/* Like workers are born together, so a process is compared with so many before and after it. */
+#define NEIGHBOURS 8
 
 struct listing {
 	const struct mw_rows *rows;
@@ -91,6 +95,23 @@ static char *mark_by_call(const struct listing *listing, size_t line)
 			      : mw_format(" via %s at 0x%" PRIx64, name, last.step.frame->offset);
 }
 
+/* other may be NULL. */
+static size_t common_length(const char *text, const char *other)
+{
+	size_t len = 0;
+
+	while (other && text[len] && text[len] == other[len])
+		len++;
+	return len;
+}
+
+static size_t word_start(const char *text, size_t at)
+{
+	while (at && !strchr(" /:<,_", text[at - 1]))
+		at--;
+	return at;
+}
+
 /* Its key, which no other row has, from the word in which it differs from its closest twin's. */
 static char *mark_by_key(const struct listing *listing, size_t line)
 {
@@ -102,15 +123,10 @@ static char *mark_by_key(const struct listing *listing, size_t line)
 			are_twins(listing, line, other)
 				? mw_row_key_text(listing->rows, row_of(listing, other))
 				: NULL;
-		size_t len = 0;
 
-		while (twin && key[len] && key[len] == twin[len])
-			len++;
-		common = MW_MAX(common, len);
+		common = MW_MAX(common, common_length(key, twin));
 	}
-	while (common && !strchr(" /:<,_", key[common - 1]))
-		common--;
-	return mw_format(" %s", key + common);
+	return mw_format(" %s", key + word_start(key, common));
 }
 
 static bool has_twin(const struct listing *listing, size_t line)
@@ -163,4 +179,50 @@ void mw_titles_free(struct mw_title *titles, size_t count)
 		free(titles[i].mark);
 	}
 	free(titles);
+}
+
+char *mw_whole_title(const struct mw_stacks *stacks, const struct mw_process *process)
+{
+	const struct mw_command *command = &process->command;
+
+	if (process->title)
+		return mw_process_title(stacks, process);
+	if (!command->count)
+		return mw_strdup("");
+
+	MW_FREED char *arguments = mw_command_text(
+		stacks, &(struct mw_command){ command->args + 1, command->count - 1 });
+
+	return mw_format("%s%s%s", mw_command_program(stacks, command), *arguments ? " " : "",
+			 arguments);
+}
+
+char *mw_distinct_title(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			const struct mw_process *process, size_t columns)
+{
+	MW_FREED char *title = mw_whole_title(stacks, process);
+	size_t index = (size_t)(process - snapshot->processes);
+	size_t end = MW_MIN(index + NEIGHBOURS + 1, snapshot->process_count);
+	size_t common = 0;
+
+	for (size_t i = index - MW_MIN(index, NEIGHBOURS); strlen(title) > columns && i < end;
+	     i++) {
+		MW_FREED char *other = mw_whole_title(stacks, &snapshot->processes[i]);
+
+		if (strcmp(title, other) != 0)
+			common = MW_MAX(common, common_length(title, other));
+	}
+
+	size_t head = MW_MIN(strcspn(title, " "), columns / 2);
+	size_t tail = word_start(title, common);
+
+	if (common + strlen(MW_ELLIPSIS) < columns)
+		return mw_strdup(title);
+	/* The words before the difference stay, as far as there is room. */
+	for (size_t earlier = tail;
+	     earlier && head + strlen(" " MW_ELLIPSIS) + strlen(title + earlier) <= columns;
+	     earlier = word_start(title, earlier - 1))
+		tail = earlier;
+	return tail > head ? mw_format("%.*s " MW_ELLIPSIS "%s", (int)head, title, title + tail)
+			   : mw_strdup(title);
 }

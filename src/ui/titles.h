@@ -19,4 +19,12 @@ struct mw_title *mw_titles_new(const struct mw_table *table, size_t first, size_
 			       unsigned columns, bool utf8);
 void mw_titles_free(struct mw_title *titles, size_t count);
 
+/* What a process calls itself, or its program without the folder and its arguments. Free it. */
+char *mw_whole_title(const struct mw_stacks *stacks, const struct mw_process *process);
+
+/* The same; but if it would be cut before it differs from a neighbour's, it leaves out the middle.
+ */
+char *mw_distinct_title(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			const struct mw_process *process, size_t columns);
+
 #endif

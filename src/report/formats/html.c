@@ -2,7 +2,14 @@
 
 #include <string.h>
 
+#include "core/amount.h"
+#include "findings/findings.h"
+#include "query/headline.h"
+#include "query/kinds.h"
+#include "query/observed_cgroup.h"
+#include "query/process_groups.h"
 #include "query/process_names.h"
+#include "query/run.h"
 #include "query/series.h"
 #include "query/title.h"
 #include "report/formats/curves.h"
@@ -113,8 +120,41 @@ static void write_rows(struct page *page, struct mw_json *json, enum mw_metric m
 
 static bool is_shown(const struct page *page, enum mw_metric metric)
 {
+	const struct mw_total *total = &page->snapshot->totals[metric];
+
+	if (metric == page->profile->view.metric)
+		return true;
+	if ((mw_metrics[metric].is_minor && !mw_metric_has_sites(metric)) ||
+	    ((metric == MW_MEMFILES || metric == MW_COPIED) && !total->at[MW_AT_PEAK]))
+		return false;
 	return mw_view_has_sites(page->snapshot, metric) ||
 	       mw_metric_has_history(page->snapshot, metric);
+}
+
+/* Why the figure may be far more than the memory that was needed; or NULL. */
+static const char *caveat_of(const struct page *page, enum mw_metric metric)
+{
+	const struct mw_snapshot *snapshot = page->snapshot;
+
+	if (metric == MW_RSS && mw_is_tree(snapshot))
+		return "counts shared pages repeatedly";
+	if (!mw_has_footprint(snapshot))
+		return NULL;
+	if (metric == MW_CGROUP && mw_cgroup_is_shared(snapshot, page->profile->report.stacks))
+		return "with other processes";
+	if (metric == MW_RSS || metric == MW_PSS || metric == MW_CGROUP)
+		return "with file pages";
+	return mw_metrics[metric].method == MW_BY_RANGES ? "address space, used or not" : NULL;
+}
+
+/* Whether it would mislead as the first thing seen. */
+static bool overstates(const struct page *page, enum mw_metric metric)
+{
+	const struct mw_total *totals = page->snapshot->totals;
+	int64_t needed_bytes = totals[MW_FOOTPRINT].at[MW_AT_PEAK];
+
+	return mw_has_footprint(page->snapshot) && caveat_of(page, metric) &&
+	       mw_is_notable(mw_minus(totals[metric].at[MW_AT_PEAK], needed_bytes), needed_bytes);
 }
 
 static void write_metric(struct page *page, struct mw_json *json, enum mw_metric metric)
@@ -126,6 +166,8 @@ static void write_metric(struct page *page, struct mw_json *json, enum mw_metric
 	mw_json_object(json, NULL);
 	mw_json_text(json, "name", mw_metric_names[metric]);
 	mw_json_bool(json, "estimate", total->estimate);
+	mw_json_text(json, "caveat", caveat_of(page, metric));
+	mw_json_bool(json, "overstates", overstates(page, metric));
 	write_moments(json, "at", total, total->at);
 	mw_json_array(json, "history");
 	for (size_t i = 0; i < points; i++)
@@ -142,7 +184,9 @@ static void write_metrics(struct page *page, struct mw_json *json)
 {
 	size_t written = 0;
 
-	for (int metric = MW_METRIC_COUNT - 1; metric >= 0; metric--) {
+	for (size_t rank = 0; rank < MW_METRIC_COUNT; rank++) {
+		enum mw_metric metric = mw_metric_by_rank(rank);
+
 		if (!is_shown(page, metric))
 			continue;
 		if (written++)
@@ -154,17 +198,25 @@ static void write_metrics(struct page *page, struct mw_json *json)
 static void write_processes(struct page *page, struct mw_json *json)
 {
 	const struct mw_stacks *stacks = page->profile->report.stacks;
+	enum mw_moment at = mw_headline_moment(page->snapshot);
 
 	for (size_t i = 0; i < page->snapshot->process_count; i++) {
 		const struct mw_process *process = &page->snapshot->processes[i];
 		MW_FREED char *command = mw_command_text(stacks, &process->command);
+		const struct mw_thread_counts *threads = &process->thread_counts;
 
 		mw_json_break(json);
 		mw_json_object(json, NULL);
 		mw_json_integer(json, "pid", process->pid);
 		mw_json_printable(json, "host",
 				  mw_part_host(stacks, page->snapshot, process->part));
-		mw_json_printable(json, "command", command);
+		mw_json_printable(json, "command",
+				  process->title ? mw_stacks_string(stacks, process->title)
+						 : command);
+		mw_json_optional(json, "private", process->totals[MW_PRIVATE].has[at],
+				 mw_process_bytes(page->snapshot, process, MW_PRIVATE, at));
+		mw_json_optional(json, "threads", threads->peak,
+				 at == MW_AT_PEAK ? threads->peak : threads->end);
 		mw_json_object(json, "totals");
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
 			if (is_shown(page, metric))
@@ -173,6 +225,75 @@ static void write_processes(struct page *page, struct mw_json *json)
 		mw_json_end(json);
 		mw_json_end(json);
 	}
+}
+
+static void write_like_workers(struct page *page, struct mw_json *json)
+{
+	const struct mw_stacks *stacks = page->profile->report.stacks;
+	MW_SCOPED(mw_process_groups) groups =
+		mw_process_groups_new(stacks, page->snapshot, mw_headline_moment(page->snapshot));
+
+	for (size_t i = 0; i < groups->count; i++) {
+		if (groups->items[i].count == 1 && !groups->items[i].is_outlier)
+			continue;
+
+		MW_FREED char *text = mw_process_group_text(stacks, groups, &groups->items[i],
+							    TITLE_COLUMNS, true);
+
+		mw_json_printable(json, NULL, text);
+	}
+}
+
+static void write_findings(struct page *page, struct mw_json *json)
+{
+	const struct mw_report *report = &page->profile->report;
+	MW_FINDINGS findings = mw_findings_of(report->snapshot, report->frames, report->options);
+
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct mw_finding *finding = &findings.items[i];
+
+		mw_json_break(json);
+		mw_json_object(json, NULL);
+		mw_json_printable(json, "text", finding->text);
+		mw_json_printable(json, "remedy", finding->remedy);
+		mw_json_bool(json, "failure", finding->is_failure);
+		mw_json_integer(json, "stack", keep_stack(page, finding->stack));
+		mw_json_end(json);
+	}
+}
+
+static void write_footprint(const struct page *page, struct mw_json *json)
+{
+	const struct mw_report *report = &page->profile->report;
+	const struct mw_snapshot *snapshot = page->snapshot;
+	const struct mw_view view = { .metric = MW_FOOTPRINT,
+				      .at = mw_headline_moment(snapshot),
+				      .drop_empty = true };
+	MW_SCOPED(mw_rows) rows = mw_profile_rows(page->profile, &view);
+	MW_FREED char *growth = snapshot->source == MW_SOURCE_ATTACH
+					? mw_growth_text(snapshot, MW_FOOTPRINT)
+					: NULL;
+	MW_FREED char *limit = mw_limit_text(report->stacks, snapshot, view.at);
+	MW_FREED char *file_cache = mw_file_cache_text(snapshot, view.at);
+
+	mw_json_object(json, "footprint");
+	mw_json_integer(json, "moment", view.at);
+	mw_json_integer(json, "bytes", snapshot->totals[MW_FOOTPRINT].at[view.at]);
+	mw_json_integer(json, "limitBytes", limit ? snapshot->totals[MW_CGROUP].limit_bytes : 0);
+	mw_json_text(json, "growth", growth);
+	mw_json_text(json, "limit", limit);
+	mw_json_text(json, "fileCache", file_cache);
+	mw_json_array(json, "kinds");
+	for (size_t i = 0; i < rows->count; i++) {
+		MW_FREED char *words = mw_kind_words(report->stacks, &rows->items[i].sum);
+
+		mw_json_object(json, NULL);
+		mw_json_printable(json, "name", words);
+		mw_json_integer(json, "bytes", rows->items[i].value);
+		mw_json_end(json);
+	}
+	mw_json_end(json);
+	mw_json_end(json);
 }
 
 static void write_warnings(struct page *page, struct mw_json *json)
@@ -239,7 +360,10 @@ static void write_run(const struct page *page, struct mw_json *json)
 {
 	const struct mw_snapshot *snapshot = page->snapshot;
 	MW_FREED char *subject = mw_profile_subject(page->profile);
+	enum mw_metric metric = page->profile->view.metric;
 
+	if (!page->profile->report.options->has_metric && overstates(page, metric))
+		metric = MW_FOOTPRINT;
 	mw_json_object(json, "run");
 	mw_json_text(json, "subject", subject);
 	mw_json_text(json, "source", mw_source_names[snapshot->source]);
@@ -251,7 +375,7 @@ static void write_run(const struct page *page, struct mw_json *json)
 	mw_json_bool(json, "hasClock", snapshot->has_clock);
 	mw_json_real(json, "timeNs", (double)snapshot->time_ns);
 	mw_json_real(json, "stepNs", (double)snapshot->timeline.step_ns);
-	mw_json_text(json, "metric", mw_metric_names[page->profile->view.metric]);
+	mw_json_text(json, "metric", mw_metric_names[metric]);
 	mw_json_integer(json, "moment", page->profile->view.at);
 	mw_json_end(json);
 }
@@ -262,13 +386,16 @@ static void write_data(struct page *page)
 	static const struct {
 		const char *key;
 		void (*write)(struct page *page, struct mw_json *json);
-	} lists[] = { { "metrics", write_metrics },   { "processes", write_processes },
-		      { "warnings", write_warnings }, { "nodes", write_nodes },
-		      { "places", write_locations },  { "functions", write_functions } };
+	} lists[] = { { "metrics", write_metrics },          { "processes", write_processes },
+		      { "likeWorkers", write_like_workers }, { "findings", write_findings },
+		      { "warnings", write_warnings },        { "nodes", write_nodes },
+		      { "places", write_locations },         { "functions", write_functions } };
 	struct mw_json json = { .out = page->out, .style = MW_JSON_COMPACT };
 
 	mw_json_object(&json, NULL);
 	write_run(page, &json);
+	if (mw_has_footprint(page->snapshot))
+		write_footprint(page, &json);
 	for (size_t i = 0; i < MW_COUNT(lists); i++) {
 		mw_json_break(&json);
 		mw_json_array(&json, lists[i].key);
@@ -285,7 +412,7 @@ static void fill_slot(struct page *page, const char *slot)
 		fputs(mw_page_css, page->out);
 	} else if (mw_text_starts(slot, "timelines")) {
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
-			if (mw_metric_has_history(page->snapshot, metric))
+			if (is_shown(page, metric) && mw_metric_has_history(page->snapshot, metric))
 				mw_timeline_draw(page->profile, metric);
 	} else if (mw_text_starts(slot, "data")) {
 		write_data(page);

@@ -175,11 +175,15 @@ function drawSites() {
 function drawProcesses() {
   const columns = [
     ...momentColumns(["Its own peak", ...MOMENTS.slice(END)], (row) => row.totals[state.metric.name]),
+    { title: "Private", value: (row) => row.private, show: size },
+    { title: "Threads", value: (row) => row.threads, show: count },
     { title: "PID", value: (row) => row.pid, show: String },
     { title: "Host", value: (row) => (data.run.source === "merged" ? row.host : null), kind: "text" },
     { title: "Command", value: (row) => row.command, kind: "name" },
   ];
   find("#processes").hidden = !data.processes.length;
+  find("#alike").hidden = !data.likeWorkers.length;
+  find("#alike").replaceChildren(...data.likeWorkers.map((text) => element("li", "", text)));
   drawTable(find("#processes"), columns, data.processes);
 }
 
@@ -332,18 +336,51 @@ function drawFacts() {
   find("#facts").classList.toggle("alarm", Boolean(run.signal));
 }
 
+function drawFootprint() {
+  const { footprint } = data;
+  find("#footprint").hidden = !footprint;
+  if (!footprint) return;
+  const { bytes, moment, limitBytes, fileCache } = footprint;
+  const figure = moment === PEAK ? `Needed ${size(bytes)} at its peak` : `Needs ${size(bytes)}`;
+  const notes = [footprint.growth, footprint.limit].filter(Boolean);
+  find("#footprint .headline").append(
+    element("strong", "", figure), ...notes.map((note) => element("span", "", note)));
+  footprint.kinds.forEach((kind, rank) => {
+    const part = element("span", "");
+    const item = element("li", "", `${size(kind.bytes)} ${kind.name}`);
+    part.title = item.textContent;
+    part.style.width = percent(kind.bytes, Math.max(bytes, limitBytes));
+    for (const { style } of [part, item]) style.setProperty("--colour", `var(--curve${rank})`);
+    find("#footprint .meter").append(part);
+    find("#footprint .kinds").append(item);
+  });
+  if (fileCache) find("#footprint .kinds").append(element("li", "note", `Beside that, ${fileCache}`));
+}
+
+function findingItem({ text, remedy, failure, stack }) {
+  return element("li", "",
+    element("p", failure ? "failure" : "", element("strong", "", text)),
+    element("p", "", remedy),
+    stack ? element("details", "", element("summary", "", "Stack"), stackList(stack)) : "");
+}
+
+function drawFindings() {
+  find("#findings").hidden = !data.findings.length;
+  find("#findings ol").append(...data.findings.map(findingItem));
+}
+
 function metricCard(metric) {
   const first = metric.at[PEAK] == null ? TOTAL : PEAK;
   const notes = [
     metric.at[END] != null && `${size(metric.at[END])} at the end`,
     metric.estimate && "an estimate",
-    metric.name === "rss" && data.processes.length > 1 && "counts shared pages repeatedly",
+    metric.caveat,
   ];
   return toggle(
     metric === state.metric,
     () => choose({ metric }),
     element("span", "", `${metric.name} ${MOMENTS[first].toLowerCase()}`),
-    element("strong", "", size(metric.at[first])),
+    element("strong", metric.overstates ? "note" : "", size(metric.at[first])),
     element("span", "note", notes.filter(Boolean).join(", ")),
   );
 }
@@ -364,6 +401,8 @@ function choose(change) {
 }
 
 drawFacts();
+drawFootprint();
+drawFindings();
 drawWarnings();
 document.querySelectorAll("#timeline svg").forEach(followPointer);
 find("#search").oninput = (event) => search(event.target.value);
