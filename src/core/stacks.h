@@ -20,6 +20,7 @@ typedef uint32_t mw_stack_id;
 #define MW_LABEL_BEFORE_ATTACH "[before attach]"
 #define MW_LABEL_IMAGE "[program image]"
 #define MW_LABEL_STACK "[stack]"
+#define MW_LABEL_MALLOC_ARENAS "[malloc arenas]"
 #define MW_LABEL_NOT_TRACED "[not traced]"
 #define MW_LABEL_KERNEL_FILL "[kernel fill]"
 #define MW_LABEL_MEMWATCH "[memwatch]"

@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/trace/arenas.c \
+	src/trace/arenas.h \
 	src/trace/attach.c \
 	src/trace/attach.h \
 	src/trace/baseline.c \

@@ -109,7 +109,8 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 	const struct mw_map_slot *slot = mw_map_find(index, key_of(audit, number));
 	const struct syscall_row *row = slot ? &rows[slot->number] : NULL;
 
-	if (!row || (row->values && !is_listed(row->values, (uint32_t)call->arg[row->arg], row->are_bits)))
+	if (!row ||
+	    (row->values && !is_listed(row->values, (uint32_t)call->arg[row->arg], row->are_bits)))
 		return false;
 	call->sys = row->sys;
 	call->op = row->op;
@@ -132,9 +133,10 @@ static bool add_rules(scmp_filter_ctx filter, const struct syscall_row *row)
 	bool added = row->values || seccomp_rule_add(filter, stop, number, 0) == 0;
 
 	for (const uint32_t *value = row->values; added && value && *value; value++)
-		added = seccomp_rule_add(
-				filter, stop, number, 1,
-				SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ, row->are_bits ? *value : UINT32_MAX, *value)) == 0;
+		added = seccomp_rule_add(filter, stop, number, 1,
+					 SCMP_CMP(row->arg, SCMP_CMP_MASKED_EQ,
+						  row->are_bits ? *value : UINT32_MAX, *value)) ==
+			0;
 	return added;
 }
 
