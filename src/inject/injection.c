@@ -133,8 +133,8 @@ static bool load(struct mw_injection *injection)
 static bool share(struct mw_injection *injection)
 {
 	const uint64_t name_addr = injection->agent_addr + MW_AGENT_SCRATCH;
-	MW_FREED char *name = mw_format(MW_AGENT_MEMFD_PREFIX "%" PRIx32 "-%" PRIx64, mw_agent_version(),
-					injection->agent_addr);
+	MW_FREED char *name = mw_format(MW_AGENT_MEMFD_PREFIX "%" PRIx32 "-%" PRIx64,
+					mw_agent_version(), injection->agent_addr);
 	size_t count = 0;
 	pid_t tid = mw_remote_threads(injection->remote, &count)[0];
 

@@ -16,7 +16,9 @@
 #define PERIOD_NS (500 * MW_MS) /* Of readings and of rounds, when there is no sign. */
 #define LATE_NS MW_SECOND
 #define SLICE_NS (5 * MW_MS)
-#define REPORT_SLICE_NS (200 * MW_MS)
+#define REPORT_SLICE_NS MW_SECOND
+/* So much is part of the cost of each call, or a storm of them would outrun the readings. */
+#define FIRST_READ_NS (30 * MW_US)
 #define SIGN_BYTES (INT64_C(256) * 1024)
 
 struct memfiles_measurer {
@@ -27,7 +29,8 @@ struct memfiles_measurer {
 	struct mw_time_budget read_time, routine_time, hasty_time, urgent_time;
 
 	uint64_t read_ns, system_bytes; /* At the last reading. */
-	bool dirty;                     /* A call or an exit since then may have changed something. */
+	bool dirty;          /* A call or an exit since then may have changed something. */
+	uint64_t made_count; /* Since then. */
 	bool changed, estimated;
 
 	uint64_t round_ns;   /* When the last round began. */
@@ -105,27 +108,43 @@ static bool search_within(struct memfiles_measurer *self, struct mw_time_budget 
 
 static void note_sign(struct memfiles_measurer *self)
 {
-	if (!self->sign_ns)
-		self->sign_ns = mw_tracer_now_ns(self->measurer.tracer);
+	if (self->sign_ns)
+		return;
+	self->sign_ns = mw_tracer_now_ns(self->measurer.tracer);
+	self->dirty = true;
+}
+
+static void read_sizes(struct memfiles_measurer *self, struct mw_time_budget *time)
+{
+	uint64_t start_ns = mw_now_ns();
+
+	if (self->sign_ns || self->answered_sign_ns) {
+		MW_TARGET_FOREACH (target, self->measurer.tracer)
+			mw_memfile_search_newest(&self->search, target);
+	}
+	mw_memfile_table_read(&self->table);
+
+	uint64_t cost_ns = mw_now_ns() - start_ns;
+
+	mw_time_budget_spend(time, start_ns,
+			     cost_ns - MW_MIN(cost_ns, self->made_count * FIRST_READ_NS));
+	self->made_count = 0;
 }
 
 /* Returns whether it sent anything, which leaves the step open. */
 static bool read_and_send(struct memfiles_measurer *self, struct mw_time_budget *time)
 {
-	uint64_t start_ns = mw_now_ns();
-
 	self->read_ns = mw_tracer_now_ns(self->measurer.tracer);
 	self->system_bytes = mw_shmem_system_bytes();
 	self->dirty = false;
-	mw_memfile_table_read(&self->table);
-	mw_time_budget_spend(time, start_ns, mw_now_ns() - start_ns);
+	read_sizes(self, time);
 	/* A file that has only changed hands should not seem to go and come back. */
 	if (self->table.holder_lost) {
 		note_sign(self);
 		if (search_within(self, &self->hasty_time))
-			mw_memfile_table_read(&self->table);
+			read_sizes(self, time);
 	}
-	if (self->table.estimated_count)
+	if (self->table.estimated_count || self->search.was_refused)
 		mark_estimate(self);
 
 	bool sent = mw_memfile_sites_send(&self->sites, &self->table);
@@ -189,7 +208,10 @@ static void on_call(struct mw_measurer *measurer, struct mw_target *target, pid_
 	if (call->failed)
 		return;
 	if (mw_call_makes_file(call)) {
-		self->dirty |= mw_memfile_search_call(&self->search, target, tid, call);
+		bool made = mw_memfile_search_call(&self->search, target, tid, call);
+
+		self->dirty |= made;
+		self->made_count += made;
 	} else if (call->sys == MW_SYS_OPAQUE ||
 		   (call->sys == MW_SYS_MMAP && call->arg[3] & MAP_SHARED)) {
 		mw_memfile_holder_of(&self->table, target)->maps_due = true;

@@ -1,6 +1,7 @@
 #include "measure/memfiles_search.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/shm.h>
@@ -16,6 +17,8 @@
 #define WORD_BITS 64
 /* The clock is read after every so many descriptors. */
 #define FDS_PER_SLICE 256
+#define MANY_FDS 1024
+#define GAP_FDS 8
 
 static struct mw_memfile_id id_of(const struct mw_file_status *status)
 {
@@ -95,7 +98,8 @@ static struct mw_memfile *take_descriptor(struct mw_memfile_search *search,
 
 	struct mw_memfile *file = mw_memfile_find(search->table, id_of(status));
 
-	if (!file) {
+	/* A tmpfs that is mounted anew uses the same numbers again. */
+	if (!file || (file->born_wall_ns && file->born_wall_ns != status->born_wall_ns)) {
 		MW_FREED char *link = mw_proc_fd_path(tid, fd);
 		struct mw_file_status again;
 
@@ -174,19 +178,52 @@ static void search_descriptors(struct mw_memfile_search *search, struct mw_targe
 	struct mw_memfile_holder *holder = mw_memfile_holder_of(search->table, target);
 	DIR *folder = open_descriptors(target->tid);
 	struct mw_file_status status;
+	struct mw_status process;
 	int fd = 0;
 
-	if (folder && holder->fds_position)
+	if (!folder && errno == EACCES && mw_proc_status(target->tid, &process) &&
+	    process.has_memory)
+		search->was_refused = true;
+	if (folder && holder->fds_position) {
 		seekdir(folder, holder->fds_position);
+	} else {
+		holder->next_fd = 0;
+		holder->free_fd_count = 0;
+	}
 	for (size_t count = 1; (fd = next_descriptor(folder)) >= 0; count++) {
+		for (; holder->next_fd < fd && holder->free_fd_count < MW_FREE_FDS;
+		     holder->next_fd++)
+			holder->free_fds[holder->free_fd_count++] = holder->next_fd;
+		holder->next_fd = fd + 1;
 		take_descriptor(search, target, target->tid, fd, &status);
 		if (count % FDS_PER_SLICE == 0 && mw_now_ns() > until_ns)
 			break;
 	}
+	if (fd < 0)
+		holder->fds_end = holder->next_fd;
 	holder->fds_due = fd >= 0;
 	holder->fds_position = fd >= 0 ? telldir(folder) : 0;
 	if (folder)
 		closedir(folder);
+}
+
+void mw_memfile_search_newest(struct mw_memfile_search *search, struct mw_target *target)
+{
+	struct mw_memfile_holder *holder = mw_memfile_holder_of(search->table, target);
+	struct mw_file_status status;
+
+	if (holder->fds_end < MANY_FDS || !mw_target_is_alive(target))
+		return;
+	for (unsigned i = 0; i < holder->free_fd_count; i++)
+		take_descriptor(search, target, target->tid, holder->free_fds[i], &status);
+	/* A program often has a few open for a moment, which leave gaps. */
+	for (int fd = holder->fds_end, end = fd + MANY_FDS;
+	     fd < MW_MIN(end, holder->fds_end + GAP_FDS); fd++) {
+		status = (struct mw_file_status){ 0 };
+		take_descriptor(search, target, target->tid, fd, &status);
+		if (status.inode)
+			holder->fds_end = fd + 1;
+	}
 }
 
 struct page_count {

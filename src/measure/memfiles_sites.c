@@ -31,13 +31,13 @@ static const char *const other_names[MW_MEMFILE_KIND_COUNT] = {
 	[MW_MEMFILE_ANONYMOUS] = "other shared anonymous mappings",
 };
 
-/* "frame-17" gives "frame-*". The caller frees it. */
+/* "/run/0/frame-17" gives "/run/0/frame-*". The caller frees it. */
 static char *pattern_of(const char *name)
 {
 	char *pattern = mw_strdup(name);
-	char *out = pattern;
+	char *out = pattern + (mw_text_basename(name) - name);
 
-	while (*name) {
+	for (name = mw_text_basename(name); *name;) {
 		size_t len = 0;
 
 		while (isalnum((unsigned char)name[len]))

@@ -90,6 +90,7 @@ static void free_file(struct mw_memfile *file)
 void mw_memfile_take_status(struct mw_memfile *file, const struct mw_file_status *status)
 {
 	file->bytes = status->held_bytes;
+	file->born_wall_ns = status->born_wall_ns;
 	file->is_deleted = file->path && !status->is_linked;
 	file->is_present = true;
 	file->is_estimated = false;
@@ -192,10 +193,29 @@ static bool is_still_mapped(const struct mw_memfile_table *table, const struct m
 		 region.start < file->end));
 }
 
-static void lose_holder(struct mw_memfile_table *table, struct mw_target **holder)
+static void lose_holder(struct mw_memfile_table *table, struct mw_memfile *file,
+			struct mw_target **holder)
 {
 	*holder = NULL;
-	table->holder_lost = true;
+	table->holder_lost |= !mw_memfile_owner(file);
+}
+
+/* In light mode nothing tells of an exit, but the memory goes before the descriptors do. */
+static bool root_has_ended(const struct mw_memfile_table *table, struct mw_target *target)
+{
+	struct mw_statm statm;
+
+	return target->attached && mw_target_is_root(target) &&
+	       !mw_tracer_read_statm(table->measurer->tracer, target, &statm);
+}
+
+static void miss_holder(struct mw_memfile_table *table, struct mw_memfile *file,
+			struct mw_target **holder)
+{
+	if (root_has_ended(table, *holder))
+		file->is_present = true;
+	else
+		lose_holder(table, file, holder);
 }
 
 static void read_file(struct mw_memfile_table *table, struct mw_memfile *file)
@@ -203,14 +223,14 @@ static void read_file(struct mw_memfile_table *table, struct mw_memfile *file)
 	bool was_present = file->is_present;
 
 	if (file->mapper && !is_still_mapped(table, file))
-		lose_holder(table, &file->mapper);
+		lose_holder(table, file, &file->mapper);
 	file->is_present = false;
 	if (is_local_segment(file))
 		return;
 	if (file->opener && !read_by_descriptor(file))
-		lose_holder(table, &file->opener);
+		miss_holder(table, file, &file->opener);
 	if (!file->opener && file->mapper && !read_by_mapping(table, file))
-		lose_holder(table, &file->mapper);
+		miss_holder(table, file, &file->mapper);
 	if (!file->is_present && was_present && file->is_made)
 		read_by_path(table, file);
 }
@@ -261,7 +281,8 @@ static void forget_oldest_absent(struct mw_memfile_table *table, size_t count)
 			continue;
 		}
 		count--;
-		mw_map_remove(&table->by_id, key_of(file->id));
+		if (mw_memfile_find(table, file->id) == file)
+			mw_map_remove(&table->by_id, key_of(file->id));
 		free_file(file);
 	}
 	table->files.count = kept;
@@ -324,9 +345,9 @@ void mw_memfile_table_drop(struct mw_memfile_table *table, const struct mw_targe
 		struct mw_memfile *file = table->files.items[i];
 
 		if (file->opener == target)
-			lose_holder(table, &file->opener);
+			lose_holder(table, file, &file->opener);
 		if (file->mapper == target)
-			lose_holder(table, &file->mapper);
+			lose_holder(table, file, &file->mapper);
 	}
 }
 

@@ -9,11 +9,17 @@
 #include "target/shmem.h"
 #include "trace/measurer.h"
 
+#define MW_FREE_FDS 32
+
 /* The measurer's state for a target. */
 struct mw_memfile_holder {
 	bool maps_due, fds_due; /* They are to be searched. */
-	long fds_position;      /* How far the search of its descriptors has come. */
-	uint64_t maps_serial;   /* Counts the searches of its mappings. */
+	long fds_position;      /* How far the search of its descriptors has come... */
+	int next_fd;            /* ...and the number after the last that it met. */
+	int fds_end;            /* The number after the highest, at the end of the last search. */
+	int free_fds[MW_FREE_FDS]; /* The lowest numbers that were free below that. */
+	unsigned free_fd_count;
+	uint64_t maps_serial;         /* Counts the searches of its mappings. */
 	bool opens_files, maps_files; /* It has, at some time. */
 };
 
@@ -27,20 +33,22 @@ struct mw_memfile {
 	struct mw_memfile_id id;
 	enum mw_memfile_kind kind;
 	mw_stack_id stack;
-	char *name;          /* For people. */
-	mw_string_id detail; /* What stands for the name in its site; 0 until it has one. */
-	char *path;          /* Of a tmpfs file. */
-	uint64_t found_ns;   /* In the run's time. */
-	bool is_made;        /* By the tree, so it counts until it is freed, whoever holds it. */
-	bool is_foreign;     /* A program, a library, or memwatch's own. It never counts. */
-	bool is_doubtful;    /* It may be a library that is being loaded. */
+	char *name;            /* For people. */
+	mw_string_id detail;   /* What stands for the name in its site; 0 until it has one. */
+	char *path;            /* Of a tmpfs file. */
+	uint64_t found_ns;     /* In the run's time. */
+	uint64_t born_wall_ns; /* 0 if unknown. */
+	bool is_made;          /* By the tree, so it counts until it is freed, whoever holds it. */
+	bool is_foreign;       /* A program, a library, or memwatch's own. It never counts. */
+	bool is_doubtful;      /* It may be a library that is being loaded. */
 
 	/* One of its descriptors, and one of its mappings. Either target may be NULL. */
 	struct mw_target *opener, *mapper;
 	int fd;
 	uint64_t start, end, maps_serial;
 
-	bool is_present; /* If not, it is freed, or on its way to a holder that is yet to be found. */
+	bool is_present; /* If not, it is freed, or on its way to a holder that is yet to be found.
+			  */
 	bool is_deleted;
 	bool is_estimated; /* The kernel keeps its size from us. */
 	uint64_t bytes;

@@ -130,12 +130,12 @@ void mw_sysv_segments_read(mw_sysv_segments *segments)
 		for (size_t i = 0; i < SYSV_COLUMN_COUNT; i++)
 			column[i] = strtoull(at, &at, i == SYSV_MODE ? 8 : 10);
 		MW_VEC_PUSH(segments,
-			    (struct mw_sysv_segment){
-				    .key = (uint32_t)column[SYSV_KEY],
-				    .id = column[SYSV_ID],
-				    .held_bytes = column[SYSV_RESIDENT] + column[SYSV_SWAPPED],
-				    .creator = (pid_t)column[SYSV_CREATOR],
-				    .is_removed = column[SYSV_MODE] & SHM_DEST });
+			    (struct mw_sysv_segment){ .key = (uint32_t)column[SYSV_KEY],
+						      .id = column[SYSV_ID],
+						      .held_bytes = column[SYSV_RESIDENT] +
+								    column[SYSV_SWAPPED],
+						      .creator = (pid_t)column[SYSV_CREATOR],
+						      .is_removed = column[SYSV_MODE] & SHM_DEST });
 	}
 }
 
