@@ -58,6 +58,7 @@ include tests/touched/local.mk
 include tests/launch/local.mk
 include tests/attach/local.mk
 include tests/targets/local.mk
+include tests/memfiles/local.mk
 include tests/heap/local.mk
 include tests/custom/local.mk
 include tests/record/local.mk
