@@ -73,7 +73,8 @@ void mw_attach_let_go(struct mw_tracer *tracer, pid_t pid)
 	for (const struct mw_task *task = process->tasks; task; task = task->next)
 		if (task->seized)
 			MW_VEC_PUSH(&seized, task->tid);
-	mw_process_exit(tracer, process, NULL);
+	mw_traced_space_drain(tracer, process->space);
+	mw_process_remove(tracer, process, NULL);
 	/* A thread that is not measured is detached at its next stop. */
 	process = seized.count ? mw_process_add_unmeasured(tracer, pid) : NULL;
 	for (size_t i = 0; i < seized.count; i++) {
@@ -273,6 +274,8 @@ void mw_attach_tick(struct mw_tracer *tracer)
 				tracer->tree.spaces.items[i]->users->untraceable;
 	}
 	mw_poll_tick(tracer, now_ns);
+	if (tracer->cgroup_poll.last)
+		return;
 	mw_cgroup_poll_tick(tracer, now_ns);
 	if (mw_attach_needs_stops(tracer))
 		begin_one_by_one(tracer); /* Those that polling has found. */
@@ -298,6 +301,7 @@ void mw_attach_leave(struct mw_tracer *tracer)
 
 void mw_tracer_pause(struct mw_tracer *tracer)
 {
+	mw_cgroup_settle_exit(tracer, false);
 	mw_attach_leave(tracer);
 	tracer->attach.paused_ns = mw_tracer_clock(tracer);
 }
@@ -314,6 +318,7 @@ void mw_tracer_continue(struct mw_tracer *tracer)
 		mw_show_time(gap_ns).text,
 		mw_show_time(tracer->attach.paused_ns - tracer->run.start_ns).text);
 	mw_poll_processes(tracer);
+	mw_cgroup_settle_exit(tracer, false);
 	mw_poll_maps(tracer, true);
 	if ((tracer->exact || mw_attach_needs_stops(tracer)) &&
 	    seize_all(tracer, true, &refused) != 0) {

@@ -45,16 +45,59 @@ static void drop_leavers(struct mw_tracer *tracer, const mw_pids *members)
 
 static void note_emptiness(struct mw_tracer *tracer)
 {
-	struct mw_cgroup_poll *poll = &tracer->cgroup_poll;
 	bool is_empty = !tracer->tree.spaces.count;
 
-	if (is_empty && !poll->is_empty) {
-		poll->emptied_ns = tracer->setup.feed->now_ns;
+	if (is_empty && !tracer->cgroup_poll.is_empty)
 		mw_feed_warn(
 			tracer->setup.feed, 0, MW_WARN_EMPTY_CGROUP,
-			"The cgroup was empty for a time, as when its service stops or restarts. Processes that came later are counted, and all that they hold is growth.");
-	}
-	poll->is_empty = is_empty;
+			"The cgroup was empty for a time, as when its service restarts. What any later process holds counts as growth.");
+	tracer->cgroup_poll.is_empty = is_empty;
+}
+
+static bool has_newcomer(struct mw_tracer *tracer)
+{
+	mw_pids members = { 0 };
+	bool found = false;
+
+	mw_cgroup_members(tracer->attach.selection->cgroup_folder, &members);
+	for (size_t i = 0; !found && i < members.count; i++)
+		found = mw_poll_admits(tracer, members.items[i]);
+	MW_VEC_FREE(&members);
+	return found;
+}
+
+bool mw_cgroup_defer_exit(struct mw_tracer *tracer, struct mw_traced_process *process,
+			  const int *status)
+{
+	struct mw_cgroup_poll *poll = &tracer->cgroup_poll;
+
+	if (!mw_attach_follows_cgroup(tracer) || tracer->tree.spaces.count != 1 ||
+	    !process->space || process->space->users->next_user || has_newcomer(tracer))
+		return false;
+	poll->last = process;
+	poll->has_status = status != NULL;
+	poll->status = status ? *status : 0;
+	poll->emptied_ns = tracer->setup.feed->now_ns;
+	return true;
+}
+
+void mw_cgroup_settle_exit(struct mw_tracer *tracer, bool ends_run)
+{
+	struct mw_cgroup_poll *poll = &tracer->cgroup_poll;
+	struct mw_traced_process *last = poll->last;
+	const int *status = poll->has_status ? &poll->status : NULL;
+
+	if (!last)
+		return;
+	poll->last = NULL;
+	tracer->setup.feed->now_ns = poll->emptied_ns;
+	if (ends_run)
+		mw_tree_send_end(tracer, status);
+	mw_process_remove(tracer, last, status);
+	if (ends_run)
+		return;
+	note_emptiness(tracer);
+	mw_tracer_clock(tracer);
 }
 
 void mw_cgroup_poll_now(struct mw_tracer *tracer)
@@ -65,8 +108,10 @@ void mw_cgroup_poll_now(struct mw_tracer *tracer)
 	if (!folder || tracer->run.ended)
 		return;
 	/* A service that restarts has its group made anew, under the same name. */
+	if (tracer->cgroup_poll.last && !has_newcomer(tracer))
+		return;
+	mw_cgroup_settle_exit(tracer, false);
 	mw_cgroup_members(folder, &members);
-	note_emptiness(tracer);
 	drop_leavers(tracer, &members);
 	add_newcomers(tracer, &members);
 	note_emptiness(tracer);
@@ -85,7 +130,6 @@ void mw_cgroup_poll_tick(struct mw_tracer *tracer, uint64_t now_ns)
 	poll->next_ns = now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_PERIOD_NS : PERIOD_NS);
 	/* Taking in a newcomer is work done once, and must not put the next look off for long. */
 	mw_time_budget_spend(&poll->time, now_ns, MW_MIN(mw_now_ns() - now_ns, 5 * MW_MS));
-	if (poll->is_empty && !tracer->setup.options->waits_for_cgroup &&
-	    tracer->setup.feed->now_ns - poll->emptied_ns >= RESTART_NS)
-		mw_tree_send_end(tracer, NULL);
+	if (poll->last && tracer->setup.feed->now_ns - poll->emptied_ns >= RESTART_NS)
+		mw_cgroup_settle_exit(tracer, !tracer->setup.options->waits_for_cgroup);
 }

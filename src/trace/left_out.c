@@ -111,6 +111,11 @@ static struct title *title_of(struct mw_tracer *tracer, pid_t tid)
 	struct mw_map *titles = &tracer->left_out.titles;
 	MW_FREED char *text = mw_proc_title(tid);
 
+	/* A command line that begins with a path says less, in a few columns, than the name. */
+	if (text && strchr("/.", *text)) {
+		free(text);
+		text = mw_proc_comm(tid);
+	}
 	if (!text)
 		return NULL;
 

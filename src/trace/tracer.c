@@ -10,14 +10,24 @@
 #define QUIET_TICK_NS (50 * MW_MS)
 #define PASSIVE_STEP_NS (3600 * MW_SECOND)
 
+/* For good, or until its cgroup fills again. */
+static bool is_over(const struct mw_tracer *tracer)
+{
+	return tracer->run.ended || tracer->cgroup_poll.last;
+}
+
 static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
 	tracer->tick_ns = now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_TICK_NS : TICK_NS);
+	if (tracer->cgroup_poll.last)
+		mw_cgroup_poll_tick(tracer, now_ns);
+	if (is_over(tracer))
+		return;
 	MW_SEND(tracer, .kind = MW_EV_TICK);
 	mw_clone_adopt_unannounced(tracer, now_ns);
 	if (tracer->attached)
 		mw_attach_tick(tracer);
-	if (tracer->run.ended)
+	if (is_over(tracer))
 		return;
 	MW_MEASURE(tracer, tick, now_ns);
 	mw_titles_tick(tracer, now_ns);
@@ -158,6 +168,8 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 {
 	uint64_t start_ns = mw_tracer_clock(tracer);
 
+	if (tracer->cgroup_poll.last)
+		return;
 	if (!thorough) {
 		mw_poll_thread_names(tracer, start_ns);
 		return;
@@ -175,9 +187,11 @@ void mw_tracer_refresh(struct mw_tracer *tracer, bool thorough)
 void mw_tracer_finish(struct mw_tracer *tracer)
 {
 	if (tracer->attached) {
+		mw_cgroup_settle_exit(tracer, true);
 		mw_attach_leave(tracer);
 		mw_poll_processes(tracer);
 		mw_cgroup_poll_now(tracer);
+		mw_cgroup_settle_exit(tracer, true);
 	}
 	if (!tracer->run.ended)
 		mw_tracer_refresh(tracer, true);

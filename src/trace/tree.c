@@ -341,13 +341,22 @@ static void free_process(struct mw_traced_process *process)
 
 void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process, const int *status)
 {
-	struct mw_event event = ending(MW_EV_EXIT, process->pid, status);
-
+	if (process == tracer->cgroup_poll.last)
+		return;
 	mw_traced_space_drain(tracer, process->space);
 	if (process->space)
 		MW_MEASURE(tracer, exit, process->pid, status, process->root);
 	else if (status)
 		mw_left_out_remove(&tracer->left_out, process->pid);
+	if (!mw_cgroup_defer_exit(tracer, process, status))
+		mw_process_remove(tracer, process, status);
+}
+
+void mw_process_remove(struct mw_tracer *tracer, struct mw_traced_process *process,
+		       const int *status)
+{
+	struct mw_event event = ending(MW_EV_EXIT, process->pid, status);
+
 	if (process->root && !--tracer->tree.root_count && !mw_attach_follows_cgroup(tracer))
 		mw_tree_send_end(tracer, status);
 	remove_tasks(tracer, process);

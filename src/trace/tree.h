@@ -95,6 +95,9 @@ struct mw_task *mw_process_exec(struct mw_tracer *tracer, struct mw_traced_proce
 /* status is as waitpid gives it, or NULL if unknown. */
 void mw_process_exit(struct mw_tracer *tracer, struct mw_traced_process *process,
 		     const int *status);
+/* The last step of an exit, and the only one for a process that lives on unmeasured. */
+void mw_process_remove(struct mw_tracer *tracer, struct mw_traced_process *process,
+		       const int *status);
 void mw_traced_space_begin(struct mw_tracer *tracer, struct mw_traced_space *space,
 			   const pid_t *stopped, size_t count);
 void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space);

@@ -112,11 +112,12 @@ def test_a_restart_that_makes_the_group_anew(make_group, spawn, tmp_path):
     watch = Watch(spawn, tmp_path / "r.json", "--duration", "1000m", "--cgroup", group.folder)
     watch.snapshot()
     old.stdin.close()
+    old.wait()
     wait_until(group.is_removed, "the group to go")
-    wait_until(lambda: "empty-cgroup" in warning_kinds(watch.snapshot()), "the warning")
     new = prefork(spawn, "w", before=make_group("app.service").enter)
     wait_until(lambda: living(watch.snapshot()) == {new.pid, *new.workers}, "the new processes")
-    assert pids(watch.end()) > {old.pid, *old.workers}
+    report = watch.end()
+    assert pids(report) > {old.pid, *old.workers} and "empty-cgroup" in warning_kinds(report)
 
 
 def test_an_empty_group_fills_and_its_end_ends_the_watch(make_group, spawn, tmp_path):
@@ -126,7 +127,19 @@ def test_an_empty_group_fills_and_its_end_ends_the_watch(make_group, spawn, tmp_
     move(service.pid, group)
     wait_until(lambda: pids(watch.snapshot()) == {service.pid}, "the process")
     service.stdin.close()
-    assert watch.end(None)["totals"]["rss"]["peak"] >= 16 * MIB
+    assert watch.end(None)["totals"]["rss"]["end"] >= 16 * MIB
+
+
+@pytest.mark.parametrize("option", ["--exact", "--light", "--heap"])
+def test_a_group_that_dies_is_reported_as_it_was(option, make_group, spawn, tmp_path):
+    group = make_group("app")
+    service = prefork(spawn, "", shared_mib=16, before=group.enter)
+    watch = Watch(spawn, tmp_path / "r.json", option, "--cgroup", group.folder)
+    watch.snapshot()
+    service.kill()
+    service.wait()
+    report = watch.end()
+    assert report["totals"]["rss"]["end"] >= 16 * MIB and "empty-cgroup" not in warning_kinds(report)
 
 
 def test_memwatch_inside_the_group(make_group, spawn, tmp_path):
