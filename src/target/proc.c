@@ -159,7 +159,7 @@ bool mw_proc_is_kernel_thread(pid_t tid)
 	return stat_field(tid, STAT_FLAGS) & FLAG_KERNEL_THREAD;
 }
 
-static bool has_memory(pid_t tid)
+bool mw_proc_is_living(pid_t tid)
 {
 	struct mw_status status;
 
@@ -169,12 +169,12 @@ static bool has_memory(pid_t tid)
 pid_t mw_proc_living_thread(pid_t pid)
 {
 	mw_pids tids = { 0 };
-	pid_t found = has_memory(pid) ? pid : 0;
+	pid_t found = mw_proc_is_living(pid) ? pid : 0;
 
 	if (!found)
 		mw_proc_threads(pid, &tids);
 	for (size_t i = 0; !found && i < tids.count; i++)
-		if (has_memory(tids.items[i]))
+		if (mw_proc_is_living(tids.items[i]))
 			found = tids.items[i];
 	MW_VEC_FREE(&tids);
 	return found;

@@ -41,6 +41,8 @@ uint64_t mw_proc_brk_start(pid_t tid);
 uint64_t mw_proc_start_ticks(pid_t tid); /* Since the boot. */
 bool mw_proc_is_kernel_thread(pid_t tid);
 
+/* False for a thread that has ended, and for a kernel thread. */
+bool mw_proc_is_living(pid_t tid);
 /* A process lives as long as any of its threads. Returns one, or 0. */
 pid_t mw_proc_living_thread(pid_t pid);
 /* Whether it uses its parent's address space, as the child of a vfork does until it executes. */

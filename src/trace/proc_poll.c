@@ -17,19 +17,12 @@ void mw_poll_init(struct mw_proc_poll *poll)
 				       .processes_time = { 200, 2 * MW_MS, 0 } };
 }
 
-static bool is_living(pid_t tid)
-{
-	struct mw_status status;
-
-	return mw_proc_status(tid, &status) && status.has_memory;
-}
-
 static bool add_thread(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid)
 {
 	struct mw_traced_space *space = process->space;
 
 	/* The first thread stays listed after it has ended, and any other for a moment. */
-	if (!is_living(tid))
+	if (!mw_proc_is_living(tid))
 		return false;
 
 	struct mw_task *task = mw_task_add(tracer, process, tid);
@@ -61,7 +54,7 @@ bool mw_poll_threads(struct mw_tracer *tracer, struct mw_traced_process *process
 		next = task->next;
 		if (!task->seized && !(task->exiting && tracer->attach.holds_tasks) &&
 		    (task->tid == process->pid || !mw_map_find(&listed, (uint64_t)task->tid)) &&
-		    !is_living(task->tid))
+		    !mw_proc_is_living(task->tid))
 			mw_task_remove(tracer, task);
 	}
 	mw_map_clear(&listed);

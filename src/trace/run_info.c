@@ -21,7 +21,7 @@ void mw_run_read_command(struct mw_tracer *tracer, pid_t pid)
 		while (len_bytes && (!text[len_bytes - 1] || text[len_bytes - 1] == ' '))
 			text[--len_bytes] = '\0';
 	tracer->run.command_is_title =
-		len_bytes && tracer->attached &&
+		text && len_bytes && tracer->attached &&
 		(padded_bytes != len_bytes + 1 || (strlen(text) == len_bytes && strchr(text, ' ')));
 	if (!len_bytes) {
 		free(text);
