@@ -45,13 +45,17 @@ static void drop_leavers(struct mw_tracer *tracer, const mw_pids *members)
 
 static void note_emptiness(struct mw_tracer *tracer)
 {
+	struct mw_cgroup_poll *poll = &tracer->cgroup_poll;
 	bool is_empty = !tracer->tree.spaces.count;
 
-	if (is_empty && !tracer->cgroup_poll.is_empty)
+	if (is_empty && !poll->is_empty) {
+		poll->emptied_ns = tracer->setup.feed->now_ns;
 		mw_feed_warn(
 			tracer->setup.feed, 0, MW_WARN_EMPTY_CGROUP,
 			"The cgroup was empty for a time, as when its service restarts. What any later process holds counts as growth.");
-	tracer->cgroup_poll.is_empty = is_empty;
+	}
+	poll->is_empty = is_empty;
+	poll->was_filled |= !is_empty || tracer->attach.selection->first;
 }
 
 static bool has_newcomer(struct mw_tracer *tracer)
@@ -130,6 +134,13 @@ void mw_cgroup_poll_tick(struct mw_tracer *tracer, uint64_t now_ns)
 	poll->next_ns = now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_PERIOD_NS : PERIOD_NS);
 	/* Taking in a newcomer is work done once, and must not put the next look off for long. */
 	mw_time_budget_spend(&poll->time, now_ns, MW_MIN(mw_now_ns() - now_ns, 5 * MW_MS));
-	if (poll->last && tracer->setup.feed->now_ns - poll->emptied_ns >= RESTART_NS)
-		mw_cgroup_settle_exit(tracer, !tracer->setup.options->waits_for_cgroup);
+	if (!(poll->last || (poll->is_empty && poll->was_filled)) ||
+	    tracer->setup.feed->now_ns - poll->emptied_ns < RESTART_NS)
+		return;
+
+	bool ends_run = !tracer->setup.options->waits_for_cgroup;
+
+	mw_cgroup_settle_exit(tracer, ends_run);
+	if (ends_run)
+		mw_tree_send_end(tracer, NULL);
 }

@@ -12,7 +12,8 @@ struct mw_tracer;
 struct mw_cgroup_poll {
 	struct mw_time_budget time;
 	uint64_t next_ns;
-	bool is_empty;
+	bool is_empty, was_filled;
+	uint64_t emptied_ns; /* In the run's time. */
 
 	/*
 	 * The group's last process has ended, which ends the run unless the group fills again.
@@ -21,7 +22,6 @@ struct mw_cgroup_poll {
 	struct mw_traced_process *last;
 	bool has_status;
 	int status;
-	uint64_t emptied_ns; /* In the run's time. */
 };
 
 /* All of these do nothing without --cgroup. */

@@ -106,6 +106,16 @@ def test_a_process_that_is_moved_out_is_let_go(make_group, spawn, tmp_path):
     assert held(report, "mapped", "worker_growth", "end") == MIB
 
 
+def test_the_watch_ends_when_all_have_been_moved_out(make_group, spawn, tmp_path):
+    group = make_group("app")
+    master = prefork(spawn, "", before=group.enter)
+    watch = Watch(spawn, tmp_path / "r.json", "--cgroup", group.folder)
+    watch.snapshot()
+    move(master.pid, make_group("session"))
+    assert "empty-cgroup" in warning_kinds(watch.end(None))
+    assert_free(master.pid)
+
+
 def test_a_restart_that_makes_the_group_anew(make_group, spawn, tmp_path):
     group = make_group("app.service")
     old = prefork(spawn, "w", before=group.enter)
@@ -113,6 +123,7 @@ def test_a_restart_that_makes_the_group_anew(make_group, spawn, tmp_path):
     watch.snapshot()
     old.stdin.close()
     old.wait()
+    watch.snapshot()  # By then it has seen the group empty.
     wait_until(group.is_removed, "the group to go")
     new = prefork(spawn, "w", before=make_group("app.service").enter)
     wait_until(lambda: living(watch.snapshot()) == {new.pid, *new.workers}, "the new processes")
