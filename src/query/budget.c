@@ -1,6 +1,7 @@
 #include "query/budget.h"
 
 #include "core/amount.h"
+#include "query/kinds.h"
 
 struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_metric metric,
 			      enum mw_moment at)
@@ -29,6 +30,12 @@ int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snap
 		if (site->metric == metric && site->at[at] &&
 		    !mw_view_keeps_apart(&view, frames, site))
 			value = mw_minus(value, site->at[at]);
+	}
+	/* The kernel charges the group for the agent too, but only the footprint tells it apart. */
+	if (metric == MW_CGROUP) {
+		view.metric = MW_FOOTPRINT;
+		value = mw_minus(value, mw_kind_bytes(mw_frames_stacks(frames), snapshot, &view,
+						      MW_LABEL_MEMWATCH));
 	}
 	return value;
 }

@@ -11,6 +11,9 @@
 #include "util/clock.h"
 #include "util/units.h"
 
+#define PASSED_DIVISOR 10
+#define PASSED_BYTES (INT64_C(4) << 20)
+
 enum mw_metric mw_headline_metric(const struct mw_snapshot *snapshot)
 {
 	if (mw_has_footprint(snapshot))
@@ -26,6 +29,24 @@ enum mw_moment mw_headline_moment(const struct mw_snapshot *snapshot)
 			       snapshot->totals[MW_FOOTPRINT].at[MW_AT_END] > 0
 		       ? MW_AT_END
 		       : MW_AT_PEAK;
+}
+
+int64_t mw_footprint_for(const struct mw_snapshot *snapshot, const struct mw_view *view)
+{
+	const struct mw_total *total = &snapshot->totals[MW_FOOTPRINT];
+
+	if (!total->has[view->at])
+		return 0;
+	return mw_minus(total->at[view->at],
+			view->rank == MW_RANK_GROWTH ? snapshot->start_bytes[MW_FOOTPRINT] : 0);
+}
+
+bool mw_peak_has_passed(const struct mw_snapshot *snapshot)
+{
+	const int64_t *at = snapshot->totals[MW_FOOTPRINT].at;
+
+	return mw_minus(at[MW_AT_PEAK], at[MW_AT_END]) >=
+	       MW_MAX(PASSED_BYTES, at[MW_AT_PEAK] / PASSED_DIVISOR);
 }
 
 char *mw_growth_text(const struct mw_snapshot *snapshot, enum mw_metric metric)
@@ -47,7 +68,8 @@ char *mw_growth_text(const struct mw_snapshot *snapshot, enum mw_metric metric)
 			 mw_show_size(start).text, mw_show_size(end).text, rate);
 }
 
-static bool shares_its_limit(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot)
+static const struct mw_observation *cgroup_of(const struct mw_stacks *stacks,
+					      const struct mw_snapshot *snapshot)
 {
 	const struct mw_observation *latest = NULL;
 
@@ -58,8 +80,15 @@ static bool shares_its_limit(const struct mw_stacks *stacks, const struct mw_sna
 		    (!latest || seen->last_ns >= latest->last_ns))
 			latest = seen;
 	}
-	return latest && (latest->values[MW_CGROUP_HOLDS_OTHERS] ||
-			  latest->values[MW_CGROUP_LIMIT_IS_INHERITED]);
+	return latest;
+}
+
+bool mw_cgroup_is_the_trees(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot)
+{
+	const struct mw_observation *cgroup = cgroup_of(stacks, snapshot);
+
+	return cgroup && snapshot->part_count <= 1 && !cgroup->values[MW_CGROUP_HOLDS_OTHERS] &&
+	       !cgroup->values[MW_CGROUP_HOLDS_MEMWATCH];
 }
 
 char *mw_limit_text(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
@@ -77,8 +106,10 @@ char *mw_limit_text(const struct mw_stacks *stacks, const struct mw_snapshot *sn
 
 	/* Pages that were charged to another group before can take the footprint past the limit. */
 	struct mw_shown share = mw_show_share(MW_MAX(MW_MIN(bytes, limit), 1), limit);
+	const struct mw_observation *cgroup = cgroup_of(stacks, snapshot);
 
-	if (shares_its_limit(stacks, snapshot))
+	if (cgroup && (cgroup->values[MW_CGROUP_HOLDS_OTHERS] ||
+		       cgroup->values[MW_CGROUP_LIMIT_IS_INHERITED]))
 		return mw_format("%s of a cgroup's %s, shared with others", share.text,
 				 mw_show_size(limit).text);
 	return mw_format("%s of its cgroup's %s", share.text, mw_show_size(limit).text);

@@ -15,6 +15,15 @@ enum mw_metric mw_headline_metric(const struct mw_snapshot *snapshot);
 /* The peak of a command; what is held at the end of an attach, unless nothing is. */
 enum mw_moment mw_headline_moment(const struct mw_snapshot *snapshot);
 
+/* The footprint at the view's moment, or its growth if the view ranks by that; else 0. */
+int64_t mw_footprint_for(const struct mw_snapshot *snapshot, const struct mw_view *view);
+
+/* Whether the footprint has been well above what it is at the end. */
+bool mw_peak_has_passed(const struct mw_snapshot *snapshot);
+
+/* Whether `cgroup` is the charge for the tree and nothing else. */
+bool mw_cgroup_is_the_trees(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot);
+
 /* "+480 MiB since the attach (178 MiB to 658 MiB), 16 MiB/s" */
 char *mw_growth_text(const struct mw_snapshot *snapshot, enum mw_metric metric);
 

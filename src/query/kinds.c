@@ -102,3 +102,14 @@ int64_t mw_kind_bytes(const struct mw_stacks *stacks, const struct mw_snapshot *
 	}
 	return bytes;
 }
+
+bool mw_site_is_mallocs(struct mw_frames *frames, const struct mw_site *site)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(frames);
+	const char *label = mw_stacks_label(stacks, site->stack);
+	const char *detail = mw_stacks_string(stacks, site->detail);
+
+	if (!label)
+		return mw_frames_user_part(frames, site->stack).via == MW_VIA_MALLOC;
+	return !strcmp(label, "[malloc arenas]") || (detail && !strcmp(detail, "[heap]"));
+}

@@ -7,6 +7,8 @@ libmemwatch_a_SOURCES += \
 	src/query/common_calls.h \
 	src/query/condense.c \
 	src/query/condense.h \
+	src/query/doubts.c \
+	src/query/doubts.h \
 	src/query/frames.c \
 	src/query/frames.h \
 	src/query/headline.c \
@@ -22,6 +24,8 @@ libmemwatch_a_SOURCES += \
 	src/query/process_groups.h \
 	src/query/process_names.c \
 	src/query/process_names.h \
+	src/query/resident.c \
+	src/query/resident.h \
 	src/query/rows.c \
 	src/query/rows.h \
 	src/query/run.h \

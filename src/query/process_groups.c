@@ -13,6 +13,8 @@
 #include "util/units.h"
 
 #define DIGITS "0123456789"
+#define LONGEST_TITLE 100
+#define FEWEST_COLUMNS 24 /* Of a command. */
 /* An outlier has so many times the median of its like, and so much more than that. */
 #define OUTLIER_FACTOR 2
 #define OUTLIER_BYTES (INT64_C(4) << 20)
@@ -186,7 +188,10 @@ struct mw_process_groups *mw_process_groups_new(const struct mw_stacks *stacks,
 
 		int64_t median_bytes = candidates[first + (end - first - 1) / 2].bytes;
 
-		for (; stands_out(candidates[first].bytes, median_bytes); first++)
+		/* The outliers of a merge are its files, which views rank by themselves. */
+		for (;
+		     snapshot->part_count <= 1 && stands_out(candidates[first].bytes, median_bytes);
+		     first++)
 			add_group(groups, candidates, first, first + 1, start_bytes)->is_outlier =
 				true;
 		add_group(groups, candidates, first, end, start_bytes);
@@ -266,7 +271,15 @@ char *mw_process_group_text(const struct mw_stacks *stacks, const struct mw_proc
 		free(title);
 		title = common_title(stacks, groups, group, mw_process_short_title);
 	}
-	return mw_format("%s%s", title, which);
+
+	MW_FREED char *fitted = mw_text_fit(
+		title,
+		largest->title ? LONGEST_TITLE
+			       : MW_MAX(columns, FEWEST_COLUMNS + mw_text_width(which)) -
+					 mw_text_width(which),
+		utf8);
+
+	return mw_format("%s%s", fitted, which);
 }
 
 static bool is_notable(const struct mw_snapshot *snapshot, const struct mw_process *process)

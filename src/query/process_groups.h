@@ -39,7 +39,7 @@ int64_t mw_process_bytes(const struct mw_snapshot *snapshot, const struct mw_pro
 
 /*
  * "nginx: worker process ×8, 41 to 97 MiB each", or "nginx: master process (pid 71)". A command
- * is shortened to come within `columns`; a title stays whole. Unescaped; free it.
+ * is shortened to come within `columns`; a title stays whole. Escaped; free it.
  */
 char *mw_process_group_text(const struct mw_stacks *stacks, const struct mw_process_groups *groups,
 			    const struct mw_process_group *group, size_t columns, bool utf8);

@@ -178,6 +178,22 @@ static char *terse_name(const struct mw_stack_call *step)
 	return mw_strdup(start);
 }
 
+/* The end of a name tells it from its like, so a long one loses its start. */
+static char *end_of(const char *name, size_t columns, bool utf8)
+{
+	MW_FREED char *safe = mw_text_escape(name, utf8);
+	size_t width = mw_text_width(safe);
+	size_t used = 0;
+
+	if (width <= columns || columns <= strlen(MW_ELLIPSIS))
+		return mw_text_fit(name, columns, utf8);
+
+	/* One more, since a wide character may straddle the cut. */
+	size_t excess = width - columns + strlen(MW_ELLIPSIS) + 1;
+
+	return mw_format(MW_ELLIPSIS "%s", safe + mw_text_measure(safe, excess, &used));
+}
+
 static char *first_call(const struct mw_stack_call *step, size_t columns, bool utf8)
 {
 	MW_FREED char *location =
@@ -194,7 +210,7 @@ static char *first_call(const struct mw_stack_call *step, size_t columns, bool u
 
 	MW_FREED char *text = mw_format("%s%s", name, location);
 
-	return mw_text_fit(text, columns, utf8);
+	return end_of(strlen(text) <= columns ? text : name, columns, utf8);
 }
 
 /* Adds a caller if it fits. */
@@ -316,6 +332,9 @@ static char *site_title(const struct mw_rows *rows, const struct mw_row *row, un
 
 	MW_FREED char *calls = calls_title(rows, row, columns - (unsigned)width, utf8);
 
+	/* The remark gives way to the name. */
+	if (mw_text_starts(calls, MW_ELLIPSIS))
+		return calls_title(rows, row, columns, utf8);
 	return mw_format("%s (%s)", calls, safe);
 }
 

@@ -1,6 +1,12 @@
 #include "report/budget.h"
 
+#include <string.h>
+
+#include "core/memory_kinds.h"
 #include "query/budget.h"
+#include "query/doubts.h"
+#include "query/kinds.h"
+#include "query/resident.h"
 #include "query/title.h"
 #include "report/calls.h"
 #include "util/alloc.h"
@@ -10,6 +16,7 @@
 #define BLAME_INDENT 15
 /* A site is named if it holds at least this fraction of the figure. */
 #define BLAME_DIVISOR 50
+#define KIND_BLAME_DIVISOR 10 /* The same, of a kind. */
 
 void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure)
@@ -31,31 +38,108 @@ void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 	mw_layout_line(layout, MW_EMPHASIS_PLAIN, "  %9s  %s", figure, title);
 }
 
-static void blame(const struct mw_report *report, const struct mw_budget *budget, int64_t value)
+static bool is_thread_stack(struct mw_frames *frames, const struct mw_site *site)
+{
+	return mw_frames_user_part(frames, site->stack).via == MW_VIA_THREAD;
+}
+
+static bool is_other_mapping(struct mw_frames *frames, const struct mw_site *site)
+{
+	return !is_thread_stack(frames, site) && !mw_site_is_mallocs(frames, site);
+}
+
+/* The sites that are behind a kind of memory: those of the first row whose metric was measured. */
+struct kind_code {
+	const char *kind; /* NULL: the budget's own metric. */
+	enum mw_metric metric;
+	bool (*applies)(struct mw_frames *frames, const struct mw_site *site); /* NULL: all do. */
+};
+
+static const struct kind_code kind_codes[] = {
+	{ MW_KIND_MEMORY_FILES, MW_MEMFILES, NULL },
+	{ MW_KIND_COPIED, MW_COPIED, NULL },
+	{ MW_KIND_COPIED, MW_RSS, NULL },
+	{ MW_KIND_MALLOC, MW_HEAP, NULL },
+	{ MW_KIND_MALLOC, MW_RSS, mw_site_is_mallocs },
+	{ MW_KIND_THREAD_STACKS, MW_RSS, is_thread_stack },
+	{ MW_KIND_RUNTIME_HEAP, MW_RSS, is_other_mapping },
+	{ MW_KIND_OTHER, MW_RSS, is_other_mapping },
+	{ MW_KIND_HUGE_PAGES, MW_RSS, NULL },
+	{ MW_KIND_ANONYMOUS, MW_RSS, NULL },
+};
+
+/* The largest sites, of those that come to `least` bytes. A budget's own has one at any size. */
+static void blame_code(const struct mw_report *report, const struct mw_budget *budget,
+		       const struct kind_code *code, int64_t least)
 {
 	const struct mw_layout *layout = &report->layout;
+	struct mw_view view = mw_budget_view(report->options, code->metric, budget->at);
+	size_t blamed = 0;
+	size_t end = 0;
+
+	view.by = MW_BY_DEFAULT;
+
+	MW_SCOPED(mw_resident) source =
+		mw_resident_new(report->stacks, report->snapshot, &view,
+				mw_resident_part_of(code->kind ? MW_FOOTPRINT : budget->metric));
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, &source->snapshot, &view);
+
+	for (size_t i = 0; i < rows->count && blamed < BLAMED_ROWS; i++) {
+		const struct mw_row *row = &rows->items[i];
+
+		if (row->kind != MW_ROW_SITES || (row->value < least && (blamed || code->kind)))
+			break;
+		if (code->applies && !code->applies(report->frames, &row->sum))
+			continue;
+		if (!blamed++ && code->metric != budget->metric)
+			mw_layout_line(layout, MW_EMPHASIS_FAINT,
+				       "  By the code that %s it:", mw_metrics[code->metric].verb);
+		mw_budget_blame(layout, rows, row, mw_show_size(row->value).text);
+		end = i + 1;
+	}
+
+	const char *doubt = mw_doubt_of_rows(report->snapshot, rows, end);
+
+	if (doubt)
+		mw_layout_wrap(layout, MW_EMPHASIS_FAINT, 2, "  %s", doubt);
+}
+
+/* The split, and then the code behind the largest kind. */
+static void blame_kinds(const struct mw_report *report, const struct mw_budget *budget,
+			enum mw_metric metric)
+{
+	struct mw_view view = mw_budget_view(report->options, metric, budget->at);
+	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
+	MW_FREED char *kinds =
+		mw_kinds_text(report->frames, report->snapshot, &view, report->layout.columns - 2);
+	const char *largest =
+		rows->count ? mw_stacks_label(report->stacks, rows->items[0].sum.stack) : NULL;
+
+	if (!largest)
+		return;
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_PLAIN, 2, "  %s%s",
+		       metric == budget->metric ? "" : "The footprint: ", kinds);
+	for (size_t i = 0; i < MW_COUNT(kind_codes); i++) {
+		if (!strcmp(kind_codes[i].kind, largest) &&
+		    report->snapshot->totals[kind_codes[i].metric].has[budget->at]) {
+			blame_code(report, budget, &kind_codes[i],
+				   rows->items[0].value / KIND_BLAME_DIVISOR);
+			return;
+		}
+	}
+}
+
+static void blame(const struct mw_report *report, const struct mw_budget *budget, int64_t value)
+{
 	enum mw_metric metric = mw_metrics[budget->metric].sites;
 
 	if (metric == MW_METRIC_COUNT)
 		return;
-
-	struct mw_view view = mw_budget_view(report->options, metric, budget->at);
-
-	view.by = MW_BY_DEFAULT;
-	view.limit = BLAMED_ROWS;
-
-	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
-
-	if (metric != budget->metric && rows->count)
-		mw_layout_line(layout, MW_EMPHASIS_FAINT, "  %s has no sites; those of %s are:",
-			       mw_metrics[budget->metric].title, mw_metric_noun(metric));
-	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
-		const struct mw_row *row = &rows->items[i];
-
-		if (i && row->value < value / BLAME_DIVISOR)
-			break;
-		mw_budget_blame(layout, rows, row, mw_show_size(row->value).text);
-	}
+	if (mw_metrics[metric].by_kind)
+		blame_kinds(report, budget, metric);
+	else
+		blame_code(report, budget, &(struct kind_code){ .metric = metric },
+			   value / BLAME_DIVISOR);
 }
 
 static void explain_budget(const struct mw_report *report, const struct mw_budget *budget,
@@ -72,7 +156,18 @@ static void explain_budget(const struct mw_report *report, const struct mw_budge
 	blame(report, budget, value);
 }
 
-struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded)
+static void explain_doubt(const struct mw_report *report, const struct mw_budget *budget,
+			  int64_t value, const char *doubt)
+{
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_WARNING, 2,
+		       "Budget in doubt: %s@%s is %s, within its limit of %s, but %s.",
+		       mw_metric_names[budget->metric], mw_moment_names[budget->at],
+		       mw_show_size(value).text, mw_show_size((int64_t)budget->limit_bytes).text,
+		       doubt);
+}
+
+/* `lead` comes before the first explanation; with NULL there are none. */
+static struct mw_error *judge(const struct mw_report *report, const char *lead, bool *exceeded)
 {
 	struct mw_error *error = NULL;
 
@@ -89,10 +184,33 @@ struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, 
 
 		int64_t value = mw_budget_value(report->frames, report->snapshot, report->options,
 						budget->metric, budget->at);
+		bool over = mw_budget_is_exceeded(budget, value);
+		const char *doubt =
+			mw_doubt_of_metric(report->stacks, report->snapshot, budget->metric);
 
-		*exceeded |= mw_budget_is_exceeded(budget, value);
-		if (explain && mw_budget_is_exceeded(budget, value))
+		*exceeded |= over;
+		if (!lead || !(over || doubt))
+			continue;
+		fputs(lead, report->layout.out);
+		lead = "";
+		if (over)
 			explain_budget(report, budget, value);
+		else
+			explain_doubt(report, budget, value, doubt);
 	}
 	return error;
+}
+
+struct mw_error *mw_budgets_judge(const struct mw_report *report, bool explain, bool *exceeded)
+{
+	return judge(report, explain ? "" : NULL, exceeded);
+}
+
+bool mw_write_budgets(const struct mw_report *report)
+{
+	bool exceeded = false;
+
+	/* A budget that cannot be judged is reported by mw_report_judge. */
+	mw_error_free(judge(report, "\n", &exceeded));
+	return exceeded;
 }

@@ -60,10 +60,15 @@ libmemwatch_a_SOURCES += \
 	src/report/summary/headline.h \
 	src/report/summary/histogram.c \
 	src/report/summary/histogram.h \
+	src/report/summary/lists.c \
+	src/report/summary/lists.h \
+	src/report/summary/parts.h \
 	src/report/summary/section.c \
 	src/report/summary/section.h \
 	src/report/summary/summary.c \
 	src/report/summary/summary.h \
+	src/report/summary/title.c \
+	src/report/summary/title.h \
 	src/report/summary/tree.c \
 	src/report/summary/tree.h \
 	src/report/warnings.c \

@@ -70,7 +70,16 @@ static void write_kind(const struct mw_report *report, const struct mw_warning *
 			       mw_show_count(unshown).text);
 }
 
-void mw_write_warnings(const struct mw_report *report, bool all)
+static bool is_shown(const struct mw_stacks *stacks, const struct mw_warning *warning,
+		     enum mw_warnings_shown shown)
+{
+	if (shown == MW_WARNINGS_WITHOUT_NOTES && mw_warning_is_note(stacks, warning))
+		return false;
+	return shown == MW_WARNINGS_ALL ||
+	       !mw_warning_kind_is(stacks, warning->kind, MW_WARN_OOM_KILL);
+}
+
+void mw_write_warnings(const struct mw_report *report, enum mw_warnings_shown shown)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	MW_FREED const struct mw_warning **sorted =
@@ -78,8 +87,7 @@ void mw_write_warnings(const struct mw_report *report, bool all)
 	size_t count = 0;
 
 	for (size_t i = 0; i < snapshot->warning_count; i++)
-		if (all || !mw_warning_kind_is(report->stacks, snapshot->warnings[i].kind,
-					       MW_WARN_OOM_KILL))
+		if (is_shown(report->stacks, &snapshot->warnings[i], shown))
 			sorted[count++] = &snapshot->warnings[i];
 	if (!count)
 		return;
@@ -88,6 +96,6 @@ void mw_write_warnings(const struct mw_report *report, bool all)
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && sorted[end]->kind == sorted[first]->kind)
 			end++;
-		write_kind(report, sorted + first, end - first, all);
+		write_kind(report, sorted + first, end - first, shown == MW_WARNINGS_ALL);
 	}
 }

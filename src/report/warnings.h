@@ -7,10 +7,13 @@
 /* Whether it only informs, and is no sign of trouble. */
 bool mw_warning_is_note(const struct mw_stacks *stacks, const struct mw_warning *warning);
 
-/*
- * The warnings, after an empty line if there are any. Unless `all`, only a few of each kind, and
- * not an OOM kill, which the summary puts first.
- */
-void mw_write_warnings(const struct mw_report *report, bool all);
+enum mw_warnings_shown {
+	MW_WARNINGS_ALL,
+	MW_WARNINGS_FEW,          /* Of each kind; and no OOM kill, which the summary puts first. */
+	MW_WARNINGS_WITHOUT_NOTES /* Otherwise the same. */
+};
+
+/* The warnings, after an empty line if there are any. */
+void mw_write_warnings(const struct mw_report *report, enum mw_warnings_shown shown);
 
 #endif

@@ -83,7 +83,9 @@ def test_shared_pages_are_divided():
     assert report["totals"]["pss"]["peak"] == near(210 * MIB, 0.05)
     assert report["totals"]["rss"]["peak"] == near(11 * 201 * MIB)
     assert held(report, "mapped", "hold_base", "total") == 200 * MIB
-    assert "shared pages repeatedly" in memwatch("--", RESIDENT, "family", 10, 1).stderr
+    summary = memwatch("--", RESIDENT, "family", 10, 1).stderr
+    listed = re.search(r"shared pages once\)\n +(\d+) MiB .* hold_base ", summary)
+    assert listed and int(listed[1]) * MIB == near(210 * MIB, 0.05), summary
 
 
 def test_pages_copied_on_write_raise_pss_though_rss_stays():

@@ -3,6 +3,7 @@ report_unit_tests = \
 	tests/report/test_rows \
 	tests/report/test_formats \
 	tests/report/test_summary \
+	tests/report/test_first_screen \
 	tests/report/test_diff
 check_PROGRAMS += $(report_unit_tests)
 TESTS += $(report_unit_tests)
@@ -20,6 +21,9 @@ tests_report_test_formats_LDADD = $(UNIT_LIBS)
 tests_report_test_summary_SOURCES = tests/report/test_summary.c $(report_fixture)
 tests_report_test_summary_CFLAGS = $(UNIT_CFLAGS)
 tests_report_test_summary_LDADD = $(UNIT_LIBS)
+tests_report_test_first_screen_SOURCES = tests/report/test_first_screen.c $(report_fixture)
+tests_report_test_first_screen_CFLAGS = $(UNIT_CFLAGS)
+tests_report_test_first_screen_LDADD = $(UNIT_LIBS)
 tests_report_test_diff_SOURCES = tests/report/test_diff.c $(report_fixture)
 tests_report_test_diff_CFLAGS = $(UNIT_CFLAGS)
 tests_report_test_diff_LDADD = $(UNIT_LIBS)

@@ -13,6 +13,8 @@ void run_put(struct run *run, struct mw_event event)
 	event.time_ns = run->now_ns;
 	event.part = run->part;
 	event.pid = event.kind == MW_EV_MEASURE ? 0 : run->pid;
+	if (event.kind == MW_EV_SAMPLE && mw_metrics[event.metric].per_run)
+		event.pid = 0;
 	event.tid = run->tid ? run->tid : run->pid;
 	mw_sink_put(mw_core_sink(run->core), &event);
 }
@@ -159,6 +161,35 @@ uint64_t run_map(struct run *run, const char *stack, const char *detail, int64_t
 					.values = scan,
 					.value_count = MW_COUNT(scan) });
 	return scan[0];
+}
+
+void run_sample(struct run *run, enum mw_metric metric, const char *stack, int64_t bytes)
+{
+	run_put(run, (struct mw_event){ .kind = MW_EV_MEASURE, .metric = (uint8_t)metric });
+	run_put(run, (struct mw_event){ .kind = MW_EV_SAMPLE,
+					.metric = (uint8_t)metric,
+					.stack = stack ? run_stack(run, stack) : 0,
+					.amount.bytes = bytes });
+}
+
+void run_observe(struct run *run, const char *name, const uint64_t *values, size_t count)
+{
+	run_put(run, (struct mw_event){ .kind = MW_EV_OBSERVATION,
+					.name = mw_stacks_add_string(run->stacks, name),
+					.values = values,
+					.value_count = (uint32_t)count });
+}
+
+void run_fork(struct run *run, int32_t pid, const char *title)
+{
+	run->pid = pid;
+	run_put(run, (struct mw_event){ .kind = MW_EV_PROCESS,
+					.flags = MW_F_FORKED,
+					.process.parent = FIRST_PID });
+	if (title)
+		run_put(run,
+			(struct mw_event){ .kind = MW_EV_TITLE,
+					   .detail = mw_stacks_add_string(run->stacks, title) });
 }
 
 void run_warn(struct run *run, const char *kind, const char *text, const char *stack)

@@ -52,6 +52,11 @@ void run_release(struct run *run, struct mw_event block, uint32_t flags);
 
 /* A mapping that is all resident. Returns its address. */
 uint64_t run_map(struct run *run, const char *stack, const char *detail, int64_t bytes);
+/* What the current process holds of one kind of memory, or of another site of a sampled metric. */
+void run_sample(struct run *run, enum mw_metric metric, const char *stack, int64_t bytes);
+void run_observe(struct run *run, const char *name, const uint64_t *values, size_t count);
+/* A child of the first process, with a copy of its mappings, becomes the current one. */
+void run_fork(struct run *run, int32_t pid, const char *title);
 void run_warn(struct run *run, const char *kind, const char *text, const char *stack);
 /* A negative signal stands for a detach. */
 void run_end(struct run *run, int signal);

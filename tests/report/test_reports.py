@@ -22,7 +22,7 @@ def test_the_summary_is_one_screen_led_by_the_holder():
     text, _ = report_of()
     lines = text.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
-    first_row = lines[[line.startswith("Resident at the peak") for line in lines].index(True) + 1]
+    first_row = lines[[line.startswith("Anonymous memory at the peak") for line in lines].index(True) + 1]
     assert re.search(r"32 MiB +\d+%  fill holder\.c:\d+ < grow_cache < main$", first_row)
     assert "\033" not in text
 
@@ -118,7 +118,7 @@ def test_a_long_title_keeps_the_ends_of_its_paths():
 
 def test_a_heap_summary_names_the_holder_that_bypasses_malloc():
     text, _ = report_of("--heap")
-    assert re.search(r"^Resident at the peak.*\n +32 MiB .* < grow_cache", text, re.M), text
+    assert re.search(r"^Anonymous memory at the peak.*\n +32 MiB .* < grow_cache", text, re.M), text
 
 
 def test_leaks_that_pass_the_peak_are_explained():

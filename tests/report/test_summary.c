@@ -74,7 +74,7 @@ static void test_a_sum_of_rss_is_labelled(void **state)
 
 	assert_has(line_with(text, "Peak memory"), "210 MiB");
 	assert_has(line_with(text, "Sum of RSS"), "400 MiB, counting shared pages repeatedly");
-	assert_has(line_with(text, "pid 101"), "105 MiB   200 MiB");
+	assert_has(line_with(text, "pid 101"), "105 MiB");
 }
 
 static void test_a_servers_title_is_no_path(void **state)

@@ -162,6 +162,6 @@ struct mw_error *mw_write_stacks(const struct mw_report *report)
 	for (size_t i = 0; i < rows->count; i++)
 		if (!mw_row_is_blank(&rows->items[i]))
 			write_stacks_row(report, rows, &rows->items[i]);
-	mw_write_warnings(report, true);
+	mw_write_warnings(report, MW_WARNINGS_ALL);
 	return NULL;
 }

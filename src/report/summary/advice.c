@@ -2,7 +2,12 @@
 
 #include <string.h>
 
+#include "core/memory_kinds.h"
+#include "query/doubts.h"
+#include "query/headline.h"
+#include "query/kinds.h"
 #include "query/run.h"
+#include "report/summary/section.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -30,12 +35,12 @@ static struct makeup makeup_of(const struct mw_rows *rows)
 		if (row->value <= 0 ||
 		    __builtin_add_overflow(makeup.whole, row->value, &makeup.whole))
 			break;
-		if (label ? !strcmp(label, MW_LABEL_IMAGE) : part.via == MW_VIA_LOADER)
+		if (mw_site_is_mallocs(rows->frames, &row->sum))
+			makeup.in_malloc += row->value;
+		else if (label ? !strcmp(label, MW_LABEL_IMAGE) : part.via == MW_VIA_LOADER)
 			makeup.in_files += row->value;
 		else if (label)
 			makeup.stackless += row->value;
-		else if (part.via == MW_VIA_MALLOC)
-			makeup.in_malloc += row->value;
 		else if (mw_frames_collected(rows->frames, row->sum.stack))
 			makeup.in_collector += row->value;
 		if (!makeup.largest && !label && !part.all_runtime)
@@ -44,27 +49,17 @@ static struct makeup makeup_of(const struct mw_rows *rows)
 	return makeup;
 }
 
-static struct mw_rows *all_rows(const struct mw_report *report, const struct mw_view *view)
+static struct mw_rows *all_rows(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+				const struct mw_view *view)
 {
 	struct mw_view all = { .metric = view->metric, .at = view->at, .rank = view->rank };
 
-	return mw_rows_new(report->frames, report->snapshot, &all);
+	return mw_rows_new(frames, snapshot, &all);
 }
 
 static bool reaches(int64_t part, int64_t whole, int percent)
 {
 	return part >= NOTABLE_BYTES && part >= whole / 100 * percent;
-}
-
-static bool is_hindered(const struct mw_report *report, enum mw_metric metric)
-{
-	const struct mw_snapshot *snapshot = report->snapshot;
-
-	for (size_t i = 0; i < snapshot->warning_count; i++)
-		if (mw_warning_kind_find(report->stacks, snapshot->warnings[i].kind)->hinders &
-		    MW_BIT(metric))
-			return true;
-	return false;
 }
 
 /* Whether running again with an option would measure the metric. */
@@ -73,13 +68,27 @@ static bool could_measure(const struct mw_report *report, enum mw_metric metric)
 	const struct mw_snapshot *snapshot = report->snapshot;
 
 	return snapshot->totals[MW_RSS].has[MW_AT_PEAK] && !mw_view_has_sites(snapshot, metric) &&
-	       !is_hindered(report, metric);
+	       !mw_is_hindered(report->stacks, snapshot, metric);
+}
+
+static const char *again_words(const struct mw_report *report)
+{
+	return report->snapshot->source == MW_SOURCE_ATTACH ? "attach again" : "rerun";
+}
+
+static char *advice_on_malloc(const struct mw_report *report, const struct makeup *makeup,
+			      int percent)
+{
+	if (!reaches(makeup->in_malloc, makeup->whole, percent) || !could_measure(report, MW_HEAP))
+		return NULL;
+	return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
+			 mw_show_share(makeup->in_malloc, makeup->whole).text, again_words(report));
 }
 
 static char *advice_on_mappings(const struct mw_report *report, const struct makeup *makeup)
 {
 	bool attached = report->snapshot->source == MW_SOURCE_ATTACH;
-	const char *again = attached ? "attach again" : "rerun";
+	const char *again = again_words(report);
 	int64_t whole = makeup->whole;
 
 	if (reaches(makeup->in_collector, whole, NOTABLE_PERCENT) &&
@@ -87,11 +96,11 @@ static char *advice_on_mappings(const struct mw_report *report, const struct mak
 		return mw_format(
 			"%s is the runtime's own heap: %s with --touched to see what fills it.",
 			mw_show_share(makeup->in_collector, whole).text, again);
-	if (reaches(makeup->in_malloc, whole, NOTABLE_PERCENT) && could_measure(report, MW_HEAP))
-		return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
-				 mw_show_share(makeup->in_malloc, whole).text, again);
-	if (!attached || !reaches(makeup->stackless, whole, MOST_PERCENT))
-		return NULL;
+
+	char *advice = advice_on_malloc(report, makeup, NOTABLE_PERCENT);
+
+	if (advice || !attached || !reaches(makeup->stackless, whole, MOST_PERCENT))
+		return advice;
 	if (could_measure(report, MW_TOUCHED))
 		return mw_format("%s has no stack: %s with --touched to see which code fills it.",
 				 mw_show_share(makeup->stackless, whole).text, again);
@@ -105,7 +114,8 @@ static char *advice_on_mappings(const struct mw_report *report, const struct mak
 static int64_t bypassing_bytes(const struct mw_report *report, int percent, int64_t *whole)
 {
 	struct mw_view resident = { .metric = MW_RSS, .at = MW_AT_PEAK };
-	MW_SCOPED(mw_rows) rows = all_rows(report, &resident);
+	MW_SCOPED(mw_resident) source = mw_section_source(report, &resident);
+	MW_SCOPED(mw_rows) rows = all_rows(report->frames, &source->snapshot, &resident);
 	struct makeup makeup = makeup_of(rows);
 	int64_t elsewhere = makeup.whole - makeup.in_malloc - makeup.in_files - makeup.stackless;
 
@@ -197,14 +207,12 @@ static bool is_nameless(const struct mw_report *report, const struct makeup *mak
 	return !step.function && (!step.module || makeup->largest->value >= NOTABLE_BYTES);
 }
 
-char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view)
+static char *advice_on_names(const struct mw_report *report, const struct makeup *makeup)
 {
-	MW_SCOPED(mw_rows) rows = all_rows(report, view);
-	struct makeup makeup = makeup_of(rows);
 	const char *module = NULL;
 
 	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] ||
-	    !is_nameless(report, &makeup, &module))
+	    !is_nameless(report, makeup, &module))
 		return NULL;
 	if (!module)
 		return mw_strdup(
@@ -215,41 +223,116 @@ char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *v
 		mw_text_basename(module));
 }
 
-static char *advice_of(const struct mw_report *report, const struct mw_view *view)
+char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view)
 {
-	MW_SCOPED(mw_rows) rows = all_rows(report, view);
+	MW_SCOPED(mw_rows) rows = all_rows(report->frames, report->snapshot, view);
 	struct makeup makeup = makeup_of(rows);
-	bool blocks = mw_metric_has_blocks(view->metric);
-	char *advice = blocks ? advice_on_blocks(report, view, &makeup)
-			      : advice_on_mappings(report, &makeup);
 
-	if (!advice && !blocks)
-		advice = advice_on_runtime(report, &makeup);
-	if (!advice)
-		advice = mw_advice_on_names(report, view);
-	if (advice)
-		return advice;
-	if (view->rank == MW_RANK_GROWTH && !makeup.whole)
-		return mw_strdup(
-			"Nothing grew: watch for longer, while the process is under load.");
-	if (!blocks && makeup.whole - makeup.in_files < MW_MIN(NOTABLE_BYTES, makeup.in_files))
-		return mw_strdup(
-			"Nothing stands out: this is mostly the program's code and libraries.");
-	if (makeup.largest)
+	return advice_on_names(report, &makeup);
+}
+
+/* The footprint has the truer shares: it knows copies, and what was there before an attach. */
+static void weigh_by_footprint(const struct mw_report *report, struct mw_view view,
+			       struct makeup *makeup)
+{
+	view.metric = MW_FOOTPRINT;
+
+	int64_t in_malloc = mw_kind_bytes(report->stacks, report->snapshot, &view, MW_KIND_MALLOC);
+
+	makeup->whole = MW_MAX(makeup->whole, mw_footprint_for(report->snapshot, &view));
+	if (in_malloc > 0)
+		makeup->in_malloc = MW_MIN(in_malloc, makeup->whole);
+}
+
+/* Only what adds to the findings: each of them has its own next step. */
+static char *advice_beside(const struct mw_summary *summary, const struct makeup *makeup)
+{
+	bool is_open = !mw_metric_has_blocks(summary->view.metric);
+
+	for (size_t i = 0; i < summary->findings->count; i++) {
+		const struct mw_finding *finding = &summary->findings->items[i];
+
+		is_open &= !strstr(finding->remedy, "memwatch ") &&
+			   !strstr(finding->remedy, "--heap") &&
+			   !strstr(finding->remedy, "--touched");
+	}
+
+	char *advice = is_open ? advice_on_malloc(&summary->report, makeup, MOST_PERCENT) : NULL;
+
+	return advice ? advice : advice_on_names(&summary->report, makeup);
+}
+
+/* That nothing is the matter, as far as that is known; or NULL. */
+static char *all_clear(const struct mw_report *report, const struct mw_view *view,
+		       const struct makeup *makeup)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	const struct mw_view growth = { .at = MW_AT_END, .rank = MW_RANK_GROWTH };
+	const char *doubt = mw_doubt_of_run(report->stacks, snapshot);
+
+	if (view->rank == MW_RANK_GROWTH) {
+		if (makeup->whole || mw_footprint_for(snapshot, &growth) > 0 ||
+		    mw_peak_has_passed(snapshot))
+			return NULL;
+		return doubt ? mw_format("No growth was seen, but %s.", doubt)
+			     : mw_strdup(
+				       "Nothing grew: watch for longer, while the process is under load.");
+	}
+	if (doubt || mw_metric_has_blocks(view->metric) ||
+	    snapshot->totals[MW_FOOTPRINT].at[MW_AT_PEAK] >= NOTABLE_BYTES ||
+	    makeup->whole - makeup->in_files >= NOTABLE_BYTES)
+		return NULL;
+	return mw_strdup("Nothing stands out: it needed little beside its code and libraries.");
+}
+
+static char *routine_advice(const struct mw_report *report, const struct mw_view *view,
+			    const struct makeup *makeup)
+{
+	if (makeup->largest && view->metric != mw_view_metric(report->snapshot, report->options) &&
+	    !report->options->has_metric)
+		return mw_format("For whole stacks add -f stacks --metric %s.",
+				 mw_metric_names[view->metric]);
+	if (makeup->largest)
 		return mw_strdup(
 			"For whole stacks add -f stacks; to explore them, -o report.html.");
-	if (blocks && makeup.stackless && view->by == MW_BY_DEFAULT)
+	if (mw_metric_has_blocks(view->metric) && makeup->stackless && view->by == MW_BY_DEFAULT)
 		return mw_strdup(
 			"There are no stacks: see --by size, --by thread or -f histogram.");
 	return NULL;
 }
 
-void mw_summary_advice(const struct mw_report *report, const struct mw_view *view)
+static char *advice_of(const struct mw_summary *summary, const struct mw_view *first)
 {
-	MW_FREED char *advice = advice_of(report, view);
+	const struct mw_report *report = &summary->report;
+	/* A list that took the lead from the one asked for is the subject now. */
+	const struct mw_view *view =
+		first && first->rank == summary->view.rank ? first : &summary->view;
+	MW_SCOPED(mw_resident) source = mw_section_source(report, view);
+	MW_SCOPED(mw_rows) rows = all_rows(report->frames, &source->snapshot, view);
+	struct makeup makeup = makeup_of(rows);
+	char *advice = NULL;
+
+	if (source->part == MW_RESIDENT_ANONYMOUS || mw_metrics[view->metric].by_kind)
+		weigh_by_footprint(report, *view, &makeup);
+	if (summary->findings->count)
+		return advice_beside(summary, &makeup);
+	if (mw_metric_has_blocks(view->metric)) {
+		advice = advice_on_blocks(report, view, &makeup);
+	} else if (view->metric != MW_MEMFILES) {
+		advice = advice_on_mappings(report, &makeup);
+		advice = advice ? advice : advice_on_runtime(report, &makeup);
+	}
+	advice = advice ? advice : advice_on_names(report, &makeup);
+	advice = advice ? advice : all_clear(report, view, &makeup);
+	return advice || summary->is_short ? advice : routine_advice(report, view, &makeup);
+}
+
+void mw_summary_advice(const struct mw_summary *summary, const struct mw_view *first)
+{
+	MW_FREED char *advice = advice_of(summary, first);
 
 	if (advice) {
-		fputc('\n', report->layout.out);
-		mw_layout_wrap(&report->layout, MW_EMPHASIS_PLAIN, 0, "%s", advice);
+		fputc('\n', summary->report.layout.out);
+		mw_layout_wrap(&summary->report.layout, MW_EMPHASIS_PLAIN, 0, "%s", advice);
 	}
 }

@@ -2,10 +2,10 @@
 #ifndef MW_REPORT_SUMMARY_ADVICE_H
 #define MW_REPORT_SUMMARY_ADVICE_H
 
-#include "report/report.h"
+#include "report/summary/parts.h"
 
-/* The next step, judging by the summary's main view. */
-void mw_summary_advice(const struct mw_report *report, const struct mw_view *view);
+/* The next step, if the findings leave one. `first` is the view of the first list, or NULL. */
+void mw_summary_advice(const struct mw_summary *summary, const struct mw_view *first);
 
 /* How to get names, if the largest site has none; else NULL. Free it. */
 char *mw_advice_on_names(const struct mw_report *report, const struct mw_view *view);

@@ -2,9 +2,10 @@
 #ifndef MW_REPORT_SUMMARY_FINDINGS_H
 #define MW_REPORT_SUMMARY_FINDINGS_H
 
-#include "findings/findings.h"
-#include "report/report.h"
+#include "report/summary/parts.h"
 
-void mw_summary_findings(const struct mw_report *report, const mw_findings *findings);
+/* What was killed or refused. It goes above the totals, and the other findings below. */
+void mw_summary_failures(const struct mw_summary *summary);
+void mw_summary_findings(const struct mw_summary *summary);
 
 #endif

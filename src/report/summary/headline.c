@@ -4,131 +4,28 @@
 
 #include "core/amount.h"
 #include "query/budget.h"
-#include "query/process_names.h"
+#include "query/doubts.h"
+#include "query/headline.h"
+#include "query/kinds.h"
+#include "query/process_groups.h"
 #include "query/run.h"
-#include "query/title.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
 #define LABEL_COLUMNS 13
 #define NOTABLE_DIVISOR 10
+#define SMALL_DIVISOR 50
 #define SPARK_COLUMNS 60
 #define SPARK_FEWEST_POINTS 4
 #define SPARK_SHORTEST_NS (50 * MW_MS)
 #define SPARK_LEVELS 8
-#define FEWEST_COMMAND_COLUMNS 20
+#define SPARK_FEWEST_COLUMNS 12
+#define NOTABLE_BYTES (INT64_C(1) << 20)
+#define NOTABLE_FILE_BYTES (INT64_C(16) << 20)
 
-static char *outcome_of(const struct mw_snapshot *snapshot)
-{
-	struct mw_shown time = mw_show_time(snapshot->time_ns);
-	MW_FREED char *after =
-		snapshot->has_clock ? mw_format(" after %s", time.text) : mw_strdup("");
-	const char *signal = sigabbrev_np(snapshot->exit.signal);
-
-	if (snapshot->source == MW_SOURCE_MERGED)
-		return mw_format(": %zu files merged", snapshot->part_count);
-	if (snapshot->exit.known && snapshot->exit.signal && signal)
-		return mw_format(" was killed by SIG%s%s", signal, after);
-	if (snapshot->exit.known && snapshot->exit.signal)
-		return mw_format(" was killed by signal %d%s", snapshot->exit.signal, after);
-	if (snapshot->exit.known)
-		return mw_format(" exited %d%s", snapshot->exit.status, after);
-	if (snapshot->source == MW_SOURCE_ATTACH)
-		return mw_format(", watched for %s", time.text);
-	if (snapshot->source == MW_SOURCE_RUN && !snapshot->ended)
-		return mw_format(" was still running%s", after);
-	return snapshot->has_clock ? mw_format(", %s", time.text) : mw_strdup("");
-}
-
-/* If `terse`, paths lose their folders. */
-static char *subject_of(const struct mw_report *report, bool terse)
-{
-	static const char *const files[MW_SOURCE_COUNT] = {
-		[MW_SOURCE_STRACE] = "strace log",
-		[MW_SOURCE_CHATTYMALLOC] = "chattymalloc trace",
-		[MW_SOURCE_MEMDUMP] = "memdump file",
-	};
-	const struct mw_snapshot *snapshot = report->snapshot;
-	const struct mw_command *command = snapshot->command.count || !snapshot->process_count
-						   ? &snapshot->command
-						   : &snapshot->processes[0].command;
-	struct mw_command rest = { command->count ? command->args + 1 : NULL,
-				   command->count - !!command->count };
-	MW_FREED char *arguments =
-		(terse ? mw_command_terse_text : mw_command_text)(report->stacks, &rest);
-	MW_FREED char *text = mw_format(
-		"%s%s%s", command->count ? mw_command_program(report->stacks, command) : "",
-		rest.count ? " " : "", arguments);
-	const char *file = files[snapshot->source];
-
-	if (file)
-		return mw_format("%s%s%s", file, *text ? " of " : "", text);
-	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->process_count &&
-	    snapshot->processes[0].pid)
-		return mw_format("pid %d %s", snapshot->processes[0].pid, text);
-	return mw_strdup(*text ? text : "the command");
-}
-
-static void write_title(const struct mw_report *report)
-{
-	const struct mw_snapshot *snapshot = report->snapshot;
-	const struct mw_layout *layout = &report->layout;
-	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
-	MW_FREED char *outcome = outcome_of(snapshot);
-	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH
-				     ? mw_format(" (%s mode)", mode)
-				     : mw_strdup("");
-	MW_FREED char *count =
-		mw_is_tree(snapshot)
-			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
-			: mw_strdup("");
-	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(how) + strlen(count);
-	size_t room = MW_MAX(layout->columns, used + FEWEST_COMMAND_COLUMNS) - used;
-	MW_FREED char *whole = subject_of(report, false);
-	MW_FREED char *subject = subject_of(report, mw_text_width(whole) > room);
-	MW_FREED char *fitted = mw_text_fit(subject, room, layout->utf8);
-
-	mw_layout_wrap(layout, MW_EMPHASIS_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how,
-		       count);
-}
-
-static void write_largest_holder(const struct mw_report *report, const struct mw_view *main_view)
-{
-	struct mw_view view = { .metric = main_view->metric, .drop_own = true, .limit = 1 };
-	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &view);
-
-	if (!rows->count || rows->items[0].value <= 0)
-		return;
-
-	MW_FREED char *lead =
-		mw_format("  The largest holder had %s: ", mw_show_size(rows->items[0].value).text);
-	MW_FREED char *title =
-		mw_row_title(rows, &rows->items[0], report->layout.columns - (unsigned)strlen(lead),
-			     report->layout.utf8);
-
-	mw_layout_line(&report->layout, MW_EMPHASIS_ALARM, "%s%s", lead, title);
-}
-
-static void write_oom_kills(const struct mw_report *report, const struct mw_view *view)
-{
-	bool any = false;
-
-	for (size_t i = 0; i < report->snapshot->warning_count; i++) {
-		const struct mw_warning *warning = &report->snapshot->warnings[i];
-		const char *text = mw_stacks_string(report->stacks, warning->text);
-
-		if (mw_warning_kind_is(report->stacks, warning->kind, MW_WARN_OOM_KILL)) {
-			fputs(any ? "" : "\n", report->layout.out);
-			mw_layout_wrap(&report->layout, MW_EMPHASIS_ALARM, 2, "Out of memory: %s",
-				       text ? text : "");
-			any = true;
-		}
-	}
-	if (any)
-		write_largest_holder(report, view);
-}
-
-static void write_sparkline(const struct mw_report *report, enum mw_metric metric)
+/* The history in at most `columns`, after a gap. Returns whether there was enough of it. */
+static bool put_sparkline(const struct mw_report *report, enum mw_metric metric, int gap,
+			  size_t columns)
 {
 	static const char *const levels[2][SPARK_LEVELS] = {
 		{ "_", "_", ".", "-", "=", "+", "*", "#" },
@@ -137,15 +34,15 @@ static void write_sparkline(const struct mw_report *report, enum mw_metric metri
 	const struct mw_layout *layout = &report->layout;
 	const int64_t *bytes = report->snapshot->timeline.bytes[metric];
 	size_t points = report->snapshot->timeline.point_count;
-	size_t width = MW_MIN(points, MW_MIN(SPARK_COLUMNS, layout->columns - LABEL_COLUMNS));
+	size_t width = MW_MIN(points, MW_MIN(SPARK_COLUMNS, columns));
 	int64_t top = 0;
 
 	for (size_t i = 0; bytes && i < points; i++)
 		top = MW_MAX(top, bytes[i]);
 	if (points < SPARK_FEWEST_POINTS || !top ||
 	    (report->snapshot->has_clock && report->snapshot->time_ns < SPARK_SHORTEST_NS))
-		return;
-	fprintf(layout->out, "%*s", LABEL_COLUMNS, "");
+		return false;
+	fprintf(layout->out, "%*s", gap, "");
 	for (size_t column = 0; column < width; column++) {
 		int64_t most = 0;
 
@@ -156,7 +53,13 @@ static void write_sparkline(const struct mw_report *report, enum mw_metric metri
 
 		fputs(levels[layout->utf8][MW_MIN(level, SPARK_LEVELS - 1)], layout->out);
 	}
-	fputc('\n', layout->out);
+	return true;
+}
+
+static void write_sparkline(const struct mw_report *report, enum mw_metric metric)
+{
+	if (put_sparkline(report, metric, LABEL_COLUMNS, report->layout.columns - LABEL_COLUMNS))
+		fputc('\n', report->layout.out);
 }
 
 /* "342 MiB at 9.1 s" */
@@ -164,11 +67,12 @@ static char *peak_words(const struct mw_snapshot *snapshot, enum mw_metric metri
 {
 	const struct mw_total *total = &snapshot->totals[metric];
 
-	return mw_format("%s%s at %s%s", total->estimate && metric != MW_PSS ? "about " : "",
-			 mw_show_size(total->at[MW_AT_PEAK]).text,
-			 snapshot->has_clock ? "" : "event ",
-			 snapshot->has_clock ? mw_show_time(total->peak_ns).text
-					     : mw_show_count(total->peak_ns).text);
+	return mw_format(
+		"%s%s at %s%s",
+		total->estimate && metric != MW_PSS && metric != MW_FOOTPRINT ? "about " : "",
+		mw_show_size(total->at[MW_AT_PEAK]).text, snapshot->has_clock ? "" : "event ",
+		snapshot->has_clock ? mw_show_time(total->peak_ns).text
+				    : mw_show_count(total->peak_ns).text);
 }
 
 /* "; mapped 498 MiB", or nothing if it was not measured. */
@@ -190,15 +94,14 @@ static struct mw_shown aside(const struct mw_snapshot *snapshot, enum mw_metric 
 static void write_resident(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
-	bool tree = mw_is_tree(snapshot);
-	enum mw_metric metric = tree && snapshot->totals[MW_PSS].has[MW_AT_PEAK] ? MW_PSS : MW_RSS;
+	enum mw_metric metric = mw_headline_metric(snapshot);
 	MW_FREED char *peak = peak_words(snapshot, metric);
 	struct mw_shown mapped = aside(snapshot, MW_MAPPED, "mapped");
 
 	if (metric == MW_PSS)
 		TOTAL_LINE(report, "Peak memory", "%s  (PSS of the whole tree, sampled%s)", peak,
 			   mapped.text);
-	else if (tree)
+	else if (mw_is_tree(snapshot))
 		TOTAL_LINE(report, "Peak memory",
 			   "%s  (sum of RSS, which counts shared pages repeatedly%s)", peak,
 			   mapped.text);
@@ -208,9 +111,6 @@ static void write_resident(const struct mw_report *report)
 	if (metric == MW_PSS)
 		TOTAL_LINE(report, "Sum of RSS", "%s, counting shared pages repeatedly",
 			   mw_show_size(snapshot->totals[MW_RSS].at[MW_AT_PEAK]).text);
-	else if (report->options->has_metric && report->options->metric == MW_PSS)
-		TOTAL_LINE(report, "Peak PSS", "%s  (shared pages divided; sampled)",
-			   mw_show_size(snapshot->totals[MW_PSS].at[MW_AT_PEAK]).text);
 }
 
 static void write_mapped(const struct mw_report *report)
@@ -224,34 +124,141 @@ static void write_mapped(const struct mw_report *report)
 	write_sparkline(report, MW_MAPPED);
 }
 
+static char *split_of(const struct mw_report *report, enum mw_moment at, enum mw_rank rank)
+{
+	const struct mw_view view = { .metric = MW_FOOTPRINT, .at = at, .rank = rank };
+
+	return mw_kinds_text(report->frames, report->snapshot, &view,
+			     report->layout.columns - LABEL_COLUMNS);
+}
+
+static void write_footprint(const struct mw_report *report, enum mw_moment at)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	const struct mw_layout *layout = &report->layout;
+	MW_FREED char *peak = peak_words(snapshot, MW_FOOTPRINT);
+	MW_FREED char *end =
+		mw_format("%s %s", mw_show_size(snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]).text,
+			  snapshot->ended ? "at the end" : "now");
+	MW_FREED char *line = mw_format("%-*s%s  (footprint)", LABEL_COLUMNS,
+					at == MW_AT_PEAK ? "Peak memory" : "Memory",
+					at == MW_AT_PEAK ? peak : end);
+	size_t used = strlen(line) + 2;
+
+	mw_layout_put(layout, MW_EMPHASIS_PLAIN, "%s", line);
+	if (used + SPARK_FEWEST_COLUMNS <= layout->columns)
+		put_sparkline(report, MW_FOOTPRINT, 2, layout->columns - used);
+	fputc('\n', layout->out);
+
+	MW_FREED char *kinds = split_of(report, at, MW_RANK_BYTES);
+
+	if (*kinds)
+		TOTAL_LINE(report, "", "%s", kinds);
+}
+
+/* The limit, and what stands beside the footprint. */
+static void write_surroundings(const struct mw_summary *summary, enum mw_moment at)
+{
+	const struct mw_report *report = &summary->report;
+	const struct mw_total *totals = report->snapshot->totals;
+	int64_t needed = totals[MW_FOOTPRINT].at[at];
+	MW_FREED char *limit = mw_limit_text(report->stacks, report->snapshot, at);
+	MW_FREED char *files = mw_file_cache_text(report->snapshot, at);
+
+	if (limit)
+		TOTAL_LINE(report, "", "%s", limit);
+	if (files &&
+	    totals[MW_FILECACHE].at[at] >= (summary->is_short ? MW_MAX(needed, NOTABLE_FILE_BYTES)
+							      : needed / SMALL_DIVISOR))
+		TOTAL_LINE(report, "", "plus %s", files);
+}
+
+/* The kernel's own account, where it is of the tree alone. */
+static void write_cgroup(const struct mw_report *report, enum mw_moment at)
+{
+	const struct mw_view view = { .metric = MW_CGROUP, .at = at };
+	const struct mw_total *total = &report->snapshot->totals[MW_CGROUP];
+
+	if (!total->has[at] || !mw_cgroup_is_the_trees(report->stacks, report->snapshot))
+		return;
+
+	struct mw_shown charge = mw_show_size(total->at[at]);
+	MW_FREED char *kinds = mw_kinds_text(report->frames, report->snapshot, &view,
+					     report->layout.columns - LABEL_COLUMNS -
+						     strlen(charge.text) - strlen(": "));
+
+	if (*kinds)
+		TOTAL_LINE(report, "Its cgroup", "%s: %s", charge.text, kinds);
+}
+
 static void write_growth(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
-	int64_t start = snapshot->start_bytes[MW_RSS];
-	int64_t end = snapshot->totals[MW_RSS].at[MW_AT_END];
-	double growth = (double)end - (double)start;
-	double seconds = MW_MAX((double)snapshot->time_ns / MW_SECOND, 1.0);
-	MW_FREED char *rate =
-		growth > 0 && snapshot->time_ns >= MW_SECOND
-			? mw_format(", %s/s", mw_show_size((int64_t)(growth / seconds)).text)
-			: mw_strdup("");
+	enum mw_metric metric = mw_has_footprint(snapshot) ? MW_FOOTPRINT : MW_RSS;
+	const struct mw_view view = { .metric = metric, .at = MW_AT_END, .rank = MW_RANK_GROWTH };
+	MW_FREED char *text = mw_growth_text(snapshot, metric);
+	MW_FREED char *held = split_of(report, MW_AT_END, MW_RANK_BYTES);
+	MW_FREED char *grown = split_of(report, MW_AT_END, MW_RANK_GROWTH);
+	int64_t growth = mw_footprint_for(snapshot, &view);
 
-	TOTAL_LINE(report, "Growth", "%s of RSS since the attach (%s to %s)%s",
-		   mw_show_change((int64_t)growth).text, mw_show_size(start).text,
-		   mw_show_size(end).text, rate);
+	TOTAL_LINE(report, "Growth", "%s", text);
+	/* It would repeat the split above if that has one kind, or if little was there at first. */
+	if (growth >= NOTABLE_BYTES && strchr(held, ',') &&
+	    snapshot->start_bytes[metric] > growth / NOTABLE_DIVISOR)
+		TOTAL_LINE(report, "", "%s", grown);
+	if (mw_peak_has_passed(snapshot) && mw_headline_moment(snapshot) == MW_AT_END) {
+		MW_FREED char *peak = peak_words(snapshot, metric);
+
+		TOTAL_LINE(report, "Peak", "%s", peak);
+	}
 }
 
-/* Whether all that was left at the end is the runtime's. */
-static bool all_excused(const struct mw_report *report, enum mw_metric metric)
+/* Of a lone process. Those of a tree are in its table. */
+static void write_threads(const struct mw_summary *summary)
 {
+	const struct mw_report *report = &summary->report;
+	const struct mw_snapshot *snapshot = report->snapshot;
+
+	if (!snapshot->process_count || mw_has_notable_children(snapshot))
+		return;
+
+	struct mw_thread_counts counts = snapshot->processes[0].thread_counts;
+	bool attached = snapshot->source == MW_SOURCE_ATTACH;
+
+	if (attached && counts.start && counts.end && counts.start != counts.end)
+		TOTAL_LINE(report, "Threads", "%u to %u since the attach", counts.start,
+			   counts.end);
+	else if (counts.peak > 1 && !summary->is_short)
+		TOTAL_LINE(report, "Threads", "%s%u",
+			   attached && counts.end == counts.peak ? "" : "up to ", counts.peak);
+}
+
+/* A figure that the user asked for, and that no other line has. */
+static void write_pss(const struct mw_report *report)
+{
+	const struct mw_total *total = &report->snapshot->totals[MW_PSS];
+
+	if (report->options->has_metric && report->options->metric == MW_PSS &&
+	    total->has[MW_AT_PEAK] && mw_headline_metric(report->snapshot) != MW_PSS)
+		TOTAL_LINE(report, "Peak PSS", "%s  (shared pages divided; sampled)",
+			   mw_show_size(total->at[MW_AT_PEAK]).text);
+}
+
+/* Whether all that was left at the end is the runtime's, and nothing else is amiss. */
+static bool all_excused(const struct mw_summary *summary, enum mw_metric metric)
+{
+	const struct mw_report *report = &summary->report;
+
 	return report->snapshot->totals[metric].at[MW_AT_END] > 0 &&
-	       !report->options->suppressions &&
+	       !report->options->suppressions && !summary->findings->count &&
+	       !mw_doubt_of_run(report->stacks, report->snapshot) &&
 	       !mw_budget_value(report->frames, report->snapshot, report->options, metric,
 				MW_AT_END);
 }
 
-static void write_blocks(const struct mw_report *report, enum mw_metric metric, bool sparkline)
+static void write_blocks(const struct mw_summary *summary, enum mw_metric metric, bool sparkline)
 {
+	const struct mw_report *report = &summary->report;
 	const struct mw_snapshot *snapshot = report->snapshot;
 	const struct mw_total *total = &snapshot->totals[metric];
 	const char *label = mw_metrics[metric].title;
@@ -265,7 +272,7 @@ static void write_blocks(const struct mw_report *report, enum mw_metric metric, 
 
 		if (total->estimate)
 			remark = " (estimates)";
-		else if (all_excused(report, metric))
+		else if (all_excused(summary, metric))
 			remark = ", none of it yours";
 		else if (total->at[MW_AT_END] > total->at[MW_AT_PEAK])
 			remark = ", over all processes";
@@ -293,7 +300,7 @@ static int64_t resident_in_malloc(const struct mw_report *report, size_t process
 		const struct mw_site *site = &report->snapshot->sites[i];
 
 		if (site->metric == MW_RSS && site->process == process &&
-		    mw_frames_user_part(report->frames, site->stack).via == MW_VIA_MALLOC)
+		    mw_site_is_mallocs(report->frames, site))
 			mw_add(&bytes, site->at[MW_AT_PEAK]);
 	}
 	return bytes;
@@ -324,7 +331,7 @@ static void write_kept_back(const struct mw_report *report)
 		return;
 
 	int64_t in_use = MW_MAX(heap_peak_of(snapshot, largest), 0);
-	MW_FREED char *whose = mw_is_tree(snapshot)
+	MW_FREED char *whose = mw_has_notable_children(snapshot)
 				       ? mw_format("pid %d: ", snapshot->processes[largest].pid)
 				       : mw_strdup("");
 
@@ -348,29 +355,36 @@ static void write_own_share(const struct mw_report *report)
 			   mw_show_size(own).text);
 }
 
-void mw_summary_headline(const struct mw_report *report, const struct mw_view *view)
+void mw_summary_headline(const struct mw_summary *summary)
 {
+	const struct mw_report *report = &summary->report;
 	const struct mw_snapshot *snapshot = report->snapshot;
-	bool resident = snapshot->totals[MW_RSS].has[MW_AT_PEAK];
-	bool mapped = snapshot->totals[MW_MAPPED].has[MW_AT_PEAK];
+	enum mw_metric metric = mw_headline_metric(snapshot);
+	enum mw_moment at = mw_headline_moment(snapshot);
+	bool has_pages = snapshot->totals[metric].has[MW_AT_PEAK];
 
-	write_title(report);
-	write_oom_kills(report, view);
 	fputc('\n', report->layout.out);
-	if (resident)
+	if (metric == MW_FOOTPRINT) {
+		write_footprint(report, at);
+		write_surroundings(summary, at);
+	} else if (metric != MW_MAPPED) {
 		write_resident(report);
-	else if (mapped)
-		write_mapped(report);
-	if (resident)
 		write_own_share(report);
-	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->totals[MW_RSS].has[MW_AT_END])
+	} else if (has_pages) {
+		write_mapped(report);
+	}
+	if (snapshot->source == MW_SOURCE_ATTACH && metric != MW_MAPPED)
 		write_growth(report);
+	write_pss(report);
+	if (!summary->is_short)
+		write_cgroup(report, at);
+	write_threads(summary);
 	if (snapshot->totals[MW_HEAP].has[MW_AT_TOTAL])
-		write_blocks(report, MW_HEAP, !resident && !mapped);
-	if (snapshot->totals[MW_HEAP].has[MW_AT_PEAK] && view->metric == MW_HEAP)
+		write_blocks(summary, MW_HEAP, !has_pages);
+	if (snapshot->totals[MW_HEAP].has[MW_AT_PEAK] && summary->view.metric == MW_HEAP)
 		write_kept_back(report);
 	if (snapshot->totals[MW_CUSTOM].has[MW_AT_TOTAL])
-		write_blocks(report, MW_CUSTOM, false);
+		write_blocks(summary, MW_CUSTOM, false);
 	if (snapshot->filtered)
 		TOTAL_LINE(report, "Filtered", "%s",
 			   snapshot->site_count ? "these figures count only what the filter kept"

@@ -1,10 +1,9 @@
-/* The top of the summary: what ran, how it ended, and the totals. */
+/* The totals at the top of the summary. */
 #ifndef MW_REPORT_SUMMARY_HEADLINE_H
 #define MW_REPORT_SUMMARY_HEADLINE_H
 
-#include "report/report.h"
+#include "report/summary/parts.h"
 
-/* What ran and how it ended, and then the totals. */
-void mw_summary_headline(const struct mw_report *report, const struct mw_view *view);
+void mw_summary_headline(const struct mw_summary *summary);
 
 #endif

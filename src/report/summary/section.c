@@ -3,10 +3,14 @@
 #include <string.h>
 
 #include "query/condense.h"
+#include "query/doubts.h"
+#include "query/headline.h"
+#include "query/process_groups.h"
 #include "query/run.h"
 #include "query/title.h"
 #include "util/alloc.h"
 
+#define INDENT 2
 #define FIGURE_COLUMNS 8
 #define ROW_COLUMNS 17 /* What the figures of a row usually take. */
 #define BLOCK_ROW_COLUMNS 26
@@ -27,14 +31,15 @@ static int64_t whole_of(const struct mw_snapshot *snapshot, const struct mw_view
 }
 
 /* Some sites may have shrunk, so a share of growth is one of all that grew. */
-static int64_t grown_in(const struct mw_report *report, const struct mw_view *view)
+static int64_t grown_in(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+			const struct mw_view *view)
 {
 	struct mw_view all = *view;
 	uint64_t sum = 0;
 
 	all.limit = 0;
 
-	MW_SCOPED(mw_rows) rows = mw_rows_new(report->frames, report->snapshot, &all);
+	MW_SCOPED(mw_rows) rows = mw_rows_new(frames, snapshot, &all);
 
 	for (size_t i = 0; i < rows->count; i++)
 		sum += (uint64_t)MW_MAX(rows->items[i].value, 0);
@@ -126,11 +131,19 @@ static char *grouping_words(const struct mw_view *view)
 
 	const char *verb = mw_metrics[view->metric].verb;
 
-	return mw_format("the code that %s it", verb);
+	return verb ? mw_format("the code that %s it", verb) : mw_strdup("kind");
 }
 
-static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view *view)
+static char *heading_of(const struct mw_section *section)
 {
+	static const char *const part_titles[] = {
+		[MW_RESIDENT_ONCE] = "Resident",
+		[MW_RESIDENT_ANONYMOUS] = "Anonymous memory",
+		[MW_RESIDENT_FILES] = "Mapped files",
+	};
+	const struct mw_snapshot *snapshot = section->rows->snapshot;
+	const struct mw_view *view = &section->rows->view;
+	enum mw_resident_part part = section->resident->part;
 	const struct mw_total *total = &snapshot->totals[view->metric];
 	const char *moments[] = { "at the peak", snapshot->ended ? "at the end" : "now", "in all" };
 	const char *estimate = total->estimate ? " (an estimate)" : "";
@@ -141,11 +154,18 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 		return mw_format("Allocates most often%s", estimate);
 	if (view->rank == MW_RANK_TEMPORARY)
 		return mw_format("Temporary blocks, freed before the next allocation%s", estimate);
+	if (view->rank == MW_RANK_GROWTH && part == MW_RESIDENT_ANONYMOUS)
+		return mw_format("Growth of anonymous memory, by %s", grouping);
+	if (view->rank == MW_RANK_GROWTH && view->metric == MW_MEMFILES)
+		return mw_format("Growth of memory files, by %s", grouping);
 	if (view->rank == MW_RANK_GROWTH)
 		return mw_format("%s of %s since the attach, by %s",
 				 total->estimate ? "Estimated growth" : "Growth",
 				 mw_metric_noun(view->metric == MW_TOUCHED ? MW_RSS : view->metric),
 				 grouping);
+	if (part != MW_RESIDENT_SUM)
+		return mw_format("%s %s, by %s%s", part_titles[part], moment, grouping,
+				 mw_has_notable_children(snapshot) ? " (shared pages once)" : "");
 	if (view->at == MW_AT_END && mw_metric_has_blocks(view->metric) && mw_has_exited(snapshot))
 		moment = "never freed";
 	return mw_format("%s %s (%s%s), by %s",
@@ -156,22 +176,57 @@ static char *heading_of(const struct mw_snapshot *snapshot, const struct mw_view
 			 mw_show_size(total->at[view->at]).text, grouping);
 }
 
+/* Of an indented text that takes two at most. */
+static size_t lines_for(const struct mw_report *report, const char *text)
+{
+	return 1 + (strlen(text) + INDENT > report->layout.columns);
+}
+
+struct mw_resident *mw_section_source(const struct mw_report *report, const struct mw_view *view)
+{
+	const struct mw_report_options *options = report->options;
+	enum mw_resident_part part = MW_RESIDENT_SUM;
+
+	/* Each process, and whatever else the user groups by, has its figure in RSS itself. */
+	if (view->by == MW_BY_DEFAULT && mw_has_footprint(report->snapshot))
+		part = mw_resident_part_of(
+			options->has_metric && mw_metrics[options->metric].sites == MW_RSS
+				? options->metric
+				: MW_FOOTPRINT);
+	return mw_resident_new(report->stacks, report->snapshot, view, part);
+}
+
 struct mw_section mw_section_of(const struct mw_report *report, struct mw_view view,
 				bool fold_small)
 {
-	int64_t whole = view.rank == MW_RANK_GROWTH ? grown_in(report, &view)
-						    : whole_of(report->snapshot, &view);
+	struct mw_section section = { .resident = mw_section_source(report, &view) };
+	const struct mw_snapshot *snapshot = &section.resident->snapshot;
 	unsigned figures = mw_metric_has_blocks(view.metric) ? BLOCK_ROW_COLUMNS : ROW_COLUMNS;
 
-	view.least = fold_small ? MW_MAX(whole / MW_SMALL_DIVISOR, 1) : 0;
-
-	struct mw_rows *rows = mw_rows_new_condensed(report->frames, report->snapshot, &view,
-						     report->layout.columns - figures);
-	struct mw_section section = { .rows = rows, .whole = whole, .shown = rows->count };
-
+	section.sum = section.whole = view.rank == MW_RANK_GROWTH
+					      ? grown_in(report->frames, snapshot, &view)
+					      : whole_of(snapshot, &view);
+	if (section.resident->part == MW_RESIDENT_ANONYMOUS)
+		section.whole = MW_MAX(section.sum, mw_footprint_for(snapshot, &view));
+	view.least = fold_small ? MW_MAX(section.whole / MW_SMALL_DIVISOR, 1) : 0;
+	section.rows = mw_rows_new_condensed(report->frames, snapshot, &view,
+					     report->layout.columns - figures);
+	section.shown = section.rows->count;
 	if (is_count(&view))
 		section.shown = mw_section_sites(&section);
+	section.doubt = mw_doubt_of_rows(report->snapshot, section.rows, section.shown);
+
+	MW_FREED char *heading = heading_of(&section);
+
+	section.text_lines =
+		lines_for(report, heading) + (section.doubt ? lines_for(report, section.doubt) : 0);
 	return section;
+}
+
+void mw_section_clear(struct mw_section *section)
+{
+	mw_rows_free(section->rows);
+	mw_resident_free(section->resident);
 }
 
 size_t mw_section_sites(const struct mw_section *section)
@@ -185,17 +240,20 @@ size_t mw_section_sites(const struct mw_section *section)
 
 size_t mw_section_lines(const struct mw_section *section)
 {
-	return !section->tight + 1 + MW_MAX(section->shown, 1);
+	return !section->tight + section->text_lines + MW_MAX(section->shown, 1);
 }
 
 void mw_section_write(const struct mw_report *report, const struct mw_section *section)
 {
-	MW_FREED char *heading = heading_of(report->snapshot, &section->rows->view);
+	MW_FREED char *heading = heading_of(section);
 
 	if (!section->tight)
 		fputc('\n', report->layout.out);
-	mw_layout_wrap(&report->layout, MW_EMPHASIS_HEADING, 2, "%s", heading);
+	mw_layout_wrap(&report->layout, MW_EMPHASIS_HEADING, INDENT, "%s", heading);
 	write_rows(&report->layout, section->rows, section->shown, section->whole);
 	if (!section->shown)
 		mw_layout_line(&report->layout, MW_EMPHASIS_FAINT, "  none");
+	if (section->doubt)
+		mw_layout_wrap(&report->layout, MW_EMPHASIS_FAINT, INDENT, "%*s%s", INDENT, "",
+			       section->doubt);
 }

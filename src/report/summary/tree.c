@@ -2,19 +2,29 @@
 
 #include <string.h>
 
+#include "core/amount.h"
+#include "query/headline.h"
+#include "query/process_groups.h"
 #include "query/process_names.h"
-#include "query/run.h"
 #include "util/alloc.h"
 
 #define TABLE_ROWS 4
-#define SHORT_TABLE_ROWS 2 /* When blocks are the subject, and need the screen. */
-#define NAME_COLUMNS 15
-#define SMALL_DIVISOR 50 /* A process with less than this fraction is one of the others. */
+#define SHORT_TABLE_ROWS 2 /* When blocks are the subject, or the screen is short. */
+#define SMALL_DIVISOR 50   /* A group with less than this fraction is one of the others. */
 #define OUTLIER_FACTOR 1.5
 #define OUTLIER_ROWS 5
 
-static const enum mw_metric table_metrics[] = { MW_PSS, MW_RSS, MW_MAPPED };
-static const char *const table_heads[] = { "PSS", "RSS", "mapped" };
+enum column {
+	FIGURE,
+	GROWTH,
+	PRIVATE,
+	THREADS,
+	COLUMN_COUNT
+};
+
+struct table_row {
+	struct mw_shown cells[COLUMN_COUNT];
+};
 
 struct ranked {
 	const struct mw_process *process;
@@ -36,98 +46,122 @@ static bool has_peak(const struct mw_total *totals, enum mw_metric metric)
 	return totals[metric].has[MW_AT_PEAK];
 }
 
-static int64_t at_peak(const struct mw_snapshot *snapshot, const struct mw_process *process,
-		       enum mw_metric metric)
+/* A cell that would tell nothing is empty. */
+static struct table_row row_of(const struct mw_process_groups *groups,
+			       const struct mw_process_group *group)
 {
-	if (!has_peak(process->totals, metric))
-		return 0;
-	return has_peak(snapshot->totals, MW_RSS) ? process->at_headline[metric]
-						  : process->totals[metric].at_tree_peak;
+	bool has_footprint = groups->metric == MW_FOOTPRINT;
+	bool since_attach = groups->at == MW_AT_END;
+	struct table_row row = { .cells[FIGURE] = mw_show_size(group->bytes) };
+	char *threads = row.cells[THREADS].text;
+
+	if (has_footprint && since_attach)
+		row.cells[GROWTH] = mw_show_change(mw_minus(group->bytes, group->start_bytes));
+	if (has_footprint && has_peak(groups->snapshot->totals, MW_PRIVATE))
+		row.cells[PRIVATE] = mw_show_size(group->private_bytes);
+	if (since_attach && group->start_threads && group->start_threads != group->threads)
+		snprintf(threads, sizeof(row.cells[THREADS].text), "%u to %u", group->start_threads,
+			 group->threads);
+	else if (group->threads)
+		snprintf(threads, sizeof(row.cells[THREADS].text), "%u", group->threads);
+	return row;
 }
 
-/* A line's figures, added up over some processes. */
-static void write_cells(const struct mw_report *report, const struct ranked *ranked, size_t count)
+static struct mw_process_group sum_of(const struct mw_process_group *groups, size_t count)
 {
-	for (size_t column = 0; column < MW_COUNT(table_metrics); column++) {
-		enum mw_metric metric = table_metrics[column];
-		uint64_t sum = 0;
-		bool measured = false;
+	struct mw_process_group sum = { 0 };
 
-		for (size_t i = 0; i < count; i++) {
-			sum += (uint64_t)at_peak(report->snapshot, ranked[i].process, metric);
-			measured |= has_peak(ranked[i].process->totals, metric);
-		}
-		if (has_peak(report->snapshot->totals, metric))
-			fprintf(report->layout.out, " %9s",
-				measured ? mw_show_size((int64_t)sum).text : "-");
+	for (size_t i = 0; i < count; i++) {
+		sum.count += groups[i].count;
+		mw_add(&sum.bytes, groups[i].bytes);
+		mw_add(&sum.private_bytes, groups[i].private_bytes);
+		mw_add(&sum.start_bytes, groups[i].start_bytes);
+		sum.threads += groups[i].threads;
+		sum.start_threads += groups[i].start_threads;
+	}
+	return sum;
+}
+
+/* A column that is empty, or that has one thread for each process, gets no width. */
+static void measure_columns(const struct mw_process_groups *groups, const struct table_row *rows,
+			    size_t count, int *widths)
+{
+	struct mw_process_group all = sum_of(groups->items, groups->count);
+
+	for (size_t column = 0; column < COLUMN_COUNT; column++) {
+		for (size_t i = 1; i < count; i++)
+			widths[column] =
+				MW_MAX(widths[column], (int)strlen(rows[i].cells[column].text));
+		if (column == THREADS && all.threads <= all.count && all.start_threads <= all.count)
+			widths[column] = 0;
+		if (widths[column])
+			widths[column] =
+				MW_MAX(widths[column], (int)strlen(rows[0].cells[column].text)) + 2;
 	}
 }
 
-static void write_process(const struct mw_report *report, const struct ranked *ranked, size_t used)
+/* A long text goes on below itself, so that a title stays whole. */
+static void write_row(const struct mw_layout *layout, enum mw_emphasis emphasis,
+		      const struct table_row *row, const int *widths, const char *text)
 {
+	MW_FREED char *cells = mw_strdup("");
+
+	for (size_t column = 0; column < COLUMN_COUNT; column++) {
+		MW_FREED char *before = cells;
+
+		cells = mw_format("%s%*s", before, widths[column],
+				  widths[column] ? row->cells[column].text : "");
+	}
+	mw_layout_wrap(layout, emphasis, (unsigned)MW_MIN(strlen(cells) + 2, layout->columns / 2),
+		       "%s  %s", cells, text);
+}
+
+static void write_table(const struct mw_report *report, size_t most)
+{
+	static const char *const heads[MW_METRIC_COUNT] = { [MW_FOOTPRINT] = "Footprint",
+							    [MW_PSS] = "PSS",
+							    [MW_RSS] = "RSS",
+							    [MW_MAPPED] = "Mapped" };
 	const struct mw_layout *layout = &report->layout;
-	const struct mw_command *command = &ranked->process->command;
-	MW_FREED char *name = mw_text_fit(mw_command_program(report->stacks, command), NAME_COLUMNS,
-					  layout->utf8);
-	MW_FREED char *label = mw_process_label(report->stacks, report->snapshot, ranked->process);
-	const char *subject = mw_command_subject(report->stacks, command);
-	MW_FREED char *words = mw_format("   %s%s%s", label, *subject ? "  " : "", subject);
-	MW_FREED char *fitted = mw_text_fit(words, layout->columns - used, layout->utf8);
-
-	fprintf(layout->out, "  %s%*s", name, (int)(NAME_COLUMNS - mw_text_width(name)), "");
-	write_cells(report, ranked, 1);
-	fprintf(layout->out, "%s\n", fitted);
-}
-
-/* Returns the columns that it took. */
-static size_t write_heads(const struct mw_report *report)
-{
-	size_t used = NAME_COLUMNS + 2;
-
-	fputc('\n', report->layout.out);
-	mw_layout_put(&report->layout, MW_EMPHASIS_HEADING, "%-*s", (int)used, "At the peak");
-	for (size_t column = 0; column < MW_COUNT(table_metrics); column++) {
-		if (has_peak(report->snapshot->totals, table_metrics[column])) {
-			mw_layout_put(&report->layout, MW_EMPHASIS_HEADING, " %9s",
-				      table_heads[column]);
-			used += strlen(" 123456789");
-		}
-	}
-	fputc('\n', report->layout.out);
-	return used;
-}
-
-static void write_table(const struct mw_report *report, enum mw_metric metric, size_t most)
-{
-	const struct mw_snapshot *snapshot = report->snapshot;
-	MW_FREED struct ranked *ranked = mw_alloc(snapshot->process_count, sizeof(*ranked));
-	int64_t least = snapshot->totals[metric].at[MW_AT_PEAK] / SMALL_DIVISOR;
-	size_t count = 0;
+	MW_SCOPED(mw_process_groups) groups = mw_process_groups_new(
+		report->stacks, report->snapshot, mw_headline_moment(report->snapshot));
+	int64_t least = report->snapshot->totals[groups->metric].at[groups->at] / SMALL_DIVISOR;
+	struct table_row rows[TABLE_ROWS + 1] = {
+		{ { { "" }, { "growth" }, { "private" }, { "threads" } } }
+	};
+	int widths[COLUMN_COUNT] = { 0 };
 	size_t shown = 1;
+	size_t used = 2;
 
-	for (size_t i = 0; i < snapshot->process_count; i++) {
-		const struct mw_process *process = &snapshot->processes[i];
-
-		ranked[count] = (struct ranked){ process, at_peak(snapshot, process, metric) };
-		count += ranked[count].bytes > 0;
-	}
-	if (!count)
+	if (!groups->count)
 		return;
-	qsort(ranked, count, sizeof(*ranked), compare_ranked);
-	while (shown < MW_MIN(count, most - 1) && ranked[shown].bytes >= least)
+	while (shown < MW_MIN(groups->count, most - 1) && groups->items[shown].bytes >= least)
 		shown++;
-	shown += count == shown + 1;
+	shown += groups->count == shown + 1;
 
-	size_t used = write_heads(report);
+	struct mw_process_group others = sum_of(groups->items + shown, groups->count - shown);
 
-	for (size_t i = 0; i < shown; i++)
-		write_process(report, &ranked[i], used);
-	if (shown < count) {
-		MW_FREED char *name = mw_format("%s others", mw_show_count(count - shown).text);
+	snprintf(rows[0].cells[FIGURE].text, sizeof(rows[0].cells[FIGURE].text), "%s",
+		 heads[groups->metric]);
+	for (size_t i = 0; i < shown + !!others.count; i++)
+		rows[i + 1] = row_of(groups, i < shown ? &groups->items[i] : &others);
+	measure_columns(groups, rows, 1 + shown + !!others.count, widths);
+	for (size_t column = 0; column < COLUMN_COUNT; column++)
+		used += (size_t)widths[column];
+	fputc('\n', layout->out);
+	write_row(layout, MW_EMPHASIS_HEADING, &rows[0], widths,
+		  groups->at == MW_AT_PEAK ? "processes at the peak" : "processes");
+	for (size_t i = 0; i < shown; i++) {
+		MW_FREED char *text = mw_process_group_text(
+			report->stacks, groups, &groups->items[i],
+			layout->columns - MW_MIN(used, layout->columns), layout->utf8);
 
-		fprintf(report->layout.out, "  %-*s", NAME_COLUMNS, name);
-		write_cells(report, ranked + shown, count - shown);
-		fputc('\n', report->layout.out);
+		write_row(layout, MW_EMPHASIS_PLAIN, &rows[i + 1], widths, text);
+	}
+	if (others.count) {
+		MW_FREED char *text = mw_format("%s others", mw_show_count(others.count).text);
+
+		write_row(layout, MW_EMPHASIS_FAINT, &rows[shown + 1], widths, text);
 	}
 }
 
@@ -190,17 +224,13 @@ static void write_outliers(const struct mw_report *report, enum mw_metric metric
 			       outliers - OUTLIER_ROWS);
 }
 
-void mw_summary_processes(const struct mw_report *report, const struct mw_view *view)
+void mw_summary_processes(const struct mw_summary *summary)
 {
-	const struct mw_snapshot *snapshot = report->snapshot;
-	size_t column = 0;
+	const struct mw_report *report = &summary->report;
+	bool brief = summary->is_short || mw_metric_has_blocks(summary->view.metric);
 
-	while (column < MW_COUNT(table_metrics) &&
-	       !has_peak(snapshot->totals, table_metrics[column]))
-		column++;
-	if (mw_is_tree(snapshot) && column < MW_COUNT(table_metrics))
-		write_table(report, table_metrics[column],
-			    mw_metric_has_blocks(view->metric) ? SHORT_TABLE_ROWS : TABLE_ROWS);
-	if (snapshot->part_count > 1)
-		write_outliers(report, view->metric);
+	if (mw_has_notable_children(report->snapshot))
+		write_table(report, brief ? SHORT_TABLE_ROWS : TABLE_ROWS);
+	if (report->snapshot->part_count > 1)
+		write_outliers(report, summary->view.metric);
 }

@@ -2,9 +2,9 @@
 #ifndef MW_REPORT_SUMMARY_TREE_H
 #define MW_REPORT_SUMMARY_TREE_H
 
-#include "report/report.h"
+#include "report/summary/parts.h"
 
 /* The largest processes of a tree, and the files of a merge that stand out. */
-void mw_summary_processes(const struct mw_report *report, const struct mw_view *view);
+void mw_summary_processes(const struct mw_summary *summary);
 
 #endif

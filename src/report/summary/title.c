@@ -1,0 +1,83 @@
+#include "report/summary/title.h"
+
+#include <string.h>
+
+#include "query/process_groups.h"
+#include "query/process_names.h"
+#include "util/alloc.h"
+
+#define FEWEST_COMMAND_COLUMNS 20
+
+static char *outcome_of(const struct mw_snapshot *snapshot)
+{
+	struct mw_shown time = mw_show_time(snapshot->time_ns);
+	MW_FREED char *after =
+		snapshot->has_clock ? mw_format(" after %s", time.text) : mw_strdup("");
+	const char *signal = sigabbrev_np(snapshot->exit.signal);
+
+	if (snapshot->source == MW_SOURCE_MERGED)
+		return mw_format(": %zu files merged", snapshot->part_count);
+	if (snapshot->exit.known && snapshot->exit.signal && signal)
+		return mw_format(" was killed by SIG%s%s", signal, after);
+	if (snapshot->exit.known && snapshot->exit.signal)
+		return mw_format(" was killed by signal %d%s", snapshot->exit.signal, after);
+	if (snapshot->exit.known)
+		return mw_format(" exited %d%s", snapshot->exit.status, after);
+	if (snapshot->source == MW_SOURCE_ATTACH)
+		return mw_format(", watched for %s", time.text);
+	if (snapshot->source == MW_SOURCE_RUN && !snapshot->ended)
+		return mw_format(" was still running%s", after);
+	return snapshot->has_clock ? mw_format(", %s", time.text) : mw_strdup("");
+}
+
+/* If `terse`, paths lose their folders. */
+static char *subject_of(const struct mw_report *report, bool terse)
+{
+	static const char *const files[MW_SOURCE_COUNT] = {
+		[MW_SOURCE_STRACE] = "strace log",
+		[MW_SOURCE_CHATTYMALLOC] = "chattymalloc trace",
+		[MW_SOURCE_MEMDUMP] = "memdump file",
+	};
+	const struct mw_snapshot *snapshot = report->snapshot;
+	const struct mw_command *command = snapshot->command.count || !snapshot->process_count
+						   ? &snapshot->command
+						   : &snapshot->processes[0].command;
+	struct mw_command rest = { command->count ? command->args + 1 : NULL,
+				   command->count - !!command->count };
+	MW_FREED char *arguments =
+		(terse ? mw_command_terse_text : mw_command_text)(report->stacks, &rest);
+	MW_FREED char *text = mw_format(
+		"%s%s%s", command->count ? mw_command_program(report->stacks, command) : "",
+		rest.count ? " " : "", arguments);
+	const char *file = files[snapshot->source];
+
+	if (file)
+		return mw_format("%s%s%s", file, *text ? " of " : "", text);
+	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->process_count &&
+	    snapshot->processes[0].pid)
+		return mw_format("pid %d %s", snapshot->processes[0].pid, text);
+	return mw_strdup(*text ? text : "the command");
+}
+
+void mw_summary_title(const struct mw_report *report)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	const struct mw_layout *layout = &report->layout;
+	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
+	MW_FREED char *outcome = outcome_of(snapshot);
+	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH
+				     ? mw_format(" (%s mode)", mode)
+				     : mw_strdup("");
+	MW_FREED char *count =
+		mw_has_notable_children(snapshot)
+			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
+			: mw_strdup("");
+	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(how) + strlen(count);
+	size_t room = MW_MAX(layout->columns, used + FEWEST_COMMAND_COLUMNS) - used;
+	MW_FREED char *whole = subject_of(report, false);
+	MW_FREED char *subject = subject_of(report, mw_text_width(whole) > room);
+	MW_FREED char *fitted = mw_text_fit(subject, room, layout->utf8);
+
+	mw_layout_wrap(layout, MW_EMPHASIS_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how,
+		       count);
+}
