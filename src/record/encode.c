@@ -7,6 +7,7 @@
 
 /* A time, a template with every field, and its repeat; values and an origin's text come on top. */
 #define MAX_EVENT_BYTES ((MW_FIELD_COUNT + 8) * MW_MAX_NUMBER_BYTES)
+#define REPEAT_BYTES 2 /* Without its address. */
 
 static size_t length_of(const char *text)
 {
@@ -126,15 +127,10 @@ static inline size_t slot_of(const struct mw_template_key *key)
 	return (size_t)((hash ^ hash >> 32) * MW_GOLDEN_RATIO >> (64 - MW_TEMPLATE_BITS));
 }
 
-void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
-		     struct mw_spool *spool)
+static inline struct mw_template_key key_of(const struct mw_encoder *encoder,
+					    const struct mw_event *event)
 {
-	if (!mw_event_is_of_block(event) || (event->origin && encoder->addresses)) {
-		encode_whole(encoder, event, spool);
-		return;
-	}
-
-	const struct mw_template_key key = { {
+	return (struct mw_template_key){ {
 		pair(event->flags,
 		     event->kind | event->metric << CHAR_BIT | event->op << 2 * CHAR_BIT),
 		pair(event->part, event->stack),
@@ -145,24 +141,63 @@ void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
 		pair(event->name, event->detail),
 		arena_of(encoder, event),
 	} };
+}
+
+static inline bool is_same(const struct mw_template_key *one, const struct mw_template_key *other)
+{
+#pragma GCC unroll 8
+	for (size_t i = 0; i < MW_COUNT(one->words); i++)
+		if (one->words[i] != other->words[i])
+			return false;
+	return true;
+}
+
+static inline uint8_t *put_repeat(uint8_t *at, size_t slot)
+{
+	at[0] = (uint8_t)(MW_TAG_REPEAT | slot >> CHAR_BIT);
+	at[1] = (uint8_t)slot;
+	return at + REPEAT_BYTES;
+}
+
+static __attribute__((noinline)) void
+encode_any(struct mw_encoder *encoder, const struct mw_event *event, struct mw_spool *spool)
+{
+	if (!mw_event_is_of_block(event) || (event->origin && encoder->addresses)) {
+		encode_whole(encoder, event, spool);
+		return;
+	}
+
+	const struct mw_template_key key = key_of(encoder, event);
 	size_t slot = slot_of(&key);
 	uint8_t *at = put_time(encoder, mw_spool_reserve(spool, MAX_EVENT_BYTES), event->time_ns);
-	uint64_t difference = 0;
 
-#pragma GCC unroll 8
-	for (size_t i = 0; i < MW_COUNT(key.words); i++)
-		difference |= key.words[i] ^ encoder->keys[slot].words[i];
-	if (difference) {
+	if (!is_same(&key, &encoder->keys[slot])) {
 		encoder->keys[slot] = key;
 		at = put_template(encoder, at, event, slot);
 	}
-	*at++ = (uint8_t)(MW_TAG_REPEAT | slot >> CHAR_BIT);
-	*at++ = (uint8_t)slot;
+	at = put_repeat(at, slot);
 	if (encoder->addresses) {
 		at = mw_put_number(at, mw_zigzag(event->block.addr - encoder->addr));
 		encoder->addr = event->block.addr;
 	}
 	mw_spool_commit(spool, at);
+}
+
+/* The hot path is a bare repeat. It calls nothing, so that its key can stay in registers. */
+void mw_encode_event(struct mw_encoder *encoder, const struct mw_event *event,
+		     struct mw_spool *spool)
+{
+	if (mw_event_is_of_block(event) && !encoder->addresses &&
+	    event->time_ns == encoder->time_ns && spool->end - spool->at >= REPEAT_BYTES) {
+		const struct mw_template_key key = key_of(encoder, event);
+		size_t slot = slot_of(&key);
+
+		if (is_same(&key, &encoder->keys[slot])) {
+			mw_spool_commit(spool, put_repeat(spool->at, slot));
+			return;
+		}
+	}
+	encode_any(encoder, event, spool);
 }
 
 void mw_append_number(struct mw_buffer *out, uint64_t number)
