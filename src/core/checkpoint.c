@@ -2,6 +2,7 @@
 
 #include "core/block_counts.h"
 #include "core/processes.h"
+#include "core/restore.h"
 #include "core/space.h"
 
 #define MAX_WARNINGS 256
@@ -61,8 +62,9 @@ static void count_blocks(struct mw_checkpoint *checkpoint, const struct mw_event
 	if (!slot->pointer) {
 		slot->pointer = mw_block_counts_new();
 		/* A block may be the first sign of its part and of its process. */
-		mw_sink_put(&core->sink,
-			    &(struct mw_event){ .kind = MW_EV_TICK, .part = event->part });
+		mw_sink_put(&core->sink, &(struct mw_event){ .kind = MW_EV_TICK,
+							     .part = event->part,
+							     .time_ns = event->time_ns });
 		mw_processes_get(core, event);
 	}
 	if (!(event->flags & MW_F_TOTAL_ONLY) && !(core->total_only & MW_BIT(event->metric)))
@@ -245,6 +247,7 @@ static void send_process(const struct sender *sender, const struct mw_core_proce
 	event.flags = process->announced ? 0 : MW_F_PARTIAL;
 	event.process.parent = (uint32_t)process->parent;
 	event.process.space_owner = (uint32_t)space_owner;
+	event.word[MW_PROCESS_AGE_WORD] = sender->time_ns - process->born_ns;
 	send_command(sender, event, &process->command);
 }
 
@@ -315,6 +318,30 @@ static void send_observation(const struct sender *sender, const struct mw_observ
 					.value_count = MW_OBSERVATION_VALUES });
 }
 
+static int by_last_time(const void *left, const void *right)
+{
+	const struct mw_observation *one = *(const struct mw_observation *const *)left;
+	const struct mw_observation *other = *(const struct mw_observation *const *)right;
+
+	if (one->last_ns != other->last_ns)
+		return one->last_ns < other->last_ns ? -1 : 1;
+	return (one > other) - (one < other);
+}
+
+/* All get the checkpoint's time, so only their order can tell which is the latest. */
+static void send_observations(const struct sender *sender)
+{
+	size_t count = sender->core->observations.list.count;
+	MW_FREED const struct mw_observation **sorted =
+		mw_alloc(count, sizeof(struct mw_observation *));
+
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = &sender->core->observations.list.items[i];
+	qsort(sorted, count, sizeof(struct mw_observation *), by_last_time);
+	for (size_t i = 0; i < count; i++)
+		send_observation(sender, sorted[i]);
+}
+
 static void send_space(const struct sender *sender, const struct mw_core_process *process)
 {
 	const struct mw_space *space = process->space;
@@ -340,17 +367,19 @@ static void send_space(const struct sender *sender, const struct mw_core_process
 	}
 }
 
-/* Those that have ended too, since a site may still bear their names. */
-static void send_threads(const struct sender *sender, const struct mw_core_process *process)
+static void send_threads(const struct sender *sender, const struct mw_core_process *process,
+			 bool alive)
 {
 	MW_MAP_FOREACH (slot, &process->threads) {
 		struct mw_event event = event_of(process, MW_EV_THREAD);
 
+		if ((slot->number & 1) != alive)
+			continue;
 		event.tid = (int32_t)slot->key;
 		event.detail = (mw_string_id)(slot->number >> 1);
 		send(sender, event);
 		event.flags = MW_F_GONE;
-		if (!(slot->number & 1))
+		if (!alive)
 			send(sender, event);
 	}
 }
@@ -367,7 +396,9 @@ static void send_contents(const struct sender *sender, const struct mw_core_proc
 						.pid = process->pid,
 						.detail = process->title });
 	send_coverage(sender, event_of(process, MW_EV_MEASURE), &process->coverage);
-	send_threads(sender, process);
+	/* A site may bear the name of one that ended. Those go first, so as to add to no peak. */
+	send_threads(sender, process, false);
+	send_threads(sender, process, true);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (mw_metrics[metric].method == MW_BY_CHARGES)
 			send_sites(sender, process, MW_EV_CHARGE, metric);
@@ -401,8 +432,7 @@ void mw_checkpoint_send(const struct mw_checkpoint *checkpoint, uint64_t time_ns
 		if (core->runs.items[part].own)
 			send_samples(&sender, core->runs.items[part].own);
 	send_limits(&sender);
-	for (size_t i = 0; i < core->observations.list.count; i++)
-		send_observation(&sender, &core->observations.list.items[i]);
+	send_observations(&sender);
 	for_each_live(&sender, send_birth);
 	for_each_live(&sender, send_space);
 	for_each_live(&sender, send_contents);

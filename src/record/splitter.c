@@ -111,7 +111,7 @@ static void take_event(struct mw_splitter *splitter)
 	struct mw_event event;
 
 	mw_parse_event(&splitter->parser, &event);
-	event.time_ns = splitter->time_ns;
+	event.time_ns = splitter->latest_ns;
 	splitter->last_flags = event.flags;
 	mw_dictionary_add_used(splitter->dictionary, &event);
 	report_repeats(splitter);
@@ -141,6 +141,7 @@ static __attribute__((noinline)) void begin_repeats(struct mw_splitter *splitter
 	struct stored_template *stored = &splitter->templates[slot];
 
 	MW_VEC_PUSH(&splitter->repeated_slots, slot);
+	stored->event.time_ns = splitter->latest_ns;
 	if (stored->segment == splitter->segment)
 		return;
 	adopt_template(splitter, stored);

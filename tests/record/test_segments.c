@@ -134,6 +134,11 @@ static void state_a_fact(struct run *run, struct mw_event event)
 	event.kind = kinds[pick(run, MW_COUNT(kinds))];
 	event.metric = (uint8_t)pick(run, MW_METRIC_COUNT);
 	event.name = some_string(run);
+	if (event.kind == MW_EV_OBSERVATION) {
+		/* So that many replace an earlier one. */
+		event.name = mw_stacks_add_string(run->stacks, "subject");
+		event.stack = pick(run, 4) ? 0 : event.stack;
+	}
 	event.amount.bytes = (int64_t)value;
 	event.values = &value;
 	event.value_count = 1;
@@ -277,6 +282,18 @@ static void add_fact(struct facts *facts, const struct mw_process *process, cons
 /* Stands for no process. */
 static const struct mw_process whole_run = { .alive = true };
 
+static bool is_latest_of_its_name(const struct mw_snapshot *snapshot,
+				  const struct mw_observation *seen)
+{
+	for (const struct mw_observation *other = snapshot->observations;
+	     other < snapshot->observations + snapshot->observation_count; other++)
+		if (other->name == seen->name && other->part == seen->part &&
+		    (other->last_ns > seen->last_ns ||
+		     (other->last_ns == seen->last_ns && other > seen)))
+			return false;
+	return true;
+}
+
 static struct facts of_run(const struct mw_snapshot *snapshot)
 {
 	struct facts facts = { 0 };
@@ -286,7 +303,7 @@ static struct facts of_run(const struct mw_snapshot *snapshot)
 	for (const struct mw_observation *seen = snapshot->observations;
 	     seen < snapshot->observations + snapshot->observation_count; seen++)
 		ADD_FACT(&facts, &whole_run, seen->part, seen->pid, seen->name, seen->stack,
-			 seen->detail, seen->values[0]);
+			 seen->detail, seen->values[0], is_latest_of_its_name(snapshot, seen));
 	for (const struct mw_site *site = snapshot->sites;
 	     site < snapshot->sites + snapshot->site_count; site++)
 		if (site->process == MW_NO_PROCESS && site->at[MW_AT_END])
@@ -303,7 +320,7 @@ static struct facts of_processes(const struct mw_snapshot *snapshot)
 		const struct mw_process *process = &snapshot->processes[i];
 
 		ADD_FACT(&facts, process, process->parent, process->title, snapshot->mode,
-			 snapshot->parts[process->part].host);
+			 snapshot->parts[process->part].host, (int64_t)process->born_ns);
 		for (size_t arg = 0; arg < process->command.count; arg++)
 			ADD_FACT(&facts, process, (int64_t)arg, process->command.args[arg]);
 		for (int metric = 0; metric < MW_METRIC_COUNT; metric++)
@@ -396,6 +413,11 @@ static void check_segment(const struct reading *reading, const struct mw_snapsho
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		assert_int_equal(rest->start_bytes[metric], restored->totals[metric].at[MW_AT_END]);
 		assert_int_equal(restored->totals[metric].at[MW_AT_TOTAL], 0);
+	}
+	for (size_t i = 0; i < restored->process_count; i++) {
+		const struct mw_thread_counts *threads = &restored->processes[i].thread_counts;
+
+		assert_in_range(threads->peak, threads->now, MW_MAX(1, threads->now));
 	}
 }
 
