@@ -9,9 +9,6 @@
 /* About what an entry costs in the tables of stacks, besides its contents. */
 #define ENTRY_BYTES 96
 
-/* The kind of an event that is not handed on. */
-#define LEFT_OUT MW_EV_COUNT
-
 /* The strings, the frames or the stacks of one segment. */
 struct id_table {
 	struct mw_map ours; /* By the file's id. */
@@ -163,10 +160,12 @@ static void decode_event(struct mw_decoder *decoder, struct mw_event *event)
 
 	if (decoder->is_version_1)
 		upgrade_version_1(event, &extras);
-	if (!is_understood(event, extras.string_values))
-		event->kind = LEFT_OUT;
-	decoder->skipped |=
-		extras.has_unknown_fields || event->kind == LEFT_OUT || event->op >= MW_OP_COUNT;
+	if (!is_understood(event, extras.string_values)) {
+		/* It may be the last of a step, whose peak would be missed if nothing came. */
+		*event = (struct mw_event){ .kind = MW_EV_TICK, .flags = event->flags & MW_F_MORE };
+		decoder->skipped = true;
+	}
+	decoder->skipped |= extras.has_unknown_fields || event->op >= MW_OP_COUNT;
 	if (event->op >= MW_OP_COUNT)
 		event->op = MW_OP_NONE;
 	if (mw_event_is_of_block(event))
@@ -278,7 +277,7 @@ const struct mw_event *mw_decoder_next(struct mw_decoder *decoder)
 		const struct mw_event *event =
 			tag >= MW_TAG_REPEAT ? repeat(decoder, tag) : read_record(decoder, tag);
 
-		if (event && event->kind != LEFT_OUT && !parser->problem)
+		if (event && !parser->problem)
 			return event;
 	}
 	return NULL;

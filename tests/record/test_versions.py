@@ -2,10 +2,11 @@
 import gzip
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
-from harness import MIB, held, memwatch, warning_kinds
+from harness import MIB, SOURCE, held, memwatch, warning_kinds
 from recordings import (OPAQUE, chunk, event, first_head, numbers, only_chunk, report, segments,
                         text)
 
@@ -15,7 +16,7 @@ KEPT = sorted(FIXTURES.glob("*.mw"))
 SEGMENTED = FIXTURES / "v2-segments.mw"
 
 FINISH, STRING, EVENT, TEMPLATE, REPEAT = 1, 2, 6, 7, 128
-BEGIN, MEASURE, ALLOC, HEAP, MALLOC = 0, 1, 18, 6, 9
+BEGIN, MEASURE, ALLOC, RELEASE, HEAP, MALLOC, MORE = 0, 1, 18, 21, 6, 9, 1 << 15
 PID, OP, FLAGS, METRIC, SIZE, VALUE_COUNT, STRINGS = 0, 3, 4, 5, 7, 14, 16
 
 
@@ -65,6 +66,17 @@ def test_every_version_and_architecture_has_the_true_figures(name):
     assert not any(kind.startswith("recording-") for kind in warning_kinds(old))
 
 
+@pytest.mark.parametrize("title, header, pattern", [
+    ("Flags", "event.h", r"^\tMW_F_(\w+) = 1 << (\d+),"), ("Metrics", "metric.h", r"^\tROW\((\w+),()"),
+    ("Sources", "metric.h", r"^\tMW_SOURCE_(\w+),()"), ("Ops", "metric.h", r"^\tMW_OP_(\w+),()")])
+def test_the_numbers_are_those_of_the_manual(title, header, pattern):
+    manual = (SOURCE / "doc/recordings.md").read_text()
+    promised = re.findall(r"(\d+) ([\w-]+)", re.search(rf"^\| {title} \|(.*)", manual, re.M)[1])
+    found = re.findall(pattern, (SOURCE / "src/core" / header).read_text(), re.M)
+    ours = [(bit or str(index), name.lower()) for index, (name, bit) in enumerate(found)]
+    assert promised and ours[:len(promised)] == promised
+
+
 def allocation(size, more=None):
     return event(ALLOC, {PID: 7, OP: MALLOC, METRIC: HEAP, SIZE: size} | (more or {}))
 
@@ -103,6 +115,13 @@ def test_what_a_newer_release_wrote_is_skipped_and_said(what, tmp_path):
     assert figures["command"] == ["job"]
     assert figures["totals"]["heap"]["end"] == 1200 + kept_bytes
     assert newer_warnings(figures) == [1]
+
+
+@pytest.mark.parametrize("flags, peak", [(0, 6000), (MORE, 1200)])
+def test_a_skipped_event_still_ends_its_step(flags, peak, tmp_path):
+    records = (numbers(EVENT) + allocation(5000, {FLAGS: MORE}) + numbers(EVENT) + event(200, {FLAGS: flags})
+               + numbers(EVENT) + event(RELEASE, {PID: 7, METRIC: HEAP, SIZE: 5000}))
+    assert report(crafted(tmp_path / "new.mw", records))["totals"]["heap"]["peak"] == peak
 
 
 def test_it_is_said_once_and_only_when_true(tmp_path):
