@@ -29,11 +29,12 @@ ON_STDERR = log(
     "[pid 8] +++ exited with 0 +++", "  0.25 " + munmap(4, 1))
 ATTACHED = log("strace: Process 7 attached with 2 threads", "[pid 8] " + mmap(0, 1), "[pid 7] " + brk())
 KEPT = harness.SOURCE / "tests/record/fixtures"
-SEGMENTED = "v2-segments.mw"
+KEPT_NAMES = ["v1-addresses.mw", "v1-custom.mw", "v1-tree.mw", "v2-segments.mw"]
 RUNS = [TREE, dump(), trace(HEAP_CALLS)]
 
 
 def recordings():
+    yield from ((KEPT / name).read_bytes() for name in KEPT_NAMES)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for index, content in enumerate(RUNS):
@@ -42,10 +43,12 @@ def recordings():
 
 
 def records(recording):
-    """For each segment, the head's flags and what its chunks unpack to."""
+    """For each segment, a byte of options (see files.c) and what its chunks unpack to."""
+    version, addresses = recording[12], recording[16]
     for segment in segments(recording):
         packed = b"".join(packed for _, packed in segment.chunks)
-        yield recording[16:17] + harness.run(harness.need("zstd"), "-dc", input=packed, encoding=None).stdout
+        plain = harness.run(harness.need("zstd"), "-dc", input=packed, encoding=None).stdout
+        yield from (bytes([addresses | (version == 1) << 1 | again << 2]) + plain for again in (0, 1))
 
 
 def reports():
@@ -74,9 +77,8 @@ SEEDS = {
                              *(trace_text(HEAP_CALLS, prefix) for prefix in ("", "{tid}: ", "12 {tid} "))],
     "memdump": lambda: [dump(), dump([b""], [(0, 5, 0, 0)]), bytes(8)],
     "json": reports,
-    "recording-file": lambda: [*recordings(), *((KEPT / name).read_bytes() for name in ("v1-custom.mw", SEGMENTED))],
-    "recording": lambda: [seed for recording in (*recordings(), (KEPT / SEGMENTED).read_bytes())
-                          for seed in records(recording)],
+    "recording-file": recordings,
+    "recording": lambda: [seed for recording in recordings() for seed in records(recording)],
     "ring": lambda: [ring(0), ring(1)],
     "suppressions": lambda: ["cache_fill\f# Ours\nleak:^cache_*l$\r\n leak:libc.so \nrace:x\n"],
     "specs": lambda: ["0Pool::take@size=arg2*count:i32,arena=arg1\f1?give*@ptr=block",

@@ -1,7 +1,11 @@
 /* Files that hold a run go the whole way: through the checks and the core, into reports. */
+#include <sys/mman.h>
+
 #include "core/blocks.h"
 #include "import/open.h"
 #include "record/decode.h"
+#include "record/replay.h"
+#include "record/writer.h"
 #include "report/diff/diff.h"
 #include "report/formats/table.h"
 #include "targets.h"
@@ -119,18 +123,85 @@ void fuzz_strace_set(struct mw_bytes input)
 	finish(&run, choice);
 }
 
-/* Whether the recording has addresses, then a chunk's records: no checksum, no compression. */
+/* The first byte of an input of fuzz_recording. */
+enum recording_option {
+	HAS_ADDRESSES = 1,
+	IS_VERSION_1 = 2,
+	RECORD_AGAIN = 4,
+};
+
+static void require(struct mw_error *error)
+{
+	if (!error)
+		return;
+	mw_error_report(error, stderr);
+	abort();
+}
+
+/* Closes fd. What memwatch wrote must open, from its start and from any checkpoint. */
+static void replay_own(int fd, uint64_t from_ns, size_t choice)
+{
+	size_t len_bytes = (size_t)lseek(fd, 0, SEEK_END);
+	void *data = mmap(NULL, len_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
+	struct run run = start();
+	struct mw_input *stream = NULL;
+	struct mw_source *source = NULL;
+
+	require(mw_input_open_memory("again", (struct mw_bytes){ data, len_bytes }, &stream));
+	require(mw_import_open_stream(stream, &import_options, &run.feed, &source, &run.snapshot));
+	require(mw_replay_seek(source, from_ns));
+	while (!source->done)
+		require(source->step(source, UINT64_MAX));
+	mw_source_free(source);
+	finish(&run, choice);
+	munmap(data, len_bytes);
+	close(fd);
+}
+
+/* As `report --record` does, with a new segment after 1, 2, 4, 8... events. */
+static void record_again(struct mw_decoder *decoder, struct mw_stacks *stacks, bool addresses,
+			 size_t choice)
+{
+	const struct mw_event *event = mw_decoder_next(decoder);
+
+	if (!event || event->kind != MW_EV_BEGIN)
+		return;
+
+	MW_SCOPED(mw_names) names = mw_names_new(stacks, NULL, NULL);
+	int fd = memfd_create("again", MFD_CLOEXEC);
+	struct mw_recorder *recorder = NULL;
+	uint64_t last_ns = 0;
+
+	require(mw_recorder_new(dup(fd), "again", names, addresses, false, &recorder));
+	for (size_t count = 1; event; event = mw_decoder_next(decoder), count++) {
+		mw_sink_put(mw_recorder_sink(recorder), event);
+		last_ns = event->time_ns;
+		if (!(count & (count - 1)))
+			mw_recorder_end_segment(recorder);
+	}
+	require(mw_recorder_close(recorder));
+	replay_own(fd, last_ns / 2 * (choice % 3), choice / 3);
+}
+
+/* A byte of options, then a chunk's records: no checksum, no compression. */
 void fuzz_recording(struct mw_bytes input)
 {
-	if (!input.len)
+	uint8_t options = 0;
+
+	if (!fuzz_take(&input, &options, sizeof(options)))
 		return;
 
 	struct run run = start();
-	struct mw_decoder *decoder = mw_decoder_new(run.stacks, input.data[0] & 1);
+	struct mw_decoder *decoder = mw_decoder_new(run.stacks, options & HAS_ADDRESSES);
 
-	mw_decoder_feed(decoder, input.data + 1, input.len - 1);
-	for (const struct mw_event *event; (event = mw_decoder_next(decoder));)
-		mw_sink_put(run.feed.sink, event);
+	if (options & IS_VERSION_1)
+		mw_decoder_begin_segment(decoder, 1, 0, 0);
+	mw_decoder_feed(decoder, input.data, input.len);
+	if (options & RECORD_AGAIN)
+		record_again(decoder, run.stacks, options & HAS_ADDRESSES, input.len);
+	else
+		for (const struct mw_event *event; (event = mw_decoder_next(decoder));)
+			mw_sink_put(run.feed.sink, event);
 	mw_decoder_free(decoder);
 	finish(&run, input.len);
 }

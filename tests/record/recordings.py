@@ -9,6 +9,7 @@ from harness import memwatch
 MAGIC = b"\x89memwatch\r\n\x1a"
 HEAD = struct.Struct("<12sII5Q")
 HEAD_BYTES = HEAD.size + 4
+VERSION_1_HEAD_BYTES = 20
 OPAQUE = 0xffffffff
 
 
@@ -30,6 +31,8 @@ def report(*args):
 def segments(data):
     """Checks each checksum and length on the way."""
     at, found = 0, []
+    if data.startswith(MAGIC + struct.pack("<I", 1)):
+        at, found = VERSION_1_HEAD_BYTES, [Segment(0, 0, 0, VERSION_1_HEAD_BYTES)]
     while at < len(data):
         if data.startswith(MAGIC, at):
             _, version, _, number, time_ns, _, checkpoint, previous = HEAD.unpack_from(data, at)
