@@ -57,6 +57,7 @@ include tests/stack/local.mk
 include tests/touched/local.mk
 include tests/launch/local.mk
 include tests/attach/local.mk
+include tests/limits/local.mk
 include tests/targets/local.mk
 include tests/memfiles/local.mk
 include tests/heap/local.mk

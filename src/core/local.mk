@@ -33,9 +33,11 @@ libmemwatch_a_SOURCES += \
 	src/core/names.h \
 	src/core/observations.c \
 	src/core/observations.h \
-	src/core/observed/children.h \
-	src/core/observed/memory_files.h \
 	src/core/observed/cgroup.h \
+	src/core/observed/children.h \
+	src/core/observed/limits.h \
+	src/core/observed/memory_files.h \
+	src/core/observed/oom.h \
 	src/core/peaks.c \
 	src/core/peaks.h \
 	src/core/processes.c \

@@ -3,12 +3,16 @@
 #include <string.h>
 
 #include "findings/file_cache.h"
+#include "findings/limit.h"
 #include "findings/memory_files.h"
+#include "findings/oom.h"
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
 	mw_find_file_cache,
+	mw_find_limit,
 	mw_find_memory_files,
+	mw_find_oom,
 	mw_find_unwatched_children,
 };
 

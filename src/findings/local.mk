@@ -5,7 +5,13 @@ libmemwatch_a_SOURCES += \
 	src/findings/finding.h \
 	src/findings/findings.c \
 	src/findings/findings.h \
+	src/findings/limit.c \
+	src/findings/limit.h \
+	src/findings/limit_words.c \
+	src/findings/limit_words.h \
 	src/findings/memory_files.c \
 	src/findings/memory_files.h \
+	src/findings/oom.c \
+	src/findings/oom.h \
 	src/findings/unwatched_children.c \
 	src/findings/unwatched_children.h

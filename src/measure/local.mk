@@ -1,8 +1,16 @@
 libmemwatch_a_SOURCES += \
+	src/measure/cgroup.c \
+	src/measure/cgroup.h \
+	src/measure/cgroup_members.c \
+	src/measure/cgroup_members.h \
 	src/measure/fault_sampler.c \
 	src/measure/fault_sampler.h \
 	src/measure/first_touch.c \
 	src/measure/first_touch.h \
+	src/measure/limits.c \
+	src/measure/limits.h \
+	src/measure/limits_resources.c \
+	src/measure/limits_resources.h \
 	src/measure/memfiles.c \
 	src/measure/memfiles.h \
 	src/measure/memfiles_search.c \
@@ -13,6 +21,10 @@ libmemwatch_a_SOURCES += \
 	src/measure/memfiles_table.h \
 	src/measure/oom.c \
 	src/measure/oom.h \
+	src/measure/oom_cause.c \
+	src/measure/oom_cause.h \
+	src/measure/oom_holders.c \
+	src/measure/oom_holders.h \
 	src/measure/pss.c \
 	src/measure/pss.h \
 	src/measure/rss.c \

@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "measure/cgroup.h"
+#include "measure/limits.h"
 #include "measure/memfiles.h"
 #include "measure/oom.h"
 #include "measure/pss.h"
@@ -11,13 +13,18 @@
 #include "util/thread.h"
 
 /* One that uses another's figures comes after it. */
-static void add_measurers(struct mw_tracer *tracer)
+static void add_measurers(struct mw_tracer *tracer, const char *cgroup_folder)
 {
 	const struct mw_measurer *rss = mw_tracer_add_measurer(tracer, mw_rss_new());
 
 	mw_tracer_add_measurer(tracer, mw_memfiles_new());
 	mw_tracer_add_measurer(tracer, mw_pss_new(rss));
-	mw_tracer_add_measurer(tracer, mw_oom_new());
+	mw_tracer_add_measurer(tracer, mw_limits_new());
+
+	const struct mw_measurer *cgroup =
+		mw_tracer_add_measurer(tracer, mw_cgroup_measurer_new(cgroup_folder));
+
+	mw_tracer_add_measurer(tracer, mw_oom_new(cgroup));
 }
 
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
@@ -42,7 +49,7 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 		error = mw_tracer_new(&live->setup, &live->tracer);
 	if (error)
 		return error;
-	add_measurers(live->tracer);
+	add_measurers(live->tracer, options->trace.cgroup_folder);
 	live->source = mw_tracer_source(live->tracer);
 	return NULL;
 }

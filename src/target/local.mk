@@ -1,6 +1,8 @@
 libmemwatch_a_SOURCES += \
 	src/target/cgroup.c \
 	src/target/cgroup.h \
+	src/target/cgroup_charge.c \
+	src/target/cgroup_charge.h \
 	src/target/cgroup_search.c \
 	src/target/cgroup_search.h \
 	src/target/maps.c \

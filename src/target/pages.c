@@ -93,6 +93,17 @@ static bool scan_by_ioctl(const struct scan *scan, uint64_t start, uint64_t end)
 	return true;
 }
 
+/* Up to BATCH of them. Returns how many; 0 if it fails. */
+static size_t read_entries(const struct mw_pages *pages, uint64_t start, uint64_t end,
+			   uint64_t *entries)
+{
+	size_t count = MW_MIN(BATCH, (end - start) / pages->page_bytes);
+	ssize_t len = pread(pages->pagemap, entries, count * sizeof(*entries),
+			    (off_t)(start / pages->page_bytes * sizeof(*entries)));
+
+	return len == (ssize_t)(count * sizeof(*entries)) ? count : 0;
+}
+
 /*
  * To an ordinary user pagemap does not tell the zero page from one shared with a parent, so pages
  * that could be either are counted only up to the shared_bytes that smaps admits.
@@ -105,11 +116,9 @@ static bool scan_entries(const struct scan *scan, uint64_t start, uint64_t end,
 	uint64_t run = start;
 
 	for (uint64_t at = start; at < end;) {
-		size_t count = MW_MIN(BATCH, (end - at) / page_bytes);
+		size_t count = read_entries(scan->pages, at, end, entries);
 
-		if (pread(scan->pages->pagemap, entries, count * sizeof(*entries),
-			  (off_t)(at / page_bytes * sizeof(*entries))) !=
-		    (ssize_t)(count * sizeof(*entries)))
+		if (!count)
 			return false;
 		for (size_t i = 0; i < count; i++, at += page_bytes) {
 			bool resident = entries[i] & ENTRY_PRESENT;
@@ -182,4 +191,24 @@ bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_page
 		pages->has_ioctl = false;
 	}
 	return scan_by_smaps(&scan, start, end) && still_there(pages);
+}
+
+struct mw_anonymous_pages mw_pages_count_anonymous(const struct mw_pages *pages, uint64_t start,
+						   uint64_t end)
+{
+	struct mw_anonymous_pages found = { 0 };
+	uint64_t entries[BATCH];
+
+	for (size_t count; start < end && (count = read_entries(pages, start, end, entries));
+	     start += count * pages->page_bytes) {
+		for (size_t i = 0; i < count; i++) {
+			if ((entries[i] & (ENTRY_PRESENT | ENTRY_FILE)) != ENTRY_PRESENT)
+				continue;
+			if (entries[i] & ENTRY_EXCLUSIVE)
+				found.own_bytes += pages->page_bytes;
+			else
+				found.shared_bytes += pages->page_bytes;
+		}
+	}
+	return found;
 }

@@ -25,4 +25,12 @@ typedef void mw_pages_visitor(void *context, uint64_t start, uint64_t end);
 bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_pages_visitor *visit,
 		   void *context);
 
+struct mw_anonymous_pages {
+	uint64_t own_bytes, shared_bytes;
+};
+
+/* Of a run that a scan has visited: its anonymous pages, by whether another process maps them. */
+struct mw_anonymous_pages mw_pages_count_anonymous(const struct mw_pages *pages, uint64_t start,
+						   uint64_t end);
+
 #endif

@@ -69,13 +69,6 @@ static void killed(char **args)
 	raise(SIGKILL);
 }
 
-/* Grows until something kills it, within a bound. */
-static void runaway(char **args)
-{
-	for (int i = 0; i < 128; i++)
-		(args[0] ? populate : hold_base)(args[0] ? 512 * MIB : 4 * MIB);
-}
-
 static void reserved(char **args)
 {
 	volatile char *base = reserve_only(64 * 1024 * MIB);
@@ -232,7 +225,6 @@ int main(int argc, char **argv)
 	static const struct scenario scenarios[] = {
 		{ "spike", spike },
 		{ "killed", killed },
-		{ "runaway", runaway },
 		{ "reserved", reserved },
 		{ "two-peaks", two_peaks },
 		{ "truncated", truncated },

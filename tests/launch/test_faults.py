@@ -1,15 +1,12 @@
 """When memwatch's own world fails, the command runs on, and the message says what was lost."""
 import os
 import pty
-import re
 import resource
 import signal
-import subprocess
-from pathlib import Path
 
 import pytest
-from harness import (EMULATED, MEMWATCH, MIB, PATIENCE, PIPES, has_ended, hear, held, load, memwatch,
-                     proc_status, program, rounds, run, sanitized, tell, wait_until, warning_kinds)
+from harness import (MEMWATCH, MIB, PATIENCE, PIPES, has_ended, hear, load, memwatch, proc_status, program, rounds,
+                     sanitized, tell, wait_until)
 
 BEHAVE = program("launch/behave")
 
@@ -104,46 +101,3 @@ def test_memwatch_out_of_memory(own_status, status, spawn, tmp_path):
     hear(watcher, "done")
     assert watcher.wait(PATIENCE) == status
     assert "out of memory" in watcher.stderr.read() and path.read_text() == "earlier"
-
-
-@pytest.fixture
-def cgroup():
-    """A new memory cgroup of 96 MiB without swap, and the file that a process joins it by."""
-    legacy = Path("/sys/fs/cgroup/memory")
-    folder = (legacy if legacy.is_dir() else legacy.parent) / f"memwatch-test-{os.getpid()}"
-    if EMULATED:
-        (folder.parent / "cgroup.subtree_control").write_text("+memory")
-    try:
-        folder.mkdir()
-    except OSError as error:
-        pytest.skip(f"cannot make a cgroup: {error}")
-    try:
-        limit = folder / ("memory.limit_in_bytes" if legacy.is_dir() else "memory.max")
-        if not limit.exists():
-            pytest.skip("cgroups have no memory controller here")
-        limit.write_text(str(96 * MIB))
-        for no_swap in (folder / "memory.swap.max", folder / "memory.swappiness"):
-            if no_swap.exists():
-                no_swap.write_text("0")
-        yield folder / "cgroup.procs"
-    finally:
-        folder.rmdir()
-
-
-@pytest.mark.parametrize("how, holder", [([], "hold_base"), (["populate"], "populate")])
-@pytest.mark.parametrize("inside", [False, True], ids=["memwatch-outside", "memwatch-inside"])
-def test_a_real_oom_kill(how, holder, inside, cgroup, tmp_path):
-    join = ["sh", "-c", f'echo $$ > {cgroup}; exec "$@"', "sh"]
-    watch = [MEMWATCH, "-o", tmp_path / "r.json", "--record", tmp_path / "r.mw", "--"]
-    if inside and sanitized():
-        pytest.skip("with AddressSanitizer memwatch alone fills the cgroup")
-    done = run(*(join + watch if inside else watch + join), program("launch/resident"), "runaway", *how,
-               stderr=subprocess.STDOUT)
-    assert done.returncode == 137, done.stdout
-    report = load(tmp_path / "r.json")
-    assert "oom-kill" in warning_kinds(report)
-    assert 70 * MIB < report["totals"]["rss"]["peak"] < 100 * MIB
-    assert held(report, "rss", holder) > 0.9 * report["totals"]["rss"]["peak"]
-    summary = memwatch("report", tmp_path / "r.mw").stdout
-    assert "OOM killer" in summary and "96 MiB" in summary
-    assert re.search(rf"MiB +\d+% .*\b{holder}\b", summary), summary
