@@ -223,7 +223,7 @@ static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)
 
 	event.flags = access_of(call->arg[2]) | (call->arg[3] & MAP_SHARED ? MW_F_SHARED : 0);
 	event.detail = mw_tracer_string(tracer, path);
-	event.stack = mw_arenas_attribute(tracer, task->process->space, call, task->stack);
+	event.stack = mw_malloc_arenas_attribute(tracer, task->process->space, call, task->stack);
 	if (call->arg[3] & MAP_FIXED)
 		mw_mappings_release(tracer, task->process->space, event.range.addr,
 				    event.range.len_bytes);
@@ -324,7 +324,7 @@ static void record_mprotect(struct mw_tracer *tracer, struct mw_task *task)
 	}
 	event.flags = access_of(call->arg[2]);
 	if (event.flags == (MW_F_READ | MW_F_WRITE))
-		mw_arenas_note_writable(tracer, task->process->space, call->arg[0]);
+		mw_malloc_arenas_note_writable(tracer, task->process->space, call->arg[0]);
 	mw_tracer_send(tracer, &event);
 	if (runs && event.range.len_bytes)
 		add_code(tracer, task,

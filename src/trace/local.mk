@@ -1,6 +1,4 @@
 libmemwatch_a_SOURCES += \
-	src/trace/arenas.c \
-	src/trace/arenas.h \
 	src/trace/attach.c \
 	src/trace/attach.h \
 	src/trace/baseline.c \
@@ -19,6 +17,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/launch.h \
 	src/trace/left_out.c \
 	src/trace/left_out.h \
+	src/trace/malloc_arenas.c \
+	src/trace/malloc_arenas.h \
 	src/trace/mapping_lock.c \
 	src/trace/mapping_lock.h \
 	src/trace/mappings.c \

@@ -241,7 +241,7 @@ void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
 	int64_t gap = gap_bytes(tracer, space, size_bytes);
 	struct mw_statm statm;
 
-	mw_arenas_check(tracer, space);
+	mw_malloc_arenas_check(tracer, space);
 	if (!gap || gap == space->mappings.size_gap_bytes || space->lock.calls_running ||
 	    space->mappings.unsettled_bytes)
 		return;

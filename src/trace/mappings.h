@@ -6,7 +6,7 @@
 
 #include "core/metric.h"
 #include "core/stacks.h"
-#include "trace/arenas.h"
+#include "trace/malloc_arenas.h"
 
 struct mw_traced_space;
 struct mw_tracer;
@@ -17,7 +17,7 @@ struct mw_mappings {
 	uint64_t unsettled_bytes; /* Of a recorded munmap that may not be carried out yet. */
 	int64_t size_gap_bytes;   /* VmSize less the region map, after the last reading of maps. */
 	bool untraced_gap;        /* Calls may have gone unseen since maps was last read. */
-	struct mw_arenas arenas;
+	struct mw_malloc_arenas arenas;
 };
 
 struct mw_cause {

@@ -2,7 +2,7 @@
  * A shared libc's own call is known by its stack, with or without symbols. In a static program,
  * only the header that malloc writes afterwards tells a heap from a reservation of the same shape.
  */
-#include "trace/arenas.h"
+#include "trace/malloc_arenas.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -31,7 +31,7 @@ static bool is_in_libc(const struct mw_stacks *stacks, mw_frame_id frame)
 			mw_text_starts(mw_text_basename(path), "libc-2."));
 }
 
-static bool is_known_caller(const struct mw_arenas *arenas, const struct mw_stack *stack)
+static bool is_known_caller(const struct mw_malloc_arenas *arenas, const struct mw_stack *stack)
 {
 	for (unsigned i = 0; stack->depth > 1 && i < arenas->caller_count; i++)
 		if (arenas->callers[i] == stack->frames[1])
@@ -39,8 +39,9 @@ static bool is_known_caller(const struct mw_arenas *arenas, const struct mw_stac
 	return false;
 }
 
-mw_stack_id mw_arenas_attribute(const struct mw_tracer *tracer, const struct mw_traced_space *space,
-				const struct mw_call *call, mw_stack_id stack)
+mw_stack_id mw_malloc_arenas_attribute(const struct mw_tracer *tracer,
+				       const struct mw_traced_space *space,
+				       const struct mw_call *call, mw_stack_id stack)
 {
 	const struct mw_stacks *stacks = tracer->setup.feed->stacks;
 
@@ -80,10 +81,10 @@ static bool has_heap_shape(const struct mw_tracer *tracer, const struct mw_trace
 		parts[1].stack == parts[0].stack && parts[1].end == heap + HEAP_BYTES);
 }
 
-void mw_arenas_note_writable(const struct mw_tracer *tracer, struct mw_traced_space *space,
-			     uint64_t addr)
+void mw_malloc_arenas_note_writable(const struct mw_tracer *tracer, struct mw_traced_space *space,
+				    uint64_t addr)
 {
-	struct mw_arenas *arenas = &space->mappings.arenas;
+	struct mw_malloc_arenas *arenas = &space->mappings.arenas;
 	uint64_t heap = addr - addr % HEAP_BYTES;
 	struct mw_region parts[2];
 
@@ -129,7 +130,7 @@ static bool has_heap_header(const struct mw_tracer *tracer, pid_t tid, uint64_t 
 static void move_to_label(const struct mw_tracer *tracer, struct mw_traced_space *space,
 			  const struct mw_region parts[2])
 {
-	struct mw_arenas *arenas = &space->mappings.arenas;
+	struct mw_malloc_arenas *arenas = &space->mappings.arenas;
 	const struct mw_stack *stack = mw_stacks_get(tracer->setup.feed->stacks, parts[0].stack);
 
 	if (stack->depth > 1 && arenas->caller_count < MW_ARENA_CALLERS &&
@@ -149,9 +150,9 @@ static void move_to_label(const struct mw_tracer *tracer, struct mw_traced_space
 	MW_SEND(tracer, .kind = MW_EV_TICK);
 }
 
-void mw_arenas_check(const struct mw_tracer *tracer, struct mw_traced_space *space)
+void mw_malloc_arenas_check(const struct mw_tracer *tracer, struct mw_traced_space *space)
 {
-	struct mw_arenas *arenas = &space->mappings.arenas;
+	struct mw_malloc_arenas *arenas = &space->mappings.arenas;
 
 	for (unsigned i = arenas->candidate_count; i--;) {
 		struct mw_arena_candidate *candidate = &arenas->candidates[i];
