@@ -111,5 +111,5 @@ bool mw_site_is_mallocs(struct mw_frames *frames, const struct mw_site *site)
 
 	if (!label)
 		return mw_frames_user_part(frames, site->stack).via == MW_VIA_MALLOC;
-	return !strcmp(label, "[malloc arenas]") || (detail && !strcmp(detail, "[heap]"));
+	return !strcmp(label, MW_LABEL_MALLOC_ARENAS) || (detail && !strcmp(detail, "[heap]"));
 }

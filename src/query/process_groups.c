@@ -20,7 +20,7 @@
 #define OUTLIER_BYTES (INT64_C(4) << 20)
 #define TINY_DIVISOR 20  /* Of the tree's peak. */
 #define BRIEF_DIVISOR 20 /* Of the run. */
-#define MODEST_DIVISOR 4 /* Of the tree's peak: what a brief helper may hold of its own. */
+#define MODEST_DIVISOR 4 /* Of the tree's peak: what a passing helper may hold of its own. */
 
 struct candidate {
 	uint64_t key; /* Equal for like processes. */
@@ -289,15 +289,17 @@ static bool is_notable(const struct mw_snapshot *snapshot, const struct mw_proce
 	int64_t bytes = process->totals[metric].at[MW_AT_PEAK];
 	uint64_t life_ns =
 		(process->alive ? snapshot->time_ns : process->ended_ns) - process->born_ns;
+	bool lasted =
+		process->alive || life_ns >= MW_MIN(MW_SECOND, snapshot->time_ns / BRIEF_DIVISOR);
+	bool was_there =
+		process->alive || mw_process_bytes(snapshot, process, metric, MW_AT_PEAK) > 0;
 
-	if (bytes < whole_bytes / TINY_DIVISOR)
-		return false;
-	if (process->alive || life_ns >= MW_MIN(MW_SECOND, snapshot->time_ns / BRIEF_DIVISOR))
-		return true;
+	if (lasted && was_there)
+		return bytes > whole_bytes / TINY_DIVISOR;
 	/* Between a fork and an exec it has a share of all that its parent holds. */
 	if (metric == MW_FOOTPRINT)
 		bytes = process->totals[MW_PRIVATE].at[MW_AT_PEAK];
-	return bytes >= whole_bytes / MODEST_DIVISOR;
+	return bytes > whole_bytes / MODEST_DIVISOR;
 }
 
 bool mw_has_notable_children(const struct mw_snapshot *snapshot)

@@ -327,7 +327,7 @@ static char *site_title(const struct mw_rows *rows, const struct mw_row *row, un
 	MW_FREED char *safe = mw_text_fit(remark ? remark : "", columns / 3, utf8);
 	size_t width = mw_text_width(safe) + strlen(" ()");
 
-	if (!*safe || width >= columns / 2)
+	if (!remark || !*safe || width >= columns / 2)
 		return calls_title(rows, row, columns, utf8);
 
 	MW_FREED char *calls = calls_title(rows, row, columns - (unsigned)width, utf8);
@@ -335,7 +335,11 @@ static char *site_title(const struct mw_rows *rows, const struct mw_row *row, un
 	/* The remark gives way to the name. */
 	if (mw_text_starts(calls, MW_ELLIPSIS))
 		return calls_title(rows, row, columns, utf8);
-	return mw_format("%s (%s)", calls, safe);
+
+	MW_FREED char *longest =
+		mw_text_fit(remark, columns - mw_text_width(calls) - strlen(" ()"), utf8);
+
+	return mw_format("%s (%s)", calls, longest);
 }
 
 char *mw_row_title(const struct mw_rows *rows, const struct mw_row *row, unsigned columns,

@@ -314,6 +314,8 @@ static char *advice_of(const struct mw_summary *summary, const struct mw_view *f
 
 	if (source->part == MW_RESIDENT_ANONYMOUS || mw_metrics[view->metric].by_kind)
 		weigh_by_footprint(report, *view, &makeup);
+	if (view != first)
+		makeup.largest = NULL; /* It is not on the screen. */
 	if (summary->findings->count)
 		return advice_beside(summary, &makeup);
 	if (mw_metric_has_blocks(view->metric)) {
