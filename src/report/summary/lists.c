@@ -46,8 +46,7 @@ static bool is_small_part(const struct mw_report *report, const struct mw_view *
 	return whole >= NOTABLE_BYTES && bytes < whole / SMALL_PART_DIVISOR;
 }
 
-/* Files and forks can put the peak of RSS at a time when little was needed; the end may do better.
- */
+/* Files and forks can put the peak of RSS at a time when little was needed. */
 static void try_the_end(const struct mw_report *report, struct mw_section *section,
 			struct mw_view view)
 {
@@ -62,7 +61,7 @@ static void try_the_end(const struct mw_report *report, struct mw_section *secti
 }
 
 /* The view's own list, unless it was not asked for and would blame what holds little. */
-static void add_own(const struct mw_report *report, struct mw_lists *lists, struct mw_view view)
+static bool add_own(const struct mw_report *report, struct mw_lists *lists, struct mw_view view)
 {
 	const struct mw_report_options *options = report->options;
 	struct mw_section own = mw_section_of(report, view, true);
@@ -73,10 +72,12 @@ static void add_own(const struct mw_report *report, struct mw_lists *lists, stru
 
 	if (anonymous && view.at == MW_AT_PEAK && !options->has_at)
 		try_the_end(report, &own, view);
-	if (optional && (own.sum <= 0 || is_small_part(report, &view, own.sum)))
+	if (optional && (own.sum <= 0 || is_small_part(report, &view, own.sum))) {
 		mw_section_clear(&own);
-	else
-		add(lists, own);
+		return false;
+	}
+	add(lists, own);
+	return true;
 }
 
 static int most_bytes_first(const void *left, const void *right)
@@ -110,7 +111,10 @@ static void add_parts(const struct mw_report *report, struct mw_lists *lists, st
 		else
 			mw_section_clear(&section);
 	}
-	add_own(report, lists, view);
+	if (!add_own(report, lists, view) && view.metric == MW_TOUCHED) {
+		view.metric = MW_RSS;
+		add_own(report, lists, view);
+	}
 	qsort(lists->items + first, lists->count - first, sizeof(*lists->items), most_bytes_first);
 }
 
