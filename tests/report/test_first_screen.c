@@ -178,9 +178,8 @@ static void test_an_innocent_mapping_gives_way_to_the_better_list(void **state)
 	need(run, MW_KIND_OTHER, 20 * MIB);
 	run_sample(run, MW_MEMFILES, "spool#9|main", 300 * MIB);
 	need(run, MW_KIND_MEMORY_FILES, 300 * MIB);
-	run_warn(run, "oom-kill", "The limit is 320 MiB.", NULL);
 
-	MW_FREED char *text = summary_of(run, SIGKILL);
+	MW_FREED char *text = summary_of(run, 0);
 	MW_FREED char *asked =
 		run_report(run, (struct mw_report_options){ .has_metric = true, .metric = MW_RSS });
 
