@@ -38,6 +38,7 @@ libmemwatch_a_SOURCES += \
 	src/core/observed/limits.h \
 	src/core/observed/memory_files.h \
 	src/core/observed/oom.h \
+	src/core/observed/threads.h \
 	src/core/peaks.c \
 	src/core/peaks.h \
 	src/core/processes.c \

@@ -6,6 +6,7 @@
 #include "findings/limit.h"
 #include "findings/memory_files.h"
 #include "findings/oom.h"
+#include "findings/threads.h"
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
@@ -13,6 +14,7 @@ static mw_finder *const finders[] = {
 	mw_find_limit,
 	mw_find_memory_files,
 	mw_find_oom,
+	mw_find_threads,
 	mw_find_unwatched_children,
 };
 

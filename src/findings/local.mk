@@ -13,5 +13,7 @@ libmemwatch_a_SOURCES += \
 	src/findings/memory_files.h \
 	src/findings/oom.c \
 	src/findings/oom.h \
+	src/findings/threads.c \
+	src/findings/threads.h \
 	src/findings/unwatched_children.c \
 	src/findings/unwatched_children.h

@@ -29,5 +29,9 @@ libmemwatch_a_SOURCES += \
 	src/measure/pss.h \
 	src/measure/rss.c \
 	src/measure/rss.h \
+	src/measure/threads.c \
+	src/measure/threads.h \
 	src/measure/touched.c \
-	src/measure/touched.h
+	src/measure/touched.h \
+	src/measure/unjoined.c \
+	src/measure/unjoined.h

@@ -8,6 +8,7 @@
 #include "measure/oom.h"
 #include "measure/pss.h"
 #include "measure/rss.h"
+#include "measure/threads.h"
 #include "measure/touched.h"
 #include "modes/modes.h"
 #include "util/thread.h"
@@ -25,6 +26,7 @@ static void add_measurers(struct mw_tracer *tracer, const char *cgroup_folder)
 		mw_tracer_add_measurer(tracer, mw_cgroup_measurer_new(cgroup_folder));
 
 	mw_tracer_add_measurer(tracer, mw_oom_new(cgroup));
+	mw_tracer_add_measurer(tracer, mw_threads_new());
 }
 
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,

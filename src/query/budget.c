@@ -28,7 +28,7 @@ int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snap
 		const struct mw_site *site = &snapshot->sites[i];
 
 		if (site->metric == metric && site->at[at] &&
-		    !mw_view_keeps_apart(&view, frames, site))
+		    !mw_view_keeps_apart(&view, frames, snapshot, site))
 			value = mw_minus(value, site->at[at]);
 	}
 	/* The kernel charges the group for the agent too, but only the footprint tells it apart. */

@@ -329,13 +329,22 @@ bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
 	return false;
 }
 
-bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
+static unsigned roles_below_user(struct mw_frames *frames, mw_stack_id stack)
 {
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
-	unsigned roles = roles_below(frames, &walk, part.all_runtime ? part.end : part.first);
 
-	return roles & (MW_ROLE_KEEPS | MW_ROLE_LOADER);
+	return roles_below(frames, &walk, part.all_runtime ? part.end : part.first);
+}
+
+bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
+{
+	return roles_below_user(frames, stack) & (MW_ROLE_KEEPS | MW_ROLE_LOADER);
+}
+
+bool mw_frames_starts_thread(struct mw_frames *frames, mw_stack_id stack)
+{
+	return roles_below_user(frames, stack) & MW_ROLE_THREAD;
 }
 
 bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)

@@ -71,6 +71,9 @@ bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
 /* Whether a runtime is known to keep the blocks of this stack for good. */
 bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack);
 
+/* Whether the user's code was starting a thread. */
+bool mw_frames_starts_thread(struct mw_frames *frames, mw_stack_id stack);
+
 /* Whether the stack is that of a language runtime growing a heap that it manages itself. */
 bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack);
 

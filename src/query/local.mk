@@ -15,6 +15,8 @@ libmemwatch_a_SOURCES += \
 	src/query/headline.h \
 	src/query/kinds.c \
 	src/query/kinds.h \
+	src/query/leftovers.c \
+	src/query/leftovers.h \
 	src/query/match.c \
 	src/query/match.h \
 	src/query/observed_cgroup.c \

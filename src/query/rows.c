@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/amount.h"
+#include "query/leftovers.h"
 #include "util/map.h"
 #include "util/vec.h"
 
@@ -96,12 +97,12 @@ static struct group group_by_code(const struct mw_rows *rows, const struct mw_si
 }
 
 static enum mw_row_kind kind_of(const struct mw_view *view, struct mw_frames *frames,
-				const struct mw_site *site)
+				const struct mw_snapshot *snapshot, const struct mw_site *site)
 {
 	if (view->suppressions && mw_frames_suppressed(frames, site->stack, view->suppressions))
 		return MW_ROW_SUPPRESSED;
 	if (view->fold_leftovers && view->metric == MW_HEAP && view->at == MW_AT_END &&
-	    mw_frames_leftover(frames, site->stack))
+	    mw_site_is_leftover(frames, snapshot, site))
 		return MW_ROW_LEFTOVERS;
 	return MW_ROW_SITES;
 }
@@ -109,7 +110,7 @@ static enum mw_row_kind kind_of(const struct mw_view *view, struct mw_frames *fr
 static struct group group_of(const struct mw_rows *rows, const struct mw_site *site)
 {
 	const struct mw_view *view = &rows->view;
-	enum mw_row_kind kind = kind_of(view, rows->frames, site);
+	enum mw_row_kind kind = kind_of(view, rows->frames, rows->snapshot, site);
 
 	if (kind != MW_ROW_SITES)
 		return group_folded(kind);
@@ -233,9 +234,9 @@ static bool is_wanted(const struct mw_view *view, struct mw_frames *frames,
 }
 
 bool mw_view_keeps_apart(const struct mw_view *view, struct mw_frames *frames,
-			 const struct mw_site *site)
+			 const struct mw_snapshot *snapshot, const struct mw_site *site)
 {
-	return is_wanted(view, frames, site) && kind_of(view, frames, site) == MW_ROW_SITES;
+	return is_wanted(view, frames, site) && kind_of(view, frames, snapshot, site) == MW_ROW_SITES;
 }
 
 static int compare_rows(const void *first, const void *second, void *rows)

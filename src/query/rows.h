@@ -47,7 +47,7 @@ MW_DEFINE_DROP(mw_rows)
 
 /* Whether a site of the view's metric is neither dropped, suppressed nor a leftover. */
 bool mw_view_keeps_apart(const struct mw_view *view, struct mw_frames *frames,
-			 const struct mw_site *site);
+			 const struct mw_snapshot *snapshot, const struct mw_site *site);
 
 /* The key of the row that such a site falls in: it matches a series to a row. */
 uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site);

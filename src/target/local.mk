@@ -15,6 +15,8 @@ libmemwatch_a_SOURCES += \
 	src/target/proc.h \
 	src/target/process_search.c \
 	src/target/process_search.h \
+	src/target/pthreads.c \
+	src/target/pthreads.h \
 	src/target/shmem.c \
 	src/target/shmem.h \
 	src/target/statm.c \

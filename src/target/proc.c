@@ -17,9 +17,11 @@
 enum {
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
 	STAT_START_TICKS = 22,
 	STAT_START_STACK = 28,
 	STAT_START_BRK = 47,
+	FLAG_FORKED_NO_EXEC = 0x40,
 	FLAG_KERNEL_THREAD = 0x200000
 };
 
@@ -152,6 +154,16 @@ uint64_t mw_proc_brk_start(pid_t tid)
 uint64_t mw_proc_start_ticks(pid_t tid)
 {
 	return stat_field(tid, STAT_START_TICKS);
+}
+
+bool mw_proc_is_fork(pid_t pid)
+{
+	return stat_field(pid, STAT_FLAGS) & FLAG_FORKED_NO_EXEC;
+}
+
+uint64_t mw_proc_minor_faults(pid_t pid)
+{
+	return stat_field(pid, STAT_MINOR_FAULTS);
 }
 
 bool mw_proc_is_kernel_thread(pid_t tid)

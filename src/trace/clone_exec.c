@@ -1,5 +1,6 @@
 #include "trace/clone_exec.h"
 
+#include <linux/sched.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 
@@ -125,6 +126,20 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 	return task;
 }
 
+static void tell_thread_start(struct mw_tracer *tracer, const struct mw_task *starter, pid_t tid,
+			      uint64_t flags)
+{
+	struct mw_thread_start start = { .starter_tid = starter->tid, .tid = tid };
+
+	if (flags & CLONE_PARENT_SETTID && starter->call.sys == MW_SYS_CLONE)
+		start.tid_addr = starter->call.arg[2];
+	else if (flags & CLONE_PARENT_SETTID)
+		mw_memory_read(mw_memory_of(starter->tid),
+			       starter->call.arg[0] + offsetof(struct clone_args, parent_tid),
+			       &start.tid_addr, sizeof(start.tid_addr));
+	MW_MEASURE(tracer, thread_start, &starter->process->space->target, &start);
+}
+
 static void serve_unannounced(struct mw_tracer *tracer, pid_t tid)
 {
 	const struct mw_map_slot *slot = mw_map_find(&tracer->tree.unannounced, (uint64_t)tid);
@@ -192,6 +207,8 @@ void mw_clone_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 		if (child->forked_from && tracer->setup.observers.count)
 			await_first_stop(tracer, tid);
 		serve_unannounced(tracer, tid);
+		if (flags & CLONE_THREAD && parent->process->space)
+			tell_thread_start(tracer, parent, tid, flags);
 	}
 	mw_clone_restore_flags(parent);
 	parent->call.sys = MW_SYS_NONE;

@@ -41,6 +41,11 @@ bool mw_target_is_alive(const struct mw_target *target)
 	return mw_traced_space_of(target)->living_count != 0;
 }
 
+size_t mw_target_thread_count(const struct mw_target *target)
+{
+	return mw_traced_space_of(target)->living_count;
+}
+
 bool mw_target_is_root(const struct mw_target *target)
 {
 	return mw_traced_space_of(target)->users->root;

@@ -11,6 +11,11 @@
 
 struct mw_call;
 
+struct mw_thread_start {
+	pid_t starter_tid, tid;
+	uint64_t tid_addr; /* Where the starter has the kernel store the new id, or 0. */
+};
+
 /* Any hook may be NULL. At each moment the measurers are called in the order of their adding. */
 struct mw_measurer {
 	unsigned metrics;          /* Those that are announced when the run begins, as MW_BIT. */
@@ -48,6 +53,11 @@ struct mw_measurer {
 	 */
 	void (*call)(struct mw_measurer *measurer, struct mw_target *target, pid_t tid,
 		     const struct mw_call *call, mw_stack_id stack);
+	/* The starter is held in its clone. Like the next, it comes only for traced threads. */
+	void (*thread_start)(struct mw_measurer *measurer, struct mw_target *target,
+			     const struct mw_thread_start *start);
+	/* tid, which is not the last thread, is held at its exit. */
+	void (*thread_exit)(struct mw_measurer *measurer, struct mw_target *target, pid_t tid);
 
 	/* A thread is held, after which up to release_bytes may stop being resident. */
 	void (*before_release)(struct mw_measurer *measurer, struct mw_target *target,
@@ -90,6 +100,8 @@ struct mw_target *mw_tracer_next_target(const struct mw_tracer *tracer,
 
 /* Whether one of its threads has yet to reach its exit. */
 bool mw_target_is_alive(const struct mw_target *target);
+/* How many have. */
+size_t mw_target_thread_count(const struct mw_target *target);
 /* Whether it is that of the command, or of another root. */
 bool mw_target_is_root(const struct mw_target *target);
 /* Whether an exec or a large release is taking pages that the region map still has. */

@@ -158,6 +158,8 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 			mw_traced_space_before_end(tracer, space);
 		} else {
 			MW_MEASURE(tracer, before_thread_end, &space->target);
+			if (space->users == process)
+				MW_MEASURE(tracer, thread_exit, &space->target, task->tid);
 		}
 	}
 	task->call.sys = MW_SYS_NONE;
