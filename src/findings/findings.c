@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "findings/copy_on_write.h"
 #include "findings/file_cache.h"
 #include "findings/limit.h"
 #include "findings/memory_files.h"
@@ -10,6 +11,7 @@
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
+	mw_find_copy_on_write,
 	mw_find_file_cache,
 	mw_find_limit,
 	mw_find_memory_files,

@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/findings/copy_on_write.c \
+	src/findings/copy_on_write.h \
 	src/findings/file_cache.c \
 	src/findings/file_cache.h \
 	src/findings/finding.c \

@@ -1,7 +1,5 @@
 #include "measure/first_touch.h"
 
-#include <string.h>
-
 /* Between scans of a huge process; beyond it, faults only count as unsampled. */
 #define MAX_WAITING_FAULTS (1 << 18)
 /* A fault is sampled as it begins, and may then wait for a disk or clear a huge page. */
@@ -25,30 +23,6 @@ void mw_touch_map_release(struct mw_touch_map *touches)
 	MW_VEC_FREE(&touches->vanished);
 	mw_map_clear(&touches->gained);
 	mw_map_clear(&touches->lost);
-}
-
-void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_stack_id owner)
-{
-	struct mw_page_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
-
-	if (start >= end)
-		return;
-	if (last && last->end == start && last->owner == owner)
-		last->end = end;
-	else
-		MW_VEC_PUSH(runs, (struct mw_page_run){ start, end, owner });
-}
-
-static size_t first_ending_after(const mw_page_runs *runs, uint64_t addr)
-{
-	return MW_FIRST_ABOVE(runs->items, runs->count, end, addr);
-}
-
-static bool holds(const mw_page_runs *runs, uint64_t addr)
-{
-	size_t index = first_ending_after(runs, addr);
-
-	return index < runs->count && runs->items[index].start <= addr;
 }
 
 static void add_bytes(struct mw_map *totals, mw_stack_id owner, uint64_t bytes)
@@ -80,30 +54,6 @@ void mw_touch_map_fault(struct mw_touch_map *touches, uint64_t addr, mw_stack_id
 		touches->unsampled_faults += weight;
 }
 
-/* Sorts the parts of `runs` by whether `other` has them too. Either result may be NULL. */
-static void split(const mw_page_runs *runs, const mw_page_runs *other, mw_page_runs *inside,
-		  mw_page_runs *outside)
-{
-	size_t k = 0;
-
-	for (size_t i = 0; i < runs->count; i++) {
-		const struct mw_page_run *run = &runs->items[i];
-
-		for (uint64_t at = run->start; at < run->end;) {
-			while (k < other->count && other->items[k].end <= at)
-				k++;
-
-			uint64_t start = k < other->count ? other->items[k].start : UINT64_MAX;
-			uint64_t end = MW_MIN(run->end, start <= at ? other->items[k].end : start);
-			mw_page_runs *into = start <= at ? inside : outside;
-
-			if (into)
-				mw_page_runs_append(into, at, end, run->owner);
-			at = end;
-		}
-	}
-}
-
 /* The latest first: a read may have brought only the zero page, and a write the real one. */
 static int by_page(const void *left, const void *right)
 {
@@ -126,10 +76,10 @@ static struct mw_page_fault *take_faults(struct mw_touch_map *touches, const mw_
 	if (touches->faults.count)
 		qsort(all, touches->faults.count, sizeof(*all), by_page);
 	for (size_t i = 0; i < touches->faults.count; i++) {
-		if (holds(fresh, all[i].page)) {
+		if (mw_page_runs_hold(fresh, all[i].page)) {
 			if (!*count || taken[*count - 1].page != all[i].page)
 				taken[(*count)++] = all[i];
-		} else if (all[i].misses < MAX_MISSES && !holds(resident, all[i].page)) {
+		} else if (all[i].misses < MAX_MISSES && !mw_page_runs_hold(resident, all[i].page)) {
 			all[i].misses++;
 			all[i].order = 0;
 			all[waiting++] = all[i];
@@ -262,8 +212,8 @@ void mw_touch_map_settle(struct mw_touch_map *touches, const mw_page_runs *resid
 	mw_page_runs fresh = { 0 };
 	size_t count = 0;
 
-	split(&touches->runs, resident, &kept, &gone);
-	split(resident, &touches->runs, NULL, &fresh);
+	mw_page_runs_split(&touches->runs, resident, &kept, &gone);
+	mw_page_runs_split(resident, &touches->runs, NULL, &fresh);
 	lose(touches, &gone);
 
 	MW_FREED struct mw_page_fault *faults = take_faults(touches, resident, &fresh, &count);
@@ -289,53 +239,20 @@ void mw_touch_map_settle(struct mw_touch_map *touches, const mw_page_runs *resid
 	MW_VEC_FREE(&fresh);
 }
 
-/* Puts `with` in the place of [start, end), within which it lies; what stood there goes to `cut`.
- */
-static void splice(mw_page_runs *runs, uint64_t start, uint64_t end, const mw_page_runs *with,
-		   mw_page_runs *cut)
-{
-	size_t first = first_ending_after(runs, start);
-	size_t last = first;
-	mw_page_runs put = { 0 };
-
-	for (; last < runs->count && runs->items[last].start < end; last++)
-		mw_page_runs_append(cut, MW_MAX(runs->items[last].start, start),
-				    MW_MIN(runs->items[last].end, end), runs->items[last].owner);
-	if (first == last && !with->count)
-		return;
-	if (first < last)
-		mw_page_runs_append(&put, runs->items[first].start, start,
-				    runs->items[first].owner);
-	for (size_t i = 0; i < with->count; i++)
-		MW_VEC_PUSH(&put, with->items[i]);
-	if (first < last)
-		mw_page_runs_append(&put, end, runs->items[last - 1].end,
-				    runs->items[last - 1].owner);
-
-	size_t after = runs->count - last;
-
-	runs->count = first + put.count + after;
-	MW_VEC_RESERVE(runs, runs->count);
-	memmove(runs->items + first + put.count, runs->items + last, after * sizeof(*runs->items));
-	for (size_t i = 0; i < put.count; i++)
-		runs->items[first + i] = put.items[i];
-	MW_VEC_FREE(&put);
-}
-
 void mw_touch_map_drop(struct mw_touch_map *touches, uint64_t start, uint64_t end)
 {
 	const mw_page_runs none = { 0 };
 	mw_page_runs gone = { 0 };
 	size_t waiting = 0;
 
-	splice(&touches->runs, start, end, &none, &gone);
+	mw_page_runs_splice(&touches->runs, start, end, &none, &gone);
 	lose(touches, &gone);
 	for (size_t i = 0; i < touches->faults.count; i++) {
 		const struct mw_page_fault *fault = &touches->faults.items[i];
 
 		if (fault->page < start || fault->page >= end) {
 			touches->faults.items[waiting++] = *fault;
-		} else if (!fault->misses && !holds(&gone, fault->page)) {
+		} else if (!fault->misses && !mw_page_runs_hold(&gone, fault->page)) {
 			add_bytes(&touches->gained, fault->stack,
 				  fault->weight * touches->page_bytes);
 			add_bytes(&touches->lost, fault->stack,
@@ -349,21 +266,39 @@ void mw_touch_map_drop(struct mw_touch_map *touches, uint64_t start, uint64_t en
 void mw_touch_map_move(struct mw_touch_map *touches, uint64_t start, uint64_t end,
 		       uint64_t new_start)
 {
-	const mw_page_runs none = { 0 };
 	uint64_t shift = new_start - start;
-	mw_page_runs moving = { 0 };
 	mw_page_runs gone = { 0 };
 
-	splice(&touches->runs, start, end, &none, &moving);
-	for (size_t i = 0; i < moving.count; i++) {
-		moving.items[i].start += shift;
-		moving.items[i].end += shift;
-	}
-	splice(&touches->runs, new_start, end + shift, &moving, &gone);
+	mw_page_runs_move(&touches->runs, start, end, new_start, &gone);
 	lose(touches, &gone);
 	for (size_t i = 0; i < touches->faults.count; i++)
 		if (touches->faults.items[i].page >= start && touches->faults.items[i].page < end)
 			touches->faults.items[i].page += shift;
-	MW_VEC_FREE(&moving);
+	MW_VEC_FREE(&gone);
+}
+
+void mw_touch_map_assign(struct mw_touch_map *touches, const mw_page_runs *runs)
+{
+	mw_page_runs replaced = { 0 };
+
+	if (!runs->count)
+		return;
+	mw_page_runs_unite(&touches->runs, runs, &replaced);
+	lose(touches, &replaced);
+	for (size_t i = 0; i < runs->count; i++)
+		add_bytes(&touches->gained, runs->items[i].owner,
+			  runs->items[i].end - runs->items[i].start);
+	MW_VEC_FREE(&replaced);
+}
+
+void mw_touch_map_keep(struct mw_touch_map *touches, const mw_page_runs *resident)
+{
+	mw_page_runs kept = { 0 };
+	mw_page_runs gone = { 0 };
+
+	mw_page_runs_split(&touches->runs, resident, &kept, &gone);
+	lose(touches, &gone);
+	MW_VEC_FREE(&touches->runs);
+	touches->runs = kept;
 	MW_VEC_FREE(&gone);
 }

@@ -2,16 +2,8 @@
 #ifndef MW_MEASURE_FIRST_TOUCH_H
 #define MW_MEASURE_FIRST_TOUCH_H
 
-#include "core/stacks.h"
+#include "measure/page_runs.h"
 #include "util/map.h"
-#include "util/vec.h"
-
-/* Pages in a row. Those of owner 0 were resident before the watch, and are nobody's growth. */
-struct mw_page_run {
-	uint64_t start, end;
-	mw_stack_id owner;
-};
-typedef MW_VEC(struct mw_page_run) mw_page_runs;
 
 struct mw_page_fault {
 	uint64_t page; /* Its address. */
@@ -26,7 +18,7 @@ struct mw_touch_map {
 	mw_stack_id kernel_fill, no_stack;
 	bool misses_moves; /* An mremap may go untold. */
 
-	mw_page_runs runs; /* In order. */
+	mw_page_runs runs; /* Those of owner 0 were there before the watch: nobody's growth. */
 	MW_VEC(struct mw_page_fault) faults;
 	uint64_t unsampled_faults; /* About how many there were since the last scan. */
 	mw_page_runs vanished;     /* Since the last scan. */
@@ -36,9 +28,6 @@ struct mw_touch_map {
 };
 
 void mw_touch_map_release(struct mw_touch_map *touches);
-
-/* Appends, joining the last run where it can. */
-void mw_page_runs_append(mw_page_runs *runs, uint64_t start, uint64_t end, mw_stack_id owner);
 
 void mw_touch_map_fault(struct mw_touch_map *touches, uint64_t addr, mw_stack_id stack,
 			uint32_t weight);
@@ -50,5 +39,9 @@ void mw_touch_map_settle(struct mw_touch_map *touches, const mw_page_runs *resid
 void mw_touch_map_drop(struct mw_touch_map *touches, uint64_t start, uint64_t end);
 void mw_touch_map_move(struct mw_touch_map *touches, uint64_t start, uint64_t end,
 		       uint64_t new_start);
+
+/* In the place of faults and scans: these pages get their owners, and only those stay. */
+void mw_touch_map_assign(struct mw_touch_map *touches, const mw_page_runs *runs);
+void mw_touch_map_keep(struct mw_touch_map *touches, const mw_page_runs *resident);
 
 #endif

@@ -3,6 +3,10 @@ libmemwatch_a_SOURCES += \
 	src/measure/cgroup.h \
 	src/measure/cgroup_members.c \
 	src/measure/cgroup_members.h \
+	src/measure/copied.c \
+	src/measure/copied.h \
+	src/measure/copy_map.c \
+	src/measure/copy_map.h \
 	src/measure/fault_sampler.c \
 	src/measure/fault_sampler.h \
 	src/measure/first_touch.c \
@@ -25,6 +29,10 @@ libmemwatch_a_SOURCES += \
 	src/measure/oom_cause.h \
 	src/measure/oom_holders.c \
 	src/measure/oom_holders.h \
+	src/measure/page_charges.c \
+	src/measure/page_charges.h \
+	src/measure/page_runs.c \
+	src/measure/page_runs.h \
 	src/measure/pss.c \
 	src/measure/pss.h \
 	src/measure/rss.c \

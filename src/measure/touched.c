@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "measure/copied.h"
 #include "measure/fault_sampler.h"
 #include "measure/first_touch.h"
+#include "measure/page_charges.h"
 #include "target/pages.h"
 #include "target/proc.h"
 #include "unwind/walk.h"
@@ -31,7 +33,9 @@
 struct touched_space {
 	struct mw_target *target;
 	struct mw_touch_map touches;
+	struct mw_copied_space *copies;
 	bool has_baseline, changed, away;
+	bool may_share_unseen; /* It may have forked, or been forked, before we came. */
 	unsigned rounds_left; /* Of looking for threads that are not sampled yet. */
 	size_t added_count;
 	uint64_t scanned_ns, scan_cost_ns, hold_until_ns;
@@ -43,6 +47,7 @@ struct touched {
 	struct mw_observer observer;
 	const struct mw_feed *feed;
 	struct mw_sampler *sampler;
+	struct mw_copied *copied;
 	bool refused, started, warned;
 	struct mw_map watches;         /* By pid. */
 	struct mw_map sampled_threads; /* The threads that have events of their own. */
@@ -69,7 +74,7 @@ static void warn_refused(const struct touched *touched, int cause)
 		level[strcspn(level, "\n")] = '\0';
 	mw_feed_warn(
 		touched->feed, 0, MW_WARN_NO_PERF,
-		"Page faults cannot be sampled (%s; perf_event_paranoid is %s), so `touched` is not measured. %s",
+		"Page faults cannot be sampled (%s; perf_event_paranoid is %s), so `touched` and `copied` are not measured. %s",
 		strerror(cause), level ? level : "missing", remedy);
 }
 
@@ -84,32 +89,9 @@ static void warn_partial(struct touched *touched, pid_t pid, int cause)
 	touched->warned = true;
 }
 
-static void send_charges(const struct touched *touched, pid_t pid, struct mw_map *bytes_by_stack,
-			 int sign, size_t *left)
-{
-	MW_MAP_FOREACH (slot, bytes_by_stack) {
-		const struct mw_event event = {
-			.kind = MW_EV_CHARGE,
-			.metric = MW_TOUCHED,
-			.flags = --*left ? MW_F_MORE : 0,
-			.pid = pid,
-			.stack = (mw_stack_id)slot->key,
-			.time_ns = touched->feed->now_ns,
-			.amount = { sign * (int64_t)slot->number,
-				    sign > 0 ? slot->number / (uint64_t)sysconf(_SC_PAGESIZE) : 0 },
-		};
-
-		mw_sink_put(touched->feed->sink, &event);
-	}
-	mw_map_clear(bytes_by_stack);
-}
-
 static void send_changes(const struct touched *touched, struct touched_space *watch)
 {
-	size_t left = watch->touches.gained.count + watch->touches.lost.count;
-
-	send_charges(touched, watch->target->pid, &watch->touches.gained, 1, &left);
-	send_charges(touched, watch->target->pid, &watch->touches.lost, -1, &left);
+	mw_page_charges_send(touched->feed, watch->target->pid, MW_TOUCHED, &watch->touches);
 }
 
 static void take_sample(void *context, const struct mw_fault_sample *sample)
@@ -124,15 +106,18 @@ static void take_sample(void *context, const struct mw_fault_sample *sample)
 				      .copy = sample->stack,
 				      .copy_addr = sample->regs.dwarf[sample->regs.arch->dwarf_sp],
 				      .copy_bytes = sample->stack_bytes };
+	mw_stack_id stack = mw_image_walk(watch->target->image, &walk);
 
 	watch->changed = true;
 	watch->touches.unsampled_faults += sample->unsampled;
-	mw_touch_map_fault(&watch->touches, sample->addr,
-			   mw_image_walk(watch->target->image, &walk), sample->weight);
+	mw_touch_map_fault(&watch->touches, sample->addr, stack, sample->weight);
+	mw_copied_fault(watch->copies, sample->addr, stack,
+			MW_MAX(sample->weight, sample->unsampled));
 }
 
-static void read_samples(struct touched *touched)
+static void read_samples(void *context)
 {
+	struct touched *touched = context;
 	size_t count = mw_sampler_read(touched->sampler, take_sample, touched);
 	uint64_t now_ns = mw_now_ns();
 
@@ -141,19 +126,16 @@ static void read_samples(struct touched *touched)
 	touched->observer.drain_period_ns = now_ns < touched->busy_until_ns ? BUSY_DRAIN_NS : 0;
 }
 
-static void add_resident(void *context, uint64_t start, uint64_t end)
+static void announce(const struct touched *touched, pid_t pid, uint32_t flags)
 {
-	mw_page_runs_append(context, start, end, 0);
-}
+	struct mw_event event = { .kind = MW_EV_MEASURE,
+				  .metric = MW_TOUCHED,
+				  .flags = flags,
+				  .pid = pid,
+				  .time_ns = touched->feed->now_ns };
 
-static void mark_missing(const struct touched *touched, pid_t pid)
-{
-	const struct mw_event event = { .kind = MW_EV_MEASURE,
-					.metric = MW_TOUCHED,
-					.flags = MW_F_MISSING,
-					.pid = pid,
-					.time_ns = touched->feed->now_ns };
-
+	mw_sink_put(touched->feed->sink, &event);
+	event.metric = MW_COPIED;
 	mw_sink_put(touched->feed->sink, &event);
 }
 
@@ -166,19 +148,22 @@ static void scan(struct touched *touched, struct touched_space *watch)
 	/* Our own stack lies just below the top of what any process is given. */
 	uint64_t top = UINT64_MAX >> __builtin_clzll((uintptr_t)__builtin_frame_address(0));
 	bool whole = pages && mw_pages_scan(pages, 0, top + 1 - watch->touches.page_bytes,
-					    add_resident, &resident);
+					    mw_page_runs_collect, &resident);
 
 	watch->scan_cost_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 	if (whole && !watch->has_baseline) {
 		watch->has_baseline = true;
 		watch->touches.runs = resident;
 		resident = (mw_page_runs){ 0 };
+		if (watch->may_share_unseen)
+			mw_copied_adopt(watch->copies, &watch->touches.runs);
 	} else if (whole) {
 		read_samples(touched);
 		mw_touch_map_settle(&watch->touches, &resident);
 		send_changes(touched, watch);
+		mw_copied_keep(watch->copies, &resident);
 	} else if (forbidden && !watch->has_baseline && !watch->scanned_ns) {
-		mark_missing(touched, watch->target->pid);
+		announce(touched, watch->target->pid, MW_F_MISSING);
 		warn_partial(touched, watch->target->pid, EACCES);
 	}
 	MW_VEC_FREE(&resident);
@@ -246,11 +231,6 @@ static void add_threads(struct touched *touched, struct touched_space *watch)
 
 static bool start_sampler(struct touched *touched)
 {
-	const struct mw_event measure = { .kind = MW_EV_MEASURE,
-					  .metric = MW_TOUCHED,
-					  .flags = MW_F_ESTIMATE,
-					  .time_ns = touched->feed->now_ns };
-
 	if (touched->sampler || touched->refused)
 		return !touched->refused;
 	touched->sampler = mw_sampler_new();
@@ -258,7 +238,7 @@ static bool start_sampler(struct touched *touched)
 	if (touched->refused)
 		warn_refused(touched, errno);
 	else
-		mw_sink_put(touched->feed->sink, &measure);
+		announce(touched, 0, MW_F_ESTIMATE);
 	return !touched->refused;
 }
 
@@ -267,6 +247,7 @@ static struct touched_space *add_watch(struct touched *touched, struct mw_target
 	struct touched_space *watch = mw_alloc(1, sizeof(*watch));
 
 	watch->target = target;
+	watch->copies = mw_copied_add(touched->copied, target);
 	watch->touches = (struct mw_touch_map){
 		.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
 		.kernel_fill = mw_stacks_add_label(touched->feed->stacks, MW_LABEL_KERNEL_FILL),
@@ -297,6 +278,7 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 	watch = add_watch(touched, target);
 	/* Later ones come by exec, and keep their events. An attach is not to be kept waiting. */
 	watch->rounds_left = touched->started && !target->joined ? 0 : ADD_THREADS_ROUNDS;
+	watch->may_share_unseen = target->attached && watch->rounds_left;
 	if (target->attached && !touched->started)
 		return;
 	touched->started = true;
@@ -321,6 +303,7 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 	watch->rounds_left = watch_of(observer, parent)->rounds_left;
 	watch->touches.kernel_fill = watch_of(observer, parent)->touches.kernel_fill;
 	scan(touched, watch);
+	mw_copied_fork(watch_of(observer, parent)->copies, watch->copies, &watch->touches.runs);
 }
 
 /* NULL unless the target is being sampled. */
@@ -360,6 +343,7 @@ static void on_release(struct mw_observer *observer, struct mw_target *target, u
 	(void)keeps_mapping;
 	read_samples(touched);
 	mw_touch_map_drop(&watch->touches, addr, addr + len_bytes);
+	mw_copied_move(watch->copies, addr, addr + len_bytes, addr);
 	send_changes(touched, watch);
 }
 
@@ -373,6 +357,7 @@ static void on_move(struct mw_observer *observer, struct mw_target *target, uint
 		return;
 	read_samples(touched);
 	mw_touch_map_move(&watch->touches, old_addr, old_addr + len_bytes, addr);
+	mw_copied_move(watch->copies, old_addr, old_addr + len_bytes, addr);
 	send_changes(touched, watch);
 }
 
@@ -395,6 +380,7 @@ static bool do_routine(struct touched *touched)
 		if (mw_now_ns() - now_ns > LEAST_REST_NS)
 			break;
 	}
+	mw_copied_routine(touched->copied);
 	return adding;
 }
 
@@ -412,7 +398,17 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 	if (watch && watch->changed &&
 	    (has_grown_past(watch, watch->least_rss_bytes) || has_rested(watch, URGENT_REST, 0)))
 		scan(touched, watch);
+	if (watch)
+		mw_copied_catch_up(watch->copies);
 	return false;
+}
+
+static void on_before_end(struct mw_observer *observer, struct mw_target *target)
+{
+	struct touched_space *watch = active_watch((struct touched *)observer, target);
+
+	if (watch)
+		mw_copied_before_end(watch->copies);
 }
 
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
@@ -442,6 +438,7 @@ static void on_end(struct mw_observer *observer, struct mw_target *target)
 		}
 	}
 	mw_touch_map_release(&watch->touches);
+	mw_copied_remove(watch->copies);
 	free(watch);
 	*mw_observer_state(observer, target) = NULL;
 }
@@ -451,6 +448,7 @@ static void on_destroy(struct mw_observer *observer)
 	struct touched *touched = (struct touched *)observer;
 
 	mw_sampler_free(touched->sampler);
+	mw_copied_free(touched->copied);
 	mw_map_clear(&touched->watches);
 	mw_map_clear(&touched->sampled_threads);
 	free(touched);
@@ -461,13 +459,15 @@ struct mw_observer *mw_touched_new(const struct mw_feed *feed)
 	struct touched *touched = mw_alloc(1, sizeof(*touched));
 
 	touched->feed = feed;
+	touched->copied = mw_copied_new(feed, read_samples, touched);
 	touched->observer = (struct mw_observer){ .begin = on_begin,
 						  .fork = on_fork,
 						  .resident = on_resident,
 						  .release = on_release,
 						  .move = on_move,
 						  .drain = on_drain,
-						  .leave = on_leave,
+						  .before_end = on_before_end,
+.leave = on_leave,
 						  .end = on_end,
 						  .destroy = on_destroy };
 	return &touched->observer;

@@ -193,22 +193,42 @@ bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_page
 	return scan_by_smaps(&scan, start, end) && still_there(pages);
 }
 
+bool mw_pages_scan_anonymous(const struct mw_pages *pages, uint64_t start, uint64_t end,
+			     mw_pages_visitor *visit, void *shared_context, void *exclusive_context)
+{
+	const uint64_t mask = ENTRY_PRESENT | ENTRY_FILE | ENTRY_EXCLUSIVE;
+	uint64_t entries[BATCH];
+
+	for (uint64_t at = start; at < end;) {
+		size_t count = read_entries(pages, at, end, entries);
+
+		if (!count)
+			return false;
+		for (size_t i = 0; i < count;) {
+			uint64_t kind = entries[i] & mask;
+			uint64_t run = at;
+
+			for (; i < count && (entries[i] & mask) == kind; i++)
+				at += pages->page_bytes;
+			if ((kind & ~ENTRY_EXCLUSIVE) == ENTRY_PRESENT)
+				visit(kind & ENTRY_EXCLUSIVE ? exclusive_context : shared_context,
+				      run, at);
+		}
+	}
+	return true;
+}
+
+static void add_length(void *bytes, uint64_t start, uint64_t end)
+{
+	*(uint64_t *)bytes += end - start;
+}
+
 struct mw_anonymous_pages mw_pages_count_anonymous(const struct mw_pages *pages, uint64_t start,
 						   uint64_t end)
 {
 	struct mw_anonymous_pages found = { 0 };
-	uint64_t entries[BATCH];
 
-	for (size_t count; start < end && (count = read_entries(pages, start, end, entries));
-	     start += count * pages->page_bytes) {
-		for (size_t i = 0; i < count; i++) {
-			if ((entries[i] & (ENTRY_PRESENT | ENTRY_FILE)) != ENTRY_PRESENT)
-				continue;
-			if (entries[i] & ENTRY_EXCLUSIVE)
-				found.own_bytes += pages->page_bytes;
-			else
-				found.shared_bytes += pages->page_bytes;
-		}
-	}
+	mw_pages_scan_anonymous(pages, start, end, add_length, &found.shared_bytes,
+				&found.own_bytes);
 	return found;
 }

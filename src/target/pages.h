@@ -25,6 +25,11 @@ typedef void mw_pages_visitor(void *context, uint64_t start, uint64_t end);
 bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_pages_visitor *visit,
 		   void *context);
 
+/* The same for anonymous pages, by whether others map them too; the zero page counts as shared. */
+bool mw_pages_scan_anonymous(const struct mw_pages *pages, uint64_t start, uint64_t end,
+			     mw_pages_visitor *visit, void *shared_context,
+			     void *exclusive_context);
+
 struct mw_anonymous_pages {
 	uint64_t own_bytes, shared_bytes;
 };

@@ -80,6 +80,8 @@ struct mw_observer {
 	bool (*drain)(struct mw_observer *observer, struct mw_target *target);
 	uint64_t drain_period_ns; /* 0: the tracer's own tick of 10 ms or more. */
 	bool varies_period;       /* A stop may change it, so it is read again before each sleep. */
+	/* The address space is about to go, by an exit or an exec. It follows `resident`. */
+	void (*before_end)(struct mw_observer *observer, struct mw_target *target);
 	/* Before a detach, and before Ctrl-Z; all threads are stopped as for `begin`, or none. */
 	void (*leave)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		      size_t stopped_count);

@@ -196,6 +196,8 @@ void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space
 		return;
 	mw_mappings_verify(tracer, space, statm.size_bytes);
 	mw_tracer_before_release(tracer, &space->target, statm.rss_bytes, UINT64_MAX);
+	if (space->begun)
+		MW_NOTIFY(tracer, before_end, &space->target);
 	MW_MEASURE(tracer, before_end, &space->target, statm.rss_bytes);
 }
 
