@@ -55,6 +55,7 @@ include tests/util/local.mk
 include tests/core/local.mk
 include tests/stack/local.mk
 include tests/touched/local.mk
+include tests/threads/local.mk
 include tests/launch/local.mk
 include tests/attach/local.mk
 include tests/limits/local.mk

@@ -18,10 +18,9 @@
 
 /* CPython 3.8 to 3.14. A stripped one shows only those that it exports. */
 static const char *const collector_functions[] = {
-	"collect_with_callback", "collect_generations", "gc_collect_main",
-	"gc_collect_region",     "gc_collect_generations", "gc_collect",
-	"PyGC_Collect",          "_PyGC_Collect",       "_PyGC_CollectNoFail",
-	"deduce_unreachable",    "_Py_RunGC",
+	"collect_with_callback",  "collect_generations", "gc_collect_main", "gc_collect_region",
+	"gc_collect_generations", "gc_collect",          "PyGC_Collect",    "_PyGC_Collect",
+	"_PyGC_CollectNoFail",    "deduce_unreachable",  "_Py_RunGC",
 };
 
 /* The sites of `copied`, or those of footprint's kind, at their metric's peak. */
@@ -34,7 +33,8 @@ struct copies {
 
 struct writers {
 	mw_stack_id stack; /* Of the code that wrote most, or 0. */
-	int64_t bytes, collector_bytes;
+	int64_t bytes;
+	int64_t all_bytes, collector_bytes; /* Of all code. */
 };
 
 static bool is_of_copies(const struct mw_evidence *evidence, enum mw_metric metric,
@@ -99,8 +99,8 @@ static const char *course_of(const struct mw_timeline *timeline, const int64_t *
 		top = MW_MAX(top, curve[i]);
 	for (size_t i = 0; top && i < timeline->point_count; i++) {
 		ends_high = curve[i] >= top - top / LEVEL_DIVISOR;
-		rising_count +=
-			!level_count && !ends_high && mw_minus(curve[i], curve[0]) > top / LEVEL_DIVISOR;
+		rising_count += !level_count && !ends_high &&
+				mw_minus(curve[i], curve[0]) > top / LEVEL_DIVISOR;
 		level_count += ends_high;
 	}
 	if (level_count > rising_count / 4 && level_count * timeline->step_ns >= LEAST_LEVEL_NS)
@@ -113,8 +113,8 @@ static bool is_collecting(const struct mw_evidence *evidence, mw_stack_id id)
 	const struct mw_stack *stack = mw_stacks_get(evidence->stacks, id);
 
 	for (uint32_t at = 0; at < stack->depth; at++) {
-		const char *name = mw_names_quick(mw_frames_names(evidence->frames),
-						  stack->frames[at]);
+		const char *name =
+			mw_names_quick(mw_frames_names(evidence->frames), stack->frames[at]);
 		/* The compiler's copies of a function have a suffix, such as .lto_priv.0 */
 		size_t len = name ? strcspn(name, ".") : 0;
 
@@ -149,6 +149,7 @@ static struct writers find_writers(const struct mw_evidence *evidence)
 			writers.bytes = (int64_t)*sum;
 			writers.stack = site->stack;
 		}
+		mw_add(&writers.all_bytes, bytes);
 		if (is_collecting(evidence, site->stack))
 			mw_add(&writers.collector_bytes, bytes);
 	}
@@ -186,7 +187,7 @@ static const char *cure_of(const struct mw_evidence *evidence, const struct copi
 			   const struct writers *writers)
 {
 	if (runs_python(evidence, copies->largest, writers->stack))
-		return writers->collector_bytes > copies->bytes / 2
+		return writers->collector_bytes > writers->all_bytes / 2
 			       ? "Python's collector wrote to the pages. Call gc.freeze() just before the fork."
 			       : "Python writes a reference count to each object that it reads. Keep shared data in few objects, such as bytes or arrays.";
 	if (copies->metric == MW_COPIED && copies->process_count == 1 &&
@@ -204,7 +205,8 @@ static const char *how_to_see_writes(const struct mw_evidence *evidence)
 			       ? " To see the writes from the start: memwatch --touched -- COMMAND"
 			       : "";
 	for (size_t i = 0; i < snapshot->warning_count; i++)
-		if (mw_warning_kind_is(evidence->stacks, snapshot->warnings[i].kind, MW_WARN_NO_PERF))
+		if (mw_warning_kind_is(evidence->stacks, snapshot->warnings[i].kind,
+				       MW_WARN_NO_PERF))
 			return " To see which code writes, allow perf events, as the warning says.";
 	return " To see which code writes, add --touched.";
 }
@@ -219,25 +221,24 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 
 	struct copies held = add_up(evidence, MW_FOOTPRINT);
 	struct copies seen = add_up(evidence, MW_COPIED);
-	/* The samples know who wrote, but only the footprint has the copies from before an attach. */
+	/* The samples know who wrote, but only the footprint has the copies from before an attach.
+	 */
 	struct copies copies = seen.bytes >= held.bytes - held.bytes / 4 ? seen : held;
 
 	if (!copies.largest || !mw_is_notable(copies.bytes, whole_bytes))
 		return;
 
-	struct writers writers =
-		seen.bytes >= copies.bytes / MINOR_DIVISOR ? find_writers(evidence)
-							   : (struct writers){ 0 };
+	struct writers writers = seen.bytes >= copies.bytes / MINOR_DIVISOR ? find_writers(evidence)
+									    : (struct writers){ 0 };
 	bool names_code = writers.bytes >= seen.bytes / MINOR_DIVISOR && writers.stack;
 	MW_FREED char *code = names_code ? mw_evidence_code(evidence, writers.stack) : NULL;
-	MW_FREED char *whose =
-		code ? mw_format(", %s of it in %s", mw_show_share(writers.bytes, copies.bytes).text,
-				 code)
-		     : NULL;
+	MW_FREED char *whose = code ? mw_format(" %s wrote to %s of it.", code,
+						mw_show_share(writers.bytes, copies.bytes).text)
+				    : NULL;
 	MW_FREED char *who =
 		copies.process_count == 1 && copies.metric == MW_COPIED
-			? mw_format("Process %d has copied %s that it",
-				    (int)copies.largest->pid, mw_show_size(copies.bytes).text)
+			? mw_format("Process %d has copied %s that it", (int)copies.largest->pid,
+				    mw_show_size(copies.bytes).text)
 			: mw_format("%s process%s copied %s that %s",
 				    mw_show_count(copies.process_count).text,
 				    copies.process_count == 1 ? " has" : "es have",
@@ -248,8 +249,10 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 		    (struct mw_finding){
 			    .kind = "copy-on-write",
 			    .bytes = copies.bytes,
-			    .text = mw_format("%s shared after a fork%s.%s", who, whose ? whose : "",
-course_of(&snapshot->timeline, curve_of(evidence, copies.metric))),
+			    .text = mw_format("%s shared after a fork.%s%s", who,
+					      course_of(&snapshot->timeline,
+							curve_of(evidence, copies.metric)),
+					      whose ? whose : ""),
 			    .remedy = mw_format("%s%s", cure_of(evidence, &copies, &writers),
 						writers.stack ? "" : how_to_see_writes(evidence)),
 			    .stack = names_code ? writers.stack : 0,

@@ -54,9 +54,8 @@ static char *how_to_see_starts(const struct mw_evidence *evidence, int32_t pid, 
 static void add(const struct mw_evidence *evidence, mw_findings *findings,
 		struct mw_finding finding, const char *remedy, bool more_will_come)
 {
-	MW_FREED char *how = finding.stack
-				     ? NULL
-				     : how_to_see_starts(evidence, finding.pid, more_will_come);
+	MW_FREED char *how =
+		finding.stack ? NULL : how_to_see_starts(evidence, finding.pid, more_will_come);
 
 	finding.kind = "threads";
 	finding.remedy = mw_format("%s%s", remedy, how ? how : "");
@@ -122,23 +121,23 @@ static void find_unjoined(const struct mw_evidence *evidence, mw_findings *findi
 	MW_FREED char *code = worst->stack ? mw_evidence_code(evidence, worst->stack) : NULL;
 	MW_FREED char *who = !code ? NULL
 			     : worst_count == count
-				     ? mw_format(" They were started by %s.", code)
-				     : mw_format(" %s were started by %s.",
-						 mw_show_count((uint64_t)worst_count).text, code);
+				     ? mw_format(" %s started them.", code)
+				     : mw_format(" %s started %s of them.", code,
+						 mw_show_count((uint64_t)worst_count).text);
 	MW_FREED char *cost = mapped_bytes ? mw_format(", so %s of stacks stayed mapped",
 						       mw_show_size(mapped_bytes).text)
 					   : NULL;
 
 	add(evidence, findings,
-	    (struct mw_finding){
-		    .bytes = resident_bytes,
-		    .text = mw_format("%s threads %s%s.%s", mw_show_count((uint64_t)count).text,
-				      never ? "ended and were never joined"
-					    : "have ended and have not been joined",
-				      cost ? cost : "", who ? who : ""),
-		    .stack = worst->stack,
-		    .pid = worst->pid,
-		    .count = (uint64_t)count },
+	    (struct mw_finding){ .bytes = resident_bytes,
+				 .text = mw_format("%s threads %s%s.%s",
+						   mw_show_count((uint64_t)count).text,
+						   never ? "ended and were never joined"
+							 : "have ended and have not been joined",
+						   cost ? cost : "", who ? who : ""),
+				 .stack = worst->stack,
+				 .pid = worst->pid,
+				 .count = (uint64_t)count },
 	    "Call pthread_join for each, or pthread_detach if none will wait for it.", true);
 }
 
@@ -179,23 +178,23 @@ static char *common_name(const struct mw_evidence *evidence, const struct mw_pro
 	mw_map_clear(&counts);
 	if (best_count <= all_count / 2 || !strcmp(best, inherited))
 		return NULL;
-	return mw_format("%.*s%s", (int)stem_length(best), best, best[stem_length(best)] ? "*" : "");
+	return mw_format("%.*s%s", (int)stem_length(best), best,
+			 best[stem_length(best)] ? "*" : "");
 }
 
-/* A sentence on whose the threads are, with a space before it; or an empty one. */
+/* Up to two sentences on whose the threads are, each with a space before it. */
 static char *describe(const struct mw_evidence *evidence, const struct mw_process *process,
 		      mw_stack_id starter, mw_stack_id routine)
 {
 	MW_FREED char *name = common_name(evidence, process);
 	MW_FREED char *code =
 		starter || routine ? mw_evidence_code(evidence, starter ? starter : routine) : NULL;
+	MW_FREED char *named = name ? mw_format(" Most are named \"%s\".", name) : mw_strdup("");
 
-	if (name && code)
-		return mw_format(" Most are named \"%s\", and %s %s.", name,
-				 starter ? "are started by" : "run", code);
-	if (code)
-		return mw_format(" Most %s %s.", starter ? "are started by" : "run", code);
-	return name ? mw_format(" Most are named \"%s\".", name) : mw_strdup("");
+	if (!code)
+		return mw_strdup(named);
+	return starter ? mw_format("%s %s started most of them.", named, code)
+		       : mw_format("%s Most run %s.", named, code);
 }
 
 static bool is_stacks_site(const struct mw_evidence *evidence, const struct mw_site *site)
@@ -345,10 +344,10 @@ static mw_stack_id routine_of(const struct mw_evidence *evidence, const struct m
 static void find_stacks(const struct mw_evidence *evidence, mw_findings *findings)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
-	enum mw_moment at = snapshot->source == MW_SOURCE_ATTACH &&
-					    snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]
-				    ? MW_AT_END
-				    : MW_AT_PEAK;
+	enum mw_moment at =
+		snapshot->source == MW_SOURCE_ATTACH && snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]
+			? MW_AT_END
+			: MW_AT_PEAK;
 	const struct mw_site *largest = NULL;
 	int64_t bytes = 0;
 	uint64_t count = 0;

@@ -208,8 +208,8 @@ void mw_copied_fault(struct mw_copied_space *space, uint64_t addr, mw_stack_id s
 	if (!may_share(space))
 		return;
 
-	bool shared =
-		mw_page_runs_hold(&space->map.shared, addr) || mw_page_runs_hold(&space->lent, addr);
+	bool shared = mw_page_runs_hold(&space->map.shared, addr) ||
+		      mw_page_runs_hold(&space->lent, addr);
 
 	space->waiting_weight += shared ? weight : 0;
 	mw_copy_map_fault(&space->map, addr, shared ? stack : 0, weight);

@@ -79,7 +79,8 @@ static struct mw_page_fault *take_faults(struct mw_touch_map *touches, const mw_
 		if (mw_page_runs_hold(fresh, all[i].page)) {
 			if (!*count || taken[*count - 1].page != all[i].page)
 				taken[(*count)++] = all[i];
-		} else if (all[i].misses < MAX_MISSES && !mw_page_runs_hold(resident, all[i].page)) {
+		} else if (all[i].misses < MAX_MISSES &&
+			   !mw_page_runs_hold(resident, all[i].page)) {
 			all[i].misses++;
 			all[i].order = 0;
 			all[waiting++] = all[i];

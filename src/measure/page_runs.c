@@ -32,7 +32,7 @@ bool mw_page_runs_hold(const mw_page_runs *runs, uint64_t addr)
 }
 
 void mw_page_runs_split(const mw_page_runs *runs, const mw_page_runs *other, mw_page_runs *inside,
-		  mw_page_runs *outside)
+			mw_page_runs *outside)
 {
 	size_t k = 0;
 
@@ -71,7 +71,7 @@ void mw_page_runs_unite(mw_page_runs *runs, const mw_page_runs *added, mw_page_r
 }
 
 void mw_page_runs_splice(mw_page_runs *runs, uint64_t start, uint64_t end, const mw_page_runs *with,
-		   mw_page_runs *cut)
+			 mw_page_runs *cut)
 {
 	size_t first = first_ending_after(runs, start);
 	size_t last = first;

@@ -36,7 +36,7 @@ struct touched_space {
 	struct mw_copied_space *copies;
 	bool has_baseline, changed, away;
 	bool may_share_unseen; /* It may have forked, or been forked, before we came. */
-	unsigned rounds_left; /* Of looking for threads that are not sampled yet. */
+	unsigned rounds_left;  /* Of looking for threads that are not sampled yet. */
 	size_t added_count;
 	uint64_t scanned_ns, scan_cost_ns, hold_until_ns;
 	uint64_t rss_bytes, least_rss_bytes; /* The least since the last scan. */
@@ -467,7 +467,7 @@ struct mw_observer *mw_touched_new(const struct mw_feed *feed)
 						  .move = on_move,
 						  .drain = on_drain,
 						  .before_end = on_before_end,
-.leave = on_leave,
+						  .leave = on_leave,
 						  .end = on_end,
 						  .destroy = on_destroy };
 	return &touched->observer;

@@ -236,7 +236,8 @@ static bool is_wanted(const struct mw_view *view, struct mw_frames *frames,
 bool mw_view_keeps_apart(const struct mw_view *view, struct mw_frames *frames,
 			 const struct mw_snapshot *snapshot, const struct mw_site *site)
 {
-	return is_wanted(view, frames, site) && kind_of(view, frames, snapshot, site) == MW_ROW_SITES;
+	return is_wanted(view, frames, site) &&
+	       kind_of(view, frames, snapshot, site) == MW_ROW_SITES;
 }
 
 static int compare_rows(const void *first, const void *second, void *rows)

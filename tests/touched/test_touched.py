@@ -5,12 +5,12 @@ import resource
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, RSS_LAG, assert_sites_add_up, held, near,
                      need, need_perf, need_to_run, proc_status, program, run, trace, wait_until,
                      warning_kinds)
+from sampling import perf_events, wait_for_sampling
 
 GROWER = program("touched/grower")
 AREA = 32 * MIB
@@ -27,15 +27,6 @@ def touched(report, function=None, at="end"):
     return held(report, "touched", function, at)
 
 
-def perf_events(pid):
-    def is_perf(link):
-        try:
-            return "perf_event" in os.readlink(link)
-        except FileNotFoundError:
-            return False
-    return sum(map(is_perf, Path(f"/proc/{pid}/fd").iterdir()))
-
-
 @pytest.fixture
 def attach(spawn, tmp_path):
     """Attaches between two lists of steps; gives the report and the growth of VmRSS."""
@@ -47,9 +38,7 @@ def attach(spawn, tmp_path):
         output = tmp_path / "report.json"
         watcher = spawn([*wrapper, MEMWATCH, *options, "-o", output, "-p", target.pid],
                         stdin=subprocess.DEVNULL)
-        cpus = os.sysconf("SC_NPROCESSORS_ONLN")
-        wait_until(lambda: perf_events(watcher.pid) >= 2 * cpus * (threads + 1)
-                   and proc_status(watcher.pid)["State"].startswith("S"), "the sampling")
+        wait_for_sampling(watcher, threads)
         rss_kib = int(proc_status(target.pid)["VmRSS"].split()[0])
         target.stdin.write(b"x")
         assert target.stdout.readline() == b"ready\n"
