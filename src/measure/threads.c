@@ -14,6 +14,7 @@
 #include "util/time_budget.h"
 
 #define FIRST_STEP_NS (250 * MW_MS)
+#define COUNTS_PER_STEP 4
 #define LOOK_PERIOD_NS (500 * MW_MS)
 #define OVERDUE_NS MW_SECOND
 /* The core keeps a bounded number of observations, so fewer threads than this get none. */
@@ -33,7 +34,7 @@ struct running_thread {
 
 struct thread_history {
 	uint64_t values[MW_THREAD_COUNT_VALUE_COUNT];
-	uint64_t step_began_ns, least_count;
+	uint64_t step_began_ns, next_count_ns, least_count;
 	bool notable, changed;
 };
 
@@ -145,11 +146,21 @@ static void add_point(struct thread_history *history)
 	history->values[MW_THREADS_STEP_NS] *= 2;
 }
 
+/* In light mode the tracer's list of threads may be seconds old. */
+static uint64_t thread_count(const struct threaded_space *space, const struct mw_target *target)
+{
+	uint64_t count =
+		target->attached && !space->killed_count ? mw_proc_thread_count(target->pid) : 0;
+
+	/* A process that has just died still lists its first thread. */
+	return count > 1 ? count : mw_target_thread_count(target) + space->killed_count;
+}
+
 static void count_threads(struct threaded_space *space, const struct mw_target *target,
 			  uint64_t now_ns)
 {
 	struct thread_history *history = &space->history;
-	uint64_t count = mw_target_thread_count(target) + space->killed_count;
+	uint64_t count = thread_count(space, target);
 
 	if (!history->values[MW_THREADS_STEP_NS]) {
 		history->values[MW_THREADS_STEP_NS] = FIRST_STEP_NS;
@@ -157,6 +168,7 @@ static void count_threads(struct threaded_space *space, const struct mw_target *
 		history->step_began_ns = now_ns;
 	}
 	history->changed |= count != history->values[MW_THREADS_AT_LAST];
+	history->next_count_ns = now_ns + history->values[MW_THREADS_STEP_NS] / COUNTS_PER_STEP;
 	history->notable |= count >= NOTABLE_THREADS;
 	history->values[MW_THREADS_AT_LAST] = count;
 	history->least_count = MW_MIN(history->least_count, count);
@@ -265,7 +277,8 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 
 		if (!mw_target_is_alive(target))
 			continue;
-		count_threads(space, target, measurer->feed->now_ns);
+		if (measurer->feed->now_ns >= space->history.next_count_ns)
+			count_threads(space, target, measurer->feed->now_ns);
 		if (space->next_look_ns < due_ns && !space->killed_count) {
 			due_ns = space->next_look_ns;
 			next = target;
@@ -275,12 +288,13 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 		return;
 
 	struct threaded_space *space = mw_measurer_state(measurer, next);
-	uint64_t began_ns = mw_now_ns();
+	uint64_t began_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	space->next_look_ns = now_ns + LOOK_PERIOD_NS;
 	search_if_changed(measurer, next);
 	look(measurer, next, false);
-	mw_time_budget_spend(&threads->look_time, now_ns, mw_now_ns() - began_ns);
+	mw_time_budget_spend(&threads->look_time, now_ns,
+			     mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 static void on_refresh(struct mw_measurer *measurer)

@@ -8,6 +8,7 @@
 #include <linux/kcmp.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "util/scoped.h"
@@ -154,6 +155,14 @@ uint64_t mw_proc_brk_start(pid_t tid)
 uint64_t mw_proc_start_ticks(pid_t tid)
 {
 	return stat_field(tid, STAT_START_TICKS);
+}
+
+/* The folder has a link from each thread's, besides the two of any folder. */
+size_t mw_proc_thread_count(pid_t pid)
+{
+	struct stat folder;
+
+	return stat(proc_path(pid, "task").text, &folder) == 0 ? folder.st_nlink - 2 : 0;
 }
 
 bool mw_proc_is_fork(pid_t pid)

@@ -38,7 +38,8 @@ bool mw_proc_status(pid_t tid, struct mw_status *status);
 /* Where its first stack and its heap began, which an exec changes; 0 if unknown. */
 uint64_t mw_proc_stack_start(pid_t tid);
 uint64_t mw_proc_brk_start(pid_t tid);
-uint64_t mw_proc_start_ticks(pid_t tid);  /* Since the boot. */
+uint64_t mw_proc_start_ticks(pid_t tid); /* Since the boot. */
+size_t mw_proc_thread_count(pid_t pid);
 bool mw_proc_is_fork(pid_t pid);          /* It has not executed since it was forked. */
 uint64_t mw_proc_minor_faults(pid_t pid); /* Of all its threads. */
 bool mw_proc_is_kernel_thread(pid_t tid);
