@@ -29,9 +29,19 @@ static uint64_t pair_of(uint32_t first, uint32_t second)
 	return (uint64_t)first << 32 | second;
 }
 
-static bool is_resident(const struct sharing *sharing, const struct mw_site *site)
+/* A JSON report has added up the sites of all its processes. With one, that does no harm. */
+static bool knows_processes(const struct mw_snapshot *snapshot)
 {
-	return site->metric == MW_RSS && site->process < sharing->snapshot->process_count;
+	for (size_t i = 0; snapshot->process_count > 1 && i < snapshot->site_count; i++)
+		if (snapshot->sites[i].metric == MW_RSS &&
+		    snapshot->sites[i].process >= snapshot->process_count)
+			return false;
+	return snapshot->process_count > 0;
+}
+
+static size_t process_of(const struct sharing *sharing, const struct mw_site *site)
+{
+	return sharing->snapshot->process_count > 1 ? site->process : 0;
 }
 
 /* The kernel's names for anonymous memory are in brackets, but so is that of its own code. */
@@ -62,10 +72,10 @@ static void study_sites(struct sharing *sharing)
 	for (size_t i = 0; i < snapshot->site_count; i++) {
 		const struct mw_site *site = &snapshot->sites[i];
 
-		if (!is_resident(sharing, site))
+		if (site->metric != MW_RSS)
 			continue;
 
-		struct process_facts *facts = &sharing->processes[site->process];
+		struct process_facts *facts = &sharing->processes[process_of(sharing, site)];
 
 		mw_add(is_file(sharing, site) ? &facts->file_bytes : &facts->anonymous_bytes,
 		       site->at[sharing->at]);
@@ -95,18 +105,19 @@ static void study_processes(struct sharing *sharing)
 static bool is_in_part(const struct sharing *sharing, const struct mw_site *site,
 		       enum mw_resident_part part)
 {
-	if (!is_resident(sharing, site))
+	if (site->metric != MW_RSS)
 		return false;
 	if (!is_file(sharing, site))
 		return part != MW_RESIDENT_FILES;
-	return part != MW_RESIDENT_ANONYMOUS || sharing->processes[site->process].has_written_files;
+	return part != MW_RESIDENT_ANONYMOUS ||
+	       sharing->processes[process_of(sharing, site)].has_written_files;
 }
 
 /* So many of a site's bytes are certainly in no other process. */
 static int64_t unshared_bytes(const struct sharing *sharing, const struct mw_site *site,
 			      int64_t bytes)
 {
-	int64_t shared_bytes = sharing->processes[site->process].shared_bytes;
+	int64_t shared_bytes = sharing->processes[process_of(sharing, site)].shared_bytes;
 
 	return is_file(sharing, site) || bytes <= shared_bytes ? 0 : bytes - shared_bytes;
 }
@@ -123,7 +134,7 @@ static bool may_be_of_another(const struct sharing *sharing, const struct mw_sit
 /* Equal for sites that may have pages in common. A file is one, whoever maps it. */
 static uint64_t origin_of(const struct sharing *sharing, const struct mw_site *site)
 {
-	uint32_t part = sharing->snapshot->processes[site->process].part;
+	uint32_t part = sharing->snapshot->processes[process_of(sharing, site)].part;
 	bool named = site->detail && is_file(sharing, site);
 
 	return mw_hash(pair_of(named ? 0 : site->stack, site->detail)) + part;
@@ -181,7 +192,9 @@ struct mw_resident *mw_resident_new(const struct mw_stacks *stacks,
 	struct mw_resident *resident = mw_alloc(1, sizeof(*resident));
 
 	*resident =
-		(struct mw_resident){ *snapshot, view->metric == MW_RSS ? part : MW_RESIDENT_SUM };
+		(struct mw_resident){ *snapshot, view->metric == MW_RSS && knows_processes(snapshot)
+							 ? part
+							 : MW_RESIDENT_SUM };
 	if (resident->part == MW_RESIDENT_SUM)
 		return resident;
 

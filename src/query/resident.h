@@ -23,7 +23,7 @@ struct mw_resident {
 /* The part whose sites explain a metric that has none of its own. */
 enum mw_resident_part mw_resident_part_of(enum mw_metric metric);
 
-/* For the view's moment. A view of another metric than RSS gets MW_RESIDENT_SUM. */
+/* For the view's moment. Other metrics, and sites of unknown processes, get MW_RESIDENT_SUM. */
 struct mw_resident *mw_resident_new(const struct mw_stacks *stacks,
 				    const struct mw_snapshot *snapshot, const struct mw_view *view,
 				    enum mw_resident_part part);

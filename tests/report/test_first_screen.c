@@ -123,8 +123,10 @@ static void test_inherited_pages_count_once_and_copies_each(void **state)
 {
 	MW_SCOPED(run) run = prefork(MW_SOURCE_RUN, 50 * MIB);
 	MW_FREED char *text = summary_of(run, 0);
+	MW_FREED char *grouped = run_report(run, (struct mw_report_options){ .by = MW_BY_CALLER });
 
 	(void)state;
+	assert_has(line_with(grouped, "load_table"), "600 MiB");
 	assert_has(line_with(text, "load_table"), "600 MiB 100%");
 	assert_lacks(text, "GiB");
 }

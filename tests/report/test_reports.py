@@ -106,6 +106,11 @@ def test_the_summary_survives_a_metric_that_was_not_measured(tmp_path):
     assert "grow_cache" in done.stdout and "heap was not measured" in done.stderr
 
 
+def test_the_summary_of_a_json_report_names_the_holder(tmp_path):
+    report_of("-o", tmp_path / "run.json")
+    assert re.search(r"32 MiB .* < grow_cache", memwatch("report", tmp_path / "run.json").stdout)
+
+
 def test_the_title_quotes_as_a_shell_would():
     done = memwatch("--", "/bin/sh", "-c", "exit 0", "it's")
     assert shlex.split(done.stderr.splitlines()[0])[1:5] == ["sh", "-c", "exit 0", "it's"]

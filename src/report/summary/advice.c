@@ -173,7 +173,7 @@ static char *advice_on_blocks(const struct mw_report *report, const struct mw_vi
 		view->metric == MW_HEAP ? bypassing_bytes(report, MOST_PERCENT, &whole) : 0;
 
 	if (elsewhere)
-		return mw_format("%s of the resident peak bypasses malloc: --metric rss shows who "
+		return mw_format("%s of the memory bypasses malloc: --metric rss shows who "
 				 "mapped it.",
 				 mw_show_share(elsewhere, whole).text);
 

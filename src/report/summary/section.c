@@ -163,6 +163,8 @@ static char *heading_of(const struct mw_section *section)
 				 total->estimate ? "Estimated growth" : "Growth",
 				 mw_metric_noun(view->metric == MW_TOUCHED ? MW_RSS : view->metric),
 				 grouping);
+	if (view->metric == MW_RSS && view->by == MW_BY_PROCESS && mw_is_tree(snapshot))
+		return mw_format("RSS %s, by process (shared pages count in each)", moment);
 	if (part != MW_RESIDENT_SUM)
 		return mw_format("%s %s, by %s%s", part_titles[part], moment, grouping,
 				 mw_has_notable_children(snapshot) ? " (shared pages once)" : "");
@@ -185,14 +187,14 @@ static size_t lines_for(const struct mw_report *report, const char *text)
 struct mw_resident *mw_section_source(const struct mw_report *report, const struct mw_view *view)
 {
 	const struct mw_report_options *options = report->options;
-	enum mw_resident_part part = MW_RESIDENT_SUM;
+	enum mw_resident_part part =
+		view->by == MW_BY_DEFAULT ? MW_RESIDENT_ANONYMOUS : MW_RESIDENT_ONCE;
 
-	/* Each process, and whatever else the user groups by, has its figure in RSS itself. */
-	if (view->by == MW_BY_DEFAULT && mw_has_footprint(report->snapshot))
-		part = mw_resident_part_of(
-			options->has_metric && mw_metrics[options->metric].sites == MW_RSS
-				? options->metric
-				: MW_FOOTPRINT);
+	if (options->has_metric && mw_metrics[options->metric].sites == MW_RSS)
+		part = mw_resident_part_of(options->metric);
+	if (view->by == MW_BY_PROCESS || view->by == MW_BY_THREAD ||
+	    !mw_has_footprint(report->snapshot))
+		part = MW_RESIDENT_SUM;
 	return mw_resident_new(report->stacks, report->snapshot, view, part);
 }
 
