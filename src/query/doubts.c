@@ -4,6 +4,7 @@
 
 #include "core/observed/children.h"
 #include "query/headline.h"
+#include "util/alloc.h"
 
 #define NOTABLE_BYTES (INT64_C(1) << 20)
 #define NOTABLE_DIVISOR 4 /* Of the largest row. */
@@ -94,11 +95,13 @@ const char *mw_doubt_of_rows(const struct mw_snapshot *snapshot, const struct mw
 	for (size_t i = 0; i < count && rows->items[i].kind == MW_ROW_SITES; i++) {
 		const struct mw_row *row = &rows->items[i];
 
-		if (row->value >= NOTABLE_BYTES &&
-		    row->value >= rows->items[0].value / NOTABLE_DIVISOR &&
-		    mw_frames_user_part(rows->frames, row->sum.stack).via == MW_VIA_MALLOC &&
+		if (row->value < MW_MAX(NOTABLE_BYTES, rows->items[0].value / NOTABLE_DIVISOR))
+			break;
+		if (mw_frames_user_part(rows->frames, row->sum.stack).via == MW_VIA_MALLOC &&
 		    grew_the_break(snapshot, row->sum.stack))
 			return "The call that happened to grow malloc's heap is a hint and not the holder.";
+		if (mw_frames_collected(rows->frames, row->sum.stack))
+			return "The call that happened to grow a runtime's heap is a hint and not the holder.";
 	}
 	return NULL;
 }

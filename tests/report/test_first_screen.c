@@ -372,6 +372,18 @@ static void test_a_call_that_grew_the_break_is_called_a_hint(void **state)
 	}
 }
 
+static void test_a_call_that_grew_a_collectors_heap_is_called_a_hint(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
+
+	(void)state;
+	run_map(run, "runtime.sysMap|runtime.mallocgc|main.scratch#3", NULL, 8 * MIB);
+
+	MW_FREED char *text = summary_of(run, 0);
+
+	assert_has(strstr(text, "main.scratch"), "a hint and not the holder");
+}
+
 static void test_a_budget_blames_the_kind_and_its_code_but_not_the_agent(void **state)
 {
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
@@ -470,6 +482,7 @@ int main(void)
 		cmocka_unit_test(test_growth_outside_rss_is_growth),
 		cmocka_unit_test(test_a_first_touch_is_called_a_hint),
 		cmocka_unit_test(test_a_call_that_grew_the_break_is_called_a_hint),
+		cmocka_unit_test(test_a_call_that_grew_a_collectors_heap_is_called_a_hint),
 		cmocka_unit_test(test_a_budget_blames_the_kind_and_its_code_but_not_the_agent),
 		cmocka_unit_test(test_a_budget_that_may_have_been_missed_says_so),
 		cmocka_unit_test(test_a_short_screen_loses_notes_before_frames),

@@ -15,6 +15,7 @@
 #define LABEL_COLUMNS 13
 #define NOTABLE_DIVISOR 10
 #define SMALL_DIVISOR 50
+#define MANY_THREADS 8
 #define SPARK_COLUMNS 60
 #define SPARK_FEWEST_POINTS 4
 #define SPARK_SHORTEST_NS (50 * MW_MS)
@@ -228,7 +229,7 @@ static void write_threads(const struct mw_summary *summary)
 	if (attached && counts.start && counts.end && counts.start != counts.end)
 		TOTAL_LINE(report, "Threads", "%u to %u since the attach", counts.start,
 			   counts.end);
-	else if (counts.peak > 1 && !summary->is_short)
+	else if (counts.peak >= MANY_THREADS && !summary->is_short)
 		TOTAL_LINE(report, "Threads", "%s%u",
 			   attached && counts.end == counts.peak ? "" : "up to ", counts.peak);
 }

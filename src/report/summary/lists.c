@@ -60,6 +60,16 @@ static void try_the_end(const struct mw_report *report, struct mw_section *secti
 	*section = mw_section_of(report, view, true);
 }
 
+/* Whether it says little but that the memory was there before; the headline has its kinds. */
+static bool is_nameless(const struct mw_report *report, const struct mw_section *section)
+{
+	const struct mw_row *row = &section->rows->items[0];
+	const char *label = section->shown ? mw_stacks_label(report->stacks, row->sum.stack) : NULL;
+
+	return label && !strcmp(label, MW_LABEL_BEFORE_ATTACH) && !row->sum.detail &&
+	       row->value > section->sum - section->sum / MW_SMALL_DIVISOR;
+}
+
 /* The view's own list, unless it was not asked for and would blame what holds little. */
 static bool add_own(const struct mw_report *report, struct mw_lists *lists, struct mw_view view)
 {
@@ -72,7 +82,8 @@ static bool add_own(const struct mw_report *report, struct mw_lists *lists, stru
 
 	if (anonymous && view.at == MW_AT_PEAK && !options->has_at)
 		try_the_end(report, &own, view);
-	if (optional && (own.sum <= 0 || is_small_part(report, &view, own.sum))) {
+	if (optional && (own.sum <= 0 || is_small_part(report, &view, own.sum) ||
+			 (view.rank != MW_RANK_GROWTH && is_nameless(report, &own)))) {
 		mw_section_clear(&own);
 		return false;
 	}

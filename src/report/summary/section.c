@@ -156,6 +156,8 @@ static char *heading_of(const struct mw_section *section)
 		return mw_format("Temporary blocks, freed before the next allocation%s", estimate);
 	if (view->rank == MW_RANK_GROWTH && part == MW_RESIDENT_ANONYMOUS)
 		return mw_format("Growth of anonymous memory, by %s", grouping);
+	if (view->rank == MW_RANK_GROWTH && view->metric == MW_COPIED)
+		return mw_format("Copied since the attach%s, by %s", estimate, grouping);
 	if (view->rank == MW_RANK_GROWTH && view->metric == MW_MEMFILES)
 		return mw_format("Growth of memory files, by %s", grouping);
 	if (view->rank == MW_RANK_GROWTH)
