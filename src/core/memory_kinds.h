@@ -12,7 +12,13 @@
 #define MW_KIND_COPIED "[copied after fork]"
 #define MW_KIND_HUGE_PAGES "[huge pages]" /* Transparent ones. detail: what they are part of. */
 #define MW_KIND_OTHER "[other anonymous]"
-/* MW_LABEL_MEMWATCH, the agent, is a kind too. */
+/* So are MW_LABEL_MEMWATCH, the agent, and MW_LABEL_UNEXPLAINED, what could not be split in time. */
+
+/* The runtimes, as details. */
+#define MW_RUNTIME_GO "Go"
+#define MW_RUNTIME_JAVA "Java"
+#define MW_RUNTIME_V8 "V8"
+#define MW_RUNTIME_PYTHON "Python"
 
 /* Of both. */
 #define MW_KIND_MEMORY_FILES "[memory files]"

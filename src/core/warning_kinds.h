@@ -28,6 +28,8 @@
 	ROW(EMPTY_CGROUP, "empty-cgroup") \
 	/* Figures that are missing or inexact. */ \
 	ROW(MISSED_PEAK, "missed-peak") \
+	ROW(MISSED_CHANGE, "missed-change", .hinders = MW_BIT(MW_FOOTPRINT) | MW_BIT(MW_PSS)) \
+	ROW(MISSED_PSS, "missed-pss", .hinders = MW_BIT(MW_PSS)) \
 	ROW(OVERLAPPING_CALLS, "overlapping-calls") \
 	ROW(UNREADABLE, "unreadable") \
 	ROW(NO_DESCRIPTORS, "no-descriptors") \

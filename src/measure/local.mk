@@ -15,6 +15,25 @@ libmemwatch_a_SOURCES += \
 	src/measure/limits.h \
 	src/measure/limits_resources.c \
 	src/measure/limits_resources.h \
+	src/measure/footprint/cross_check.c \
+	src/measure/footprint/cross_check.h \
+	src/measure/footprint/evidence.c \
+	src/measure/footprint/evidence.h \
+	src/measure/footprint/family.c \
+	src/measure/footprint/family.h \
+	src/measure/footprint/figures.c \
+	src/measure/footprint/figures.h \
+	src/measure/footprint/footprint.c \
+	src/measure/footprint/footprint.h \
+	src/measure/footprint/readings.c \
+	src/measure/footprint/readings.h \
+	src/measure/footprint/split.c \
+	src/measure/footprint/split.h \
+	src/measure/footprint/state.h \
+	src/measure/footprint/uses.c \
+	src/measure/footprint/uses.h \
+	src/measure/footprint/walk.c \
+	src/measure/footprint/walk.h \
 	src/measure/memfiles.c \
 	src/measure/memfiles.h \
 	src/measure/memfiles_search.c \
@@ -33,8 +52,6 @@ libmemwatch_a_SOURCES += \
 	src/measure/page_charges.h \
 	src/measure/page_runs.c \
 	src/measure/page_runs.h \
-	src/measure/pss.c \
-	src/measure/pss.h \
 	src/measure/rss.c \
 	src/measure/rss.h \
 	src/measure/threads.c \

@@ -3,10 +3,10 @@
 #include <signal.h>
 
 #include "measure/cgroup.h"
+#include "measure/footprint/footprint.h"
 #include "measure/limits.h"
 #include "measure/memfiles.h"
 #include "measure/oom.h"
-#include "measure/pss.h"
 #include "measure/rss.h"
 #include "measure/threads.h"
 #include "measure/touched.h"
@@ -17,9 +17,9 @@
 static void add_measurers(struct mw_tracer *tracer, const char *cgroup_folder)
 {
 	const struct mw_measurer *rss = mw_tracer_add_measurer(tracer, mw_rss_new());
+	struct mw_measurer *memfiles = mw_tracer_add_measurer(tracer, mw_memfiles_new());
 
-	mw_tracer_add_measurer(tracer, mw_memfiles_new());
-	mw_tracer_add_measurer(tracer, mw_pss_new(rss));
+	mw_tracer_add_measurer(tracer, mw_footprint_new(rss, memfiles));
 	mw_tracer_add_measurer(tracer, mw_limits_new());
 
 	const struct mw_measurer *cgroup =

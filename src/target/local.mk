@@ -5,6 +5,8 @@ libmemwatch_a_SOURCES += \
 	src/target/cgroup_charge.h \
 	src/target/cgroup_search.c \
 	src/target/cgroup_search.h \
+	src/target/counters.c \
+	src/target/counters.h \
 	src/target/maps.c \
 	src/target/maps.h \
 	src/target/memory.c \
@@ -19,5 +21,7 @@ libmemwatch_a_SOURCES += \
 	src/target/pthreads.h \
 	src/target/shmem.c \
 	src/target/shmem.h \
+	src/target/smaps.c \
+	src/target/smaps.h \
 	src/target/statm.c \
 	src/target/statm.h

@@ -64,6 +64,17 @@ void mw_pages_free(struct mw_pages *pages)
 	free(pages);
 }
 
+enum mw_page_state mw_pages_state(const struct mw_pages *pages, uint64_t addr)
+{
+	uint64_t entry = 0;
+
+	if (pread(pages->pagemap, &entry, sizeof(entry),
+		  (off_t)(addr / pages->page_bytes * sizeof(entry))) != sizeof(entry) ||
+	    !(entry & ENTRY_PRESENT))
+		return MW_PAGE_ABSENT;
+	return entry & ENTRY_EXCLUSIVE ? MW_PAGE_EXCLUSIVE : MW_PAGE_SHARED;
+}
+
 static bool scan_by_ioctl(const struct scan *scan, uint64_t start, uint64_t end)
 {
 	struct scan_run runs[BATCH / 4];

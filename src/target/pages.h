@@ -15,6 +15,14 @@ struct mw_pages *mw_pages_open(pid_t tid);
 void mw_pages_free(struct mw_pages *pages);
 MW_DEFINE_DROP(mw_pages)
 
+enum mw_page_state {
+	MW_PAGE_ABSENT,
+	MW_PAGE_SHARED, /* With another process; or it is the zero page. */
+	MW_PAGE_EXCLUSIVE
+};
+
+enum mw_page_state mw_pages_state(const struct mw_pages *pages, uint64_t addr);
+
 typedef void mw_pages_visitor(void *context, uint64_t start, uint64_t end);
 
 /*

@@ -22,7 +22,8 @@ bool mw_statm_read(struct mw_statm_file *file, pid_t tid, struct mw_statm *statm
 		return false;
 	text[len] = '\0';
 	statm->size_bytes = strtoull(text, &rest, 10) * file->page_bytes;
-	statm->rss_bytes = strtoull(rest, NULL, 10) * file->page_bytes;
+	statm->rss_bytes = strtoull(rest, &rest, 10) * file->page_bytes;
+	statm->anonymous_bytes = statm->rss_bytes - strtoull(rest, NULL, 10) * file->page_bytes;
 	return statm->size_bytes != 0;
 }
 

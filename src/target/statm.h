@@ -8,6 +8,7 @@
 
 struct mw_statm {
 	uint64_t size_bytes, rss_bytes;
+	uint64_t anonymous_bytes; /* Of rss_bytes. */
 };
 
 /* It starts with fd -1. */

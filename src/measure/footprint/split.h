@@ -1,0 +1,40 @@
+/* The footprint of one address space, by kind. */
+#ifndef MW_MEASURE_FOOTPRINT_SPLIT_H
+#define MW_MEASURE_FOOTPRINT_SPLIT_H
+
+#include "measure/footprint/family.h"
+#include "measure/footprint/uses.h"
+
+/* The sites. First comes each enum mw_use in base pages. */
+enum mw_kind_index {
+	MW_INDEX_HUGE = MW_USE_COUNT, /* And then each in huge pages. */
+	MW_INDEX_COPIED = 2 * MW_USE_COUNT,
+	MW_INDEX_UNEXPLAINED,
+	MW_INDEX_SWAP,
+	MW_INDEX_HUGETLB,
+	MW_INDEX_PAGE_TABLES,
+	MW_INDEX_MEMORY_FILES,
+	MW_INDEX_COUNT
+};
+
+struct mw_kind_name {
+	const char *label, *detail;
+};
+
+struct mw_kind_name mw_kind_name_of(enum mw_kind_index index);
+
+/* Of resident anonymous pages, as a walk found them. */
+struct mw_split {
+	uint64_t kind_bytes[MW_INDEX_UNEXPLAINED];
+	uint64_t bytes;
+	enum mw_kind_index changing; /* The kind that changed most since the walk before. */
+};
+
+/* parent_areas may be NULL. This settles the member's inherited_bytes, if those were unknown. */
+void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_areas *areas,
+		    const mw_areas *parent_areas);
+
+/* Fills the kinds up to MW_INDEX_UNEXPLAINED for a total that has since become `bytes`. */
+void mw_split_fit(const struct mw_split *split, uint64_t bytes, uint64_t kind_bytes[MW_INDEX_COUNT]);
+
+#endif

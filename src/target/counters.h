@@ -1,0 +1,19 @@
+/* What the kernel counts of an address space as it goes. Reading it walks no page table. */
+#ifndef MW_TARGET_COUNTERS_H
+#define MW_TARGET_COUNTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A shared page counts in full. */
+struct mw_counters {
+	uint64_t anonymous_bytes, file_bytes, shmem_bytes; /* These add up to RSS. */
+	uint64_t swap_bytes, hugetlb_bytes, page_table_bytes;
+	uint64_t fault_count; /* Of the whole process. */
+};
+
+/* False if the thread has no memory any more. Any user may read those of any process. */
+bool mw_counters_read(pid_t tid, struct mw_counters *counters);
+
+#endif
