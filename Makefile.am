@@ -58,6 +58,7 @@ include tests/touched/local.mk
 include tests/threads/local.mk
 include tests/launch/local.mk
 include tests/attach/local.mk
+include tests/footprint/local.mk
 include tests/limits/local.mk
 include tests/targets/local.mk
 include tests/memfiles/local.mk

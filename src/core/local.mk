@@ -35,6 +35,7 @@ libmemwatch_a_SOURCES += \
 	src/core/observations.h \
 	src/core/observed/cgroup.h \
 	src/core/observed/children.h \
+	src/core/observed/footprint.h \
 	src/core/observed/limits.h \
 	src/core/observed/memory_files.h \
 	src/core/observed/oom.h \

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "findings/collected_heap.h"
 #include "findings/copy_on_write.h"
 #include "findings/file_cache.h"
+#include "findings/huge_pages.h"
 #include "findings/limit.h"
 #include "findings/memory_files.h"
 #include "findings/oom.h"
@@ -11,8 +13,10 @@
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
+	mw_find_collected_heap,
 	mw_find_copy_on_write,
 	mw_find_file_cache,
+	mw_find_huge_pages,
 	mw_find_limit,
 	mw_find_memory_files,
 	mw_find_oom,

@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/findings/collected_heap.c \
+	src/findings/collected_heap.h \
 	src/findings/copy_on_write.c \
 	src/findings/copy_on_write.h \
 	src/findings/file_cache.c \
@@ -7,6 +9,8 @@ libmemwatch_a_SOURCES += \
 	src/findings/finding.h \
 	src/findings/findings.c \
 	src/findings/findings.h \
+	src/findings/huge_pages.c \
+	src/findings/huge_pages.h \
 	src/findings/limit.c \
 	src/findings/limit.h \
 	src/findings/limit_words.c \

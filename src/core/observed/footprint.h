@@ -1,4 +1,4 @@
-/* Evidence from the page tables of a process. Each is sent when its first value reaches a new high. */
+/* Evidence from the page tables of a process. */
 #ifndef MW_CORE_OBSERVED_FOOTPRINT_H
 #define MW_CORE_OBSERVED_FOOTPRINT_H
 
@@ -6,11 +6,14 @@
 #define MW_OBSERVED_MAPPED_FILE "mapped-file"
 
 enum mw_mapped_file_value {
-	MW_MAPPED_FILE_BYTES, /* Resident. */
+	MW_MAPPED_FILE_BYTES, /* The most that was resident. */
 	MW_MAPPED_FILE_VALUE_COUNT
 };
 
-/* A sample of its transparent huge pages. stack: what mapped the most of them. */
+/*
+ * A sample of its transparent huge pages: in a launch while they are at their most, and in an attach
+ * at any time. The latest of a process counts. stack: what mapped the most of them.
+ */
 #define MW_OBSERVED_HUGE_PAGES "huge-pages"
 
 enum mw_huge_pages_value {

@@ -8,19 +8,24 @@
 #include "core/observed/footprint.h"
 #include "target/memory.h"
 #include "target/pages.h"
+#include "util/clock.h"
 
 #define LEAST_BYTES (UINT64_C(16) << 20)
 #define SAMPLE_BYTES (UINT64_C(32) << 20)
 #define LEAST_SAMPLE_COUNT 2
-/* Each is sent again when it has grown by one part in this many. */
-#define FILE_GROWTH_DIVISOR 100
-#define HUGE_GROWTH_DIVISOR 2
+#define PROBE_COUNT 32
+#define NEWS_DIVISOR 100
 
 struct huge_search {
 	const mw_areas *areas;
 	uint64_t huge_page_bytes;
 	MW_VEC(uint64_t) addrs;
 };
+
+static bool is_news(uint64_t bytes, uint64_t earlier_bytes)
+{
+	return bytes >= LEAST_BYTES && bytes > earlier_bytes + earlier_bytes / NEWS_DIVISOR;
+}
 
 static void observe(const struct mw_measurer *measurer, const struct mw_target *target,
 		    uint64_t addr, struct mw_event event)
@@ -33,7 +38,6 @@ static void observe(const struct mw_measurer *measurer, const struct mw_target *
 		event.detail = region.detail;
 	}
 	event.kind = MW_EV_OBSERVATION;
-	event.flags = MW_F_MORE;
 	event.pid = target->pid;
 	mw_measurer_send(measurer, &event);
 }
@@ -55,18 +59,30 @@ static void take_run(void *context, uint64_t start, uint64_t end)
 	}
 }
 
-/* One that is all zeros may have been cleared on purpose, and is no sign of sparse use. */
-static uint64_t unused_bytes(struct mw_memory memory, uint64_t addr, uint64_t len_bytes)
+/* Each step counts if the page at its start holds only zeros. */
+static uint64_t zero_bytes(struct mw_memory memory, uint64_t addr, uint64_t len_bytes,
+			   uint64_t step_bytes)
 {
 	size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
 	MW_FREED char *page = mw_alloc(page_bytes, 1);
-	uint64_t zero_bytes = 0;
+	uint64_t bytes = 0;
 
-	for (uint64_t at = addr; at < addr + len_bytes; at += page_bytes)
+	for (uint64_t at = addr; at < addr + len_bytes; at += step_bytes)
 		if (mw_memory_read(memory, at, page, page_bytes) && !*page &&
 		    !memcmp(page, page + 1, page_bytes - 1))
-			zero_bytes += page_bytes;
-	return zero_bytes == len_bytes ? 0 : zero_bytes;
+			bytes += step_bytes;
+	return bytes;
+}
+
+/* One that is all zeros may have been cleared on purpose, and is no sign of sparse use. */
+static uint64_t unused_bytes(struct mw_memory memory, uint64_t addr, uint64_t len_bytes)
+{
+	if (zero_bytes(memory, addr, len_bytes, len_bytes / PROBE_COUNT) < len_bytes / 4)
+		return 0;
+
+	uint64_t bytes = zero_bytes(memory, addr, len_bytes, (uint64_t)sysconf(_SC_PAGESIZE));
+
+	return bytes == len_bytes ? 0 : bytes;
 }
 
 static const struct mw_area *most_huge(const mw_areas *areas)
@@ -79,15 +95,15 @@ static const struct mw_area *most_huge(const mw_areas *areas)
 	return most;
 }
 
-static void sample_huge_pages(const struct mw_measurer *measurer, const struct mw_target *target,
-			      const struct mw_walk *walk)
+static void sample_huge_pages(const struct mw_measurer *measurer, const struct mw_footprint_space *space)
 {
+	const struct mw_target *target = space->target;
 	MW_FREED char *size = mw_read_small_file("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
 	MW_SCOPED(mw_pages) pages = mw_pages_open(target->tid);
-	const mw_areas *areas = &walk->areas;
+	const mw_areas *areas = &space->areas;
 	struct huge_search search = { areas, size ? strtoull(size, NULL, 10) : 0, { 0 } };
 	struct mw_memory memory = mw_memory_of(target->tid);
-	uint64_t values[MW_HUGE_PAGES_VALUE_COUNT] = { [MW_HUGE_PAGES_BYTES] = walk->huge_bytes };
+	uint64_t values[MW_HUGE_PAGES_VALUE_COUNT] = { [MW_HUGE_PAGES_BYTES] = space->huge_bytes };
 
 	if (!search.huge_page_bytes || !pages || !mw_memory_open(&memory, O_RDONLY))
 		return;
@@ -99,9 +115,13 @@ static void sample_huge_pages(const struct mw_measurer *measurer, const struct m
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t addr = search.addrs.items[mw_share(search.addrs.count, 2 * i + 1, 2 * count)];
+		uint64_t bytes = unused_bytes(memory, addr, search.huge_page_bytes);
 
+		/* It has been released meanwhile. */
+		if (mw_pages_state(pages, addr) == MW_PAGE_ABSENT)
+			count = 0;
 		values[MW_HUGE_PAGES_SAMPLED_BYTES] += search.huge_page_bytes;
-		values[MW_HUGE_PAGES_UNUSED_BYTES] += unused_bytes(memory, addr, search.huge_page_bytes);
+		values[MW_HUGE_PAGES_UNUSED_BYTES] += bytes;
 	}
 	if (count)
 		observe(measurer, target, most_huge(areas)->start,
@@ -113,28 +133,39 @@ static void sample_huge_pages(const struct mw_measurer *measurer, const struct m
 	MW_VEC_FREE(&search.addrs);
 }
 
-static bool is_news(uint64_t bytes, uint64_t *sent_bytes, uint64_t divisor)
+bool mw_footprint_has_file_news(const struct mw_footprint_space *space)
 {
-	if (bytes < LEAST_BYTES || bytes <= *sent_bytes + *sent_bytes / divisor)
-		return false;
-	*sent_bytes = bytes;
-	return true;
+	return is_news(space->counters.file_bytes, space->round_counters.file_bytes);
 }
 
-bool mw_walk_has_file_news(uint64_t file_bytes, uint64_t earlier_bytes)
+void mw_footprint_observe_file(const struct mw_footprint *footprint,
+			       struct mw_footprint_space *space, const struct mw_walk *walk)
 {
-	return is_news(file_bytes, &earlier_bytes, FILE_GROWTH_DIVISOR);
+	const struct mw_measurer *measurer = &footprint->measurer;
+
+	if (!is_news(walk->largest_file_bytes, space->most_file_bytes))
+		return;
+	space->most_file_bytes = walk->largest_file_bytes;
+	observe(measurer, space->target, walk->largest_file_addr,
+		(struct mw_event){
+			.name = mw_stacks_add_string(measurer->feed->stacks, MW_OBSERVED_MAPPED_FILE),
+			.values = &walk->largest_file_bytes,
+			.value_count = MW_MAPPED_FILE_VALUE_COUNT });
 }
 
-void mw_walk_send_evidence(const struct mw_measurer *measurer, const struct mw_target *target,
-			   const struct mw_walk *walk, struct mw_sent_evidence *sent)
+void mw_footprint_observe_huge_pages(const struct mw_footprint *footprint,
+				     struct mw_footprint_space *space, struct mw_time_budget *time)
 {
-	if (is_news(walk->largest_file_bytes, &sent->file_bytes, FILE_GROWTH_DIVISOR))
-		observe(measurer, target, walk->largest_file_addr,
-			(struct mw_event){ .name = mw_stacks_add_string(measurer->feed->stacks,
-									MW_OBSERVED_MAPPED_FILE),
-					   .values = &walk->largest_file_bytes,
-					   .value_count = MW_MAPPED_FILE_VALUE_COUNT });
-	if (is_news(walk->huge_bytes, &sent->huge_bytes, HUGE_GROWTH_DIVISOR))
-		sample_huge_pages(measurer, target, walk);
+	space->most_huge_bytes = MW_MAX(space->most_huge_bytes, space->huge_bytes);
+	/* A launch is judged at its peak. */
+	if (space->huge_bytes < LEAST_BYTES || space->is_gone ||
+	    (!space->target->attached && is_news(space->most_huge_bytes, space->huge_bytes)))
+		return;
+
+	uint64_t start_ns = mw_now_ns();
+
+	if (!mw_time_budget_left(time, start_ns))
+		return;
+	sample_huge_pages(&footprint->measurer, space);
+	mw_time_budget_spend(time, start_ns, mw_now_ns() - start_ns);
 }

@@ -2,18 +2,16 @@
 #ifndef MW_MEASURE_FOOTPRINT_EVIDENCE_H
 #define MW_MEASURE_FOOTPRINT_EVIDENCE_H
 
-#include "measure/footprint/walk.h"
-#include "trace/measurer.h"
-
-/* What was last sent of an address space. */
-struct mw_sent_evidence {
-	uint64_t file_bytes, huge_bytes;
-};
-
-void mw_walk_send_evidence(const struct mw_measurer *measurer, const struct mw_target *target,
-			   const struct mw_walk *walk, struct mw_sent_evidence *sent);
+#include "measure/footprint/state.h"
 
 /* Whether RssFile has risen enough that a walk might have a mapped file to tell of. */
-bool mw_walk_has_file_news(uint64_t file_bytes, uint64_t earlier_bytes);
+bool mw_footprint_has_file_news(const struct mw_footprint_space *space);
+
+void mw_footprint_observe_file(const struct mw_footprint *footprint,
+			       struct mw_footprint_space *space, const struct mw_walk *walk);
+
+/* Filling a huge page leaves no sign, so they are sampled whenever the time allows. */
+void mw_footprint_observe_huge_pages(const struct mw_footprint *footprint,
+				     struct mw_footprint_space *space, struct mw_time_budget *time);
 
 #endif

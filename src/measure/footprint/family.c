@@ -117,6 +117,15 @@ void mw_family_walked(struct mw_family *family, uint64_t distinct_bytes)
 	family->unsure_bytes = 0;
 }
 
+void mw_member_claim(struct mw_member *member, uint64_t elsewhere_bytes)
+{
+	uint64_t bytes = MW_MIN(mw_excess(member->elsewhere_bytes, elsewhere_bytes),
+				member->family->pool_bytes);
+
+	member->elsewhere_bytes -= bytes;
+	member->family->pool_bytes -= bytes;
+}
+
 uint64_t mw_member_own_bytes(const struct mw_member *member)
 {
 	return mw_excess(member->bytes, member->elsewhere_bytes) +

@@ -67,6 +67,9 @@ void mw_member_walked(struct mw_member *member, uint64_t shared_bytes);
  */
 void mw_family_walked(struct mw_family *family, uint64_t distinct_bytes);
 
+/* Has it count what the pool does, down to so many bytes that older members count. */
+void mw_member_claim(struct mw_member *member, uint64_t elsewhere_bytes);
+
 /* What it counts. The oldest counts the pool too. */
 uint64_t mw_member_own_bytes(const struct mw_member *member);
 

@@ -5,6 +5,7 @@
  */
 #include "measure/footprint/footprint.h"
 
+#include "measure/footprint/evidence.h"
 #include "measure/footprint/figures.h"
 #include "measure/footprint/readings.h"
 #include "measure/memfiles.h"
@@ -195,6 +196,12 @@ static void walk_as_needed(struct mw_footprint *footprint, const struct need *ne
 		mw_tracer_note_change(footprint->measurer.tracer);
 }
 
+static void observe_huge_pages(struct mw_footprint *footprint, struct mw_time_budget *time)
+{
+	MW_FOOTPRINT_FOREACH (space, footprint)
+		mw_footprint_observe_huge_pages(footprint, space, time);
+}
+
 /* Shares also change through processes that are not watched, of which there is no sign. */
 static void make_routine_round(struct mw_footprint *footprint, const struct need *need,
 			       uint64_t now_ns)
@@ -209,6 +216,7 @@ static void make_routine_round(struct mw_footprint *footprint, const struct need
 	footprint->next_round_ns =
 		now_ns + (mw_tracer_is_quiet(tracer) ? QUIET_ROUND_PERIOD_NS : PERIOD_NS);
 	footprint->overdue_ns = 0;
+	observe_huge_pages(footprint, &footprint->huge_time);
 }
 
 /* A change that the counts have shown is sure to be worth its walks. */
@@ -291,6 +299,9 @@ static void look_before_release(struct mw_footprint *footprint, struct mw_time_b
 	bool walks = wanted && mw_time_budget_left(&footprint->urgent_time, now_ns);
 
 	need.round &= pss_peak || need.missing.bytes > need.tolerance_bytes;
+	/* The kinds are near enough as they are. */
+	if (!need.walks)
+		footprint->split_peak_bytes = MW_MAX(footprint->split_peak_bytes, need.level.bytes);
 	if (wanted && !(walks && meet_need(footprint, &need))) {
 		if (doubtful_metrics(&need) == BOTH &&
 		    most_bytes > raised(worth_a_warning, footprint->peak.bytes))
@@ -350,8 +361,11 @@ static void before_release(struct mw_measurer *measurer, struct mw_target *targe
 			       mw_member_has_relatives(&space->member) &&
 			       mw_rss_tree_bytes(footprint->rss) + footprint->sent.bytes >
 				       footprint->peak.bytes + margin_bytes;
+	bool peak_is_unsplit =
+		footprint->sent.bytes > raised(worth_a_round, footprint->split_peak_bytes) &&
+		mw_time_budget_left(&footprint->urgent_time, now_ns);
 
-	if (has_grown(footprint, target, rss_bytes) ||
+	if (peak_is_unsplit || has_grown(footprint, target, rss_bytes) ||
 	    mw_memfiles_may_have_changed(footprint->memfiles) || may_have_copied) {
 		if (mw_time_budget_left(&footprint->release_time, now_ns))
 			look_before_release(footprint, &footprint->release_time, now_ns);
@@ -362,6 +376,8 @@ static void before_release(struct mw_measurer *measurer, struct mw_target *targe
 		/* Nor do hugetlb, swap and page tables. */
 		look_before_release(footprint, &footprint->precaution_time, now_ns);
 	}
+	if (resident_bytes > space->huge_bytes / 2)
+		mw_footprint_observe_huge_pages(footprint, space, &footprint->urgent_huge_time);
 	if (matters)
 		footprint->released_bytes = 0;
 	space->released_bytes += release_bytes == UINT64_MAX ? 0 : resident_bytes;
@@ -398,7 +414,10 @@ static void on_baseline(struct mw_measurer *measurer, struct mw_target *target)
 
 static void on_refresh(struct mw_measurer *measurer)
 {
-	look_thoroughly((struct mw_footprint *)measurer);
+	struct mw_footprint *footprint = (struct mw_footprint *)measurer;
+
+	look_thoroughly(footprint);
+	observe_huge_pages(footprint, &footprint->urgent_huge_time);
 }
 
 /* The core drops its figures, with no event of ours. */
@@ -451,5 +470,7 @@ struct mw_measurer *mw_footprint_new(const struct mw_measurer *rss, struct mw_me
 	footprint->urgent_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
 	footprint->release_time = (struct mw_time_budget){ 20, 100 * MW_MS, 0 };
 	footprint->precaution_time = (struct mw_time_budget){ 500, 2 * MW_MS, 0 };
+	footprint->huge_time = (struct mw_time_budget){ 2000, 0, 0 };
+	footprint->urgent_huge_time = (struct mw_time_budget){ 100, 200 * MW_MS, 0 };
 	return &footprint->measurer;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "core/amount.h"
+#include "measure/footprint/evidence.h"
 #include "target/proc.h"
 #include "util/clock.h"
 
@@ -103,7 +104,7 @@ void mw_footprint_fork(struct mw_footprint *footprint, struct mw_target *parent,
 		return;
 	copy->target = child;
 	copy->libraries = original->libraries;
-	copy->sent_evidence = original->sent_evidence;
+	copy->most_file_bytes = original->most_file_bytes;
 	copy->member.forked = true;
 	mw_member_join(&copy->member, original->member.family, &original->member);
 }
@@ -119,8 +120,8 @@ void mw_footprint_forget(struct mw_footprint *footprint, struct mw_footprint_spa
 		if (footprint->found_families.items[i] == family)
 			footprint->found_families.items[i] =
 				footprint->found_families.items[--footprint->found_families.count];
-	footprint->ended.bytes += space->hugetlb_bytes;
-	footprint->ended.pss_bytes += space->pss.file_bytes + space->pss.shmem_bytes +
+	footprint->unsettled.bytes += space->hugetlb_bytes;
+	footprint->unsettled.pss_bytes += space->pss.file_bytes + space->pss.shmem_bytes +
 				      MW_MIN(space->pss.anonymous_bytes, member->shared_bytes);
 	footprint->changed = true;
 	mw_member_leave(member);
@@ -290,8 +291,8 @@ static bool is_oldest(const struct mw_footprint_space *space)
 struct mw_footprint_error mw_footprint_error(const struct mw_footprint *footprint, bool at_peak,
 					     uint64_t tolerance_bytes)
 {
-	struct mw_footprint_error error = { .hugetlb_bytes = footprint->ended.bytes,
-					    .pss_bytes = footprint->ended.pss_bytes };
+	struct mw_footprint_error error = { .hugetlb_bytes = footprint->unsettled.bytes,
+					    .pss_bytes = footprint->unsettled.pss_bytes };
 	uint64_t checked_bytes = 0; /* Of those that the cross-check is known to cover. */
 	uint64_t lone_bytes = 0;    /* Its pages are all its own, but not its shares of them. */
 
@@ -364,7 +365,7 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
 		note_failure(footprint, space);
 		return false;
 	}
-	mw_walk_send_evidence(&footprint->measurer, space->target, walk, &space->sent_evidence);
+	mw_footprint_observe_file(footprint, space, walk);
 	MW_VEC_FREE(&space->areas);
 	space->areas = walk->areas;
 	space->huge_bytes = walk->huge_bytes;
@@ -374,17 +375,34 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
 	return true;
 }
 
+/*
+ * munmap takes a mapping out of smaps before it takes its pages out of the counters. Those that
+ * the walk did not find may be shared ones on their way out, and must not pass for private.
+ */
+static uint64_t shared_bytes_of(const struct mw_footprint_space *space, const struct mw_walk *walk)
+{
+	uint64_t unseen_bytes = mw_excess(space->member.bytes, walk->anonymous_bytes + walk->swap_bytes);
+
+	return walk->shared_bytes + walk->shared_swap_bytes +
+	       MW_MIN(unseen_bytes, space->member.shared_bytes);
+}
+
+static const mw_areas *parent_areas_of(const struct mw_footprint_space *space)
+{
+	const struct mw_footprint_space *parent = mw_footprint_space_of_member(space->member.parent);
+
+	return parent && parent->is_walked ? &parent->areas : NULL;
+}
+
 static void renew_split(struct mw_footprint_space *space)
 {
 	struct mw_member *member = &space->member;
-	const struct mw_footprint_space *parent = mw_footprint_space_of_member(member->parent);
 
 	space->swap_elsewhere_bytes =
 		member->shared_bytes ? mw_share(space->shared_swap_bytes, member->elsewhere_bytes,
 						member->shared_bytes)
 				     : 0;
-	mw_split_renew(&space->split, member, &space->areas,
-		       parent && parent->is_walked ? &parent->areas : NULL);
+	mw_split_renew(&space->split, member, &space->areas, parent_areas_of(space));
 }
 
 static void walk_member(struct mw_footprint *footprint, struct mw_footprint_space *space)
@@ -394,18 +412,28 @@ static void walk_member(struct mw_footprint *footprint, struct mw_footprint_spac
 
 	if (!walk_space(footprint, space, NULL, &walk))
 		return;
-	mw_member_walked(&space->member, walk.shared_bytes + walk.shared_swap_bytes);
+	mw_member_walked(&space->member, shared_bytes_of(space, &walk));
 	shift_pss(space, elsewhere_bytes - space->member.elsewhere_bytes, 0);
 	renew_split(space);
 }
 
-static void take_round(struct mw_footprint_space *space, const struct mw_proportional *pss,
-		       uint64_t anonymous_bytes)
+/* The next count will apply changes that the walk, which found walked_bytes, has seen already. */
+static void take_anonymous_pss(struct mw_footprint *footprint, struct mw_footprint_space *space,
+			       uint64_t pss_bytes, uint64_t walked_bytes)
 {
-	space->pss = *pss;
-	/* The next count adds what has come and gone since the last, some of which the walk saw. */
-	space->pss.anonymous_bytes =
-		mw_excess(pss->anonymous_bytes + space->counters.anonymous_bytes, anonymous_bytes);
+	uint64_t counted_bytes = space->counters.anonymous_bytes;
+
+	space->pss.anonymous_bytes = mw_excess(pss_bytes, mw_excess(walked_bytes, counted_bytes));
+	footprint->unsettled.pss_bytes += mw_excess(counted_bytes, walked_bytes);
+}
+
+/* Any process may share a file's pages, so their shares are taken only from all at once. */
+static void take_round(struct mw_footprint_space *space, const struct mw_proportional *pss,
+		       uint64_t hugetlb_bytes)
+{
+	space->pss.file_bytes = pss->file_bytes;
+	space->pss.shmem_bytes = pss->shmem_bytes;
+	space->hugetlb_bytes = hugetlb_bytes;
 	space->round_counters = space->counters;
 	space->in_round = true;
 }
@@ -424,14 +452,22 @@ static void walk_family(struct mw_footprint *footprint, struct mw_family *family
 		member->in_pool = walk_space(footprint, space, hugetlb_pages, &walk);
 		if (!member->in_pool)
 			continue;
-		member->shared_bytes = walk.shared_bytes + walk.shared_swap_bytes;
+		member->shared_bytes = shared_bytes_of(space, &walk);
 		distinct_bytes += walk.shared_pss_bytes;
-		if (hugetlb_pages) {
-			take_round(space, &walk.pss, walk.anonymous_bytes);
-			space->hugetlb_bytes = walk.hugetlb_bytes;
-		}
+		take_anonymous_pss(footprint, space, walk.pss.anonymous_bytes, walk.anonymous_bytes);
+		if (hugetlb_pages)
+			take_round(space, &walk.pss, walk.hugetlb_bytes);
 	}
 	mw_family_walked(family, distinct_bytes);
+	/* What a parent shares at addresses where its own parent has nothing, it has made itself. */
+	for (size_t i = 0; family->pool_bytes && i < family->members.count; i++) {
+		struct mw_footprint_space *parent =
+			mw_footprint_space_of_member(family->members.items[i]->parent);
+
+		if (parent && parent->member.in_pool && parent_areas_of(parent))
+			mw_member_claim(&parent->member,
+					mw_areas_inheritable_bytes(&parent->areas, parent_areas_of(parent)));
+	}
 	for (size_t i = 0; i < family->members.count; i++)
 		if (family->members.items[i]->in_pool)
 			renew_split(mw_footprint_space_of_member(family->members.items[i]));
@@ -447,11 +483,11 @@ static bool read_pss_alone(struct mw_footprint *footprint, struct mw_footprint_s
 	if (!can_walk(space) || mw_member_has_relatives(&space->member) ||
 	    space->member.shared_bytes || space->counters.hugetlb_bytes ||
 	    kind_error(space, true) > MW_MAX(tolerance_bytes, space->member.bytes / SPLIT_DIVISOR) ||
-	    mw_walk_has_file_news(space->counters.file_bytes, space->round_counters.file_bytes) ||
+	    mw_footprint_has_file_news(space) ||
 	    !mw_walk_read_pss(space->target->tid, &pss, &shares) || shares)
 		return false;
-	take_round(space, &pss, pss.anonymous_bytes);
-	space->hugetlb_bytes = 0;
+	take_anonymous_pss(footprint, space, pss.anonymous_bytes, pss.anonymous_bytes);
+	take_round(space, &pss, 0);
 	footprint->changed = true;
 	return true;
 }
@@ -475,7 +511,7 @@ void mw_footprint_round(struct mw_footprint *footprint, uint64_t tolerance_bytes
 {
 	struct mw_map hugetlb_pages = { 0 };
 
-	footprint->ended = (struct mw_footprint_level){ 0 };
+	footprint->unsettled = (struct mw_footprint_level){ 0 };
 	MW_FOOTPRINT_FOREACH (space, footprint)
 		if (is_oldest(space) && !read_pss_alone(footprint, space, tolerance_bytes))
 			walk_family(footprint, space->member.family, &hugetlb_pages);

@@ -55,12 +55,43 @@ static uint64_t overlapping_bytes(const mw_areas *areas, const struct mw_area *o
 	return bytes;
 }
 
-static uint64_t elsewhere_bytes(const struct mw_member *member, const struct mw_area *area)
+static uint64_t inheritable_bytes(const struct mw_area *area, const mw_areas *parent_areas)
 {
-	if (!member->shared_bytes)
-		return 0;
-	return mw_share(area->shared_bytes, MW_MIN(member->elsewhere_bytes, member->shared_bytes),
-			member->shared_bytes);
+	uint64_t parent_bytes = parent_areas ? overlapping_bytes(parent_areas, area) : 0;
+
+	return MW_MIN(area->shared_bytes, parent_bytes);
+}
+
+uint64_t mw_areas_inheritable_bytes(const mw_areas *areas, const mw_areas *parent_areas)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < areas->count; i++)
+		bytes += inheritable_bytes(&areas->items[i], parent_areas);
+	return bytes;
+}
+
+struct splitter {
+	const struct mw_member *member;
+	const mw_areas *parent_areas;
+	uint64_t inheritable_bytes;
+};
+
+static uint64_t share_of(uint64_t bytes, uint64_t part, uint64_t whole)
+{
+	return whole ? mw_share(bytes, MW_MIN(part, whole), whole) : 0;
+}
+
+/* What older members count is first sought where the parent has pages. */
+static uint64_t elsewhere_bytes(const struct splitter *splitter, const struct mw_area *area)
+{
+	const struct mw_member *member = splitter->member;
+	uint64_t all_bytes = splitter->inheritable_bytes;
+	uint64_t bytes = inheritable_bytes(area, splitter->parent_areas);
+
+	return share_of(bytes, member->elsewhere_bytes, all_bytes) +
+	       share_of(area->shared_bytes - bytes, mw_excess(member->elsewhere_bytes, all_bytes),
+			mw_excess(member->shared_bytes, all_bytes));
 }
 
 /*
@@ -68,21 +99,20 @@ static uint64_t elsewhere_bytes(const struct mw_member *member, const struct mw_
  * the second page is the child's. Each may also have mapped that address afresh, so if the fork was
  * not seen, the area must still share something.
  */
-static uint64_t duplicate_bytes(const struct mw_member *member, const struct mw_area *area,
-				const mw_areas *parent_areas)
+static uint64_t duplicate_bytes(const struct splitter *splitter, const struct mw_area *area)
 {
-	if (!parent_areas || area->use == MW_USE_AGENT ||
-	    (member->inherited_bytes == MW_UNKNOWN_BYTES && !area->shared_bytes))
+	if (!splitter->parent_areas || area->use == MW_USE_AGENT ||
+	    (splitter->member->inherited_bytes == MW_UNKNOWN_BYTES && !area->shared_bytes))
 		return 0;
 
-	uint64_t parent_bytes = overlapping_bytes(parent_areas, area);
+	uint64_t parent_bytes = overlapping_bytes(splitter->parent_areas, area);
 
-	return mw_excess(MW_MIN(area->bytes, parent_bytes), elsewhere_bytes(member, area));
+	return mw_excess(MW_MIN(area->bytes, parent_bytes), elsewhere_bytes(splitter, area));
 }
 
 static void add_area(struct mw_split *split, const struct mw_area *area, uint64_t bytes)
 {
-	uint64_t huge_bytes = area->bytes ? mw_share(bytes, area->huge_bytes, area->bytes) : 0;
+	uint64_t huge_bytes = share_of(bytes, area->huge_bytes, area->bytes);
 
 	split->kind_bytes[area->use] += bytes - huge_bytes;
 	split->kind_bytes[MW_INDEX_HUGE + area->use] += huge_bytes;
@@ -107,11 +137,13 @@ static enum mw_kind_index most_changed(const struct mw_split *one, const struct 
 void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_areas *areas,
 		    const mw_areas *parent_areas)
 {
+	const struct splitter splitter = { member, parent_areas,
+ mw_areas_inheritable_bytes(areas, parent_areas) };
 	struct mw_split fresh = { 0 };
 	uint64_t all_duplicate_bytes = 0;
 
 	for (size_t i = 0; i < areas->count; i++)
-		all_duplicate_bytes += duplicate_bytes(member, &areas->items[i], parent_areas);
+		all_duplicate_bytes += duplicate_bytes(&splitter, &areas->items[i]);
 
 	/* No more can have been copied than was inherited and is no longer shared. */
 	uint64_t unshared_bytes = mw_excess(member->inherited_bytes, member->elsewhere_bytes);
@@ -120,11 +152,9 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
 
 	for (size_t i = 0; i < areas->count; i++) {
 		const struct mw_area *area = &areas->items[i];
-		uint64_t own_bytes = area->bytes - elsewhere_bytes(member, area);
+		uint64_t own_bytes = area->bytes - elsewhere_bytes(&splitter, area);
 		uint64_t copied_bytes =
-			all_copied_bytes ? mw_share(duplicate_bytes(member, area, parent_areas),
-						    all_copied_bytes, all_duplicate_bytes)
-					 : 0;
+			share_of(duplicate_bytes(&splitter, area), all_copied_bytes, all_duplicate_bytes);
 
 		fresh.kind_bytes[MW_INDEX_COPIED] += copied_bytes;
 		add_area(&fresh, area, own_bytes - copied_bytes);
@@ -161,10 +191,15 @@ void mw_split_fit(const struct mw_split *split, uint64_t bytes, uint64_t kind_by
 
 	memcpy(kind_bytes, split->kind_bytes, sizeof(split->kind_bytes));
 	kind_bytes[MW_INDEX_UNEXPLAINED] = 0;
-	if (!growth_bytes)
+	if (!growth_bytes) {
 		shrink(split, bytes, kind_bytes);
-	else if (growth_bytes <= MW_MAX(SMALL_GROWTH_BYTES, bytes / SMALL_GROWTH_DIVISOR))
-		kind_bytes[split->changing] += growth_bytes;
-	else /* A peak keeps its first split. With a page held back, the next walk makes a new one. */
-		kind_bytes[MW_INDEX_UNEXPLAINED] = growth_bytes - (uint64_t)sysconf(_SC_PAGESIZE);
+		return;
+	}
+
+	bool small = growth_bytes <= MW_MAX(SMALL_GROWTH_BYTES, bytes / SMALL_GROWTH_DIVISOR);
+
+	/* A peak keeps its first split. With a page held back, the next walk makes a new one. */
+	if (growth_bytes > SMALL_GROWTH_BYTES)
+		growth_bytes -= (uint64_t)sysconf(_SC_PAGESIZE);
+	kind_bytes[small ? split->changing : MW_INDEX_UNEXPLAINED] += growth_bytes;
 }

@@ -30,6 +30,9 @@ struct mw_split {
 	enum mw_kind_index changing; /* The kind that changed most since the walk before. */
 };
 
+/* How much of what the areas share lies where the parent has pages too. */
+uint64_t mw_areas_inheritable_bytes(const mw_areas *areas, const mw_areas *parent_areas);
+
 /* parent_areas may be NULL. This settles the member's inherited_bytes, if those were unknown. */
 void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_areas *areas,
 		    const mw_areas *parent_areas);

@@ -11,9 +11,10 @@
 #define MW_MEASURE_FOOTPRINT_STATE_H
 
 #include "measure/footprint/cross_check.h"
-#include "measure/footprint/evidence.h"
 #include "measure/footprint/split.h"
+#include "measure/footprint/walk.h"
 #include "target/counters.h"
+#include "trace/measurer.h"
 #include "util/time_budget.h"
 
 struct mw_footprint_space {
@@ -40,7 +41,7 @@ struct mw_footprint_space {
 	struct mw_counters round_counters;
 	uint64_t hugetlb_bytes;
 
-	struct mw_sent_evidence sent_evidence;
+	uint64_t most_file_bytes, most_huge_bytes; /* That evidence.c has seen. */
 	uint64_t sent_kind_bytes[MW_INDEX_COUNT], sent_bytes[MW_METRIC_COUNT];
 	unsigned sent_metrics;
 };
@@ -59,7 +60,7 @@ struct mw_footprint {
 	struct mw_cross_check cross_check;
 	bool changed;                 /* Something may have, since the figures were sent. */
 	uint64_t churn_bytes;         /* What the last count saw faulted in and gone again. */
-	struct mw_footprint_level ended; /* The shares that ended processes left, since the last round. */
+	struct mw_footprint_level unsettled; /* Shares that have passed to others since the last round. */
 
 	struct mw_footprint_level sent, peak;
 	uint64_t sent_unheld_bytes;
@@ -74,6 +75,7 @@ struct mw_footprint {
 	uint64_t overdue_ns; /* Since when walks have been needed and not afforded; or 0. */
 	struct mw_time_budget routine_time, useful_time, wasted_time; /* At ticks. */
 	struct mw_time_budget urgent_time, release_time, precaution_time; /* Before releases. */
+	struct mw_time_budget huge_time, urgent_huge_time;
 	unsigned estimated, warned; /* Metrics. */
 };
 

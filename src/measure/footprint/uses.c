@@ -50,7 +50,7 @@ static const struct {
 	{ "libjemalloc", MW_USE_MALLOC }, { "libmimalloc", MW_USE_MALLOC },
 	{ "libjvm.so", MW_USE_JAVA },     { "libnode.so", MW_USE_V8 },
 	{ "libv8.so", MW_USE_V8 },
-}, programs[] = { { "node", MW_USE_V8 }, { "nodejs", MW_USE_V8 }, { "deno", MW_USE_V8 } };
+}, programs[] = { { "node", MW_USE_V8 }, { "nodejs", MW_USE_V8 } };
 
 void mw_libraries_note(struct mw_libraries *libraries, const struct mw_vma *vma)
 {

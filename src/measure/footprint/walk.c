@@ -60,6 +60,7 @@ static void take_swap(struct mw_walk *walk, const struct mw_smaps_entry *entry)
 	/* Without a share it is the swap of a memory file. */
 	if (!entry->swap_pss_bytes)
 		return;
+	walk->swap_bytes += entry->swap_bytes;
 	walk->shared_swap_bytes += shared_bytes;
 	walk->shared_pss_bytes += shared_bytes - others_bytes;
 }
