@@ -87,6 +87,7 @@ static void find_unjoined(const struct mw_evidence *evidence, mw_findings *findi
 	const struct mw_observation *worst = NULL;
 	int64_t count = 0;
 	int64_t worst_count = 0;
+	bool notable = false;
 	int64_t mapped_bytes = 0;
 	int64_t resident_bytes = 0;
 	struct mw_map by_starter = { 0 };
@@ -105,6 +106,7 @@ static void find_unjoined(const struct mw_evidence *evidence, mw_findings *findi
 				 ->number;
 
 		*sum += (uint64_t)leaked;
+		notable |= leaked >= LEAST_NEVER_JOINED;
 		mw_add(&count, leaked);
 		mw_add(&mapped_bytes, seen->values[MW_STARTER_UNJOINED_MAPPED_BYTES]);
 		mw_add(&resident_bytes, seen->values[MW_STARTER_UNJOINED_RESIDENT_BYTES]);
@@ -114,7 +116,7 @@ static void find_unjoined(const struct mw_evidence *evidence, mw_findings *findi
 		}
 	}
 	mw_map_clear(&by_starter);
-	if (!worst || count < LEAST_NEVER_JOINED)
+	if (!worst || !notable)
 		return;
 
 	bool never = had_its_chance(process_of(evidence->snapshot, worst), worst);

@@ -150,7 +150,8 @@ static void settle(struct mw_copied_space *space)
 
 		uint64_t fault_count = mw_proc_minor_faults(space->target->pid);
 
-		if (!space->outdated && fault_count > space->fault_count)
+		scan.is_baseline = space->outdated;
+		if (fault_count > space->fault_count)
 			scan.fault_count = fault_count - space->fault_count;
 		space->fault_count = fault_count;
 		mw_copy_map_settle(&space->map, &scan);

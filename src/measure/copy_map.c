@@ -138,7 +138,7 @@ void mw_copy_map_settle(struct mw_copy_map *map, const struct mw_sharing_scan *s
 	mw_page_runs_split(&map->shared, &scan->exclusive, &unshared, NULL);
 	MW_VEC_FREE(&map->shared);
 	map->shared = still;
-	if (!scan->fault_count || !still.count)
+	if (scan->is_baseline || !still.count)
 		map->faults.count = 0;
 	count_writes(map, &unshared, scan->fault_count);
 	map->sampled_weight = 0;

@@ -31,7 +31,8 @@ void mw_copy_map_fault(struct mw_copy_map *map, uint64_t addr, mw_stack_id stack
 /* A scan of the anonymous pages. It may cover more than `shared`, but not less. */
 struct mw_sharing_scan {
 	mw_page_runs shared, exclusive;
-	uint64_t fault_count; /* The kernel's, since the last scan. With 0, no write is counted. */
+	uint64_t fault_count; /* The kernel's, since the last scan. */
+	bool is_baseline;     /* No write is to be counted. */
 };
 
 /* Once nothing is shared any more, the copies are no longer extra, and are lost. */

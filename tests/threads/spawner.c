@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NAMED __attribute__((noipa))
+#define NAMED __attribute__((noinline))
 #define STACK_BYTES (2 << 20)
 #define DEEP_BYTES (1 << 20)
 #define MOST_THREADS 1024
@@ -38,16 +38,12 @@ static void *idle(void *name)
 	return NULL;
 }
 
-static NAMED void fill(char *buffer)
-{
-	memset(buffer, 1, DEEP_BYTES);
-}
-
 static NAMED void *parse_deeply(void *unused)
 {
 	char buffer[DEEP_BYTES];
 
-	fill(buffer);
+	memset(buffer, 1, DEEP_BYTES);
+	__asm__ volatile("" : : "r"(buffer) : "memory");
 	return idle(unused);
 }
 

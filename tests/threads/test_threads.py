@@ -81,6 +81,11 @@ def test_joined_detached_and_running_threads_are_no_leak(spawner, steps):
     assert not thread_findings(launch(steps, *GATE * (spawner == SPAWNER), command=spawner))
 
 
+def test_programs_that_each_leave_a_thread_to_their_exit_get_no_finding():
+    script = f"for i in 1 2 3 4 5 6 7 8 9; do '{SPAWNER}' forget 1; done"
+    assert not thread_findings(trace("--", "sh", "-c", script)[0])
+
+
 def test_killed_program_might_yet_have_joined():
     assert not thread_findings(launch("forget 40 die 1", status=128 + signal.SIGTERM))
 

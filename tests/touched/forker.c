@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NAMED __attribute__((noipa))
+#define NAMED __attribute__((noinline))
 #define TABLE_BYTES (48 << 20)
 
 static volatile char *table;

@@ -1,8 +1,11 @@
-TESTS += tests/touched/test_first_touch tests/touched/test_touched.py tests/touched/test_copied.py
+TESTS += tests/touched/test_first_touch tests/touched/test_touched.py
+TESTS += tests/touched/test_copy_map tests/touched/test_copied.py
 EXTRA_DIST += tests/touched/test_touched.py tests/touched/test_copied.py tests/touched/sampling.py
 
 check_PROGRAMS += tests/touched/test_first_touch tests/touched/grower tests/touched/deny_perf
-check_PROGRAMS += tests/touched/try_perf tests/touched/forker
+check_PROGRAMS += tests/touched/try_perf tests/touched/forker tests/touched/test_copy_map
+tests_touched_test_copy_map_CFLAGS = $(UNIT_CFLAGS)
+tests_touched_test_copy_map_LDADD = $(UNIT_LIBS)
 tests_touched_test_first_touch_CFLAGS = $(UNIT_CFLAGS)
 tests_touched_test_first_touch_LDADD = $(UNIT_LIBS)
 tests_touched_deny_perf_LDADD = -lseccomp
