@@ -145,3 +145,17 @@ def test_pool_whose_other_threads_come_and_go_is_healthy(spawn, tmp_path, mode):
         assert not thread_findings(report)
         return report["seconds"] > 2.5
     wait_until(stays_healthy, "more time than a finding takes")
+
+
+def test_stacks_go_to_the_code_that_started_the_threads():
+    report = launch("pool 4 deep_pool 30")
+    assert held(report, "mapped", "deep_pool") == pytest.approx(60 * MIB, rel=0.02)
+    assert held(report, "rss", "deep_pool") == pytest.approx(30 * MIB, rel=0.1)
+    [finding] = thread_findings(report)
+    assert finding["count"] == 35 and finding["bytes"] == pytest.approx(30 * MIB, rel=0.1)
+    assert "deep_pool" in functions(finding)
+
+
+def test_stacks_from_before_the_attach_say_what_they_run(spawn, tmp_path):
+    [finding] = thread_findings(Watch(spawn, tmp_path, "deep_pool 30 join asked").report())
+    assert finding["count"] == 31 and "Most run parse_deeply" in finding["text"]

@@ -127,3 +127,9 @@ def test_freezing_cures_the_collector():
     [finding] = python_findings("", collect)
     assert "gc.freeze()" in finding["remedy"]
     assert not python_findings("gc.freeze()", collect)
+
+
+def test_without_perf_the_footprint_tells():
+    report, done = trace("--", FORKER, "workers")
+    [finding] = copy_findings(report)
+    assert finding["bytes"] == about(int(done.stdout.split()[-1])) and "--touched" in finding["remedy"]
