@@ -9,7 +9,7 @@
 #include "util/units.h"
 
 #define SMALL_DIVISOR 50 /* A kind with less than this fraction is part of the rest. */
-#define REST_COLUMNS (sizeof(", +1023 MiB other") - 1)
+#define REST_COLUMNS (sizeof(", +999 MiB elsewhere") - 1)
 
 /* Any other kind reads as its label does, without the brackets. */
 static const struct {
@@ -84,7 +84,7 @@ char *mw_kinds_text(struct mw_frames *frames, const struct mw_snapshot *snapshot
 	}
 	if (!*text || (rest < least && rest > -least))
 		return mw_strdup(text);
-	return with_part(text, view, rest, strstr(text, " other") ? "the rest" : "other");
+	return with_part(text, view, rest, strstr(text, " other") ? "elsewhere" : "other");
 }
 
 int64_t mw_kind_bytes(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,

@@ -16,7 +16,7 @@
 #define SIDE_LINES 2     /* A heading and one row. */
 #define FEWEST_CALLS 100 /* With fewer allocations, nobody cares who made most. */
 #define SMALL_PART_DIVISOR 5
-#define NOTABLE_BYTES (INT64_C(4) << 20) /* A smaller footprint is mostly odds and ends. */
+#define NOTABLE_BYTES (INT64_C(4) << 20)
 
 /* They explain the parts of the footprint that no private mapping does. */
 static const enum mw_metric other_parts[] = { MW_MEMFILES, MW_COPIED };
@@ -41,9 +41,7 @@ static void add_side(const struct mw_report *report, struct mw_lists *lists, str
 
 static bool is_small_part(const struct mw_report *report, const struct mw_view *view, int64_t bytes)
 {
-	int64_t whole = mw_footprint_for(report->snapshot, view);
-
-	return whole >= NOTABLE_BYTES && bytes < whole / SMALL_PART_DIVISOR;
+	return bytes < mw_footprint_for(report->snapshot, view) / SMALL_PART_DIVISOR;
 }
 
 /* Files and forks can put the peak of RSS at a time when little was needed. */
@@ -190,29 +188,34 @@ static bool has_stacks(const struct mw_report *report, enum mw_metric metric)
 	return false;
 }
 
+/* Whether it would say much the same as a list of growth, or be a second list of mere hints. */
+static bool adds_little(const struct mw_section *held, const struct mw_section *growth)
+{
+	if (held->doubt && growth->doubt)
+		return true;
+	return held->rows->view.metric == growth->rows->view.metric &&
+	       growth->sum >= held->sum - held->sum / SMALL_PART_DIVISOR;
+}
+
 /* After an attach, what is there matters too: at the end, or at a peak that has passed. */
 static void add_held(const struct mw_report *report, struct mw_lists *lists)
 {
-	struct mw_view held = mw_view_of(report->snapshot, report->options, MW_RSS);
-	size_t first = lists->count;
+	struct mw_view view = mw_view_of(report->snapshot, report->options, MW_RSS);
+	struct mw_lists held = { 0 };
+	size_t growths = lists->count;
 
-	held.at = mw_peak_has_passed(report->snapshot) ? MW_AT_PEAK : MW_AT_END;
-	held.limit = SHARED_MAIN_ROWS;
-	add_parts(report, lists, held);
-	/* One that was nothing at the attach has been shown already. */
-	for (size_t i = lists->count; i-- > first;) {
-		const struct mw_section *section = &lists->items[i];
-		bool shown = !section->shown;
+	view.at = mw_peak_has_passed(report->snapshot) ? MW_AT_PEAK : MW_AT_END;
+	view.limit = SHARED_MAIN_ROWS;
+	add_parts(report, &held, view);
+	for (size_t i = 0; i < held.count; i++) {
+		bool is_news = held.items[i].shown > 0;
 
-		for (size_t j = 0; j < first; j++)
-			shown |= lists->items[j].rows->view.metric == section->rows->view.metric &&
-				 lists->items[j].sum >=
-					 section->sum - section->sum / SMALL_PART_DIVISOR;
-		if (!shown)
-			continue;
-		mw_section_clear(&lists->items[i]);
-		memmove(&lists->items[i], &lists->items[i + 1],
-			(--lists->count - i) * sizeof(*section));
+		for (size_t j = 0; j < growths; j++)
+			is_news &= !adds_little(&held.items[i], &lists->items[j]);
+		if (is_news)
+			add(lists, held.items[i]);
+		else
+			mw_section_clear(&held.items[i]);
 	}
 }
 
