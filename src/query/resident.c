@@ -1,11 +1,10 @@
 #include "query/resident.h"
 
-#include <string.h>
-
 #include "core/amount.h"
 #include "query/process_groups.h"
 #include "util/alloc.h"
 #include "util/map.h"
+#include "util/text.h"
 
 #define NOTABLE_BYTES (INT64_C(1) << 20)
 
@@ -44,14 +43,14 @@ static size_t process_of(const struct sharing *sharing, const struct mw_site *si
 	return sharing->snapshot->process_count > 1 ? site->process : 0;
 }
 
-/* The kernel's names for anonymous memory are in brackets, but so is that of its own code. */
+/* The kernel's names for anonymous memory are in brackets, but so are those of its own pages. */
 static bool is_file(const struct sharing *sharing, const struct mw_site *site)
 {
 	const char *detail = mw_stacks_string(sharing->stacks, site->detail);
 
 	if (!detail || !*detail)
 		return mw_map_find(&sharing->memory_files, site->stack);
-	return *detail != '[' || !strcmp(detail, "[vdso]");
+	return *detail != '[' || mw_text_starts(detail, "[vdso") || mw_text_starts(detail, "[vvar");
 }
 
 static void study_sites(struct sharing *sharing)

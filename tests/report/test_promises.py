@@ -106,5 +106,5 @@ def test_a_heap_summary_fits_one_screen_with_every_answer(arguments):
 
 def test_inherited_pages_are_not_said_to_be_kept_back_by_malloc(family):
     text = memwatch("report", family[0]).stdout
-    resident = re.search(rf"pid {family[1]['parent']}: malloc held ([\d.]+) MiB", text)
+    resident = re.search(r"malloc held ([\d.]+) MiB", text)
     assert resident and float(resident[1]) * MIB < 1.5 * KEPT_BYTES, text

@@ -312,7 +312,8 @@ static char *advice_of(const struct mw_summary *summary, const struct mw_view *f
 	struct makeup makeup = makeup_of(rows);
 	char *advice = NULL;
 
-	if (source->part == MW_RESIDENT_ANONYMOUS || mw_metrics[view->metric].by_kind)
+	if (source->part == MW_RESIDENT_ANONYMOUS || view->metric == MW_TOUCHED ||
+	    mw_metrics[view->metric].by_kind)
 		weigh_by_footprint(report, *view, &makeup);
 	if (view != first)
 		makeup.largest = NULL; /* It is not on the screen. */

@@ -72,9 +72,16 @@ void mw_summary_title(const struct mw_report *report)
 		mw_has_notable_children(snapshot)
 			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
 			: mw_strdup("");
-	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(how) + strlen(count);
-	size_t room = MW_MAX(layout->columns, used + FEWEST_COMMAND_COLUMNS) - used;
 	MW_FREED char *whole = subject_of(report, false);
+	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(count);
+
+	/* The usual mode gives way to the name. */
+	if (mode && !strcmp(mode, "exact") &&
+	    used + strlen(how) + mw_text_width(whole) > layout->columns)
+		*how = '\0';
+	used += strlen(how);
+
+	size_t room = MW_MAX(layout->columns, used + FEWEST_COMMAND_COLUMNS) - used;
 	MW_FREED char *subject = subject_of(report, mw_text_width(whole) > room);
 	MW_FREED char *fitted = mw_text_fit(subject, room, layout->utf8);
 
