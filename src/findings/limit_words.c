@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "query/process_names.h"
+#include "util/text.h"
+
+#define TITLE_COLUMNS 40
 
 const struct mw_process *mw_limit_process(const struct mw_evidence *evidence, uint32_t part,
 					  int32_t pid)
@@ -24,8 +27,9 @@ char *mw_limit_process_name(const struct mw_evidence *evidence, uint32_t part, i
 
 	MW_FREED char *label = mw_process_label(evidence->stacks, evidence->snapshot, process);
 	MW_FREED char *title = mw_process_short_title(evidence->stacks, process);
+	MW_FREED char *fitted = mw_text_fit(title, TITLE_COLUMNS, true);
 
-	return mw_format("%s (%s)", title, label);
+	return mw_format("%s (%s)", fitted, label);
 }
 
 bool mw_limit_is_code(const struct mw_evidence *evidence, mw_stack_id stack)

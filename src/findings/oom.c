@@ -45,7 +45,8 @@ static const struct {
 
 struct shortage {
 	const struct mw_evidence *evidence;
-	const struct mw_observation *observed, *holders, *shared_site; /* The last two may be NULL. */
+	const struct mw_observation *observed, *holders,
+		*shared_site; /* The last two may be NULL. */
 	int64_t limit_bytes;
 	int64_t parts[PART_COUNT];
 	struct mw_finding finding;
@@ -220,8 +221,8 @@ static void name_anonymous(struct shortage *shortage)
 	const struct mw_observation *holders = shortage->holders;
 	int64_t whole_bytes = shortage->parts[MW_CHARGE_ANONYMOUS];
 	int64_t own_bytes = mw_limit_value(holders, MW_HOLDERS_OWN_BYTES, whole_bytes);
-	int64_t shared_bytes =
-		mw_limit_value(shortage->shared_site, MW_SHARED_SITE_BYTES, whole_bytes - own_bytes);
+	int64_t shared_bytes = mw_limit_value(shortage->shared_site, MW_SHARED_SITE_BYTES,
+					      whole_bytes - own_bytes);
 	int32_t pid = (int32_t)mw_limit_value(holders, MW_HOLDERS_PID, INT32_MAX);
 	int64_t count = mw_limit_value(holders, MW_HOLDERS_TREE_COUNT, INT32_MAX);
 
@@ -229,15 +230,15 @@ static void name_anonymous(struct shortage *shortage)
 		return;
 
 	MW_FREED char *name = mw_limit_process_name(evidence, holders->part, pid);
+	bool is_victim = pid == shortage->observed->pid;
 
 	if (count > 1)
 		mw_limit_append(&shortage->finding.text,
 				" Of %s processes, %s had most: %s of its own",
-				mw_show_count((uint64_t)count).text, name,
+				mw_show_count((uint64_t)count).text, is_victim ? "it" : name,
 				mw_show_size(own_bytes).text);
 	else
-		mw_limit_append(&shortage->finding.text, " %s had %s",
-				pid == shortage->observed->pid ? "It" : name,
+		mw_limit_append(&shortage->finding.text, " %s had %s", is_victim ? "It" : name,
 				mw_show_size(own_bytes).text);
 	name_own_site(shortage, mw_limit_process(evidence, holders->part, pid), own_bytes);
 	if (shared_bytes > whole_bytes / SITE_DIVISOR &&
@@ -300,7 +301,8 @@ static void open_text(struct shortage *shortage, uint64_t kills)
 	MW_FREED char *victim =
 		mw_limit_process_name(shortage->evidence, observed->part, observed->pid);
 
-	mw_limit_append(text, "The OOM killer killed %s", victim);
+	mw_limit_append(text, "The OOM killer %skilled %s",
+			observed->values[MW_SHORTAGE_IS_UNCERTAIN] ? "probably " : "", victim);
 	if (kills > 1)
 		mw_limit_append(text, ", one of %s,", mw_show_count(kills).text);
 	if (group)
@@ -309,8 +311,9 @@ static void open_text(struct shortage *shortage, uint64_t kills)
 		mw_limit_append(text, " when the machine ran out of its %s. The program had",
 				limit.text);
 	else
-		mw_limit_append(text,
-				" at a limit that was not found: perhaps that of a cgroup out of sight. The program had");
+		mw_limit_append(
+			text,
+			" at a limit that was not found: perhaps that of a cgroup that is gone or out of sight. The program had");
 }
 
 static int64_t tree_bytes(const struct shortage *shortage)
@@ -402,7 +405,8 @@ static void name_resident(const struct mw_evidence *evidence, int64_t limit_byte
 			&finding->text,
 			" The program had only %s resident: the rest was memory files, the kernel's or other processes'.",
 			mw_show_size(rss_bytes).text);
-	} else if (largest && largest->totals[MW_RSS].at_tree_peak < rss_bytes - rss_bytes / SITE_DIVISOR) {
+	} else if (largest &&
+		   largest->totals[MW_RSS].at_tree_peak < rss_bytes - rss_bytes / SITE_DIVISOR) {
 		/* Sites count a shared page in each process that has it. */
 		MW_FREED char *name = mw_limit_process_name(evidence, largest->part, largest->pid);
 
@@ -410,7 +414,8 @@ static void name_resident(const struct mw_evidence *evidence, int64_t limit_byte
 	} else if (mw_limit_is_code(evidence, site.stack) && site.at[MW_AT_PEAK] > rss_bytes / 2) {
 		MW_FREED char *code = mw_evidence_code(evidence, site.stack);
 
-		mw_limit_append(&finding->text, " Most of what was resident was mapped by %s.", code);
+		mw_limit_append(&finding->text, " Most of what was resident was mapped by %s.",
+				code);
 		finding->stack = site.stack;
 	}
 }

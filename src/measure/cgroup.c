@@ -68,7 +68,8 @@ static void send_charge(struct cgroup_measurer *cgroup, const struct mw_charge *
 			int64_t noise_bytes)
 {
 	size_t end = 0;
-	bool matters = !cgroup->sent.bytes || llabs(charge->bytes - cgroup->sent.bytes) > noise_bytes;
+	bool matters =
+		!cgroup->sent.bytes || llabs(charge->bytes - cgroup->sent.bytes) > noise_bytes;
 
 	for (size_t i = 0; i < MW_CHARGE_KIND_COUNT; i++) {
 		int64_t change_bytes = llabs(charge->kinds[i] - cgroup->sent.kinds[i]);
@@ -104,10 +105,11 @@ static void describe(struct cgroup_measurer *cgroup)
 				 .amount.bytes = limit_bytes);
 	if (!cgroup->is_described ||
 	    memcmp(cgroup->facts, cgroup->sent_facts, sizeof(cgroup->facts)) != 0)
-		MW_MEASURER_SEND(&cgroup->measurer, .kind = MW_EV_OBSERVATION,
-				 .name = mw_stacks_add_string(stacks, MW_OBSERVED_CGROUP),
-				 .detail = mw_stacks_add_string(stacks, mw_cgroup_name(&watch->group)),
-				 .values = cgroup->facts, .value_count = MW_CGROUP_VALUE_COUNT);
+		MW_MEASURER_SEND(
+			&cgroup->measurer, .kind = MW_EV_OBSERVATION,
+			.name = mw_stacks_add_string(stacks, MW_OBSERVED_CGROUP),
+			.detail = mw_stacks_add_string(stacks, mw_cgroup_name(&watch->group)),
+			.values = cgroup->facts, .value_count = MW_CGROUP_VALUE_COUNT);
 	memcpy(cgroup->sent_facts, cgroup->facts, sizeof(cgroup->facts));
 	cgroup->sent_limit_bytes = limit_bytes;
 	cgroup->is_announced = cgroup->is_described = true;
@@ -266,9 +268,21 @@ static const struct mw_target *first_root(const struct cgroup_measurer *cgroup)
 	return NULL;
 }
 
+/* A group that is removed stands as it was last seen, until one of that name is made again. */
+static bool reopen(struct cgroup_measurer *cgroup)
+{
+	struct mw_charge_files *files = mw_charge_files_open(&cgroup->watch.group);
+
+	if (!files)
+		return false;
+	mw_charge_files_free(cgroup->files);
+	cgroup->files = files;
+	return true;
+}
+
 static void review(struct cgroup_measurer *cgroup)
 {
-	if (!cgroup->files)
+	if (!cgroup->files || (mw_charge_read_bytes(cgroup->files) < 0 && !reopen(cgroup)))
 		return;
 	review_limit(cgroup);
 	review_members(cgroup);

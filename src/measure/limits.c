@@ -82,8 +82,8 @@ static struct map_request request_of(const struct limits_measurer *limits,
 	switch (call->sys) {
 	case MW_SYS_MMAP:
 		if (call->failed && call->arg[3] & MAP_FIXED)
-			bytes -= mw_resource_within(measurer, MW_ADDRESS_SPACE, target, call->arg[0],
-						    end);
+			bytes -= mw_resource_within(measurer, MW_ADDRESS_SPACE, target,
+						    call->arg[0], end);
 		return (struct map_request){
 			bytes, writes && !(call->arg[3] & MAP_SHARED) ? bytes : 0,
 			!(call->arg[3] & MAP_STACK) &&
@@ -94,7 +94,8 @@ static struct map_request request_of(const struct limits_measurer *limits,
 		writes = mw_resource_within(measurer, MW_DATA, target, call->arg[0], end) != 0;
 		return (struct map_request){ bytes, writes ? bytes : 0, false };
 	case MW_SYS_BRK:
-		bytes = whole_pages(limits, call->arg[0]) - whole_pages(limits, break_of(measurer, target));
+		bytes = whole_pages(limits, call->arg[0]) -
+			whole_pages(limits, break_of(measurer, target));
 		return (struct map_request){ bytes, bytes, false };
 	case MW_SYS_MPROTECT:
 		bytes = mw_resource_within(measurer, MW_ADDRESS_SPACE, target, call->arg[0], end) -
@@ -250,8 +251,9 @@ static void count_mappings(struct limits_measurer *limits, struct mw_target *tar
 
 static void check_sizes(struct limits_measurer *limits, struct mw_target *target)
 {
-	static const enum mw_metric metrics[] = { [MW_ADDRESS_SPACE] = MW_MAPPED,
-						  [MW_DATA] = MW_WRITABLE };
+	static const enum mw_metric metrics[] = {
+		[MW_ADDRESS_SPACE] = MW_MAPPED, [MW_DATA] = MW_WRITABLE
+	};
 	struct limits_space *space = mw_measurer_state(&limits->measurer, target);
 
 	for (enum mw_resource resource = 0; resource < MW_COUNT(metrics); resource++) {

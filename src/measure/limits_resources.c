@@ -33,7 +33,8 @@ static struct mw_resource_use read_mappings(pid_t tid)
 	struct mw_maps maps;
 
 	if (limit && mw_proc_maps(tid, &maps)) {
-		use = (struct mw_resource_use){ strtoll(limit, NULL, 10), (int64_t)maps.vmas.count };
+		use = (struct mw_resource_use){ strtoll(limit, NULL, 10),
+						(int64_t)maps.vmas.count };
 		mw_proc_maps_release(&maps);
 	}
 	return use;

@@ -36,14 +36,15 @@ static void observe(struct oom_measurer *oom, pid_t victim, const struct mw_oom_
 		[MW_SHORTAGE_CAUSE] = cause->cause,
 		[MW_SHORTAGE_LIMIT_BYTES] = (uint64_t)cause->limit_bytes,
 		[MW_SHORTAGE_NEEDED_BYTES] = (uint64_t)cause->charge.needed_bytes,
+		[MW_SHORTAGE_IS_UNCERTAIN] = victim && !cause->is_certain,
 	};
 
 	memcpy(values + MW_SHORTAGE_KINDS, cause->charge.kinds, sizeof(cause->charge.kinds));
-	MW_MEASURER_SEND(measurer, .kind = MW_EV_OBSERVATION, .pid = victim,
-			 .name = mw_stacks_add_string(stacks, MW_OBSERVED_SHORTAGE),
-			 .detail = mw_stacks_add_string(stacks,
-							limiter ? mw_cgroup_name(limiter) : NULL),
-			 .values = values, .value_count = MW_SHORTAGE_VALUE_COUNT);
+	MW_MEASURER_SEND(
+		measurer, .kind = MW_EV_OBSERVATION, .pid = victim,
+		.name = mw_stacks_add_string(stacks, MW_OBSERVED_SHORTAGE),
+		.detail = mw_stacks_add_string(stacks, limiter ? mw_cgroup_name(limiter) : NULL),
+		.values = values, .value_count = MW_SHORTAGE_VALUE_COUNT);
 	mw_holders_send(measurer, &holders, victim);
 	mw_time_budget_spend(time, mw_tracer_now_ns(measurer->tracer),
 			     mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
@@ -57,8 +58,8 @@ static void warn(const struct oom_measurer *oom, pid_t pid, const struct mw_oom_
 
 	if (cause->limiter.folder)
 		mw_feed_warn(feed, pid, MW_WARN_OOM_KILL,
-			     "The OOM killer %s process %d. Its %scgroup %s is limited to %s.", verb,
-			     pid, cause->cause == MW_SHORTAGE_OF_ANCESTOR ? "ancestor " : "",
+			     "The OOM killer %s process %d. Its %scgroup %s is limited to %s.",
+			     verb, pid, cause->cause == MW_SHORTAGE_OF_ANCESTOR ? "ancestor " : "",
 			     mw_cgroup_name(&cause->limiter), limit.text);
 	else
 		mw_feed_warn(
@@ -67,7 +68,8 @@ static void warn(const struct oom_measurer *oom, pid_t pid, const struct mw_oom_
 			verb, pid, limit.text);
 }
 
-static void explain(struct oom_measurer *oom, pid_t pid, const struct mw_cgroup *cgroup, bool seen_killed)
+static void explain(struct oom_measurer *oom, pid_t pid, const struct mw_cgroup *cgroup,
+		    bool seen_killed)
 {
 	struct mw_oom_cause cause;
 

@@ -1,6 +1,6 @@
 #include "measure/oom_cause.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
 #include "core/observed/limits.h"
 #include "target/proc.h"
@@ -15,9 +15,12 @@ static uint64_t system_kills(void)
 	return text ? mw_proc_field(text, "oom_kill ") : 0;
 }
 
+/* A service that restarts gets a new group, with new counts, under its old name. */
 static uint64_t key_of(const struct mw_cgroup *cgroup)
 {
-	return mw_hash_bytes(cgroup->folder, strlen(cgroup->folder));
+	struct stat info;
+
+	return stat(cgroup->folder, &info) == 0 ? info.st_ino : 0;
 }
 
 bool mw_oom_counters_have_risen(const struct mw_oom_counters *counters)
@@ -72,8 +75,17 @@ static struct mw_charge charge_at_kill(const struct mw_cgroup *cgroup,
 	    mw_cgroup_equals(cgroup, &watch->limiter) &&
 	    undroppable_bytes(&watch->lately_fullest) > undroppable_bytes(&charge))
 		charge = watch->lately_fullest;
-	mw_charge_trim(&charge, limit_bytes);
 	return charge;
+}
+
+static void suspect(struct mw_oom_cause *found, const struct mw_cgroup *cgroup, int64_t limit_bytes,
+		    struct mw_charge charge)
+{
+	mw_cgroup_clear(&found->limiter);
+	found->limiter = mw_cgroup_copy(cgroup);
+	found->limit_bytes = limit_bytes;
+	found->charge = charge;
+	mw_charge_trim(&found->charge, limit_bytes);
 }
 
 /* Of the groups whose limit was hit, takes the fullest. Returns whether the root is in sight. */
@@ -97,10 +109,7 @@ static bool find_suspect(struct mw_oom_counters *counters, const struct mw_cgrou
 		if (room_bytes >= least_room_bytes)
 			continue;
 		least_room_bytes = room_bytes;
-		mw_cgroup_clear(&found->limiter);
-		found->limiter = mw_cgroup_copy(&above);
-		found->limit_bytes = limit_bytes;
-		found->charge = charge;
+		suspect(found, &above, limit_bytes, charge);
 	} while (mw_cgroup_ascend(&above));
 	return mw_cgroup_is_root(&above);
 }
@@ -113,14 +122,23 @@ static void find_cause(struct mw_oom_counters *counters, const struct mw_cgroup 
 	int64_t free_bytes = meminfo ? (int64_t)mw_proc_field(meminfo, "MemAvailable:") * 1024 : 0;
 	bool is_short = free_bytes < total_bytes / SHORT_DIVISOR;
 	bool sees_all = cgroup->folder && find_suspect(counters, cgroup, watch, found);
+
+	/* A container's group is removed when it dies, and its counts with it. */
+	if (cgroup->folder && !found->is_certain && !found->limiter.folder) {
+		sees_all = false;
+		if (mw_is_near_limit(undroppable_bytes(&watch->lately_fullest), watch->limit_bytes))
+			suspect(found, &watch->limiter, watch->limit_bytes, watch->lately_fullest);
+	}
+
 	bool has_suspect = found->limiter.folder != NULL;
 
 	/*
-	 * A hit may be long past, or in version 1 have cost only file cache. But had the machine run
-	 * out, the victim could not have left it more memory than the group's limit.
+	 * A hit may be long past, or in version 1 have cost only file cache. But had the machine
+	 * run out, the victim could not have left it more memory than the group's limit.
 	 */
-	if (has_suspect && (mw_is_near_limit(undroppable_bytes(&found->charge), found->limit_bytes) ||
-			    (!is_short && (!cgroup->legacy || free_bytes > found->limit_bytes)))) {
+	if (has_suspect &&
+	    (mw_is_near_limit(undroppable_bytes(&found->charge), found->limit_bytes) ||
+	     (!is_short && (!cgroup->legacy || free_bytes > found->limit_bytes)))) {
 		found->cause = mw_cgroup_equals(&found->limiter, cgroup) ? MW_SHORTAGE_OF_GROUP
 									 : MW_SHORTAGE_OF_ANCESTOR;
 		return;
@@ -138,7 +156,7 @@ bool mw_oom_cause_find(struct mw_oom_counters *counters, const struct mw_cgroup 
 	uint64_t kills = cgroup->folder ? mw_cgroup_oom_kills(cgroup) : UINT64_MAX;
 
 	*found = (struct mw_oom_cause){ .is_certain = kills != UINT64_MAX };
-	if (found->is_certain) {
+	if (kills != UINT64_MAX) {
 		uint64_t *known = &mw_map_put(&counters->kills, key_of(cgroup))->number;
 
 		if (kills <= *known)

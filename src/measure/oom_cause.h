@@ -9,7 +9,7 @@
 struct mw_oom_counters {
 	bool is_started;
 	uint64_t system_kills;
-	struct mw_map kills, limit_hits; /* By a hash of the cgroup's folder. */
+	struct mw_map kills, limit_hits; /* By the inode of the cgroup's folder. */
 };
 
 struct mw_oom_cause {

@@ -15,10 +15,10 @@ def group():
         yield limited
 
 
-def the_kill(report, group):
+def the_kill(report, group, verb="killed"):
     (finding,) = limit_findings(report)
     assert finding is report["findings"][0] and "oom-kill" in warning_kinds(report)
-    assert "The OOM killer killed" in finding["text"] and f"{group.folder.name}:" in finding["text"]
+    assert f"The OOM killer {verb}" in finding["text"] and f"{group.folder.name}:" in finding["text"]
     assert finding["bytes"] == max(sizes_in(finding["text"])) == LIMIT, finding["text"]
     return finding
 
@@ -95,7 +95,22 @@ def test_a_kill_during_an_attach(pace, group, spawn, tmp_path):
     watcher = attach(spawn, tmp_path / "r.json", pace, "-p", pid)
     tell(process, ".")
     assert process.wait(PATIENCE) == -signal.SIGKILL
-    assert the_kill(report_of(watcher, tmp_path / "r.json"), group)["pid"] == pid
+    verb = "probably killed" if pace == "--light" else "killed"
+    assert the_kill(report_of(watcher, tmp_path / "r.json"), group, verb)["pid"] == pid
+
+
+def test_a_kill_in_a_group_that_is_removed_at_once_is_not_the_machines(spawn, tmp_path):
+    with limited_group() as group:
+        process, pid = start(spawn, *group.enter, HOG, "runaway")
+        watcher = attach(spawn, tmp_path / "r.json", "--light", "-p", pid)
+        watcher.send_signal(signal.SIGSTOP)
+        tell(process, ".")
+        assert process.wait(PATIENCE) == -signal.SIGKILL
+    watcher.send_signal(signal.SIGCONT)
+    report = report_of(watcher, tmp_path / "r.json")
+    (finding,) = limit_findings(report)
+    assert "probably killed" in finding["text"] and "machine" not in finding["text"]
+    assert report["totals"]["cgroup"]["limit"] == LIMIT
 
 
 def test_another_sigkill_in_a_group_that_has_had_a_kill(group, spawn, tmp_path):

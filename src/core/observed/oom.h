@@ -30,6 +30,7 @@ enum mw_shortage_value {
 	MW_SHORTAGE_LIMIT_BYTES, /* The group's limit, else the machine's memory. */
 	MW_SHORTAGE_KINDS,       /* The group's charge, which adds up to no more than the limit. */
 	MW_SHORTAGE_NEEDED_BYTES = MW_SHORTAGE_KINDS + MW_CHARGE_KIND_COUNT, /* Not droppable. */
+	MW_SHORTAGE_IS_UNCERTAIN, /* The kill that was counted may have been of another process. */
 	MW_SHORTAGE_VALUE_COUNT
 };
 
