@@ -282,41 +282,38 @@ char *mw_process_group_text(const struct mw_stacks *stacks, const struct mw_proc
 	return mw_format("%s%s", fitted, which);
 }
 
-static bool is_notable(const struct mw_snapshot *snapshot, const struct mw_process *process)
+/* Whether it is a steady part of the tree: it was not brief, and is there at the peak or now. */
+static bool is_steady(const struct mw_snapshot *snapshot, const struct mw_process *process)
 {
 	enum mw_metric metric = mw_headline_metric(snapshot);
-	int64_t whole_bytes = snapshot->totals[metric].at[MW_AT_PEAK];
-	int64_t bytes = process->totals[metric].at[MW_AT_PEAK];
-	uint64_t life_ns =
-		(process->alive ? snapshot->time_ns : process->ended_ns) - process->born_ns;
-	bool lasted =
-		process->alive || life_ns >= MW_MIN(MW_SECOND, snapshot->time_ns / BRIEF_DIVISOR);
-	bool was_there =
-		process->alive || mw_process_bytes(snapshot, process, metric, MW_AT_PEAK) > 0;
 
-	if (lasted && was_there)
-		return bytes > whole_bytes / TINY_DIVISOR;
-	/* Between a fork and an exec it has a share of all that its parent holds. */
-	if (metric == MW_FOOTPRINT)
-		bytes = process->totals[MW_PRIVATE].at[MW_AT_PEAK];
-	return bytes > whole_bytes / MODEST_DIVISOR;
+	return process->alive || (process->ended_ns - process->born_ns >=
+					  MW_MIN(MW_SECOND, snapshot->time_ns / BRIEF_DIVISOR) &&
+				  mw_process_bytes(snapshot, process, metric, MW_AT_PEAK) > 0);
 }
 
 bool mw_has_notable_children(const struct mw_snapshot *snapshot)
 {
 	enum mw_metric metric = mw_headline_metric(snapshot);
-	int64_t lasting_bytes = 0;
+	/* Between a fork and an exec, a helper has a share of all that its parent holds. */
+	enum mw_metric own = metric == MW_FOOTPRINT ? MW_PRIVATE : metric;
+	int64_t whole_bytes = snapshot->totals[metric].at[MW_AT_PEAK];
+	int64_t passing_bytes = 0;
+	size_t steady_count = 0;
 
 	for (size_t i = 1; i < snapshot->process_count; i++) {
 		const struct mw_process *process = &snapshot->processes[i];
 
-		if (process->part || is_notable(snapshot, process))
+		if (process->part ||
+		    process->totals[own].at[MW_AT_PEAK] > whole_bytes / MODEST_DIVISOR)
 			return true;
-		mw_add(&lasting_bytes,
-		       metric == MW_FOOTPRINT && !process->alive
-			       ? process->at_headline[MW_PRIVATE]
-			       : mw_process_bytes(snapshot, process, metric, MW_AT_PEAK));
+		if (!is_steady(snapshot, process))
+			mw_add(&passing_bytes,
+			       mw_process_bytes(snapshot, process, own, MW_AT_PEAK));
+		/* Several are workers, however little they have added to what they inherited. */
+		else if (++steady_count > 1 ||
+			 process->totals[metric].at[MW_AT_PEAK] > whole_bytes / TINY_DIVISOR)
+			return true;
 	}
-	/* Many small ones matter together. */
-	return lasting_bytes > snapshot->totals[metric].at[MW_AT_PEAK] / MODEST_DIVISOR;
+	return passing_bytes > whole_bytes / MODEST_DIVISOR;
 }

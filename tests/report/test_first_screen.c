@@ -240,6 +240,15 @@ static void test_a_parent_is_not_one_of_its_workers(void **state)
 	assert_has(text, "server (pid 100)");
 }
 
+static void test_idle_workers_make_a_tree(void **state)
+{
+	MW_SCOPED(run) run = prefork(MW_SOURCE_RUN, MIB);
+	MW_FREED char *text = summary_of(run, 0);
+
+	(void)state;
+	assert_has(text, "server ×4, 1.0 MiB each");
+}
+
 static void test_a_change_in_threads_is_shown(void **state)
 {
 	(void)state;
@@ -476,6 +485,7 @@ int main(void)
 		cmocka_unit_test(test_findings_stand_between_the_headline_and_the_lists),
 		cmocka_unit_test(test_like_workers_are_grouped_and_an_outlier_is_named),
 		cmocka_unit_test(test_a_parent_is_not_one_of_its_workers),
+		cmocka_unit_test(test_idle_workers_make_a_tree),
 		cmocka_unit_test(test_a_change_in_threads_is_shown),
 		cmocka_unit_test(test_a_brief_helper_makes_no_tree),
 		cmocka_unit_test(test_an_all_clear_needs_everything_to_have_been_seen),
