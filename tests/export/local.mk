@@ -1,7 +1,10 @@
 check_PROGRAMS += tests/export/holder
 tests_export_holder_CFLAGS = $(AM_CFLAGS) -g
 
-export_tests = tests/export/test_pages.py tests/export/test_readers.py
+check_PROGRAMS += tests/export/service
+tests_export_service_CFLAGS = $(AM_CFLAGS) -g -pthread
+
+export_tests = tests/export/test_footprint.py tests/export/test_pages.py tests/export/test_readers.py
 TESTS += $(export_tests)
 EXTRA_DIST += $(export_tests) tests/export/browser.py tests/export/sources.py
 

@@ -1,7 +1,7 @@
 """What is exported in these tests: a real run, and a log whose names are out to do harm."""
 import pytest
 
-from harness import BUILD, MIB, facts, memwatch, program
+from harness import BUILD, MIB, facts, load, memwatch, program
 
 HOSTILE = [
     '</script><script>window.harmed=1</script>',
@@ -13,7 +13,13 @@ HOSTILE = [
 RAW = b"bad\xff\x1b[31m"
 ESCAPED = r"bad\xff\x1b[31m"
 HOSTILE_BYTES = {name: (rank + 2) * MIB for rank, name in enumerate(HOSTILE)}
+SERVICE_FILE = "memfd:<img src=x onerror=window.harmed=1>\x1b[2J\t"
+SERVICE_TITLE = "service: worker </script>\x1b[2J of the queue that has a long name, shard %d"
 LOG_BYTES = sum(HOSTILE_BYTES.values()) + MIB
+
+
+def printable(text):
+    return text.replace("\x1b", r"\x1b").replace("\t", r"\x09")
 
 
 class Source:
@@ -34,6 +40,21 @@ def holder(tmp_path_factory):
     done = memwatch("--heap", "--record", path, "--", program("export/holder"))
     assert done.returncode == 0, done.stderr
     return Source(path, facts(done.stdout))
+
+
+def run_service(path, files, *options, enter=()):
+    """A recording, whose `report` is the live run's JSON."""
+    saved = path.with_suffix(".json")
+    done = memwatch("--record", path, "-o", saved, *options, "--", *enter, program("export/service"), files)
+    assert done.returncode == 0, done.stderr
+    source = Source(path, facts(done.stdout))
+    source.saved, source.report = Source(saved), load(saved)
+    return source
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    return run_service(tmp_path_factory.mktemp("service") / "run.mw", 4)
 
 
 @pytest.fixture(scope="module")

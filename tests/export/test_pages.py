@@ -5,8 +5,10 @@ from xml.etree import ElementTree
 import pytest
 
 from browser import browser  # noqa: F401
-from harness import wait_until
-from sources import ESCAPED, HOSTILE, empty, holder, hostile, speedscope  # noqa: F401
+from cgroups import new_cgroup
+from harness import MIB, memwatch, need, wait_until
+from sources import (ESCAPED, HOSTILE, SERVICE_TITLE, Source, empty, holder, hostile, printable,  # noqa: F401
+                     run_service, service, speedscope)
 
 
 @pytest.fixture(autouse=True)
@@ -160,3 +162,55 @@ def test_speedscope_itself_opens_the_file(browser, holder, speedscope):
     browser.actions().send_keys("3").perform()
     wait_until(lambda: "build_index" in browser.one("body").text, "the table of functions")
     browser.complaints()  # Not ours.
+
+
+@pytest.mark.parametrize("saved", [False, True], ids=["recording", "json"])
+def test_the_page_opens_on_the_footprint_and_the_findings(browser, service, saved):
+    browser.open((service.saved if saved else service).export("run.html"))
+    peak_mib = service.report["totals"]["footprint"]["peak"] / MIB
+    assert browser.one("#footprint strong").text == f"Needed {peak_mib:.0f} MiB at its peak"
+    assert browser.texts("#footprint li")[0] == f"{service.truth['file_bytes'] // MIB} MiB memory files"
+    [finding] = service.report["findings"]
+    assert browser.texts("#findings p") == [printable(finding["text"]), printable(finding["remedy"])]
+    assert browser.one("#findings").rect["y"] < browser.one("#metrics").rect["y"]
+    browser.one("#findings summary").click()
+    assert re.search(r"make_frame \S*service\.c:\d+", browser.one("#findings details").text)
+
+
+def test_the_page_tells_workers_apart(browser, service):
+    browser.open(service.export("run.html"))
+    headings = browser.texts("#processes th")
+    rows = [dict(zip(headings, cells)) for cells in browser.evaluate(
+        "[...document.querySelectorAll('#processes tbody tr')].map((r) => [...r.cells].map((c) => c.textContent))")]
+    for number, threads in [(1, "1"), (3, "3")]:
+        [row] = [row for row in rows if row["PID"] == str(service.truth[f"worker{number}"])]
+        assert (row["Command"], row["Threads"]) == (printable(SERVICE_TITLE % number), threads)
+        assert float(row["Private"].removesuffix(" MiB")) == pytest.approx(service.truth[f"bytes{number}"] / MIB, abs=1)
+    assert "shard * ×3" in browser.one("#alike").text
+    browser.one("#metrics button", "memfiles").click()
+    assert "make_frame" in browser.texts("#flame button") and not browser.all("img")
+
+
+def test_the_page_has_the_limit(browser, tmp_path):
+    with new_cgroup() as group:
+        group.limit(200 * MIB)
+        limited = run_service(tmp_path / "run.mw", 4, enter=group.enter)
+    browser.open(limited.export("run.html", "--metric", "footprint"))
+    share = limited.report["totals"]["footprint"]["peak"] / (200 * MIB)
+    assert f"{share:.0%} of its cgroup's 200 MiB" in browser.one("#footprint .headline").text
+    filled = sum(part.rect["width"] for part in browser.all("#footprint .meter span"))
+    assert filled / browser.one("#footprint .meter").rect["width"] == pytest.approx(share, abs=0.02)
+    assert browser.one("svg[data-metric=footprint] .limit text").text == "the cgroup's limit, 200 MiB"
+
+
+def test_a_sum_of_shared_pages_is_not_what_the_page_opens_on(browser, tmp_path):
+    script = ("import os\nshared = bytearray(b'x') * (40 << 20)\nreading, writing = os.pipe()\n"
+              "for _ in range(4):\n if not os.fork(): os.close(writing); os.read(reading, 1); os._exit(0)\n"
+              "os.close(writing)\nfor _ in range(4): os.wait()")
+    pool = Source(tmp_path / "run.mw")
+    assert memwatch("--record", pool.path, "--", need("python3"), "-c", script).returncode == 0
+    browser.open(pool.export("run.html"))
+    assert browser.one("#metrics [aria-pressed=true]").text.startswith("footprint")
+    assert "counts shared pages repeatedly" in browser.one("#metrics button", "rss").text
+    browser.open(pool.export("rss.html", "--metric", "rss"))
+    assert browser.one("#metrics [aria-pressed=true]").text.startswith("rss")

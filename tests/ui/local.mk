@@ -10,6 +10,7 @@ tests_ui_test_table_LDADD = $(UNIT_LIBS)
 tests_ui_test_restore_CFLAGS = $(UNIT_CFLAGS)
 tests_ui_test_restore_LDADD = $(UNIT_LIBS)
 
-ui_tests = tests/ui/test_figures.py tests/ui/test_keys.py tests/ui/test_replay.py tests/ui/test_terminal.py
+ui_tests = tests/ui/test_figures.py tests/ui/test_findings.py tests/ui/test_keys.py \
+	tests/ui/test_replay.py tests/ui/test_terminal.py
 TESTS += $(ui_tests)
 EXTRA_DIST += $(ui_tests) tests/ui/screen.py tests/ui/terminals.py
