@@ -71,6 +71,7 @@ static struct mw_process describe_process(const struct mw_core *core,
 			end_figure(core, process, metric, gauge->at_end, gauge->bytes);
 		total->at_tree_peak = mw_peaks_share(core, process, metric);
 		total->peak_ns = gauge->peak_ns;
+		described.start_bytes[metric] = start_figure(core, process, metric);
 		described.at_headline[metric] = mw_peaks_headline_share(core, process, metric);
 	}
 	return described;

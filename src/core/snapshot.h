@@ -53,6 +53,7 @@ struct mw_process {
 	struct mw_total totals[MW_METRIC_COUNT];
 	/* Its figures at the instant of the headline: the peak of footprint, else pss, else rss. */
 	int64_t at_headline[MW_METRIC_COUNT];
+	int64_t start_bytes[MW_METRIC_COUNT]; /* After an attach: what it held at first. */
 	/* The peaks of mapped less brk, and of writable less brk, each at its own instant. */
 	int64_t mmap_peak_bytes, writable_mmap_peak_bytes;
 };

@@ -1,6 +1,7 @@
 #include "import/json.h"
 
 #include "core/observed/cgroup.h"
+#include "core/observed/children.h"
 #include "import/json_calls.h"
 #include "import/json_values.h"
 #include "import/limits.h"
@@ -8,6 +9,7 @@
 #include "util/alloc.h"
 
 #define SCHEMA 1
+#define MOST_OBSERVATIONS 2 /* Of the cgroup, and of descendants that were left out. */
 
 static size_t read_some(void *buffer, size_t room_bytes, void *context)
 {
@@ -132,6 +134,8 @@ static void read_process(struct mw_json_reader *reader, const json_t *object)
 	process->mmap_peak_bytes = figure_of(reader, object, MW_MAPPED, "peak_without_brk");
 	process->writable_mmap_peak_bytes =
 		figure_of(reader, object, MW_WRITABLE, "peak_without_brk");
+	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
+		process->start_bytes[metric] = figure_of(reader, object, metric, "start");
 	/* Reports of 0.1.0 have only each metric's own peak. */
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++)
 		process->at_headline[metric] = figure_of(
@@ -240,7 +244,6 @@ static void read_cgroup(struct mw_json_reader *reader)
 
 	if (!mw_json_has(figures, "shared"))
 		return;
-	snapshot->observations = mw_alloc(1, sizeof(*snapshot->observations));
 	snapshot->observations[snapshot->observation_count++] = (struct mw_observation){
 		.name = mw_stacks_add_string(reader->stacks, MW_OBSERVED_CGROUP),
 		.detail = mw_json_get_string(reader, figures, "name"),
@@ -249,6 +252,20 @@ static void read_cgroup(struct mw_json_reader *reader)
 			    [MW_CGROUP_LIMIT_IS_INHERITED] =
 				    mw_json_says(figures, "limit_inherited") },
 	};
+}
+
+static void read_left_out(struct mw_json_reader *reader, const json_t *root)
+{
+	const json_t *names = mw_json_get(reader, root, "left_out", JSON_ARRAY);
+	struct mw_observation children = { .name = mw_stacks_add_string(reader->stacks,
+									MW_OBSERVED_CHILDREN) };
+
+	for (size_t i = 0; i < json_array_size(names); i++)
+		children.values[MW_CHILDREN_REASONS] |=
+			1 << index_of(json_string_value(json_array_get(names, i)),
+				      mw_left_out_names, MW_COUNT(mw_left_out_names));
+	if (json_array_size(names))
+		reader->snapshot->observations[reader->snapshot->observation_count++] = children;
 }
 
 static void read_finding(struct mw_json_reader *reader, const json_t *object)
@@ -336,7 +353,9 @@ static void read_run(struct mw_json_reader *reader, const json_t *root)
 	snapshot->mmap_peak_bytes = figure_of(reader, root, MW_MAPPED, "peak_without_brk");
 	snapshot->writable_mmap_peak_bytes =
 		figure_of(reader, root, MW_WRITABLE, "peak_without_brk");
+	snapshot->observations = mw_alloc(MOST_OBSERVATIONS, sizeof(*snapshot->observations));
 	read_cgroup(reader);
+	read_left_out(reader, root);
 }
 
 static void read_lists(struct mw_json_reader *reader, const json_t *root)

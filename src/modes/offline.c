@@ -75,7 +75,7 @@ static struct mw_error *read_files(struct mw_pipeline *pipeline, const struct mw
 	struct mw_error *error =
 		mw_import_open(files->paths, files->path_count, &import, &pipeline->feed, &source);
 
-	if (!error && !source)
+	if (!error && import.saved_report && *snapshot)
 		return check_saved_report(options, files->paths[0]);
 	if (!error)
 		error = mw_pipeline_open_streams(pipeline);

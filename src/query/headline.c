@@ -1,11 +1,9 @@
 #include "query/headline.h"
 
-#include <string.h>
-
 #include "core/amount.h"
 #include "core/memory_kinds.h"
-#include "core/observed/cgroup.h"
 #include "query/kinds.h"
+#include "query/observed_cgroup.h"
 #include "query/run.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -68,24 +66,9 @@ char *mw_growth_text(const struct mw_snapshot *snapshot, enum mw_metric metric)
 			 mw_show_size(start).text, mw_show_size(end).text, rate);
 }
 
-static const struct mw_observation *cgroup_of(const struct mw_stacks *stacks,
-					      const struct mw_snapshot *snapshot)
-{
-	const struct mw_observation *latest = NULL;
-
-	for (size_t i = 0; i < snapshot->observation_count; i++) {
-		const struct mw_observation *seen = &snapshot->observations[i];
-
-		if (!strcmp(mw_stacks_string(stacks, seen->name), MW_OBSERVED_CGROUP) &&
-		    (!latest || seen->last_ns >= latest->last_ns))
-			latest = seen;
-	}
-	return latest;
-}
-
 bool mw_cgroup_is_the_trees(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot)
 {
-	const struct mw_observation *cgroup = cgroup_of(stacks, snapshot);
+	const struct mw_observation *cgroup = mw_observed_cgroup(snapshot, stacks);
 
 	return cgroup && snapshot->part_count <= 1 && !cgroup->values[MW_CGROUP_HOLDS_OTHERS] &&
 	       !cgroup->values[MW_CGROUP_HOLDS_MEMWATCH];
@@ -106,7 +89,7 @@ char *mw_limit_text(const struct mw_stacks *stacks, const struct mw_snapshot *sn
 
 	/* Pages that were charged to another group before can take the footprint past the limit. */
 	struct mw_shown share = mw_show_share(MW_MAX(MW_MIN(bytes, limit), 1), limit);
-	const struct mw_observation *cgroup = cgroup_of(stacks, snapshot);
+	const struct mw_observation *cgroup = mw_observed_cgroup(snapshot, stacks);
 
 	if (cgroup && (cgroup->values[MW_CGROUP_HOLDS_OTHERS] ||
 		       cgroup->values[MW_CGROUP_LIMIT_IS_INHERITED]))

@@ -107,24 +107,9 @@ static size_t find_candidates(const struct mw_stacks *stacks,
 	return count;
 }
 
-/* What each process held at the attach. */
-static int64_t *start_bytes_of(const struct mw_process_groups *groups)
-{
-	const struct mw_snapshot *snapshot = groups->snapshot;
-	int64_t *bytes = mw_alloc(snapshot->process_count, sizeof(*bytes));
-
-	for (size_t i = 0; i < snapshot->site_count; i++) {
-		const struct mw_site *site = &snapshot->sites[i];
-
-		if (site->metric == groups->metric && site->process < snapshot->process_count)
-			mw_add(&bytes[site->process], site->start_bytes);
-	}
-	return bytes;
-}
-
 static struct mw_process_group *add_group(struct mw_process_groups *groups,
 					  const struct candidate *candidates, size_t first,
-					  size_t end, const int64_t *start_bytes)
+					  size_t end)
 {
 	struct mw_process_group *group = &groups->items[groups->count++];
 
@@ -141,7 +126,7 @@ static struct mw_process_group *add_group(struct mw_process_groups *groups,
 		mw_add(&group->bytes, candidates[i].bytes);
 		mw_add(&group->private_bytes,
 		       mw_process_bytes(groups->snapshot, process, MW_PRIVATE, groups->at));
-		mw_add(&group->start_bytes, start_bytes[candidates[i].index]);
+		mw_add(&group->start_bytes, process->start_bytes[groups->metric]);
 		group->threads += groups->at == MW_AT_PEAK ? threads->peak : threads->end;
 		group->start_threads += threads->start;
 	}
@@ -179,7 +164,6 @@ struct mw_process_groups *mw_process_groups_new(const struct mw_stacks *stacks,
 
 	MW_FREED struct candidate *candidates =
 		mw_alloc(snapshot->process_count, sizeof(*candidates));
-	MW_FREED int64_t *start_bytes = start_bytes_of(groups);
 	size_t count = find_candidates(stacks, groups, candidates);
 
 	for (size_t first = 0, end = 0; first < count; first = end) {
@@ -192,9 +176,8 @@ struct mw_process_groups *mw_process_groups_new(const struct mw_stacks *stacks,
 		for (;
 		     snapshot->part_count <= 1 && stands_out(candidates[first].bytes, median_bytes);
 		     first++)
-			add_group(groups, candidates, first, first + 1, start_bytes)->is_outlier =
-				true;
-		add_group(groups, candidates, first, end, start_bytes);
+			add_group(groups, candidates, first, first + 1)->is_outlier = true;
+		add_group(groups, candidates, first, end);
 	}
 	qsort(groups->items, groups->count, sizeof(*groups->items), largest_first);
 	return groups;

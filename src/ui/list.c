@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "query/doubts.h"
 #include "ui/draw.h"
 #include "ui/titles.h"
 #include "ui/words.h"
@@ -10,6 +11,7 @@
 #define MIN_NAME_COLUMNS 36
 #define METER_COLUMNS 8
 #define MARGIN_COLUMNS 3 /* The pointer, and the gap before a name. */
+#define MIN_LINES_FOR_DOUBT 4
 #define LEAST_SHARE 0.01
 #define NO_FIGURE MW_FIGURE_COUNT
 #define TAB(tab) (1U << MW_TAB_##tab)
@@ -382,12 +384,30 @@ static const char *why_empty(const struct mw_ui *ui)
 	return "Nothing so far.";
 }
 
+static void draw_doubt(const struct mw_ui *ui, struct mw_rect *area)
+{
+	const struct mw_rows *rows = ui->table.rows;
+
+	if (!rows || area->height < MIN_LINES_FOR_DOUBT)
+		return;
+
+	const char *doubt = mw_doubt_of_rows(mw_ui_now(ui), rows,
+					     MW_MIN(ui->table.entries.count, (size_t)area->height));
+
+	if (doubt) {
+		struct mw_pen pen = mw_pen_at(mw_rect_take_bottom(area, 1), 0);
+
+		mw_pen_format(&pen, MW_STYLE_FAINT, " %s", doubt);
+	}
+}
+
 void mw_draw_list(struct mw_ui *ui, struct mw_rect area)
 {
 	struct layout layout = lay_out(ui, area.width);
 	size_t count = ui->table.entries.count;
 
 	draw_headings(ui, mw_pen_at(mw_rect_take_top(&area, 1), 0), &layout);
+	draw_doubt(ui, &area);
 	ui->list_area = area;
 	if (!area.height)
 		return;

@@ -1,6 +1,7 @@
 #include "ui/overview.h"
 
 #include "core/amount.h"
+#include "query/doubts.h"
 #include "query/headline.h"
 #include "query/kinds.h"
 #include "query/observed_cgroup.h"
@@ -184,11 +185,10 @@ int mw_overview_write(const struct mw_ui *ui, struct mw_rect area, int first)
 		sheet.line++;
 	}
 	if (!ui->findings.count) {
-		mw_sheet_text(
-			&sheet, MW_STYLE_FAINT,
-			mw_has_footprint(now)
-				? "No findings."
-				: "No findings, but most take the footprint, which was not measured.");
+		const char *doubt = mw_doubt_of_run(mw_frames_stacks(ui->frames), now);
+
+		mw_sheet_format(&sheet, MW_STYLE_FAINT, "No findings%s%s.", doubt ? ", but " : "",
+				doubt ? doubt : "");
 		sheet.line++;
 	}
 	if (mw_has_footprint(now))

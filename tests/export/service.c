@@ -61,9 +61,9 @@ static size_t worker_bytes(int number)
 /* The title takes the place of the arguments and the environment, as a server's does. */
 static void set_title(char **argv, int number)
 {
-	char *end = argv[0];
+	char *end = argv[0] + strlen(argv[0]);
 
-	for (char **word = argv; *word; word++)
+	for (char **word = argv + 1; *word; word++)
 		end = *word + strlen(*word);
 	for (char **word = environ; *word; word++)
 		end = *word + strlen(*word);

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from cgroups import new_cgroup
-from harness import MIB, SOURCE, load, memwatch, near, need, sites
+from harness import MIB, PIPES, SOURCE, load, memwatch, near, need, program, sites
 from sources import SERVICE_FILE, SERVICE_TITLE, printable, run_service, service  # noqa: F401
 
 KEPT = SOURCE / "tests/record/fixtures"
@@ -54,6 +54,17 @@ def test_a_report_is_read_whole(service):
     assert without_order(load(service.saved.export("again.json"))) == without_order(service.report)
     summary = " ".join(output("report", service.saved.path).split())
     assert printable(service.report["findings"][0]["text"]) in summary
+
+
+@pytest.mark.parametrize("scope, left_out", [([], ["older"]), (["--tree"], None)])
+def test_so_is_that_of_an_attach(tmp_path, spawn, scope, left_out):
+    running = spawn([program("export/service"), 1], **PIPES)
+    list(iter(running.stdout.readline, "ready 1\n"))
+    saved = tmp_path / "run.json"
+    output(*scope, "-p", running.pid, "--duration", "100ms", "-o", saved)
+    assert load(saved).get("left_out") == left_out
+    assert without_order(json.loads(output("report", "-f", "json", saved))) == without_order(load(saved))
+    assert not re.search(r"\+\S+ MiB", output("report", saved))
 
 
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.json.gz")), ids=lambda path: path.name)

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from cgroups import new_cgroup
-from harness import MIB, PIPES, facts, program
-from terminals import folder, terminal  # noqa: F401
+from harness import MIB, PIPES, facts, need_perf, program
+from terminals import folder, running, server, terminal  # noqa: F401
 
 FINDING = r"1\. .*64 MiB"
 
@@ -71,6 +71,14 @@ def test_like_workers_are_told_apart(terminal, watch):
     terminal.type("/shard 2\r")
     title = re.escape(r"service: worker </script>\x1b[2J of the queue that has a long name, shard 2")
     terminal.expect(rf"1/1 *\n▸ +{truth['worker2']} (.*\n)+ {title}.*\n.*child of.*\n.*number 2 of 3 alike")
+
+
+def test_first_touch_is_called_a_hint(terminal, running):
+    need_perf()
+    terminal.start("-p", running.pid)
+    terminal.expect("touched by code")
+    running.do("cache 5")
+    terminal.expect(r"fill_cache(.*\n)+.*first touch is a hint")
 
 
 def test_the_new_metrics_can_be_chosen(terminal, watch):

@@ -26,6 +26,9 @@ enum mw_left_out_reason {
 	MW_LEFT_OUT_REFUSED = 1 << 2,     /* It could not be attached to; a warning says why. */
 };
 
+/* As JSON calls them, from the lowest bit. */
+static const char *const mw_left_out_names[] = { "older", "no-children", "refused" };
+
 /* Of those with one title, which is the detail. There may be none for the rarer titles. */
 #define MW_OBSERVED_CHILD_TITLE "unwatched-title"
 

@@ -4,6 +4,7 @@
 
 #include "core/amount.h"
 #include "findings/findings.h"
+#include "query/doubts.h"
 #include "query/headline.h"
 #include "query/kinds.h"
 #include "query/observed_cgroup.h"
@@ -111,6 +112,7 @@ static void write_rows(struct page *page, struct mw_json *json, enum mw_metric m
 
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(page->profile, &view);
 
+	mw_json_text(json, "doubt", mw_doubt_of_rows(page->snapshot, rows, rows->count));
 	mw_json_tall_array(json, "rows");
 	for (size_t i = 0; i < rows->count; i++)
 		if (!mw_row_is_blank(&rows->items[i]))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/observed/children.h"
+#include "findings/finding.h"
 #include "query/process_names.h"
 #include "query/run.h"
 #include "query/title.h"
@@ -124,6 +126,8 @@ static void write_totals(struct mw_json *json, const struct mw_report *report,
 		add_moments(json, total, total->at);
 		if (!process)
 			add_tree_figures(json, snapshot, metric);
+		if (process && snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
+			mw_json_integer(json, "start", process->start_bytes[metric]);
 		if (process && total->has[MW_AT_PEAK]) {
 			mw_json_integer(json, "at_tree_peak", total->at_tree_peak);
 			mw_json_integer(json, "at_headline", process->at_headline[metric]);
@@ -401,6 +405,24 @@ static void write_parts(struct mw_json *json, const struct mw_report *report)
 	mw_json_end(json);
 }
 
+static void write_left_out(struct mw_json *json, const struct mw_report *report)
+{
+	const struct mw_evidence evidence = { .snapshot = report->snapshot,
+					      .stacks = report->stacks };
+	int64_t reasons = 0;
+
+	for (const struct mw_observation *seen = NULL;
+	     (seen = mw_evidence_next(&evidence, MW_OBSERVED_CHILDREN, seen));)
+		reasons |= seen->values[MW_CHILDREN_REASONS];
+	if (!reasons)
+		return;
+	mw_json_array(json, "left_out");
+	for (size_t bit = 0; bit < MW_COUNT(mw_left_out_names); bit++)
+		if (reasons & (1 << bit))
+			mw_json_text(json, NULL, mw_left_out_names[bit]);
+	mw_json_end(json);
+}
+
 static void write_run(struct mw_json *json, const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -415,6 +437,7 @@ static void write_run(struct mw_json *json, const struct mw_report *report)
 		write_string(json, "mode", report, snapshot->mode);
 	if (snapshot->filtered)
 		mw_json_bool(json, "filtered", true);
+	write_left_out(json, report);
 }
 
 struct mw_error *mw_write_json(const struct mw_report *report)

@@ -394,6 +394,7 @@ function choose(change) {
     toggle(moment === state.moment, () => choose({ moment }), MOMENTS[moment])));
   find("#invert").setAttribute("aria-pressed", state.inverted);
   find("#code").hidden = find("#sites").hidden = !state.metric.sites.length;
+  find("#doubt").textContent = state.metric.doubt;
   drawTimeline();
   drawProcesses();
   growFlame();
