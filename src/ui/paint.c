@@ -275,8 +275,9 @@ static int fold(struct mw_rect area, int line, int last_line, enum mw_style styl
 		int count = fitting(rest, &room);
 		int word_end = count;
 
-		if (line + lines > last_line) {
-			put(&pen, style, rest, pen.end);
+		if (line + lines > last_line && rest[count]) {
+			put(&pen, style, rest, pen.end - 1);
+			mw_pen_repeat(&pen, style, mw_glyph(MW_GLYPH_MORE), 1);
 			break;
 		}
 		while (rest[count] && word_end > count / 2 && rest[word_end - 1] != L' ')

@@ -84,6 +84,11 @@ static void write_process(struct mw_sheet *sheet, uint32_t index)
 	write_like_workers(sheet, index);
 }
 
+static bool is_by_kind(const struct mw_ui *ui)
+{
+	return ui->query.tab <= MW_TAB_THREADS && mw_metrics[ui->query.metric].by_kind;
+}
+
 static void write_entry(struct mw_sheet *sheet, const struct mw_table_entry *entry)
 {
 	const struct mw_ui *ui = sheet->ui;
@@ -99,6 +104,8 @@ static void write_entry(struct mw_sheet *sheet, const struct mw_table_entry *ent
 		detail = mw_ui_now(ui)->mappings[entry->index].region.detail;
 	else if (ui->table.rows && ui->table.rows->items[entry->index].one_detail)
 		detail = ui->table.rows->items[entry->index].sum.detail;
+	if (is_by_kind(ui) && ui->query.tab != MW_TAB_SITES)
+		return;
 	mw_sheet_text(sheet, MW_STYLE_LABEL, label);
 	mw_sheet_text(sheet, MW_STYLE_PLAIN, mw_stacks_string(stacks, detail));
 	if (label)
@@ -164,7 +171,7 @@ static void draw_rule(struct mw_ui *ui, struct mw_pen pen, const struct mw_table
 
 	mw_pen_repeat(&pen, MW_STYLE_FAINT, mw_glyph(MW_GLYPH_RULE), 1);
 	mw_pen_text(&pen, MW_STYLE_STRONG,
-		    !entry->stack                       ? " Details "
+		    !entry->stack || is_by_kind(ui)     ? " Details "
 		    : ui->query.tab == MW_TAB_PROCESSES ? " Process, and its largest stack "
 		    : one_stack                         ? " Stack "
 							: " Largest stack ");

@@ -170,8 +170,8 @@ def test_a_cgroup_is_judged_only_if_it_is_the_runs_own(tmp_path, spawn):
     assert (limits[-1]["metric"], limits[-1]["bytes"]) == ("cgroup", str(200 * MIB))
     assert "[all processes]" in output("report", "--metric=cgroup", "--by=process", "-f", "tsv", runs["large"].path)
 
-    assert re.search("cgroup's limit +200 MiB +200 MiB", output("diff", "--max-growth", "cgroup=8M", small, large, status=1))
+    assert re.search("cgroup's limit +200 MiB +200 MiB", output("diff", "--max-growth", "cgroup=5%+8M", small, large, status=1))
     assert "cgroup@" not in output("diff", small, shared)
     assert all(row["metric"] != "cgroup" for row in table(output("diff", "-f", "tsv", small, shared)))
-    done = memwatch("diff", "--max-growth", "cgroup=8M", small, shared)
+    done = memwatch("diff", "--max-growth", "cgroup=5%+8M", small, shared)
     assert done.returncode == 2 and "other processes" in done.stderr

@@ -31,6 +31,8 @@ def test_it_opens_with_the_footprint_and_the_findings_and_keeps_the_list(termina
     terminal.expect(rf"\A.*\n Needs \d+ MiB.*\n(.*\n)? {FINDING}(.*\n)+.*PID.*\n▸.*\n +\d+ ")
     if columns >= 60:
         terminal.expect(r"Needs(.*\n)?.* 64 MiB memory files")
+    else:
+        terminal.expect(rf"{FINDING}.*…$")
 
 
 def test_a_healthy_service_has_no_findings(terminal, watch):

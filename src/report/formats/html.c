@@ -146,7 +146,7 @@ static const char *caveat_of(const struct page *page, enum mw_metric metric)
 		return "with other processes";
 	if (metric == MW_RSS || metric == MW_PSS || metric == MW_CGROUP)
 		return "with file pages";
-	return mw_metrics[metric].method == MW_BY_RANGES ? "address space, used or not" : NULL;
+	return mw_metrics[metric].method == MW_BY_RANGES ? "address space" : NULL;
 }
 
 /* Whether it would mislead as the first thing seen. */

@@ -115,6 +115,13 @@ static void write_figures(const struct mw_layout *layout, const struct mw_total 
 	mw_layout_put(layout, MW_EMPHASIS_HEADING, " bytes");
 }
 
+static const char *counted_noun(enum mw_metric metric)
+{
+	if (metric == MW_MEMFILES)
+		return "file";
+	return metric == MW_COPIED ? "write" : "allocation";
+}
+
 static void write_stacks_row(const struct mw_report *report, const struct mw_rows *rows,
 			     const struct mw_row *row)
 {
@@ -125,8 +132,8 @@ static void write_stacks_row(const struct mw_report *report, const struct mw_row
 	fputc('\n', layout->out);
 	write_figures(layout, &report->snapshot->totals[sum->metric], sum->at);
 	if (count)
-		fprintf(layout->out, "; %" PRIu64 " %s%s", count,
-			sum->metric == MW_MEMFILES ? "file" : "allocation", mw_plural(count));
+		fprintf(layout->out, "; %" PRIu64 " %s%s", count, counted_noun(sum->metric),
+			mw_plural(count));
 	if (count && sum->max_size_bytes && sum->min_size_bytes == sum->max_size_bytes)
 		fprintf(layout->out, " of %" PRIu64 " bytes", sum->max_size_bytes);
 	else if (count && sum->max_size_bytes)
