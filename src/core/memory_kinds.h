@@ -12,7 +12,8 @@
 #define MW_KIND_COPIED "[copied after fork]"
 #define MW_KIND_HUGE_PAGES "[huge pages]" /* Transparent ones. detail: what they are part of. */
 #define MW_KIND_OTHER "[other anonymous]"
-/* So are MW_LABEL_MEMWATCH, the agent, and MW_LABEL_UNEXPLAINED, what could not be split in time. */
+/* So are MW_LABEL_MEMWATCH, the agent, and MW_LABEL_UNEXPLAINED, what could not be split in time.
+ */
 
 /* The runtimes, as details. */
 #define MW_RUNTIME_GO "Go"

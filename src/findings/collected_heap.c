@@ -17,11 +17,14 @@ static const struct collector {
 	const char *live_remedy[2];
 } collectors[] = {
 	{ MW_RUNTIME_GO,
-	  .remedy = "Have it call pprof.WriteHeapProfile (or serve net/http/pprof), then: go tool pprof -top PROFILE" },
+	  .remedy =
+		  "Have it call pprof.WriteHeapProfile (or serve net/http/pprof), then: go tool pprof -top PROFILE" },
 	{ MW_RUNTIME_JAVA,
 	  "While it runs, find its id with jcmd -l, and see what is live: jcmd ID GC.class_histogram",
-	  { "To see what is live (it pauses for a full collection): jcmd ", " GC.class_histogram" } },
-	{ MW_RUNTIME_V8, .remedy = "Run node with --heap-prof, and open the profile in Chrome's DevTools." },
+	  { "To see what is live (it pauses for a full collection): jcmd ",
+	    " GC.class_histogram" } },
+	{ MW_RUNTIME_V8,
+	  .remedy = "Run node with --heap-prof, and open the profile in Chrome's DevTools." },
 };
 
 struct collected_heap {
@@ -96,6 +99,7 @@ void mw_find_collected_heap(const struct mw_evidence *evidence, mw_findings *fin
 			     growth_bytes > whole_growth_bytes / 2;
 
 		if (grows || (heap->bytes >= LEAST_BYTES && heap->bytes > whole_bytes / 2))
-			report(snapshot, &collectors[row], heap, grows ? growth_bytes : 0, findings);
+			report(snapshot, &collectors[row], heap, grows ? growth_bytes : 0,
+			       findings);
 	}
 }

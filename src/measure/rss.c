@@ -358,7 +358,7 @@ struct mw_measurer *mw_rss_new(void)
 					      .end = on_end,
 					      .destroy = on_destroy };
 	rss->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-	rss->read_time = (struct mw_time_budget){ 200, 2 * MW_MS, 0 };
+	rss->read_time = (struct mw_time_budget){ 400, 2 * MW_MS, 0 };
 	rss->peak_scan_time = (struct mw_time_budget){ 10, 10 * MW_MS, 0 };
 	rss->idle_scan_time = (struct mw_time_budget){ 200, MW_MS, 0 };
 	return &rss->measurer;

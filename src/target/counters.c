@@ -10,7 +10,7 @@ enum {
 	STAT_MAJOR_FAULTS = 12
 };
 
-static uint64_t read_fault_count(pid_t tid)
+uint64_t mw_counters_read_faults(pid_t tid)
 {
 	MW_FREED char *text = mw_proc_read(tid, "stat", NULL);
 	/* The name, field 2, may itself hold spaces and parentheses. */
@@ -25,9 +25,8 @@ static uint64_t read_fault_count(pid_t tid)
 	return count;
 }
 
-bool mw_counters_read(pid_t tid, struct mw_counters *counters)
+bool mw_counters_read(pid_t tid, uint64_t fault_count, struct mw_counters *counters)
 {
-	uint64_t fault_count = read_fault_count(tid);
 	MW_FREED char *text = mw_proc_read(tid, "status", NULL);
 
 	if (!text || !mw_proc_field(text, "VmSize:"))

@@ -13,7 +13,9 @@ struct mw_counters {
 	uint64_t fault_count; /* Of the whole process. */
 };
 
+uint64_t mw_counters_read_faults(pid_t tid);
+
 /* False if the thread has no memory any more. Any user may read those of any process. */
-bool mw_counters_read(pid_t tid, struct mw_counters *counters);
+bool mw_counters_read(pid_t tid, uint64_t fault_count, struct mw_counters *counters);
 
 #endif

@@ -64,7 +64,8 @@ static void write_first(long mib)
 static void small_blocks(long mib)
 {
 	for (long i = 0; i < mib * MIB / BLOCK_BYTES; i++)
-		kept = memset(malloc(BLOCK_BYTES - sizeof(size_t)), 1, BLOCK_BYTES - sizeof(size_t));
+		kept = memset(malloc(BLOCK_BYTES - sizeof(size_t)), 1,
+			      BLOCK_BYTES - sizeof(size_t));
 }
 
 static void chunk(long mib)
@@ -130,8 +131,8 @@ static void stacks(long mib)
 
 static void shared(long mib)
 {
-	set_table(mmap(NULL, (size_t)(mib * MIB), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-		       -1, 0),
+	set_table(mmap(NULL, (size_t)(mib * MIB), PROT_READ | PROT_WRITE,
+		       MAP_SHARED | MAP_ANONYMOUS, -1, 0),
 		  mib);
 	write_first(mib);
 }
@@ -208,8 +209,9 @@ static void undumpable(long unused)
 
 NAMED static void map_file(long mib)
 {
-	set_table(mmap(NULL, (size_t)(mib * MIB), PROT_READ, MAP_PRIVATE, open("data", O_RDONLY), 0),
-		  mib);
+	set_table(
+		mmap(NULL, (size_t)(mib * MIB), PROT_READ, MAP_PRIVATE, open("data", O_RDONLY), 0),
+		mib);
 	read_table(0);
 }
 

@@ -2,7 +2,7 @@
 import pytest
 
 from cgroups import new_cgroup
-from harness import MIB, ORDINARY, run, trace, warning_kinds
+from harness import MIB, ORDINARY, run, trace, wait_until, warning_kinds
 from watching import (COPIED, FILES, MALLOC, NEEDS, OTHER, STACKS, TABLES, Watched, assert_as_charged,
                       assert_kinds, kinds, promised)
 
@@ -19,6 +19,7 @@ TREES = {
     "grandchildren": ("map=16 fork=2 chunk=24 fork=2 write=8 end end",
                       {OTHER: 16, MALLOC: 48, COPIED: 32}),
     "same-address": ("fork=2 map=24 end map=24", {OTHER: 72}),
+    "many": ("chunk=20 fork=20 write=1 map=1 end", {MALLOC: 20, COPIED: 20, OTHER: 20}),
     "heir": ("chunk=40 hand-over", {MALLOC: 40}),
 }
 
@@ -40,6 +41,7 @@ def test_what_comes_and_goes(spawn, public, way, user):
     with new_cgroup() as group:
         watch = Watched(spawn, public, steps, WAYS[way], group, user)
         watch.go_on()
+        wait_until(lambda: len(watch.snapshot()["processes"]) == 4, "polling to find the children")
         report = watch.snapshot()
         assert_as_charged(report, group)
         assert_kinds(report, {MALLOC: 64, COPIED: 48, STACKS: 8, FILES: 12})

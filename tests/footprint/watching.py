@@ -43,10 +43,10 @@ def assert_as_charged(report, group):
     stat, found = group.stat(), kinds(report)
     seen = report["totals"]["footprint"]["end"] - found["[hugetlb]"]
     if LEGACY:
-        assert seen - found[TABLES] == promised(stat["rss"] + stat["shmem"] + stat.get("swap", 0))
+        assert seen - found[TABLES] == promised(stat["rss"] + stat["shmem"] + stat.get("swap", 0)), (found, stat)
     else:
         swap = int((group.folder / "memory.swap.current").read_text())
-        assert seen == promised(stat["anon"] + stat["shmem"] + stat["pagetables"] + swap)
+        assert seen == promised(stat["anon"] + stat["shmem"] + stat["pagetables"] + swap), (found, stat)
 
 
 def findings(report, kind):

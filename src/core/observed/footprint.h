@@ -2,7 +2,8 @@
 #ifndef MW_CORE_OBSERVED_FOOTPRINT_H
 #define MW_CORE_OBSERVED_FOOTPRINT_H
 
-/* The largest mapping of a file that the kernel can drop. detail: its path; stack: what mapped it. */
+/* The largest mapping of a file that the kernel can drop. detail: its path; stack: what mapped it.
+ */
 #define MW_OBSERVED_MAPPED_FILE "mapped-file"
 
 enum mw_mapped_file_value {
@@ -11,8 +12,8 @@ enum mw_mapped_file_value {
 };
 
 /*
- * A sample of its transparent huge pages: in a launch while they are at their most, and in an attach
- * at any time. The latest of a process counts. stack: what mapped the most of them.
+ * A sample of its transparent huge pages: in a launch while they are at their most, and in an
+ * attach at any time. The latest of a process counts. stack: what mapped the most of them.
  */
 #define MW_OBSERVED_HUGE_PAGES "huge-pages"
 

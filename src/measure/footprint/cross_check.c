@@ -9,8 +9,8 @@
 static uint64_t anonymous_bytes(const struct mw_cross_check *check)
 {
 	const struct mw_cgroup *cgroup = &check->cgroup;
-	MW_FREED char *path =
-		cgroup->folder ? mw_format("%s/memory.stat", cgroup->folder) : mw_strdup("/proc/meminfo");
+	MW_FREED char *path = cgroup->folder ? mw_format("%s/memory.stat", cgroup->folder)
+					     : mw_strdup("/proc/meminfo");
 	MW_FREED char *text = mw_read_small_file(path);
 
 	if (!text)

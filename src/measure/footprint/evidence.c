@@ -95,10 +95,12 @@ static const struct mw_area *most_huge(const mw_areas *areas)
 	return most;
 }
 
-static void sample_huge_pages(const struct mw_measurer *measurer, const struct mw_footprint_space *space)
+static void sample_huge_pages(const struct mw_measurer *measurer,
+			      const struct mw_footprint_space *space)
 {
 	const struct mw_target *target = space->target;
-	MW_FREED char *size = mw_read_small_file("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
+	MW_FREED char *size =
+		mw_read_small_file("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
 	MW_SCOPED(mw_pages) pages = mw_pages_open(target->tid);
 	const mw_areas *areas = &space->areas;
 	struct huge_search search = { areas, size ? strtoull(size, NULL, 10) : 0, { 0 } };
@@ -114,7 +116,8 @@ static void sample_huge_pages(const struct mw_measurer *measurer, const struct m
 	size_t count = MW_MIN(search.addrs.count, wanted);
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t addr = search.addrs.items[mw_share(search.addrs.count, 2 * i + 1, 2 * count)];
+		uint64_t addr =
+			search.addrs.items[mw_share(search.addrs.count, 2 * i + 1, 2 * count)];
 		uint64_t bytes = unused_bytes(memory, addr, search.huge_page_bytes);
 
 		/* It has been released meanwhile. */
@@ -147,10 +150,10 @@ void mw_footprint_observe_file(const struct mw_footprint *footprint,
 		return;
 	space->most_file_bytes = walk->largest_file_bytes;
 	observe(measurer, space->target, walk->largest_file_addr,
-		(struct mw_event){
-			.name = mw_stacks_add_string(measurer->feed->stacks, MW_OBSERVED_MAPPED_FILE),
-			.values = &walk->largest_file_bytes,
-			.value_count = MW_MAPPED_FILE_VALUE_COUNT });
+		(struct mw_event){ .name = mw_stacks_add_string(measurer->feed->stacks,
+								MW_OBSERVED_MAPPED_FILE),
+				   .values = &walk->largest_file_bytes,
+				   .value_count = MW_MAPPED_FILE_VALUE_COUNT });
 }
 
 void mw_footprint_observe_huge_pages(const struct mw_footprint *footprint,

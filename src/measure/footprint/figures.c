@@ -69,7 +69,8 @@ static void send_kind(struct mw_footprint *footprint, pid_t pid, enum mw_kind_in
 	if (bytes == *sent_bytes)
 		return;
 	if (!footprint->kind_stacks[index]) {
-		footprint->kind_stacks[index] = mw_stacks_add_label(stacks, mw_kind_name_of(index).label);
+		footprint->kind_stacks[index] =
+			mw_stacks_add_label(stacks, mw_kind_name_of(index).label);
 		footprint->kind_details[index] =
 			mw_stacks_add_string(stacks, mw_kind_name_of(index).detail);
 	}
@@ -95,7 +96,8 @@ static void send_kinds(struct mw_footprint *footprint, const struct mw_target *t
 		send_kind(footprint, target->pid, i, bytes[i], &space->sent_kind_bytes[i]);
 }
 
-static bool figure_of(const struct mw_footprint_space *space, enum mw_metric metric, uint64_t *bytes)
+static bool figure_of(const struct mw_footprint_space *space, enum mw_metric metric,
+		      uint64_t *bytes)
 {
 	bool lives = has_figures(space) && !space->is_gone;
 
@@ -127,8 +129,9 @@ static void send_metric(struct mw_footprint *footprint, enum mw_metric metric)
 		MW_VEC_PUSH(&footprint->values, bytes);
 	}
 	if (footprint->values.count)
-		MW_MEASURER_SEND(&footprint->measurer, .kind = MW_EV_SAMPLE, .metric = (uint8_t)metric,
-				 .flags = MW_F_MORE, .values = footprint->values.items,
+		MW_MEASURER_SEND(&footprint->measurer, .kind = MW_EV_SAMPLE,
+				 .metric = (uint8_t)metric, .flags = MW_F_MORE,
+				 .values = footprint->values.items,
 				 .value_count = (uint32_t)footprint->values.count);
 }
 

@@ -79,11 +79,13 @@ static void admit_miss(struct mw_footprint *footprint, unsigned metrics, const c
 
 static void admit_slow_walks(struct mw_footprint *footprint, unsigned metrics)
 {
-	admit_miss(footprint, metrics,
-		   "shared pages changed hands faster than memwatch could afford to read page tables");
+	admit_miss(
+		footprint, metrics,
+		"shared pages changed hands faster than memwatch could afford to read page tables");
 }
 
-/* Ends every look. After walks it counts again, since what they found to be private may have been freed by its other holder. */
+/* Ends every look. After walks it counts again, since what they found to be private may have been
+ * freed by its other holder. */
 static void conclude(struct mw_footprint *footprint, bool walked)
 {
 	bool several = mw_tracer_target_count(footprint->measurer.tracer) > 1;
@@ -105,7 +107,8 @@ static void conclude(struct mw_footprint *footprint, bool walked)
 		mark_estimate(footprint, MW_BIT(MW_FOOTPRINT));
 	if (walked) {
 		footprint->walked = footprint->sent;
-		footprint->split_peak_bytes = MW_MAX(footprint->split_peak_bytes, footprint->sent.bytes);
+		footprint->split_peak_bytes =
+			MW_MAX(footprint->split_peak_bytes, footprint->sent.bytes);
 	}
 }
 
@@ -220,7 +223,8 @@ static void make_routine_round(struct mw_footprint *footprint, const struct need
 }
 
 /* A change that the counts have shown is sure to be worth its walks. */
-static bool can_afford(const struct mw_footprint *footprint, const struct need *need, uint64_t now_ns)
+static bool can_afford(const struct mw_footprint *footprint, const struct need *need,
+		       uint64_t now_ns)
 {
 	return mw_time_budget_left(&footprint->useful_time, now_ns) &&
 	       (mw_time_budget_left(&footprint->wasted_time, now_ns) ||
@@ -261,7 +265,8 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 									     : PERIOD_NS);
 
 	footprint->next_count_ns = now_ns + MW_MAX(pause_ns, cost_ns * LEAST_COUNT_PAUSE_FACTOR);
-	if (need.walks && now_ns >= footprint->next_walk_ns && can_afford(footprint, &need, now_ns)) {
+	if (need.walks && now_ns >= footprint->next_walk_ns &&
+	    can_afford(footprint, &need, now_ns)) {
 		walk_as_needed(footprint, &need, now_ns);
 	} else if (now_ns >= footprint->next_round_ns &&
 		   mw_time_budget_left(&footprint->routine_time, now_ns)) {
@@ -321,8 +326,9 @@ static uint64_t others_growth_bytes(const struct mw_footprint *footprint,
 
 	MW_TARGET_FOREACH (target, footprint->measurer.tracer)
 		if (target != stopped)
-			bytes += mw_excess(mw_rss_bytes(footprint->rss, target),
-					   mw_footprint_space_of(footprint, target)->statm.rss_bytes);
+			bytes += mw_excess(
+				mw_rss_bytes(footprint->rss, target),
+				mw_footprint_space_of(footprint, target)->statm.rss_bytes);
 	return bytes;
 }
 
@@ -429,7 +435,8 @@ static void on_end(struct mw_measurer *measurer, struct mw_target *target)
 	for (size_t i = 0; i < MW_INDEX_COUNT; i++)
 		footprint->sent.bytes = mw_excess(footprint->sent.bytes, space->sent_kind_bytes[i]);
 	footprint->sent.pss_bytes = mw_excess(footprint->sent.pss_bytes, space->sent_bytes[MW_PSS]);
-	if (space->member.family && !space->member.parent && mw_member_has_relatives(&space->member))
+	if (space->member.family && !space->member.parent &&
+	    mw_member_has_relatives(&space->member))
 		footprint->next_count_ns = 0;
 	mw_footprint_forget(footprint, space);
 }
@@ -464,7 +471,7 @@ struct mw_measurer *mw_footprint_new(const struct mw_measurer *rss, struct mw_me
 	footprint->rss = rss;
 	footprint->memfiles = memfiles;
 	footprint->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-	footprint->routine_time = (struct mw_time_budget){ 400, MW_MS, 0 };
+	footprint->routine_time = (struct mw_time_budget){ 600, MW_MS, 0 };
 	footprint->useful_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
 	footprint->wasted_time = (struct mw_time_budget){ 200, 50 * MW_MS, 0 };
 	footprint->urgent_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };

@@ -9,6 +9,8 @@
 
 #define SLICE_NS (100 * MW_MS) /* Stops wait meanwhile. */
 #define SPLIT_DIVISOR 100
+#define LITTLE_DIVISOR 40
+#define LARGE_TREE_COUNT 16
 
 static uint64_t total_of(const struct mw_counters *counters)
 {
@@ -55,7 +57,8 @@ static void place_by_age(struct mw_footprint_space *space)
 	size_t at = space->member.family->members.count - 1;
 	struct mw_status status = { 0 };
 
-	for (; at && mw_footprint_space_of_member(members[at - 1])->start_ticks > space->start_ticks;
+	for (;
+	     at && mw_footprint_space_of_member(members[at - 1])->start_ticks > space->start_ticks;
 	     at--)
 		members[at] = members[at - 1];
 	members[at] = &space->member;
@@ -116,13 +119,14 @@ void mw_footprint_forget(struct mw_footprint *footprint, struct mw_footprint_spa
 
 	if (!family)
 		return;
-	for (size_t i = 0; !mw_member_has_relatives(member) && i < footprint->found_families.count; i++)
+	for (size_t i = 0; !mw_member_has_relatives(member) && i < footprint->found_families.count;
+	     i++)
 		if (footprint->found_families.items[i] == family)
 			footprint->found_families.items[i] =
 				footprint->found_families.items[--footprint->found_families.count];
 	footprint->unsettled.bytes += space->hugetlb_bytes;
 	footprint->unsettled.pss_bytes += space->pss.file_bytes + space->pss.shmem_bytes +
-				      MW_MIN(space->pss.anonymous_bytes, member->shared_bytes);
+					  MW_MIN(space->pss.anonymous_bytes, member->shared_bytes);
 	footprint->changed = true;
 	mw_member_leave(member);
 	MW_VEC_FREE(&space->areas);
@@ -162,8 +166,30 @@ static void take_count(struct mw_footprint *footprint, struct mw_footprint_space
 	footprint->churn_bytes += other_bytes;
 	space->released_bytes += fall_bytes;
 	/* One fault may bring a huge page, so then growth says nothing of the others. */
-	mw_member_count(&space->member, total_of(now), space->huge_bytes ? fault_bytes : other_bytes);
+	mw_member_count(&space->member, total_of(now),
+			space->huge_bytes ? fault_bytes : other_bytes);
 	shift_pss(space, growth_bytes, fall_bytes);
+}
+
+/* In a large tree, statm stands in for the dearer status while a process changes little. */
+static bool read_counters(const struct mw_footprint *footprint, struct mw_footprint_space *space,
+			  const struct mw_statm *statm)
+{
+	const struct mw_counters *full = &space->full_counters;
+	uint64_t fault_count = mw_counters_read_faults(space->target->tid);
+	uint64_t moved_bytes = (fault_count - full->fault_count) * footprint->page_bytes +
+			       mw_distance(statm->anonymous_bytes, full->anonymous_bytes);
+
+	if (footprint->may_skip_status && moved_bytes < full->anonymous_bytes / LITTLE_DIVISOR &&
+	    statm->rss_bytes - statm->anonymous_bytes == full->file_bytes + full->shmem_bytes) {
+		space->counters.anonymous_bytes = statm->anonymous_bytes;
+		space->counters.fault_count = fault_count;
+		return true;
+	}
+	if (!mw_counters_read(space->target->tid, fault_count, &space->counters))
+		return false;
+	space->full_counters = space->counters;
+	return true;
 }
 
 /* False if it has no memory any more. */
@@ -186,7 +212,7 @@ static bool count_space(struct mw_footprint *footprint, struct mw_footprint_spac
 	if (cpu_ns && cpu_ns == space->cpu_ns && statm.rss_bytes == space->statm.rss_bytes &&
 	    statm.anonymous_bytes == space->statm.anonymous_bytes)
 		return true;
-	if (!mw_counters_read(target->tid, &space->counters))
+	if (!read_counters(footprint, space, &statm))
 		return false;
 	space->cpu_ns = cpu_ns;
 	space->statm = statm;
@@ -222,6 +248,7 @@ static void count_as_empty(struct mw_footprint *footprint, struct mw_footprint_s
 		const struct mw_counters before = space->counters;
 
 		space->counters = (struct mw_counters){ .fault_count = before.fault_count };
+		space->full_counters = space->counters;
 		space->cpu_ns = 0;
 		footprint->changed = true;
 		take_count(footprint, space, &before);
@@ -274,8 +301,8 @@ static uint64_t kind_error(const struct mw_footprint_space *space, bool at_peak)
 
 	if (space->refused)
 		return 0;
-	return MW_MIN(bytes,
-		      mw_distance(bytes, space->split.bytes) + (at_peak ? space->released_bytes : 0));
+	return MW_MIN(bytes, mw_distance(bytes, space->split.bytes) +
+				     (at_peak ? space->released_bytes : 0));
 }
 
 static uint64_t shared_error(const struct mw_footprint_space *space)
@@ -299,8 +326,8 @@ struct mw_footprint_error mw_footprint_error(const struct mw_footprint *footprin
 	MW_FOOTPRINT_FOREACH (space, footprint) {
 		const struct mw_counters *now = &space->counters;
 		const struct mw_counters *then = &space->round_counters;
-		uint64_t bytes =
-			shared_error(space) + (is_oldest(space) ? space->member.family->unsure_bytes : 0);
+		uint64_t bytes = shared_error(space) +
+				 (is_oldest(space) ? space->member.family->unsure_bytes : 0);
 
 		*(space->in_round ? &checked_bytes : &error.shared_bytes) += bytes;
 		error.kind_bytes += kind_error(space, at_peak);
@@ -329,8 +356,9 @@ void mw_footprint_mark_unreadable(struct mw_measurer *measurer, struct mw_target
 
 	mw_footprint_space_of((struct mw_footprint *)measurer, target)->refused = true;
 	for (size_t i = 0; i < MW_COUNT(walked_metrics); i++)
-		MW_MEASURER_SEND(measurer, .kind = MW_EV_MEASURE, .metric = (uint8_t)walked_metrics[i],
-				 .flags = MW_F_MISSING, .pid = target->pid);
+		MW_MEASURER_SEND(measurer, .kind = MW_EV_MEASURE,
+				 .metric = (uint8_t)walked_metrics[i], .flags = MW_F_MISSING,
+				 .pid = target->pid);
 }
 
 static void note_failure(struct mw_footprint *footprint, struct mw_footprint_space *space)
@@ -356,8 +384,8 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
 		       struct mw_map *hugetlb_pages, struct mw_walk *walk)
 {
 	const struct mw_walk_request request = { footprint->measurer.feed, space->target,
-						 &space->libraries, space->counters.shmem_bytes != 0,
-						 hugetlb_pages };
+						 &space->libraries,
+						 space->counters.shmem_bytes != 0, hugetlb_pages };
 
 	if (!can_walk(space))
 		return false;
@@ -381,7 +409,8 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
  */
 static uint64_t shared_bytes_of(const struct mw_footprint_space *space, const struct mw_walk *walk)
 {
-	uint64_t unseen_bytes = mw_excess(space->member.bytes, walk->anonymous_bytes + walk->swap_bytes);
+	uint64_t unseen_bytes =
+		mw_excess(space->member.bytes, walk->anonymous_bytes + walk->swap_bytes);
 
 	return walk->shared_bytes + walk->shared_swap_bytes +
 	       MW_MIN(unseen_bytes, space->member.shared_bytes);
@@ -389,7 +418,8 @@ static uint64_t shared_bytes_of(const struct mw_footprint_space *space, const st
 
 static const mw_areas *parent_areas_of(const struct mw_footprint_space *space)
 {
-	const struct mw_footprint_space *parent = mw_footprint_space_of_member(space->member.parent);
+	const struct mw_footprint_space *parent =
+		mw_footprint_space_of_member(space->member.parent);
 
 	return parent && parent->is_walked ? &parent->areas : NULL;
 }
@@ -454,19 +484,22 @@ static void walk_family(struct mw_footprint *footprint, struct mw_family *family
 			continue;
 		member->shared_bytes = shared_bytes_of(space, &walk);
 		distinct_bytes += walk.shared_pss_bytes;
-		take_anonymous_pss(footprint, space, walk.pss.anonymous_bytes, walk.anonymous_bytes);
+		take_anonymous_pss(footprint, space, walk.pss.anonymous_bytes,
+				   walk.anonymous_bytes);
 		if (hugetlb_pages)
 			take_round(space, &walk.pss, walk.hugetlb_bytes);
 	}
 	mw_family_walked(family, distinct_bytes);
-	/* What a parent shares at addresses where its own parent has nothing, it has made itself. */
+	/* What a parent shares at addresses where its own parent has nothing, it has made itself.
+	 */
 	for (size_t i = 0; family->pool_bytes && i < family->members.count; i++) {
 		struct mw_footprint_space *parent =
 			mw_footprint_space_of_member(family->members.items[i]->parent);
 
 		if (parent && parent->member.in_pool && parent_areas_of(parent))
 			mw_member_claim(&parent->member,
-					mw_areas_inheritable_bytes(&parent->areas, parent_areas_of(parent)));
+					mw_areas_inheritable_bytes(&parent->areas,
+								   parent_areas_of(parent)));
 	}
 	for (size_t i = 0; i < family->members.count; i++)
 		if (family->members.items[i]->in_pool)
@@ -482,7 +515,8 @@ static bool read_pss_alone(struct mw_footprint *footprint, struct mw_footprint_s
 
 	if (!can_walk(space) || mw_member_has_relatives(&space->member) ||
 	    space->member.shared_bytes || space->counters.hugetlb_bytes ||
-	    kind_error(space, true) > MW_MAX(tolerance_bytes, space->member.bytes / SPLIT_DIVISOR) ||
+	    kind_error(space, true) >
+		    MW_MAX(tolerance_bytes, space->member.bytes / SPLIT_DIVISOR) ||
 	    mw_footprint_has_file_news(space) ||
 	    !mw_walk_read_pss(space->target->tid, &pss, &shares) || shares)
 		return false;
@@ -507,10 +541,21 @@ static void set_cross_check(struct mw_footprint *footprint)
 		mw_cross_check_set(&footprint->cross_check, tree_anonymous_bytes(footprint));
 }
 
+/* Only status shows hugetlb pages, of which one fault brings megabytes. */
+static bool machine_has_hugetlb(void)
+{
+	MW_FREED char *text = mw_read_small_file("/proc/meminfo");
+
+	return !text || mw_proc_field(text, "Hugetlb:");
+}
+
 void mw_footprint_round(struct mw_footprint *footprint, uint64_t tolerance_bytes)
 {
 	struct mw_map hugetlb_pages = { 0 };
 
+	footprint->may_skip_status =
+		mw_tracer_target_count(footprint->measurer.tracer) >= LARGE_TREE_COUNT &&
+		!machine_has_hugetlb();
 	footprint->unsettled = (struct mw_footprint_level){ 0 };
 	MW_FOOTPRINT_FOREACH (space, footprint)
 		if (is_oldest(space) && !read_pss_alone(footprint, space, tolerance_bytes))

@@ -18,7 +18,7 @@ bool mw_footprint_count_falls(struct mw_footprint *footprint);
 
 /* How much may be missing or misplaced. */
 struct mw_footprint_error {
-	uint64_t shared_bytes;  /* From both footprint and PSS. Walks of some processes settle it. */
+	uint64_t shared_bytes; /* From both footprint and PSS. Walks of some processes settle it. */
 	uint64_t hugetlb_bytes; /* From footprint. It takes a round, as does the next. */
 	uint64_t pss_bytes;
 	uint64_t kind_bytes; /* Counted, but perhaps under the wrong kind. */

@@ -11,15 +11,15 @@
 #define SMALL_GROWTH_DIVISOR 10
 
 static const struct mw_kind_name names[MW_INDEX_COUNT] = {
-	[MW_USE_OTHER] = { MW_KIND_OTHER },
-	[MW_USE_MALLOC] = { MW_KIND_MALLOC },
-	[MW_USE_STACKS] = { MW_KIND_THREAD_STACKS },
-	[MW_USE_AGENT] = { MW_LABEL_MEMWATCH },
+	[MW_USE_OTHER] = { .label = MW_KIND_OTHER },
+	[MW_USE_MALLOC] = { .label = MW_KIND_MALLOC },
+	[MW_USE_STACKS] = { .label = MW_KIND_THREAD_STACKS },
+	[MW_USE_AGENT] = { .label = MW_LABEL_MEMWATCH },
 	[MW_USE_GO] = { MW_KIND_RUNTIME_HEAP, MW_RUNTIME_GO },
 	[MW_USE_JAVA] = { MW_KIND_RUNTIME_HEAP, MW_RUNTIME_JAVA },
 	[MW_USE_V8] = { MW_KIND_RUNTIME_HEAP, MW_RUNTIME_V8 },
 	[MW_USE_PYTHON] = { MW_KIND_RUNTIME_HEAP, MW_RUNTIME_PYTHON },
-	[MW_INDEX_HUGE + MW_USE_OTHER] = { MW_KIND_HUGE_PAGES },
+	[MW_INDEX_HUGE + MW_USE_OTHER] = { .label = MW_KIND_HUGE_PAGES },
 	[MW_INDEX_HUGE + MW_USE_MALLOC] = { MW_KIND_HUGE_PAGES, "malloc" },
 	[MW_INDEX_HUGE + MW_USE_STACKS] = { MW_KIND_HUGE_PAGES, "thread stacks" },
 	[MW_INDEX_HUGE + MW_USE_AGENT] = { MW_KIND_HUGE_PAGES, "memwatch" },
@@ -27,12 +27,12 @@ static const struct mw_kind_name names[MW_INDEX_COUNT] = {
 	[MW_INDEX_HUGE + MW_USE_JAVA] = { MW_KIND_HUGE_PAGES, MW_RUNTIME_JAVA },
 	[MW_INDEX_HUGE + MW_USE_V8] = { MW_KIND_HUGE_PAGES, MW_RUNTIME_V8 },
 	[MW_INDEX_HUGE + MW_USE_PYTHON] = { MW_KIND_HUGE_PAGES, MW_RUNTIME_PYTHON },
-	[MW_INDEX_COPIED] = { MW_KIND_COPIED },
-	[MW_INDEX_UNEXPLAINED] = { MW_LABEL_UNEXPLAINED },
-	[MW_INDEX_SWAP] = { MW_KIND_SWAP },
-	[MW_INDEX_HUGETLB] = { MW_KIND_HUGETLB },
-	[MW_INDEX_PAGE_TABLES] = { MW_KIND_PAGE_TABLES },
-	[MW_INDEX_MEMORY_FILES] = { MW_KIND_MEMORY_FILES },
+	[MW_INDEX_COPIED] = { .label = MW_KIND_COPIED },
+	[MW_INDEX_UNEXPLAINED] = { .label = MW_LABEL_UNEXPLAINED },
+	[MW_INDEX_SWAP] = { .label = MW_KIND_SWAP },
+	[MW_INDEX_HUGETLB] = { .label = MW_KIND_HUGETLB },
+	[MW_INDEX_PAGE_TABLES] = { .label = MW_KIND_PAGE_TABLES },
+	[MW_INDEX_MEMORY_FILES] = { .label = MW_KIND_MEMORY_FILES },
 };
 
 struct mw_kind_name mw_kind_name_of(enum mw_kind_index index)
@@ -48,7 +48,8 @@ static uint64_t overlapping_bytes(const mw_areas *areas, const struct mw_area *o
 	for (size_t i = MW_FIRST_ABOVE(areas->items, areas->count, end, other->start);
 	     i < areas->count && areas->items[i].start < other->end; i++) {
 		const struct mw_area *area = &areas->items[i];
-		uint64_t len_bytes = MW_MIN(area->end, other->end) - MW_MAX(area->start, other->start);
+		uint64_t len_bytes =
+			MW_MIN(area->end, other->end) - MW_MAX(area->start, other->start);
 
 		bytes += MW_MIN(area->bytes, len_bytes);
 	}
@@ -138,7 +139,7 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
 		    const mw_areas *parent_areas)
 {
 	const struct splitter splitter = { member, parent_areas,
- mw_areas_inheritable_bytes(areas, parent_areas) };
+					   mw_areas_inheritable_bytes(areas, parent_areas) };
 	struct mw_split fresh = { 0 };
 	uint64_t all_duplicate_bytes = 0;
 
@@ -153,8 +154,8 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
 	for (size_t i = 0; i < areas->count; i++) {
 		const struct mw_area *area = &areas->items[i];
 		uint64_t own_bytes = area->bytes - elsewhere_bytes(&splitter, area);
-		uint64_t copied_bytes =
-			share_of(duplicate_bytes(&splitter, area), all_copied_bytes, all_duplicate_bytes);
+		uint64_t copied_bytes = share_of(duplicate_bytes(&splitter, area), all_copied_bytes,
+						 all_duplicate_bytes);
 
 		fresh.kind_bytes[MW_INDEX_COPIED] += copied_bytes;
 		add_area(&fresh, area, own_bytes - copied_bytes);

@@ -38,6 +38,7 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
 		    const mw_areas *parent_areas);
 
 /* Fills the kinds up to MW_INDEX_UNEXPLAINED for a total that has since become `bytes`. */
-void mw_split_fit(const struct mw_split *split, uint64_t bytes, uint64_t kind_bytes[MW_INDEX_COUNT]);
+void mw_split_fit(const struct mw_split *split, uint64_t bytes,
+		  uint64_t kind_bytes[MW_INDEX_COUNT]);
 
 #endif

@@ -18,13 +18,15 @@
 #include "util/time_budget.h"
 
 struct mw_footprint_space {
-	struct mw_member member; /* First, so that each leads to the other. Its family is NULL once it has ended. */
+	struct mw_member member; /* First, so that each leads to the other. Its family is NULL once
+				    it has ended. */
 	struct mw_target *target;
 	uint64_t start_ticks; /* If its fork was not seen. */
 	bool is_counted, is_gone, is_walked, in_round, refused;
 
 	/* At the last count. */
 	struct mw_counters counters;
+	struct mw_counters full_counters; /* The last that were all read. */
 	struct mw_statm statm;
 	clockid_t cpu_clock;
 	uint64_t cpu_ns;
@@ -56,11 +58,14 @@ struct mw_footprint {
 	const struct mw_measurer *rss;
 	struct mw_measurer *memfiles;
 	uint64_t page_bytes;
-	MW_VEC(struct mw_family *) found_families; /* Those that a process of unknown descent may join. */
+	MW_VEC(struct mw_family *)
+	found_families; /* Those that a process of unknown descent may join. */
 	struct mw_cross_check cross_check;
-	bool changed;                 /* Something may have, since the figures were sent. */
-	uint64_t churn_bytes;         /* What the last count saw faulted in and gone again. */
-	struct mw_footprint_level unsettled; /* Shares that have passed to others since the last round. */
+	bool may_skip_status;
+	bool changed;         /* Something may have, since the figures were sent. */
+	uint64_t churn_bytes; /* What the last count saw faulted in and gone again. */
+	struct mw_footprint_level
+		unsettled; /* Shares that have passed to others since the last round. */
 
 	struct mw_footprint_level sent, peak;
 	uint64_t sent_unheld_bytes;
@@ -73,14 +78,14 @@ struct mw_footprint {
 	uint64_t released_bytes;          /* Since the last look before a release. */
 	uint64_t count_ns, next_count_ns, next_walk_ns, next_round_ns;
 	uint64_t overdue_ns; /* Since when walks have been needed and not afforded; or 0. */
-	struct mw_time_budget routine_time, useful_time, wasted_time; /* At ticks. */
+	struct mw_time_budget routine_time, useful_time, wasted_time;     /* At ticks. */
 	struct mw_time_budget urgent_time, release_time, precaution_time; /* Before releases. */
 	struct mw_time_budget huge_time, urgent_huge_time;
 	unsigned estimated, warned; /* Metrics. */
 };
 
 static inline struct mw_footprint_space *mw_footprint_space_of(const struct mw_footprint *footprint,
-								const struct mw_target *target)
+							       const struct mw_target *target)
 {
 	return mw_measurer_state(&footprint->measurer, target);
 }

@@ -166,10 +166,11 @@ static uint64_t find_python_arena(struct finder *finder, const struct mw_area *r
 
 	for (size_t i = 0; i < MW_COUNT(layouts); i++)
 		if (rest->end - rest->start >= layouts[i].arena_bytes &&
-		    peek(finder, round_up(rest->start, layouts[i].pool_bytes), &pool, sizeof(pool)) &&
+		    peek(finder, round_up(rest->start, layouts[i].pool_bytes), &pool,
+			 sizeof(pool)) &&
 		    pool.size_class < SIZE_CLASS_COUNT && pool.next_offset > sizeof(pool) &&
-		    pool.last_offset ==
-			    layouts[i].pool_bytes - (uint64_t)(pool.size_class + 1) * SIZE_CLASS_BYTES)
+		    pool.last_offset == layouts[i].pool_bytes -
+						(uint64_t)(pool.size_class + 1) * SIZE_CLASS_BYTES)
 			return rest->start + layouts[i].arena_bytes;
 	return 0;
 }
@@ -300,10 +301,10 @@ static const struct {
 	recogniser *find;
 	enum mw_use use;
 } recognisers[] = {
-	{ find_agent, MW_USE_AGENT },        { find_glibc_heap, MW_USE_MALLOC },
-	{ find_glibc_chunk, MW_USE_MALLOC }, { find_python_arena, MW_USE_PYTHON },
+	{ find_agent, MW_USE_AGENT },         { find_glibc_heap, MW_USE_MALLOC },
+	{ find_glibc_chunk, MW_USE_MALLOC },  { find_python_arena, MW_USE_PYTHON },
 	{ find_thread_stack, MW_USE_STACKS }, { find_java_heap, MW_USE_JAVA },
-	{ find_go_heap, MW_USE_GO },         { find_v8_pages, MW_USE_V8 },
+	{ find_go_heap, MW_USE_GO },          { find_v8_pages, MW_USE_V8 },
 	{ find_other_malloc, MW_USE_MALLOC },
 };
 
@@ -393,8 +394,9 @@ void mw_uses_find(const struct mw_feed *feed, const struct mw_target *target,
 		  struct mw_libraries *libraries, mw_areas *areas)
 {
 	MW_SCOPED(mw_pages) pages = mw_pages_open(target->tid);
-	struct finder finder = { feed,  target, libraries, (uint64_t)sysconf(_SC_PAGESIZE),
-				 pages, .memory = mw_memory_of(target->tid) };
+	struct finder finder = { feed,      target,
+				 libraries, (uint64_t)sysconf(_SC_PAGESIZE),
+				 pages,     .memory = mw_memory_of(target->tid) };
 	struct mw_area last = { 0 };
 	struct mw_area mixed = { 0 }; /* From the first area that needs a scan to the last. */
 

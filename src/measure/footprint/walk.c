@@ -27,9 +27,10 @@ static uint64_t anonymous_pss_bytes(const struct mw_smaps_entry *entry, uint64_t
 static uint64_t take_anonymous(struct walker *walker, const struct mw_smaps_entry *entry)
 {
 	struct mw_walk *walk = walker->walk;
-	uint64_t private_bytes = entry->anonymous_bytes == entry->rss_bytes
-					 ? entry->private_clean_bytes + entry->private_dirty_bytes
-					 : MW_MIN(entry->anonymous_bytes, entry->private_dirty_bytes);
+	uint64_t private_bytes =
+		entry->anonymous_bytes == entry->rss_bytes
+			? entry->private_clean_bytes + entry->private_dirty_bytes
+			: MW_MIN(entry->anonymous_bytes, entry->private_dirty_bytes);
 	uint64_t pss_bytes = anonymous_pss_bytes(entry, private_bytes);
 	const struct mw_area area = {
 		.start = entry->vma.start,
@@ -65,7 +66,8 @@ static void take_swap(struct mw_walk *walk, const struct mw_smaps_entry *entry)
 	walk->shared_pss_bytes += shared_bytes - others_bytes;
 }
 
-/* Every hugetlb mapping has a file, which a fork inherits, so a page is known by its place in it. */
+/* Every hugetlb mapping has a file, which a fork inherits, so a page is known by its place in it.
+ */
 static void take_hugetlb(struct walker *walker, const struct mw_smaps_entry *entry)
 {
 	struct mw_map *counted = walker->request->hugetlb_pages;

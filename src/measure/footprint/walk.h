@@ -15,7 +15,8 @@ struct mw_walk {
 	struct mw_proportional pss;
 	uint64_t anonymous_bytes, shared_bytes, huge_bytes; /* The sums of the areas. */
 	uint64_t swap_bytes, shared_swap_bytes;
-	uint64_t shared_pss_bytes; /* Its proportional share of shared_bytes and shared_swap_bytes. */
+	uint64_t shared_pss_bytes; /* Its proportional share of shared_bytes and shared_swap_bytes.
+				    */
 	uint64_t hugetlb_bytes;
 	uint64_t largest_file_addr, largest_file_bytes;
 };
