@@ -55,10 +55,10 @@ def start(spawn, *argv, word="started", **options):
 
 
 def attach(spawn, path, *args, memwatch=MEMWATCH, **options):
-    """Returns when memwatch has read the baseline, which its log shows."""
+    """Returns when memwatch has read the baseline, after which its log names the mode."""
     log = path.with_suffix(".log")
     watcher = spawn([memwatch, "-o", path, "--log", log, *args], **PIPES, **options)
-    wait_until(lambda: log.exists() and log.stat().st_size, "the attach")
+    wait_until(lambda: log.exists() and "\tmode\t" in log.read_text(), "the attach")
     return watcher
 
 
