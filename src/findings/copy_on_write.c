@@ -74,22 +74,13 @@ static struct copies add_up(const struct mw_evidence *evidence, enum mw_metric m
 	return copies;
 }
 
-static const int64_t *curve_of(const struct mw_evidence *evidence, enum mw_metric metric)
+/*
+ * A sentence with a space before it, or an empty one if the curve leaves it open. Not every format
+ * keeps a series for each kind, so the whole footprint stands in for its copies.
+ */
+static const char *course_of(const struct mw_timeline *timeline, enum mw_metric metric)
 {
-	const struct mw_timeline *timeline = &evidence->snapshot->timeline;
-
-	if (metric == MW_COPIED)
-		return timeline->bytes[metric];
-	for (size_t i = 0; i < timeline->series_count; i++)
-		if (timeline->series[i].metric == metric &&
-		    is_of_copies(evidence, metric, timeline->series[i].stack))
-			return timeline->series[i].bytes;
-	return NULL;
-}
-
-/* A sentence with a space before it, or an empty one if the curve leaves it open. */
-static const char *course_of(const struct mw_timeline *timeline, const int64_t *curve)
-{
+	const int64_t *curve = timeline->bytes[metric];
 	int64_t top = 0;
 	uint64_t rising_count = 0;
 	uint64_t level_count = 0;
@@ -105,7 +96,9 @@ static const char *course_of(const struct mw_timeline *timeline, const int64_t *
 	}
 	if (level_count > rising_count / 4 && level_count * timeline->step_ns >= LEAST_LEVEL_NS)
 		return " It has levelled off.";
-	return ends_high && level_count <= rising_count / 8 ? " It is still rising." : "";
+	if (!ends_high || level_count > rising_count / 8)
+		return "";
+	return metric == MW_COPIED ? " It is still rising." : " The footprint is still rising.";
 }
 
 static bool is_collecting(const struct mw_evidence *evidence, mw_stack_id id)
@@ -250,8 +243,7 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 			    .kind = "copy-on-write",
 			    .bytes = copies.bytes,
 			    .text = mw_format("%s shared after a fork.%s%s", who,
-					      course_of(&snapshot->timeline,
-							curve_of(evidence, copies.metric)),
+					      course_of(&snapshot->timeline, copies.metric),
 					      whose ? whose : ""),
 			    .remedy = mw_format("%s%s", cure_of(evidence, &copies, &writers),
 						writers.stack ? "" : how_to_see_writes(evidence)),

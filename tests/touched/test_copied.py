@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, functions, hear, held, load, memwatch,
-                     need, need_perf, need_to_run, program, run, tell, trace)
+                     need, need_perf, need_to_run, program, run, tell, trace, wait_until)
 from sampling import wait_for_sampling
 
 FORKER = program("touched/forker")
@@ -50,7 +50,7 @@ def test_workers_copy():
     report, dirtied = launch("workers")
     assert_workers_copied(report, dirtied)
     assert report["totals"]["copied"]["estimate"]
-    assert report["totals"]["touched"]["peak"] == about(TABLE)
+    assert held(report, "touched", "count_references") == NOTHING
 
 
 def test_parent_copies_only_while_its_child_lives():
@@ -133,3 +133,18 @@ def test_without_perf_the_footprint_tells():
     report, done = trace("--", FORKER, "workers")
     [finding] = copy_findings(report)
     assert finding["bytes"] == about(int(done.stdout.split()[-1])) and "--touched" in finding["remedy"]
+
+
+def test_copying_that_has_stopped_has_levelled_off(spawn, tmp_path):
+    output = tmp_path / "report.json"
+    watcher = spawn([MEMWATCH, "-o", output, "--", FORKER, "workers"], **PIPES)
+    hear(watcher, "ready")
+    tell(watcher, "x")
+    hear(watcher, "ready")
+
+    def says_so():
+        watcher.send_signal(signal.SIGUSR2)
+        return output.exists() and "It has levelled off." in output.read_text()
+    wait_until(says_so, "the copies to level off")
+    tell(watcher, "x")
+    assert watcher.wait(PATIENCE) == 0
