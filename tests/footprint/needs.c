@@ -28,7 +28,7 @@ static long page_bytes(void)
 static void write_every(long step_bytes, long from, long to)
 {
 	for (long at = from; at < to; at += step_bytes)
-		((volatile char *)table)[at]++;
+		((volatile char *)table)[at] = 1;
 }
 
 static void read_table(long unused)

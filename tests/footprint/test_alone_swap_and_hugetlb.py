@@ -6,7 +6,8 @@ import pytest
 
 from cgroups import new_cgroup
 from harness import EMULATED, MIB, need, run, trace
-from watching import NEEDS, OTHER, Watched, assert_as_charged, assert_kinds, promised
+from watching import NEEDS, OTHER, assert_as_charged, assert_kinds, promised
+from watching import watched  # noqa: F401
 
 pytestmark = pytest.mark.skipif(not EMULATED, reason="swap and hugetlb are set only in the emulated guest")
 WAYS = pytest.mark.parametrize("attach", [None, ["--tree"]], ids=["launch", "attach"])
@@ -36,9 +37,9 @@ def huge_page_bytes():
 
 @WAYS
 @pytest.mark.parametrize("steps", ["map=64 page-out=40", "map=64 page-out=40 fork=3 end"], ids=["alone", "shared"])
-def test_swap_counts_once(spawn, public, swap, attach, steps):
+def test_swap_counts_once(watched, swap, attach, steps):
     with new_cgroup() as group:
-        report = Watched(spawn, public, steps + " wait", attach, group).first
+        report = watched(steps + " wait", attach, group).first
         assert int((group.folder / "memory.swap.current").read_text()) == promised(40 * MIB)
         assert_as_charged(report, group)
         assert_kinds(report, {OTHER: 24, "[swap]": 40})
@@ -48,9 +49,9 @@ def test_swap_counts_once(spawn, public, swap, attach, steps):
 @WAYS
 @pytest.mark.parametrize("steps", ["hugetlb=64", "hugetlb=64 fork=2 read end", "shared-hugetlb=64 fork=2 read end",
                                    "hugetlb=64 fork=2 write=32 end"])
-def test_hugetlb_counts_once(spawn, public, huge_page_bytes, attach, steps):
+def test_hugetlb_counts_once(watched, huge_page_bytes, attach, steps):
     with new_cgroup() as group:
-        report = Watched(spawn, public, steps + " wait", attach, group).first
+        report = watched(steps + " wait", attach, group).first
         used = (meminfo("HugePages_Total") - meminfo("HugePages_Free")) * huge_page_bytes
         assert used >= 64 * MIB
         assert_as_charged(report, group)

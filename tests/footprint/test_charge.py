@@ -2,9 +2,10 @@
 import pytest
 
 from cgroups import new_cgroup
-from harness import MIB, ORDINARY, run, trace, wait_until, warning_kinds
-from watching import (COPIED, FILES, MALLOC, NEEDS, OTHER, STACKS, TABLES, Watched, assert_as_charged,
+from harness import MIB, ORDINARY, run, trace, warning_kinds
+from watching import (COPIED, FILES, MALLOC, NEEDS, OTHER, STACKS, TABLES, assert_as_charged,
                       assert_kinds, kinds, promised)
+from watching import watched  # noqa: F401
 
 WAYS = {"launch": None, "attach": ["--tree"], "light": ["--tree", "--light"]}
 TREES = {
@@ -26,22 +27,22 @@ TREES = {
 
 @pytest.mark.parametrize("tree", TREES)
 @pytest.mark.parametrize("way", ["launch", "attach"])
-def test_what_is_there(spawn, public, way, tree):
+def test_what_is_there(watched, way, tree):
     steps, expected = TREES[tree]
     with new_cgroup() as group:
-        report = Watched(spawn, public, steps + " wait", WAYS[way], group).first
+        report = watched(steps + " wait", WAYS[way], group).first
         assert_as_charged(report, group)
         assert_kinds(report, expected)
 
 
 @pytest.mark.parametrize("user", [{}, ORDINARY], ids=["own", "ordinary"])
 @pytest.mark.parametrize("way", WAYS)
-def test_what_comes_and_goes(spawn, public, way, user):
+def test_what_comes_and_goes(watched, way, user):
     steps = "chunk=40 wait fork=3 write=16 arena=8 end stacks=8 memfd=12 wait reap wait"
     with new_cgroup() as group:
-        watch = Watched(spawn, public, steps, WAYS[way], group, user)
+        watch = watched(steps, WAYS[way], group, user)
         watch.go_on()
-        wait_until(lambda: len(watch.snapshot()["processes"]) == 4, "polling to find the children")
+        watch.await_processes(4)
         report = watch.snapshot()
         assert_as_charged(report, group)
         assert_kinds(report, {MALLOC: 64, COPIED: 48, STACKS: 8, FILES: 12})
@@ -54,15 +55,15 @@ def test_what_comes_and_goes(spawn, public, way, user):
         assert not report["totals"]["footprint"]["estimate"]
 
 
-def test_a_master_keeps_the_pages_that_it_shares_with_children_who_are_left_out(spawn, public):
-    totals = Watched(spawn, public, "map=60 fork=5 end wait", []).first["totals"]
+def test_a_master_keeps_the_pages_that_it_shares_with_children_who_are_left_out(watched):
+    totals = watched("map=60 fork=5 end wait", []).first["totals"]
     assert totals["footprint"]["end"] == promised(60 * MIB)
     assert totals["pss"]["end"] == promised(10 * MIB)
     assert totals["private"]["end"] < MIB
 
 
-def test_a_process_that_hides_its_pages_still_has_a_footprint(spawn, public):
-    report = Watched(spawn, public, "undumpable map=40 wait", user=ORDINARY).first
+def test_a_process_that_hides_its_pages_still_has_a_footprint(watched):
+    report = watched("undumpable map=40 wait", user=ORDINARY).first
     assert report["totals"]["footprint"]["end"] == promised(40 * MIB)
     assert kinds(report)["[unexplained]"] == promised(40 * MIB)
     assert "pss" not in report["totals"] and "unreadable" in warning_kinds(report)

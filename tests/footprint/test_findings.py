@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MIB, PIPES, functions, hear, load, memwatch, need, run, sites, tell, trace
-from watching import NEEDS, Watch, Watched, findings, promised
+from watching import NEEDS, Watch, findings, promised
+from watching import watched  # noqa: F401
 
 HERE = Path(__file__).resolve().parent
 JVM = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmx512m"]
@@ -56,15 +57,15 @@ def test_sparse_huge_pages_are_found_and_the_remedy_works(huge_pages, tmp_path):
 
 
 @pytest.mark.parametrize("use", ["write=128", "clear"])
-def test_huge_pages_that_come_to_be_used_are_healthy(huge_pages, spawn, public, use):
-    watch = Watched(spawn, public, f"sparse=128 wait {use} unmap wait")
+def test_huge_pages_that_come_to_be_used_are_healthy(huge_pages, watched, use):
+    watch = watched(f"sparse=128 wait {use} unmap wait")
     assert findings(watch.first, "huge-pages")
     watch.go_on()
     assert not watch.snapshot()["findings"]
 
 
-def test_sparse_huge_pages_from_before_an_attach(huge_pages, spawn, public):
-    [finding] = Watched(spawn, public, "sparse=128 wait", []).first["findings"]
+def test_sparse_huge_pages_from_before_an_attach(huge_pages, watched):
+    [finding] = watched("sparse=128 wait", []).first["findings"]
     assert (finding["kind"], finding["bytes"]) == ("huge-pages", promised(128 * MIB))
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from cgroups import new_cgroup
 from harness import MIB, PATIENCE, load, memwatch, proc_status, rounds, tell, trace, wait_until, warning_kinds
-from watching import COPIED, FILES, MALLOC, NEEDS, OTHER, TABLES, Watched, assert_kinds, promised
+from watching import COPIED, FILES, MALLOC, NEEDS, OTHER, TABLES, assert_kinds, promised
+from watching import watched  # noqa: F401
 
 PROMISED_SECONDS = 1
 
@@ -27,8 +28,8 @@ def test_a_short_launch_has_its_true_peak(steps, expected):
 
 
 @pytest.mark.parametrize("attach", [None, ["--exact"], ["--light"]], ids=["launch", "exact", "light"])
-def test_forks_execs_and_exits_make_no_peak(spawn, public, attach):
-    watch = Watched(spawn, public, f"map=100 wait churn={rounds(120, 30)} wait", attach)
+def test_forks_execs_and_exits_make_no_peak(watched, attach):
+    watch = watched(f"map=100 wait churn={rounds(120, 30)} wait", attach)
     watch.go_on()
     totals = watch.snapshot()["totals"]
     assert totals["footprint"]["peak"] == promised(101 * MIB)
@@ -37,9 +38,10 @@ def test_forks_execs_and_exits_make_no_peak(spawn, public, attach):
 
 @pytest.mark.parametrize("copier, steps", [("children", "fork=3 wait write=40 end wait reap wait"),
                                            ("parent", "fork=3 end wait write=40 wait reap wait")])
-def test_copies_that_last_a_second_are_seen_in_light_mode(spawn, public, copier, steps):
-    watch = Watched(spawn, public, "map=40 " + steps, ["--tree", "--light"])
-    for _ in range(3 if copier == "children" else 1):
+def test_copies_that_last_a_second_are_seen_in_light_mode(watched, copier, steps):
+    watch = watched("map=40 " + steps, ["--tree", "--light"])
+    for count in (2, 3, 4) if copier == "children" else (4,):
+        watch.await_processes(count)
         watch.go_on()
     time.sleep(PROMISED_SECONDS)
     watch.go_on()
@@ -50,8 +52,8 @@ def test_copies_that_last_a_second_are_seen_in_light_mode(spawn, public, copier,
             assert report["totals"][metric]["peak"] == promised((161 if copier == "children" else 81) * MIB)
 
 
-def test_a_change_that_could_not_be_seen_is_admitted(spawn, public):
-    watch = Watched(spawn, public, "wait map=40 unmap wait", ["--light"])
+def test_a_change_that_could_not_be_seen_is_admitted(watched):
+    watch = watched("wait map=40 unmap wait", ["--light"])
     watch.process.send_signal(signal.SIGSTOP)
     wait_until(lambda: proc_status(watch.process.pid)["State"][0] == "T", "memwatch to stop")
     watch.go_on()
@@ -63,10 +65,10 @@ def test_a_change_that_could_not_be_seen_is_admitted(spawn, public):
 
 
 @pytest.mark.parametrize("steps", ["map=200", "map=60 fork=1 end write=60", "memfd=40 blocks=200"])
-def test_an_oom_kill_is_just_below_the_limit(spawn, public, steps):
+def test_an_oom_kill_is_just_below_the_limit(watched, steps):
     with new_cgroup() as group:
         group.limit(100 * MIB)
-        watch = Watched(spawn, public, f"wait {steps}", group=group)
+        watch = watched(f"wait {steps}", group=group)
         tell(watch.target, "g")
         watch.target.wait(PATIENCE)
         peak = load(watch.path)["totals"]["footprint"]["peak"]

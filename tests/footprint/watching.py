@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cgroups import LEGACY
-from harness import MIB, PIPES, hear, program, sites, tell, wait_until
+from harness import MIB, PATIENCE, PIPES, hear, program, sites, tell, wait_until
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "attach"))
 from attaching import Watch, listens  # noqa: E402
@@ -79,3 +79,22 @@ class Watched(Watch):
         """To the next `wait`."""
         tell(self.target, "g")
         hear(self.target, "pid")
+
+    def await_processes(self, count):
+        """In light mode a child is found by polling."""
+        wait_until(lambda: len(self.snapshot()["processes"]) == count, "the children to be found")
+
+
+@pytest.fixture
+def watched(spawn, public):
+    """Makes a Watched, whose last report is written before the folder goes."""
+    made = []
+
+    def start(*args, **options):
+        made.append(Watched(spawn, public, *args, **options))
+        return made[-1]
+
+    yield start
+    for watch in made:
+        watch.target.stdin.close()
+        watch.process.wait(PATIENCE)

@@ -25,6 +25,7 @@ void mw_cross_check_clear(struct mw_cross_check *check)
 	free(check->membership);
 	check->membership = NULL;
 	check->in_several = false;
+	check->all_bytes = 0;
 }
 
 void mw_cross_check_add(struct mw_cross_check *check, pid_t tid)
@@ -37,18 +38,23 @@ void mw_cross_check_add(struct mw_cross_check *check, pid_t tid)
 		check->in_several = true;
 }
 
-void mw_cross_check_set(struct mw_cross_check *check, uint64_t tree_bytes)
+void mw_cross_check_begin(struct mw_cross_check *check)
 {
 	mw_cgroup_clear(&check->cgroup);
 	check->cgroup = mw_cgroup_find(check->in_several ? NULL : check->membership);
 	if (anonymous_bytes(check) == UINT64_MAX)
 		mw_cgroup_clear(&check->cgroup);
-	check->others_bytes = (int64_t)(anonymous_bytes(check) - tree_bytes);
+	check->all_bytes = anonymous_bytes(check);
+}
+
+void mw_cross_check_settle(struct mw_cross_check *check, uint64_t tree_bytes)
+{
+	check->others_bytes = (int64_t)(check->all_bytes - tree_bytes);
 }
 
 uint64_t mw_cross_check_gap(const struct mw_cross_check *check, uint64_t tree_bytes)
 {
-	uint64_t bytes = anonymous_bytes(check);
+	uint64_t bytes = check->all_bytes ? anonymous_bytes(check) : UINT64_MAX;
 
 	return bytes == UINT64_MAX
 		       ? bytes

@@ -84,13 +84,31 @@ static void admit_slow_walks(struct mw_footprint *footprint, unsigned metrics)
 		"shared pages changed hands faster than memwatch could afford to read page tables");
 }
 
+/* As mw_footprint_count. In a launch no release goes unseen, however late a count is. */
+static bool count_all(struct mw_footprint *footprint)
+{
+	const struct mw_target *first = mw_tracer_next_target(footprint->measurer.tracer, NULL);
+
+	footprint->churn_bytes = 0;
+
+	bool goes_on = mw_footprint_count(footprint);
+	uint64_t now_ns = mw_now_ns();
+
+	if (first && first->attached && now_ns > footprint->count_ns + PROMISE_NS &&
+	    footprint->churn_bytes > allowed(worth_a_warning, footprint->sent.bytes))
+		admit_miss(footprint, BOTH,
+			   "for over a second memwatch could not look, and memory came and went");
+	footprint->count_ns = now_ns;
+	return goes_on;
+}
+
 /* Ends every look. After walks it counts again, since what they found to be private may have been
  * freed by its other holder. */
 static void conclude(struct mw_footprint *footprint, bool walked)
 {
 	bool several = mw_tracer_target_count(footprint->measurer.tracer) > 1;
 
-	if (walked && several && !mw_footprint_count(footprint))
+	if (walked && several && !count_all(footprint))
 		return;
 	if (!footprint->changed && !mw_memfiles_may_have_changed(footprint->memfiles))
 		return;
@@ -231,19 +249,6 @@ static bool can_afford(const struct mw_footprint *footprint, const struct need *
 		mw_distance(need->level.bytes, footprint->walked.bytes) > need->tolerance_bytes);
 }
 
-/* In a launch no release goes unseen, however late a count is. */
-static void check_lateness(struct mw_footprint *footprint, uint64_t now_ns)
-{
-	const struct mw_target *first = mw_tracer_next_target(footprint->measurer.tracer, NULL);
-
-	if (footprint->count_ns && now_ns > footprint->count_ns + PROMISE_NS && first &&
-	    first->attached &&
-	    footprint->churn_bytes > allowed(worth_a_warning, footprint->sent.bytes))
-		admit_miss(footprint, BOTH,
-			   "for over a second memwatch could not look, and memory came and went");
-	footprint->count_ns = now_ns;
-}
-
 static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 {
 	struct mw_footprint *footprint = (struct mw_footprint *)measurer;
@@ -253,10 +258,8 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 
 	uint64_t start_ns = cpu_ns();
 
-	footprint->churn_bytes = 0;
-	if (!mw_footprint_count(footprint))
+	if (!count_all(footprint))
 		return;
-	check_lateness(footprint, mw_now_ns());
 
 	const struct need need = find_need(footprint);
 	uint64_t cost_ns = cpu_ns() - start_ns;
@@ -279,7 +282,7 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 
 static void look_thoroughly(struct mw_footprint *footprint)
 {
-	if (!mw_footprint_count(footprint))
+	if (!count_all(footprint))
 		return;
 	mw_footprint_round(footprint, 0);
 	conclude(footprint, true);
@@ -292,7 +295,7 @@ static void look_before_release(struct mw_footprint *footprint, struct mw_time_b
 {
 	uint64_t start_ns = cpu_ns();
 
-	if (!mw_footprint_count(footprint))
+	if (!count_all(footprint))
 		return;
 
 	struct need need = find_need(footprint);

@@ -526,19 +526,19 @@ static bool read_pss_alone(struct mw_footprint *footprint, struct mw_footprint_s
 	return true;
 }
 
-static void set_cross_check(struct mw_footprint *footprint)
+static void begin_cross_check(struct mw_footprint *footprint)
 {
 	bool wanted = false;
 
 	mw_cross_check_clear(&footprint->cross_check);
 	MW_FOOTPRINT_FOREACH (space, footprint) {
-		if (space->member.shared_bytes) {
+		if (space->member.shared_bytes || (space->target->attached && !space->in_round)) {
 			mw_cross_check_add(&footprint->cross_check, space->target->tid);
 			wanted = true;
 		}
 	}
 	if (wanted)
-		mw_cross_check_set(&footprint->cross_check, tree_anonymous_bytes(footprint));
+		mw_cross_check_begin(&footprint->cross_check);
 }
 
 /* Only status shows hugetlb pages, of which one fault brings megabytes. */
@@ -553,6 +553,7 @@ void mw_footprint_round(struct mw_footprint *footprint, uint64_t tolerance_bytes
 {
 	struct mw_map hugetlb_pages = { 0 };
 
+	begin_cross_check(footprint);
 	footprint->may_skip_status =
 		mw_tracer_target_count(footprint->measurer.tracer) >= LARGE_TREE_COUNT &&
 		!machine_has_hugetlb();
@@ -561,7 +562,7 @@ void mw_footprint_round(struct mw_footprint *footprint, uint64_t tolerance_bytes
 		if (is_oldest(space) && !read_pss_alone(footprint, space, tolerance_bytes))
 			walk_family(footprint, space->member.family, &hugetlb_pages);
 	mw_map_clear(&hugetlb_pages);
-	set_cross_check(footprint);
+	mw_cross_check_settle(&footprint->cross_check, tree_anonymous_bytes(footprint));
 }
 
 struct candidate {
