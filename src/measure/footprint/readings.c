@@ -443,7 +443,13 @@ static void walk_member(struct mw_footprint *footprint, struct mw_footprint_spac
 	if (!walk_space(footprint, space, NULL, &walk))
 		return;
 	mw_member_walked(&space->member, shared_bytes_of(space, &walk));
-	shift_pss(space, elsewhere_bytes - space->member.elsewhere_bytes, 0);
+
+	uint64_t copied_bytes = elsewhere_bytes - space->member.elsewhere_bytes;
+	uint64_t pss_bytes = space->pss.anonymous_bytes + copied_bytes;
+
+	/* A copy adds one page to the tree's PSS. What this process cannot hold went to others. */
+	shift_pss(space, copied_bytes, 0);
+	footprint->unsettled.pss_bytes += pss_bytes - space->pss.anonymous_bytes;
 	renew_split(space);
 }
 
