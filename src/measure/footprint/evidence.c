@@ -142,7 +142,7 @@ bool mw_footprint_has_file_news(const struct mw_footprint_space *space)
 }
 
 void mw_footprint_observe_file(const struct mw_footprint *footprint,
-			       struct mw_footprint_space *space, const struct mw_walk *walk)
+			       struct mw_footprint_space *space, const struct mw_page_walk *walk)
 {
 	const struct mw_measurer *measurer = &footprint->measurer;
 

@@ -381,15 +381,16 @@ static bool can_walk(const struct mw_footprint_space *space)
 
 /* It leaves the areas with the space, for renew_split. */
 static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space *space,
-		       struct mw_map *hugetlb_pages, struct mw_walk *walk)
+		       struct mw_map *hugetlb_pages, struct mw_page_walk *walk)
 {
-	const struct mw_walk_request request = { footprint->measurer.feed, space->target,
-						 &space->libraries,
-						 space->counters.shmem_bytes != 0, hugetlb_pages };
+	const struct mw_page_walk_request request = { footprint->measurer.feed, space->target,
+						      &space->libraries,
+						      space->counters.shmem_bytes != 0,
+						      hugetlb_pages };
 
 	if (!can_walk(space))
 		return false;
-	if (!mw_walk_read(&request, walk)) {
+	if (!mw_page_walk_read(&request, walk)) {
 		note_failure(footprint, space);
 		return false;
 	}
@@ -407,7 +408,8 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
  * munmap takes a mapping out of smaps before it takes its pages out of the counters. Those that
  * the walk did not find may be shared ones on their way out, and must not pass for private.
  */
-static uint64_t shared_bytes_of(const struct mw_footprint_space *space, const struct mw_walk *walk)
+static uint64_t shared_bytes_of(const struct mw_footprint_space *space,
+				const struct mw_page_walk *walk)
 {
 	uint64_t unseen_bytes =
 		mw_excess(space->member.bytes, walk->anonymous_bytes + walk->swap_bytes);
@@ -438,7 +440,7 @@ static void renew_split(struct mw_footprint_space *space)
 static void walk_member(struct mw_footprint *footprint, struct mw_footprint_space *space)
 {
 	uint64_t elsewhere_bytes = space->member.elsewhere_bytes;
-	struct mw_walk walk;
+	struct mw_page_walk walk;
 
 	if (!walk_space(footprint, space, NULL, &walk))
 		return;
@@ -483,7 +485,7 @@ static void walk_family(struct mw_footprint *footprint, struct mw_family *family
 	for (size_t i = 0; i < family->members.count; i++) {
 		struct mw_member *member = family->members.items[i];
 		struct mw_footprint_space *space = mw_footprint_space_of_member(member);
-		struct mw_walk walk;
+		struct mw_page_walk walk;
 
 		member->in_pool = walk_space(footprint, space, hugetlb_pages, &walk);
 		if (!member->in_pool)
@@ -524,7 +526,7 @@ static bool read_pss_alone(struct mw_footprint *footprint, struct mw_footprint_s
 	    kind_error(space, true) >
 		    MW_MAX(tolerance_bytes, space->member.bytes / SPLIT_DIVISOR) ||
 	    mw_footprint_has_file_news(space) ||
-	    !mw_walk_read_pss(space->target->tid, &pss, &shares) || shares)
+	    !mw_page_walk_read_pss(space->target->tid, &pss, &shares) || shares)
 		return false;
 	take_anonymous_pss(footprint, space, pss.anonymous_bytes, pss.anonymous_bytes);
 	take_round(space, &pss, 0);

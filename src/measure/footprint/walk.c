@@ -6,8 +6,8 @@
 #include "target/smaps.h"
 
 struct walker {
-	const struct mw_walk_request *request;
-	struct mw_walk *walk;
+	const struct mw_page_walk_request *request;
+	struct mw_page_walk *walk;
 	uint64_t guard_end; /* Of the last mapping that has no access. */
 };
 
@@ -26,7 +26,7 @@ static uint64_t anonymous_pss_bytes(const struct mw_smaps_entry *entry, uint64_t
 /* Returns the proportional share. */
 static uint64_t take_anonymous(struct walker *walker, const struct mw_smaps_entry *entry)
 {
-	struct mw_walk *walk = walker->walk;
+	struct mw_page_walk *walk = walker->walk;
 	uint64_t private_bytes =
 		entry->anonymous_bytes == entry->rss_bytes
 			? entry->private_clean_bytes + entry->private_dirty_bytes
@@ -53,7 +53,7 @@ static uint64_t take_anonymous(struct walker *walker, const struct mw_smaps_entr
 }
 
 /* A shared page adds at most half of itself to SwapPss, which bounds how many there are. */
-static void take_swap(struct mw_walk *walk, const struct mw_smaps_entry *entry)
+static void take_swap(struct mw_page_walk *walk, const struct mw_smaps_entry *entry)
 {
 	uint64_t others_bytes = mw_excess(entry->swap_bytes, entry->swap_pss_bytes);
 	uint64_t shared_bytes = MW_MIN(entry->swap_bytes, 2 * others_bytes);
@@ -92,7 +92,7 @@ static void take_hugetlb(struct walker *walker, const struct mw_smaps_entry *ent
 
 static void take_file(struct walker *walker, const struct mw_smaps_entry *entry, uint64_t pss_bytes)
 {
-	struct mw_walk *walk = walker->walk;
+	struct mw_page_walk *walk = walker->walk;
 	uint64_t bytes = entry->rss_bytes - entry->anonymous_bytes;
 
 	walk->pss.file_bytes += pss_bytes;
@@ -119,7 +119,7 @@ static void take_entry(void *context, const struct mw_smaps_entry *entry)
 		walker->guard_end = entry->vma.end;
 }
 
-bool mw_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares)
+bool mw_page_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares)
 {
 	struct mw_smaps_entry sum;
 
@@ -134,16 +134,16 @@ bool mw_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares)
 	return true;
 }
 
-bool mw_walk_read(const struct mw_walk_request *request, struct mw_walk *walk)
+bool mw_page_walk_read(const struct mw_page_walk_request *request, struct mw_page_walk *walk)
 {
 	struct walker walker = { request, walk, 0 };
 	pid_t tid = request->target->tid;
 	bool shares = false;
 
-	*walk = (struct mw_walk){ 0 };
+	*walk = (struct mw_page_walk){ 0 };
 	/* Only the rollup tells the pages of memory files from those of other files. */
 	if (!mw_smaps_read(tid, take_entry, &walker) ||
-	    (request->maps_shmem && !mw_walk_read_pss(tid, &walk->pss, &shares))) {
+	    (request->maps_shmem && !mw_page_walk_read_pss(tid, &walk->pss, &shares))) {
 		MW_VEC_FREE(&walk->areas);
 		return false;
 	}

@@ -10,7 +10,7 @@ struct mw_proportional {
 	uint64_t anonymous_bytes, file_bytes, shmem_bytes;
 };
 
-struct mw_walk {
+struct mw_page_walk {
 	mw_areas areas;
 	struct mw_proportional pss;
 	uint64_t anonymous_bytes, shared_bytes, huge_bytes; /* The sums of the areas. */
@@ -21,7 +21,7 @@ struct mw_walk {
 	uint64_t largest_file_addr, largest_file_bytes;
 };
 
-struct mw_walk_request {
+struct mw_page_walk_request {
 	const struct mw_feed *feed;
 	const struct mw_target *target;
 	struct mw_libraries *libraries;
@@ -31,9 +31,9 @@ struct mw_walk_request {
 };
 
 /* Fails as mw_smaps_read does. Otherwise the caller frees the areas. */
-bool mw_walk_read(const struct mw_walk_request *request, struct mw_walk *walk);
+bool mw_page_walk_read(const struct mw_page_walk_request *request, struct mw_page_walk *walk);
 
 /* The same walk costs less where mappings are many, if it only has to give this. */
-bool mw_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares);
+bool mw_page_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares);
 
 #endif
