@@ -71,6 +71,7 @@ include tests/export/local.mk
 include tests/ui/local.mk
 include tests/project/local.mk
 include tests/guides/local.mk
+include tests/servers/local.mk
 include tests/soak/local.mk
 include tests/bench/local.mk
 
