@@ -59,4 +59,6 @@ libmemwatch_a_SOURCES += \
 	src/measure/touched.c \
 	src/measure/touched.h \
 	src/measure/unjoined.c \
-	src/measure/unjoined.h
+	src/measure/unjoined.h \
+	src/measure/unscanned.c \
+	src/measure/unscanned.h

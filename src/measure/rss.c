@@ -3,6 +3,7 @@
 #include <sys/sysinfo.h>
 
 #include "core/core.h"
+#include "measure/unscanned.h"
 #include "target/pages.h"
 #include "target/proc.h"
 #include "util/clock.h"
@@ -22,6 +23,7 @@ struct rss_measurer {
 	struct mw_measurer measurer;
 	uint64_t page_bytes, tree_bytes;
 	uint64_t others_read_ns;
+	pid_t killed_pid;
 	bool peak_unsplit; /* The peak was passed, and no scan has followed. */
 	struct mw_time_budget read_time, peak_scan_time, idle_scan_time;
 	MW_VEC(uint64_t) values; /* Scratch space for an event. */
@@ -52,6 +54,11 @@ static void note_rss(struct rss_measurer *rss, const struct mw_target *target, u
 {
 	struct rss_space *space = space_of(rss, target);
 
+	/* A release is scanned beforehand, but the OOM reaper gives no notice. */
+	if (rss->peak_unsplit && rss_bytes < space->bytes / 2 &&
+	    mw_core_at_rss_peak(rss->measurer.feed->core, target->pid, space->bytes) &&
+	    mw_core_rss_bytes(rss->measurer.feed->core, target->pid) == space->bytes)
+		mw_unscanned_send(&rss->measurer, target->pid, space->bytes);
 	if (rss_bytes > space->bytes &&
 	    mw_core_at_rss_peak(rss->measurer.feed->core, target->pid, rss_bytes - 1))
 		rss->peak_unsplit = true;
@@ -263,12 +270,22 @@ static void check_high_water(struct rss_measurer *rss, const struct mw_target *t
 		"Process %d reached %s resident, says the kernel, but only %s was seen: pages left it without a call of its own. The time and split of that peak are unknown.",
 		(int)target->pid, mw_show_size((int64_t)status.rss_peak_bytes).text,
 		mw_show_size((int64_t)seen).text);
-	if (mw_tracer_target_count(rss->measurer.tracer) == 1)
+	if (mw_tracer_target_count(rss->measurer.tracer) == 1) {
 		send_rss(rss, target, status.rss_peak_bytes);
-	else
+		/* The peak of one that was killed and reaped is that of its last mappings. */
+		if (target->pid == rss->killed_pid && status.rss_bytes < status.rss_peak_bytes / 2)
+			mw_unscanned_send(&rss->measurer, target->pid, status.rss_peak_bytes);
+	} else {
 		MW_MEASURER_SEND(&rss->measurer, .kind = MW_EV_MEASURE, .metric = MW_RSS,
 				 .flags = MW_F_ESTIMATE);
+	}
 	rss->peak_unsplit = false;
+}
+
+static void on_killed(struct mw_measurer *measurer, pid_t pid, pid_t tid)
+{
+	(void)tid;
+	((struct rss_measurer *)measurer)->killed_pid = pid;
 }
 
 static void before_end(struct mw_measurer *measurer, struct mw_target *target, uint64_t rss_bytes)
@@ -355,6 +372,7 @@ struct mw_measurer *mw_rss_new(void)
 					      .before_release = before_release,
 					      .before_thread_end = before_thread_end,
 					      .before_end = before_end,
+					      .killed = on_killed,
 					      .end = on_end,
 					      .destroy = on_destroy };
 	rss->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);

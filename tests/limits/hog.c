@@ -37,6 +37,11 @@ NAMED static void populate(long len_bytes)
 	map_anonymous(len_bytes, MAP_POPULATE);
 }
 
+NAMED static char *map_for_later(long len_bytes)
+{
+	return map_anonymous(len_bytes, 0);
+}
+
 NAMED static void hoard(long len_bytes)
 {
 	for (long held = 0; held < len_bytes; held += STEP)
@@ -151,6 +156,25 @@ static void pool(char **args)
 	close(parent_lives[1]);
 	while (wait(NULL) > 0)
 		continue;
+}
+
+/* Grows without a call that is stopped. Truncating a mapped file has the kernel note the peak. */
+static void unseen(char **args)
+{
+	long page = sysconf(_SC_PAGESIZE);
+	int fd = memfd_create("mark", 0);
+
+	(void)args;
+	require(ftruncate(fd, page) == 0, "ftruncate");
+	*(char *)mmap(NULL, (size_t)page, PROT_WRITE, MAP_SHARED, fd, 0) = 1;
+	hold(8 * MIB);
+
+	char *base = map_for_later(256 * MIB);
+
+	pause_at("started");
+	memset(base, 1, 80 * MIB);
+	require(ftruncate(fd, 0) == 0, "ftruncate");
+	pause_at("holding");
 }
 
 /* Allows so much more than it has: memwatch and the loader must not be under the limit. */
@@ -298,6 +322,7 @@ int main(int argc, char **argv)
 		{ "in-arena", in_arena },
 		{ "files", files },
 		{ "pool", pool },
+		{ "unseen", unseen },
 		{ "refused", refused },
 		{ "probes", probes },
 		{ "no-arena", no_arena },

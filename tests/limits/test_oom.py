@@ -1,10 +1,11 @@
 """A real OOM kill is explained against the limit."""
+import ctypes
 import os
 import signal
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, facts, functions, hear, held, load, memwatch, run, sanitized, tell,
-                     trace, warning_kinds)
+from harness import (MEMWATCH, MIB, PATIENCE, facts, functions, hear, held, load, memwatch, proc_status, run,
+                     sanitized, tell, trace, wait_until, warning_kinds)
 from limiting import (HOG, LIMIT, attach, limit_findings, limited_group, report_of, size_of, sizes_in, start,
                       subgroup)
 
@@ -122,3 +123,26 @@ def test_another_sigkill_in_a_group_that_has_had_a_kill(group, spawn, tmp_path):
     assert watcher.wait(PATIENCE) == 137
     report = load(tmp_path / "r.json")
     assert "oom-kill" not in warning_kinds(report) and not limit_findings(report)
+
+
+def test_a_peak_that_is_reaped_before_a_scan_is_still_split(spawn, tmp_path):
+    """process_mrelease does what the OOM reaper does while memwatch waits for memory or for a core."""
+    process_mrelease = 448
+    watcher, pid = start(spawn, MEMWATCH, "-o", tmp_path / "r.json", "--", HOG, "unseen")
+    tracer = int(proc_status(pid)["TracerPid"])
+    pidfd = os.pidfd_open(pid)
+    wait_until(lambda: proc_status(pid)["State"][0] == "S", "the read")
+    os.kill(tracer, signal.SIGSTOP)
+    try:
+        wait_until(lambda: proc_status(tracer)["State"][0] == "T", "the tracer to stop")
+        tell(watcher, ".")
+        hear(watcher, "holding")
+        os.kill(pid, signal.SIGKILL)
+        if ctypes.CDLL(None).syscall(process_mrelease, pidfd, 0):
+            pytest.skip("the kernel lacks process_mrelease")
+    finally:
+        os.close(pidfd)
+        os.kill(tracer, signal.SIGCONT)
+    report = report_of(watcher, tmp_path / "r.json", 137)
+    assert report["totals"]["rss"]["peak"] > 86 * MIB
+    assert 68 * MIB < held(report, "rss", "map_for_later") < 83 * MIB
