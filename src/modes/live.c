@@ -11,7 +11,14 @@
 #include "measure/threads.h"
 #include "measure/touched.h"
 #include "modes/modes.h"
+#include "report/formats/table.h"
+#include "target/cgroup.h"
+#include "target/proc.h"
+#include "util/clock.h"
 #include "util/thread.h"
+
+#define PRELOAD_AFTER_NS (150 * MW_MS)
+#define ROOMY_BYTES (INT64_C(8) << 30)
 
 /* One that uses another's figures comes after it. */
 static void add_measurers(struct mw_tracer *tracer, const char *cgroup_folder)
@@ -82,6 +89,42 @@ static void *write_snapshot(void *context)
 	return NULL;
 }
 
+static void *preload_names(void *context)
+{
+	struct mw_live *live = context;
+	MW_FCLOSED FILE *nowhere = fopen("/dev/null", "we");
+
+	if (nowhere)
+		mw_error_free(mw_report_write(nowhere, live->writer_snapshot, live->pipeline->names,
+					      &live->options->report));
+	mw_snapshot_free(live->writer_snapshot);
+	live->writer_busy = false;
+	return NULL;
+}
+
+static bool has_memory_to_spare(void)
+{
+	MW_FREED char *membership = mw_proc_read(getpid(), "cgroup", NULL);
+	MW_CGROUP_CLEARED cgroup = mw_cgroup_find(membership);
+	int64_t limit_bytes = cgroup.folder ? mw_cgroup_find_limit(&cgroup) : 0;
+
+	return !limit_bytes || limit_bytes >= ROOMY_BYTES;
+}
+
+/*
+ * Most of what a short, sampled run costs is the debug information that its summary opens. A
+ * summary that nobody reads opens it while the target runs, unless that memory could be missed.
+ * doc/benchmarks.md has what this saves.
+ */
+static bool wants_preload(struct mw_live *live)
+{
+	if (live->preloaded || live->pipeline->feed.now_ns < PRELOAD_AFTER_NS)
+		return false;
+	live->preloaded = true;
+	return live->options->heap.sample_bytes && live->options->report.format == MW_FORMAT_TEXT &&
+	       has_memory_to_spare();
+}
+
 static void join_writer(struct mw_live *live)
 {
 	if (live->writer_started)
@@ -89,14 +132,14 @@ static void join_writer(struct mw_live *live)
 	live->writer_started = false;
 }
 
-static void start_writer(struct mw_live *live)
+static void start_writer(struct mw_live *live, void *(*write)(void *))
 {
 	join_writer(live);
 	mw_tracer_refresh(live->tracer, true);
 	live->writer_snapshot = mw_core_snapshot(live->pipeline->core, false);
 	live->writer_busy = true;
 
-	struct mw_error *error = mw_thread_start(&live->writer, write_snapshot, live);
+	struct mw_error *error = mw_thread_start(&live->writer, write, live);
 
 	live->writer_started = !error;
 	if (error) {
@@ -112,7 +155,9 @@ struct mw_ui_requests mw_live_serve_views(struct mw_live *live)
 
 	if (live->report_wanted && !live->writer_busy) {
 		live->report_wanted = false;
-		start_writer(live);
+		start_writer(live, write_snapshot);
+	} else if (!live->writer_busy && wants_preload(live)) {
+		start_writer(live, preload_names);
 	}
 	if (live->dashboard)
 		requests = mw_dashboard_requests(live->dashboard);

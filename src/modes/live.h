@@ -20,7 +20,7 @@ struct mw_live {
 	struct mw_dashboard *dashboard;
 
 	/* A report asked for with SIGUSR2 is written on a thread of its own. */
-	bool report_wanted, writer_started;
+	bool report_wanted, writer_started, preloaded;
 	_Atomic bool writer_busy;
 	pthread_t writer;
 	struct mw_snapshot *writer_snapshot;
