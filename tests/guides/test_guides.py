@@ -1,10 +1,12 @@
 """Every `sh` block of the guides runs as it is written, in order, on stand-ins for the user's programs."""
 import os
 import re
+import secrets
 import shutil
 import signal
 
 import pytest
+from cgroups import new_cgroup
 from harness import BUILD, PATIENCE, PIPES, SOURCE, hear, program, proc_status, run, tell, wait_until
 
 GUIDES = {"oom": "hoard", "ci": "hoard", "server": "new_growth", "containers": "hoard"}
@@ -33,26 +35,47 @@ def run_attached(line, server, spawn, options):
     return watcher.returncode, output
 
 
-@pytest.mark.parametrize("guide", GUIDES)
-def test_the_commands_work_and_name_the_holder(guide, spawn, tmp_path):
+def run_all(lines, spawn, folder, group=None):
+    """Returns all that the lines printed. $PID, $NAME and $GROUP each mean one server."""
     # Under another name, so that only a stack can have the holder's in it.
-    stand_in = shutil.copy(program("project/hoard"), tmp_path / "stand-in")
+    stand_in = shutil.copy(program("project/hoard"), folder / "stand-in")
     for name in ("job", "run-tests"):
-        (tmp_path / name).write_text(f"#!/bin/sh\nexec {stand_in} 50\n")
-        (tmp_path / name).chmod(0o755)
-    (tmp_path / "lsan.supp").write_text("leak:hoard\n")
-    server = spawn([program("attach/target"), "grower"], **PIPES)
-    options = {"cwd": tmp_path, "env": {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}",
-                                        "PID": str(hear(server, "pid"))}}
+        (folder / name).write_text(f"#!/bin/sh\nexec {stand_in} 50\n")
+        (folder / name).chmod(0o755)
+    (folder / "lsan.supp").write_text("leak:hoard\n")
+    # No other process may have the server's name.
+    path = folder / f"s{secrets.token_hex(6)}"
+    shutil.copy(program("attach/target"), path)
+    server = spawn([*(group.enter if group else ()), path, "grower"], **PIPES)
+    options = {"cwd": folder, "env": {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}",
+                                      "PID": str(hear(server, "pid")), "NAME": path.name,
+                                      "GROUP": str(group.folder) if group else ""}}
     outputs = []
-    for line in commands(guide):
+    for line in lines:
         if "unshare" in line and run("unshare", "--user", "--map-root-user", "true").returncode:
             pytest.skip("user namespaces are not allowed here")
-        if "$PID" in line:
+        if re.search(r"\$(PID|NAME|GROUP)", line):
             status, output = run_attached(line, server, spawn, options)
         else:
             done = run("sh", "-c", line, **options)
             status, output = done.returncode, done.stdout + done.stderr
         assert status == 0, (line, output)
         outputs.append(output)
-    assert re.search(rf"\d [KM]iB .* {GUIDES[guide]}\b", "".join(outputs)), outputs
+    return "".join(outputs)
+
+
+def needs_cgroup(line):
+    return "$GROUP" in line or "service.mw" in line
+
+
+@pytest.mark.parametrize("guide", GUIDES)
+def test_the_commands_work_and_name_the_holder(guide, spawn, tmp_path):
+    output = run_all([line for line in commands(guide) if not needs_cgroup(line)], spawn, tmp_path)
+    assert re.search(rf"\d [KM]iB .* {GUIDES[guide]}\b", output), output
+
+
+@pytest.mark.parametrize("guide", [guide for guide in GUIDES if any(map(needs_cgroup, commands(guide)))])
+def test_the_commands_for_a_cgroup_work_and_name_the_holder(guide, spawn, tmp_path):
+    with new_cgroup() as group:
+        output = run_all(filter(needs_cgroup, commands(guide)), spawn, tmp_path, group)
+    assert re.search(r"\d [KM]iB .* new_growth\b", output), output
