@@ -34,7 +34,7 @@ def test_suppressed_leaks_pass_and_new_ones_fail(tmp_path):
     assert "new_leak" in blamed and "known_leak" not in blamed
 
 
-@pytest.mark.parametrize("names", [("a.json", "b.json"), ("a.rec", "b.rec"), ("a.json", "b.rec")])
+@pytest.mark.parametrize("names", [("a.json", "b.json"), ("a.mw", "b.mw"), ("a.json", "b.mw")])
 def test_a_rebuild_changes_only_the_site_that_grew(names, tmp_path):
     old = save(tmp_path / names[0], "--", HOLDER, 16, 0)
     new = save(tmp_path / names[1], "--", REBUILT, 40, 0)
@@ -77,7 +77,7 @@ def test_a_gate_on_a_figure_that_one_side_lacks_is_an_error(tmp_path):
 @pytest.mark.parametrize("by", ["process", "thread", "size"])
 def test_groups_that_json_lacks_need_recordings(by, tmp_path):
     summed = save(tmp_path / "old.json", "--", HOLDER, 1, 0)
-    whole = save(tmp_path / "new.rec", "--", HOLDER, 2, 0)
+    whole = save(tmp_path / "new.mw", "--", HOLDER, 2, 0)
     done = memwatch("diff", "--by", by, summed, whole)
     assert (done.returncode, done.stdout) == (2, "") and "use recordings" in done.stderr
     assert memwatch("diff", "--by", by, whole, whole).returncode == 0

@@ -16,7 +16,7 @@ KEPT_BYTES = sum(KEPT.values()) * KIB
 @pytest.fixture(scope="module")
 def family(tmp_path_factory):
     """The recording, and the ids that the program printed."""
-    path = tmp_path_factory.mktemp("family") / "run.rec"
+    path = tmp_path_factory.mktemp("family") / "run.mw"
     _, done = trace("--heap", "--record", path, "--", FAMILY)
     return path, facts(done.stdout)
 
