@@ -107,9 +107,13 @@ static struct mw_error *check_figure(const struct mw_snapshot *snapshot,
 		return error;
 	if (!formats[options->format].only_history || mw_metric_has_history(snapshot, view.metric))
 		return NULL;
-	return mw_error_new(0, "choose another metric, or -f flamegraph or pprof",
-			    "%s has no history, which -f %s shows", mw_metric_names[view.metric],
-			    mw_format_names[options->format]);
+	return mw_error_new(
+		0,
+		snapshot->is_saved_report
+			? "a JSON report keeps none; use a recording (--record), or -f flamegraph or pprof"
+			: "choose another metric, or -f flamegraph or pprof",
+		"%s has no history, which -f %s shows", mw_metric_names[view.metric],
+		mw_format_names[options->format]);
 }
 
 struct mw_error *mw_report_write(FILE *out, const struct mw_snapshot *snapshot,
