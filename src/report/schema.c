@@ -192,11 +192,8 @@ void mw_document_findings(struct mw_document *document, const struct mw_report *
 	struct mw_json *json = &document->json;
 
 	/* An empty list says that the run was healthy, which takes the footprint to tell. */
-	if (!findings.count && !report->snapshot->filtered &&
-	    !mw_total_is_measured(&report->snapshot->totals[MW_FOOTPRINT])) {
-		mw_json_null(json, "findings");
-		return;
-	}
+	mw_json_bool(json, "diagnosed",
+		     mw_total_is_measured(&report->snapshot->totals[MW_FOOTPRINT]));
 	mw_json_tall_array(json, "findings");
 	for (size_t i = 0; i < findings.count; i++) {
 		const struct mw_finding *finding = &findings.items[i];

@@ -91,8 +91,9 @@ def test_what_a_report_lacks_is_refused(service, options, message):
 
 
 def test_only_a_run_that_was_examined_is_called_healthy(small):
-    assert small.report["findings"] == []
-    assert json.loads(output("report", "-f", "json", KEPT / "v1-tree.mw"))["findings"] is None
+    assert (small.report["findings"], small.report["diagnosed"]) == ([], True)
+    old = json.loads(output("report", "-f", "json", KEPT / "v1-tree.mw"))
+    assert (old["findings"], old["diagnosed"]) == ([], False)
 
 
 @pytest.mark.parametrize("metric", ["footprint", "memfiles"])
