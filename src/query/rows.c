@@ -81,7 +81,9 @@ static struct group group_by_code(const struct mw_rows *rows, const struct mw_si
 	const char *label = mw_stacks_label(mw_frames_stacks(rows->frames), site->stack);
 
 	if (view->by == MW_BY_STACK || (view->by == MW_BY_DEFAULT && label))
-		return (struct group){ .key = combine(site->stack, label ? site->detail : 0) };
+		return (struct group){
+			.key = combine(site->stack, label || view->by_detail ? site->detail : 0)
+		};
 	if (view->by == MW_BY_DEFAULT)
 		return (struct group){ .key = default_key(rows, site) };
 	if (label)

@@ -105,6 +105,7 @@ struct mw_view mw_view_listing(const struct mw_snapshot *snapshot,
 	struct mw_view view = mw_view_of(snapshot, options, metric);
 
 	view.by = view.by == MW_BY_DEFAULT ? MW_BY_STACK : view.by;
+	view.by_detail = view.by == MW_BY_STACK && metric == MW_MEMFILES;
 	view.fold_leftovers = false;
 	return view;
 }

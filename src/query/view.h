@@ -48,7 +48,8 @@ struct mw_view {
 	 */
 	enum mw_grouping by;
 	const char *by_pattern;
-	bool coarse; /* MW_BY_DEFAULT merges all stacks that start in one function. */
+	bool by_detail; /* MW_BY_STACK makes a row of each detail of any stack. */
+	bool coarse;    /* MW_BY_DEFAULT merges all stacks that start in one function. */
 	const struct mw_suppressions *suppressions; /* Or NULL. */
 	bool fold_leftovers; /* The runtimes' own blocks; it applies to `heap` at `end` only. */
 	bool drop_empty;     /* Leave out the rows that rank as zero. */

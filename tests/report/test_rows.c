@@ -77,6 +77,34 @@ static void test_stacks_that_look_alike_share_a_row(void **state)
 	assert_row(apart, 0, "grow a.c:1 < put < serve < set < main", 20);
 }
 
+static void test_a_listing_keeps_each_name_of_one_stacks_files(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_MEMFILES);
+	const char *const names[] = { "memfd:audio", "memfd:video" };
+	const struct mw_report_options options = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < MW_COUNT(names); i++)
+		run_put(run,
+			(struct mw_event){ .kind = MW_EV_SAMPLE,
+					   .metric = MW_MEMFILES,
+					   .stack = run_stack(run, "make#1|main"),
+					   .detail = mw_stacks_add_string(run->stacks, names[i]),
+					   .amount.bytes = MIB });
+	run_end(run, 0);
+
+	struct mw_view view = mw_view_listing(run->snapshot, &options, MW_MEMFILES);
+	MW_SCOPED(mw_rows) rows = mw_rows_new(run->frames, run->snapshot, &view);
+
+	assert_int_equal(rows->count, MW_COUNT(names));
+	for (size_t i = 0; i < MW_COUNT(names); i++) {
+		MW_FREED char *key = mw_row_key_text(rows, &rows->items[i]);
+
+		assert_true(rows->items[i].one_detail);
+		assert_has(key, names[i]);
+	}
+}
+
 static void test_a_screen_never_shows_one_title_twice(void **state)
 {
 	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, 1U << MW_HEAP);
@@ -237,6 +265,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_row_starts_at_the_users_code),
 		cmocka_unit_test(test_stacks_that_look_alike_share_a_row),
+		cmocka_unit_test(test_a_listing_keeps_each_name_of_one_stacks_files),
 		cmocka_unit_test(test_a_screen_never_shows_one_title_twice),
 		cmocka_unit_test(test_scattered_stacks_are_grouped_by_function),
 		cmocka_unit_test(test_frame_groups_by_the_innermost_match),
