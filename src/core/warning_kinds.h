@@ -33,8 +33,8 @@
 	ROW(OVERLAPPING_CALLS, "overlapping-calls") \
 	ROW(UNREADABLE, "unreadable") \
 	ROW(NO_DESCRIPTORS, "no-descriptors") \
-	ROW(NO_PERF, "no-perf", .hinders = MW_BIT(MW_TOUCHED)) \
-	ROW(PARTIAL_PERF, "partial-perf", .hinders = MW_BIT(MW_TOUCHED)) \
+	ROW(NO_PERF, "no-perf", .hinders = MW_BIT(MW_TOUCHED) | MW_BIT(MW_COPIED)) \
+	ROW(PARTIAL_PERF, "partial-perf", .hinders = MW_BIT(MW_TOUCHED) | MW_BIT(MW_COPIED)) \
 	ROW(NO_SYMBOLS, "no-symbols") \
 	ROW(MANY_PROCESSES, "many-processes") \
 	ROW(MORE_WARNINGS, "more-warnings") \

@@ -1,4 +1,5 @@
 /* The pane below the table: the selected line's whole stack, its figures and its history. */
+#include "core/memory_kinds.h"
 #include "query/process_groups.h"
 #include "query/process_names.h"
 #include "query/series.h"
@@ -27,6 +28,30 @@ static const char *explain_label(const char *label)
 		{ MW_LABEL_UNEXPLAINED,
 		  "The kernel's figure, less what memwatch can account for." },
 		{ MW_LABEL_NO_STACK, "The source has no stack for this memory." },
+		{ MW_LABEL_MALLOC_ARENAS,
+		  "Mapped by malloc for threads; --heap shows who asked for it." },
+		{ MW_KIND_MALLOC,
+		  "All that malloc holds, in use or free; --heap shows who asked for it." },
+		{ MW_KIND_THREAD_STACKS, "A thread keeps the deepest stack that it ever used." },
+		{ MW_KIND_RUNTIME_HEAP, "The heap of a language's runtime, garbage included." },
+		{ MW_KIND_COPIED,
+		  "Pages that were shared after a fork, until a process wrote to them." },
+		{ MW_KIND_HUGE_PAGES,
+		  "Transparent huge pages: one write makes a whole one resident." },
+		{ MW_KIND_OTHER,
+		  "Private memory of no other kind, such as data and direct mappings." },
+		{ MW_KIND_MEMORY_FILES,
+		  "Memfds, tmpfs files and shared segments, mapped or not, each once." },
+		{ MW_KIND_SWAP, "Pages that the kernel has moved to swap." },
+		{ MW_KIND_HUGETLB, "Huge pages from the kernel's reserved pool." },
+		{ MW_KIND_PAGE_TABLES, "The kernel's tables for what each process has touched." },
+		{ MW_KIND_ANONYMOUS, "The private memory of all processes in the cgroup." },
+		{ MW_KIND_FILE_CACHE,
+		  "File pages, which the kernel can drop unless locked or not yet written." },
+		{ MW_KIND_SOCKETS, "The buffers of the cgroup's sockets." },
+		{ MW_KIND_KERNEL,
+		  "The kernel's memory for the cgroup's threads, pipes and open files." },
+		{ MW_KIND_REMAINDER, "The charge that no line of memory.stat explains." },
 	};
 
 	for (size_t i = 0; i < MW_COUNT(meanings); i++)
