@@ -78,8 +78,9 @@ static struct copies add_up(const struct mw_evidence *evidence, enum mw_metric m
  * A sentence with a space before it, or an empty one if the curve leaves it open. Not every format
  * keeps a series for each kind, so the whole footprint stands in for its copies.
  */
-static const char *course_of(const struct mw_timeline *timeline, enum mw_metric metric)
+static const char *course_of(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {
+	const struct mw_timeline *timeline = &snapshot->timeline;
 	const int64_t *curve = timeline->bytes[metric];
 	int64_t top = 0;
 	uint64_t rising_count = 0;
@@ -96,7 +97,7 @@ static const char *course_of(const struct mw_timeline *timeline, enum mw_metric 
 	}
 	if (level_count > rising_count / 4 && level_count * timeline->step_ns >= LEAST_LEVEL_NS)
 		return " It has levelled off.";
-	if (!ends_high || level_count > rising_count / 8)
+	if (!ends_high || snapshot->exit.known || level_count > rising_count / 8)
 		return "";
 	return metric == MW_COPIED ? " It is still rising." : " The footprint is still rising.";
 }
@@ -189,19 +190,18 @@ static const char *cure_of(const struct mw_evidence *evidence, const struct copi
 	return "One write copies a whole page. Keep what is written apart from what is only read, or leave room for a copy in each process.";
 }
 
-static const char *how_to_see_writes(const struct mw_evidence *evidence)
+static char *how_to_see_writes(const struct mw_evidence *evidence)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
 
 	if (mw_total_is_measured(&snapshot->totals[MW_COPIED]))
-		return snapshot->source == MW_SOURCE_ATTACH
-			       ? " To see the writes from the start: memwatch --touched -- COMMAND"
-			       : "";
+		return mw_evidence_relaunch(evidence, "the writes from the start", "--touched");
 	for (size_t i = 0; i < snapshot->warning_count; i++)
 		if (mw_warning_kind_is(evidence->stacks, snapshot->warnings[i].kind,
 				       MW_WARN_NO_PERF))
-			return " To see which code writes, allow perf events, as the warning says.";
-	return " To see which code writes, add --touched.";
+			return mw_strdup(
+				" To see which code writes, allow perf events, as the warning says.");
+	return mw_strdup(" To see which code writes, add --touched.");
 }
 
 void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *findings)
@@ -228,6 +228,7 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 	MW_FREED char *whose = code ? mw_format(" %s wrote to %s of it.", code,
 						mw_show_share(writers.bytes, copies.bytes).text)
 				    : NULL;
+	MW_FREED char *how = writers.stack ? mw_strdup("") : how_to_see_writes(evidence);
 	MW_FREED char *who =
 		copies.process_count == 1 && copies.metric == MW_COPIED
 			? mw_format("Process %d has copied %s that it", (int)copies.largest->pid,
@@ -238,17 +239,16 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 				    mw_show_size(copies.bytes).text,
 				    copies.process_count == 1 ? "it" : "they");
 
-	MW_VEC_PUSH(findings,
-		    (struct mw_finding){
-			    .kind = "copy-on-write",
-			    .bytes = copies.bytes,
-			    .text = mw_format("%s shared after a fork.%s%s", who,
-					      course_of(&snapshot->timeline, copies.metric),
-					      whose ? whose : ""),
-			    .remedy = mw_format("%s%s", cure_of(evidence, &copies, &writers),
-						writers.stack ? "" : how_to_see_writes(evidence)),
-			    .stack = names_code ? writers.stack : 0,
-			    .pid = copies.largest->pid,
-			    .count = copies.process_count,
-		    });
+	MW_VEC_PUSH(
+		findings,
+		(struct mw_finding){
+			.kind = "copy-on-write",
+			.bytes = copies.bytes,
+			.text = mw_format("%s shared after a fork.%s%s", who,
+					  course_of(snapshot, copies.metric), whose ? whose : ""),
+			.remedy = mw_format("%s%s", cure_of(evidence, &copies, &writers), how),
+			.stack = names_code ? writers.stack : 0,
+			.pid = copies.largest->pid,
+			.count = copies.process_count,
+		});
 }

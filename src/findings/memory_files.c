@@ -218,6 +218,8 @@ static void add_finding(const struct mw_evidence *evidence, const struct files *
 	MW_FREED char *what = what_they_are(evidence, files);
 	MW_FREED char *who = who_made_them(evidence, files);
 	MW_FREED char *how = how_they_stand(files);
+	const char *course = snapshot->exit.known ? " Their number rose to the end."
+						  : " Their number is still rising.";
 	MW_FREED char *part =
 		strcmp(mw_show_size(bytes).text, mw_show_size(files->bytes).text)
 			? mw_format("memory files, %s of it in ", mw_show_size(files->bytes).text)
@@ -231,7 +233,7 @@ static void add_finding(const struct mw_evidence *evidence, const struct files *
 			.text = mw_format("%s%s is in %s%s%s.%s%s",
 					  snapshot->totals[MW_MEMFILES].estimate ? "At least " : "",
 					  mw_show_size(bytes).text, part, what, who, how,
-					  files->is_rising ? " Their number is still rising." : ""),
+					  files->is_rising ? course : ""),
 			.remedy = remedy_for(evidence, files, pid),
 			.stack = files->stack,
 			.pid = pid,

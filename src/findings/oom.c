@@ -5,10 +5,12 @@
 #include "core/observed/oom.h"
 #include "findings/limit_words.h"
 #include "query/rows.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #define MINOR_DIVISOR 100 /* Parts below one in this many of the limit are listed as one. */
 #define SITE_DIVISOR 10   /* A site, or the tree, matters with one part in this many. */
+#define GROUP_COLUMNS 40
 #define HOLD_LESS "Hold less there, or give it more memory."
 
 /* The first are the kinds of a charge, of which the anonymous is then only the tree's. */
@@ -282,12 +284,22 @@ static void name_memory_files(struct shortage *shortage)
 	}
 }
 
+/* Of a long path the last part, which names the unit or starts with the container's id. */
+static char *group_name(const char *path)
+{
+	if (!path)
+		return NULL;
+	return mw_text_fit(strlen(path) > GROUP_COLUMNS ? mw_text_basename(path) : path,
+			   GROUP_COLUMNS, true);
+}
+
 static void open_text(struct shortage *shortage, uint64_t kills)
 {
 	const struct mw_observation *observed = shortage->observed;
 	char **text = &shortage->finding.text;
 	int64_t cause = observed->values[MW_SHORTAGE_CAUSE];
-	const char *group = mw_stacks_string(shortage->evidence->stacks, observed->detail);
+	MW_FREED char *group =
+		group_name(mw_stacks_string(shortage->evidence->stacks, observed->detail));
 	const char *whose = cause == MW_SHORTAGE_OF_ANCESTOR ? "its ancestor cgroup" : "its cgroup";
 	struct mw_shown limit = mw_show_size(shortage->limit_bytes);
 

@@ -47,7 +47,7 @@ static char *how_to_see_starts(const struct mw_evidence *evidence, int32_t pid, 
 
 	if (more_will_come && mode && !strcmp(mode, "light"))
 		return mw_format(" To see who starts them: memwatch --exact -p %d", (int)pid);
-	return mw_strdup(" To see who starts them, launch it: memwatch -- COMMAND");
+	return mw_evidence_relaunch(evidence, "who starts them", "");
 }
 
 /* Takes the text over. The remedy gains the way to a stack if there is none. */

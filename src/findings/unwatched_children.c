@@ -1,5 +1,6 @@
 #include "findings/unwatched_children.h"
 
+#include "core/amount.h"
 #include "core/observed/children.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -19,7 +20,7 @@ static bool is_notable(const struct mw_snapshot *snapshot, int64_t bytes, int64_
 	const struct mw_total *own = &snapshot->totals[MW_FOOTPRINT];
 	int64_t gain_bytes = bytes - start_bytes;
 	int64_t own_gain_bytes =
-		MW_MAX(own->at[MW_AT_END] - snapshot->start_bytes[MW_FOOTPRINT], 0);
+		MW_MAX(mw_minus(own->at[MW_AT_END], snapshot->start_bytes[MW_FOOTPRINT]), 0);
 
 	return mw_is_notable(bytes, own->at[MW_AT_PEAK]) ||
 	       (snapshot->source == MW_SOURCE_ATTACH &&

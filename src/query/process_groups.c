@@ -57,9 +57,19 @@ static char *without_numbers(const char *text)
 	return masked;
 }
 
+/* After its client, "10.0.0.7(5432)" or "[local]", a PostgreSQL backend says what it is doing. */
+static char *without_activity(char *title)
+{
+	char *client_end = mw_text_starts(title, "postgres: ") ? strpbrk(title, ")]") : NULL;
+
+	if (client_end)
+		client_end[1] = '\0';
+	return title;
+}
+
 static uint64_t likeness_of(const struct mw_stacks *stacks, const struct mw_process *process)
 {
-	MW_FREED char *title = mw_process_title(stacks, process);
+	MW_FREED char *title = without_activity(mw_process_title(stacks, process));
 	MW_FREED char *masked = without_numbers(title);
 
 	return mw_hash_bytes(masked, strlen(masked));
@@ -234,7 +244,7 @@ static char *common_title(const struct mw_stacks *stacks, const struct mw_proces
 	for (size_t i = 1; i < group->count; i++) {
 		MW_FREED char *other = title_of(stacks, &processes[group->members[i]]);
 
-		star_differences(title, other);
+		star_differences(without_activity(title), without_activity(other));
 	}
 	return title;
 }

@@ -4,7 +4,10 @@
 
 #include "core/snapshot.h"
 
-/* Processes whose titles differ at most in their numbers. A parent is not one of its workers. */
+/*
+ * Processes whose titles differ at most in their numbers, or in what a backend is doing just now.
+ * A parent is not one of its workers.
+ */
 struct mw_process_group {
 	const uint32_t *members; /* Indexes into the snapshot's processes, largest first. */
 	size_t count;

@@ -70,6 +70,12 @@ const char *mw_command_program(const struct mw_stacks *stacks, const struct mw_c
 	return first[strcspn(first, " /")] == ' ' ? first : mw_text_basename(first);
 }
 
+/* Or an address, such as 127.0.0.1. */
+static bool is_number(const char *text)
+{
+	return !text[strspn(text, "0123456789.:")];
+}
+
 static bool names_an_input(const char *previous, const char *text)
 {
 	static const char *const output_options[] = { "-o",        "-MF",           "-MT",    "-MD",
@@ -79,7 +85,7 @@ static bool names_an_input(const char *previous, const char *text)
 		if (!strcmp(previous, output_options[i]))
 			return false;
 	text = *text == '-' || strchr(text, ' ') ? "" : mw_text_basename(text);
-	return *text != '.' && strchr(text, '.');
+	return *text != '.' && strchr(text, '.') && !is_number(text);
 }
 
 const char *mw_command_subject(const struct mw_stacks *stacks, const struct mw_command *command)
@@ -90,7 +96,7 @@ const char *mw_command_subject(const struct mw_stacks *stacks, const struct mw_c
 
 	const char *last = command->count > 1 ? argument(stacks, command, command->count - 1) : "";
 
-	return last[strspn(last, "0123456789")] ? last : "";
+	return is_number(last) || strchr(last, '=') ? "" : last;
 }
 
 char *mw_process_title(const struct mw_stacks *stacks, const struct mw_process *process)

@@ -65,10 +65,13 @@ static char *stack_key(const struct mw_rows *rows, const struct mw_row *row)
 	const struct mw_stacks *stacks = mw_frames_stacks(rows->frames);
 	const char *label = mw_stacks_label(stacks, row->sum.stack);
 	const char *detail = mw_stacks_string(stacks, row->sum.detail);
+	MW_FREED char *code =
+		label ? mw_strdup(label)
+		      : mw_format("%s #%u", mw_frames_caller(rows->frames, row->sum.stack),
+				  row->sum.stack);
 
-	if (label)
-		return mw_format("%s%s%s", label, detail ? " " : "", detail ? detail : "");
-	return mw_format("%s #%u", mw_frames_caller(rows->frames, row->sum.stack), row->sum.stack);
+	return detail && (label || rows->view.by_detail) ? mw_format("%s %s", code, detail)
+							 : mw_strdup(code);
 }
 
 char *mw_row_key_text(const struct mw_rows *rows, const struct mw_row *row)
@@ -254,6 +257,15 @@ char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, un
 		(!fits || shown < count) && mw_text_width(title) + strlen(MORE_CALLERS) <= columns;
 
 	return mw_format("%s%s", title, more ? MORE_CALLERS : "");
+}
+
+char *mw_stack_phrase(struct mw_frames *frames, mw_stack_id stack, unsigned columns)
+{
+	char *title = mw_stack_title(frames, stack, false, columns, false);
+
+	if (mw_text_ends(title, MORE_CALLERS))
+		title[strlen(title) - strlen(MORE_CALLERS)] = '\0';
+	return title;
 }
 
 static const char *short_detail(const struct mw_rows *rows, const struct mw_row *row)

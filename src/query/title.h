@@ -21,4 +21,7 @@ char *mw_row_title(const struct mw_rows *rows, const struct mw_row *row, unsigne
 char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, unsigned columns,
 		     bool utf8);
 
+/* The same to stand in a sentence, where a mark that more follows would run into the full stop. */
+char *mw_stack_phrase(struct mw_frames *frames, mw_stack_id stack, unsigned columns);
+
 #endif

@@ -84,7 +84,7 @@ def test_shared_pages_are_divided():
     assert report["totals"]["rss"]["peak"] == near(11 * 201 * MIB)
     assert held(report, "mapped", "hold_base", "total") == 200 * MIB
     summary = memwatch("--", RESIDENT, "family", 10, 1).stderr
-    listed = re.search(r"by the code that mapped it.*\n +(\d+) MiB .* hold_base ", summary)
+    listed = re.search(r"shared pages once\)\n +(\d+) MiB .* hold_base ", summary)
     assert listed and int(listed[1]) * MIB == near(210 * MIB, 0.05), summary
 
 

@@ -230,6 +230,87 @@ static void test_like_workers_are_grouped_and_an_outlier_is_named(void **state)
 	assert_has(line_with(text, "server (pid 100)"), "20 MiB");
 }
 
+static void test_backends_are_alike_whatever_they_are_doing(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
+	const char *const titles[] = { "postgres: app shop 10.0.0.7(4711) idle",
+				       "postgres: app shop 10.0.0.7(50123) SELECT",
+				       "postgres: app shop 10.0.0.7(812) idle in transaction",
+				       "postgres: checkpointer" };
+
+	(void)state;
+	need(run, MW_KIND_OTHER, 20 * MIB);
+	for (int32_t i = 0; i < (int32_t)MW_COUNT(titles); i++) {
+		run_fork(run, FIRST_PID + 1 + i, titles[i]);
+		need(run, MW_KIND_OTHER, 10 * MIB);
+	}
+
+	MW_FREED char *text = summary_of(run, 0);
+
+	assert_has(text, "postgres: app shop 10.0.0.7(*) ×3, 10 MiB each");
+	assert_has(text, "postgres: checkpointer (pid 104)");
+}
+
+static void test_shared_memory_that_each_worker_touches_grows_once(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_ATTACH, PAGES | 1U << MW_TOUCHED);
+
+	(void)state;
+	need(run, MW_KIND_OTHER, MIB);
+	run->now_ns += MW_SECOND;
+	run_sample(run, MW_MEMFILES, "make_buffers#3", 100 * MIB);
+	need(run, MW_KIND_MEMORY_FILES, 100 * MIB);
+	for (int32_t pid = FIRST_PID + 1; pid <= FIRST_PID + 4; pid++) {
+		run_fork(run, pid, NULL);
+		need(run, MW_KIND_OTHER, MIB);
+		run_put(run, (struct mw_event){ .kind = MW_EV_CHARGE,
+						.metric = MW_TOUCHED,
+						.stack = run_stack(run, "read_page#5"),
+						.amount.bytes = 100 * MIB });
+	}
+
+	MW_FREED char *text = summary_of(run, DETACHED);
+
+	assert_has(text, "+100 MiB 100%  make_buffers");
+	assert_lacks(text, "400 MiB");
+}
+
+static void test_code_in_a_finding_is_short_and_ends_in_a_name(void **state)
+{
+	MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
+
+	(void)state;
+	run_sample(run, MW_MEMFILES, "spool#9|put|serve|accept|main", 300 * MIB);
+	need(run, MW_KIND_MEMORY_FILES, 300 * MIB);
+	run_end(run, 0);
+
+	json_t *report = run_json(run, (struct mw_report_options){ 0 });
+	json_t *finding = json_array_get(json_object_get(report, "findings"), 0);
+
+	assert_has(json_string_value(json_object_get(finding, "text")),
+		   "spool a.c:9 < put < serve.");
+	json_decref(report);
+}
+
+static void test_a_remedy_after_an_attach_has_the_real_command(void **state)
+{
+	(void)state;
+	for (int attached = 0; attached <= 1; attached++) {
+		MW_SCOPED(run) run = run_new(attached ? MW_SOURCE_ATTACH : MW_SOURCE_RUN, PAGES);
+
+		start_threads(run, run->pid, 64);
+		need(run, MW_KIND_THREAD_STACKS, 128 * MIB);
+
+		MW_FREED char *text = summary_of(run, attached ? DETACHED : 0);
+
+		assert_has(text, "The stacks of 64 threads");
+		if (attached)
+			assert_has(line_with(text, "memwatch -- "), "server");
+		else
+			assert_lacks(text, "launch it");
+	}
+}
+
 static void test_a_parent_is_not_one_of_its_workers(void **state)
 {
 	MW_SCOPED(run) run = prefork(MW_SOURCE_RUN, 300 * MIB);
@@ -484,6 +565,10 @@ int main(void)
 		cmocka_unit_test(test_an_innocent_mapping_gives_way_to_the_better_list),
 		cmocka_unit_test(test_findings_stand_between_the_headline_and_the_lists),
 		cmocka_unit_test(test_like_workers_are_grouped_and_an_outlier_is_named),
+		cmocka_unit_test(test_backends_are_alike_whatever_they_are_doing),
+		cmocka_unit_test(test_shared_memory_that_each_worker_touches_grows_once),
+		cmocka_unit_test(test_code_in_a_finding_is_short_and_ends_in_a_name),
+		cmocka_unit_test(test_a_remedy_after_an_attach_has_the_real_command),
 		cmocka_unit_test(test_a_parent_is_not_one_of_its_workers),
 		cmocka_unit_test(test_idle_workers_make_a_tree),
 		cmocka_unit_test(test_a_change_in_threads_is_shown),

@@ -68,6 +68,17 @@ static bool is_nameless(const struct mw_report *report, const struct mw_section 
 	       row->value > section->sum - section->sum / MW_SMALL_DIVISOR;
 }
 
+/* Each process faults in shared memory for itself, so their first touches add up to far more. */
+static bool repeats_shared_pages(const struct mw_report *report, const struct mw_view *view,
+				 int64_t bytes)
+{
+	int64_t needed_bytes = MW_MAX(mw_footprint_for(report->snapshot, view), 0);
+
+	return view->metric == MW_TOUCHED && mw_has_notable_children(report->snapshot) &&
+	       report->snapshot->totals[MW_MEMFILES].at[view->at] >= NOTABLE_BYTES &&
+	       bytes - needed_bytes > MW_MAX(NOTABLE_BYTES, needed_bytes / SMALL_PART_DIVISOR);
+}
+
 /* The view's own list, unless it was not asked for and would blame what holds little. */
 static bool add_own(const struct mw_report *report, struct mw_lists *lists, struct mw_view view)
 {
@@ -81,6 +92,7 @@ static bool add_own(const struct mw_report *report, struct mw_lists *lists, stru
 	if (anonymous && view.at == MW_AT_PEAK && !options->has_at)
 		try_the_end(report, &own, view);
 	if (optional && (own.sum <= 0 || is_small_part(report, &view, own.sum) ||
+			 repeats_shared_pages(report, &view, own.sum) ||
 			 (view.rank != MW_RANK_GROWTH && is_nameless(report, &own)))) {
 		mw_section_clear(&own);
 		return false;
@@ -193,8 +205,15 @@ static bool adds_little(const struct mw_section *held, const struct mw_section *
 {
 	if (held->doubt && growth->doubt)
 		return true;
-	return held->rows->view.metric == growth->rows->view.metric &&
-	       growth->sum >= held->sum - held->sum / SMALL_PART_DIVISOR;
+	if (held->rows->view.metric != growth->rows->view.metric)
+		return false;
+
+	int64_t most_bytes = held->sum - held->sum / SMALL_PART_DIVISOR;
+
+	return growth->sum >= most_bytes ||
+	       (held->rows->view.metric == MW_MEMFILES && held->shown && growth->shown &&
+		held->rows->items[0].key == growth->rows->items[0].key &&
+		held->rows->items[0].value >= most_bytes);
 }
 
 /* After an attach, what is there matters too: at the end, or at a peak that has passed. */

@@ -59,6 +59,26 @@ static char *subject_of(const struct mw_report *report, bool terse)
 	return mw_strdup(*text ? text : "the command");
 }
 
+/* An option that has lost its value, as in "postgres -D...", tells nothing. */
+static char *fit_subject(const char *subject, size_t columns, bool utf8)
+{
+	char *fitted = mw_text_fit(subject, columns, utf8);
+
+	if (mw_text_width(subject) <= columns || !mw_text_ends(fitted, MW_ELLIPSIS))
+		return fitted;
+
+	size_t len = strlen(fitted) - strlen(MW_ELLIPSIS);
+
+	while (len && fitted[len - 1] == ' ')
+		len--;
+
+	char *last = memrchr(fitted, ' ', len);
+
+	if (last && last[1] == '-')
+		memcpy(last + 1, MW_ELLIPSIS, sizeof(MW_ELLIPSIS));
+	return fitted;
+}
+
 void mw_summary_title(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -83,7 +103,7 @@ void mw_summary_title(const struct mw_report *report)
 
 	size_t room = MW_MAX(layout->columns, used + FEWEST_COMMAND_COLUMNS) - used;
 	MW_FREED char *subject = subject_of(report, mw_text_width(whole) > room);
-	MW_FREED char *fitted = mw_text_fit(subject, room, layout->utf8);
+	MW_FREED char *fitted = fit_subject(subject, room, layout->utf8);
 
 	mw_layout_wrap(layout, MW_EMPHASIS_HEADING, 2, "memwatch: %s%s%s%s", fitted, outcome, how,
 		       count);

@@ -9,7 +9,8 @@
 #include "util/alloc.h"
 
 #define TABLE_ROWS 4
-#define SHORT_TABLE_ROWS 2 /* When blocks are the subject, or the screen is short. */
+#define SHORT_TABLE_ROWS 3 /* On a short screen: a parent, its workers and the others. */
+#define BRIEF_TABLE_ROWS 2 /* When blocks are the subject. */
 #define SMALL_DIVISOR 50   /* A group with less than this fraction is one of the others. */
 #define OUTLIER_FACTOR 1.5
 #define OUTLIER_ROWS 5
@@ -227,10 +228,11 @@ static void write_outliers(const struct mw_report *report, enum mw_metric metric
 void mw_summary_processes(const struct mw_summary *summary)
 {
 	const struct mw_report *report = &summary->report;
-	bool brief = summary->is_short || mw_metric_has_blocks(summary->view.metric);
+	size_t rows = summary->is_short ? SHORT_TABLE_ROWS : TABLE_ROWS;
 
 	if (mw_has_notable_children(report->snapshot))
-		write_table(report, brief ? SHORT_TABLE_ROWS : TABLE_ROWS);
+		write_table(report,
+			    mw_metric_has_blocks(summary->view.metric) ? BRIEF_TABLE_ROWS : rows);
 	if (report->snapshot->part_count > 1)
 		write_outliers(report, summary->view.metric);
 }
