@@ -217,6 +217,20 @@ static void name_own_site(struct shortage *shortage, const struct mw_process *pr
 			mw_strdup(HOLD_LESS " To see who asked malloc for it, add --heap.");
 }
 
+/* Code that reads as that of the process's own memory does is not named again. */
+static void name_shared_site(struct shortage *shortage, int64_t bytes)
+{
+	mw_stack_id stack = shortage->shared_site->stack;
+	MW_FREED char *code = mw_evidence_code(shortage->evidence, stack);
+	MW_FREED char *own = mw_evidence_code(shortage->evidence, shortage->finding.stack);
+	bool is_new = strcmp(code, own) != 0;
+
+	mw_limit_append(&shortage->finding.text, " It shares %s since a fork%s",
+			mw_show_size(bytes).text, is_new ? ", mapped" : ".");
+	if (is_new)
+		name_code(shortage, stack);
+}
+
 static void name_anonymous(struct shortage *shortage)
 {
 	const struct mw_evidence *evidence = shortage->evidence;
@@ -244,11 +258,8 @@ static void name_anonymous(struct shortage *shortage)
 				mw_show_size(own_bytes).text);
 	name_own_site(shortage, mw_limit_process(evidence, holders->part, pid), own_bytes);
 	if (shared_bytes > whole_bytes / SITE_DIVISOR &&
-	    mw_limit_is_code(evidence, shortage->shared_site->stack)) {
-		mw_limit_append(&shortage->finding.text, " It shares %s since a fork, mapped",
-				mw_show_size(shared_bytes).text);
-		name_code(shortage, shortage->shared_site->stack);
-	}
+	    mw_limit_is_code(evidence, shortage->shared_site->stack))
+		name_shared_site(shortage, shared_bytes);
 	if (!shortage->finding.pid)
 		shortage->finding.pid = pid;
 }

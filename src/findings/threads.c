@@ -364,7 +364,8 @@ static void find_stacks(const struct mw_evidence *evidence, mw_findings *finding
 			&snapshot->processes[site->process].thread_counts;
 
 		mw_add(&bytes, site->at[at]);
-		count += at == MW_AT_END ? counts->end : counts->peak;
+		/* A process that was exiting at the detach has its stacks, but no threads. */
+		count += at == MW_AT_END && counts->end ? counts->end : counts->peak;
 		largest = !largest || site->at[at] > largest->at[at] ? site : largest;
 	}
 	if (!largest || count < 2 || !mw_is_notable(bytes, snapshot->totals[MW_FOOTPRINT].at[at]))
