@@ -26,6 +26,9 @@
 #define COUNT_PAUSE_FACTOR 300
 #define LEAST_COUNT_PAUSE_FACTOR 20 /* Also beyond them. */
 #define WALK_PAUSE_FACTOR 30
+/* Mappings make a walk dear. One that would only split a little of each waits longer. */
+#define WORTHWHILE_BYTES_PER_AREA (32 * KIB)
+#define SPLIT_PAUSE_FACTOR 100
 
 /* An error is this share of the figure, in percent, or so many bytes if that is more. */
 struct tolerance {
@@ -135,6 +138,8 @@ struct need {
 	struct mw_footprint_level level, missing;
 	uint64_t tolerance_bytes;
 	bool at_peak, walks, round;
+	bool can_wait; /* The totals stand, and the kinds are off by little for what a walk costs.
+			*/
 };
 
 static struct need find_need(const struct mw_footprint *footprint)
@@ -151,9 +156,19 @@ static struct need find_need(const struct mw_footprint *footprint)
 	need.missing.pss_bytes = error.shared_bytes + error.pss_bytes;
 	need.round = error.hugetlb_bytes > need.tolerance_bytes ||
 		     error.pss_bytes > allowed(worth_a_round, need.level.pss_bytes);
-	need.walks = need.round || error.shared_bytes > need.tolerance_bytes ||
-		     error.kind_bytes > (need.at_peak ? 1 : 2) * need.tolerance_bytes;
+
+	bool totals_stand = !need.round && error.shared_bytes <= need.tolerance_bytes;
+
+	need.walks =
+		!totals_stand || error.kind_bytes > (need.at_peak ? 1 : 2) * need.tolerance_bytes;
+	need.can_wait = totals_stand &&
+			error.kind_bytes < error.most_area_count * WORTHWHILE_BYTES_PER_AREA;
 	return need;
+}
+
+static bool takes_round(const struct mw_footprint *footprint, const struct need *need)
+{
+	return need->round || mw_tracer_target_count(footprint->measurer.tracer) <= 1;
 }
 
 /* Returns whether it got through. */
@@ -161,7 +176,7 @@ static bool meet_need(struct mw_footprint *footprint, const struct need *need)
 {
 	size_t count = mw_tracer_target_count(footprint->measurer.tracer);
 
-	if (!need->round && count > 1)
+	if (!takes_round(footprint, need))
 		return mw_footprint_walk_some(footprint, need->at_peak, need->tolerance_bytes);
 	mw_footprint_round(footprint, need->tolerance_bytes / 2 / MW_MAX(count, 1));
 	return true;
@@ -213,6 +228,10 @@ static void walk_as_needed(struct mw_footprint *footprint, const struct need *ne
 	mw_time_budget_spend(useful ? &footprint->useful_time : &footprint->wasted_time, now_ns,
 			     cost_ns);
 	footprint->next_walk_ns = now_ns + pause_after(cost_ns, WALK_PAUSE_FACTOR, 0);
+	footprint->next_split_ns = now_ns + cost_ns * SPLIT_PAUSE_FACTOR;
+	/* It has done the work of a routine round. */
+	if (takes_round(footprint, need))
+		footprint->next_round_ns = now_ns + cost_ns * SPLIT_PAUSE_FACTOR;
 	if (useful)
 		mw_tracer_note_change(footprint->measurer.tracer);
 }
@@ -268,7 +287,8 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 									     : PERIOD_NS);
 
 	footprint->next_count_ns = now_ns + MW_MAX(pause_ns, cost_ns * LEAST_COUNT_PAUSE_FACTOR);
-	if (need.walks && now_ns >= footprint->next_walk_ns &&
+	if (need.walks &&
+	    now_ns >= (need.can_wait ? footprint->next_split_ns : footprint->next_walk_ns) &&
 	    can_afford(footprint, &need, now_ns)) {
 		walk_as_needed(footprint, &need, now_ns);
 	} else if (now_ns >= footprint->next_round_ns &&

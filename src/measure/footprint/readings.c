@@ -11,6 +11,8 @@
 #define SPLIT_DIVISOR 100
 #define LITTLE_DIVISOR 40
 #define LARGE_TREE_COUNT 16
+/* Below this a walk costs more for the mappings that it lists than for the pages. */
+#define SMALL_PROCESS_BYTES (UINT64_C(16) << 20)
 
 static uint64_t total_of(const struct mw_counters *counters)
 {
@@ -216,6 +218,7 @@ static bool count_space(struct mw_footprint *footprint, struct mw_footprint_spac
 		return false;
 	space->cpu_ns = cpu_ns;
 	space->statm = statm;
+	space->has_rested = false;
 	footprint->changed = true;
 	if (space->is_counted)
 		take_count(footprint, space, &before);
@@ -250,6 +253,7 @@ static void count_as_empty(struct mw_footprint *footprint, struct mw_footprint_s
 		space->counters = (struct mw_counters){ .fault_count = before.fault_count };
 		space->full_counters = space->counters;
 		space->cpu_ns = 0;
+		space->has_rested = false;
 		footprint->changed = true;
 		take_count(footprint, space, &before);
 	}
@@ -331,6 +335,7 @@ struct mw_footprint_error mw_footprint_error(const struct mw_footprint *footprin
 
 		*(space->in_round ? &checked_bytes : &error.shared_bytes) += bytes;
 		error.kind_bytes += kind_error(space, at_peak);
+		error.most_area_count = MW_MAX(error.most_area_count, space->areas.count);
 		if (space->refused)
 			continue;
 		if (mw_tracer_target_count(footprint->measurer.tracer) > 1)
@@ -390,6 +395,13 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
 
 	if (!can_walk(space))
 		return false;
+	if (space->has_rested && space->statm.rss_bytes < SMALL_PROCESS_BYTES &&
+	    mw_page_walk_renew(space->target->tid, &space->sums)) {
+		*walk = space->sums;
+		space->released_bytes = 0;
+		footprint->changed = true;
+		return true;
+	}
 	if (!mw_page_walk_read(&request, walk)) {
 		note_failure(footprint, space);
 		return false;
@@ -397,10 +409,12 @@ static bool walk_space(struct mw_footprint *footprint, struct mw_footprint_space
 	mw_footprint_observe_file(footprint, space, walk);
 	MW_VEC_FREE(&space->areas);
 	space->areas = walk->areas;
+	walk->areas = (mw_areas){ 0 };
+	space->sums = *walk;
 	space->huge_bytes = walk->huge_bytes;
 	space->shared_swap_bytes = walk->shared_swap_bytes;
 	space->released_bytes = 0;
-	space->is_walked = footprint->changed = true;
+	space->is_walked = space->has_rested = footprint->changed = true;
 	return true;
 }
 

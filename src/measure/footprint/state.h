@@ -33,6 +33,8 @@ struct mw_footprint_space {
 
 	/* At the last walk. */
 	mw_areas areas;
+	struct mw_page_walk sums; /* Without the areas. */
+	bool has_rested;          /* No count since then has shown a change. */
 	struct mw_split split;
 	struct mw_libraries libraries;
 	uint64_t huge_bytes, swap_elsewhere_bytes, shared_swap_bytes;
@@ -76,7 +78,7 @@ struct mw_footprint {
 	struct mw_footprint_level walked; /* After the last walks. */
 	uint64_t split_peak_bytes;        /* The highest of those. */
 	uint64_t released_bytes;          /* Since the last look before a release. */
-	uint64_t count_ns, next_count_ns, next_walk_ns, next_round_ns;
+	uint64_t count_ns, next_count_ns, next_walk_ns, next_split_ns, next_round_ns;
 	uint64_t overdue_ns; /* Since when walks have been needed and not afforded; or 0. */
 	struct mw_time_budget routine_time, useful_time, wasted_time;     /* At ticks. */
 	struct mw_time_budget urgent_time, release_time, precaution_time; /* Before releases. */

@@ -112,11 +112,37 @@ static void take_entry(void *context, const struct mw_smaps_entry *entry)
 
 	if (entry->rss_bytes > entry->anonymous_bytes)
 		take_file(walker, entry, mw_excess(entry->pss_bytes, pss_bytes));
+	walker->walk->private_dirty_bytes += entry->private_dirty_bytes;
 	take_swap(walker->walk, entry);
 	take_hugetlb(walker, entry);
 	mw_libraries_note(walker->request->libraries, &entry->vma);
 	if (!entry->vma.flags)
 		walker->guard_end = entry->vma.end;
+}
+
+static struct mw_proportional shares_of(const struct mw_smaps_entry *sum)
+{
+	return (struct mw_proportional){
+		.anonymous_bytes = sum->pss_anon_bytes,
+		.file_bytes = sum->pss_file_bytes,
+		.shmem_bytes = mw_excess(sum->pss_bytes, sum->pss_anon_bytes + sum->pss_file_bytes),
+	};
+}
+
+bool mw_page_walk_renew(pid_t tid, struct mw_page_walk *walk)
+{
+	struct mw_smaps_entry sum;
+
+	if (walk->swap_bytes || !mw_smaps_read_rollup(tid, &sum) || sum.swap_bytes ||
+	    sum.private_hugetlb_bytes || sum.shared_hugetlb_bytes ||
+	    sum.anonymous_bytes != walk->anonymous_bytes ||
+	    sum.anon_huge_bytes != walk->huge_bytes ||
+	    sum.private_dirty_bytes != walk->private_dirty_bytes)
+		return false;
+	walk->pss = shares_of(&sum);
+	walk->shared_pss_bytes =
+		mw_excess(sum.pss_anon_bytes, walk->anonymous_bytes - walk->shared_bytes);
+	return true;
 }
 
 bool mw_page_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares)
@@ -125,11 +151,7 @@ bool mw_page_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares)
 
 	if (!mw_smaps_read_rollup(tid, &sum))
 		return false;
-	*pss = (struct mw_proportional){
-		.anonymous_bytes = sum.pss_anon_bytes,
-		.file_bytes = sum.pss_file_bytes,
-		.shmem_bytes = mw_excess(sum.pss_bytes, sum.pss_anon_bytes + sum.pss_file_bytes),
-	};
+	*pss = shares_of(&sum);
 	*shares = sum.pss_anon_bytes != sum.anonymous_bytes;
 	return true;
 }

@@ -18,6 +18,7 @@ struct mw_page_walk {
 	uint64_t shared_pss_bytes; /* Its proportional share of shared_bytes and shared_swap_bytes.
 				    */
 	uint64_t hugetlb_bytes;
+	uint64_t private_dirty_bytes; /* Of files too. */
 	uint64_t largest_file_addr, largest_file_bytes;
 };
 
@@ -35,5 +36,11 @@ bool mw_page_walk_read(const struct mw_page_walk_request *request, struct mw_pag
 
 /* The same walk costs less where mappings are many, if it only has to give this. */
 bool mw_page_walk_read_pss(pid_t tid, struct mw_proportional *pss, bool *shares);
+
+/*
+ * Brings an earlier walk of a process that has not run since up to date, from the sums alone. False
+ * if they show that more than its shares has changed, or cannot be read.
+ */
+bool mw_page_walk_renew(pid_t tid, struct mw_page_walk *walk);
 
 #endif
