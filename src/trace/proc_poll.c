@@ -8,6 +8,9 @@
 #include "trace/state.h"
 
 #define MAPS_PERIOD_NS (250 * MW_MS)
+/* Each further address space puts off the next look at all of them, up to the longest period. */
+#define PERIOD_PER_SPACE_NS (8 * MW_MS)
+#define LONGEST_SIZES_PERIOD_NS (800 * MW_MS)
 #define PROCESSES_PERIOD_NS (50 * MW_MS)
 #define QUIET_PROCESSES_PERIOD_NS (200 * MW_MS)
 
@@ -306,10 +309,14 @@ void mw_poll_tick(struct mw_tracer *tracer, uint64_t now_ns)
 {
 	if (tracer->attach.holds_tasks && now_ns >= tracer->poll.next_children_ns)
 		poll_children(tracer);
-	if (!tracer->exact && mw_time_budget_left(&tracer->poll.maps_time, now_ns)) {
+	if (!tracer->exact && now_ns >= tracer->poll.next_sizes_ns &&
+	    mw_time_budget_left(&tracer->poll.maps_time, now_ns)) {
 		bool all = now_ns >= tracer->poll.next_maps_ns;
+		uint64_t further_count = MW_MAX(tracer->tree.spaces.count, 1) - 1;
 
 		mw_poll_maps(tracer, all);
+		tracer->poll.next_sizes_ns = now_ns + MW_MIN(further_count * PERIOD_PER_SPACE_NS,
+							     LONGEST_SIZES_PERIOD_NS);
 		if (all)
 			tracer->poll.next_maps_ns = now_ns + MAPS_PERIOD_NS;
 		mw_time_budget_spend(&tracer->poll.maps_time, now_ns, mw_now_ns() - now_ns);

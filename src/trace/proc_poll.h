@@ -12,7 +12,7 @@ struct mw_tracer;
 
 struct mw_proc_poll {
 	struct mw_time_budget maps_time, processes_time;
-	uint64_t next_maps_ns, next_processes_ns;
+	uint64_t next_sizes_ns, next_maps_ns, next_processes_ns;
 	uint64_t seized_ns, next_children_ns;
 };
 
