@@ -16,8 +16,8 @@
 /* Limits are looked at again after a rise by one part in this many. */
 #define RISE_DIVISOR 50
 #define PERIOD_NS (100 * MW_MS)
-/* Mappings are first counted after so many calls, and again no sooner than that. */
-#define FEWEST_CALLS 1024
+/* Mappings are first counted when so many may have been added, and again no sooner than that. */
+#define FEWEST_ADDED 1024
 /* mremap wants this many to spare. */
 #define SPARE_MAPPINGS 6
 /* A second attempt asks for at least one part in this many of what the last one did. */
@@ -40,9 +40,9 @@ struct failure_run {
 
 struct limits_space {
 	MW_VEC(struct failure_run) failures;
-	int64_t checked_bytes[MW_MAPPINGS]; /* Of the resources that count bytes. */
-	int64_t calls, calls_to_next_count;
-	int64_t near[MW_RESOURCE_COUNT]; /* The most that was observed. */
+	int64_t checked_bytes[MW_MAPPINGS];      /* Of the resources that count bytes. */
+	int64_t most_added, added_at_next_count; /* Mappings, since they were counted. */
+	int64_t near[MW_RESOURCE_COUNT];         /* The most that was observed. */
 };
 
 struct limits_measurer {
@@ -238,15 +238,15 @@ static struct mw_resource_use check(struct limits_measurer *limits, struct mw_ta
 	return use;
 }
 
-/* A call adds at most two mappings, so they are counted again only when they may be near. */
+/* They are counted again only when they may be near the limit. */
 static void count_mappings(struct limits_measurer *limits, struct mw_target *target)
 {
 	struct limits_space *space = mw_measurer_state(&limits->measurer, target);
 	struct mw_resource_use use = check(limits, target, MW_MAPPINGS);
 	int64_t room = use.limit - use.limit / 10 - use.used;
 
-	space->calls = 0;
-	space->calls_to_next_count = MW_MAX(room, use.limit / RISE_DIVISOR) / 2;
+	space->most_added = 0;
+	space->added_at_next_count = MW_MAX(room, use.limit / RISE_DIVISOR);
 }
 
 static void check_sizes(struct limits_measurer *limits, struct mw_target *target)
@@ -279,7 +279,9 @@ static void on_call(struct mw_measurer *measurer, struct mw_target *target, pid_
 		take_failure(limits, target, tid, call, stack);
 	else if (space->failures.count && !call->failed && call->op != MW_OP_NONE)
 		take_success(limits, target, tid, call, stack);
-	if (++space->calls < MW_MAX(FEWEST_CALLS, space->calls_to_next_count))
+	/* Any other call may cut a mapping in three. */
+	space->most_added += call->sys == MW_SYS_MMAP && !(call->arg[3] & MAP_FIXED) ? 1 : 2;
+	if (space->most_added < MW_MAX(FEWEST_ADDED, space->added_at_next_count))
 		return;
 
 	uint64_t start_ns = mw_tracer_now_ns(measurer->tracer);

@@ -28,13 +28,12 @@ static int64_t proc_field(pid_t tid, const char *file, const char *key)
 
 static struct mw_resource_use read_mappings(pid_t tid)
 {
-	MW_FREED char *limit = mw_read_small_file("/proc/sys/vm/max_map_count");
+	int64_t limit = (int64_t)mw_proc_max_map_count();
 	struct mw_resource_use use = { 0 };
 	struct mw_maps maps;
 
 	if (limit && mw_proc_maps(tid, &maps)) {
-		use = (struct mw_resource_use){ strtoll(limit, NULL, 10),
-						(int64_t)maps.vmas.count };
+		use = (struct mw_resource_use){ limit, (int64_t)maps.vmas.count };
 		mw_proc_maps_release(&maps);
 	}
 	return use;

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "core/event.h"
+#include "util/scoped.h"
 
 /* maps writes a newline in a path as \012. */
 static void restore_newlines(char *name)
@@ -68,6 +69,13 @@ bool mw_proc_maps(pid_t tid, struct mw_maps *maps)
 	if (!covered)
 		mw_proc_maps_release(maps);
 	return covered != 0;
+}
+
+uint64_t mw_proc_max_map_count(void)
+{
+	MW_FREED char *text = mw_read_small_file("/proc/sys/vm/max_map_count");
+
+	return text ? strtoull(text, NULL, 10) : 0;
 }
 
 void mw_proc_maps_release(struct mw_maps *maps)

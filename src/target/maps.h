@@ -25,4 +25,7 @@ bool mw_proc_parse_vma(char *line, struct mw_vma *vma);
 bool mw_proc_maps(pid_t tid, struct mw_maps *maps);
 void mw_proc_maps_release(struct mw_maps *maps);
 
+/* The most mappings that a process may have; 0 if that cannot be read. */
+uint64_t mw_proc_max_map_count(void);
+
 #endif

@@ -76,11 +76,15 @@ static bool allocates(const struct mw_traced_space *space, const struct mw_call 
 }
 
 /* A hole in one of the kernel's mappings makes two, which it refuses at vm.max_map_count. */
-static bool may_split(const struct mw_tracer *tracer, const struct mw_task *task,
-		      const struct mw_region *region)
+static bool may_be_refused(const struct mw_tracer *tracer, const struct mw_task *task,
+			   const struct mw_region *region)
 {
+	uint64_t mapped_bytes = mw_core_mapped_bytes(tracer->setup.feed->core, task->process->pid);
 	struct mw_region other;
 
+	/* Each mapping has a page at least. */
+	if (mapped_bytes / tracer->page_bytes < tracer->max_map_count)
+		return false;
 	return find_region(tracer, task, region->start - 1, &other) && other.end == region->start &&
 	       other.flags == region->flags && other.detail == region->detail &&
 	       find_region(tracer, task, region->end, &other) && other.start == region->end &&
@@ -102,7 +106,7 @@ static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 	return call->sys == MW_SYS_MUNMAP && task->process->space->task_count == 1 &&
 	       find_region(tracer, task, call->arg[0], &region) && region.start == call->arg[0] &&
 	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]) &&
-	       !may_split(tracer, task, &region);
+	       !may_be_refused(tracer, task, &region);
 }
 
 static void record_unmap(struct mw_tracer *tracer, struct mw_task *task, uint64_t addr,

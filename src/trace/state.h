@@ -28,6 +28,7 @@ struct mw_tracer {
 	MW_VEC(struct mw_measurer *) measurers;
 	struct mw_map syscalls;
 	uint64_t page_bytes;
+	uint64_t max_map_count; /* 0 if unknown. */
 
 	/* How it traces. */
 	enum mw_tracer_phase phase;

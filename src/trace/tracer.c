@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
+#include "target/maps.h"
 #include "target/proc.h"
 #include "trace/clone_exec.h"
 #include "trace/state.h"
@@ -130,6 +131,7 @@ struct mw_error *mw_tracer_new(const struct mw_trace_setup *setup, struct mw_tra
 		setup->observers.items[i]->index = i;
 	tracer->queue.idle = idle;
 	tracer->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+	tracer->max_map_count = mw_proc_max_map_count();
 	mw_poll_init(&tracer->poll);
 	mw_left_out_init(&tracer->left_out);
 	mw_titles_init(&tracer->titles);
