@@ -38,6 +38,7 @@ struct tolerance {
 static const struct tolerance worth_a_walk = { 1, MIB };
 static const struct tolerance worth_a_round = { 2, MIB };
 static const struct tolerance worth_a_warning = { 3, 4 * MIB };
+static const struct tolerance collapse = { 5, MIB };
 static const struct tolerance higher_peak = { 1, 2 * MIB };
 static const struct tolerance higher_pss_peak = { 2, 0 };
 
@@ -268,6 +269,14 @@ static bool can_afford(const struct mw_footprint *footprint, const struct need *
 		mw_distance(need->level.bytes, footprint->walked.bytes) > need->tolerance_bytes);
 }
 
+/* A round in the midst of a large tree's exits is out of date before it ends. It may wait once. */
+static bool is_collapsing(const struct mw_footprint *footprint, const struct need *need)
+{
+	return mw_tracer_target_count(footprint->measurer.tracer) >= MW_LARGE_TREE_COUNT &&
+	       !footprint->overdue_ns && need->missing.bytes <= need->tolerance_bytes &&
+	       raised(collapse, need->level.bytes) < footprint->tick_bytes;
+}
+
 static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 {
 	struct mw_footprint *footprint = (struct mw_footprint *)measurer;
@@ -287,11 +296,15 @@ static void on_tick(struct mw_measurer *measurer, uint64_t now_ns)
 									     : PERIOD_NS);
 
 	footprint->next_count_ns = now_ns + MW_MAX(pause_ns, cost_ns * LEAST_COUNT_PAUSE_FACTOR);
-	if (need.walks &&
+
+	bool waits = is_collapsing(footprint, &need);
+
+	footprint->tick_bytes = need.level.bytes;
+	if (!waits && need.walks &&
 	    now_ns >= (need.can_wait ? footprint->next_split_ns : footprint->next_walk_ns) &&
 	    can_afford(footprint, &need, now_ns)) {
 		walk_as_needed(footprint, &need, now_ns);
-	} else if (now_ns >= footprint->next_round_ns &&
+	} else if (!waits && now_ns >= footprint->next_round_ns &&
 		   mw_time_budget_left(&footprint->routine_time, now_ns)) {
 		make_routine_round(footprint, &need, now_ns);
 	} else {

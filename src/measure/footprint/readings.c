@@ -10,7 +10,6 @@
 #define SLICE_NS (100 * MW_MS) /* Stops wait meanwhile. */
 #define SPLIT_DIVISOR 100
 #define LITTLE_DIVISOR 40
-#define LARGE_TREE_COUNT 16
 /* Below this a walk costs more for the mappings that it lists than for the pages. */
 #define SMALL_PROCESS_BYTES (UINT64_C(16) << 20)
 
@@ -577,7 +576,7 @@ void mw_footprint_round(struct mw_footprint *footprint, uint64_t tolerance_bytes
 
 	begin_cross_check(footprint);
 	footprint->may_skip_status =
-		mw_tracer_target_count(footprint->measurer.tracer) >= LARGE_TREE_COUNT &&
+		mw_tracer_target_count(footprint->measurer.tracer) >= MW_LARGE_TREE_COUNT &&
 		!machine_has_hugetlb();
 	footprint->unsettled = (struct mw_footprint_level){ 0 };
 	MW_FOOTPRINT_FOREACH (space, footprint)

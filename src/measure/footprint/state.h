@@ -17,6 +17,8 @@
 #include "trace/measurer.h"
 #include "util/time_budget.h"
 
+#define MW_LARGE_TREE_COUNT 16
+
 struct mw_footprint_space {
 	struct mw_member member; /* First, so that each leads to the other. Its family is NULL once
 				    it has ended. */
@@ -78,6 +80,7 @@ struct mw_footprint {
 	struct mw_footprint_level walked; /* After the last walks. */
 	uint64_t split_peak_bytes;        /* The highest of those. */
 	uint64_t released_bytes;          /* Since the last look before a release. */
+	uint64_t tick_bytes;              /* The footprint at the last routine count. */
 	uint64_t count_ns, next_count_ns, next_walk_ns, next_split_ns, next_round_ns;
 	uint64_t overdue_ns; /* Since when walks have been needed and not afforded; or 0. */
 	struct mw_time_budget routine_time, useful_time, wasted_time;     /* At ticks. */
