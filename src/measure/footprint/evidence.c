@@ -136,6 +136,13 @@ static void sample_huge_pages(const struct mw_measurer *measurer,
 	MW_VEC_FREE(&search.addrs);
 }
 
+static void withdraw_sample(const struct mw_measurer *measurer, const struct mw_target *target)
+{
+	MW_MEASURER_SEND(
+		measurer, .kind = MW_EV_OBSERVATION, .pid = target->pid,
+		.name = mw_stacks_add_string(measurer->feed->stacks, MW_OBSERVED_HUGE_PAGES));
+}
+
 bool mw_footprint_has_file_news(const struct mw_footprint_space *space)
 {
 	return is_news(space->counters.file_bytes, space->round_counters.file_bytes);
@@ -167,8 +174,12 @@ void mw_footprint_observe_huge_pages(const struct mw_footprint *footprint,
 
 	uint64_t start_ns = mw_now_ns();
 
-	if (!mw_time_budget_left(time, start_ns))
+	if (!mw_time_budget_left(time, start_ns)) {
+		/* This look would have been the last, and the pages may be in use by now. */
+		if (time == &footprint->urgent_huge_time)
+			withdraw_sample(&footprint->measurer, space->target);
 		return;
+	}
 	sample_huge_pages(&footprint->measurer, space);
 	mw_time_budget_spend(time, start_ns, mw_now_ns() - start_ns);
 }
