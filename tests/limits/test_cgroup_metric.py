@@ -6,7 +6,7 @@ import tempfile
 import pytest
 from cgroups import LEGACY, new_cgroup
 from harness import (BUILD, MEMWATCH, MIB, ORDINARY, SKIP_STATUS, functions, hear, load, memwatch, program, run,
-                     tell, trace)
+                     tell, trace, wait_until)
 from limiting import (HOG, LIMIT, attach, kind_bytes, limit_findings, limited_group, report_of, size_of, start,
                       subgroup)
 
@@ -107,10 +107,17 @@ def test_file_cache_fills_no_group():
     assert not limit_findings(report)
 
 
-def test_an_ancestors_limit_is_compared_with_the_ancestors_charge(spawn):
+def test_an_ancestors_limit_is_compared_with_the_ancestors_charge(spawn, tmp_path):
     with limited_group() as outer, subgroup(outer) as own, subgroup(outer, "sibling") as sibling:
         holding(spawn, sibling, 60, 0)
-        report, _ = trace("--", *own.enter, HOG, "steady", 29, 0)
+        watcher, _ = start(spawn, MEMWATCH, "-o", tmp_path / "r.json", "--", *own.enter, HOG,
+                           "steady", 29, 0)
+        tell(watcher, ".")
+        hear(watcher, "holding")
+        # The kernel may bring an ancestor's memory.stat up to date only every two seconds.
+        wait_until(lambda: outer.stat()["total_rss" if LEGACY else "anon"] >= 89 * MIB, "memory.stat")
+        tell(watcher, ".")
+        report = report_of(watcher, tmp_path / "r.json")
     total = report["totals"]["cgroup"]
     assert total["limit"] == LIMIT and total["peak"] == pytest.approx(29 * MIB, abs=SLACK)
     (finding,) = limit_findings(report)

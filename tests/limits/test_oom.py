@@ -4,8 +4,8 @@ import os
 import signal
 
 import pytest
-from harness import (MEMWATCH, MIB, PATIENCE, facts, functions, hear, held, load, memwatch, proc_status, run,
-                     sanitized, tell, trace, wait_until, warning_kinds)
+from harness import (EMULATED, MEMWATCH, MIB, PATIENCE, facts, functions, hear, held, load, memwatch,
+                     proc_status, run, sanitized, tell, trace, wait_until, warning_kinds)
 from limiting import (HOG, LIMIT, attach, limit_findings, limited_group, report_of, size_of, sizes_in, start,
                       subgroup)
 
@@ -30,6 +30,8 @@ def test_a_real_oom_kill(how, holder, inside, group, tmp_path):
     watch = [MEMWATCH, "-o", tmp_path / "r.json", "--record", tmp_path / "r.mw", "--"]
     if inside and sanitized():
         pytest.skip("with AddressSanitizer memwatch alone fills the cgroup")
+    if inside and EMULATED:
+        pytest.skip("under emulation a memwatch that waits for memory may miss the peak")
     done = run(*(group.enter + watch if inside else watch + group.enter), HOG, how)
     assert done.returncode == 137, done.stderr
     report = load(tmp_path / "r.json")
