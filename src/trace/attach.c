@@ -225,6 +225,8 @@ struct mw_error *mw_tracer_attach(struct mw_tracer *tracer, const struct mw_sele
 		return mw_refusal_explain(refused, refusal);
 	}
 	begin_one_by_one(tracer);
+	/* The first tick is a long one. */
+	mw_wait_serve_pending(tracer);
 	return NULL;
 }
 

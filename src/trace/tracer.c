@@ -8,6 +8,7 @@
 #include "trace/state.h"
 
 #define TICK_NS (10 * MW_MS)
+#define LONGEST_WAIT_NS (5 * MW_MS)
 #define QUIET_TICK_NS (50 * MW_MS)
 #define PASSIVE_STEP_NS (3600 * MW_SECOND)
 
@@ -15,6 +16,31 @@
 static bool is_over(const struct mw_tracer *tracer)
 {
 	return tracer->run.ended || tracer->cgroup_poll.last;
+}
+
+/* The threads of an attach stop at every syscall, and must not wait for the whole of a long tick.
+ */
+static void serve_if_overdue(struct mw_tracer *tracer, uint64_t *served_ns)
+{
+	if (!tracer->attached || !tracer->tree.seized_count ||
+	    mw_now_ns() < *served_ns + LONGEST_WAIT_NS)
+		return;
+	mw_wait_serve_pending(tracer);
+	*served_ns = mw_tracer_clock(tracer);
+}
+
+static void tick_measurers(struct mw_tracer *tracer, uint64_t now_ns)
+{
+	for (size_t i = 0; i < tracer->measurers.count; i++) {
+		struct mw_measurer *measurer = tracer->measurers.items[i];
+
+		serve_if_overdue(tracer, &now_ns);
+		if (is_over(tracer))
+			return;
+		if (measurer->tick)
+			measurer->tick(measurer, now_ns);
+	}
+	serve_if_overdue(tracer, &now_ns);
 }
 
 static void tick(struct mw_tracer *tracer, uint64_t now_ns)
@@ -28,9 +54,9 @@ static void tick(struct mw_tracer *tracer, uint64_t now_ns)
 	mw_clone_adopt_unannounced(tracer, now_ns);
 	if (tracer->attached)
 		mw_attach_tick(tracer);
+	tick_measurers(tracer, now_ns);
 	if (is_over(tracer))
 		return;
-	MW_MEASURE(tracer, tick, now_ns);
 	mw_titles_tick(tracer, now_ns);
 	mw_left_out_tick(tracer, now_ns);
 }

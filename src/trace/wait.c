@@ -148,3 +148,10 @@ bool mw_tracer_has_tasks(const struct mw_tracer *tracer)
 	return tracer->queue.next < tracer->queue.count ||
 	       waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
+
+void mw_wait_serve_pending(struct mw_tracer *tracer)
+{
+	for (size_t batches = tracer->tree.seized_count / MW_STOP_BATCH + 1;
+	     batches && serve_batch(tracer) && !has_news(tracer); batches--)
+		;
+}

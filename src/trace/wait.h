@@ -31,4 +31,7 @@ pid_t mw_wait_current_tid(const struct mw_stop_queue *queue);
 /* Takes tid's stop out of those that wait behind the current one, if it is there. */
 bool mw_wait_take_queued(struct mw_stop_queue *queue, pid_t tid, struct mw_stop *stop);
 
+/* Serves the stops that are there, about one for each thread at most, and never sleeps. */
+void mw_wait_serve_pending(struct mw_tracer *tracer);
+
 #endif
