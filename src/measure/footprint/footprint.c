@@ -210,6 +210,15 @@ static uint64_t pause_after(uint64_t cost_ns, uint64_t factor, uint64_t least_ns
 	return MW_MIN(MW_MAX(cost_ns * factor, least_ns), LONGEST_PERIOD_NS);
 }
 
+/* While a large tree is walked many processes wait, so there all walks share one budget. */
+static struct mw_time_budget *budget_for(struct mw_footprint *footprint,
+					 struct mw_time_budget *usual)
+{
+	return mw_tracer_target_count(footprint->measurer.tracer) >= MW_LARGE_TREE_COUNT
+		       ? &footprint->large_tree_time
+		       : usual;
+}
+
 static void walk_as_needed(struct mw_footprint *footprint, const struct need *need, uint64_t now_ns)
 {
 	const struct mw_footprint_level before = footprint->walked;
@@ -226,8 +235,9 @@ static void walk_as_needed(struct mw_footprint *footprint, const struct need *ne
 		      mw_distance(before.pss_bytes, footprint->sent.pss_bytes) >
 			      allowed(worth_a_walk, need->level.pss_bytes);
 
-	mw_time_budget_spend(useful ? &footprint->useful_time : &footprint->wasted_time, now_ns,
-			     cost_ns);
+	mw_time_budget_spend(useful ? budget_for(footprint, &footprint->useful_time)
+				    : &footprint->wasted_time,
+			     now_ns, cost_ns);
 	footprint->next_walk_ns = now_ns + pause_after(cost_ns, WALK_PAUSE_FACTOR, 0);
 	footprint->next_split_ns = now_ns + cost_ns * SPLIT_PAUSE_FACTOR;
 	/* It has done the work of a routine round. */
@@ -261,10 +271,9 @@ static void make_routine_round(struct mw_footprint *footprint, const struct need
 }
 
 /* A change that the counts have shown is sure to be worth its walks. */
-static bool can_afford(const struct mw_footprint *footprint, const struct need *need,
-		       uint64_t now_ns)
+static bool can_afford(struct mw_footprint *footprint, const struct need *need, uint64_t now_ns)
 {
-	return mw_time_budget_left(&footprint->useful_time, now_ns) &&
+	return mw_time_budget_left(budget_for(footprint, &footprint->useful_time), now_ns) &&
 	       (mw_time_budget_left(&footprint->wasted_time, now_ns) ||
 		mw_distance(need->level.bytes, footprint->walked.bytes) > need->tolerance_bytes);
 }
@@ -337,7 +346,8 @@ static void look_before_release(struct mw_footprint *footprint, struct mw_time_b
 	bool pss_peak = need.level.pss_bytes + need.missing.pss_bytes >
 			raised(higher_pss_peak, footprint->peak.pss_bytes);
 	bool wanted = (peak || pss_peak) && need.walks;
-	bool walks = wanted && mw_time_budget_left(&footprint->urgent_time, now_ns);
+	bool walks = wanted &&
+		     mw_time_budget_left(budget_for(footprint, &footprint->urgent_time), now_ns);
 
 	need.round &= pss_peak || need.missing.bytes > need.tolerance_bytes;
 	/* The kinds are near enough as they are. */
@@ -351,21 +361,35 @@ static void look_before_release(struct mw_footprint *footprint, struct mw_time_b
 			mark_estimate(footprint, MW_BIT(MW_PSS));
 	}
 	conclude(footprint, walks);
-	mw_time_budget_spend(walks ? &footprint->urgent_time : time, now_ns, cpu_ns() - start_ns);
+	mw_time_budget_spend(walks ? budget_for(footprint, &footprint->urgent_time) : time, now_ns,
+			     cpu_ns() - start_ns);
 }
 
-/* The growth of the others' RSS since they were counted. */
-static uint64_t others_growth_bytes(const struct mw_footprint *footprint,
-				    const struct mw_target *stopped)
+/*
+ * The growth of the others' RSS since they were counted. A large tree's is summed anew only now and
+ * then, or each of its exits would cost by the number of processes.
+ */
+static uint64_t others_growth_bytes(struct mw_footprint *footprint, const struct mw_target *stopped)
 {
-	uint64_t bytes = 0;
+	const struct mw_tracer *tracer = footprint->measurer.tracer;
+	uint64_t tree_bytes = mw_rss_tree_bytes(footprint->rss);
+	uint64_t now_ns = mw_tracer_now_ns(tracer);
 
-	MW_TARGET_FOREACH (target, footprint->measurer.tracer)
-		if (target != stopped)
-			bytes += mw_excess(
-				mw_rss_bytes(footprint->rss, target),
-				mw_footprint_space_of(footprint, target)->statm.rss_bytes);
-	return bytes;
+	if (mw_tracer_target_count(tracer) < MW_LARGE_TREE_COUNT ||
+	    now_ns > footprint->growth.time_ns + PERIOD_NS ||
+	    footprint->count_ns > footprint->growth.time_ns) {
+		footprint->growth.bytes = 0;
+		MW_TARGET_FOREACH (target, tracer)
+			if (target != stopped)
+				footprint->growth.bytes += mw_excess(
+					mw_rss_bytes(footprint->rss, target),
+					mw_footprint_space_of(footprint, target)->statm.rss_bytes);
+		footprint->growth.time_ns = now_ns;
+	} else {
+		footprint->growth.bytes += mw_excess(tree_bytes, footprint->growth.tree_bytes);
+	}
+	footprint->growth.tree_bytes = tree_bytes;
+	return footprint->growth.bytes;
 }
 
 /* Whether statm alone shows a new peak. File pages may have gone while anonymous ones came. */
@@ -405,7 +429,7 @@ static void before_release(struct mw_measurer *measurer, struct mw_target *targe
 				       footprint->peak.bytes + margin_bytes;
 	bool peak_is_unsplit =
 		footprint->sent.bytes > raised(worth_a_round, footprint->split_peak_bytes) &&
-		mw_time_budget_left(&footprint->urgent_time, now_ns);
+		mw_time_budget_left(budget_for(footprint, &footprint->urgent_time), now_ns);
 
 	if (peak_is_unsplit || has_grown(footprint, target, rss_bytes) ||
 	    mw_memfiles_may_have_changed(footprint->memfiles) || may_have_copied) {
@@ -511,6 +535,7 @@ struct mw_measurer *mw_footprint_new(const struct mw_measurer *rss, struct mw_me
 	footprint->useful_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
 	footprint->wasted_time = (struct mw_time_budget){ 200, 50 * MW_MS, 0 };
 	footprint->urgent_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
+	footprint->large_tree_time = (struct mw_time_budget){ 10, 250 * MW_MS, 0 };
 	footprint->release_time = (struct mw_time_budget){ 20, 100 * MW_MS, 0 };
 	footprint->precaution_time = (struct mw_time_budget){ 500, 2 * MW_MS, 0 };
 	footprint->huge_time = (struct mw_time_budget){ 2000, 0, 0 };

@@ -80,11 +80,15 @@ struct mw_footprint {
 	struct mw_footprint_level walked; /* After the last walks. */
 	uint64_t split_peak_bytes;        /* The highest of those. */
 	uint64_t released_bytes;          /* Since the last look before a release. */
-	uint64_t tick_bytes;              /* The footprint at the last routine count. */
+	struct {
+		uint64_t bytes, tree_bytes, time_ns;
+	} growth;            /* Of RSS since the last count, as it was last summed. */
+	uint64_t tick_bytes; /* The footprint at the last routine count. */
 	uint64_t count_ns, next_count_ns, next_walk_ns, next_split_ns, next_round_ns;
 	uint64_t overdue_ns; /* Since when walks have been needed and not afforded; or 0. */
-	struct mw_time_budget routine_time, useful_time, wasted_time;     /* At ticks. */
-	struct mw_time_budget urgent_time, release_time, precaution_time; /* Before releases. */
+	struct mw_time_budget routine_time, useful_time, wasted_time; /* At ticks. */
+	struct mw_time_budget urgent_time, large_tree_time, release_time,
+		precaution_time; /* Before releases. */
 	struct mw_time_budget huge_time, urgent_huge_time;
 	unsigned estimated, warned; /* Metrics. */
 };
