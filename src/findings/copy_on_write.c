@@ -14,6 +14,8 @@
 /* Within a twentieth of the top, a curve is level. */
 #define LEVEL_DIVISOR 20
 /* A process with less than a tenth of the largest one's copies is not counted. */
+/* Any fork copies some pages of its stack and its libraries' data. */
+#define LEAST_BYTES_EACH (1 << 20)
 #define MINOR_DIVISOR 10
 
 /* CPython 3.8 to 3.14. A stripped one shows only those that it exports. */
@@ -218,7 +220,8 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 	 */
 	struct copies copies = seen.bytes >= held.bytes - held.bytes / 4 ? seen : held;
 
-	if (!copies.largest || !mw_is_notable(copies.bytes, whole_bytes))
+	if (!copies.largest || !mw_is_notable(copies.bytes, whole_bytes) ||
+	    copies.bytes / (int64_t)MW_MAX(copies.process_count, 1) < LEAST_BYTES_EACH)
 		return;
 
 	struct writers writers = seen.bytes >= copies.bytes / MINOR_DIVISOR ? find_writers(evidence)
