@@ -247,7 +247,7 @@ static void send_process(const struct sender *sender, const struct mw_core_proce
 	event.flags = process->announced ? 0 : MW_F_PARTIAL;
 	event.process.parent = (uint32_t)process->parent;
 	event.process.space_owner = (uint32_t)space_owner;
-	event.word[MW_PROCESS_AGE_WORD] = sender->time_ns - process->born_ns;
+	event.process.age_ns = sender->time_ns - process->born_ns;
 	send_command(sender, event, &process->command);
 }
 

@@ -177,6 +177,7 @@ struct mw_event {
 		struct {
 			uint64_t parent;      /* 0 if unknown. */
 			uint64_t space_owner; /* In a checkpoint: whose space it shares, or 0. */
+			uint64_t age_ns;      /* In a checkpoint. */
 		} process;
 		struct {
 			uint64_t addr, len_bytes, old_addr, old_len_bytes;

@@ -16,7 +16,7 @@ void mw_restore_process(struct mw_core *core, const struct mw_event *event)
 	mw_processes_start(core, &birth);
 	process->announced = !(event->flags & MW_F_PARTIAL);
 	process->parent = (int32_t)event->process.parent;
-	process->born_ns = core->time_ns - MW_MIN(core->time_ns, event->word[MW_PROCESS_AGE_WORD]);
+	process->born_ns = core->time_ns - MW_MIN(core->time_ns, event->process.age_ns);
 	mw_command_take(&process->command, event);
 }
 

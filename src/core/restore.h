@@ -4,9 +4,6 @@
 
 #include "core/state.h"
 
-/* Of a checkpoint's MW_EV_PROCESS: the word that says how many nanoseconds ago it began. */
-#define MW_PROCESS_AGE_WORD 2
-
 /* MW_EV_PROCESS. */
 void mw_restore_process(struct mw_core *core, const struct mw_event *event);
 
