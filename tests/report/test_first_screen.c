@@ -131,6 +131,27 @@ static void test_inherited_pages_count_once_and_copies_each(void **state)
 	assert_lacks(text, "GiB");
 }
 
+static void test_the_few_pages_that_any_fork_copies_are_no_finding(void **state)
+{
+	(void)state;
+	for (int32_t count = 20; count <= 400; count += 380) {
+		MW_SCOPED(run) run = run_new(MW_SOURCE_RUN, PAGES);
+
+		need(run, MW_KIND_OTHER, MIB);
+		for (int32_t pid = FIRST_PID + 1; pid <= FIRST_PID + count; pid++) {
+			run_fork(run, pid, NULL);
+			need(run, MW_KIND_COPIED, 50 * MIB / count);
+		}
+
+		MW_FREED char *text = summary_of(run, 0);
+
+		if (count == 20)
+			assert_has(text, "20 processes have copied 50 MiB");
+		else
+			assert_lacks(text, "have copied");
+	}
+}
+
 static void test_a_fork_after_the_attach_is_no_growth(void **state)
 {
 	MW_SCOPED(run) run = prefork(MW_SOURCE_ATTACH, 10 * MIB);
@@ -559,6 +580,7 @@ int main(void)
 		cmocka_unit_test(test_the_headline_is_the_footprint_by_kind),
 		cmocka_unit_test(test_a_shared_cgroup_is_mentioned_only_for_its_limit),
 		cmocka_unit_test(test_inherited_pages_count_once_and_copies_each),
+		cmocka_unit_test(test_the_few_pages_that_any_fork_copies_are_no_finding),
 		cmocka_unit_test(test_a_fork_after_the_attach_is_no_growth),
 		cmocka_unit_test(test_what_each_process_maps_for_itself_adds_up),
 		cmocka_unit_test(test_an_oom_kill_has_no_figure_above_what_was_used),
