@@ -11,6 +11,7 @@
 /* Each further address space puts off the next look at all of them, up to the longest period. */
 #define PERIOD_PER_SPACE_NS (8 * MW_MS)
 #define LONGEST_SIZES_PERIOD_NS (800 * MW_MS)
+#define PAUSES_PER_FULL_READ 5 /* That finds what leaves the size alone, such as mprotect. */
 #define PROCESSES_PERIOD_NS (50 * MW_MS)
 #define QUIET_PROCESSES_PERIOD_NS (200 * MW_MS)
 
@@ -313,12 +314,14 @@ void mw_poll_tick(struct mw_tracer *tracer, uint64_t now_ns)
 	    mw_time_budget_left(&tracer->poll.maps_time, now_ns)) {
 		bool all = now_ns >= tracer->poll.next_maps_ns;
 		uint64_t further_count = MW_MAX(tracer->tree.spaces.count, 1) - 1;
+		uint64_t pause_ns =
+			MW_MIN(further_count * PERIOD_PER_SPACE_NS, LONGEST_SIZES_PERIOD_NS);
 
 		mw_poll_maps(tracer, all);
-		tracer->poll.next_sizes_ns = now_ns + MW_MIN(further_count * PERIOD_PER_SPACE_NS,
-							     LONGEST_SIZES_PERIOD_NS);
+		tracer->poll.next_sizes_ns = now_ns + pause_ns;
 		if (all)
-			tracer->poll.next_maps_ns = now_ns + MAPS_PERIOD_NS;
+			tracer->poll.next_maps_ns =
+				now_ns + MAPS_PERIOD_NS + PAUSES_PER_FULL_READ * pause_ns;
 		mw_time_budget_spend(&tracer->poll.maps_time, now_ns, mw_now_ns() - now_ns);
 	}
 	now_ns = mw_now_ns();
