@@ -56,7 +56,7 @@ void unmap(struct rig *rig, int32_t pid, uint64_t first, uint64_t count)
 void spawn(struct rig *rig, int32_t pid, int32_t parent, uint32_t flags)
 {
 	PUT(rig, .kind = MW_EV_PROCESS, .pid = pid, .flags = flags,
-	    .process = { (uint64_t)parent });
+	    .process.parent = (uint64_t)parent);
 }
 
 void allocate(struct rig *rig, int32_t pid, mw_stack_id stack, uint64_t addr, uint64_t size_bytes)
