@@ -60,6 +60,11 @@ def need_to_run(*argv, **options):
     assert done.returncode == 0, done.stderr
 
 
+def ordinary_alone():
+    """As ORDINARY, but a user of this test file's own: perf's locked memory is counted by user."""
+    return {**ORDINARY, "user": (1 << 16) + os.getpid()} if ORDINARY else {}
+
+
 def need_perf():
     need_to_run(program("touched/try_perf"))
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, functions, hear, held, load, memwatch,
-                     need, need_perf, need_to_run, program, run, tell, trace, wait_until)
+                     need, need_perf, need_to_run, ordinary_alone, program, run, tell, trace, wait_until)
 from sampling import wait_for_sampling
 
 FORKER = program("touched/forker")
@@ -89,9 +89,9 @@ def test_forks_from_before_the_attach(spawn, tmp_path, scene, processes, mode, c
 
 @pytest.mark.skipif(not ORDINARY, reason="every other test runs as an ordinary user")
 def test_ordinary_user_who_loses_samples(public):
-    need_to_run(shutil.copy(program("touched/try_perf"), public), **ORDINARY)
+    need_to_run(shutil.copy(program("touched/try_perf"), public), **ordinary_alone())
     done = run(need("prlimit"), "--memlock=65536", public / "memwatch", "--touched", "-f", "json",
-               "--", shutil.copy(FORKER, public), "workers", **ORDINARY)
+               "--", shutil.copy(FORKER, public), "workers", **ordinary_alone())
     assert json.loads(done.stderr)["totals"]["copied"]["peak"] == about(int(done.stdout.split()[-1]))
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, RSS_LAG, assert_sites_add_up, held, near,
-                     need, need_perf, need_to_run, proc_status, program, run, trace, wait_until,
+                     ordinary_alone, need, need_perf, need_to_run, proc_status, program, run, trace, wait_until,
                      warning_kinds)
 from sampling import perf_events, wait_for_sampling
 
@@ -129,9 +129,9 @@ def test_too_few_descriptors_are_reported(attach):
 
 @pytest.mark.skipif(not ORDINARY, reason="every other test runs as an ordinary user")
 def test_ordinary_user_with_little_locked_memory(public):
-    need_to_run(shutil.copy(program("touched/try_perf"), public), **ORDINARY)
+    need_to_run(shutil.copy(program("touched/try_perf"), public), **ordinary_alone())
     done = run(need("prlimit"), "--memlock=65536", public / "memwatch", "--touched", "-f", "json",
-               "--", shutil.copy(GROWER, public), "first", "second", **ORDINARY)
+               "--", shutil.copy(GROWER, public), "first", "second", **ordinary_alone())
     report = json.loads(done.stderr)
     assert [touched(report, "first"), touched(report, "second")] == [ONE_AREA] * 2
 
