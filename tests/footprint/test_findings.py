@@ -93,7 +93,10 @@ def launched(folder, runtime, command):
     report, _ = trace("--", *command, 128, cwd=folder)
     [finding] = findings(report, "collected-heap")
     assert finding["text"].startswith(runtime)
-    assert finding["bytes"] == heap_bytes(report, runtime) > 127 * MIB
+    assert finding["bytes"] == heap_bytes(report, runtime)
+    # Among many mappings, the last growth before a peak may not have been split yet.
+    unsplit = report["totals"]["footprint"]["kinds"].get("unexplained", {"peak": 0})["peak"]
+    assert finding["bytes"] + unsplit > 127 * MIB and finding["bytes"] > unsplit
     return finding
 
 
