@@ -44,6 +44,14 @@ def need(tool):
     return path
 
 
+def runtime(name, command):
+    """A program of one of the runtimes that contrib/install-runtimes installs."""
+    path = BUILD / "runtimes" / name / "bin" / command
+    if not path.exists():
+        pytest.skip(f"{name} is missing: contrib/install-runtimes installs it with micromamba")
+    return path
+
+
 def run(*argv, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": PATIENCE,
                "encoding": "utf-8", **options}

@@ -67,7 +67,8 @@ _memwatch_scan() {
 }
 
 _memwatch() {
-	local flags='--heap --sample --touched --no-touched --force --exact --light --no-children
+	local flags='--heap --sample --leaks --objects --no-script-frames
+		--touched --no-touched --force --exact --light --no-children
 		--tree --no-seccomp --top --no-top --no-default-suppressions --false-sharing
 		--record-addresses -h --help -V --version'
 	local valued=' --alloc --free --realloc --reset --arena --probe -p --pid --cgroup --duration

@@ -265,7 +265,9 @@ struct mw_shared_memory {
 	uint32_t generation; /* Changes when code does: the stacks sent so far are stale. */
 	uint32_t rings_used; /* Of those that are not spare. */
 	uint32_t spares_used;
-	uint64_t lost; /* Calls that could not be logged. */
+	uint32_t must_wait; /* A copy of the stack is not enough to unwind it: scripts' frames move.
+			     */
+	uint64_t lost;      /* Calls that could not be logged. */
 	MW_OWN_LINE uint64_t sequence;
 	uint32_t draining; /* The tracer needs no waking. */
 	/* Counts of the live sampled blocks by mw_mark_index. The tracer counts them down. */

@@ -246,7 +246,7 @@ static __attribute__((noinline)) uint32_t request_with_copy(struct mw_shared_mem
 	const uint32_t count = (uint32_t)((root - caller->sp) / WORD);
 	const uint32_t words = MW_RECORD_WORDS + (uint32_t)mw_even(MW_REQUEST_WORDS + count);
 
-	if (caller->sp >= root || caller->sp % WORD ||
+	if (MW_LOAD(shared->must_wait, RELAXED) || caller->sp >= root || caller->sp % WORD ||
 	    (root - caller->sp) / WORD > ring->mask / MW_COPY_SHARE)
 		return request_and_wait(shared, ring, caller, stuck_pc);
 	if (!mw_ring_reserve(shared, ring, words))

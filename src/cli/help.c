@@ -23,6 +23,9 @@ static const char usage[] =
 static const char watch[] =
 	"      --heap                 every malloc-family call, with its stack\n"
 	"      --sample[=SIZE]        --heap, sampled once per SIZE bytes (512k)\n"
+	"      --leaks                --heap, and which blocks nothing points to any more\n"
+	"      --objects              --heap, with Python's small objects too\n"
+	"      --no-script-frames     native frames only: none of Python, Java or JavaScript\n"
 	"      --touched              sample page faults: who first touched the pages\n"
 	"      --no-touched           do not; with -p, sampling is the default\n"
 	"      --alloc 'PATTERN@size=EXPR[,arena=EXPR]'\n"

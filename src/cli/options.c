@@ -22,6 +22,9 @@ enum {
 enum code {
 	HEAP = 256,
 	SAMPLE,
+	LEAKS,
+	OBJECTS,
+	NO_SCRIPT_FRAMES,
 	TOUCHED,
 	NO_TOUCHED,
 	NAMED,
@@ -72,6 +75,9 @@ static const struct row {
 	{ "cgroup", required_argument, CGROUP, LIVE },
 	{ "heap", no_argument, HEAP, LIVE },
 	{ "sample", optional_argument, SAMPLE, LIVE },
+	{ "leaks", no_argument, LEAKS, LIVE },
+	{ "objects", no_argument, OBJECTS, LIVE },
+	{ "no-script-frames", no_argument, NO_SCRIPT_FRAMES, LIVE },
 	{ "touched", no_argument, TOUCHED, LIVE },
 	{ "no-touched", no_argument, NO_TOUCHED, LIVE },
 	{ "alloc", required_argument, NAMED, LIVE },
@@ -163,7 +169,10 @@ static void set_flag(struct parser *parser, int code)
 
 	parser->help |= code == 'h';
 	parser->version |= code == 'V';
-	options->heap.malloc |= code == HEAP;
+	options->heap.malloc |= code == HEAP || code == LEAKS || code == OBJECTS;
+	options->heap.leaks |= code == LEAKS;
+	options->heap.objects |= code == OBJECTS;
+	options->no_script_frames |= code == NO_SCRIPT_FRAMES;
 	options->heap.force |= code == FORCE;
 	options->selectors.tree |= code == TREE;
 	options->trace.no_children |= code == NO_CHILDREN;

@@ -29,7 +29,7 @@ struct mw_options {
 	struct mw_selectors selectors;
 	uint64_t duration_ns; /* 0: until told. */
 	enum mw_choice top, touched;
-	bool no_seccomp, has_format, record_addresses;
+	bool no_seccomp, no_script_frames, has_format, record_addresses;
 	const char *output, *log, *record, *filter, *space;
 
 	struct mw_trace_options trace;

@@ -40,6 +40,7 @@ libmemwatch_a_SOURCES += \
 	src/core/observed/memory_files.h \
 	src/core/observed/oom.h \
 	src/core/observed/threads.h \
+	src/core/owner_kinds.h \
 	src/core/peaks.c \
 	src/core/peaks.h \
 	src/core/processes.c \

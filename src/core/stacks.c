@@ -76,6 +76,12 @@ static void clear(struct table *table, size_t owned_offset)
 	mw_map_clear(&table->ids);
 }
 
+const char *const mw_language_names[MW_LANGUAGE_COUNT] = {
+	[MW_PYTHON] = "python",
+	[MW_JAVA] = "java",
+	[MW_JAVASCRIPT] = "javascript",
+};
+
 struct mw_stacks *mw_stacks_new(void)
 {
 	struct mw_stacks *stacks = mw_alloc(1, sizeof(*stacks));
@@ -133,8 +139,8 @@ static bool same_frame(const void *entry, const void *value)
 
 	if (one->module != other->module || one->has_offset != other->has_offset ||
 	    one->is_label != other->is_label || one->is_allocator != other->is_allocator ||
-	    one->offset != other->offset || one->code != other->code ||
-	    one->symbol_count != other->symbol_count)
+	    one->language != other->language || one->offset != other->offset ||
+	    one->code != other->code || one->symbol_count != other->symbol_count)
 		return false;
 	for (uint32_t i = 0; i < one->symbol_count; i++)
 		if (one->symbols[i].line != other->symbols[i].line ||

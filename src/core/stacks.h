@@ -34,12 +34,25 @@ struct mw_symbol {
 	uint32_t line;
 };
 
-/* One code address. */
+/* Recordings store these numbers: only append. */
+enum mw_language {
+	MW_NATIVE,
+	MW_PYTHON,
+	MW_JAVA,
+	MW_JAVASCRIPT,
+	MW_LANGUAGE_COUNT
+};
+
+/* As reports write them; NULL for MW_NATIVE. */
+extern const char *const mw_language_names[MW_LANGUAGE_COUNT];
+
+/* One code address; or one call of a script, which has one symbol and its runtime's module. */
 struct mw_frame {
 	mw_string_id module; /* A path; 0 for generated code and labels. */
 	bool has_offset;
 	bool is_label;     /* A bracketed name in the place of a stack. */
 	bool is_allocator; /* The entry of a function that the user named as one. */
+	uint8_t language;  /* enum mw_language */
 	/* As addr2line takes it: inside the call instruction, not the address after it. */
 	uint64_t offset;
 	/* Live frames: the resolver's own handle of the file. It tells two builds of a path apart.

@@ -3,6 +3,7 @@
 #include "arch/inject.h"
 #include "heap/rules.h"
 #include "heap/threads.h"
+#include "unwind/scripts.h"
 #include "unwind/walk.h"
 
 struct mw_consumer {
@@ -41,7 +42,12 @@ static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns
 static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
 			  const struct mw_unwind_request *request)
 {
-	return mw_rules_answer(&consumer_of(reader)->rules, image_of(reader), tid, request);
+	struct mw_consumer *consumer = consumer_of(reader);
+	mw_stack_id stack = mw_rules_answer(&consumer->rules, image_of(reader), tid, request);
+
+	MW_STORE(consumer->injection->shared->must_wait,
+		 mw_image_has_stacked_scripts(image_of(reader)), RELAXED);
+	return stack;
 }
 
 static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)

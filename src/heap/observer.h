@@ -7,6 +7,8 @@
 
 struct mw_heap_options {
 	bool malloc;                  /* Watch malloc and its family. */
+	bool objects;                 /* Also the small objects of Python's own allocator. */
+	bool leaks;                   /* Scan for lost blocks at each exit, or at the detach. */
 	uint64_t sample_bytes;        /* 0: every call. */
 	const struct mw_specs *specs; /* NULL if there are no custom functions. */
 	unsigned depth;

@@ -75,6 +75,16 @@ static bool is_bracketed(const char *name)
 	return name && name[0] == '[' && name[strlen(name) - 1] == ']';
 }
 
+/* One that a later release has added reads as native. */
+static enum mw_language language_named(const char *name)
+{
+	for (enum mw_language language = MW_PYTHON; name && language < MW_LANGUAGE_COUNT;
+	     language++)
+		if (strcmp(name, mw_language_names[language]) == 0)
+			return language;
+	return MW_NATIVE;
+}
+
 /* Reads the frame at *at with the calls inlined in it, which come first. */
 static mw_frame_id read_frame(struct mw_json_reader *reader, const json_t *entries, size_t *at)
 {
@@ -95,15 +105,17 @@ static mw_frame_id read_frame(struct mw_json_reader *reader, const json_t *entri
 		 *at < json_array_size(entries) && symbols.count < MW_MAX_INLINED);
 
 	const json_t *offset = json_object_get(entry, "offset");
-	struct mw_frame frame = { .module = mw_json_get_string(reader, entry, "module"),
-				  .has_offset = json_is_number(offset),
-				  .is_allocator = json_is_true(json_object_get(entry, "allocator")),
-				  .offset = (uint64_t)(json_is_integer(offset)
-							       ? json_integer_value(offset)
-							       : mw_json_get_integer(reader, entry,
-										     "offset")),
-				  .symbols = symbols.items,
-				  .symbol_count = (uint32_t)symbols.count };
+	struct mw_frame frame = {
+		.module = mw_json_get_string(reader, entry, "module"),
+		.has_offset = json_is_number(offset),
+		.is_allocator = json_is_true(json_object_get(entry, "allocator")),
+		.language = language_named(mw_json_get_text(reader, entry, "language")),
+		.offset = (uint64_t)(json_is_integer(offset)
+					     ? json_integer_value(offset)
+					     : mw_json_get_integer(reader, entry, "offset")),
+		.symbols = symbols.items,
+		.symbol_count = (uint32_t)symbols.count
+	};
 	mw_frame_id id = mw_stacks_add_frame(reader->stacks, &frame);
 
 	MW_VEC_FREE(&symbols);

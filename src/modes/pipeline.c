@@ -79,6 +79,8 @@ struct mw_pipeline *mw_pipeline_new(const struct mw_options *options, bool dashb
 	pipeline->feed.stacks = mw_stacks_new();
 	if (is_live(options))
 		pipeline->modules = mw_modules_new(&pipeline->feed, options->heap.depth);
+	if (pipeline->modules && !options->no_script_frames)
+		mw_modules_read_scripts(pipeline->modules);
 	pipeline->names =
 		mw_names_new(pipeline->feed.stacks, pipeline->modules ? mw_modules_resolve : NULL,
 			     pipeline->modules);

@@ -94,7 +94,10 @@ static void define_frame(struct mw_decoder *decoder)
 		.symbols = symbols,
 	};
 
-	decoder->skipped |= flags > MW_FRAME_ALL_FLAGS;
+	if (flags / MW_FRAME_LANGUAGE_UNIT < MW_LANGUAGE_COUNT)
+		frame.language = (uint8_t)(flags / MW_FRAME_LANGUAGE_UNIT);
+	else
+		decoder->skipped = true;
 	frame.module = parse_id(decoder, &decoder->strings);
 	frame.offset = mw_parse_number(parser);
 	frame.symbol_count = (uint32_t)mw_parse_up_to(parser, MW_MAX_INLINED);

@@ -73,7 +73,8 @@ static void define_frame(struct mw_dictionary *dictionary, mw_frame_id id)
 	count = MW_MIN(count, MW_MAX_INLINED);
 	mw_append_number(out, (frame->has_offset ? MW_FRAME_HAS_OFFSET : 0) |
 				      (frame->is_label ? MW_FRAME_IS_LABEL : 0) |
-				      (frame->is_allocator ? MW_FRAME_IS_ALLOCATOR : 0));
+				      (frame->is_allocator ? MW_FRAME_IS_ALLOCATOR : 0) |
+				      frame->language * (unsigned)MW_FRAME_LANGUAGE_UNIT);
 	mw_append_number(out, frame->module);
 	mw_append_number(out, frame->offset);
 	mw_append_number(out, count);

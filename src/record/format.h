@@ -75,7 +75,7 @@ enum mw_frame_flag {
 	MW_FRAME_HAS_OFFSET = 1,
 	MW_FRAME_IS_LABEL = 2,
 	MW_FRAME_IS_ALLOCATOR = 4,
-	MW_FRAME_ALL_FLAGS = 7,
+	MW_FRAME_LANGUAGE_UNIT = 8, /* The flags from this one up are an enum mw_language. */
 };
 
 /* The fields of an event, as bits of its mask. Those that are zero are left out. */

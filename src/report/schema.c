@@ -82,6 +82,8 @@ static void write_call(struct mw_json *json, const struct mw_stack_call *call, c
 		mw_json_bool(json, "inlined", true);
 	if (call->frame && call->frame->is_allocator)
 		mw_json_bool(json, "allocator", true);
+	if (call->frame && call->frame->language)
+		mw_json_text(json, "language", mw_language_names[call->frame->language]);
 	if (detail)
 		mw_json_text(json, "detail", detail);
 	mw_json_end(json);

@@ -166,6 +166,15 @@ void mw_symbols_visit_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visi
 	visit_fullest(view, KIND_DATA, visit, context);
 }
 
+void mw_symbols_visit_exported_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit,
+				    void *context)
+{
+	struct symbol_table table;
+
+	if (table_of_section(view->elf, SHT_DYNSYM, &table) || table_of_segment(view->elf, &table))
+		visit_table(&table, KIND_DATA, visit, context);
+}
+
 /* Of malloc, __malloc, __GI___libc_malloc and cfree@GLIBC_2.2.5, users know the plainest. */
 int64_t mw_symbol_rank(const struct mw_elf_symbol *symbol)
 {

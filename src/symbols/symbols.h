@@ -21,6 +21,10 @@ bool mw_symbols_visit(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, vo
 /* The same for variables: STT_OBJECT and STT_TLS. */
 void mw_symbols_visit_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, void *context);
 
+/* The variables of the dynamic table alone, which opens no other file. */
+void mw_symbols_visit_exported_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit,
+				    void *context);
+
 /* Among aliases, or symbols of one name, the one that users know ranks highest. */
 int64_t mw_symbol_rank(const struct mw_elf_symbol *symbol);
 

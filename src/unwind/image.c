@@ -19,6 +19,8 @@ struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid)
 
 	for (size_t i = 0; i < parent->ranges.count; i++)
 		MW_VEC_PUSH(&image->ranges, parent->ranges.items[i]);
+	for (size_t i = 0; parent->runtimes.count && i < image->ranges.count; i++)
+		mw_scripts_add(image, &image->ranges.items[i].code);
 	return image;
 }
 
@@ -28,6 +30,7 @@ void mw_image_free(struct mw_image *image)
 		return;
 	if (image->modules->busiest == image)
 		image->modules->busiest = NULL;
+	mw_scripts_release(image);
 	MW_VEC_FREE(&image->ranges);
 	mw_map_clear(&image->pc_infos);
 	free(image);
@@ -83,6 +86,7 @@ bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes)
 		kept[kept_count++].code.len_bytes = end_of(&ranges[last - 1]) - end;
 	}
 	replace(image, first, last, kept, kept_count);
+	mw_scripts_prune(image);
 	return true;
 }
 
@@ -138,6 +142,7 @@ void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range 
 	if (added.code.module)
 		added.code.bias = mw_module_bias(added.code.module, range);
 	insert(image, &added);
+	mw_scripts_add(image, &added.code);
 }
 
 size_t mw_image_code_count(const struct mw_image *image)

@@ -16,6 +16,9 @@ struct mw_modules;
 struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth);
 void mw_modules_free(struct mw_modules *modules);
 
+/* Before the first image: stacks also get the frames of scripts. */
+void mw_modules_read_scripts(struct mw_modules *modules);
+
 /* Its context is the struct mw_modules. It may run on one thread while another unwinds. */
 mw_resolver mw_modules_resolve;
 

@@ -14,6 +14,8 @@ libmemwatch_a_SOURCES += \
 	src/unwind/row.c \
 	src/unwind/row.h \
 	src/unwind/rule.h \
+	src/unwind/scripts.c \
+	src/unwind/scripts.h \
 	src/unwind/sigframe.c \
 	src/unwind/sigframe.h \
 	src/unwind/state.h \

@@ -14,6 +14,11 @@ struct mw_modules *mw_modules_new(const struct mw_feed *feed, unsigned depth)
 	return modules;
 }
 
+void mw_modules_read_scripts(struct mw_modules *modules)
+{
+	modules->reads_scripts = true;
+}
+
 void mw_modules_free(struct mw_modules *modules)
 {
 	if (!modules)
@@ -21,6 +26,7 @@ void mw_modules_free(struct mw_modules *modules)
 	MW_MAP_FOREACH (slot, &modules->tables)
 		mw_unwind_tables_free(slot->pointer);
 	mw_map_clear(&modules->tables);
+	mw_map_clear(&modules->runtimes);
 	mw_module_cache_free(modules->cache);
 	mw_memory_close(&modules->busiest_memory);
 	free(modules->frames);

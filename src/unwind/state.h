@@ -6,12 +6,15 @@
 #include "unwind/code.h"
 #include "unwind/cursor.h"
 #include "unwind/pc_info.h"
+#include "unwind/scripts.h"
 #include "util/map.h"
 
 struct mw_modules {
 	const struct mw_feed *feed;
 	struct mw_module_cache *cache;
-	struct mw_map tables; /* struct mw_unwind_tables, by module. */
+	struct mw_map tables;   /* struct mw_unwind_tables, by module. */
+	struct mw_map runtimes; /* struct mw_runtime or NULL, by module. */
+	bool reads_scripts;
 	unsigned depth;
 	uint64_t signature_mask; /* The last that a thread's registers came with. */
 
@@ -42,6 +45,7 @@ struct mw_image {
 	struct mw_module *generated; /* Made when a stack first leads through such code. */
 	struct mw_map pc_infos;      /* By address in the process. */
 	size_t stack_bytes;          /* How much stack the last walks needed. */
+	mw_image_runtimes runtimes;
 };
 
 /* NULL if no code is mapped at pc. */

@@ -147,18 +147,61 @@ static void note_reach(struct mw_image *image, const struct mw_walk *walk,
 		image->stack_bytes = MW_MAX(image->stack_bytes, reach);
 }
 
+/* What a script's frame is called does not follow from its pc, so the agent has to ask. */
+static const struct mw_rule script_rule = { .kind = MW_RULE_FULL };
+
 static void report_frame(const struct mw_walk *walk, const struct mw_cursor *cursor,
-			 const struct mw_pc_info *info)
+			 const struct mw_pc_info *info, bool is_script)
 {
 	const struct mw_regs *regs = &cursor->regs;
 
 	if (walk->learn)
-		walk->learn(walk->context, regs->pc - cursor->pc_is_return, &info->rule);
+		walk->learn(walk->context, regs->pc - cursor->pc_is_return,
+			    is_script ? &script_rule : &info->rule);
 	if (walk->frames)
 		MW_VEC_PUSH(walk->frames,
 			    (struct mw_unwound_frame){ regs->pc, regs->dwarf[regs->arch->dwarf_sp],
 						       info->frame, cursor->pc_is_return,
 						       cursor->sp_is_vague });
+}
+
+static void add_frame(struct mw_modules *modules, mw_frame_id frame, size_t *count)
+{
+	if (frame && *count < modules->depth)
+		modules->frames[(*count)++] = frame;
+}
+
+static bool read_stack(void *cursor, uint64_t addr, uint64_t *word)
+{
+	return mw_cursor_read(cursor, addr, word);
+}
+
+/* Adds the calls that a runtime sees in the frame. True if it has also moved on to the caller. */
+static bool add_script_calls(struct mw_image *image, const struct mw_image_runtime *loaded,
+			     struct mw_cursor *cursor, const struct mw_pc_info *info, size_t *count)
+{
+	const bool is_generated =
+		!mw_image_code_at(image, cursor->regs.pc - cursor->pc_is_return)->module;
+	struct mw_script_step script = {
+		.regs = &cursor->regs,
+		.pc_is_return = cursor->pc_is_return,
+		.memory = cursor->memory.tid ? cursor->memory : mw_memory_of(image->pid),
+		.is_late = !cursor->memory.tid,
+		.read_stack = read_stack,
+		.stack = cursor,
+	};
+	enum mw_script_outcome outcome = loaded->runtime->step(loaded->state, &script);
+
+	for (size_t i = 0; i < script.frame_count; i++)
+		add_frame(image->modules, script.frames[i], count);
+	if (!script.frame_count || !is_generated)
+		add_frame(image->modules, info->frame, count);
+	if (outcome != MW_SCRIPT_STEPPED)
+		return false;
+	cursor->regs.pc &= ~cursor->regs.signature_mask;
+	cursor->pc_is_return = true;
+	cursor->sp_is_vague = false;
+	return true;
 }
 
 /* Adds frames after the first *count. False if it has to be done again by rows. */
@@ -177,13 +220,21 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 
 		if (!info)
 			break;
-		if (info->frame && *count < modules->depth)
-			modules->frames[(*count)++] = info->frame;
+
+		const struct mw_image_runtime *runtime =
+			image->runtimes.count ? mw_scripts_runtime_at(image, pc) : NULL;
+		bool has_stepped = false;
+
 		if (wants_frames)
-			report_frame(walk, &cursor, info);
+			report_frame(walk, &cursor, info, runtime);
+		if (runtime)
+			has_stepped = add_script_calls(image, runtime, &cursor, info, count);
+		else
+			add_frame(modules, info->frame, count);
 		if (*count == modules->depth && !walk->learn)
 			break;
-		last = step(&cursor, info, by_rows);
+		if (!has_stepped)
+			last = step(&cursor, info, by_rows);
 	}
 	if (walk->tid)
 		note_reach(image, walk, &cursor);
@@ -229,6 +280,8 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
 	bool sound = add_returns(image, walk->inner, walk->inner_count, &inner);
 	size_t count = inner;
 
+	if (image->runtimes.count)
+		mw_scripts_open(image, mw_memory_of(walk->tid ? walk->tid : image->pid));
 	clear_frames(walk);
 	if (sound && !collect(image, walk, false, &count)) {
 		clear_frames(walk);
@@ -257,5 +310,7 @@ struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)
 {
 	const struct mw_pc_info *info = mw_image_pc_info(image, pc);
 
+	if (info && mw_scripts_runtime_at(image, pc))
+		return script_rule;
 	return info ? info->rule : (struct mw_rule){ .kind = MW_RULE_END };
 }

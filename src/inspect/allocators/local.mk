@@ -1,0 +1,2 @@
+libmemwatch_a_SOURCES += \
+	src/inspect/allocators/layout.h

@@ -1,0 +1,70 @@
+/* A process at one instant, to be read at leisure. Nothing in it can be trusted to be sound. */
+#ifndef MW_INSPECT_DUMP_DUMP_H
+#define MW_INSPECT_DUMP_DUMP_H
+
+#include "inspect/range.h"
+#include "target/maps.h"
+#include "target/memory.h"
+#include "trace/observer.h"
+
+enum mw_dump_method {
+	MW_DUMP_COPY,    /* A forked copy that never runs. The process goes on. */
+	MW_DUMP_STOPPED, /* The process itself, which waits until the dump is freed. */
+	MW_DUMP_RUNNING, /* The process itself, which goes on: every result is approximate. */
+	MW_DUMP_CORE,
+};
+
+struct mw_dump_thread {
+	pid_t tid;
+	char name[16];
+	struct mw_regs regs; /* arch is NULL if they could not be read. */
+	uint64_t thread_pointer;
+	MW_VEC(uint64_t) words; /* Every register that may hold a pointer, vector ones too. */
+};
+
+struct mw_dump {
+	enum mw_dump_method method;
+	const char *why_not_copied; /* For MW_DUMP_STOPPED and _RUNNING: a clause, or NULL. */
+	uint64_t pause_ns;          /* For MW_DUMP_COPY: how long the threads stood still. */
+	pid_t pid;
+	uint64_t page_bytes;
+	struct mw_memory memory; /* Read only what mw_dump_pages lists, except for a few words. */
+	struct mw_maps maps;     /* Of a core, anonymous mappings have no names. */
+	MW_VEC(struct mw_dump_thread) threads; /* The first thread comes first, if it lives. */
+	struct mw_image *image;                /* Its code; mw_dump_unwind walks a thread. */
+	mw_ranges missing; /* What may hold data, and cannot be read: the cut end of a core, say. */
+	struct mw_dump_source *source;
+};
+
+/* Stops the process, which nobody traces, for as short a time as is safe. Warns through the feed.
+ */
+struct mw_error *mw_dump_take(const struct mw_feed *feed, struct mw_modules *modules, pid_t pid,
+			      struct mw_dump **result);
+
+/*
+ * Of a target of the tracer's, whose threads are in ptrace stops and stay there until it is freed.
+ * It borrows the image.
+ */
+struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *stopped,
+				   size_t stopped_count);
+
+/* From the kernel's core file or gcore's. */
+struct mw_error *mw_dump_open_core(const struct mw_feed *feed, struct mw_modules *modules,
+				   const char *path, struct mw_dump **result);
+
+void mw_dump_free(struct mw_dump *dump);
+MW_DEFINE_DROP(mw_dump)
+
+enum mw_dump_pages {
+	MW_PAGES_WITH_DATA, /* Present or swapped. All others read as zeros, or as their file. */
+	MW_PAGES_RESIDENT,  /* A core does not tell, and gives those that hold more than zeros. */
+};
+
+/* Appends the runs of such pages within the range, cut to it, in rising order. */
+void mw_dump_pages(const struct mw_dump *dump, struct mw_range range, enum mw_dump_pages which,
+		   mw_ranges *runs);
+
+/* Fills out with the range, and with zeros where pages have no data; it touches none of those. */
+void mw_dump_read(const struct mw_dump *dump, struct mw_range range, void *out);
+
+#endif

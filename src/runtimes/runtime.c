@@ -1,0 +1,39 @@
+#include "runtimes/runtime.h"
+
+#include <string.h>
+
+static const struct mw_runtime *const runtimes[] = {
+	NULL,
+};
+
+static void match_marker(void *context, const struct mw_elf_symbol *symbol)
+{
+	const struct mw_runtime **found = context;
+
+	for (size_t i = 0; runtimes[i]; i++)
+		if (strcmp(symbol->name, runtimes[i]->marker) == 0)
+			*found = runtimes[i];
+}
+
+const struct mw_runtime *mw_runtime_in(struct mw_module *module)
+{
+	const struct mw_runtime *found = NULL;
+
+	if (mw_module_intact(module))
+		mw_symbols_visit_exported_data(mw_module_view(module), match_marker, &found);
+	return found;
+}
+
+mw_frame_id mw_script_frame(const struct mw_runtime_file *runtime, enum mw_language language,
+			    const struct mw_symbol *call)
+{
+	struct mw_stacks *stacks = runtime->feed->stacks;
+	const struct mw_frame frame = {
+		.module = mw_stacks_add_string(stacks, mw_module_path(runtime->module)),
+		.language = language,
+		.symbols = call,
+		.symbol_count = 1,
+	};
+
+	return mw_stacks_add_frame(stacks, &frame);
+}

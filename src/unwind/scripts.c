@@ -1,0 +1,107 @@
+#include "unwind/scripts.h"
+
+#include "unwind/state.h"
+
+static const struct mw_runtime *runtime_in(struct mw_modules *modules, struct mw_module *module)
+{
+	struct mw_map_slot *known = mw_map_find(&modules->runtimes, (uintptr_t)module);
+
+	if (!known) {
+		known = mw_map_put(&modules->runtimes, (uintptr_t)module);
+		known->pointer = (void *)mw_runtime_in(module);
+	}
+	return known->pointer;
+}
+
+void mw_scripts_add(struct mw_image *image, const struct mw_code *code)
+{
+	struct mw_modules *modules = image->modules;
+	const struct mw_runtime *runtime =
+		modules->reads_scripts && code->module ? runtime_in(modules, code->module) : NULL;
+
+	if (!runtime)
+		return;
+	for (size_t i = 0; i < image->runtimes.count; i++)
+		if (image->runtimes.items[i].file.module == code->module &&
+		    image->runtimes.items[i].file.bias == code->bias)
+			return;
+	MW_VEC_PUSH(&image->runtimes,
+		    (struct mw_image_runtime){
+			    .runtime = runtime,
+			    .file = { modules->feed, image->pid, code->module, code->bias } });
+}
+
+static bool is_mapped(const struct mw_image *image, const struct mw_runtime_file *file)
+{
+	for (size_t i = 0; i < image->ranges.count; i++)
+		if (image->ranges.items[i].code.module == file->module &&
+		    image->ranges.items[i].code.bias == file->bias)
+			return true;
+	return false;
+}
+
+static void close_runtime(const struct mw_image_runtime *loaded)
+{
+	if (loaded->state)
+		loaded->runtime->close(loaded->state);
+}
+
+void mw_scripts_prune(struct mw_image *image)
+{
+	mw_image_runtimes *runtimes = &image->runtimes;
+
+	for (size_t i = runtimes->count; i--;) {
+		if (is_mapped(image, &runtimes->items[i].file))
+			continue;
+		close_runtime(&runtimes->items[i]);
+		runtimes->items[i] = runtimes->items[--runtimes->count];
+	}
+}
+
+void mw_scripts_release(struct mw_image *image)
+{
+	for (size_t i = 0; i < image->runtimes.count; i++)
+		close_runtime(&image->runtimes.items[i]);
+	MW_VEC_FREE(&image->runtimes);
+}
+
+void mw_scripts_open(struct mw_image *image, struct mw_memory memory)
+{
+	for (size_t i = 0; i < image->runtimes.count; i++) {
+		struct mw_image_runtime *loaded = &image->runtimes.items[i];
+
+		if (!loaded->is_opened)
+			loaded->state = loaded->runtime->open(&loaded->file, memory);
+		loaded->is_opened = true;
+	}
+}
+
+static bool has_stacked_scripts(const struct mw_image_runtime *loaded)
+{
+	return loaded->state && loaded->runtime->step;
+}
+
+const struct mw_image_runtime *mw_scripts_runtime_at(const struct mw_image *image, uint64_t pc)
+{
+	for (size_t i = 0; i < image->runtimes.count; i++) {
+		const struct mw_image_runtime *loaded = &image->runtimes.items[i];
+		const struct mw_code *code =
+			has_stacked_scripts(loaded) ? mw_image_code_at(image, pc) : NULL;
+
+		if (!code || ((const struct mw_mapped_code *)code)->agent)
+			continue;
+		if (!code->module ||
+		    (code->module == loaded->file.module && loaded->runtime->runs_scripts_at &&
+		     loaded->runtime->runs_scripts_at(loaded->state, pc)))
+			return loaded;
+	}
+	return NULL;
+}
+
+bool mw_image_has_stacked_scripts(const struct mw_image *image)
+{
+	for (size_t i = 0; i < image->runtimes.count; i++)
+		if (has_stacked_scripts(&image->runtimes.items[i]))
+			return true;
+	return false;
+}
