@@ -1,0 +1,275 @@
+#include "inspect/graph.h"
+
+#include "util/scoped.h"
+
+#define WORD_BYTES sizeof(uint64_t)
+/* Small enough to stay in the processor's cache between the copy and the scan. */
+#define WINDOW_BYTES (UINT64_C(256) << 10)
+#define WINDOW_WORDS (WINDOW_BYTES / WORD_BYTES)
+/* Copying a longer gap between two blocks costs more than another read. */
+#define GAP_BYTES (UINT64_C(16) << 10)
+#define CHUNK_ALIGN_BYTES 16
+
+struct scan {
+	const struct mw_dump *dump;
+	struct mw_roots *roots;
+	const struct mw_piece_visitor *visitor;
+	struct mw_progress *progress;
+	struct mw_graph *graph;
+	uint64_t address_mask; /* The bits above it may be a tag. */
+	uint64_t *window;
+	struct mw_pointer *pointers;
+	struct mw_map owners; /* From the roots' numbers to the graph's, plus 1. */
+};
+
+static uint32_t edge_to(const struct mw_blocks *blocks, uint64_t addr, bool is_tagged)
+{
+	uint32_t block = mw_blocks_before(blocks, addr);
+
+	if (block == MW_NO_BLOCK)
+		return MW_NO_BLOCK;
+
+	uint64_t offset = addr - mw_block_addr(blocks, block);
+	uint64_t size = mw_block_size(blocks, block);
+
+	if (!offset)
+		return block;
+	/* Just past the end, or a tag in the low bits of a pointer to a tiny block. */
+	if (offset >= size)
+		return offset == size || offset < WORD_BYTES ? block | MW_EDGE_WEAK : MW_NO_BLOCK;
+	/* glibc's next chunk starts at the last word, and stale links of free lists lead there. */
+	if (offset + WORD_BYTES == size && addr % CHUNK_ALIGN_BYTES == 0)
+		return block | MW_EDGE_WEAK;
+	return is_tagged && offset >= WORD_BYTES ? block | MW_EDGE_WEAK : block;
+}
+
+static void find_pointers(const struct scan *scan, struct mw_piece *piece)
+{
+	const struct mw_blocks *blocks = scan->graph->blocks;
+	const uint64_t start = blocks->start, span = blocks->end - start, mask = scan->address_mask;
+	const uint64_t *words = piece->words;
+	struct mw_pointer *next = scan->pointers;
+
+	for (size_t i = 0, count = piece->count; i < count; i++) {
+		uint64_t addr = words[i] & mask;
+
+		if (addr - start > span)
+			continue;
+
+		uint32_t edge = edge_to(blocks, addr, addr != words[i]);
+
+		if (edge != MW_NO_BLOCK)
+			*next++ = (struct mw_pointer){ (uint32_t)i, edge };
+	}
+	piece->pointers = scan->pointers;
+	piece->pointer_count = (size_t)(next - scan->pointers);
+	if (scan->visitor)
+		scan->visitor->visit(scan->visitor->context, piece);
+}
+
+static uint64_t word_above(uint64_t addr)
+{
+	return (addr + WORD_BYTES - 1) & ~(WORD_BYTES - 1);
+}
+
+static uint64_t block_end(const struct mw_blocks *blocks, uint32_t block)
+{
+	return mw_block_addr(blocks, block) + mw_block_size(blocks, block);
+}
+
+/* The range is in the window, which starts at window_addr. */
+static void scan_piece(struct scan *scan, uint32_t block, struct mw_range range,
+		       uint64_t window_addr, bool is_first)
+{
+	struct mw_graph *graph = scan->graph;
+	struct mw_piece piece = {
+		.block = block,
+		.is_first = is_first,
+		.addr = range.start,
+		.words = scan->window + (range.start - window_addr) / WORD_BYTES,
+		.count = range.end > range.start ? (range.end - range.start) / WORD_BYTES : 0,
+	};
+	uint32_t previous = MW_NO_BLOCK;
+
+	if (is_first)
+		graph->first_edges[block] = (uint32_t)graph->edges.count;
+	find_pointers(scan, &piece);
+	if (graph->edges.count + piece.pointer_count > UINT32_MAX) {
+		graph->is_cut = true;
+		return;
+	}
+	MW_VEC_RESERVE(&graph->edges, graph->edges.count + piece.pointer_count);
+	for (size_t i = 0; i < piece.pointer_count; i++) {
+		uint32_t edge = piece.pointers[i].edge;
+
+		if (edge != previous && mw_edge_block(edge) != block)
+			graph->edges.items[graph->edges.count++] = previous = edge;
+	}
+}
+
+static bool go_on(const struct scan *scan, uint32_t block)
+{
+	return mw_progress_go_on(scan->progress, "reading the blocks", block,
+				 mw_blocks_count(scan->graph->blocks));
+}
+
+/* A block that is longer than the window may be a reservation, of which little has data. */
+static bool scan_large_block(struct scan *scan, uint32_t block)
+{
+	const struct mw_blocks *blocks = scan->graph->blocks;
+	uint64_t start = word_above(mw_block_addr(blocks, block));
+	struct mw_range piece = { start, start + WINDOW_BYTES / 2 };
+	mw_ranges runs = { 0 };
+	bool goes_on = true;
+
+	mw_dump_read(scan->dump, piece, scan->window);
+	scan_piece(scan, block, piece, start, true);
+	mw_dump_pages(scan->dump, (struct mw_range){ piece.end, block_end(blocks, block) },
+		      MW_PAGES_WITH_DATA, &runs);
+	for (size_t i = 0; i < runs.count; i++) {
+		for (uint64_t at = runs.items[i].start; goes_on && at < runs.items[i].end;
+		     at = piece.end) {
+			piece = (struct mw_range){ at,
+						   MW_MIN(at + WINDOW_BYTES, runs.items[i].end) };
+			mw_dump_read(scan->dump, piece, scan->window);
+			scan_piece(scan, block, piece, at, false);
+			goes_on = go_on(scan, block);
+		}
+	}
+	MW_VEC_FREE(&runs);
+	return goes_on;
+}
+
+/* Scans the blocks from `first` on that one read can bring, and returns how many they are. */
+static uint32_t scan_window(struct scan *scan, uint32_t first)
+{
+	const struct mw_blocks *blocks = scan->graph->blocks;
+	uint64_t start = word_above(mw_block_addr(blocks, first)), end = start;
+	uint32_t after = first;
+
+	while (after < mw_blocks_count(blocks) && mw_block_addr(blocks, after) <= end + GAP_BYTES &&
+	       block_end(blocks, after) <= start + WINDOW_BYTES)
+		end = block_end(blocks, after++);
+	if (end > start)
+		mw_dump_read(scan->dump, (struct mw_range){ start, end }, scan->window);
+	for (uint32_t block = first; block < after; block++) {
+		struct mw_range range = { word_above(mw_block_addr(blocks, block)),
+					  block_end(blocks, block) };
+
+		scan_piece(scan, block, range, start, true);
+	}
+	return after - first;
+}
+
+static bool scan_blocks(struct scan *scan)
+{
+	struct mw_graph *graph = scan->graph;
+	uint32_t count = mw_blocks_count(graph->blocks);
+
+	for (uint32_t block = 0; block < count;) {
+		uint32_t scanned = scan_window(scan, block);
+
+		if (!(scanned ? go_on(scan, block) : scan_large_block(scan, block)))
+			return false;
+		block += MW_MAX(scanned, 1);
+	}
+	graph->first_edges[count] = (uint32_t)graph->edges.count;
+	return true;
+}
+
+uint32_t mw_graph_add_owner(struct mw_graph *graph, const char *name, enum mw_owner_kind kind,
+			    enum mw_owner_rank rank)
+{
+	MW_VEC_PUSH(&graph->owners, (struct mw_graph_owner){ mw_strdup(name), kind, rank });
+	return (uint32_t)graph->owners.count - 1;
+}
+
+static uint32_t owner_of(struct scan *scan, struct mw_root_word word)
+{
+	uint32_t number = mw_roots_owner_of(scan->roots, word);
+	struct mw_map_slot *slot = mw_map_put(&scan->owners, number);
+
+	if (!slot->number) {
+		struct mw_owner owner = mw_roots_owner(scan->roots, number);
+		bool lasts = owner.kind == MW_OWNER_GLOBAL || owner.kind == MW_OWNER_THREAD_LOCAL;
+
+		slot->number = 1 + mw_graph_add_owner(scan->graph, owner.name, owner.kind,
+						      lasts ? MW_RANK_LASTING : MW_RANK_PASSING);
+	}
+	return (uint32_t)slot->number - 1;
+}
+
+static void scan_root(void *context, struct mw_root_word first, const uint64_t *words, size_t count)
+{
+	struct scan *scan = context;
+	struct mw_graph *graph = scan->graph;
+
+	for (size_t done = 0; done < count; done += WINDOW_WORDS) {
+		struct mw_piece piece = {
+			.block = MW_NO_BLOCK,
+			.addr = first.addr ? first.addr + done * WORD_BYTES : 0,
+			.words = words + done,
+			.count = MW_MIN(count - done, WINDOW_WORDS),
+		};
+
+		find_pointers(scan, &piece);
+		if (graph->root_edges.count + piece.pointer_count >= MW_MAX_BLOCKS) {
+			graph->is_cut = true;
+			return;
+		}
+		for (size_t i = 0; i < piece.pointer_count; i++) {
+			struct mw_pointer pointer = piece.pointers[i];
+			struct mw_root_word word = first;
+
+			if (word.addr)
+				word.addr = piece.addr + pointer.word * WORD_BYTES;
+
+			struct mw_root_edge edge = { word.addr, owner_of(scan, word),
+						     pointer.edge };
+
+			MW_VEC_PUSH(&graph->root_edges, edge);
+		}
+	}
+}
+
+bool mw_graph_read(const struct mw_dump *dump, struct mw_roots *roots,
+		   const struct mw_blocks *blocks, const struct mw_piece_visitor *visitor,
+		   struct mw_progress *progress, struct mw_graph *graph)
+{
+	MW_FREED uint64_t *window = mw_alloc(WINDOW_WORDS, sizeof(*window));
+	MW_FREED struct mw_pointer *pointers = mw_alloc(WINDOW_WORDS, sizeof(*pointers));
+	/* Where addresses have 47 bits, as on x86_64, a pointer boxed in a NaN has 17 bits of tag.
+	 */
+	uint64_t narrow_mask = MW_ADDRESS_MASK >> 1;
+	struct scan scan = {
+		.dump = dump,
+		.roots = roots,
+		.visitor = visitor,
+		.progress = progress,
+		.graph = graph,
+		.address_mask = blocks->end <= narrow_mask ? narrow_mask : MW_ADDRESS_MASK,
+		.window = window,
+		.pointers = pointers,
+	};
+
+	*graph = (struct mw_graph){
+		.blocks = blocks,
+		.first_edges = mw_alloc(blocks->packed.count + 1, sizeof(*graph->first_edges)),
+	};
+
+	bool is_done = scan_blocks(&scan) && mw_roots_scan(roots, progress, scan_root, &scan);
+
+	mw_map_clear(&scan.owners);
+	return is_done;
+}
+
+void mw_graph_release(struct mw_graph *graph)
+{
+	for (size_t i = 0; i < graph->owners.count; i++)
+		free(graph->owners.items[i].name);
+	MW_VEC_FREE(&graph->owners);
+	MW_VEC_FREE(&graph->root_edges);
+	MW_VEC_FREE(&graph->edges);
+	free(graph->first_edges);
+	*graph = (struct mw_graph){ 0 };
+}

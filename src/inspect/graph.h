@@ -1,0 +1,83 @@
+/* Which block points to which, and which the roots point to. It holds none of the heap's data. */
+#ifndef MW_INSPECT_GRAPH_H
+#define MW_INSPECT_GRAPH_H
+
+#include "inspect/blocks.h"
+#include "inspect/roots/roots.h"
+
+/*
+ * An edge is the number of the block that it leads to. It has this bit if the word may as well be
+ * no pointer to that block. Such an edge keeps a block from being lost, but shares no ownership.
+ */
+#define MW_EDGE_WEAK (UINT32_C(1) << 31)
+
+static inline uint32_t mw_edge_block(uint32_t edge)
+{
+	return edge & ~MW_EDGE_WEAK;
+}
+
+/* An owner does not, as a rule, share what one of an earlier rank holds. */
+enum mw_owner_rank {
+	MW_RANK_SCRIPT,  /* A script's variable. Its interpreter's globals lead everywhere. */
+	MW_RANK_LASTING, /* A global or a thread-local. */
+	MW_RANK_PASSING, /* A stack or a mapping, whose words are often stale. */
+	MW_RANK_RESERVE, /* A runtime, for what it keeps although nothing uses it. */
+};
+
+struct mw_graph_owner {
+	char *name;
+	enum mw_owner_kind kind;
+	enum mw_owner_rank rank;
+};
+
+/* An edge from an owner. */
+struct mw_root_edge {
+	uint64_t addr; /* Of the word; 0 if it is not in the memory of a root. */
+	uint32_t owner, edge;
+};
+
+struct mw_graph {
+	const struct mw_blocks *blocks;
+	uint32_t *first_edges; /* For each block, and one more: an index into the edges. */
+	MW_VEC(uint32_t) edges;
+	MW_VEC(struct mw_graph_owner) owners;
+	MW_VEC(struct mw_root_edge) root_edges;
+	bool is_cut; /* There were more edges than can be numbered, so nothing is surely lost. */
+};
+
+struct mw_pointer {
+	uint32_t word; /* An index into the piece's words. */
+	uint32_t edge;
+};
+
+/* Adjacent words of a block or a root. Each block has a first piece, which may be empty. */
+struct mw_piece {
+	uint32_t block; /* MW_NO_BLOCK for a root. */
+	bool is_first;
+	uint64_t addr;
+	const uint64_t *words;
+	size_t count;
+	struct mw_pointer *pointers; /* The words that lead to blocks, in order. */
+	size_t pointer_count;
+};
+
+/* Sees each piece before its pointers become edges, and may drop some of them. */
+struct mw_piece_visitor {
+	void (*visit)(void *context, struct mw_piece *piece);
+	void *context;
+};
+
+/*
+ * Reads the blocks, which are indexed and outlive the graph, and the roots. visitor may be NULL.
+ * False if it was interrupted. Release the graph either way.
+ */
+bool mw_graph_read(const struct mw_dump *dump, struct mw_roots *roots,
+		   const struct mw_blocks *blocks, const struct mw_piece_visitor *visitor,
+		   struct mw_progress *progress, struct mw_graph *graph);
+void mw_graph_release(struct mw_graph *graph);
+
+/* Copies the name, and returns the owner's number. */
+uint32_t mw_graph_add_owner(struct mw_graph *graph, const char *name, enum mw_owner_kind kind,
+			    enum mw_owner_rank rank);
+
+#endif

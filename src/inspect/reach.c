@@ -1,0 +1,348 @@
+/*
+ * Each owner in turn searches the graph breadth first, and adds itself to the set of each block
+ * that it meets. A full set stops the search, so no block is visited more than MW_NAMED_OWNERS + 1
+ * times.
+ */
+#include "inspect/reach.h"
+
+#include "util/scoped.h"
+#include "util/text.h"
+
+/* Past this many sets, a further owner of a block is one of the "others". */
+#define MAX_SETS 65536
+#define BLOCKS_PER_REPORT 65536
+/*
+ * A thread at work, or a stale word, often points into a global's structure. A passing owner shares
+ * it only through blocks of its own, and only if it is at most this many times as large as those.
+ */
+#define SHARE_RATIO 64
+
+struct set_state {
+	enum mw_owner_rank rank; /* Of its first owner. */
+	uint64_t lasting_bytes;  /* What its lasting owners held before the passing ones came. */
+	uint32_t joiner, joined; /* The latest owner to meet it, plus 1, and the set that made. */
+	uint32_t with_others;    /* The same set with has_more, or 0. */
+};
+
+struct search {
+	const struct mw_graph *graph;
+	const bool *is_barrier;
+	struct mw_progress *progress;
+	struct mw_reach *reach;
+	MW_VEC(struct set_state) states; /* For each set. */
+	uint32_t reached;                /* The length of the order. */
+	uint32_t *queue, queued;
+	uint64_t steps;
+	bool is_interrupted, has_lasting_bytes;
+
+	uint32_t owner;
+	enum mw_owner_rank rank;
+	uint64_t share_bytes; /* It may share lasting sets that are smaller than this. */
+	bool has_met_lasting;
+};
+
+static bool go_on(struct search *search)
+{
+	if (++search->steps % BLOCKS_PER_REPORT == 0 && !search->is_interrupted)
+		search->is_interrupted =
+			!mw_progress_go_on(search->progress, "following pointers", search->reached,
+					   mw_blocks_count(search->graph->blocks));
+	return !search->is_interrupted;
+}
+
+static uint32_t add_set(struct search *search, struct mw_owner_set set, uint32_t from)
+{
+	struct mw_reach *reach = search->reach;
+	uint32_t number = (uint32_t)reach->sets.count;
+	struct set_state state = {
+		.rank = from == MW_LOST ? search->rank : search->states.items[from].rank,
+		.lasting_bytes = search->states.items[from].lasting_bytes,
+		.joiner = search->owner + 1,
+		.joined = number,
+	};
+
+	MW_VEC_PUSH(&reach->sets, set);
+	MW_VEC_PUSH(&search->states, state);
+	return number;
+}
+
+static uint32_t make_joined(struct search *search, uint32_t from)
+{
+	struct mw_owner_set set = search->reach->sets.items[from];
+
+	if (set.has_more)
+		return from;
+	if (from == MW_LOST || (set.count < MW_NAMED_OWNERS && search->states.count < MAX_SETS)) {
+		set.owners[set.count++] = search->owner;
+		return add_set(search, set, from);
+	}
+	if (!search->states.items[from].with_others) {
+		set.has_more = true;
+
+		uint32_t number = add_set(search, set, from);
+
+		search->states.items[from].with_others = number;
+	}
+	return search->states.items[from].with_others;
+}
+
+/* The set with the present owner in it. */
+static uint32_t joined(struct search *search, uint32_t from)
+{
+	if (search->states.items[from].joiner != search->owner + 1) {
+		uint32_t number = make_joined(search, from);
+
+		search->states.items[from].joiner = search->owner + 1;
+		search->states.items[from].joined = number;
+	}
+	return search->states.items[from].joined;
+}
+
+static bool may_share(struct search *search, uint32_t set)
+{
+	const struct set_state *state = &search->states.items[set];
+
+	if (state->rank == search->rank)
+		return search->rank != MW_RANK_RESERVE;
+	if (state->rank != MW_RANK_LASTING || search->rank != MW_RANK_PASSING)
+		return false;
+	search->has_met_lasting = true;
+	return state->lasting_bytes < search->share_bytes;
+}
+
+static void place(struct search *search, uint32_t block, uint32_t parent)
+{
+	search->reach->parents[block] = parent;
+	search->reach->order[search->reached++] = block;
+}
+
+static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
+{
+	if (edge & MW_EDGE_WEAK)
+		return;
+
+	uint32_t *set = &search->reach->set_of[edge];
+
+	if (search->rank == MW_RANK_SCRIPT && search->is_barrier && search->is_barrier[edge])
+		return;
+	if (*set == MW_LOST)
+		place(search, edge, parent);
+	else if (!may_share(search, *set))
+		return;
+
+	uint32_t with_owner = joined(search, *set);
+
+	if (with_owner != *set) {
+		*set = with_owner;
+		search->queue[search->queued++] = edge;
+	}
+}
+
+static void follow_queue(struct search *search)
+{
+	const struct mw_graph *graph = search->graph;
+
+	for (uint32_t i = 0; i < search->queued && go_on(search); i++) {
+		uint32_t block = search->queue[i];
+
+		for (uint32_t at = graph->first_edges[block]; at < graph->first_edges[block + 1];
+		     at++)
+			meet(search, graph->edges.items[at], block);
+	}
+}
+
+static void count_lasting_bytes(struct search *search)
+{
+	const struct mw_blocks *blocks = search->graph->blocks;
+
+	for (uint32_t block = 0; block < mw_blocks_count(blocks); block++)
+		search->states.items[search->reach->set_of[block]].lasting_bytes +=
+			mw_block_size(blocks, block);
+	search->has_lasting_bytes = true;
+}
+
+static void share_lasting(struct search *search)
+{
+	if (!search->has_lasting_bytes)
+		count_lasting_bytes(search);
+	for (uint32_t i = 0; i < search->queued; i++)
+		search->share_bytes +=
+			SHARE_RATIO * mw_block_size(search->graph->blocks, search->queue[i]);
+	follow_queue(search);
+}
+
+/* Returns the index of the next owner's first root edge. */
+static uint32_t search_from_owner(struct search *search, uint32_t at)
+{
+	const struct mw_graph *graph = search->graph;
+	const struct mw_root_edge *edges = graph->root_edges.items;
+
+	search->owner = edges[at].owner;
+	search->rank = graph->owners.items[search->owner].rank;
+	search->share_bytes = 0;
+	search->queued = 0;
+	for (; at < graph->root_edges.count && edges[at].owner == search->owner; at++)
+		meet(search, edges[at].edge, MW_PARENT_IS_ROOT | at);
+	search->has_met_lasting = false;
+	follow_queue(search);
+	if (search->has_met_lasting)
+		share_lasting(search);
+	return at;
+}
+
+/* Gives what is still unheld, and any edge leads to, the set of the block that the edge is in. */
+static void follow_all_edges(struct search *search, uint32_t from)
+{
+	const struct mw_graph *graph = search->graph;
+	struct mw_reach *reach = search->reach;
+	uint32_t count = mw_blocks_count(graph->blocks);
+
+	for (; from < search->reached && search->reached < count && go_on(search); from++) {
+		uint32_t block = reach->order[from];
+
+		for (uint32_t at = graph->first_edges[block]; at < graph->first_edges[block + 1];
+		     at++) {
+			uint32_t target = mw_edge_block(graph->edges.items[at]);
+
+			if (reach->set_of[target] == MW_LOST) {
+				reach->set_of[target] = reach->set_of[block];
+				place(search, target, block);
+			}
+		}
+	}
+}
+
+static void follow_weak_edges(struct search *search)
+{
+	const struct mw_graph *graph = search->graph;
+	struct mw_reach *reach = search->reach;
+	MW_FREED uint32_t *alone = mw_alloc(graph->owners.count, sizeof(*alone));
+
+	for (uint32_t set = 0; set < reach->sets.count; set++) {
+		if (reach->sets.items[set].count == 1 && !reach->sets.items[set].has_more)
+			alone[reach->sets.items[set].owners[0]] = set;
+	}
+	for (uint32_t at = 0; at < graph->root_edges.count; at++) {
+		struct mw_root_edge edge = graph->root_edges.items[at];
+		uint32_t block = mw_edge_block(edge.edge);
+
+		if (reach->set_of[block] != MW_LOST)
+			continue;
+		if (!alone[edge.owner])
+			alone[edge.owner] = add_set(
+				search,
+				(struct mw_owner_set){ .owners = { edge.owner }, .count = 1 },
+				MW_LOST);
+		reach->set_of[block] = alone[edge.owner];
+		place(search, block, MW_PARENT_IS_ROOT | at);
+	}
+	follow_all_edges(search, 0);
+}
+
+static bool take_as_root(struct search *search, uint32_t block)
+{
+	if (search->reach->set_of[block] != MW_LOST)
+		return false;
+	search->reach->set_of[block] = UINT32_MAX; /* Until forget_lost. */
+	place(search, block, MW_NO_BLOCK);
+	follow_all_edges(search, search->reached - 1);
+	return true;
+}
+
+static void forget_lost(struct search *search, uint32_t held_count)
+{
+	while (search->reached > held_count)
+		search->reach->set_of[search->reach->order[--search->reached]] = MW_LOST;
+}
+
+/*
+ * No block that starts a search is reached from an earlier one. So when those blocks are tried
+ * again, latest first, just one is left for each block or cycle to which nothing else leads.
+ */
+static void find_lost_roots(struct search *search)
+{
+	uint32_t count = mw_blocks_count(search->graph->blocks), held_count = search->reached;
+
+	search->queued = 0;
+	for (uint32_t block = 0; search->reached < count && go_on(search); block++) {
+		if (take_as_root(search, block))
+			search->queue[search->queued++] = block;
+	}
+	forget_lost(search, held_count);
+	while (search->queued && go_on(search))
+		take_as_root(search, search->queue[--search->queued]);
+	forget_lost(search, held_count);
+}
+
+static int by_rank_and_owner(const void *left, const void *right, void *context)
+{
+	const struct mw_graph_owner *owners = context;
+	const struct mw_root_edge *a = left, *b = right;
+
+	if (owners[a->owner].rank != owners[b->owner].rank)
+		return owners[a->owner].rank < owners[b->owner].rank ? -1 : 1;
+	if (a->owner != b->owner)
+		return a->owner < b->owner ? -1 : 1;
+	return (a->addr > b->addr) - (a->addr < b->addr);
+}
+
+bool mw_reach_find(struct mw_graph *graph, const bool *is_barrier, struct mw_progress *progress,
+		   struct mw_reach *reach)
+{
+	uint32_t count = mw_blocks_count(graph->blocks);
+	MW_FREED uint32_t *queue = mw_alloc(count, sizeof(*queue));
+	struct search search = {
+		.graph = graph,
+		.is_barrier = is_barrier,
+		.progress = progress,
+		.reach = reach,
+		.queue = queue,
+	};
+
+	*reach = (struct mw_reach){
+		.set_of = mw_alloc(count, sizeof(*reach->set_of)),
+		.parents = mw_alloc(count, sizeof(*reach->parents)),
+		.order = mw_alloc(count, sizeof(*reach->order)),
+	};
+	MW_VEC_PUSH(&reach->sets, (struct mw_owner_set){ 0 });
+	MW_VEC_PUSH(&search.states, (struct set_state){ 0 });
+	if (graph->root_edges.count)
+		qsort_r(graph->root_edges.items, graph->root_edges.count,
+			sizeof(*graph->root_edges.items), by_rank_and_owner, graph->owners.items);
+	for (uint32_t at = 0; at < graph->root_edges.count && go_on(&search);)
+		at = search_from_owner(&search, at);
+	follow_weak_edges(&search);
+	find_lost_roots(&search);
+	MW_VEC_FREE(&search.states);
+	return !search.is_interrupted;
+}
+
+void mw_reach_release(struct mw_reach *reach)
+{
+	MW_VEC_FREE(&reach->sets);
+	free(reach->set_of);
+	free(reach->parents);
+	free(reach->order);
+	*reach = (struct mw_reach){ 0 };
+}
+
+char *mw_owner_set_name(const struct mw_graph *graph, const struct mw_owner_set *set)
+{
+	const char *names[MW_NAMED_OWNERS + 1];
+
+	for (uint32_t i = 0; i < set->count; i++)
+		names[i] = graph->owners.items[set->owners[i]].name;
+	names[set->count] = "others";
+	return mw_text_join(names, set->count + set->has_more, " and ");
+}
+
+enum mw_owner_kind mw_owner_set_kind(const struct mw_graph *graph, const struct mw_owner_set *set)
+{
+	enum mw_owner_kind kind = graph->owners.items[set->owners[0]].kind;
+
+	for (uint32_t i = 1; i < set->count; i++) {
+		if (graph->owners.items[set->owners[i]].kind != kind)
+			return MW_OWNER_SEVERAL;
+	}
+	return kind;
+}
