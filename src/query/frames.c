@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "query/runtime.h"
+#include "query/script_part.h"
 #include "query/shorten.h"
 #include "query/suppress.h"
 #include "util/map.h"
@@ -23,7 +24,8 @@ struct frame_facts {
 struct stack_facts {
 	bool parted;
 	struct mw_user_part part;
-	uint64_t likeness; /* 0 until asked for. */
+	struct mw_script_part script; /* If part.is_script. */
+	uint64_t likeness;            /* 0 until asked for. */
 };
 
 /* Ids are dense, so they index the facts. */
@@ -31,6 +33,8 @@ struct mw_frames {
 	struct mw_names *names;
 	MW_VEC(struct frame_facts) of_frame;
 	MW_VEC(struct stack_facts) of_stack;
+	mw_frame_authors authors;
+	bool ignores_scripts;
 	char *pattern;                              /* That `match` is for. */
 	const struct mw_suppressions *suppressions; /* That `suppressed` is for. */
 };
@@ -53,8 +57,15 @@ void mw_frames_free(struct mw_frames *frames)
 	}
 	MW_VEC_FREE(&frames->of_frame);
 	MW_VEC_FREE(&frames->of_stack);
+	MW_VEC_FREE(&frames->authors);
 	free(frames->pattern);
 	free(frames);
+}
+
+void mw_frames_ignore_scripts(struct mw_frames *frames)
+{
+	frames->ignores_scripts = true;
+	frames->of_stack.count = 0;
 }
 
 struct mw_names *mw_frames_names(const struct mw_frames *frames)
@@ -95,16 +106,21 @@ static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_
 
 	if (facts->named)
 		return facts;
+
+	const struct mw_frame *frame = mw_stacks_frame(mw_frames_stacks(frames), id);
+
 	facts->named = true;
-	facts->roles = mw_role_of_module(module_of(frames, id));
-	if (mw_stacks_frame(mw_frames_stacks(frames), id)->is_allocator)
+	facts->roles = frame->language ? MW_ROLE_RUNTIME | MW_ROLE_SCRIPT
+				       : mw_role_of_module(module_of(frames, id));
+	if (frame->is_allocator)
 		facts->roles |= MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_LOW_LEVEL;
 	if (facts->roles & MW_ROLE_LOADER)
 		return facts;
 
 	const char *function = mw_names_quick(frames->names, id);
 
-	facts->roles |= mw_role_of_function(function);
+	if (!frame->language)
+		facts->roles |= mw_role_of_function(function);
 	facts->name_hash = function ? mw_hash_bytes(function, strlen(function)) | 1 : 0;
 	return facts;
 }
@@ -128,9 +144,14 @@ static uint32_t past_malloc(struct mw_frames *frames, const struct mw_stack_walk
 {
 	uint32_t after = 0;
 
-	for (uint32_t at = 0; at < MW_MIN(stack->end, MALLOC_DEPTH); at++)
-		if (roles_at(frames, stack, at) & (MW_ROLE_MALLOC | MW_ROLE_WRAPPER))
+	for (uint32_t at = 0; at < MW_MIN(stack->end, MALLOC_DEPTH); at++) {
+		unsigned roles = roles_at(frames, stack, at);
+
+		if (roles & MW_ROLE_SCRIPT)
+			break;
+		if (roles & (MW_ROLE_MALLOC | MW_ROLE_WRAPPER))
 			after = at + 1;
+	}
 	return after;
 }
 
@@ -174,29 +195,101 @@ static struct mw_user_part find_user_part(struct mw_frames *frames,
 	return part;
 }
 
+/* The whole stack as people are to see it. */
+static struct mw_stack_walk shown_walk(const struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_stack_walk walk = frames->ignores_scripts
+					    ? mw_stack_walk_all(frames->names, stack)
+					    : mw_stack_walk_folded(frames->names, stack);
+
+	walk.no_scripts = frames->ignores_scripts;
+	return walk;
+}
+
+static void find_script_part(struct mw_frames *frames, struct mw_stack_walk stack,
+			     struct stack_facts *facts)
+{
+	const struct mw_script_part *script = &facts->script;
+
+	stack.at = past_malloc(frames, &stack);
+	facts->script = mw_script_part_find(&frames->authors, &stack);
+	facts->part =
+		(struct mw_user_part){ .first = script->first,
+				       .end = script->end,
+				       .via = via_of(roles_below(frames, &stack, script->first)),
+				       .all_runtime = script->author >= MW_AUTHOR_STANDARD_LIBRARY,
+				       .is_script = true };
+	for (uint32_t at = script->first + 1; script->test != MW_NO_POSITION && at < script->test;
+	     at++)
+		facts->part.skips_to_test |=
+			mw_script_author_at(&frames->authors, &stack, at) == script->author;
+}
+
 struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack)
 {
 	struct stack_facts *facts = stack_facts(frames, stack);
 
 	if (!facts->parted) {
-		struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
+		struct mw_stack_walk walk = shown_walk(frames, stack);
 
-		if (walk.end)
+		if (walk.interpreter)
+			find_script_part(frames, walk, facts);
+		else if (walk.end)
 			facts->part = find_user_part(frames, &walk);
 		facts->parted = true;
 	}
 	return facts->part;
 }
 
+/* NULL unless the stack has frames of a script. */
+static const struct mw_script_part *script_part(struct mw_frames *frames, mw_stack_id stack)
+{
+	return mw_frames_user_part(frames, stack).is_script ? &stack_facts(frames, stack)->script
+							    : NULL;
+}
+
+bool mw_frames_under_test(struct mw_frames *frames, mw_stack_id stack)
+{
+	const struct mw_script_part *script = script_part(frames, stack);
+
+	return script && script->test != MW_NO_POSITION && script->test != script->first;
+}
+
+char *mw_frames_library_call(struct mw_frames *frames, mw_stack_id stack)
+{
+	const struct mw_script_part *script = script_part(frames, stack);
+
+	if (!script || script->library_call == MW_NO_POSITION)
+		return NULL;
+	return mw_script_library_call_name(
+		frames->names,
+		mw_stack_walk_all(frames->names, stack).frames[script->library_call]);
+}
+
+/* Whether a caller of the user's first frame is worth naming beside it. */
+static bool is_top_caller(struct mw_frames *frames, const struct mw_stack_walk *walk,
+			  const struct mw_script_part *script, uint32_t at)
+{
+	if (mw_stack_walk_skips(walk, at))
+		return false;
+	if (script && script->test != MW_NO_POSITION)
+		return at == script->test;
+	return !script || mw_script_author_at(&frames->authors, walk, at) == script->author;
+}
+
 size_t mw_frames_top_calls(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
 			   size_t most)
 {
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
-	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
+	const struct mw_script_part *script = script_part(frames, stack);
+	struct mw_stack_walk walk = shown_walk(frames, stack);
 	uint64_t last = 0;
 	size_t count = 0;
 
 	for (uint32_t at = part.first; at < part.end && count < most; at++) {
+		if (at != part.first && !is_top_caller(frames, &walk, script, at))
+			continue;
+
 		uint64_t name = named_facts(frames, walk.frames[at])->name_hash;
 
 		if (at == part.first || (name && name != last)) {
@@ -206,7 +299,8 @@ size_t mw_frames_top_calls(struct mw_frames *frames, mw_stack_id stack, uint32_t
 	}
 	if (count == 1 && !last)
 		for (uint32_t at = part.first + 1; at < part.end && count < most; at++)
-			positions[count++] = at;
+			if (is_top_caller(frames, &walk, script, at))
+				positions[count++] = at;
 	return count;
 }
 
@@ -221,7 +315,13 @@ uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack)
 	size_t count = mw_frames_top_calls(frames, stack, positions, MW_ALIKE_CALLS);
 	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 
-	likeness = mw_hash(mw_frames_user_part(frames, stack).via + 1);
+	const struct mw_user_part part = mw_frames_user_part(frames, stack);
+	MW_FREED char *library_call = mw_frames_library_call(frames, stack);
+
+	/* Whether a script's memory came through malloc is the interpreter's business. */
+	likeness = mw_hash(part.is_script && part.via == MW_VIA_MALLOC ? 1 : part.via + 1);
+	if (library_call)
+		likeness += mw_hash_bytes(library_call, strlen(library_call));
 	for (size_t i = 0; i < count; i++) {
 		mw_frame_id id = walk.frames[positions[i]];
 		uint64_t name = named_facts(frames, id)->name_hash;
@@ -239,6 +339,21 @@ const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack)
 		return NULL;
 	return mw_names_quick(frames->names,
 			      mw_stack_walk_all(frames->names, stack).frames[part.first]);
+}
+
+const char *mw_frames_user_file(struct mw_frames *frames, mw_stack_id stack)
+{
+	struct mw_user_part part = mw_frames_user_part(frames, stack);
+	size_t count = 0;
+
+	if (part.first == part.end)
+		return NULL;
+
+	mw_frame_id id = mw_stack_walk_all(frames->names, stack).frames[part.first];
+
+	if (mw_stacks_frame(mw_frames_stacks(frames), id)->language)
+		return mw_names_of(frames->names, id, &count)->file;
+	return module_of(frames, id);
 }
 
 const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)
@@ -334,7 +449,8 @@ static unsigned roles_below_user(struct mw_frames *frames, mw_stack_id stack)
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
 
-	return roles_below(frames, &walk, part.all_runtime ? part.end : part.first);
+	return roles_below(frames, &walk,
+			   part.all_runtime && !part.is_script ? part.end : part.first);
 }
 
 bool mw_frames_leftover(struct mw_frames *frames, mw_stack_id stack)
@@ -357,7 +473,7 @@ bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)
 
 struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack)
 {
-	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(frames), stack);
+	struct mw_stack_walk walk = shown_walk(frames, stack);
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	size_t count = 0;
 

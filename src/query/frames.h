@@ -14,6 +14,9 @@ MW_DEFINE_DROP(mw_frames)
 struct mw_names *mw_frames_names(const struct mw_frames *frames);
 const struct mw_stacks *mw_frames_stacks(const struct mw_frames *frames);
 
+/* From now on stacks read as if they had no frames of scripts, to compare with such a run. */
+void mw_frames_ignore_scripts(struct mw_frames *frames);
+
 /* What the folded frames at the inner end of a stack were doing. */
 enum mw_via {
 	MW_VIA_NOTHING,
@@ -27,6 +30,10 @@ struct mw_user_part {
 	uint32_t first, end;
 	enum mw_via via;
 	bool all_runtime; /* No frame is the user's; the range is the most telling one. */
+	bool is_script;   /* The stack has frames of a script. */
+	/* It runs under a test, with other calls of the user's between: the top calls go there
+	 * next. */
+	bool skips_to_test;
 };
 
 /* Reads symbol tables, but no debug information. The range is empty only if the stack is. */
@@ -40,6 +47,15 @@ struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id st
  */
 size_t mw_frames_top_calls(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
 			   size_t most);
+
+/* Which library function a script's line called, as "DataFrame.merge"; or NULL. Free it. */
+char *mw_frames_library_call(struct mw_frames *frames, mw_stack_id stack);
+
+/* Whether the second of the top calls is a test. */
+bool mw_frames_under_test(struct mw_frames *frames, mw_stack_id stack);
+
+/* The file of the user's innermost frame: a module, or a script's source. NULL if it has none. */
+const char *mw_frames_user_file(struct mw_frames *frames, mw_stack_id stack);
 
 /* Equal for stacks whose top calls start with the same MW_ALIKE_CALLS calls. */
 uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack);

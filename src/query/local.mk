@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/query/authors.c \
+	src/query/authors.h \
 	src/query/baselines.c \
 	src/query/baselines.h \
 	src/query/budget.c \
@@ -33,6 +35,8 @@ libmemwatch_a_SOURCES += \
 	src/query/run.h \
 	src/query/runtime.c \
 	src/query/runtime.h \
+	src/query/script_part.c \
+	src/query/script_part.h \
 	src/query/series.c \
 	src/query/series.h \
 	src/query/shorten.c \

@@ -82,6 +82,8 @@ static uint64_t stack_signature(struct matcher *matcher, struct mw_frames *frame
 		uint64_t call = step.function ? function_hash(matcher, step.function)
 					      : module_hash(step.module);
 
+		if (step.frame->language && step.file)
+			call += hash_text(mw_text_basename(step.file));
 		if (!step.function && step.module && round != WITHOUT_OFFSETS)
 			call += mw_hash(step.frame->offset);
 		if (!step.function || call != last) /* Recursion may go to another depth. */
@@ -229,6 +231,25 @@ static void keep_changed(struct mw_changes *changes)
 	qsort(changes->items, kept, sizeof(*changes->items), compare_changes);
 }
 
+static bool has_scripts(const struct mw_frames *frames)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(frames);
+
+	for (mw_frame_id id = mw_stacks_count(stacks).frames; id; id--)
+		if (mw_stacks_frame(stacks, id)->language)
+			return true;
+	return false;
+}
+
+/* A run of release 0.1.0, or with --no-script-frames, has only native frames to go by. */
+static void level_scripts(const struct mw_compared_run sides[MW_SIDE_COUNT])
+{
+	bool old_has = has_scripts(sides[MW_OLD].frames);
+
+	if (old_has != has_scripts(sides[MW_NEW].frames))
+		mw_frames_ignore_scripts(sides[old_has ? MW_OLD : MW_NEW].frames);
+}
+
 struct mw_changes *mw_changes_new(const struct mw_compared_run sides[MW_SIDE_COUNT],
 				  const struct mw_report_options *options, enum mw_metric metric,
 				  enum mw_moment at, enum mw_grouping by)
@@ -236,6 +257,7 @@ struct mw_changes *mw_changes_new(const struct mw_compared_run sides[MW_SIDE_COU
 	struct mw_changes *changes = mw_alloc(1, sizeof(*changes));
 	struct matcher matcher = { .changes = changes };
 
+	level_scripts(sides);
 	for (size_t side = 0; side < MW_SIDE_COUNT; side++) {
 		struct mw_view view = mw_budget_view(options, metric, at);
 

@@ -13,7 +13,8 @@ enum mw_role {
 	MW_ROLE_STARTUP = 1 << 5,   /* Calls main. */
 	MW_ROLE_KEEPS = 1 << 6,     /* What it allocates stays until the exit. */
 	MW_ROLE_COLLECTOR = 1 << 7, /* Gets memory for a language runtime's own heap. */
-	MW_ROLE_WRAPPER = 1 << 8    /* As MW_ROLE_MALLOC, for an allocator on top of another. */
+	MW_ROLE_WRAPPER = 1 << 8,   /* As MW_ROLE_MALLOC, for an allocator on top of another. */
+	MW_ROLE_SCRIPT = 1 << 9,    /* No native code at all: query/script_part.h judges it. */
 };
 
 /* These return a set of roles, and take NULL. */

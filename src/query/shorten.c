@@ -6,6 +6,7 @@
 #include "util/text.h"
 
 #define ANONYMOUS "(anonymous namespace)::"
+#define LOCALS ".<locals>."
 #define OPERATOR "operator"
 #define RUST_HASH "::h"
 #define RUST_HASH_DIGITS 16
@@ -97,7 +98,7 @@ char *mw_shorten_function(const char *demangled, bool terse)
 		next = *at == '<' ? past_group(at, '<', '>') : at + 1;
 		if (mw_text_starts(at, OPERATOR) && (out == name || out[-1] == ':'))
 			next = past_operator(at);
-		if (*at == '<' && terse && out > name && next - at > 2)
+		if (*at == '<' && terse && out > name && out[-1] != '.' && next - at > 2)
 			out = stpcpy(out, "<>");
 		else if (*at == ' ' && parameters && at + 1 < parameters && parameters[-1] != ' ')
 			out = name; /* That was the return type. */
@@ -110,4 +111,18 @@ char *mw_shorten_function(const char *demangled, bool terse)
 	if (!*name)
 		memcpy(name, demangled, strlen(demangled) + 1);
 	return name;
+}
+
+char *mw_shorten_script_function(const char *qualified, enum mw_language language)
+{
+	const char *dot = strrchr(qualified, '.');
+	const char *locals = NULL;
+
+	if (language == MW_JAVA && dot &&
+	    (dot = memrchr(qualified, '.', (size_t)(dot - qualified))))
+		qualified = dot + 1;
+	while (language == MW_PYTHON && (locals = strstr(qualified, LOCALS)) &&
+	       locals[strlen(LOCALS)] != '<')
+		qualified = locals + strlen(LOCALS);
+	return mw_strdup(qualified);
 }

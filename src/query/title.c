@@ -197,12 +197,31 @@ static char *end_of(const char *name, size_t columns, bool utf8)
 	return mw_format(MW_ELLIPSIS "%s", safe + mw_text_measure(safe, excess, &used));
 }
 
+/* Every package has a file of these names, so they come with their folder. */
+static const char *file_name(const char *path)
+{
+	const char *name = mw_text_basename(path);
+
+	if (name == path || !(mw_text_starts(name, "__") || mw_text_starts(name, "index.")))
+		return name;
+
+	const char *slash = memrchr(path, '/', (size_t)(name - 1 - path));
+
+	return slash ? slash + 1 : path;
+}
+
+/* With a space before it, or empty. Compiled JavaScript may have a file and no line. */
+static char *location_of(const struct mw_stack_call *step)
+{
+	if (step->file && step->line)
+		return mw_format(" %s:%u", file_name(step->file), step->line);
+	return step->file && step->frame->language ? mw_format(" %s", file_name(step->file))
+						   : mw_strdup("");
+}
+
 static char *first_call(const struct mw_stack_call *step, size_t columns, bool utf8)
 {
-	MW_FREED char *location =
-		step->file && step->line
-			? mw_format(" %s:%u", mw_text_basename(step->file), step->line)
-			: mw_strdup("");
+	MW_FREED char *location = location_of(step);
 	MW_FREED char *name = title_name(step, false);
 
 	/* Template arguments may name the type that matters, if there is room for them. */
@@ -216,18 +235,66 @@ static char *first_call(const struct mw_stack_call *step, size_t columns, bool u
 	return end_of(strlen(text) <= columns ? text : name, columns, utf8);
 }
 
-/* Adds a caller if it fits. */
-static bool add_caller(char **title, const struct mw_stack_call *step, size_t columns, bool utf8)
+/* Appends the unescaped text if it fits. */
+static bool append(char **title, const char *text, size_t columns, bool utf8)
 {
-	MW_FREED char *name = terse_name(step);
-	MW_FREED char *safe = mw_text_escape(name, utf8);
-	char *longer = mw_format("%s" CALLED_BY "%s", *title, safe);
+	MW_FREED char *safe = mw_text_escape(text, utf8);
+	char *longer = mw_format("%s%s", *title, safe);
 	bool fits = mw_text_width(longer) <= columns;
 
 	free(fits ? *title : longer);
 	if (fits)
 		*title = longer;
 	return fits;
+}
+
+static bool add_caller(char **title, const struct mw_stack_call *step, bool with_location,
+		       size_t columns, bool utf8)
+{
+	MW_FREED char *name = terse_name(step);
+	MW_FREED char *location = with_location ? location_of(step) : mw_strdup("");
+	MW_FREED char *text = mw_format(CALLED_BY "%s", name);
+
+	if (!append(title, text, columns, utf8))
+		return false;
+	append(title, location, columns, utf8);
+	return true;
+}
+
+/* The user's first call, and the library call that it made. */
+static char *title_start(struct mw_frames *frames, mw_stack_id stack,
+			 const struct mw_stack_call *step, size_t columns, bool utf8)
+{
+	MW_FREED char *library_call = mw_frames_library_call(frames, stack);
+	char *title = first_call(step, columns, utf8);
+
+	if (library_call) {
+		MW_FREED char *remark = mw_format(" (%s)", library_call);
+
+		append(&title, remark, columns, utf8);
+	}
+	return title;
+}
+
+/* The test's name takes its room first, though no more than half. */
+static char *title_under_test(struct mw_frames *frames, mw_stack_id stack, uint32_t test_at,
+			      size_t columns, bool utf8)
+{
+	struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
+	const char *link = mw_frames_user_part(frames, stack).skips_to_test ? MORE_CALLERS CALLED_BY
+									    : CALLED_BY;
+	const char *qualified = mw_names_quick(walk.names, walk.frames[test_at]);
+	const char *dot = strrchr(qualified, '.');
+	MW_FREED char *test = end_of(dot ? dot + 1 : qualified, columns / 2, utf8);
+	size_t taken = strlen(link) + mw_text_width(test);
+	struct mw_stack_call step;
+
+	if (taken >= columns || !mw_stack_walk_next(&walk, &step))
+		return mw_text_fit(qualified, columns, utf8);
+
+	MW_FREED char *start = title_start(frames, stack, &step, columns - taken, utf8);
+
+	return mw_format("%s%s%s", start, link, test);
 }
 
 char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, unsigned columns,
@@ -239,18 +306,25 @@ char *mw_stack_title(struct mw_frames *frames, mw_stack_id stack, bool whole, un
 	struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
 	struct mw_stack_call step;
 
+	if (count > 1 && mw_frames_under_test(frames, stack))
+		return title_under_test(frames, stack, top_calls[1], columns, utf8);
 	if (!mw_stack_walk_next(&walk, &step))
 		return mw_text_fit(MW_LABEL_NO_STACK, columns, utf8);
 
-	MW_FREED char *title = first_call(&step, columns, utf8);
+	MW_FREED char *title = title_start(frames, stack, &step, columns, utf8);
+	bool has_script_line = step.frame->language;
 	bool fits = true;
 
 	for (size_t i = 0; i < shown && fits; i++) {
 		walk.at = i ? top_calls[i] : walk.at;
 		walk.end = top_calls[i] + 1;
-		while (fits && mw_stack_walk_next(&walk, &step))
+		while (fits && mw_stack_walk_next(&walk, &step)) {
 			if (!mw_file_is_runtime(step.file))
-				fits = add_caller(&title, &step, columns, utf8);
+				fits = add_caller(&title, &step,
+						  step.frame->language && !has_script_line, columns,
+						  utf8);
+			has_script_line |= step.frame->language != MW_NATIVE;
+		}
 	}
 
 	bool more =
@@ -309,7 +383,8 @@ static const char *remark_on(const struct mw_rows *rows, const struct mw_row *ro
 	if (method == MW_BY_BLOCKS || method == MW_BY_CHARGES)
 		return NULL;
 	if (via == MW_VIA_MALLOC)
-		return "malloc";
+		return mw_frames_user_part(rows->frames, row->sum.stack).is_script ? NULL
+										   : "malloc";
 	return via == MW_VIA_THREAD ? "thread stacks" : short_detail(rows, row);
 }
 

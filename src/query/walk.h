@@ -18,11 +18,19 @@ struct mw_stack_walk {
 	const mw_frame_id *frames;
 	uint32_t at, end;
 	size_t symbol;
+	mw_string_id interpreter; /* If not 0, this module's native frames are left out. */
+	bool no_scripts;
 	bool no_runtime_lines; /* Frames in the runtime's libraries get a name, but no file or line.
 				*/
 };
 
 struct mw_stack_walk mw_stack_walk_all(struct mw_names *names, mw_stack_id stack);
+
+/* For people: where there are frames of a script, without those of its interpreter. */
+struct mw_stack_walk mw_stack_walk_folded(struct mw_names *names, mw_stack_id stack);
+
+/* Whether the walk leaves out the frame at that position. */
+bool mw_stack_walk_skips(const struct mw_stack_walk *walk, uint32_t at);
 
 bool mw_stack_walk_next(struct mw_stack_walk *walk, struct mw_stack_call *step);
 

@@ -71,11 +71,14 @@ static uint32_t locations_of(struct mw_profile *profile, mw_frame_id frame)
 static void add_stack(struct mw_profile *profile, mw_stack_id stack, bool from_user)
 {
 	struct mw_stack_walk all =
-		mw_stack_walk_all(mw_frames_names(profile->report.frames), stack);
+		mw_stack_walk_folded(mw_frames_names(profile->report.frames), stack);
 	struct mw_stack_walk start =
 		from_user && stack ? mw_stack_walk_user(profile->report.frames, stack) : all;
 
 	for (uint32_t i = start.at; i < all.end; i++) {
+		if (mw_stack_walk_skips(&all, i))
+			continue;
+
 		uint32_t location = locations_of(profile, all.frames[i]);
 
 		location += i == start.at ? (uint32_t)start.symbol : 0;
