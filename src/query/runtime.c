@@ -64,7 +64,7 @@ static const struct known functions[] = {
 	  "std::io::stdio::stdin*|std::io::stdio::_print*" },
 	{ 0, "_start|start_thread|clone|clone3|__clone*|__libc_*|_IO_*|_dl_*|strdup|__strdup|"
 	     "strndup|__strndup|memset|memcpy|memmove|__memset*|__memcpy*|__memmove*|std::*|"
-	     "__gnu_cxx::*|__cxa_*|runtime.*|runtime/*|internal/*" },
+	     "__gnu_cxx::*|__cxa_*|runtime.*|runtime/*|internal/*|_cgo_*" },
 };
 
 /* A C++ program may well have namespaces of these names, but its functions have parameters. */
@@ -125,6 +125,10 @@ unsigned mw_role_of_function(const char *demangled)
 	for (size_t i = 0; i < MW_COUNT(hosts_of_user_code); i++)
 		if (strstr(name, hosts_of_user_code[i]))
 			return 0;
+
+	/* cgo writes these into the user's own package. */
+	if (strstr(name, "._Cfunc_") || strstr(name, "._cgo_"))
+		return MW_ROLE_RUNTIME;
 
 	unsigned roles = look_up(functions, MW_COUNT(functions), name);
 

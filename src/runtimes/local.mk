@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/runtimes/go/locate.c \
+	src/runtimes/go/locate.h \
 	src/runtimes/go/pclntab.c \
 	src/runtimes/go/pclntab.h \
 	src/runtimes/runtime.c \

@@ -3,28 +3,8 @@
 
 #include <string.h>
 
+#include "runtimes/go/locate.h"
 #include "util/alloc.h"
-
-#define MAGIC_GO_1_18 0xfffffff0
-#define MAGIC_GO_1_20 0xfffffff1
-
-/* The header's bytes, and then its words. */
-enum {
-	HEADER_INSTRUCTION_BYTES = 6,
-	HEADER_WORD_BYTES = 7,
-	HEADER_WORDS = 8
-};
-enum {
-	WORD_FUNCTION_COUNT,
-	WORD_FILE_COUNT,
-	WORD_TEXT,
-	WORD_NAMES,
-	WORD_UNITS,
-	WORD_FILES,
-	WORD_VALUES,
-	WORD_FUNCTIONS,
-	WORD_COUNT
-};
 
 /* Offsets in a function's record. */
 enum {
@@ -66,44 +46,24 @@ static const char *string(struct mw_bytes bytes, uint64_t at)
 	return bytes.len && memchr(bytes.data, '\0', bytes.len) ? (const char *)bytes.data : NULL;
 }
 
-static struct mw_bytes find_table(Elf *elf)
-{
-	Elf_Scn *section = mw_elf_section(elf, ".gopclntab");
-	GElf_Shdr header;
-
-	if (!section)
-		section = mw_elf_section(elf, ".data.rel.ro.gopclntab");
-	if (!section || !gelf_getshdr(section, &header))
-		return (struct mw_bytes){ 0 };
-	return skip(mw_elf_bytes(elf), header.sh_offset);
-}
-
 void mw_go_open(struct mw_go *go, Elf *elf)
 {
-	struct mw_bytes table = find_table(elf);
-	uint32_t magic = u32(table, 0);
-	size_t width = number(table, HEADER_WORD_BYTES, 1);
-	uint64_t words[WORD_COUNT];
-	GElf_Shdr text;
+	const struct mw_go_table table = mw_go_locate(elf);
 
-	/* 32-bit Go keeps no frame pointers, so it is left to its DWARF. */
-	if ((magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || width != sizeof(uint64_t))
+	if (!table.bytes.len)
 		return;
-	for (size_t i = 0; i < WORD_COUNT; i++)
-		words[i] = number(table, HEADER_WORDS + i * width, width);
-	/* It may be left for the loader to fill in. */
-	if (!words[WORD_TEXT] && gelf_getshdr(mw_elf_section(elf, ".text"), &text))
-		words[WORD_TEXT] = text.sh_addr;
 	*go = (struct mw_go){
-		.text_addr = words[WORD_TEXT],
-		.function_count = (uint32_t)words[WORD_FUNCTION_COUNT],
-		.instruction_bytes = (unsigned)number(table, HEADER_INSTRUCTION_BYTES, 1),
-		.flags_at = magic == MAGIC_GO_1_18 ? FIELD_FLAGS_1_18 : FIELD_FLAGS_1_20,
-		.names = skip(table, words[WORD_NAMES]),
-		.units = skip(table, words[WORD_UNITS]),
-		.files = skip(table, words[WORD_FILES]),
-		.values = skip(table, words[WORD_VALUES]),
-		.functions = skip(table, words[WORD_FUNCTIONS]),
+		.text_addr = table.text_addr,
+		.function_count = (uint32_t)table.words[MW_GO_WORD_FUNCTION_COUNT],
+		.instruction_bytes =
+			(unsigned)number(table.bytes, MW_GO_HEADER_INSTRUCTION_BYTES, 1),
+		.flags_at = u32(table.bytes, 0) == MW_GO_MAGIC_1_18 ? FIELD_FLAGS_1_18
+								    : FIELD_FLAGS_1_20,
+		.names = skip(table.bytes, table.words[MW_GO_WORD_NAMES]),
+		.units = skip(table.bytes, table.words[MW_GO_WORD_UNITS]),
+		.files = skip(table.bytes, table.words[MW_GO_WORD_FILES]),
+		.values = skip(table.bytes, table.words[MW_GO_WORD_VALUES]),
+		.functions = skip(table.bytes, table.words[MW_GO_WORD_FUNCTIONS]),
 	};
 }
 
