@@ -42,6 +42,11 @@ struct mw_arch {
 	size_t regset_words;
 	uint8_t pc_slot, syscall_slot, result_slot, arg_slots[6];
 
+	/* The regsets (NT_*) of the vector registers, and where in each they lie. */
+	struct mw_vector_regset {
+		unsigned type, start_bytes, end_bytes;
+	} vector_regsets[2];
+
 	/* DWARF numbers. dwarf_ra is the column of the return address. */
 	unsigned dwarf_count, dwarf_sp, dwarf_fp, dwarf_ra;
 	bool has_link_register;

@@ -20,6 +20,8 @@ const struct mw_arch mw_arch_aarch64 = {
 	.syscall_slot = 8,
 	.result_slot = 0,
 	.arg_slots = { 0, 1, 2, 3, 4, 5 },
+	/* v0 to v31; then, after a header, the same at the length of SVE. */
+	.vector_regsets = { { NT_PRFPREG, 0, 512 }, { NT_ARM_SVE, 16, 16 + 32 * 64 } },
 	.dwarf_count = 32,
 	.dwarf_sp = 31,
 	.dwarf_fp = 29,

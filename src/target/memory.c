@@ -10,6 +10,8 @@
 
 bool mw_memory_open(struct mw_memory *memory, int access)
 {
+	if (memory->reader)
+		return true;
 	if (memory->fd < 0) {
 		MW_FREED char *path = mw_format("/proc/%d/mem", (int)memory->tid);
 
@@ -26,6 +28,9 @@ void mw_memory_close(struct mw_memory *memory)
 
 size_t mw_memory_read_some(struct mw_memory memory, uint64_t addr, void *out, size_t len_bytes)
 {
+	if (memory.reader)
+		return memory.reader->read_some(memory.reader, addr, out, len_bytes);
+
 	const struct iovec ours = { out, len_bytes };
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address of the target. */
 	const struct iovec theirs = { (void *)(uintptr_t)addr, len_bytes };

@@ -7,9 +7,16 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Stands in for a process, as a core file does. Its owner embeds it. */
+struct mw_memory_reader {
+	size_t (*read_some)(const struct mw_memory_reader *reader, uint64_t addr, void *out,
+			    size_t len_bytes);
+};
+
 struct mw_memory {
-	pid_t tid; /* A live thread of the process. */
-	int fd;    /* Its /proc/TID/mem, or -1. */
+	pid_t tid;                             /* A live thread of the process. */
+	int fd;                                /* Its /proc/TID/mem, or -1. */
+	const struct mw_memory_reader *reader; /* If not NULL, it serves every read. */
 };
 
 /* Needs no closing. It reads only what the process itself may read, and cannot write. */

@@ -21,9 +21,11 @@ struct scan_run {
 
 #define SCAN_IOCTL _IOWR('f', 16, struct scan_request)
 #define SCAN_PRESENT (1U << 3)
+#define SCAN_SWAPPED (1U << 4)
 #define SCAN_ZERO_PAGE (1U << 5)
 
 #define ENTRY_PRESENT (UINT64_C(1) << 63)
+#define ENTRY_SWAPPED (UINT64_C(1) << 62)
 #define ENTRY_FILE (UINT64_C(1) << 61)
 #define ENTRY_EXCLUSIVE (UINT64_C(1) << 56)
 
@@ -75,7 +77,7 @@ enum mw_page_state mw_pages_state(const struct mw_pages *pages, uint64_t addr)
 	return entry & ENTRY_EXCLUSIVE ? MW_PAGE_EXCLUSIVE : MW_PAGE_SHARED;
 }
 
-static bool scan_by_ioctl(const struct scan *scan, uint64_t start, uint64_t end)
+static bool scan_by_ioctl(const struct scan *scan, uint64_t start, uint64_t end, uint64_t any_of)
 {
 	struct scan_run runs[BATCH / 4];
 	struct scan_request request = {
@@ -85,7 +87,8 @@ static bool scan_by_ioctl(const struct scan *scan, uint64_t start, uint64_t end)
 		.vec = (uintptr_t)runs,
 		.vec_len = MW_COUNT(runs),
 		.category_inverted = SCAN_ZERO_PAGE,
-		.category_mask = SCAN_PRESENT | SCAN_ZERO_PAGE,
+		.category_mask = SCAN_ZERO_PAGE,
+		.category_anyof_mask = any_of,
 		.return_mask = SCAN_PRESENT,
 	};
 
@@ -195,13 +198,52 @@ bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_page
 	const struct scan scan = { pages, visit, context };
 
 	if (pages->has_ioctl) {
-		if (scan_by_ioctl(&scan, start, end))
+		if (scan_by_ioctl(&scan, start, end, SCAN_PRESENT))
 			return still_there(pages);
 		if (errno != ENOTTY)
 			return false;
 		pages->has_ioctl = false;
 	}
 	return scan_by_smaps(&scan, start, end) && still_there(pages);
+}
+
+static bool scan_data_entries(const struct scan *scan, uint64_t start, uint64_t end)
+{
+	uint64_t page_bytes = scan->pages->page_bytes;
+	uint64_t entries[BATCH];
+	uint64_t run = start;
+
+	for (uint64_t at = start; at < end;) {
+		size_t count = read_entries(scan->pages, at, end, entries);
+
+		if (!count)
+			return false;
+		for (size_t i = 0; i < count; i++, at += page_bytes) {
+			if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED))
+				continue;
+			if (run < at)
+				scan->visit(scan->context, run, at);
+			run = at + page_bytes;
+		}
+	}
+	if (run < end)
+		scan->visit(scan->context, run, end);
+	return true;
+}
+
+bool mw_pages_scan_data(struct mw_pages *pages, uint64_t start, uint64_t end,
+			mw_pages_visitor *visit, void *context)
+{
+	const struct scan scan = { pages, visit, context };
+
+	if (pages->has_ioctl) {
+		if (scan_by_ioctl(&scan, start, end, SCAN_PRESENT | SCAN_SWAPPED))
+			return still_there(pages);
+		if (errno != ENOTTY)
+			return false;
+		pages->has_ioctl = false;
+	}
+	return scan_data_entries(&scan, start, end);
 }
 
 bool mw_pages_scan_anonymous(const struct mw_pages *pages, uint64_t start, uint64_t end,

@@ -33,6 +33,13 @@ typedef void mw_pages_visitor(void *context, uint64_t start, uint64_t end);
 bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_pages_visitor *visit,
 		   void *context);
 
+/*
+ * The same for pages that are resident or swapped. Before Linux 6.7 the zero page is among them,
+ * and reserved space is not free.
+ */
+bool mw_pages_scan_data(struct mw_pages *pages, uint64_t start, uint64_t end,
+			mw_pages_visitor *visit, void *context);
+
 /* The same for anonymous pages, by whether others map them too; the zero page counts as shared. */
 bool mw_pages_scan_anonymous(const struct mw_pages *pages, uint64_t start, uint64_t end,
 			     mw_pages_visitor *visit, void *shared_context,

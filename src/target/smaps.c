@@ -49,6 +49,11 @@ static void take_field(struct mw_smaps_entry *entry, const char *line, size_t le
 	if (!strncmp(line, "VmFlags:", key_len + 1)) {
 		entry->no_reserve = strstr(line, " nr") != NULL;
 		entry->no_huge_pages = strstr(line, " nh") != NULL;
+		entry->is_device =
+			strstr(line, " io") || strstr(line, " pf") || strstr(line, " mm");
+		entry->is_lost_in_fork = strstr(line, " dc") || strstr(line, " wf");
+		entry->has_userfaultfd =
+			strstr(line, " um") || strstr(line, " uw") || strstr(line, " ui");
 	}
 }
 

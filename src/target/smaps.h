@@ -15,6 +15,9 @@ struct mw_smaps_entry {
 	uint64_t swap_bytes, swap_pss_bytes;
 	uint64_t shared_hugetlb_bytes, private_hugetlb_bytes, kernel_page_bytes;
 	bool no_reserve, no_huge_pages;
+	bool is_device;       /* Reading it may have effects. */
+	bool is_lost_in_fork; /* MADV_DONTFORK or MADV_WIPEONFORK. */
+	bool has_userfaultfd;
 };
 
 /* The entry and its name are valid during the call. */

@@ -21,5 +21,7 @@ libmemwatch_a_SOURCES += \
 	src/unwind/state.h \
 	src/unwind/variables.c \
 	src/unwind/variables.h \
+	src/unwind/whole.c \
+	src/unwind/whole.h \
 	src/unwind/walk.c \
 	src/unwind/walk.h

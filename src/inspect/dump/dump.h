@@ -6,6 +6,7 @@
 #include "target/maps.h"
 #include "target/memory.h"
 #include "trace/observer.h"
+#include "unwind/walk.h"
 
 enum mw_dump_method {
 	MW_DUMP_COPY,    /* A forked copy that never runs. The process goes on. */
@@ -52,6 +53,12 @@ struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *
 struct mw_error *mw_dump_open_core(const struct mw_feed *feed, struct mw_modules *modules,
 				   const char *path, struct mw_dump **result);
 
+/*
+ * Ask after reading: whether the process or its copy was killed meanwhile. Reads have then given
+ * zeros, and every result is to be dropped.
+ */
+struct mw_error *mw_dump_check(const struct mw_dump *dump);
+
 void mw_dump_free(struct mw_dump *dump);
 MW_DEFINE_DROP(mw_dump)
 
@@ -66,5 +73,9 @@ void mw_dump_pages(const struct mw_dump *dump, struct mw_range range, enum mw_du
 
 /* Fills out with the range, and with zeros where pages have no data; it touches none of those. */
 void mw_dump_read(const struct mw_dump *dump, struct mw_range range, void *out);
+
+/* Replaces the frames with the thread's, innermost first, whatever the limit on a stack's depth. */
+void mw_dump_unwind(const struct mw_dump *dump, const struct mw_dump_thread *thread,
+		    mw_unwound_frames *frames);
 
 #endif

@@ -1,2 +1,11 @@
 libmemwatch_a_SOURCES += \
-	src/inspect/dump/dump.h
+	src/inspect/dump/dump.c \
+	src/inspect/dump/dump.h \
+	src/inspect/dump/holder.c \
+	src/inspect/dump/holder.h \
+	src/inspect/dump/live.c \
+	src/inspect/dump/live.h \
+	src/inspect/dump/seize.c \
+	src/inspect/dump/seize.h \
+	src/inspect/dump/source.h \
+	src/inspect/dump/take.c
