@@ -15,6 +15,7 @@
 #define GLIBC_TERMINATED 0x20
 /* From the list link of a robust mutex to its lock. */
 #define GLIBC_FUTEX_OFFSET (-32)
+#define GLIBC_FIRST_KEYS_BYTES 512
 
 /* struct pthread from its tid on, which is the same from 2.28 to 2.43. */
 struct glibc_thread {
@@ -87,6 +88,47 @@ uint64_t mw_pthread_find_unjoined(struct mw_memory memory, uint64_t start, uint6
 		if (is_unjoined(&thread, addr + at, 0))
 			return addr + at;
 	}
+	return 0;
+}
+
+/* Moves *at on to the next descriptor. Its first block of keys leads the list of those blocks. */
+static bool next_in_glibc(const void *copy, uint64_t addr, size_t len_bytes, size_t *at,
+			  struct glibc_thread *thread)
+{
+	const size_t list_offset = sizeof(*thread) + GLIBC_FIRST_KEYS_BYTES;
+
+	for (uint64_t first = 0; *at + list_offset + sizeof(first) <= len_bytes;
+	     *at += sizeof(first)) {
+		memcpy(&first, (const char *)copy + *at + list_offset, sizeof(first));
+		if (first == addr + *at + sizeof(*thread)) {
+			memcpy(thread, (const char *)copy + *at, sizeof(*thread));
+			return true;
+		}
+	}
+	return false;
+}
+
+struct mw_ended_pthread mw_pthread_find_ended(const void *copy, uint64_t addr, size_t len_bytes)
+{
+	struct glibc_thread thread;
+
+	for (size_t at = 0; next_in_glibc(copy, addr, len_bytes, &at, &thread);
+	     at += sizeof(thread))
+		if (thread.futex_offset == GLIBC_FUTEX_OFFSET && thread.tid <= 0 &&
+		    (thread.cancelhandling & GLIBC_EXITING))
+			return (struct mw_ended_pthread){ addr + at, (thread.cancelhandling &
+								      GLIBC_TERMINATED) != 0 };
+	return (struct mw_ended_pthread){ 0 };
+}
+
+uint64_t mw_pthread_find_keys(const void *copy, uint64_t addr, size_t len_bytes)
+{
+	struct glibc_thread thread;
+
+	for (size_t at = 0; next_in_glibc(copy, addr, len_bytes, &at, &thread);
+	     at += sizeof(thread))
+		if (thread.futex_offset == GLIBC_FUTEX_OFFSET)
+			return addr + at + sizeof(thread);
 	return 0;
 }
 

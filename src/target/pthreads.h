@@ -19,6 +19,22 @@ bool mw_pthread_is_unjoined(struct mw_memory memory, uint64_t tid_addr, pid_t en
 /* The tid_addr of such a thread at the top of the stack [start, end), or 0. */
 uint64_t mw_pthread_find_unjoined(struct mw_memory memory, uint64_t start, uint64_t end);
 
+/* These look for a descriptor of glibc's in a copy of the memory at addr. */
+
+#define MW_PTHREAD_BYTES 2560     /* No version's is larger. */
+#define MW_PTHREAD_HEAD_BYTES 720 /* Nor has more before the id. */
+#define MW_PTHREAD_KEYS_BYTES 768 /* The first 32 keys' values, and the blocks for the others. */
+
+struct mw_ended_pthread {
+	uint64_t tid_addr; /* 0 if there is none. */
+	bool is_joined;    /* Or detached: its stack is only cached. */
+};
+
+struct mw_ended_pthread mw_pthread_find_ended(const void *copy, uint64_t addr, size_t len_bytes);
+
+/* Where it keeps the values of pthread_setspecific, or 0. */
+uint64_t mw_pthread_find_keys(const void *copy, uint64_t addr, size_t len_bytes);
+
 /* The function that a live thread of glibc's was started with, or 0. It is not stopped. */
 uint64_t mw_pthread_routine(pid_t tid, bool (*is_code)(const void *context, uint64_t addr),
 			    const void *context);

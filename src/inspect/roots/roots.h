@@ -15,8 +15,9 @@ MW_DEFINE_DROP(mw_roots)
 
 /* A word of a root. */
 struct mw_root_word {
-	uint64_t addr; /* 0 for a register. */
-	size_t thread; /* Of a register: an index into the dump's threads. */
+	uint64_t addr; /* 0 for a register, and for a word that the kernel keeps. */
+	size_t thread; /* Of a register: an index into the dump's threads. Else beyond them. */
+	uint8_t named_register; /* One more than its DWARF number, or 0. */
 };
 
 /* Hears of `count` words, the first of which is `first`; those of memory are adjacent. */
@@ -27,9 +28,15 @@ typedef void mw_roots_visitor(void *context, struct mw_root_word first, const ui
 bool mw_roots_scan(struct mw_roots *roots, struct mw_progress *progress, mw_roots_visitor *visit,
 		   void *context);
 
+/*
+ * Stacks and thread-local storage that lie in heap blocks. Rising. What is live in them is among
+ * the roots, so the words of a block that lie in these ranges need not be followed.
+ */
+const mw_ranges *mw_roots_in_blocks(const struct mw_roots *roots);
+
 struct mw_owner {
 	enum mw_owner_kind kind;
-	const char *name; /* "sessions", "main (local queue)". It lives as long as the roots. */
+	const char *name; /* "sessions", "main". It lives as long as the roots. */
 };
 
 /*
