@@ -38,6 +38,8 @@ static int run_mode(const struct mw_options *options, char *program_name)
 		return mw_mode_report(options);
 	case MW_MODE_DIFF:
 		return mw_mode_diff(options);
+	case MW_MODE_INSPECT:
+		return mw_mode_inspect(options);
 	default:
 		return print_about(options->mode);
 	}
@@ -51,8 +53,9 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 
 	struct mw_error *error = mw_options_parse(argc, argv, &options);
-	bool offline = options.mode == MW_MODE_REPORT || options.mode == MW_MODE_DIFF;
-	int status = offline ? MW_EXIT_OFFLINE_FAILED : MW_EXIT_FAILED;
+	bool is_subcommand = options.mode == MW_MODE_REPORT || options.mode == MW_MODE_DIFF ||
+			     options.mode == MW_MODE_INSPECT;
+	int status = is_subcommand ? MW_EXIT_OFFLINE_FAILED : MW_EXIT_FAILED;
 
 	if (error)
 		mw_error_report(error, stderr);

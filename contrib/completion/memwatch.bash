@@ -70,16 +70,17 @@ _memwatch() {
 	local flags='--heap --sample --leaks --objects --no-script-frames
 		--touched --no-touched --force --exact --light --no-children
 		--tree --no-seccomp --top --no-top --no-default-suppressions --false-sharing
-		--record-addresses -h --help -V --version'
+		--record-addresses --show-contents -h --help -V --version'
 	local valued=' --alloc --free --realloc --reset --arena --probe -p --pid --cgroup --duration
 		--depth -f --format -o --output --metric --at --by --filter --space --suppress -n --limit
 		--alignment --log --record --max --max-growth --options '
 	local word=${COMP_WORDS[COMP_CWORD]#=} subcommand='' option='' start=0
 	COMPREPLY=()
-	((COMP_CWORD == 1)) || [[ ! ${COMP_WORDS[1]} =~ ^(report|diff)$ ]] || subcommand=yes
+	((COMP_CWORD == 1)) || [[ ! ${COMP_WORDS[1]} =~ ^(inspect|report|diff)$ ]] ||
+		subcommand=${COMP_WORDS[1]}
 	_memwatch_scan
 	if ((start == COMP_CWORD)); then
-		_memwatch_offer -c -W "$( ((start > 1)) || echo report diff)"
+		_memwatch_offer -c -W "$( ((start > 1)) || echo inspect report diff)"
 		[[ $word != */* ]] || compopt -o filenames 2>/dev/null
 	elif ((start)) && declare -F _command_offset >/dev/null; then
 		_command_offset "$start"
@@ -87,6 +88,9 @@ _memwatch() {
 		_memwatch_value "$option"
 	elif ((!start)) && [[ $word == -* ]]; then
 		_memwatch_offer -W "$flags $valued"
+	elif [[ $subcommand == inspect && $word != */* ]]; then
+		_memwatch_value --pid
+		mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -X '!*core*' -- "$word")
 	else
 		_memwatch_files
 	fi

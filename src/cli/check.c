@@ -47,6 +47,9 @@ static bool is_live(const struct mw_options *options)
 /* How to have a live run measure the metric; NULL if it will. */
 static const char *lacks(const struct mw_options *options, enum mw_metric metric)
 {
+	if (options->mode == MW_MODE_INSPECT &&
+	    (metric == MW_CUSTOM || metric == MW_TOUCHED || metric == MW_COPIED))
+		return "choose another metric, or watch the process with -p";
 	if (!is_live(options))
 		return NULL;
 	if (metric == MW_HEAP && !options->heap.malloc)

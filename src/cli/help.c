@@ -15,6 +15,7 @@ static const char usage[] =
 	"Usage: memwatch [OPTIONS] [--] COMMAND [ARG...]  run a command; summary at its end\n"
 	"       memwatch [OPTIONS] -p PID|NAME[,...]      attach; summary on detach\n"
 	"       memwatch [OPTIONS] --cgroup GROUP         the same, to a service or a container\n"
+	"       memwatch inspect [OPTIONS] PID|NAME|CORE  what is in it now, and who holds it\n"
 	"       memwatch report [OPTIONS] FILE...         read a recording or another tool's file\n"
 	"       memwatch diff [OPTIONS] OLD NEW           what grew between two runs\n"
 	"\n"
@@ -47,7 +48,9 @@ static const char watch[] =
 	"                             a systemd unit or the start of a container's id\n"
 	"      --exact                with -p: stop at every syscall\n"
 	"      --light                with -p: never stop (default: exact until costly)\n"
-	"      --duration TIME        with -p: detach after TIME\n"
+	"      --duration TIME        with -p: detach after TIME; with inspect: look twice,\n"
+	"                             TIME apart, and rank by growth\n"
+	"      --show-contents        with inspect: show a few bytes of typical blocks\n"
 	"      --no-children          report the first process only\n"
 	"      --no-seccomp           launch without a filter: slower, but leaves none behind\n"
 	"      --depth N              frames kept per stack (128)\n";
@@ -88,8 +91,8 @@ static const char notes[] =
 	"the pid and %h the host. SIGUSR2 writes the report so far, and the run goes on.\n"
 	"\n"
 	"Exit status: the command's own, or 128+N for signal N; 126 not executable, 127 not\n"
-	"found; 125 memwatch failed; 123 a budget was exceeded. For report and diff: 1 a\n"
-	"budget was exceeded, 2 an error. The whole manual: man memwatch\n";
+	"found; 125 memwatch failed; 123 a budget was exceeded. For inspect, report and diff:\n"
+	"1 a budget was exceeded, 2 an error. The whole manual: man memwatch\n";
 
 /* The values that an option takes, wrapped at `columns`. */
 static void write_choices(FILE *out, const char *option, const char *const *names, size_t count,

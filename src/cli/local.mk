@@ -2,6 +2,8 @@ libmemwatch_a_SOURCES += \
 	src/cli/check.c src/cli/check.h \
 	src/cli/help.c \
 	src/cli/help.h \
+	src/cli/inspect.c \
+	src/cli/inspect.h \
 	src/cli/option_file.c src/cli/option_file.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/values.c src/cli/values.h

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/check.h"
+#include "cli/inspect.h"
 #include "cli/option_file.h"
 #include "cli/values.h"
 #include "query/suppress.h"
@@ -53,6 +54,7 @@ enum code {
 	RECORD_ADDRESSES,
 	MAX,
 	MAX_GROWTH,
+	SHOW_CONTENTS,
 	OPTIONS,
 };
 
@@ -61,8 +63,10 @@ enum {
 	ATTACH = 1 << MW_MODE_ATTACH,
 	REPORT = 1 << MW_MODE_REPORT,
 	DIFF = 1 << MW_MODE_DIFF,
+	INSPECT = 1 << MW_MODE_INSPECT,
 	LIVE = RUN | ATTACH,
-	ANY = LIVE | REPORT | DIFF,
+	OF_STACKS = LIVE | REPORT | DIFF,
+	ANY = OF_STACKS | INSPECT,
 };
 
 static const struct row {
@@ -70,9 +74,9 @@ static const struct row {
 	int argument, code;
 	unsigned modes;
 } rows[] = {
-	{ "pid", required_argument, 'p', LIVE },
+	{ "pid", required_argument, 'p', LIVE | INSPECT },
 	{ "tree", no_argument, TREE, ATTACH },
-	{ "cgroup", required_argument, CGROUP, LIVE },
+	{ "cgroup", required_argument, CGROUP, LIVE | INSPECT },
 	{ "heap", no_argument, HEAP, LIVE },
 	{ "sample", optional_argument, SAMPLE, LIVE },
 	{ "leaks", no_argument, LEAKS, LIVE },
@@ -89,26 +93,27 @@ static const struct row {
 	{ "force", no_argument, FORCE, LIVE },
 	{ "exact", no_argument, EXACT, ATTACH },
 	{ "light", no_argument, LIGHT, ATTACH },
-	{ "no-children", no_argument, NO_CHILDREN, LIVE },
+	{ "no-children", no_argument, NO_CHILDREN, LIVE | INSPECT },
 	{ "no-seccomp", no_argument, NO_SECCOMP, LIVE },
 	{ "depth", required_argument, DEPTH, LIVE },
-	{ "duration", required_argument, DURATION, ATTACH },
+	{ "duration", required_argument, DURATION, ATTACH | INSPECT },
+	{ "show-contents", no_argument, SHOW_CONTENTS, INSPECT },
 	{ "top", no_argument, TOP, LIVE | REPORT },
 	{ "no-top", no_argument, NO_TOP, ANY },
 	{ "format", required_argument, 'f', ANY },
 	{ "output", required_argument, 'o', ANY },
 	{ "metric", required_argument, METRIC, ANY },
 	{ "at", required_argument, AT, ANY },
-	{ "by", required_argument, BY, ANY },
-	{ "filter", required_argument, FILTER, ANY },
+	{ "by", required_argument, BY, OF_STACKS },
+	{ "filter", required_argument, FILTER, OF_STACKS },
 	{ "space", required_argument, SPACE, REPORT | DIFF },
-	{ "suppress", required_argument, SUPPRESS, ANY },
-	{ "no-default-suppressions", no_argument, NO_DEFAULT_SUPPRESS, ANY },
+	{ "suppress", required_argument, SUPPRESS, OF_STACKS },
+	{ "no-default-suppressions", no_argument, NO_DEFAULT_SUPPRESS, OF_STACKS },
 	{ "limit", required_argument, 'n', ANY },
 	{ "alignment", required_argument, ALIGNMENT, LIVE | REPORT },
 	{ "false-sharing", no_argument, FALSE_SHARING, LIVE | REPORT },
 	{ "log", required_argument, LOG, LIVE | REPORT },
-	{ "record", required_argument, RECORD, LIVE | REPORT },
+	{ "record", required_argument, RECORD, LIVE | REPORT | INSPECT },
 	{ "record-addresses", no_argument, RECORD_ADDRESSES, LIVE | REPORT },
 	{ "max", required_argument, MAX, ANY },
 	{ "max-growth", required_argument, MAX_GROWTH, DIFF },
@@ -178,6 +183,7 @@ static void set_flag(struct parser *parser, int code)
 	options->trace.no_children |= code == NO_CHILDREN;
 	options->no_seccomp |= code == NO_SECCOMP;
 	options->record_addresses |= code == RECORD_ADDRESSES;
+	options->show_contents |= code == SHOW_CONTENTS;
 	options->blocks.false_sharing |= code == FALSE_SHARING;
 	options->report.no_default_suppressions |= code == NO_DEFAULT_SUPPRESS;
 	if (code == TOUCHED || code == NO_TOUCHED)
@@ -363,7 +369,8 @@ static struct mw_error *parse_file(struct parser *parser, const char *path, unsi
 static struct mw_error *check_modes(const struct parser *parser)
 {
 	static const char *const uses[] = { "when running a command", "with -p",
-					    "with memwatch report", "with memwatch diff" };
+					    "with memwatch report", "with memwatch diff",
+					    "with memwatch inspect" };
 	enum mw_mode mode = parser->options->mode;
 
 	for (size_t i = 0; i < MW_COUNT(rows); i++) {
@@ -378,6 +385,15 @@ static struct mw_error *check_modes(const struct parser *parser)
 	return NULL;
 }
 
+static enum mw_mode mode_of(const char *first_word)
+{
+	if (!strcmp(first_word, "report"))
+		return MW_MODE_REPORT;
+	if (!strcmp(first_word, "diff"))
+		return MW_MODE_DIFF;
+	return !strcmp(first_word, "inspect") ? MW_MODE_INSPECT : MW_MODE_RUN;
+}
+
 struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *options)
 {
 	struct parser parser = { .options = options };
@@ -386,8 +402,8 @@ struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *opti
 	for (size_t i = 0; i < MW_COUNT(rows); i++)
 		parser.table[i] =
 			(struct option){ rows[i].name, rows[i].argument, NULL, rows[i].code };
-	if (argc > 1 && (!strcmp(argv[1], "report") || !strcmp(argv[1], "diff"))) {
-		options->mode = !strcmp(argv[1], "report") ? MW_MODE_REPORT : MW_MODE_DIFF;
+	options->mode = argc > 1 ? mode_of(argv[1]) : MW_MODE_RUN;
+	if (options->mode != MW_MODE_RUN) {
 		argc--;
 		argv++;
 	}
@@ -407,6 +423,8 @@ struct mw_error *mw_options_parse(int argc, char **argv, struct mw_options *opti
 	if (options->mode == MW_MODE_ATTACH && options->touched == MW_UNSAID)
 		options->touched = MW_YES;
 	error = check_modes(&parser);
+	if (!error && options->mode == MW_MODE_INSPECT)
+		error = mw_options_complete_inspect(options);
 	return error ? error : mw_options_check(options);
 }
 

@@ -13,6 +13,7 @@ enum mw_mode {
 	MW_MODE_ATTACH,
 	MW_MODE_REPORT,
 	MW_MODE_DIFF,
+	MW_MODE_INSPECT,
 	MW_MODE_HELP,
 	MW_MODE_VERSION
 };
@@ -29,8 +30,9 @@ struct mw_options {
 	struct mw_selectors selectors;
 	uint64_t duration_ns; /* 0: until told. */
 	enum mw_choice top, touched;
-	bool no_seccomp, no_script_frames, has_format, record_addresses;
+	bool no_seccomp, no_script_frames, has_format, record_addresses, show_contents;
 	const char *output, *log, *record, *filter, *space;
+	const char *core_file; /* To inspect, in the place of selectors. */
 
 	struct mw_trace_options trace;
 	struct mw_heap_options heap;

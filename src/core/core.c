@@ -65,7 +65,7 @@ static void begin_run(struct mw_core *core, struct mw_run *run, const struct mw_
 	};
 	mw_command_take(&run->command, event);
 	run->begin_ns = core->time_ns;
-	run->starting = run->part.source == MW_SOURCE_ATTACH || (event->flags & MW_F_CHECKPOINT);
+	run->starting = mw_source_joins(run->part.source) || (event->flags & MW_F_CHECKPOINT);
 	core->no_clock |= (event->flags & MW_F_NO_CLOCK) && (event->flags & MW_F_CHECKPOINT);
 	if ((event->flags & MW_F_NO_CLOCK) && !core->time_ns) {
 		core->no_clock = true;

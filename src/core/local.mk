@@ -25,6 +25,8 @@ libmemwatch_a_SOURCES += \
 	src/core/heap_errors.h \
 	src/core/history.c \
 	src/core/history.h \
+	src/core/labels.c \
+	src/core/labels.h \
 	src/core/lookup.c \
 	src/core/memory_kinds.h \
 	src/core/metric.c \
@@ -35,6 +37,8 @@ libmemwatch_a_SOURCES += \
 	src/core/observations.h \
 	src/core/observed/cgroup.h \
 	src/core/observed/children.h \
+	src/core/observed/contents.c \
+	src/core/observed/contents.h \
 	src/core/observed/footprint.h \
 	src/core/observed/limits.h \
 	src/core/observed/memory_files.h \

@@ -16,6 +16,7 @@ const char *const mw_source_names[MW_SOURCE_COUNT] = {
 	[MW_SOURCE_RUN] = "run",         [MW_SOURCE_ATTACH] = "attach",
 	[MW_SOURCE_STRACE] = "strace",   [MW_SOURCE_CHATTYMALLOC] = "chattymalloc",
 	[MW_SOURCE_MEMDUMP] = "memdump", [MW_SOURCE_MERGED] = "merged",
+	[MW_SOURCE_INSPECT] = "inspect",
 };
 
 const char *const mw_op_names[MW_OP_COUNT] = {

@@ -108,8 +108,15 @@ enum mw_source_kind {
 	MW_SOURCE_CHATTYMALLOC,
 	MW_SOURCE_MEMDUMP,
 	MW_SOURCE_MERGED,
+	MW_SOURCE_INSPECT,
 	MW_SOURCE_COUNT
 };
+
+/* Whether its processes were running before memwatch came, and go on after it. */
+static inline bool mw_source_joins(enum mw_source_kind source)
+{
+	return source == MW_SOURCE_ATTACH || source == MW_SOURCE_INSPECT;
+}
 
 /* The syscall or function behind an event. */
 enum mw_op {

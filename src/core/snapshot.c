@@ -35,7 +35,8 @@ static void set_presence(const struct mw_core *core, struct mw_total *totals, un
 		unsigned bit = MW_BIT(metric) & measured;
 
 		total->has[MW_AT_PEAK] = total->has[MW_AT_END] = bit & ~core->total_only;
-		total->has[MW_AT_TOTAL] = bit & ~MW_SAMPLED_METRICS;
+		total->has[MW_AT_TOTAL] = (bit & ~MW_SAMPLED_METRICS) &&
+					  core->runs.items[0].part.source != MW_SOURCE_INSPECT;
 		total->estimate = bit && ((bit & estimate) || mw_metrics[metric].is_estimate);
 	}
 }

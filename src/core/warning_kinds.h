@@ -45,6 +45,8 @@
 	ROW(CALLS_LOST, "calls-lost") \
 	ROW(AGENT_CORRUPT, "agent-corrupt") \
 	ROW(AGENT_SANDBOXED, "agent-sandboxed") \
+	/* Inspections. */ \
+	ROW(NOT_INSPECTED, "not-inspected", .hinders = MW_BIT(MW_HEAP)) \
 	/* Custom allocators and probes. */ \
 	ROW(NO_MATCH, "no-match") \
 	ROW(SKIPPED, "skipped") \

@@ -83,7 +83,7 @@ static void report(const struct mw_snapshot *snapshot, const struct collector *c
 void mw_find_collected_heap(const struct mw_evidence *evidence, mw_findings *findings)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
-	bool attached = snapshot->source == MW_SOURCE_ATTACH;
+	bool attached = mw_source_joins(snapshot->source);
 	enum mw_moment at = attached ? MW_AT_END : MW_AT_PEAK;
 	int64_t whole_bytes = snapshot->totals[MW_FOOTPRINT].at[at];
 	int64_t whole_growth_bytes = mw_minus(whole_bytes, snapshot->start_bytes[MW_FOOTPRINT]);

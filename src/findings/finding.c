@@ -66,7 +66,7 @@ char *mw_evidence_relaunch(const struct mw_evidence *evidence, const char *purpo
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
 
-	if (snapshot->source != MW_SOURCE_ATTACH || !snapshot->process_count)
+	if (!mw_source_joins(snapshot->source) || !snapshot->process_count)
 		return mw_strdup("");
 
 	const struct mw_process *root = &snapshot->processes[0];

@@ -35,7 +35,7 @@ static int64_t unused_share(const struct mw_observation *sample, int64_t bytes)
 void mw_find_huge_pages(const struct mw_evidence *evidence, mw_findings *findings)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
-	enum mw_moment at = snapshot->source == MW_SOURCE_ATTACH ? MW_AT_END : MW_AT_PEAK;
+	enum mw_moment at = mw_source_joins(snapshot->source) ? MW_AT_END : MW_AT_PEAK;
 	struct mw_map samples = { 0 };
 	const struct mw_observation *worst = NULL;
 	int64_t huge_bytes = 0;

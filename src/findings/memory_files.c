@@ -191,7 +191,7 @@ static char *remedy_for(const struct mw_evidence *evidence, const struct files *
 	const struct mw_snapshot *snapshot = evidence->snapshot;
 
 	if (files->is_rising && mw_stacks_label(evidence->stacks, files->stack) && pid &&
-	    snapshot->source == MW_SOURCE_ATTACH &&
+	    mw_source_joins(snapshot->source) &&
 	    snapshot->processes[files->largest->process].alive && snapshot->mode &&
 	    strcmp(mw_stacks_string(evidence->stacks, snapshot->mode), "exact") != 0)
 		return mw_format("To see the code that makes them: memwatch --exact -p %d",
@@ -244,7 +244,7 @@ static void add_finding(const struct mw_evidence *evidence, const struct files *
 void mw_find_memory_files(const struct mw_evidence *evidence, mw_findings *findings)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
-	bool attached = snapshot->source == MW_SOURCE_ATTACH;
+	bool attached = mw_source_joins(snapshot->source);
 	enum mw_moment at = attached ? MW_AT_END : MW_AT_PEAK;
 	int64_t bytes = snapshot->totals[MW_MEMFILES].at[at];
 

@@ -347,7 +347,7 @@ static void find_stacks(const struct mw_evidence *evidence, mw_findings *finding
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
 	enum mw_moment at =
-		snapshot->source == MW_SOURCE_ATTACH && snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]
+		mw_source_joins(snapshot->source) && snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]
 			? MW_AT_END
 			: MW_AT_PEAK;
 	const struct mw_site *largest = NULL;

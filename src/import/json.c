@@ -3,6 +3,7 @@
 #include "core/observed/cgroup.h"
 #include "core/observed/children.h"
 #include "import/json_calls.h"
+#include "import/json_contents.h"
 #include "import/json_values.h"
 #include "import/limits.h"
 #include "import/text_file.h"
@@ -397,6 +398,7 @@ static void read_report(struct mw_json_reader *reader, const json_t *root)
 	read_run(reader, root);
 	read_lists(reader, root);
 	mw_json_calls_read(reader, root);
+	mw_json_contents_read(reader, root);
 }
 
 static json_t *load(struct mw_json_reader *reader)

@@ -4,7 +4,6 @@
 #include "modes/live.h"
 #include "modes/modes.h"
 #include "modes/signals.h"
-#include "target/cgroup_search.h"
 #include "ui/restore.h"
 #include "util/thread.h"
 
@@ -93,23 +92,11 @@ static void conclude(struct mw_live *live)
 	pthread_join(writer, NULL);
 }
 
-/* Completes the options with what only the selection can tell. */
-static struct mw_error *select_processes(struct mw_options *options, struct mw_selection *selection)
-{
-	struct mw_error *error = mw_selection_make(&options->selectors,
-						   options->trace.pace != MW_PACE_LIGHT, selection);
-	const char *folder = selection->cgroup_folder;
-
-	options->trace.cgroup_folder = folder && mw_cgroup_charges_memory(folder) ? folder : NULL;
-	options->trace.waits_for_cgroup = options->duration_ns != 0;
-	return error;
-}
-
 static struct mw_error *begin(struct mw_live *live, struct mw_options *options,
 			      struct mw_selection *selection, int signals)
 {
 	/* First, since a wrong id must not cost an earlier recording. */
-	struct mw_error *error = select_processes(options, selection);
+	struct mw_error *error = mw_live_select(options, selection);
 
 	if (!error)
 		error = mw_live_open(live, options, selection->first, wants_dashboard(options),

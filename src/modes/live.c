@@ -13,6 +13,7 @@
 #include "modes/modes.h"
 #include "report/formats/table.h"
 #include "target/cgroup.h"
+#include "target/cgroup_search.h"
 #include "target/proc.h"
 #include "util/clock.h"
 #include "util/thread.h"
@@ -34,6 +35,17 @@ static void add_measurers(struct mw_tracer *tracer, const char *cgroup_folder)
 
 	mw_tracer_add_measurer(tracer, mw_oom_new(cgroup));
 	mw_tracer_add_measurer(tracer, mw_threads_new());
+}
+
+struct mw_error *mw_live_select(struct mw_options *options, struct mw_selection *selection)
+{
+	struct mw_error *error = mw_selection_make(&options->selectors,
+						   options->trace.pace != MW_PACE_LIGHT, selection);
+	const char *folder = selection->cgroup_folder;
+
+	options->trace.cgroup_folder = folder && mw_cgroup_charges_memory(folder) ? folder : NULL;
+	options->trace.waits_for_cgroup = options->duration_ns != 0;
+	return error;
 }
 
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,

@@ -26,6 +26,9 @@ struct mw_live {
 	struct mw_snapshot *writer_snapshot;
 };
 
+/* Chooses the processes of an attach, and completes the options with what only that can tell. */
+struct mw_error *mw_live_select(struct mw_options *options, struct mw_selection *selection);
+
 /* Makes everything and checks the outputs, but touches no process and no file. */
 struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *options, pid_t pid,
 			      bool dashboard, const int wake_fds[2]);

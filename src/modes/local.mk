@@ -2,6 +2,7 @@ libmemwatch_a_SOURCES += \
 	src/modes/attach.c \
 	src/modes/front.c \
 	src/modes/front.h \
+	src/modes/inspect.c \
 	src/modes/live.c \
 	src/modes/live.h \
 	src/modes/modes.h \
@@ -10,6 +11,8 @@ libmemwatch_a_SOURCES += \
 	src/modes/output.h \
 	src/modes/pipeline.c \
 	src/modes/pipeline.h \
+	src/modes/progress.c \
+	src/modes/progress.h \
 	src/modes/replay.c \
 	src/modes/replay.h \
 	src/modes/resolved_path.c \

@@ -14,6 +14,7 @@ enum {
 /* program_name is argv[0], which the tracer overwrites with its own name. */
 int mw_mode_run(const struct mw_options *options, char *program_name);
 int mw_mode_attach(const struct mw_options *options);
+int mw_mode_inspect(const struct mw_options *options);
 int mw_mode_report(const struct mw_options *options);
 int mw_mode_diff(const struct mw_options *options);
 

@@ -15,7 +15,8 @@ void mw_verdict_add(struct mw_verdict *verdict, struct mw_error *error)
 
 static bool is_live(const struct mw_options *options)
 {
-	return options->mode == MW_MODE_RUN || options->mode == MW_MODE_ATTACH;
+	return options->mode == MW_MODE_RUN || options->mode == MW_MODE_ATTACH ||
+	       options->mode == MW_MODE_INSPECT;
 }
 
 static bool keep_site(void *context, mw_stack_id stack, mw_string_id detail)
@@ -79,7 +80,7 @@ struct mw_pipeline *mw_pipeline_new(const struct mw_options *options, bool dashb
 	pipeline->feed.stacks = mw_stacks_new();
 	if (is_live(options))
 		pipeline->modules = mw_modules_new(&pipeline->feed, options->heap.depth);
-	if (pipeline->modules && !options->no_script_frames)
+	if (pipeline->modules && !options->no_script_frames && options->mode != MW_MODE_INSPECT)
 		mw_modules_read_scripts(pipeline->modules);
 	pipeline->names =
 		mw_names_new(pipeline->feed.stacks, pipeline->modules ? mw_modules_resolve : NULL,
@@ -124,7 +125,8 @@ static struct mw_error *check_collisions(const struct mw_pipeline *pipeline)
 			return mw_error_new(0, "give -o, --log and --record a file each",
 					    "%s is named for two outputs",
 					    mw_output_path(outputs[i]));
-		for (size_t j = 0; !is_live(options) && j < options->operands.count; j++)
+		for (size_t j = 0;
+		     (!is_live(options) || options->core_file) && j < options->operands.count; j++)
 			if (mw_output_is_file(outputs[i], options->operands.items[j]))
 				return mw_error_new(0, "write to another file",
 						    "%s is both read and written",

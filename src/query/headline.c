@@ -23,7 +23,7 @@ enum mw_metric mw_headline_metric(const struct mw_snapshot *snapshot)
 
 enum mw_moment mw_headline_moment(const struct mw_snapshot *snapshot)
 {
-	return snapshot->source == MW_SOURCE_ATTACH && mw_has_footprint(snapshot) &&
+	return mw_source_joins(snapshot->source) && mw_has_footprint(snapshot) &&
 			       snapshot->totals[MW_FOOTPRINT].at[MW_AT_END] > 0
 		       ? MW_AT_END
 		       : MW_AT_PEAK;

@@ -9,6 +9,8 @@ libmemwatch_a_SOURCES += \
 	src/query/common_calls.h \
 	src/query/condense.c \
 	src/query/condense.h \
+	src/query/contents.c \
+	src/query/contents.h \
 	src/query/doubts.c \
 	src/query/doubts.h \
 	src/query/frames.c \

@@ -13,8 +13,15 @@ static inline bool mw_is_tree(const struct mw_snapshot *snapshot)
 /* Whether heap and custom at `end` are leaks, rather than what a live process holds. */
 static inline bool mw_has_exited(const struct mw_snapshot *snapshot)
 {
-	return snapshot->ended && snapshot->source != MW_SOURCE_ATTACH &&
+	return snapshot->ended && !mw_source_joins(snapshot->source) &&
 	       snapshot->source != MW_SOURCE_MEMDUMP && !snapshot->exit.signal;
+}
+
+/* Whether what the metric held when memwatch came is known. */
+static inline bool mw_has_start(const struct mw_snapshot *snapshot, enum mw_metric metric)
+{
+	return snapshot->source == MW_SOURCE_ATTACH ||
+	       (snapshot->source == MW_SOURCE_INSPECT && !mw_metric_has_blocks(metric));
 }
 
 #endif

@@ -16,6 +16,8 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/assets.S \
 	src/report/formats/brief.c \
 	src/report/formats/brief.h \
+	src/report/formats/contents_json.c \
+	src/report/formats/contents_json.h \
 	src/report/formats/curves.c \
 	src/report/formats/curves.h \
 	src/report/formats/flamegraph.c \

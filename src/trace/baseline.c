@@ -61,7 +61,8 @@ void mw_baseline_read(struct mw_tracer *tracer)
 	char *const group[] = { selection->cgroup_folder, NULL };
 	bool descends = !selection->cgroup_folder && !tracer->setup.options->no_children;
 
-	mw_run_begin(tracer, MW_SOURCE_ATTACH, selection->first, selection->first ? NULL : group);
+	mw_run_begin(tracer, tracer->setup.options->inspects ? MW_SOURCE_INSPECT : MW_SOURCE_ATTACH,
+		     selection->first, selection->first ? NULL : group);
 	for (size_t i = 0; i < selection->given.count; i++) {
 		/* First, since a child that is born while the mappings are read is no older one. */
 		if (!selection->tree)

@@ -16,6 +16,7 @@ enum mw_pace {
 struct mw_trace_options {
 	enum mw_pace pace; /* Of an attach. */
 	bool no_children;
+	bool inspects;             /* The attach is part of an inspection. */
 	const char *cgroup_folder; /* The group that --cgroup names, if it charges memory. */
 	bool waits_for_cgroup;     /* The watch goes on however long that group is empty. */
 };

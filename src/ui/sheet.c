@@ -69,7 +69,7 @@ static size_t count_steps(struct mw_stack_walk walk)
 
 void mw_sheet_stack(struct mw_sheet *sheet, mw_stack_id stack)
 {
-	struct mw_stack_walk walk = mw_stack_walk_all(mw_frames_names(sheet->ui->frames), stack);
+	struct mw_stack_walk walk = mw_stack_walk_folded(mw_frames_names(sheet->ui->frames), stack);
 	struct mw_stack_walk user = mw_stack_walk_user(sheet->ui->frames, stack);
 	struct mw_stack_walk outwards = user;
 	struct mw_stack_call step;

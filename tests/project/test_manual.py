@@ -74,7 +74,8 @@ def test_the_tab_key_completes(shell, tmp_path):
         for typed, rest in [("--false-s", "haring"), ("-f spee", "dscope"), ("--at=to", "tal"),
                             ("--max rss=1G --by mod", "ule"), ("--heap -- sha512s", "um"),
                             ("-o out --max=heap@end=0 sha512s", "um"), ("cat fir", "st-run.mw"),
-                            ("report fir", "st-run.mw"), ("diff a b --max-g", "rowth")]:
+                            ("report fir", "st-run.mw"), ("diff a b --max-g", "rowth"),
+                            ("inspect --show-c", "ontents")]:
             tmux("send-keys", "C-u", f"memwatch {typed}", "Tab")
             wait_until(lambda: typed + rest in tmux("capture-pane", "-p"), typed + rest)
     finally:

@@ -8,6 +8,7 @@
 #include "query/run.h"
 #include "query/title.h"
 #include "report/fields.h"
+#include "report/formats/contents_json.h"
 #include "report/schema.h"
 #include "report/summary/advice.h"
 #include "util/alloc.h"
@@ -51,7 +52,7 @@ static void add_site_moments(struct mw_json *json, const struct mw_snapshot *sna
 	const struct mw_total *total = &snapshot->totals[sum->metric];
 
 	add_moments(json, total, sum->at);
-	if (snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
+	if (mw_has_start(snapshot, sum->metric) && total->has[MW_AT_END])
 		mw_json_integer(json, "start", sum->start_bytes);
 }
 
@@ -67,7 +68,7 @@ static void add_tree_figures(struct mw_json *json, const struct mw_snapshot *sna
 	mw_json_bool(json, "estimate", total->estimate);
 	if (metric == MW_RSS)
 		mw_json_bool(json, "counts_shared_repeatedly", mw_is_tree(snapshot));
-	if (snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
+	if (mw_has_start(snapshot, metric) && total->has[MW_AT_END])
 		mw_json_integer(json, "start", snapshot->start_bytes[metric]);
 	if (mw_metric_has_blocks(metric) && total->has[MW_AT_END])
 		mw_json_count(json, "temporary", total->temporary_count);
@@ -126,7 +127,7 @@ static void write_totals(struct mw_json *json, const struct mw_report *report,
 		add_moments(json, total, total->at);
 		if (!process)
 			add_tree_figures(json, snapshot, metric);
-		if (process && snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
+		if (process && mw_has_start(snapshot, metric) && total->has[MW_AT_END])
 			mw_json_integer(json, "start", process->start_bytes[metric]);
 		if (process && total->has[MW_AT_PEAK]) {
 			mw_json_integer(json, "at_tree_peak", total->at_tree_peak);
@@ -453,6 +454,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	write_run(json, report);
 	mw_document_findings(&document, report);
 	write_totals(json, report, NULL);
+	mw_contents_json(json, report);
 	write_parts(json, report);
 	write_processes(json, report);
 	write_sites(&document, report, view.metric);

@@ -1,0 +1,56 @@
+/* What an inspection found in the heaps, ranked. It borrows from the snapshot and its stacks. */
+#ifndef MW_QUERY_CONTENTS_H
+#define MW_QUERY_CONTENTS_H
+
+#include "core/observed/contents.h"
+#include "core/owner_kinds.h"
+#include "core/snapshot.h"
+#include "util/vec.h"
+
+/* A type or an owner. */
+struct mw_held_row {
+	const char *name;
+	enum mw_owner_kind kind;
+	int32_t pid;
+	mw_stack_id labels; /* The stack of its observation. */
+	int64_t values[MW_HELD_SUM_COUNT];
+};
+
+typedef MW_VEC(struct mw_held_row) mw_held_rows;
+typedef MW_VEC(const struct mw_observation *) mw_observation_list;
+
+struct mw_heap_contents {
+	mw_observation_list heaps; /* Largest first. If there is none, nothing was inspected. */
+	mw_observation_list arenas;
+	const char *allocator; /* That of the first heap that has one; or NULL. */
+	const char *doubt;     /* That of the first heap that has one; or NULL. */
+	size_t walked_count;   /* If it is 0, the figures are unknown. */
+	bool is_partial;
+	enum mw_contents_method method; /* The least exact that was used. */
+	uint64_t interval_ns;           /* The longest between two looks; 0: growth is unknown. */
+	uint64_t pause_ns;              /* The longest. */
+	int64_t sums[MW_CONTENTS_SUM_COUNT];
+	mw_held_rows types, owners; /* By growth if that is known, and then by bytes. */
+};
+
+struct mw_heap_contents mw_heap_contents_of(const struct mw_stacks *stacks,
+					    const struct mw_snapshot *snapshot);
+void mw_heap_contents_clear(struct mw_heap_contents *contents);
+#define MW_HEAP_CONTENTS __attribute__((cleanup(mw_heap_contents_clear))) struct mw_heap_contents
+
+/* Largest first; ties go by bytes and by name. */
+void mw_held_rows_rank(mw_held_rows *rows, enum mw_held_value by);
+
+/* Makes one last row, MW_LABEL_OTHER, of all past `limit`. 0 is no limit. */
+void mw_held_rows_fold(mw_held_rows *rows, size_t limit);
+
+/* The member or local through which an owner holds most; or NULL. */
+const char *mw_owner_variable(const struct mw_stacks *stacks, const struct mw_held_row *owner);
+
+/* "server.sessions → Session → 300 B". Unescaped; free it. */
+char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
+			 bool utf8);
+
+enum mw_contents_method mw_heap_method(const struct mw_observation *heap);
+
+#endif
