@@ -41,6 +41,7 @@ struct mw_arch {
 	/* Indexes in a regset, in words of word_bytes. */
 	size_t regset_words;
 	uint8_t pc_slot, syscall_slot, result_slot, arg_slots[6];
+	uint8_t thread_pointer_slot; /* 0 if NT_ARM_TLS has it. */
 
 	/* The regsets (NT_*) of the vector registers, and where in each they lie. */
 	struct mw_vector_regset {

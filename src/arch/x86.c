@@ -27,6 +27,7 @@ const struct mw_arch mw_arch_x86_64 = {
 	.syscall_slot = ORIG_RAX,
 	.result_slot = RAX,
 	.arg_slots = { RDI, RSI, RDX, R10, R8, R9 },
+	.thread_pointer_slot = FS_BASE,
 	/* xmm0 to xmm15; then their upper parts and the other registers of AVX-512. */
 	.vector_regsets = { { NT_PRFPREG, 160, 416 }, { NT_X86_XSTATE, 576, 2688 } },
 	.dwarf_count = 16,

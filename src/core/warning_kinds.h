@@ -54,6 +54,9 @@
 	ROW(EXCEPTIONS, "exceptions") \
 	ROW(UNSURE_ARGUMENTS, "unsure-arguments") \
 	ROW(MATCHED, "matched", .is_note = true) \
+	/* Dumps. */ \
+	ROW(CORE_PARTIAL, "core-partial") \
+	ROW(CORE_FILES, "core-files") \
 	/* Recordings. */ \
 	ROW(RECORDING_CUT, "recording-cut") \
 	ROW(RECORDING_DAMAGED, "recording-damaged") \

@@ -116,6 +116,8 @@ __attribute__((format(printf, 3, 4))) static bool try_route(struct route *route,
 
 static bool find_route(struct route *route, pid_t tid, const struct mw_code_range *range)
 {
+	if (range->core)
+		return range->inode && try_route(route, range->inode, "%s", range->path);
 	if (range->fd >= 0)
 		return try_route(route, 0, "/proc/%d/fd/%d", tid, range->fd);
 	/* maps shows a path from our root if the file can be reached from there, as in a chroot. */
@@ -169,11 +171,12 @@ static struct mw_module *open_file(struct mw_module_cache *cache, pid_t tid, con
 static struct mw_module *recover(struct mw_module_cache *cache, pid_t tid, const char *path,
 				 const struct mw_code_range *range, int failure)
 {
+	const struct mw_memory memory = range->core ? *range->core : mw_memory_of(tid);
 	uint64_t facts[] = { range->device, range->inode, 0 };
 	uint8_t head[MW_FINGERPRINT_BYTES];
 	size_t len_bytes = 0;
 
-	if (mw_memory_read(mw_memory_of(tid), range->addr, head, sizeof(head)))
+	if (mw_memory_read(memory, range->addr, head, sizeof(head)))
 		facts[2] = mw_hash_bytes(head, sizeof(head));
 
 	struct mw_map_slot *slot =
@@ -183,12 +186,13 @@ static struct mw_module *recover(struct mw_module_cache *cache, pid_t tid, const
 		return slot->pointer;
 
 	/* While a library is being loaded, its other segments are not yet in place. */
-	char *file = range->fd < 0 ? mw_recover_file(tid, range, &len_bytes) : NULL;
+	char *file = range->fd < 0 ? mw_recover_file(memory, range, &len_bytes) : NULL;
 	Elf *elves[2] = { elf_memory(file, len_bytes), elf_memory(file, len_bytes) };
 	struct mw_module *module = add_file(cache, tid, path, elves);
 
 	module->recovered = file;
 	module->failure = failure;
+	module->warned = range->core != NULL; /* Its reader knows more, and has said so. */
 	slot->pointer = module;
 	return module;
 }
@@ -208,7 +212,7 @@ struct mw_module *mw_module_cache_find(struct mw_module_cache *cache, pid_t tid,
 
 	if (!strcmp(path, "[vdso]"))
 		return recover(cache, tid, path, range, 0);
-	if (*path != '/')
+	if (*path != '/' && !range->core)
 		return NULL;
 	if (mw_text_ends(path, DELETED_MARK))
 		path[strlen(path) - strlen(DELETED_MARK)] = '\0';

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct mw_memory;
+
 /* An executable range. */
 struct mw_code_range {
 	uint64_t addr, len_bytes, file_offset;
@@ -12,6 +14,8 @@ struct mw_code_range {
 	const char *path; /* As /proc/PID/maps has it, "[vdso]" included; NULL if anonymous. */
 	dev_t device;     /* With inode, known when fd is -1. */
 	ino_t inode;
+	/* Of a core: its memory. The file at path is then read only if it has that inode. */
+	const struct mw_memory *core;
 };
 
 #endif

@@ -11,16 +11,16 @@
 
 #define MAX_FILE_BYTES (UINT64_C(256) << 20)
 
-static bool has_magic(pid_t tid, uint64_t addr)
+static bool has_magic(struct mw_memory memory, uint64_t addr)
 {
 	char magic[SELFMAG];
 
-	return mw_memory_read(mw_memory_of(tid), addr, magic, SELFMAG) &&
+	return mw_memory_read(memory, addr, magic, SELFMAG) &&
 	       !memcmp(magic, ELFMAG, SELFMAG);
 }
 
 /* The head of the file lies before its code: exactly so by the offset, or a few pages more. */
-static uint64_t find_head(pid_t tid, const struct mw_code_range *range)
+static uint64_t find_head(struct mw_memory memory, const struct mw_code_range *range)
 {
 	enum {
 		MAX_GAP_BYTES = 2 << 20
@@ -28,10 +28,10 @@ static uint64_t find_head(pid_t tid, const struct mw_code_range *range)
 	uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
 	uint64_t nearest = range->addr - range->file_offset;
 
-	if (has_magic(tid, nearest))
+	if (has_magic(memory, nearest))
 		return nearest;
 	for (uint64_t gap = page_bytes; range->file_offset && gap <= MAX_GAP_BYTES; gap *= 2)
-		if (has_magic(tid, nearest - gap))
+		if (has_magic(memory, nearest - gap))
 			return nearest - gap;
 	return 0;
 }
@@ -69,7 +69,7 @@ static void unrelocate(Elf *head, uint8_t *file, size_t len_bytes, uint64_t bias
 	}
 }
 
-static void *copy_segments(pid_t tid, Elf *head, uint64_t head_addr, size_t *len_bytes)
+static void *copy_segments(struct mw_memory memory, Elf *head, uint64_t head_addr, size_t *len_bytes)
 {
 	uint64_t bias = head_addr;
 	uint64_t len = 0;
@@ -90,7 +90,7 @@ static void *copy_segments(pid_t tid, Elf *head, uint64_t head_addr, size_t *len
 
 	/* A segment that cannot be read stays zero. */
 	for (size_t i = 0; mw_elf_next_segment(head, PT_LOAD, &i, &load);)
-		mw_memory_read(mw_memory_of(tid), bias + load.p_vaddr, file + load.p_offset,
+		mw_memory_read(memory, bias + load.p_vaddr, file + load.p_offset,
 			       load.p_filesz);
 	forget_sections(file);
 	unrelocate(head, file, len, bias);
@@ -98,19 +98,19 @@ static void *copy_segments(pid_t tid, Elf *head, uint64_t head_addr, size_t *len
 	return file;
 }
 
-void *mw_recover_file(pid_t tid, const struct mw_code_range *range, size_t *len_bytes)
+void *mw_recover_file(struct mw_memory memory, const struct mw_code_range *range, size_t *len_bytes)
 {
 	size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-	uint64_t head_addr = find_head(tid, range);
+	uint64_t head_addr = find_head(memory, range);
 	MW_FREED char *page = mw_alloc(page_bytes, 1);
 
-	if (!head_addr || !mw_memory_read(mw_memory_of(tid), head_addr, page, page_bytes))
+	if (!head_addr || !mw_memory_read(memory, head_addr, page, page_bytes))
 		return NULL;
 	forget_sections(page);
 	elf_version(EV_CURRENT);
 
 	Elf *head = elf_memory(page, page_bytes);
-	void *file = copy_segments(tid, head, head_addr, len_bytes);
+	void *file = copy_segments(memory, head, head_addr, len_bytes);
 
 	elf_end(head);
 	return file;

@@ -3,8 +3,9 @@
 #define MW_SYMBOLS_RECOVER_H
 
 #include "symbols/range.h"
+#include "target/memory.h"
 
 /* The loaded part of the ELF file behind range, or NULL. The caller frees it. */
-void *mw_recover_file(pid_t tid, const struct mw_code_range *range, size_t *len_bytes);
+void *mw_recover_file(struct mw_memory memory, const struct mw_code_range *range, size_t *len_bytes);
 
 #endif

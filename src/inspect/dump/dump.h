@@ -2,6 +2,7 @@
 #ifndef MW_INSPECT_DUMP_DUMP_H
 #define MW_INSPECT_DUMP_DUMP_H
 
+#include "inspect/progress.h"
 #include "inspect/range.h"
 #include "target/maps.h"
 #include "target/memory.h"
@@ -28,9 +29,14 @@ struct mw_dump {
 	const char *why_not_copied; /* For MW_DUMP_STOPPED and _RUNNING: a clause, or NULL. */
 	uint64_t pause_ns;          /* For MW_DUMP_COPY: how long the threads stood still. */
 	pid_t pid;
+	struct {
+		char name[16];    /* Of the process; may be empty. */
+		char title[81];   /* The start of its command line; may be empty. */
+		uint64_t wall_ns; /* When the file was written. */
+	} core;
 	uint64_t page_bytes;
 	struct mw_memory memory; /* Read only what mw_dump_pages lists, except for a few words. */
-	struct mw_maps maps;     /* Of a core, anonymous mappings have no names. */
+	struct mw_maps maps;     /* A core names files, [stack] and [vdso], but no [heap]. */
 	MW_VEC(struct mw_dump_thread) threads; /* The first thread comes first, if it lives. */
 	struct mw_image *image;                /* Its code; mw_dump_unwind walks a thread. */
 	mw_ranges missing; /* What may hold data, and cannot be read: the cut end of a core, say. */
@@ -49,9 +55,12 @@ struct mw_error *mw_dump_take(const struct mw_feed *feed, struct mw_modules *mod
 struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *stopped,
 				   size_t stopped_count);
 
-/* From the kernel's core file or gcore's. */
+/* From the kernel's core file or gcore's, which it reads through once. progress may be NULL. */
 struct mw_error *mw_dump_open_core(const struct mw_feed *feed, struct mw_modules *modules,
-				   const char *path, struct mw_dump **result);
+				   const char *path, struct mw_progress *progress, struct mw_dump **result);
+
+/* Of a core: sends a sample of MW_FOOTPRINT for each kind, with MW_F_MORE. A tick is to follow. */
+void mw_dump_send_kinds(const struct mw_feed *feed, const struct mw_dump *dump);
 
 /*
  * Ask after reading: whether the process or its copy was killed meanwhile. Reads have then given

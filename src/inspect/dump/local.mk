@@ -1,4 +1,10 @@
 libmemwatch_a_SOURCES += \
+	src/inspect/dump/core.c \
+	src/inspect/dump/core.h \
+	src/inspect/dump/core_files.c \
+	src/inspect/dump/core_kinds.c \
+	src/inspect/dump/core_layout.c \
+	src/inspect/dump/core_notes.c \
 	src/inspect/dump/dump.c \
 	src/inspect/dump/dump.h \
 	src/inspect/dump/holder.c \

@@ -38,6 +38,7 @@ struct finder {
 	bool knows_threads;
 	mw_areas parts; /* Until they are weighed, `bytes` counts their resident pages. */
 	size_t scanned_part;
+	const struct mw_saved_space *saved; /* If not NULL, there is no feed and no target. */
 };
 
 /* Returns the end of what it recognises at the start of `rest`, or 0. */
@@ -87,9 +88,26 @@ static bool has(const struct finder *finder, enum mw_use use)
  */
 static bool peek(struct finder *finder, uint64_t addr, void *out, size_t len_bytes)
 {
+	if (finder->saved)
+		return mw_memory_read(finder->saved->memory, addr, out, len_bytes);
 	return finder->pages && mw_pages_state(finder->pages, addr) != MW_PAGE_ABSENT &&
 	       mw_memory_open(&finder->memory, O_RDONLY) &&
 	       mw_memory_read(finder->memory, addr, out, len_bytes);
+}
+
+/* The first that ends above addr. */
+static bool find_region(const struct finder *finder, uint64_t addr, struct mw_region *region)
+{
+	if (!finder->saved)
+		return mw_core_region(finder->feed->core, finder->target->pid, addr, region);
+
+	const struct mw_maps *maps = finder->saved->maps;
+	size_t index = MW_FIRST_ABOVE(maps->vmas.items, maps->vmas.count, end, addr);
+
+	if (index < maps->vmas.count)
+		*region = (struct mw_region){ .start = maps->vmas.items[index].start,
+					      .end = maps->vmas.items[index].end };
+	return index < maps->vmas.count;
 }
 
 static uint64_t round_up(uint64_t addr, uint64_t unit)
@@ -101,7 +119,7 @@ static uint64_t find_agent(struct finder *finder, const struct mw_area *rest)
 {
 	struct mw_region region;
 
-	if (!mw_core_region(finder->feed->core, finder->target->pid, rest->start, &region) ||
+	if (finder->saved || !find_region(finder, rest->start, &region) ||
 	    region.start > rest->start)
 		return 0;
 
@@ -142,7 +160,7 @@ static uint64_t find_glibc_chunk(struct finder *finder, const struct mw_area *re
 	/* madvise may have cut its mapping in two, as NumPy's does after the first page. */
 	if (!len_bytes || rest->start + len_bytes < rest->start ||
 	    (len_bytes > rest->end - rest->start &&
-	     (!mw_core_region(finder->feed->core, finder->target->pid, rest->start + len_bytes - 1,
+	     (!find_region(finder, rest->start + len_bytes - 1,
 			      &last) ||
 	      last.start >= rest->start + len_bytes)))
 		return 0;
@@ -270,7 +288,7 @@ static uint64_t find_go_heap(struct finder *finder, const struct mw_area *rest)
 	uint64_t end = rest->end;
 
 	while (end % GO_CHUNK_BYTES &&
-	       mw_core_region(finder->feed->core, finder->target->pid, end, &region) &&
+	       find_region(finder, end, &region) &&
 	       region.start <= end)
 		end = MW_MIN(region.end, round_up(end, GO_CHUNK_BYTES));
 	return end % GO_CHUNK_BYTES ? 0 : end;
@@ -320,7 +338,7 @@ static struct mw_area recognise(struct finder *finder, const struct mw_area *res
 		if (end)
 			return (struct mw_area){ rest->start, end, .use = recognisers[i].use };
 	}
-	if (mw_core_region(finder->feed->core, finder->target->pid, rest->start, &region))
+	if (find_region(finder, rest->start, &region))
 		part.end = region.start > rest->start ? region.start : region.end;
 	return part;
 }
@@ -420,6 +438,28 @@ void mw_uses_find(const struct mw_feed *feed, const struct mw_target *target,
 		next = weigh(&areas->items[i], next, finder.parts.items + finder.parts.count);
 	mw_memory_close(&finder.memory);
 	MW_VEC_FREE(&finder.stack_tops);
+	MW_VEC_FREE(areas);
+	*areas = finder.parts;
+}
+
+void mw_uses_find_saved(const struct mw_saved_space *space, mw_areas *areas)
+{
+	struct mw_libraries libraries = { .program_is_read = true };
+	struct finder finder = { .libraries = &libraries,
+				 .page_bytes = space->page_bytes,
+				 .knows_threads = true,
+				 .saved = space };
+	struct mw_area last = { 0 };
+	struct mw_go go = { 0 };
+
+	if (space->program)
+		mw_go_open(&go, space->program);
+	if (go.function_count)
+		libraries.uses |= MW_BIT(MW_USE_GO);
+	for (size_t i = 0; i < space->maps->vmas.count; i++)
+		mw_libraries_note(&libraries, &space->maps->vmas.items[i]);
+	for (size_t i = 0; i < areas->count; i++)
+		divide(&finder, &areas->items[i], &last);
 	MW_VEC_FREE(areas);
 	*areas = finder.parts;
 }

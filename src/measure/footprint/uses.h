@@ -2,7 +2,10 @@
 #ifndef MW_MEASURE_FOOTPRINT_USES_H
 #define MW_MEASURE_FOOTPRINT_USES_H
 
+#include <libelf.h>
+
 #include "target/maps.h"
+#include "target/memory.h"
 #include "trace/observer.h"
 
 enum mw_use {
@@ -41,5 +44,16 @@ enum mw_use mw_use_by_name(const struct mw_vma *vma);
 /* Gives each area its use. The kernel joins neighbouring mappings, so it may split one. */
 void mw_uses_find(const struct mw_feed *feed, const struct mw_target *target,
 		  struct mw_libraries *libraries, mw_areas *areas);
+
+/* What a core file tells of an address space. */
+struct mw_saved_space {
+	struct mw_memory memory;
+	const struct mw_maps *maps;
+	uint64_t page_bytes;
+	Elf *program; /* Or NULL. */
+};
+
+/* The same, but it leaves the figures of the areas to the caller. */
+void mw_uses_find_saved(const struct mw_saved_space *space, mw_areas *areas);
 
 #endif
