@@ -220,7 +220,7 @@ static struct mw_error *inspect_core(struct inspector *inspector)
 		return error;
 	mw_core_file_begin(&pipeline->feed, inspector->options.core_file);
 	error = mw_dump_open_core(&pipeline->feed, pipeline->modules, inspector->options.core_file,
-				  &dump);
+				  &inspector->line.progress, &dump);
 	if (error)
 		return error;
 	inspector->inspection = mw_inspection_new(&pipeline->feed);

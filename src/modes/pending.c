@@ -14,11 +14,3 @@ __attribute__((weak)) void mw_contents_release(struct mw_contents *contents)
 {
 	(void)contents;
 }
-
-__attribute__((weak)) struct mw_error *mw_dump_open_core(const struct mw_feed *feed,
-							 struct mw_modules *modules,
-							 const char *path, struct mw_dump **result)
-{
-	(void)feed, (void)modules, (void)result;
-	return mw_error_new(0, NULL, "cannot read %s", path);
-}

@@ -45,7 +45,7 @@ struct mw_core_source {
 	/* From the notes. */
 	mw_core_segments file_mappings;
 	MW_VEC(struct mw_core_file) files;
-	uint64_t entry_addr, vdso_addr, stack_addr, loader_addr;
+	uint64_t entry_addr, vdso_addr, stack_addr;
 	bool has_cut_notes;
 };
 

@@ -78,8 +78,8 @@ static void take_process(struct mw_dump *dump, struct mw_bytes note)
 	while (len && text[INFO_ARGS + len - 1] == ' ')
 		len--;
 	dump->pid = pid_at(note.data + INFO_PID);
-	snprintf(dump->core.name, sizeof(dump->core.name), "%.*s",
-		 (int)sizeof(dump->core.name) - 1, text + INFO_NAME);
+	snprintf(dump->core.name, sizeof(dump->core.name), "%.*s", (int)sizeof(dump->core.name) - 1,
+		 text + INFO_NAME);
 	snprintf(dump->core.title, sizeof(dump->core.title), "%.*s", len, text + INFO_ARGS);
 }
 
@@ -97,8 +97,6 @@ static void take_auxv(struct mw_dump *dump, struct mw_bytes note)
 			core->vdso_addr = value;
 		else if (key == AT_RANDOM)
 			core->stack_addr = value;
-		else if (key == AT_BASE)
-			core->loader_addr = value;
 		else if (key == AT_PAGESZ && value >= LEAST_PAGE_BYTES &&
 			 value <= MOST_PAGE_BYTES && !(value & (value - 1)))
 			dump->page_bytes = value;

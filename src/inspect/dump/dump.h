@@ -57,10 +57,12 @@ struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *
 
 /* From the kernel's core file or gcore's, which it reads through once. progress may be NULL. */
 struct mw_error *mw_dump_open_core(const struct mw_feed *feed, struct mw_modules *modules,
-				   const char *path, struct mw_progress *progress, struct mw_dump **result);
+				   const char *path, struct mw_progress *progress,
+				   struct mw_dump **result);
 
-/* Of a core: sends a sample of MW_FOOTPRINT for each kind, with MW_F_MORE. A tick is to follow. */
-void mw_dump_send_kinds(const struct mw_feed *feed, const struct mw_dump *dump);
+/* Of a core: sends a sample of MW_FOOTPRINT for each kind, given what is known to be malloc's. */
+void mw_dump_send_kinds(const struct mw_feed *feed, const struct mw_dump *dump,
+			const mw_ranges *of_malloc);
 
 /*
  * Ask after reading: whether the process or its copy was killed meanwhile. Reads have then given
