@@ -16,6 +16,7 @@ struct mw_regs {
 	uint64_t dwarf[MW_DWARF_REGS]; /* By DWARF number. */
 	uint32_t known;                /* A bit for each that has a value. */
 	uint64_t signature_mask;       /* Bits of a return address that are a signature. */
+	uint64_t thread_pointer;       /* 0 if it is not known. */
 };
 
 /* A thread's general registers, laid out as the kernel's NT_PRSTATUS. */

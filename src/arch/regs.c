@@ -34,6 +34,7 @@ void mw_regset_to_regs(const struct mw_regset *regset, struct mw_regs *regs)
 	regs->pc = mw_regset_get(regset, arch->pc_slot);
 	regs->known = (uint32_t)((UINT64_C(1) << arch->dwarf_count) - 1);
 	regs->signature_mask = 0;
+	regs->thread_pointer = 0;
 	for (unsigned i = 0; i < MW_DWARF_REGS; i++)
 		regs->dwarf[i] =
 			i < arch->dwarf_count ? mw_regset_get(regset, arch->dwarf_slots[i]) : 0;

@@ -166,7 +166,9 @@ bool mw_memfile_search_call(struct mw_memfile_search *search, struct mw_target *
 		return file;
 	file->is_made = true;
 	file->is_doubtful = false;
-	set_stack(file, mw_regs_read(tid, &regs) ? mw_image_unwind(target->image, tid, &regs) : 0);
+	set_stack(file, mw_image_read_regs(target->image, tid, &regs)
+				? mw_image_unwind(target->image, tid, &regs)
+				: 0);
 	if (!file->stack)
 		file->stack = unseen_stack(search);
 	return true;

@@ -78,7 +78,7 @@ static void on_thread_start(struct mw_measurer *measurer, struct mw_target *targ
 	struct running_thread thread = { .tid_addr = start->tid_addr };
 	struct mw_regs regs;
 
-	if (mw_regs_read(start->starter_tid, &regs))
+	if (mw_image_read_regs(target->image, start->starter_tid, &regs))
 		thread.starter = mw_image_unwind(target->image, start->starter_tid, &regs);
 	if (thread.starter && mw_stacks_label(measurer->feed->stacks, thread.starter))
 		thread.starter = 0;

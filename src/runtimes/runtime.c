@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "runtimes/python/python.h"
+
 static const struct mw_runtime *const runtimes[] = {
+	&mw_python_runtime,
 	NULL,
 };
 

@@ -36,6 +36,14 @@ enum mw_script_outcome {
 	MW_SCRIPT_STEPPED, /* regs are now its caller's, at a return address. */
 };
 
+/* A call of a script whose frame is not on the native stack. */
+struct mw_script_call {
+	mw_frame_id frame;
+	/* An address in the native frame that runs it. 0: the next that runs scripts runs it alone.
+	 */
+	uint64_t anchor;
+};
+
 struct mw_runtime {
 	const char *marker; /* A variable that its file exports. */
 
@@ -52,6 +60,13 @@ struct mw_runtime {
 	bool (*runs_scripts_at)(void *state, uint64_t pc);
 	/* Called for each frame in such code. The frames take the place of generated code's own. */
 	enum mw_script_outcome (*step)(void *state, struct mw_script_step *step);
+
+	/*
+	 * For the other runtimes, with runs_scripts_at: the innermost `most` calls of a thread that
+	 * runs no code meanwhile. Returns their count.
+	 */
+	size_t (*calls)(void *state, struct mw_memory memory, uint64_t thread_pointer,
+			struct mw_script_call *calls, size_t most);
 };
 
 /* Which runtime the file holds, or NULL. It reads the dynamic symbols. */

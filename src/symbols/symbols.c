@@ -166,12 +166,26 @@ void mw_symbols_visit_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visi
 	visit_fullest(view, KIND_DATA, visit, context);
 }
 
+static bool dynamic_table(Elf *elf, struct symbol_table *table)
+{
+	return table_of_section(elf, SHT_DYNSYM, table) || table_of_segment(elf, table);
+}
+
+void mw_symbols_visit_exported(struct mw_elf_view *view, mw_elf_symbol_visitor *visit,
+			       void *context)
+{
+	struct symbol_table table;
+
+	if (dynamic_table(view->elf, &table))
+		visit_table(&table, KIND_FUNCTION, visit, context);
+}
+
 void mw_symbols_visit_exported_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit,
 				    void *context)
 {
 	struct symbol_table table;
 
-	if (table_of_section(view->elf, SHT_DYNSYM, &table) || table_of_segment(view->elf, &table))
+	if (dynamic_table(view->elf, &table))
 		visit_table(&table, KIND_DATA, visit, context);
 }
 

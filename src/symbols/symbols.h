@@ -21,7 +21,9 @@ bool mw_symbols_visit(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, vo
 /* The same for variables: STT_OBJECT and STT_TLS. */
 void mw_symbols_visit_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit, void *context);
 
-/* The variables of the dynamic table alone, which opens no other file. */
+/* The functions and the variables of the dynamic table alone, which opens no other file. */
+void mw_symbols_visit_exported(struct mw_elf_view *view, mw_elf_symbol_visitor *visit,
+			       void *context);
 void mw_symbols_visit_exported_data(struct mw_elf_view *view, mw_elf_symbol_visitor *visit,
 				    void *context);
 

@@ -166,7 +166,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_traced_space *space = task->process->space;
 	struct mw_call *call = &task->call;
 	struct mw_regs regs;
-	bool unwind = allocates(space, call) && mw_regs_read(task->tid, &regs);
+	bool unwind =
+		allocates(space, call) && mw_image_read_regs(space->target.image, task->tid, &regs);
 
 	task->stack = 0;
 	task->call_recorded = false;
@@ -404,7 +405,7 @@ static void tell_measurers(struct mw_tracer *tracer, struct mw_task *task)
 	if (call.sys == MW_SYS_BRK && call.arg[0] > call.result)
 		call.failed = true;
 	if (!stack && call.failed && (int32_t)call.result == -ENOMEM &&
-	    mw_regs_read(task->tid, &regs))
+	    mw_image_read_regs(target->image, task->tid, &regs))
 		stack = mw_image_unwind(target->image, task->tid, &regs);
 	if (call.sys == MW_SYS_BRK && call.failed)
 		call.result = (uint64_t)-ENOMEM;

@@ -35,6 +35,9 @@ void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range 
 /* Returns whether the range held code. */
 bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes);
 
+/* As mw_regs_read, with what it takes to find the thread's scripts. */
+bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs);
+
 /* The stack of a thread that runs no code of its own meanwhile: stopped, or inside a syscall. */
 mw_stack_id mw_image_unwind(struct mw_image *image, pid_t tid, const struct mw_regs *regs);
 

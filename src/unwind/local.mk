@@ -8,6 +8,8 @@ libmemwatch_a_SOURCES += \
 	src/unwind/follow.h \
 	src/unwind/image.c \
 	src/unwind/image.h \
+	src/unwind/merge.c \
+	src/unwind/merge.h \
 	src/unwind/modules.c \
 	src/unwind/pc_info.c \
 	src/unwind/pc_info.h \

@@ -30,6 +30,9 @@ void mw_modules_free(struct mw_modules *modules)
 	mw_module_cache_free(modules->cache);
 	mw_memory_close(&modules->busiest_memory);
 	free(modules->frames);
+	MW_VEC_FREE(&modules->places);
+	MW_VEC_FREE(&modules->calls);
+	MW_VEC_FREE(&modules->merged);
 	free(modules);
 }
 

@@ -1,5 +1,6 @@
 #include "unwind/scripts.h"
 
+#include "arch/inject.h"
 #include "unwind/state.h"
 
 static const struct mw_runtime *runtime_in(struct mw_modules *modules, struct mw_module *module)
@@ -74,6 +75,16 @@ void mw_scripts_open(struct mw_image *image, struct mw_memory memory)
 			loaded->state = loaded->runtime->open(&loaded->file, memory);
 		loaded->is_opened = true;
 	}
+}
+
+bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs)
+{
+	if (!mw_regs_read(tid, regs))
+		return false;
+	for (size_t i = 0; i < image->runtimes.count && !regs->thread_pointer; i++)
+		if (image->runtimes.items[i].runtime->calls)
+			regs->thread_pointer = mw_injector_native()->thread_pointer(tid);
+	return true;
 }
 
 static bool has_stacked_scripts(const struct mw_image_runtime *loaded)

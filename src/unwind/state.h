@@ -5,6 +5,7 @@
 #include "symbols/cache.h"
 #include "unwind/code.h"
 #include "unwind/cursor.h"
+#include "unwind/merge.h"
 #include "unwind/pc_info.h"
 #include "unwind/scripts.h"
 #include "util/map.h"
@@ -25,6 +26,9 @@ struct mw_modules {
 
 	/* Room for the one walk that is under way. */
 	mw_frame_id *frames;
+	MW_VEC(struct mw_frame_place) places; /* Of each of those, if the image has a runtime. */
+	MW_VEC(struct mw_script_call) calls;
+	MW_VEC(mw_frame_id) merged;
 	uint8_t window[MW_STACK_WINDOW_BYTES];
 };
 

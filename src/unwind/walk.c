@@ -171,6 +171,15 @@ static void add_frame(struct mw_modules *modules, mw_frame_id frame, size_t *cou
 		modules->frames[(*count)++] = frame;
 }
 
+/* Of the frames from `first` up to `count`. */
+static void note_place(struct mw_modules *modules, size_t first, size_t count,
+		       struct mw_frame_place place)
+{
+	MW_VEC_RESERVE(&modules->places, count);
+	while (first < count)
+		modules->places.items[first++] = place;
+}
+
 static bool read_stack(void *cursor, uint64_t addr, uint64_t *word)
 {
 	return mw_cursor_read(cursor, addr, word);
@@ -223,6 +232,10 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 
 		const struct mw_image_runtime *runtime =
 			image->runtimes.count ? mw_scripts_runtime_at(image, pc) : NULL;
+		const struct mw_frame_place place = {
+			pc, cursor.regs.dwarf[cursor.regs.arch->dwarf_sp]
+		};
+		const size_t first = *count;
 		bool has_stepped = false;
 
 		if (wants_frames)
@@ -231,6 +244,8 @@ static bool collect(struct mw_image *image, const struct mw_walk *walk, bool by_
 			has_stepped = add_script_calls(image, runtime, &cursor, info, count);
 		else
 			add_frame(modules, info->frame, count);
+		if (image->runtimes.count)
+			note_place(modules, first, *count, place);
 		if (*count == modules->depth && !walk->learn)
 			break;
 		if (!has_stepped)
@@ -248,21 +263,28 @@ static bool add_returns(struct mw_image *image, const uint64_t *returns, size_t 
 	struct mw_modules *modules = image->modules;
 
 	for (size_t i = 0; i < return_count && *count < modules->depth; i++) {
-		const struct mw_pc_info *info =
-			mw_image_pc_info(image, (returns[i] & ~modules->signature_mask) - 1);
+		const uint64_t pc = (returns[i] & ~modules->signature_mask) - 1;
+		const struct mw_pc_info *info = mw_image_pc_info(image, pc);
 
 		if (!info)
 			return false;
-		if (info->frame)
-			modules->frames[(*count)++] = info->frame;
+		if (!info->frame)
+			continue;
+		modules->frames[(*count)++] = info->frame;
+		if (image->runtimes.count)
+			note_place(modules, *count - 1, *count,
+				   (struct mw_frame_place){ pc, i + 1 });
 	}
 	return true;
 }
 
-static mw_stack_id finish(const struct mw_modules *modules, size_t count)
+static mw_stack_id finish(struct mw_image *image, size_t count, struct mw_script_calls calls)
 {
+	const struct mw_modules *modules = image->modules;
 	const struct mw_stack stack = { .frames = modules->frames, .depth = (uint32_t)count };
 
+	if (calls.count && image->runtimes.count)
+		return mw_merge(image, count, calls);
 	if (!count)
 		return mw_stacks_add_label(modules->feed->stacks, MW_LABEL_NO_STACK);
 	return mw_stacks_add(modules->feed->stacks, &stack);
@@ -279,6 +301,7 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
 	size_t inner = 0;
 	bool sound = add_returns(image, walk->inner, walk->inner_count, &inner);
 	size_t count = inner;
+	struct mw_script_calls calls = walk->calls;
 
 	if (image->runtimes.count)
 		mw_scripts_open(image, mw_memory_of(walk->tid ? walk->tid : image->pid));
@@ -288,7 +311,10 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
 		count = inner;
 		collect(image, walk, true, &count);
 	}
-	return finish(image->modules, count);
+	if (!calls.count && walk->tid && walk->regs->thread_pointer)
+		calls = mw_merge_read_calls(image, memory_of(image, walk->tid),
+					    walk->regs->thread_pointer);
+	return finish(image, count, calls);
 }
 
 mw_stack_id mw_image_unwind(struct mw_image *image, pid_t tid, const struct mw_regs *regs)
@@ -298,12 +324,18 @@ mw_stack_id mw_image_unwind(struct mw_image *image, pid_t tid, const struct mw_r
 	return mw_image_walk(image, &walk);
 }
 
-mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count)
+mw_stack_id mw_image_intern_calls(struct mw_image *image, const uint64_t *returns, size_t count,
+				  struct mw_script_calls calls)
 {
 	size_t added = 0;
 
 	add_returns(image, returns, count, &added);
-	return finish(image->modules, added);
+	return finish(image, added, calls);
+}
+
+mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count)
+{
+	return mw_image_intern_calls(image, returns, count, (struct mw_script_calls){ 0 });
 }
 
 struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)

@@ -3,6 +3,7 @@
 #define MW_UNWIND_WALK_H
 
 #include "unwind/image.h"
+#include "unwind/merge.h"
 #include "unwind/rule.h"
 #include "util/vec.h"
 
@@ -32,6 +33,9 @@ struct mw_walk {
 	size_t copy_bytes;
 	pid_t tid; /* If not 0, what the copy lacks is read from this thread's memory. */
 
+	/* If there are none, they are read from a thread whose tid and thread pointer are given. */
+	struct mw_script_calls calls;
+
 	/* May be NULL. Hears of each frame from regs->pc on, with pc as mw_image_rule takes it. */
 	void (*learn)(void *context, uint64_t pc, const struct mw_rule *rule);
 	void *context;
@@ -45,5 +49,9 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk);
 
 /* The stack of these return addresses, innermost first; cut at the depth limit or at garbage. */
 mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count);
+
+/* The same with scripts' calls. An anchor is one more than the index of a return address. */
+mw_stack_id mw_image_intern_calls(struct mw_image *image, const uint64_t *returns, size_t count,
+				  struct mw_script_calls calls);
 
 #endif
