@@ -19,7 +19,7 @@ _memwatch_value() {
 			pprof massif speedscope perfetto'
 		;;
 	--metric) _memwatch_offer -W "$metrics" ;;
-	--at) _memwatch_offer -W 'peak end total' ;;
+	--at) _memwatch_offer -W 'peak end total lost' ;;
 	--by) _memwatch_offer -W 'stack caller module process thread size frame:' ;;
 	--max | --max-growth) _memwatch_offer -S = -W "$metrics" ;;
 	-p | --pid)

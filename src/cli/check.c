@@ -80,9 +80,15 @@ static struct mw_error *check_figure(const struct mw_options *options, const cha
 	MW_FREED char *conflict = filter_conflict(options, metric);
 	const char *remedy = conflict ? conflict : lacks(options, metric);
 
+	if (at == MW_AT_LOST && metric == MW_HEAP && is_live(options) && !options->heap.leaks)
+		return mw_error_new(0, "add --leaks",
+				    "%s names heap@lost, which this run does not measure", option);
 	if (remedy)
 		return mw_error_new(0, remedy, "%s names %s, which this run does not measure",
 				    option, mw_metric_names[metric]);
+	if (at == MW_AT_LOST && metric != MW_HEAP)
+		return mw_error_new(0, "use heap, or peak or end", "%s: only heap has lost blocks",
+				    option);
 	if (at == MW_AT_TOTAL && mw_metrics[metric].method == MW_BY_SAMPLES)
 		return mw_error_new(0, "use peak or end, or another metric", "%s: %s has no total",
 				    option, mw_metric_names[metric]);
@@ -96,6 +102,8 @@ static struct mw_error *check_figures(const struct mw_options *options)
 
 	if (!error && report->has_metric)
 		error = check_figure(options, "--metric", report->metric, report->at);
+	else if (!error && report->has_at && report->at == MW_AT_LOST)
+		error = check_figure(options, "--at", MW_HEAP, MW_AT_LOST);
 	for (size_t i = 0; !error && i < report->budget_count; i++)
 		error = check_figure(options, report->budgets[i].growth ? "--max-growth" : "--max",
 				     report->budgets[i].metric, report->budgets[i].at);
@@ -114,6 +122,9 @@ struct mw_error *mw_options_check(const struct mw_options *options)
 		error = check_selectors(options);
 	if (!error && options->specs)
 		error = mw_specs_check(options->specs);
+	if (!error && options->heap.leaks && options->heap.sample_bytes)
+		return mw_error_new(0, "leave out --sample",
+				    "--leaks must see every block, and --sample sees only some");
 	if (!error && options->record_addresses && !options->record)
 		return mw_error_new(0, "add --record FILE",
 				    "--record-addresses has no file to write to");

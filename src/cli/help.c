@@ -64,7 +64,7 @@ static const char output[] =
 	"                             a known extension picks the format\n";
 
 static const char choose[] =
-	"      --at MOMENT            peak, end or total\n"
+	"      --at MOMENT            peak, end, total, or lost (with --leaks)\n"
 	"      --by GROUP             stack, caller, module, process, thread, size\n"
 	"                             or frame:PATTERN\n"
 	"      --filter TEXT          count only stacks that contain TEXT\n"

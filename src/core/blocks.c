@@ -403,3 +403,18 @@ void mw_blocks_visit(const struct mw_blocks *blocks, uint32_t part, int32_t pid,
 	if (heap)
 		mw_block_table_visit(&heap->live, visit, context);
 }
+
+enum mw_blocks_coverage mw_blocks_coverage(const struct mw_blocks *blocks, uint32_t part,
+					   int32_t pid, enum mw_metric metric)
+{
+	const struct heap *heap = mw_map_pointer(&blocks->heaps[metric], mw_process_key(part, pid));
+
+	if (heap && (heap->flags & MW_F_ESTIMATE))
+		return MW_BLOCKS_STALE;
+	if (!heap || heap->inherited || (heap->flags & MW_F_PARTIAL))
+		return MW_BLOCKS_SOME;
+	MW_MAP_FOREACH (slot, &heap->threads)
+		if (((const struct thread *)slot->pointer)->resizing)
+			return MW_BLOCKS_SOME;
+	return MW_BLOCKS_ALL;
+}

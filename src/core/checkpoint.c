@@ -7,12 +7,15 @@
 
 #define MAX_WARNINGS 256
 
+typedef MW_VEC(struct mw_event) scan_events;
+
 struct mw_checkpoint {
 	/* Has all but the blocks, which it could not key by size without rounding. */
 	struct mw_core *core;
 	struct mw_stacks *core_stacks; /* Takes the core's own labels, which are never sent. */
 	struct mw_map blocks;          /* By part and pid: struct mw_block_counts. */
 	MW_VEC(struct mw_event) warnings;
+	struct mw_map scans; /* By part and pid: the scan_events of its last scan. */
 	uint32_t first_part; /* The one that began first, whose wall clock is that of time 0. */
 	bool has_begun;
 };
@@ -35,6 +38,13 @@ struct mw_checkpoint *mw_checkpoint_new(void)
 	return checkpoint;
 }
 
+static void free_scan(scan_events *events)
+{
+	if (events)
+		MW_VEC_FREE(events);
+	free(events);
+}
+
 void mw_checkpoint_free(struct mw_checkpoint *checkpoint)
 {
 	if (!checkpoint)
@@ -42,6 +52,9 @@ void mw_checkpoint_free(struct mw_checkpoint *checkpoint)
 	MW_MAP_FOREACH (slot, &checkpoint->blocks)
 		mw_block_counts_free(slot->pointer);
 	mw_map_clear(&checkpoint->blocks);
+	MW_MAP_FOREACH (slot, &checkpoint->scans)
+		free_scan(slot->pointer);
+	mw_map_clear(&checkpoint->scans);
 	MW_VEC_FREE(&checkpoint->warnings);
 	mw_core_free(checkpoint->core);
 	mw_stacks_free(checkpoint->core_stacks);
@@ -113,6 +126,23 @@ static void keep_warning(struct mw_checkpoint *checkpoint, const struct mw_event
 							      .detail = event->detail });
 }
 
+/* They are kept as they came, since a core has only the sum for each of its own sites. */
+static void keep_scanned(struct mw_checkpoint *checkpoint, const struct mw_event *event)
+{
+	struct mw_map_slot *slot =
+		mw_map_put(&checkpoint->scans, mw_process_key(event->part, event->pid));
+	scan_events *events = slot->pointer ? slot->pointer : mw_alloc(1, sizeof(*events));
+	struct mw_event kept = *event;
+
+	slot->pointer = events;
+	kept.values = NULL;
+	kept.value_count = 0;
+	kept.origin = NULL;
+	if (!event->block.count)
+		events->count = 0;
+	MW_VEC_PUSH(events, kept);
+}
+
 void mw_checkpoint_follow(struct mw_checkpoint *checkpoint, const struct mw_event *event)
 {
 	uint64_t key = mw_process_key(event->part, event->pid);
@@ -124,7 +154,11 @@ void mw_checkpoint_follow(struct mw_checkpoint *checkpoint, const struct mw_even
 	if (ends_blocks(checkpoint->core, event)) {
 		mw_block_counts_free(mw_map_pointer(&checkpoint->blocks, key));
 		mw_map_remove(&checkpoint->blocks, key);
+		free_scan(mw_map_pointer(&checkpoint->scans, key));
+		mw_map_remove(&checkpoint->scans, key);
 	}
+	if (event->kind == MW_EV_SCANNED)
+		keep_scanned(checkpoint, event);
 	if (mw_event_is_of_block(event))
 		mw_checkpoint_follow_blocks(checkpoint, event, 1);
 	else if (event->kind == MW_EV_HELD)
@@ -149,6 +183,8 @@ size_t mw_checkpoint_size(const struct mw_checkpoint *checkpoint)
 
 	MW_MAP_FOREACH (slot, &checkpoint->blocks)
 		size += mw_block_counts_size(slot->pointer);
+	MW_MAP_FOREACH (slot, &checkpoint->scans)
+		size += ((const scan_events *)slot->pointer)->count;
 	MW_MAP_FOREACH (slot, &checkpoint->core->living) {
 		const struct mw_core_process *process = slot->pointer;
 		const struct mw_region_map *regions = &process->space->regions;
@@ -388,6 +424,8 @@ static void send_contents(const struct sender *sender, const struct mw_core_proc
 {
 	const struct mw_block_counts *blocks = mw_map_pointer(
 		&sender->checkpoint->blocks, mw_process_key(process->part, process->pid));
+	const scan_events *scan = mw_map_pointer(&sender->checkpoint->scans,
+						 mw_process_key(process->part, process->pid));
 	const struct mw_event held = stamped(sender, event_of(process, MW_EV_HELD));
 
 	if (process->title)
@@ -404,6 +442,8 @@ static void send_contents(const struct sender *sender, const struct mw_core_proc
 			send_sites(sender, process, MW_EV_CHARGE, metric);
 	if (blocks)
 		mw_block_counts_send(blocks, &held, sender->sink);
+	for (size_t i = 0; scan && i < scan->count; i++)
+		send(sender, scan->items[i]);
 }
 
 static void for_each_live(const struct sender *sender,

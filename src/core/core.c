@@ -3,6 +3,7 @@
 #include "core/processes.h"
 #include "core/restore.h"
 #include "core/samples.h"
+#include "core/scans.h"
 #include "core/site_counters.h"
 #include "core/space.h"
 #include "util/clock.h"
@@ -306,6 +307,9 @@ static void dispatch(struct mw_core *core, struct mw_run *run, const struct mw_e
 	case MW_EV_HELD:
 		hold_blocks(core, event);
 		break;
+	case MW_EV_SCANNED:
+		mw_scans_take(core, event);
+		break;
 	case MW_EV_CALL:
 		if (event->name && mw_sites_keeps(core, event->stack, event->detail))
 			mw_call_counts_add_probe(&core->calls, event);
@@ -387,7 +391,7 @@ void mw_core_free(struct mw_core *core)
 		free(core->processes.items[i]);
 	}
 	for (size_t i = 0; i < core->sites.count; i++)
-		free(core->sites.items[i]);
+		mw_site_counters_free(core->sites.items[i]);
 	for (size_t i = 0; i < core->runs.count; i++) {
 		free(core->runs.items[i].command.args);
 		if (core->runs.items[i].own)

@@ -105,6 +105,12 @@ enum mw_event_kind {
 	 * numbers. It replaces the last one with that name, pid, stack and detail.
 	 */
 	MW_EV_OBSERVATION,
+	/*
+	 * A scan of the heap of pid found block.count blocks like `block`. name: their owner, or 0
+	 * if they are lost; then MW_F_PARTIAL says that other lost blocks lead to them. The events
+	 * of one owner come in a row. With a count of 0 a scan begins, and replaces the last.
+	 */
+	MW_EV_SCANNED,
 
 	MW_EV_COUNT
 };

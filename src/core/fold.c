@@ -1,6 +1,7 @@
 #include "core/fold.h"
 
 #include "core/processes.h"
+#include "core/scans.h"
 #include "core/site_counters.h"
 
 #define FOLD_AFTER_SITES 262144
@@ -27,6 +28,7 @@ static void fold_site(struct mw_core *core, struct mw_site_counters *counters,
 	mw_add(&sum->temporary_blocks, counters->temporary_blocks);
 	sum->min_size_bytes = MW_MIN(sum->min_size_bytes, counters->min_size_bytes);
 	sum->max_size_bytes = MW_MAX(sum->max_size_bytes, counters->max_size_bytes);
+	mw_scans_fold(sum, counters);
 	counters->folded = true;
 }
 
@@ -155,6 +157,7 @@ static void fold_process(struct mw_core *core, struct mw_core_process *process)
 		(process->coverage.measured | core->runs.items[process->part].coverage.measured) &
 		~process->coverage.missing;
 	core->folded.coverage.estimate |= process->coverage.estimate;
+	core->folded.is_scanned |= process->is_scanned;
 	core->folded.sampled |= process->sampled;
 	mw_core_process_clear(process);
 	free(process);
@@ -185,7 +188,7 @@ static void sweep_sites(struct mw_core *core)
 
 	for (size_t i = 0; i < core->sites.count; i++) {
 		if (core->sites.items[i]->folded)
-			free(core->sites.items[i]);
+			mw_site_counters_free(core->sites.items[i]);
 		else
 			core->sites.items[kept++] = core->sites.items[i];
 	}

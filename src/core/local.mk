@@ -57,6 +57,8 @@ libmemwatch_a_SOURCES += \
 	src/core/rss_split.h \
 	src/core/samples.c \
 	src/core/samples.h \
+	src/core/scans.c \
+	src/core/scans.h \
 	src/core/sharing.c \
 	src/core/sharing.h \
 	src/core/site_counters.c \

@@ -10,6 +10,7 @@ const char *const mw_moment_names[MW_MOMENT_COUNT] = {
 	[MW_AT_PEAK] = "peak",
 	[MW_AT_END] = "end",
 	[MW_AT_TOTAL] = "total",
+	[MW_AT_LOST] = "lost",
 };
 
 const char *const mw_source_names[MW_SOURCE_COUNT] = {

@@ -98,6 +98,7 @@ enum mw_moment {
 	MW_AT_PEAK,
 	MW_AT_END,
 	MW_AT_TOTAL,
+	MW_AT_LOST, /* The part of the heap at `end` that nothing points to. It takes a scan. */
 	MW_MOMENT_COUNT
 };
 

@@ -1,5 +1,6 @@
 #include "core/processes.h"
 
+#include "core/scans.h"
 #include "core/site_counters.h"
 #include "core/space.h"
 
@@ -179,6 +180,7 @@ void mw_processes_exec(struct mw_core *core, const struct mw_event *event)
 
 	leave_space(core, process, false);
 	enter_space(process, NULL);
+	mw_scans_forget(process);
 	process->coverage.missing = 0;
 	process->title = 0;
 	if (event->value_count)

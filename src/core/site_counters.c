@@ -86,6 +86,12 @@ struct mw_site_counters *mw_sites_open(struct mw_core *core, struct mw_core_proc
 	return counters;
 }
 
+void mw_site_counters_free(struct mw_site_counters *counters)
+{
+	free(counters->scan);
+	free(counters);
+}
+
 void mw_site_hold(struct mw_core *core, struct mw_site_counters *counters, struct mw_holding change)
 {
 	if (counters->ignored)

@@ -104,6 +104,8 @@ void mw_sites_inherit(struct mw_core *core, struct mw_core_process *to,
 void mw_sites_release(struct mw_core *core, struct mw_core_process *process, enum mw_metric metric,
 		      bool leaked);
 
+void mw_site_counters_free(struct mw_site_counters *counters);
+
 /* Forgets the sites that are marked as folded. */
 void mw_sites_prune(struct mw_site_table *sites);
 

@@ -1,5 +1,6 @@
 #include "core/processes.h"
 #include "core/rss_split.h"
+#include "core/scans.h"
 #include "core/site_counters.h"
 #include "core/space.h"
 
@@ -41,6 +42,11 @@ static void set_presence(const struct mw_core *core, struct mw_total *totals, un
 	}
 }
 
+static bool has_lost(const struct mw_core *core, const struct mw_core_process *process)
+{
+	return process->is_scanned && (mw_core_process_metrics(core, process) & MW_BIT(MW_HEAP));
+}
+
 static struct mw_process describe_process(const struct mw_core *core,
 					  const struct mw_core_process *process)
 {
@@ -63,6 +69,7 @@ static struct mw_process describe_process(const struct mw_core *core,
 		described.thread_counts.end = process->thread_counts.now;
 	set_presence(core, described.totals, mw_core_process_metrics(core, process),
 		     process->coverage.estimate | run_of(core, process)->coverage.estimate);
+	described.totals[MW_HEAP].has[MW_AT_LOST] = has_lost(core, process);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		const struct mw_gauge *gauge = &process->gauges[metric];
 		struct mw_total *total = &described.totals[metric];
@@ -94,6 +101,7 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 {
 	unsigned measured = mw_core_process_metrics(core, &core->folded);
 	unsigned estimate = core->folded.coverage.estimate;
+	bool is_scanned = has_lost(core, &core->folded);
 
 	snapshot->process_count = core->processes.count;
 	snapshot->processes = mw_alloc(snapshot->process_count, sizeof(*snapshot->processes));
@@ -103,6 +111,7 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 		snapshot->processes[i] = describe_process(core, process);
 		measured |= mw_core_process_metrics(core, process);
 		estimate |= process->coverage.estimate;
+		is_scanned |= has_lost(core, process);
 		add_to_tree(core, process, snapshot);
 	}
 	for (size_t i = 0; i < core->runs.count; i++) {
@@ -117,6 +126,7 @@ static void add_processes(const struct mw_core *core, struct mw_snapshot *snapsh
 		estimate |= core->runs.items[i].coverage.estimate;
 	}
 	set_presence(core, snapshot->totals, measured, estimate);
+	snapshot->totals[MW_HEAP].has[MW_AT_LOST] = is_scanned;
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		struct mw_total *total = &snapshot->totals[metric];
 
@@ -171,6 +181,8 @@ static bool is_worth_showing(const struct mw_snapshot *snapshot, const struct mw
 static void add_to_total(struct mw_total *total, const struct mw_site *site)
 {
 	mw_add(&total->at[MW_AT_TOTAL], site->at[MW_AT_TOTAL]);
+	mw_add(&total->at[MW_AT_LOST], site->at[MW_AT_LOST]);
+	total->lost_count += site->count_at[MW_AT_LOST];
 	total->count += site->count_at[MW_AT_TOTAL];
 	total->temporary_count += site->temporary_count;
 }
@@ -182,6 +194,7 @@ static void add_sites(const struct mw_core *core, struct mw_snapshot *snapshot)
 	for (size_t i = 0; i < core->sites.count; i++) {
 		struct mw_site site = describe_site(core, core->sites.items[i]);
 
+		mw_scans_describe(core->sites.items[i], &site);
 		if (core->sites.items[i]->ignored || !is_worth_showing(snapshot, &site))
 			continue;
 		snapshot->sites[snapshot->site_count++] = site;
@@ -203,6 +216,8 @@ static void copy_sums(struct mw_total *totals, const struct mw_total *earlier)
 {
 	for (size_t metric = 0; metric < MW_METRIC_COUNT; metric++) {
 		totals[metric].at[MW_AT_TOTAL] = earlier[metric].at[MW_AT_TOTAL];
+		totals[metric].at[MW_AT_LOST] = earlier[metric].at[MW_AT_LOST];
+		totals[metric].lost_count = earlier[metric].lost_count;
 		totals[metric].count = earlier[metric].count;
 		totals[metric].temporary_count = earlier[metric].temporary_count;
 	}

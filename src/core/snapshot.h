@@ -15,7 +15,7 @@ struct mw_total {
 	int64_t at_tree_peak; /* Of a process. */
 	uint64_t peak_ns;
 	int64_t limit_bytes; /* Of the whole run; 0 if there is none. */
-	uint64_t count, temporary_count;
+	uint64_t count, temporary_count, lost_count;
 };
 
 /* One file of a merge, or the whole of any other run. */
@@ -66,6 +66,19 @@ struct mw_thread {
 	bool alive;
 };
 
+/* What a scan found of a site's blocks, besides the figures at MW_AT_LOST. */
+struct mw_site_reach {
+	bool is_scanned;    /* If not, the site has no figure at MW_AT_LOST. */
+	mw_string_id owner; /* What holds most of those that are not lost; or 0. */
+	int64_t owner_bytes;
+	/* The lost blocks to which no other lost block leads. */
+	int64_t lost_root_bytes;
+	uint64_t lost_root_count;
+};
+
+/* The larger owner stays. */
+void mw_site_reach_add(struct mw_site_reach *sum, const struct mw_site_reach *more);
+
 /* Sites of one metric add up to its total at each moment. Several may share a stack. */
 struct mw_site {
 	enum mw_metric metric;
@@ -80,6 +93,7 @@ struct mw_site {
 	uint64_t count_at[MW_MOMENT_COUNT]; /* Blocks; at MW_AT_TOTAL, successful allocations. */
 	uint64_t temporary_count;
 	uint64_t min_size_bytes, max_size_bytes;
+	struct mw_site_reach reach;
 };
 
 /* Pages that one call mapped and that have one kind of access. */

@@ -41,6 +41,7 @@ struct mw_site_counters {
 	struct mw_holding at_peak, at_end;
 	int64_t start_bytes;
 	struct mw_core_process *process;
+	struct mw_site_scan *scan; /* Its own, or NULL. */
 };
 
 /* Open addressing; the capacity is 0 or a power of two. */
@@ -81,6 +82,7 @@ struct mw_core_process {
 	unsigned pending; /* Metrics that changed in this step. */
 	unsigned sampled; /* Of the sampled metrics, those that it has had a figure for. */
 	bool announced;   /* It came with MW_EV_PROCESS. */
+	bool is_scanned;  /* For lost blocks, since its last exec. */
 	struct mw_coverage coverage;
 	struct mw_exit exit;
 	struct mw_command command;

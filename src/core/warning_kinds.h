@@ -48,6 +48,10 @@
 	ROW(AGENT_SANDBOXED, "agent-sandboxed") \
 	/* Inspections. */ \
 	ROW(NOT_INSPECTED, "not-inspected", .hinders = MW_BIT(MW_HEAP)) \
+	/* Scans for lost blocks. */ \
+	ROW(NOT_SCANNED, "not-scanned") \
+	ROW(LEAKS_MISSED, "leaks-missed") \
+	ROW(LEAKS_UNSURE, "leaks-unsure") \
 	/* Custom allocators and probes. */ \
 	ROW(NO_MATCH, "no-match") \
 	ROW(SKIPPED, "skipped") \

@@ -85,6 +85,7 @@ static void read_totals(struct mw_json_reader *reader, const json_t *object,
 			total->peak_ns = mw_json_get_count(reader, figures, "peak_event");
 		total->count = mw_json_get_count(reader, figures, "count");
 		total->temporary_count = mw_json_get_count(reader, figures, "temporary");
+		total->lost_count = mw_json_get_count(reader, figures, "lost_count");
 		total->limit_bytes = mw_json_get_integer(reader, figures, "limit");
 	}
 }
@@ -164,6 +165,18 @@ static void read_site_bytes(struct mw_json_reader *reader, const json_t *object,
 	add_magnitude(reader, site->metric, site->start_bytes);
 }
 
+static void read_reach(struct mw_json_reader *reader, const json_t *object, struct mw_site *site)
+{
+	site->count_at[MW_AT_LOST] = mw_json_get_count(reader, object, "lost_count");
+	site->reach = (struct mw_site_reach){
+		.is_scanned = mw_json_has(object, "lost"),
+		.owner = mw_json_get_string(reader, object, "owner"),
+		.owner_bytes = mw_json_get_integer(reader, object, "owner_bytes"),
+		.lost_root_bytes = mw_json_get_integer(reader, object, "lost_directly"),
+		.lost_root_count = mw_json_get_count(reader, object, "lost_directly_count"),
+	};
+}
+
 static void read_site(struct mw_json_reader *reader, const json_t *object)
 {
 	const char *metric = mw_json_get_text(reader, object, "metric");
@@ -187,6 +200,7 @@ static void read_site(struct mw_json_reader *reader, const json_t *object)
 	if (mw_json_has(object, "key") || mw_json_has(object, "folded"))
 		reader->regrouped_metrics |= MW_BIT(site.metric);
 	read_site_bytes(reader, object, &site);
+	read_reach(reader, object, &site);
 	site.count_at[MW_AT_PEAK] = mw_json_get_count(reader, object, "peak_count");
 	site.count_at[MW_AT_END] = mw_json_get_count(reader, object, "end_count");
 	if (mw_metrics[site.metric].method != MW_BY_SAMPLES)

@@ -76,7 +76,9 @@ void mw_paths_send(const struct mw_feed *feed, pid_t pid, const struct mw_conten
 	};
 
 	mw_sink_put(feed->sink, &event);
-	event.kind = MW_EV_HELD;
+	event.kind = MW_EV_SCANNED;
+	if (!contents->doubt)
+		mw_sink_put(feed->sink, &event);
 	for (size_t i = 0; i < contents->paths.count; i++) {
 		const struct mw_path_contents *path = &contents->paths.items[i];
 		bool is_first = path->parent == MW_NO_INDEX;
@@ -94,6 +96,12 @@ void mw_paths_send(const struct mw_feed *feed, pid_t pid, const struct mw_conten
 					      folded[i] ? MW_LABEL_OTHER
 							: contents->types.items[path->type].name);
 		event.stack = stacks[i];
+		event.kind = MW_EV_HELD;
+		event.flags = 0;
 		send_blocks(feed, event, path->own);
+		event.kind = MW_EV_SCANNED;
+		event.flags = is_first ? 0 : MW_F_PARTIAL;
+		if (is_lost && !contents->doubt)
+			send_blocks(feed, event, path->own);
 	}
 }

@@ -1,6 +1,7 @@
 #include "query/budget.h"
 
 #include "core/amount.h"
+#include "query/doubts.h"
 #include "query/kinds.h"
 
 struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_metric metric,
@@ -10,7 +11,7 @@ struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_m
 		.metric = metric,
 		.at = at,
 		.by = MW_BY_STACK,
-		.suppressions = at == MW_AT_END ? options->suppressions : NULL,
+		.suppressions = mw_moment_is_suppressible(at) ? options->suppressions : NULL,
 		.fold_leftovers = !options->no_default_suppressions,
 		.drop_own = true,
 		.drop_empty = true,
@@ -43,6 +44,29 @@ int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snap
 bool mw_budget_is_exceeded(const struct mw_budget *budget, int64_t value)
 {
 	return value > 0 && (uint64_t)value > budget->limit_bytes;
+}
+
+static const char *doubt_of_lost(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->process_count; i++) {
+		const struct mw_total *heap = &snapshot->processes[i].totals[MW_HEAP];
+
+		if (heap->at[MW_AT_END] && !heap->has[MW_AT_LOST])
+			return "some processes were not scanned";
+	}
+	for (size_t i = 0; i < snapshot->warning_count; i++)
+		if (mw_warning_kind_is(stacks, snapshot->warnings[i].kind, MW_WARN_NOT_SCANNED) ||
+		    mw_warning_kind_is(stacks, snapshot->warnings[i].kind, MW_WARN_LEAKS_MISSED))
+			return "a warning says what was missed";
+	return NULL;
+}
+
+const char *mw_budget_doubt(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			    const struct mw_budget *budget)
+{
+	const char *doubt = budget->at == MW_AT_LOST ? doubt_of_lost(stacks, snapshot) : NULL;
+
+	return doubt ? doubt : mw_doubt_of_metric(stacks, snapshot, budget->metric);
 }
 
 static struct mw_error *cannot_judge(struct mw_error *absent, const struct mw_budget *budget)

@@ -8,12 +8,17 @@
 struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_metric metric,
 			      enum mw_moment at);
 
-/* The figure less [memwatch], and at `end` less what is suppressed. It must have been measured. */
+/* The figure less [memwatch], and at `end` and `lost` less what is suppressed. It must be measured.
+ */
 int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snapshot,
 			const struct mw_report_options *options, enum mw_metric metric,
 			enum mw_moment at);
 
 bool mw_budget_is_exceeded(const struct mw_budget *budget, int64_t value);
+
+/* Why the true figure may be higher, as a clause; or NULL. */
+const char *mw_budget_doubt(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			    const struct mw_budget *budget);
 
 /* An error if the figure that the budget limits was not measured. */
 struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot,

@@ -195,7 +195,7 @@ static void add_side(struct mw_changes *changes, enum mw_side side)
 		const struct mw_row *row = &rows->items[i];
 		struct mw_change change = { 0 };
 
-		if (row->kind != MW_ROW_SITES && rows->view.at == MW_AT_END)
+		if (row->kind != MW_ROW_SITES && mw_moment_is_suppressible(rows->view.at))
 			continue;
 		change.row[side] = row;
 		change.bytes[side] = row->value;

@@ -48,14 +48,12 @@ static uint64_t process_key(const struct mw_snapshot *snapshot, uint32_t index)
 
 static const char *user_module(struct mw_frames *frames, mw_stack_id stack)
 {
-	const struct mw_stacks *stacks = mw_frames_stacks(frames);
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 
 	if (part.first == part.end)
 		return MW_LABEL_NO_STACK;
 
-	mw_frame_id frame = mw_stacks_get(stacks, stack)->frames[part.first];
-	const char *module = mw_stacks_string(stacks, mw_stacks_frame(stacks, frame)->module);
+	const char *module = mw_frames_user_file(frames, stack);
 
 	return module ? module : NO_MODULE;
 }
@@ -163,6 +161,7 @@ static void add_figures(struct mw_site *sum, const struct mw_site *site)
 	}
 	sum->start_bytes = mw_plus(sum->start_bytes, site->start_bytes);
 	sum->temporary_count += site->temporary_count;
+	mw_site_reach_add(&sum->reach, &site->reach);
 }
 
 static void take_identity(struct mw_site *sum, const struct mw_site *site)

@@ -55,6 +55,14 @@ uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site);
 /* Whether a row has nothing to tell at any moment. */
 bool mw_row_is_blank(const struct mw_row *row);
 
+/* Whether a site, or the sum of a row, has a figure at the moment. */
+static inline bool mw_site_has(const struct mw_snapshot *snapshot, const struct mw_site *site,
+			       enum mw_moment at)
+{
+	return snapshot->totals[site->metric].has[at] &&
+	       (at != MW_AT_LOST || site->reach.is_scanned);
+}
+
 /* What the view ranks a site by. */
 int64_t mw_view_value(const struct mw_view *view, const struct mw_site *site);
 

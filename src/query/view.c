@@ -24,6 +24,14 @@ struct mw_error *mw_view_check(const struct mw_snapshot *snapshot, enum mw_metri
 
 	if (total->has[at])
 		return NULL;
+	if (at == MW_AT_LOST && metric != MW_HEAP)
+		return mw_error_new(0, "choose heap, or another moment", "%s has no figure at lost",
+				    mw_metric_names[metric]);
+	if (at == MW_AT_LOST)
+		return mw_error_new(
+			0,
+			"it needs a run with --leaks, or inspect; if that was given, a warning says why not",
+			"the heap was not scanned for lost blocks");
 	if (!mw_total_is_measured(total)) {
 		MW_FREED char *remedy = how_to_measure(snapshot, metric);
 
@@ -58,6 +66,8 @@ enum mw_metric mw_view_metric(const struct mw_snapshot *snapshot,
 {
 	if (options->has_metric)
 		return options->metric;
+	if (options->has_at && options->at == MW_AT_LOST)
+		return MW_HEAP;
 
 	struct mw_metric_list defaults = mw_default_metrics();
 

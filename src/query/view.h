@@ -30,6 +30,12 @@ static inline const char *mw_metric_noun(enum mw_metric metric)
 	return metric == MW_RSS ? "RSS" : mw_metric_names[metric];
 }
 
+/* Whether the user's suppressions take sites out of the figure. */
+static inline bool mw_moment_is_suppressible(enum mw_moment at)
+{
+	return at == MW_AT_END || at == MW_AT_LOST;
+}
+
 enum mw_rank {
 	MW_RANK_BYTES,  /* At the view's moment. */
 	MW_RANK_GROWTH, /* The same, less what was held at the attach. */

@@ -41,6 +41,7 @@ static const char *const kind_names[MW_EV_COUNT] = {
 	[MW_EV_LIMIT] = "limit",
 	[MW_EV_TITLE] = "title",
 	[MW_EV_OBSERVATION] = "observation",
+	[MW_EV_SCANNED] = "scanned",
 };
 
 static const struct {
@@ -251,6 +252,10 @@ static void put_values(struct mw_log *log, const struct mw_event *event)
 	}
 	if (event->kind == MW_EV_SAMPLE && event->metric == MW_MEMFILES && event->stack)
 		put_named(log, "files", event->amount.count);
+	if (event->kind == MW_EV_SCANNED && event->block.count) {
+		put_named(log, event->name ? "held" : "lost", event->block.count);
+		put_named(log, "size", event->block.size_bytes);
+	}
 	if (event->kind == MW_EV_PROCESS && event->process.parent)
 		put_named(log, "parent", event->process.parent);
 	if (event->flags & MW_F_STATUS)

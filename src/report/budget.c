@@ -185,8 +185,7 @@ static struct mw_error *judge(const struct mw_report *report, const char *lead, 
 		int64_t value = mw_budget_value(report->frames, report->snapshot, report->options,
 						budget->metric, budget->at);
 		bool over = mw_budget_is_exceeded(budget, value);
-		const char *doubt =
-			mw_doubt_of_metric(report->stacks, report->snapshot, budget->metric);
+		const char *doubt = mw_budget_doubt(report->stacks, report->snapshot, budget);
 
 		*exceeded |= over;
 		if (!lead || !(over || doubt))

@@ -31,7 +31,7 @@ void mw_write_folded_stack(FILE *out, struct mw_names *names, mw_stack_id stack)
 	MW_VEC(struct mw_stack_call) steps = { 0 };
 	struct mw_stack_call step;
 
-	for (struct mw_stack_walk walk = mw_stack_walk_all(names, stack);
+	for (struct mw_stack_walk walk = mw_stack_walk_folded(names, stack);
 	     mw_stack_walk_next(&walk, &step);)
 		MW_VEC_PUSH(&steps, step);
 	if (!steps.count)

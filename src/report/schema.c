@@ -5,7 +5,6 @@
 #include "findings/findings.h"
 #include "query/budget.h"
 #include "query/common_calls.h"
-#include "query/doubts.h"
 #include "query/observed_cgroup.h"
 #include "query/title.h"
 #include "util/alloc.h"
@@ -62,7 +61,7 @@ void mw_schema_budget(struct mw_json *json, const struct mw_report *report,
 
 	mw_json_integer(json, "value", value);
 	mw_json_bool(json, "exceeded", mw_budget_is_exceeded(budget, value));
-	if (mw_doubt_of_metric(report->stacks, report->snapshot, budget->metric))
+	if (mw_budget_doubt(report->stacks, report->snapshot, budget))
 		mw_json_bool(json, "may_be_higher", true);
 }
 

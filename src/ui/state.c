@@ -26,7 +26,7 @@ void mw_ui_init(struct mw_ui *ui, struct mw_names *names,
 		.metric_chosen = report->has_metric,
 		.sort_chosen = report->has_at,
 	};
-	if (report->has_at && report->at != MW_AT_END)
+	if (report->has_at && !mw_moment_is_suppressible(report->at))
 		ui->query.sort = report->at == MW_AT_PEAK ? MW_FIGURE_PEAK : MW_FIGURE_TOTAL;
 	if (report->has_metric && !mw_metric_has_sites(report->metric)) {
 		if (!mw_metrics[report->metric].per_run)

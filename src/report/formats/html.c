@@ -56,7 +56,7 @@ static void write_moments(struct mw_json *json, const char *key, const struct mw
 	mw_json_end(json);
 }
 
-/* For the flame graph: [stack, peak, end, total]. */
+/* For the flame graph: [stack, peak, end, total, lost]. */
 static void write_sites(struct page *page, struct mw_json *json, enum mw_metric metric)
 {
 	struct mw_view view =
@@ -92,7 +92,10 @@ static void write_row(struct page *page, struct mw_json *json, const struct mw_r
 
 	mw_json_object(json, NULL);
 	mw_json_text(json, "title", title);
-	write_moments(json, "at", total, sum->at);
+	mw_json_array(json, "at");
+	for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++)
+		mw_json_optional(json, NULL, mw_site_has(page->snapshot, sum, at), sum->at[at]);
+	mw_json_end(json);
 	if (page->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END])
 		mw_json_integer(json, "growth", sum->at[MW_AT_END] - sum->start_bytes);
 	if (total->count)

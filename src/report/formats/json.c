@@ -51,7 +51,9 @@ static void add_site_moments(struct mw_json *json, const struct mw_snapshot *sna
 {
 	const struct mw_total *total = &snapshot->totals[sum->metric];
 
-	add_moments(json, total, sum->at);
+	for (enum mw_moment at = 0; at < MW_MOMENT_COUNT; at++)
+		if (mw_site_has(snapshot, sum, at))
+			mw_json_integer(json, mw_moment_names[at], sum->at[at]);
 	if (mw_has_start(snapshot, sum->metric) && total->has[MW_AT_END])
 		mw_json_integer(json, "start", sum->start_bytes);
 }
@@ -138,6 +140,8 @@ static void write_totals(struct mw_json *json, const struct mw_report *report,
 					peak_without_brk(snapshot, process, metric));
 		if (mw_metric_has_blocks(metric))
 			mw_json_count(json, "count", total->count);
+		if (total->has[MW_AT_LOST])
+			mw_json_count(json, "lost_count", total->lost_count);
 		if (!process && metric == MW_CGROUP)
 			mw_schema_cgroup(json, report);
 		if (!process && mw_metrics[metric].by_kind)
@@ -207,6 +211,16 @@ static void add_group(struct mw_json *json, const struct mw_report *report,
 		mw_json_integer(json, "tid", row->sum.tid);
 }
 
+static void add_reach(struct mw_json *json, const struct mw_report *report,
+		      const struct mw_site *sum)
+{
+	mw_json_count(json, "lost_count", sum->count_at[MW_AT_LOST]);
+	mw_json_integer(json, "lost_directly", sum->reach.lost_root_bytes);
+	mw_json_count(json, "lost_directly_count", sum->reach.lost_root_count);
+	write_string(json, "owner", report, sum->reach.owner);
+	mw_json_integer(json, "owner_bytes", sum->reach.owner_bytes);
+}
+
 static void write_site(struct mw_document *document, const struct mw_report *report,
 		       const struct mw_rows *rows, const struct mw_row *row)
 {
@@ -230,6 +244,8 @@ static void write_site(struct mw_document *document, const struct mw_report *rep
 	}
 	if (has_blocks && total->has[MW_AT_END])
 		mw_json_count(json, "temporary", sum->temporary_count);
+	if (mw_site_has(report->snapshot, sum, MW_AT_LOST))
+		add_reach(json, report, sum);
 	mw_json_count(json, "first", row->first_site);
 
 	if (row->kind != MW_ROW_SITES)

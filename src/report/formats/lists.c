@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/amount.h"
 #include "query/title.h"
 #include "report/calls.h"
 #include "report/fields.h"
@@ -48,6 +49,21 @@ struct mw_error *mw_write_folded(const struct mw_report *report)
 	return NULL;
 }
 
+static bool is_scanned(const struct mw_report *report)
+{
+	return report->snapshot->totals[MW_HEAP].has[MW_AT_LOST];
+}
+
+static void write_tsv_reach(const struct mw_report *report, const struct mw_site *sum)
+{
+	FILE *out = report->layout.out;
+
+	mw_write_tsv_figure(out, sum->reach.is_scanned, sum->at[MW_AT_LOST]);
+	mw_write_tsv_figure(out, sum->reach.is_scanned, (int64_t)sum->count_at[MW_AT_LOST]);
+	fputc('\t', out);
+	mw_write_field(out, mw_stacks_string(report->stacks, sum->reach.owner));
+}
+
 static void write_tsv_row(const struct mw_report *report, const struct mw_rows *rows,
 			  const struct mw_row *row)
 {
@@ -60,7 +76,7 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 
 	fprintf(out, "%s\t", mw_metric_names[sum->metric]);
 	mw_write_field(out, key);
-	for (size_t at = 0; at < MW_MOMENT_COUNT; at++)
+	for (size_t at = 0; at <= MW_AT_TOTAL; at++)
 		mw_write_tsv_figure(out, total->has[at], sum->at[at]);
 	mw_write_tsv_figure(out,
 			    report->snapshot->source == MW_SOURCE_ATTACH && total->has[MW_AT_END],
@@ -72,6 +88,8 @@ static void write_tsv_row(const struct mw_report *report, const struct mw_rows *
 	mw_write_tsv_figure(out, counted && (blocks || sum->max_size_bytes),
 			    (int64_t)sum->max_size_bytes);
 	mw_write_tsv_figure(out, true, total->estimate);
+	if (is_scanned(report))
+		write_tsv_reach(report, sum);
 	mw_write_tsv_location(rows, row, out);
 }
 
@@ -89,9 +107,10 @@ struct mw_error *mw_write_tsv(const struct mw_report *report)
 {
 	enum mw_metric first = mw_view_metric(report->snapshot, report->options);
 
-	fputs("metric\tkey\tpeak\tend\ttotal\tstart\tcount\ttemporary\tmin_size\tmax_size\t"
-	      "estimate\t" MW_TSV_LOCATION_COLUMNS "\n",
-	      report->layout.out);
+	fprintf(report->layout.out,
+		"metric\tkey\tpeak\tend\ttotal\tstart\tcount\ttemporary\tmin_size\tmax_size\t"
+		"estimate\t%s" MW_TSV_LOCATION_COLUMNS "\n",
+		is_scanned(report) ? "lost\tlost_count\towner\t" : "");
 	write_tsv_metric(report, first);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (metric != first && !report->options->has_metric &&
@@ -122,15 +141,36 @@ static const char *counted_noun(enum mw_metric metric)
 	return metric == MW_COPIED ? "write" : "allocation";
 }
 
+static void write_reach(const struct mw_report *report, const struct mw_site *sum)
+{
+	const struct mw_layout *layout = &report->layout;
+	const uint64_t count = sum->count_at[MW_AT_LOST];
+
+	if (count)
+		fprintf(layout->out,
+			"  lost: %" PRIu64 " block%s; %" PRId64 " bytes directly, %" PRId64
+			" through other lost blocks\n",
+			count, mw_plural(count), sum->reach.lost_root_bytes,
+			mw_minus(sum->at[MW_AT_LOST], sum->reach.lost_root_bytes));
+	if (sum->reach.owner) {
+		mw_layout_put(layout, MW_EMPHASIS_PLAIN, "  held: %" PRId64 " bytes by %s",
+			      sum->reach.owner_bytes,
+			      mw_stacks_string(report->stacks, sum->reach.owner));
+		fputc('\n', layout->out);
+	}
+}
+
 static void write_stacks_row(const struct mw_report *report, const struct mw_rows *rows,
 			     const struct mw_row *row)
 {
 	const struct mw_layout *layout = &report->layout;
 	const struct mw_site *sum = &row->sum;
+	struct mw_total total = report->snapshot->totals[sum->metric];
 	uint64_t count = mw_site_count(sum);
 
 	fputc('\n', layout->out);
-	write_figures(layout, &report->snapshot->totals[sum->metric], sum->at);
+	total.has[MW_AT_LOST] &= sum->reach.is_scanned;
+	write_figures(layout, &total, sum->at);
 	if (count)
 		fprintf(layout->out, "; %" PRIu64 " %s%s", count, counted_noun(sum->metric),
 			mw_plural(count));
@@ -140,6 +180,7 @@ static void write_stacks_row(const struct mw_report *report, const struct mw_row
 		fprintf(layout->out, " of %" PRIu64 " to %" PRIu64 " bytes", sum->min_size_bytes,
 			sum->max_size_bytes);
 	fputc('\n', layout->out);
+	write_reach(report, sum);
 	if (rows->view.by != MW_BY_STACK || row->kind != MW_ROW_SITES) {
 		MW_FREED char *title = mw_row_title(rows, row, UINT16_MAX, layout->utf8);
 
@@ -151,7 +192,7 @@ static void write_stacks_row(const struct mw_report *report, const struct mw_row
 	}
 	if (row->one_stack)
 		mw_write_calls(layout,
-			       mw_stack_walk_all(mw_frames_names(report->frames), sum->stack),
+			       mw_stack_walk_folded(mw_frames_names(report->frames), sum->stack),
 			       CALL_INDENT, 0);
 }
 
@@ -167,7 +208,8 @@ struct mw_error *mw_write_stacks(const struct mw_report *report)
 	write_figures(&report->layout, total, total->at);
 	fprintf(report->layout.out, "; ranked by %s\n", mw_moment_names[view.at]);
 	for (size_t i = 0; i < rows->count; i++)
-		if (!mw_row_is_blank(&rows->items[i]))
+		if (view.at == MW_AT_LOST ? rows->items[i].sum.count_at[MW_AT_LOST] != 0
+					  : !mw_row_is_blank(&rows->items[i]))
 			write_stacks_row(report, rows, &rows->items[i]);
 	mw_write_warnings(report, MW_WARNINGS_ALL);
 	return NULL;

@@ -2,8 +2,8 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const MOMENTS = ["At the peak", "At the end", "In total"];
-const [PEAK, END, TOTAL] = [0, 1, 2];
+const MOMENTS = ["At the peak", "At the end", "In total", "Lost"];
+const [PEAK, END, TOTAL, LOST] = [0, 1, 2, 3];
 const FRAME_HEIGHT = 20;
 const MIN_FRAME_PIXELS = 2;
 const MIN_LABEL_PIXELS = 24;
@@ -387,7 +387,7 @@ function metricCard(metric) {
 
 function choose(change) {
   Object.assign(state, change);
-  const moments = [PEAK, END, TOTAL].filter((moment) => state.metric.at[moment] != null);
+  const moments = [PEAK, END, TOTAL, LOST].filter((moment) => state.metric.at[moment] != null);
   if (!moments.includes(state.moment)) state.moment = moments[0];
   find("#metrics").replaceChildren(...data.metrics.map(metricCard));
   find("#moments").replaceChildren(...moments.map((moment) =>

@@ -227,7 +227,7 @@ static void add_facts(struct pprof *pprof, enum mw_moment in_use_at)
 void mw_export_pprof(struct mw_profile *profile)
 {
 	struct pprof pprof = { .profile = profile };
-	enum mw_moment in_use_at = profile->view.at == MW_AT_PEAK ? MW_AT_PEAK : MW_AT_END;
+	enum mw_moment in_use_at = profile->view.at == MW_AT_TOTAL ? MW_AT_END : profile->view.at;
 
 	MW_SCOPED(mw_rows) rows = mw_profile_rows(profile, &profile->view);
 

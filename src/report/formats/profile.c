@@ -144,7 +144,7 @@ char *mw_profile_subject(const struct mw_profile *profile)
 char *mw_profile_figure(const struct mw_profile *profile, const struct mw_view *view)
 {
 	static const char *const moments[MW_MOMENT_COUNT] = { "at the peak", "at the end",
-							      "allocated in total" };
+							      "allocated in total", "lost" };
 
 	return mw_format("%s %s%s", mw_metric_names[view->metric], moments[view->at],
 			 profile->report.snapshot->totals[view->metric].estimate ? " (an estimate)"

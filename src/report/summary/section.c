@@ -145,7 +145,8 @@ static char *heading_of(const struct mw_section *section)
 	const struct mw_view *view = &section->rows->view;
 	enum mw_resident_part part = section->resident->part;
 	const struct mw_total *total = &snapshot->totals[view->metric];
-	const char *moments[] = { "at the peak", snapshot->ended ? "at the end" : "now", "in all" };
+	const char *moments[] = { "at the peak", snapshot->ended ? "at the end" : "now", "in all",
+				  "lost" };
 	const char *estimate = total->estimate ? " (an estimate)" : "";
 	const char *moment = moments[view->at];
 	MW_FREED char *grouping = grouping_words(view);
