@@ -9,6 +9,12 @@ struct mw_amount {
 	uint64_t bytes, count;
 };
 
+static inline void mw_amount_add(struct mw_amount *sum, struct mw_amount more)
+{
+	sum->bytes += more.bytes;
+	sum->count += more.count;
+}
+
 /* Every block has one type, so the types add up to what is in use. */
 struct mw_type_contents {
 	char *name; /* "Session", "300 B of text". It is the same from one look to the next. */
@@ -35,7 +41,9 @@ struct mw_path_contents {
 	size_t owner;  /* MW_NO_INDEX: they are lost, and the row starts at a lost root. */
 	size_t parent; /* An earlier path, or MW_NO_INDEX. */
 	size_t type;
-	struct mw_amount own; /* Without the paths below it. All paths add up to what is in use. */
+	/* Without the paths below it, but for those too small to list. All add up to what is in
+	 * use. */
+	struct mw_amount own;
 };
 
 struct mw_contents {

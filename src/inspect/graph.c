@@ -17,14 +17,16 @@ struct scan {
 	struct mw_progress *progress;
 	struct mw_graph *graph;
 	uint64_t address_mask; /* The bits above it may be a tag. */
+	const mw_ranges *roots_in_blocks;
+	size_t roots_passed; /* How many of those lie below the scan. */
 	uint64_t *window;
 	struct mw_pointer *pointers;
 	struct mw_map owners; /* From the roots' numbers to the graph's, plus 1. */
 };
 
-static uint32_t edge_to(const struct mw_blocks *blocks, uint64_t addr, bool is_tagged)
+static uint32_t edge_to(const struct mw_block_set *blocks, uint64_t addr, bool is_tagged)
 {
-	uint32_t block = mw_blocks_before(blocks, addr);
+	uint32_t block = mw_block_set_before(blocks, addr);
 
 	if (block == MW_NO_BLOCK)
 		return MW_NO_BLOCK;
@@ -43,9 +45,28 @@ static uint32_t edge_to(const struct mw_blocks *blocks, uint64_t addr, bool is_t
 	return is_tagged && offset >= WORD_BYTES ? block | MW_EDGE_WEAK : block;
 }
 
-static void find_pointers(const struct scan *scan, struct mw_piece *piece)
+/* What is live in a stack or thread-local storage that lies in a block is among the roots. */
+static void drop_roots(struct scan *scan, struct mw_piece *piece)
 {
-	const struct mw_blocks *blocks = scan->graph->blocks;
+	const mw_ranges *ranges = scan->roots_in_blocks;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < piece->pointer_count; i++) {
+		uint64_t addr = piece->addr + piece->pointers[i].word * WORD_BYTES;
+
+		while (scan->roots_passed < ranges->count &&
+		       ranges->items[scan->roots_passed].end <= addr)
+			scan->roots_passed++;
+		if (scan->roots_passed == ranges->count ||
+		    addr < ranges->items[scan->roots_passed].start)
+			piece->pointers[kept++] = piece->pointers[i];
+	}
+	piece->pointer_count = kept;
+}
+
+static void find_pointers(struct scan *scan, struct mw_piece *piece)
+{
+	const struct mw_block_set *blocks = scan->graph->blocks;
 	const uint64_t start = blocks->start, span = blocks->end - start, mask = scan->address_mask;
 	const uint64_t *words = piece->words;
 	struct mw_pointer *next = scan->pointers;
@@ -63,6 +84,8 @@ static void find_pointers(const struct scan *scan, struct mw_piece *piece)
 	}
 	piece->pointers = scan->pointers;
 	piece->pointer_count = (size_t)(next - scan->pointers);
+	if (piece->block != MW_NO_BLOCK && scan->roots_passed < scan->roots_in_blocks->count)
+		drop_roots(scan, piece);
 	if (scan->visitor)
 		scan->visitor->visit(scan->visitor->context, piece);
 }
@@ -72,7 +95,7 @@ static uint64_t word_above(uint64_t addr)
 	return (addr + WORD_BYTES - 1) & ~(WORD_BYTES - 1);
 }
 
-static uint64_t block_end(const struct mw_blocks *blocks, uint32_t block)
+static uint64_t block_end(const struct mw_block_set *blocks, uint32_t block)
 {
 	return mw_block_addr(blocks, block) + mw_block_size(blocks, block);
 }
@@ -110,13 +133,13 @@ static void scan_piece(struct scan *scan, uint32_t block, struct mw_range range,
 static bool go_on(const struct scan *scan, uint32_t block)
 {
 	return mw_progress_go_on(scan->progress, "reading the blocks", block,
-				 mw_blocks_count(scan->graph->blocks));
+				 mw_block_set_count(scan->graph->blocks));
 }
 
 /* A block that is longer than the window may be a reservation, of which little has data. */
 static bool scan_large_block(struct scan *scan, uint32_t block)
 {
-	const struct mw_blocks *blocks = scan->graph->blocks;
+	const struct mw_block_set *blocks = scan->graph->blocks;
 	uint64_t start = word_above(mw_block_addr(blocks, block));
 	struct mw_range piece = { start, start + WINDOW_BYTES / 2 };
 	mw_ranges runs = { 0 };
@@ -143,11 +166,12 @@ static bool scan_large_block(struct scan *scan, uint32_t block)
 /* Scans the blocks from `first` on that one read can bring, and returns how many they are. */
 static uint32_t scan_window(struct scan *scan, uint32_t first)
 {
-	const struct mw_blocks *blocks = scan->graph->blocks;
+	const struct mw_block_set *blocks = scan->graph->blocks;
 	uint64_t start = word_above(mw_block_addr(blocks, first)), end = start;
 	uint32_t after = first;
 
-	while (after < mw_blocks_count(blocks) && mw_block_addr(blocks, after) <= end + GAP_BYTES &&
+	while (after < mw_block_set_count(blocks) &&
+	       mw_block_addr(blocks, after) <= end + GAP_BYTES &&
 	       block_end(blocks, after) <= start + WINDOW_BYTES)
 		end = block_end(blocks, after++);
 	if (end > start)
@@ -164,7 +188,7 @@ static uint32_t scan_window(struct scan *scan, uint32_t first)
 static bool scan_blocks(struct scan *scan)
 {
 	struct mw_graph *graph = scan->graph;
-	uint32_t count = mw_blocks_count(graph->blocks);
+	uint32_t count = mw_block_set_count(graph->blocks);
 
 	for (uint32_t block = 0; block < count;) {
 		uint32_t scanned = scan_window(scan, block);
@@ -199,6 +223,23 @@ static uint32_t owner_of(struct scan *scan, struct mw_root_word word)
 	return (uint32_t)slot->number - 1;
 }
 
+static void add_root_edge(struct scan *scan, struct mw_root_word word, uint32_t edge)
+{
+	struct mw_graph *graph = scan->graph;
+	uint64_t place = word.addr ? word.addr : MW_IN_REGISTER | graph->registers.count;
+
+	if (!word.addr)
+		MW_VEC_PUSH(&graph->registers, word);
+	MW_VEC_PUSH(&graph->root_edges, (struct mw_root_edge){ place, owner_of(scan, word), edge });
+}
+
+struct mw_root_word mw_graph_root_word(const struct mw_graph *graph, struct mw_root_edge edge)
+{
+	if (edge.place & MW_IN_REGISTER)
+		return graph->registers.items[edge.place & ~MW_IN_REGISTER];
+	return (struct mw_root_word){ .addr = edge.place };
+}
+
 static void scan_root(void *context, struct mw_root_word first, const uint64_t *words, size_t count)
 {
 	struct scan *scan = context;
@@ -224,16 +265,13 @@ static void scan_root(void *context, struct mw_root_word first, const uint64_t *
 			if (word.addr)
 				word.addr = piece.addr + pointer.word * WORD_BYTES;
 
-			struct mw_root_edge edge = { word.addr, owner_of(scan, word),
-						     pointer.edge };
-
-			MW_VEC_PUSH(&graph->root_edges, edge);
+			add_root_edge(scan, word, pointer.edge);
 		}
 	}
 }
 
 bool mw_graph_read(const struct mw_dump *dump, struct mw_roots *roots,
-		   const struct mw_blocks *blocks, const struct mw_piece_visitor *visitor,
+		   const struct mw_block_set *blocks, const struct mw_piece_visitor *visitor,
 		   struct mw_progress *progress, struct mw_graph *graph)
 {
 	MW_FREED uint64_t *window = mw_alloc(WINDOW_WORDS, sizeof(*window));
@@ -248,6 +286,7 @@ bool mw_graph_read(const struct mw_dump *dump, struct mw_roots *roots,
 		.progress = progress,
 		.graph = graph,
 		.address_mask = blocks->end <= narrow_mask ? narrow_mask : MW_ADDRESS_MASK,
+		.roots_in_blocks = mw_roots_in_blocks(roots),
 		.window = window,
 		.pointers = pointers,
 	};
@@ -269,6 +308,7 @@ void mw_graph_release(struct mw_graph *graph)
 		free(graph->owners.items[i].name);
 	MW_VEC_FREE(&graph->owners);
 	MW_VEC_FREE(&graph->root_edges);
+	MW_VEC_FREE(&graph->registers);
 	MW_VEC_FREE(&graph->edges);
 	free(graph->first_edges);
 	*graph = (struct mw_graph){ 0 };

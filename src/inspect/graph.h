@@ -2,7 +2,7 @@
 #ifndef MW_INSPECT_GRAPH_H
 #define MW_INSPECT_GRAPH_H
 
-#include "inspect/blocks.h"
+#include "inspect/block_set.h"
 #include "inspect/roots/roots.h"
 
 /*
@@ -18,7 +18,8 @@ static inline uint32_t mw_edge_block(uint32_t edge)
 
 /* An owner does not, as a rule, share what one of an earlier rank holds. */
 enum mw_owner_rank {
-	MW_RANK_SCRIPT,  /* A script's variable. Its interpreter's globals lead everywhere. */
+	MW_RANK_SCRIPT_GLOBAL, /* These two come first: an interpreter's globals lead everywhere. */
+	MW_RANK_SCRIPT_LOCAL,
 	MW_RANK_LASTING, /* A global or a thread-local. */
 	MW_RANK_PASSING, /* A stack or a mapping, whose words are often stale. */
 	MW_RANK_RESERVE, /* A runtime, for what it keeps although nothing uses it. */
@@ -30,18 +31,23 @@ struct mw_graph_owner {
 	enum mw_owner_rank rank;
 };
 
+#define MW_IN_REGISTER (UINT64_C(1) << 63)
+
 /* An edge from an owner. */
 struct mw_root_edge {
-	uint64_t addr; /* Of the word; 0 if it is not in the memory of a root. */
+	/* The word's address; MW_IN_REGISTER with an index into the registers; or 0 if it has none.
+	 */
+	uint64_t place;
 	uint32_t owner, edge;
 };
 
 struct mw_graph {
-	const struct mw_blocks *blocks;
+	const struct mw_block_set *blocks;
 	uint32_t *first_edges; /* For each block, and one more: an index into the edges. */
 	MW_VEC(uint32_t) edges;
 	MW_VEC(struct mw_graph_owner) owners;
 	MW_VEC(struct mw_root_edge) root_edges;
+	MW_VEC(struct mw_root_word) registers;
 	bool is_cut; /* There were more edges than can be numbered, so nothing is surely lost. */
 };
 
@@ -72,9 +78,12 @@ struct mw_piece_visitor {
  * False if it was interrupted. Release the graph either way.
  */
 bool mw_graph_read(const struct mw_dump *dump, struct mw_roots *roots,
-		   const struct mw_blocks *blocks, const struct mw_piece_visitor *visitor,
+		   const struct mw_block_set *blocks, const struct mw_piece_visitor *visitor,
 		   struct mw_progress *progress, struct mw_graph *graph);
 void mw_graph_release(struct mw_graph *graph);
+
+/* Of an edge that has a place. */
+struct mw_root_word mw_graph_root_word(const struct mw_graph *graph, struct mw_root_edge edge);
 
 /* Copies the name, and returns the owner's number. */
 uint32_t mw_graph_add_owner(struct mw_graph *graph, const char *name, enum mw_owner_kind kind,

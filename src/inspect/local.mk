@@ -1,6 +1,7 @@
 libmemwatch_a_SOURCES += \
-	src/inspect/blocks.c \
-	src/inspect/blocks.h \
+	src/inspect/block_set.c \
+	src/inspect/block_set.h \
+	src/inspect/contents.c \
 	src/inspect/contents.h \
 	src/inspect/core_events.c \
 	src/inspect/core_events.h \
@@ -10,7 +11,21 @@ libmemwatch_a_SOURCES += \
 	src/inspect/graph.h \
 	src/inspect/path_events.c \
 	src/inspect/path_events.h \
+	src/inspect/paths.c \
+	src/inspect/paths.h \
 	src/inspect/progress.h \
 	src/inspect/range.h \
 	src/inspect/reach.c \
-	src/inspect/reach.h
+	src/inspect/reach.h \
+	src/inspect/rows.c \
+	src/inspect/rows.h \
+	src/inspect/types/class_names.c \
+	src/inspect/types/class_names.h \
+	src/inspect/types/classes.c \
+	src/inspect/types/classes.h \
+	src/inspect/types/containers.c \
+	src/inspect/types/containers.h \
+	src/inspect/types/looks.c \
+	src/inspect/types/looks.h \
+	src/inspect/types/table.c \
+	src/inspect/types/table.h

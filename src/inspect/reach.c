@@ -46,7 +46,7 @@ static bool go_on(struct search *search)
 	if (++search->steps % BLOCKS_PER_REPORT == 0 && !search->is_interrupted)
 		search->is_interrupted =
 			!mw_progress_go_on(search->progress, "following pointers", search->reached,
-					   mw_blocks_count(search->graph->blocks));
+					   mw_block_set_count(search->graph->blocks));
 	return !search->is_interrupted;
 }
 
@@ -98,13 +98,19 @@ static uint32_t joined(struct search *search, uint32_t from)
 	return search->states.items[from].joined;
 }
 
+/* The rank before each of these is its lasting one. */
+static bool is_passing(enum mw_owner_rank rank)
+{
+	return rank == MW_RANK_SCRIPT_LOCAL || rank == MW_RANK_PASSING;
+}
+
 static bool may_share(struct search *search, uint32_t set)
 {
 	const struct set_state *state = &search->states.items[set];
 
 	if (state->rank == search->rank)
 		return search->rank != MW_RANK_RESERVE;
-	if (state->rank != MW_RANK_LASTING || search->rank != MW_RANK_PASSING)
+	if (!is_passing(search->rank) || state->rank + 1 != search->rank)
 		return false;
 	search->has_met_lasting = true;
 	return state->lasting_bytes < search->share_bytes;
@@ -123,7 +129,7 @@ static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
 
 	uint32_t *set = &search->reach->set_of[edge];
 
-	if (search->rank == MW_RANK_SCRIPT && search->is_barrier && search->is_barrier[edge])
+	if (search->rank <= MW_RANK_SCRIPT_LOCAL && search->is_barrier && search->is_barrier[edge])
 		return;
 	if (*set == MW_LOST)
 		place(search, edge, parent);
@@ -153,9 +159,9 @@ static void follow_queue(struct search *search)
 
 static void count_lasting_bytes(struct search *search)
 {
-	const struct mw_blocks *blocks = search->graph->blocks;
+	const struct mw_block_set *blocks = search->graph->blocks;
 
-	for (uint32_t block = 0; block < mw_blocks_count(blocks); block++)
+	for (uint32_t block = 0; block < mw_block_set_count(blocks); block++)
 		search->states.items[search->reach->set_of[block]].lasting_bytes +=
 			mw_block_size(blocks, block);
 	search->has_lasting_bytes = true;
@@ -179,6 +185,7 @@ static uint32_t search_from_owner(struct search *search, uint32_t at)
 
 	search->owner = edges[at].owner;
 	search->rank = graph->owners.items[search->owner].rank;
+	search->has_lasting_bytes &= is_passing(search->rank);
 	search->share_bytes = 0;
 	search->queued = 0;
 	for (; at < graph->root_edges.count && edges[at].owner == search->owner; at++)
@@ -195,7 +202,7 @@ static void follow_all_edges(struct search *search, uint32_t from)
 {
 	const struct mw_graph *graph = search->graph;
 	struct mw_reach *reach = search->reach;
-	uint32_t count = mw_blocks_count(graph->blocks);
+	uint32_t count = mw_block_set_count(graph->blocks);
 
 	for (; from < search->reached && search->reached < count && go_on(search); from++) {
 		uint32_t block = reach->order[from];
@@ -261,7 +268,7 @@ static void forget_lost(struct search *search, uint32_t held_count)
  */
 static void find_lost_roots(struct search *search)
 {
-	uint32_t count = mw_blocks_count(search->graph->blocks), held_count = search->reached;
+	uint32_t count = mw_block_set_count(search->graph->blocks), held_count = search->reached;
 
 	search->queued = 0;
 	for (uint32_t block = 0; search->reached < count && go_on(search); block++) {
@@ -283,13 +290,13 @@ static int by_rank_and_owner(const void *left, const void *right, void *context)
 		return owners[a->owner].rank < owners[b->owner].rank ? -1 : 1;
 	if (a->owner != b->owner)
 		return a->owner < b->owner ? -1 : 1;
-	return (a->addr > b->addr) - (a->addr < b->addr);
+	return (a->place > b->place) - (a->place < b->place);
 }
 
 bool mw_reach_find(struct mw_graph *graph, const bool *is_barrier, struct mw_progress *progress,
 		   struct mw_reach *reach)
 {
-	uint32_t count = mw_blocks_count(graph->blocks);
+	uint32_t count = mw_block_set_count(graph->blocks);
 	MW_FREED uint32_t *queue = mw_alloc(count, sizeof(*queue));
 	struct search search = {
 		.graph = graph,

@@ -1,5 +1,5 @@
 /*
- * Who holds each block, and which are lost. Add the blocks, then call mw_blocks_index,
+ * Who holds each block, and which are lost. Add the blocks, then call mw_block_set_index,
  * mw_graph_read and mw_reach_find.
  */
 #ifndef MW_INSPECT_REACH_H
@@ -31,7 +31,7 @@ struct mw_reach {
 
 /*
  * It sorts the graph's root edges. is_barrier, which may be NULL, tells for each block whether
- * owners of MW_RANK_SCRIPT stop short of it. False if it was interrupted. Release it either way.
+ * a script's variables stop short of it. False if it was interrupted. Release it either way.
  */
 bool mw_reach_find(struct mw_graph *graph, const bool *is_barrier, struct mw_progress *progress,
 		   struct mw_reach *reach);

@@ -1,6 +1,6 @@
 /* The live blocks of a heap, numbered in rising order of address, at about ten bytes each. */
-#ifndef MW_INSPECT_BLOCKS_H
-#define MW_INSPECT_BLOCKS_H
+#ifndef MW_INSPECT_BLOCK_SET_H
+#define MW_INSPECT_BLOCK_SET_H
 
 #include "util/map.h"
 #include "util/vec.h"
@@ -19,7 +19,7 @@ struct mw_block_run {
 };
 
 /* All zeros is an empty set. */
-struct mw_blocks {
+struct mw_block_set {
 	MW_VEC(uint64_t) packed;   /* The address, above the size or MW_BLOCK_LARGE. */
 	struct mw_map large_sizes; /* By number. */
 	uint64_t start, end;       /* Of all blocks. */
@@ -31,23 +31,23 @@ struct mw_blocks {
  * Its number is the count of those before it. Any alignment and size will do, 0 too. False, and
  * it is left out, if it does not lie above the one before.
  */
-bool mw_blocks_add(struct mw_blocks *blocks, uint64_t addr, uint64_t size_bytes);
+bool mw_block_set_add(struct mw_block_set *blocks, uint64_t addr, uint64_t size_bytes);
 
 /* Once, after the last block is added and before any is searched for. */
-void mw_blocks_index(struct mw_blocks *blocks);
-void mw_blocks_release(struct mw_blocks *blocks);
+void mw_block_set_index(struct mw_block_set *blocks);
+void mw_block_set_release(struct mw_block_set *blocks);
 
-static inline uint32_t mw_blocks_count(const struct mw_blocks *blocks)
+static inline uint32_t mw_block_set_count(const struct mw_block_set *blocks)
 {
 	return (uint32_t)blocks->packed.count;
 }
 
-static inline uint64_t mw_block_addr(const struct mw_blocks *blocks, uint32_t block)
+static inline uint64_t mw_block_addr(const struct mw_block_set *blocks, uint32_t block)
 {
 	return blocks->packed.items[block] >> MW_BLOCK_SIZE_BITS;
 }
 
-static inline uint64_t mw_block_size(const struct mw_blocks *blocks, uint32_t block)
+static inline uint64_t mw_block_size(const struct mw_block_set *blocks, uint32_t block)
 {
 	uint64_t size = blocks->packed.items[block] & MW_BLOCK_LARGE;
 
@@ -55,9 +55,9 @@ static inline uint64_t mw_block_size(const struct mw_blocks *blocks, uint32_t bl
 }
 
 /* The last block that starts at or before addr, or MW_NO_BLOCK if none is near. */
-uint32_t mw_blocks_before(const struct mw_blocks *blocks, uint64_t addr);
+uint32_t mw_block_set_before(const struct mw_block_set *blocks, uint64_t addr);
 
 /* The block that holds the byte at addr, or MW_NO_BLOCK. */
-uint32_t mw_blocks_find(const struct mw_blocks *blocks, uint64_t addr);
+uint32_t mw_block_set_find(const struct mw_block_set *blocks, uint64_t addr);
 
 #endif

@@ -1,4 +1,4 @@
-#include "inspect/blocks.h"
+#include "inspect/block_set.h"
 
 /* A longer gap, or a longer block, ends a run: it would make the cells of the others too coarse. */
 #define RUN_GAP_BYTES (UINT64_C(4) << 20)
@@ -6,9 +6,9 @@
 #define RUN_MARGIN_BYTES 8
 #define BLOCKS_PER_CELL 2
 
-bool mw_blocks_add(struct mw_blocks *blocks, uint64_t addr, uint64_t size_bytes)
+bool mw_block_set_add(struct mw_block_set *blocks, uint64_t addr, uint64_t size_bytes)
 {
-	uint32_t count = mw_blocks_count(blocks);
+	uint32_t count = mw_block_set_count(blocks);
 
 	if (addr > MW_ADDRESS_MASK || size_bytes > MW_ADDRESS_MASK - addr || count == MW_MAX_BLOCKS)
 		return false;
@@ -24,7 +24,7 @@ bool mw_blocks_add(struct mw_blocks *blocks, uint64_t addr, uint64_t size_bytes)
 	return true;
 }
 
-static void add_run(struct mw_blocks *blocks, uint32_t first, uint32_t last)
+static void add_run(struct mw_block_set *blocks, uint32_t first, uint32_t last)
 {
 	struct mw_block_run run = {
 		.start = mw_block_addr(blocks, first),
@@ -49,9 +49,9 @@ static void add_run(struct mw_blocks *blocks, uint32_t first, uint32_t last)
 	MW_VEC_PUSH(&blocks->runs, run);
 }
 
-void mw_blocks_index(struct mw_blocks *blocks)
+void mw_block_set_index(struct mw_block_set *blocks)
 {
-	uint32_t count = mw_blocks_count(blocks);
+	uint32_t count = mw_block_set_count(blocks);
 
 	for (uint32_t first = 0, last = 0; last < count; last++) {
 		if (last + 1 < count &&
@@ -64,16 +64,16 @@ void mw_blocks_index(struct mw_blocks *blocks)
 		blocks->end += RUN_MARGIN_BYTES;
 }
 
-void mw_blocks_release(struct mw_blocks *blocks)
+void mw_block_set_release(struct mw_block_set *blocks)
 {
 	MW_VEC_FREE(&blocks->packed);
 	MW_VEC_FREE(&blocks->runs);
 	MW_VEC_FREE(&blocks->cells);
 	mw_map_clear(&blocks->large_sizes);
-	*blocks = (struct mw_blocks){ 0 };
+	*blocks = (struct mw_block_set){ 0 };
 }
 
-uint32_t mw_blocks_before(const struct mw_blocks *blocks, uint64_t addr)
+uint32_t mw_block_set_before(const struct mw_block_set *blocks, uint64_t addr)
 {
 	size_t above = MW_FIRST_ABOVE(blocks->runs.items, blocks->runs.count, start, addr);
 
@@ -90,9 +90,9 @@ uint32_t mw_blocks_before(const struct mw_blocks *blocks, uint64_t addr)
 	return block;
 }
 
-uint32_t mw_blocks_find(const struct mw_blocks *blocks, uint64_t addr)
+uint32_t mw_block_set_find(const struct mw_block_set *blocks, uint64_t addr)
 {
-	uint32_t block = mw_blocks_before(blocks, addr);
+	uint32_t block = mw_block_set_before(blocks, addr);
 
 	if (block == MW_NO_BLOCK ||
 	    addr - mw_block_addr(blocks, block) >= mw_block_size(blocks, block))
