@@ -133,7 +133,7 @@ struct mw_observation {
 
 /* A finding as a JSON report has it, without the evidence. The fields are mw_finding's. */
 struct mw_saved_finding {
-	mw_string_id kind, text, remedy;
+	mw_string_id kind, text, remedy, owner;
 	mw_stack_id stack;
 	int32_t pid;
 	int64_t bytes;

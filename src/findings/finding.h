@@ -16,7 +16,8 @@ struct mw_finding {
 	mw_stack_id stack; /* Each of these three is 0 where it does not apply. */
 	int32_t pid;
 	uint64_t count;
-	bool is_failure; /* Something was killed or refused. It comes before all others. */
+	const char *owner; /* What holds the memory, or NULL. It lives as long as the stacks. */
+	bool is_failure;   /* Something was killed or refused. It comes before all others. */
 };
 
 typedef MW_VEC(struct mw_finding) mw_findings;

@@ -5,23 +5,20 @@
 #include "findings/collected_heap.h"
 #include "findings/copy_on_write.h"
 #include "findings/file_cache.h"
+#include "findings/growing_owner.h"
 #include "findings/huge_pages.h"
 #include "findings/limit.h"
+#include "findings/lost_blocks.h"
 #include "findings/memory_files.h"
 #include "findings/oom.h"
 #include "findings/threads.h"
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
-	mw_find_collected_heap,
-	mw_find_copy_on_write,
-	mw_find_file_cache,
-	mw_find_huge_pages,
-	mw_find_limit,
-	mw_find_memory_files,
-	mw_find_oom,
-	mw_find_threads,
-	mw_find_unwatched_children,
+	mw_find_collected_heap, mw_find_copy_on_write,      mw_find_file_cache,
+	mw_find_growing_owner,  mw_find_huge_pages,         mw_find_limit,
+	mw_find_lost_blocks,    mw_find_memory_files,       mw_find_oom,
+	mw_find_threads,        mw_find_unwatched_children,
 };
 
 static int most_important_first(const void *left, const void *right)
@@ -51,6 +48,7 @@ static void add_saved(const struct mw_evidence *evidence, mw_findings *findings)
 				    .stack = saved->stack,
 				    .pid = saved->pid,
 				    .count = saved->count,
+				    .owner = mw_stacks_string(stacks, saved->owner),
 				    .is_failure = saved->is_failure,
 			    });
 	}

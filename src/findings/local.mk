@@ -9,12 +9,16 @@ libmemwatch_a_SOURCES += \
 	src/findings/finding.h \
 	src/findings/findings.c \
 	src/findings/findings.h \
+	src/findings/growing_owner.c \
+	src/findings/growing_owner.h \
 	src/findings/huge_pages.c \
 	src/findings/huge_pages.h \
 	src/findings/limit.c \
 	src/findings/limit.h \
 	src/findings/limit_words.c \
 	src/findings/limit_words.h \
+	src/findings/lost_blocks.c \
+	src/findings/lost_blocks.h \
 	src/findings/memory_files.c \
 	src/findings/memory_files.h \
 	src/findings/oom.c \

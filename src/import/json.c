@@ -290,6 +290,7 @@ static void read_finding(struct mw_json_reader *reader, const json_t *object)
 		.kind = mw_json_get_string(reader, object, "kind"),
 		.text = mw_json_get_string(reader, object, "text"),
 		.remedy = mw_json_get_string(reader, object, "remedy"),
+		.owner = mw_json_get_string(reader, object, "owner"),
 		.stack = mw_json_get_stack(reader, object),
 		.pid = mw_json_get_small(reader, object, "pid"),
 		.bytes = mw_json_get_integer(reader, object, "bytes"),

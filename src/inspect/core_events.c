@@ -1,5 +1,7 @@
 #include "inspect/core_events.h"
 
+#include "core/observed/contents.h"
+
 #define SEND(feed, ...) mw_sink_put((feed)->sink, &(struct mw_event){ __VA_ARGS__ })
 
 void mw_core_file_begin(const struct mw_feed *feed, const char *path)
@@ -9,7 +11,8 @@ void mw_core_file_begin(const struct mw_feed *feed, const char *path)
 	SEND(feed, .kind = MW_EV_BEGIN,
 	     .begin = { MW_SOURCE_INSPECT, (uint64_t)sysconf(_SC_PAGESIZE), 0 }, .values = &word,
 	     .value_count = 1);
-	SEND(feed, .kind = MW_EV_MODE, .detail = mw_stacks_add_string(feed->stacks, "core"));
+	SEND(feed, .kind = MW_EV_MODE,
+	     .detail = mw_stacks_add_string(feed->stacks, MW_MODE_CORE_FILE));
 	SEND(feed, .kind = MW_EV_MEASURE, .metric = MW_MAPPED);
 	SEND(feed, .kind = MW_EV_MEASURE, .metric = MW_FOOTPRINT, .flags = MW_F_ESTIMATE);
 }

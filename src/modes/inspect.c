@@ -1,4 +1,5 @@
 /* memwatch inspect. A light attach gives the footprint, and then each heap is read in turn. */
+#include "core/observed/contents.h"
 #include "inspect/core_events.h"
 #include "inspect/events.h"
 #include "modes/live.h"
@@ -166,6 +167,14 @@ static void wait_between_looks(struct inspector *inspector, uint64_t start_ns)
 		line->ending_signal = 0;
 }
 
+static void send_mode(const struct mw_feed *feed, const char *mode)
+{
+	mw_sink_put(feed->sink,
+		    &(struct mw_event){ .kind = MW_EV_MODE,
+					.time_ns = feed->now_ns,
+					.detail = mw_stacks_add_string(feed->stacks, mode) });
+}
+
 static struct mw_error *inspect_processes(struct inspector *inspector)
 {
 	struct mw_live *live = &inspector->live;
@@ -184,6 +193,8 @@ static struct mw_error *inspect_processes(struct inspector *inspector)
 		error = mw_tracer_attach(live->tracer, &inspector->selection);
 	if (error)
 		return error;
+	send_mode(&live->pipeline->feed,
+		  inspector->options.duration_ns ? MW_MODE_TWO_LOOKS : MW_MODE_ONE_LOOK);
 	if (inspector->options.duration_ns) {
 		uint64_t start_ns = mw_now_ns();
 

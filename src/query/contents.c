@@ -5,6 +5,8 @@
 #include "core/amount.h"
 #include "core/labels.h"
 #include "util/map.h"
+#include "util/text.h"
+#include "util/units.h"
 
 enum mw_contents_method mw_heap_method(const struct mw_observation *heap)
 {
@@ -151,16 +153,106 @@ const char *mw_owner_variable(const struct mw_stacks *stacks, const struct mw_he
 	return first && strcmp(first, owner->name) != 0 ? first : NULL;
 }
 
-char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner, bool utf8)
+/* A member's name has its global's in it, and a local's its function's. Several need all theirs. */
+static char *owner_text(const struct mw_stacks *stacks, const struct mw_held_row *owner)
 {
 	const char *variable = mw_owner_variable(stacks, owner);
-	char *text = mw_strdup(variable ? variable : owner->name);
 
-	for (size_t i = 1; i < mw_labels_count(stacks, owner->labels); i++) {
+	if (!variable)
+		return mw_strdup(owner->name);
+	return strstr(variable, owner->name) ? mw_strdup(variable)
+					     : mw_format("%s (%s)", owner->name, variable);
+}
+
+/* Without the first `skipped` types. */
+static char *path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
+		       size_t skipped, bool utf8)
+{
+	char *text = owner_text(stacks, owner);
+
+	for (size_t i = MW_MAX(skipped, 1); i < mw_labels_count(stacks, owner->labels); i++) {
 		MW_FREED char *before = text;
 
 		text = mw_format("%s %s %s", before, utf8 ? "→" : "->",
-				 mw_labels_get(stacks, owner->labels, i));
+				 i == skipped ? MW_ELLIPSIS
+					      : mw_labels_get(stacks, owner->labels, i));
 	}
 	return text;
+}
+
+char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
+			 size_t columns, bool utf8)
+{
+	char *text = path_text(stacks, owner, 0, utf8);
+
+	for (size_t skipped = 1;
+	     mw_text_width(text) > columns && skipped + 1 < mw_labels_count(stacks, owner->labels);
+	     skipped++) {
+		free(text);
+		text = path_text(stacks, owner, skipped, utf8);
+	}
+	return text;
+}
+
+char *mw_type_count_text(const char *type, int64_t count)
+{
+	return mw_format("%s block%s of %s%s", mw_show_count((uint64_t)count).text,
+			 mw_plural((uint64_t)count), *type >= '0' && *type <= '9' ? "" : "type ",
+			 type);
+}
+
+bool mw_is_inspection_of(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			 const char *mode)
+{
+	return snapshot->source == MW_SOURCE_INSPECT && snapshot->mode &&
+	       !strcmp(mw_stacks_string(stacks, snapshot->mode), mode);
+}
+
+static uint64_t key_of(const struct mw_held_row *row)
+{
+	return mw_hash_bytes(row->name, strlen(row->name)) + row->kind;
+}
+
+static void subtract_row(struct mw_held_row *row, const struct mw_held_row *old)
+{
+	int64_t *values = row->values;
+
+	values[MW_HELD_GROWTH] = mw_minus(values[MW_HELD_BYTES], old->values[MW_HELD_BYTES]);
+	values[MW_HELD_COUNT_GROWTH] = mw_minus(values[MW_HELD_COUNT], old->values[MW_HELD_COUNT]);
+	values[MW_HELD_LOST_GROWTH] = mw_minus(values[MW_HELD_LOST], old->values[MW_HELD_LOST]);
+}
+
+static void compare_rows(mw_held_rows *rows, const mw_held_rows *old)
+{
+	struct mw_map numbers = { 0 };
+
+	for (size_t i = 0; i < rows->count; i++) {
+		mw_map_put(&numbers, key_of(&rows->items[i]))->number = i;
+		subtract_row(&rows->items[i], &(struct mw_held_row){ 0 });
+	}
+	for (size_t i = 0; i < old->count; i++) {
+		const struct mw_held_row *then = &old->items[i];
+		const struct mw_map_slot *slot = mw_map_find(&numbers, key_of(then));
+
+		if (!slot)
+			MW_VEC_PUSH(rows,
+				    (struct mw_held_row){ .name = then->name, .kind = then->kind });
+		subtract_row(&rows->items[slot ? slot->number : rows->count - 1], then);
+	}
+	mw_map_clear(&numbers);
+	mw_held_rows_rank(rows, MW_HELD_GROWTH);
+}
+
+void mw_heap_contents_compare(struct mw_heap_contents *contents, const struct mw_heap_contents *old)
+{
+	int64_t *sums = contents->sums;
+
+	sums[MW_CONTENTS_GROWTH] =
+		mw_minus(sums[MW_CONTENTS_IN_USE], old->sums[MW_CONTENTS_IN_USE]);
+	sums[MW_CONTENTS_LOST_GROWTH] =
+		mw_minus(sums[MW_CONTENTS_LOST], old->sums[MW_CONTENTS_LOST]);
+	sums[MW_CONTENTS_LOST_COUNT_GROWTH] =
+		mw_minus(sums[MW_CONTENTS_LOST_COUNT], old->sums[MW_CONTENTS_LOST_COUNT]);
+	compare_rows(&contents->types, &old->types);
+	compare_rows(&contents->owners, &old->owners);
 }

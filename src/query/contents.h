@@ -33,10 +33,18 @@ struct mw_heap_contents {
 	mw_held_rows types, owners; /* By growth if that is known, and then by bytes. */
 };
 
+/* Whether it is an inspection with that one of the modes of core/observed/contents.h. */
+bool mw_is_inspection_of(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot,
+			 const char *mode);
+
 struct mw_heap_contents mw_heap_contents_of(const struct mw_stacks *stacks,
 					    const struct mw_snapshot *snapshot);
 void mw_heap_contents_clear(struct mw_heap_contents *contents);
 #define MW_HEAP_CONTENTS __attribute__((cleanup(mw_heap_contents_clear))) struct mw_heap_contents
+
+/* Makes the growth of each row and figure that since `old`, whose names it then borrows too. */
+void mw_heap_contents_compare(struct mw_heap_contents *contents,
+			      const struct mw_heap_contents *old);
 
 /* Largest first; ties go by bytes and by name. */
 void mw_held_rows_rank(mw_held_rows *rows, enum mw_held_value by);
@@ -47,9 +55,15 @@ void mw_held_rows_fold(mw_held_rows *rows, size_t limit);
 /* The member or local through which an owner holds most; or NULL. */
 const char *mw_owner_variable(const struct mw_stacks *stacks, const struct mw_held_row *owner);
 
-/* "server.sessions → Session → 300 B". Unescaped; free it. */
+/*
+ * "server.sessions → Session → 300 B". Steps in its middle give way if it is wider than `columns`.
+ * Unescaped; free it.
+ */
 char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
-			 bool utf8);
+			 size_t columns, bool utf8);
+
+/* "12,000 blocks of 200 B", "1 Session". Unescaped; free it. */
+char *mw_type_count_text(const char *type, int64_t count);
 
 enum mw_contents_method mw_heap_method(const struct mw_observation *heap);
 

@@ -11,6 +11,8 @@ libmemwatch_a_SOURCES += \
 	src/query/condense.h \
 	src/query/contents.c \
 	src/query/contents.h \
+	src/query/contents_words.c \
+	src/query/contents_words.h \
 	src/query/doubts.c \
 	src/query/doubts.h \
 	src/query/frames.c \

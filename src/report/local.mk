@@ -50,6 +50,8 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/timeline.h \
 	src/report/formats/trie.c \
 	src/report/formats/trie.h \
+	src/report/held_rows.c \
+	src/report/held_rows.h \
 	src/report/layout.c \
 	src/report/layout.h \
 	src/report/report.c \
@@ -58,12 +60,16 @@ libmemwatch_a_SOURCES += \
 	src/report/schema.h \
 	src/report/summary/advice.c \
 	src/report/summary/advice.h \
+	src/report/summary/draft.c \
+	src/report/summary/draft.h \
 	src/report/summary/findings.c \
 	src/report/summary/findings.h \
 	src/report/summary/headline.c \
 	src/report/summary/headline.h \
 	src/report/summary/histogram.c \
 	src/report/summary/histogram.h \
+	src/report/summary/inspection.c \
+	src/report/summary/inspection.h \
 	src/report/summary/lists.c \
 	src/report/summary/lists.h \
 	src/report/summary/parts.h \

@@ -210,6 +210,8 @@ void mw_document_findings(struct mw_document *document, const struct mw_report *
 			mw_json_integer(json, "pid", finding->pid);
 		if (finding->count)
 			mw_json_count(json, "count", finding->count);
+		if (finding->owner)
+			mw_json_text(json, "owner", finding->owner);
 		if (finding->stack)
 			mw_document_stack(document, mw_frames_names(report->frames),
 					  finding->stack);

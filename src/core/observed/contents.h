@@ -8,6 +8,11 @@
 #define MW_LABEL_LOST "[lost]"   /* In the place of an owner. */
 #define MW_LABEL_OTHER "[other]" /* Rows and paths that are too small to be kept apart. */
 
+/* An inspection's MW_EV_MODE. */
+#define MW_MODE_ONE_LOOK "one look"
+#define MW_MODE_TWO_LOOKS "two looks"
+#define MW_MODE_CORE_FILE "core"
+
 /*
  * The heap of pid, or with pid 0 of several that were alike. detail: the allocator, or 0. stack: a
  * label that says why what seems lost may be held, or 0.

@@ -328,7 +328,7 @@ static void write_kept_back(const struct mw_report *report)
 	int64_t resident = resident_in_malloc(report, largest);
 
 	if (resident <= 0 || largest >= snapshot->process_count ||
-	    snapshot->source == MW_SOURCE_ATTACH || snapshot->filtered)
+	    mw_source_joins(snapshot->source) || snapshot->filtered)
 		return;
 
 	int64_t in_use = MW_MAX(heap_peak_of(snapshot, largest), 0);

@@ -2,11 +2,27 @@
 
 #include <string.h>
 
+#include "query/contents.h"
 #include "query/process_groups.h"
 #include "query/process_names.h"
 #include "util/alloc.h"
 
 #define FEWEST_COMMAND_COLUMNS 20
+
+static char *inspection_outcome(const struct mw_report *report)
+{
+	MW_HEAP_CONTENTS contents = mw_heap_contents_of(report->stacks, report->snapshot);
+	uint64_t interval_ns =
+		contents.interval_ns ? contents.interval_ns : report->snapshot->time_ns;
+
+	if (mw_is_inspection_of(report->stacks, report->snapshot, MW_MODE_CORE_FILE))
+		return mw_strdup(", from its core file");
+	if (mw_is_inspection_of(report->stacks, report->snapshot, MW_MODE_TWO_LOOKS))
+		return mw_format(", inspected twice, %s apart", mw_show_time(interval_ns).text);
+	if (!contents.pause_ns)
+		return mw_strdup(", inspected");
+	return mw_format(", inspected with a pause of %s", mw_show_time(contents.pause_ns).text);
+}
 
 static char *outcome_of(const struct mw_snapshot *snapshot)
 {
@@ -39,9 +55,11 @@ static char *subject_of(const struct mw_report *report, bool terse)
 		[MW_SOURCE_MEMDUMP] = "memdump file",
 	};
 	const struct mw_snapshot *snapshot = report->snapshot;
-	const struct mw_command *command = snapshot->command.count || !snapshot->process_count
-						   ? &snapshot->command
-						   : &snapshot->processes[0].command;
+	const struct mw_command *command =
+		(snapshot->command.count && snapshot->source != MW_SOURCE_INSPECT) ||
+				!snapshot->process_count
+			? &snapshot->command
+			: &snapshot->processes[0].command;
 	struct mw_command rest = { command->count ? command->args + 1 : NULL,
 				   command->count - !!command->count };
 	MW_FREED char *arguments =
@@ -53,7 +71,7 @@ static char *subject_of(const struct mw_report *report, bool terse)
 
 	if (file)
 		return mw_format("%s%s%s", file, *text ? " of " : "", text);
-	if (snapshot->source == MW_SOURCE_ATTACH && snapshot->process_count &&
+	if (mw_source_joins(snapshot->source) && snapshot->process_count &&
 	    snapshot->processes[0].pid)
 		return mw_format("pid %d %s", snapshot->processes[0].pid, text);
 	return mw_strdup(*text ? text : "the command");
@@ -84,7 +102,8 @@ void mw_summary_title(const struct mw_report *report)
 	const struct mw_snapshot *snapshot = report->snapshot;
 	const struct mw_layout *layout = &report->layout;
 	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
-	MW_FREED char *outcome = outcome_of(snapshot);
+	MW_FREED char *outcome = snapshot->source == MW_SOURCE_INSPECT ? inspection_outcome(report)
+								       : outcome_of(snapshot);
 	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH
 				     ? mw_format(" (%s mode)", mode)
 				     : mw_strdup("");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/amount.h"
+#include "query/contents.h"
 #include "query/headline.h"
 #include "query/process_groups.h"
 #include "query/process_names.h"
@@ -147,6 +148,8 @@ static void write_table(const struct mw_report *report, size_t most)
 	for (size_t i = 0; i < shown + !!others.count; i++)
 		rows[i + 1] = row_of(groups, i < shown ? &groups->items[i] : &others);
 	measure_columns(groups, rows, 1 + shown + !!others.count, widths);
+	if (mw_is_inspection_of(report->stacks, report->snapshot, MW_MODE_ONE_LOOK))
+		widths[GROWTH] = 0;
 	for (size_t column = 0; column < COLUMN_COUNT; column++)
 		used += (size_t)widths[column];
 	fputc('\n', layout->out);
