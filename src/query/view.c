@@ -11,6 +11,8 @@ static char *how_to_measure(const struct mw_snapshot *snapshot, enum mw_metric m
 {
 	const char *needs = mw_metrics[metric].needs;
 
+	if (snapshot->source == MW_SOURCE_INSPECT)
+		return mw_strdup("the inspection could not tell it; watch the process with -p");
 	if (snapshot->source != MW_SOURCE_RUN && snapshot->source != MW_SOURCE_ATTACH &&
 	    snapshot->source != MW_SOURCE_MERGED)
 		return mw_strdup("this kind of file does not have it; choose another metric");
@@ -85,7 +87,7 @@ struct mw_view mw_view_of(const struct mw_snapshot *snapshot,
 {
 	const struct mw_total *total = &snapshot->totals[metric];
 	struct mw_view view = { .metric = metric,
-				.at = options->has_at ? options->at : MW_AT_PEAK,
+				.at = options->has_at ? options->at : mw_usual_moment(snapshot),
 				.by = options->by,
 				.by_pattern = options->by_pattern,
 				.suppressions = options->suppressions,

@@ -24,6 +24,12 @@ static inline enum mw_metric mw_metric_by_rank(size_t rank)
 	return metric > MW_FOOTPRINT ? metric : metric - 1;
 }
 
+/* The moment that a report shows unless it is told otherwise. */
+static inline enum mw_moment mw_usual_moment(const struct mw_snapshot *snapshot)
+{
+	return snapshot->source == MW_SOURCE_INSPECT ? MW_AT_END : MW_AT_PEAK;
+}
+
 /* What a sentence calls it. */
 static inline const char *mw_metric_noun(enum mw_metric metric)
 {

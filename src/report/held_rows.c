@@ -141,8 +141,8 @@ static char *remark_on(const struct mw_held_list *list, const struct mw_held_row
 			 list->is_in_doubt ? "with no holder found" : "lost");
 }
 
-static char *name_of(const struct mw_report *report, const struct mw_held_list *list,
-		     const struct mw_held_row *row, size_t columns)
+char *mw_held_list_name(const struct mw_report *report, const struct mw_held_list *list,
+			const struct mw_held_row *row, size_t columns)
 {
 	if (!list->is_of_owners)
 		return mw_strdup(row->name);
@@ -160,7 +160,7 @@ static void write_row(const struct mw_report *report, const struct mw_held_list 
 	MW_FREED char *remark = remark_on(list, row);
 	size_t used = strlen(figures) + strlen(remark);
 	size_t room = MW_MAX(layout->columns, used + strlen(MW_ELLIPSIS) + 1) - used;
-	MW_FREED char *name = name_of(report, list, row, room);
+	MW_FREED char *name = mw_held_list_name(report, list, row, room);
 	MW_FREED char *fitted = mw_text_fit(name, room, layout->utf8);
 	const char *sample = sample_of(report, list, row);
 

@@ -17,6 +17,10 @@ struct mw_held_list mw_held_list_of(const struct mw_report *report,
 				    const struct mw_heap_contents *contents, bool of_owners,
 				    bool has_growth);
 
+/* Of an owner, with its path. Unescaped, and not cut to `columns`; free it. */
+char *mw_held_list_name(const struct mw_report *report, const struct mw_held_list *list,
+			const struct mw_held_row *row, size_t columns);
+
 size_t mw_held_list_lines(const struct mw_report *report, const struct mw_held_list *list);
 void mw_held_list_write(const struct mw_report *report, const struct mw_held_list *list);
 

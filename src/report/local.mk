@@ -5,6 +5,8 @@ libmemwatch_a_SOURCES += \
 	src/report/calls.h \
 	src/report/diff/compare.c \
 	src/report/diff/compare.h \
+	src/report/diff/contents.c \
+	src/report/diff/contents.h \
 	src/report/diff/data.c \
 	src/report/diff/data.h \
 	src/report/diff/diff.c \
@@ -18,6 +20,8 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/brief.h \
 	src/report/formats/contents_json.c \
 	src/report/formats/contents_json.h \
+	src/report/formats/contents_page.c \
+	src/report/formats/contents_page.h \
 	src/report/formats/curves.c \
 	src/report/formats/curves.h \
 	src/report/formats/flamegraph.c \

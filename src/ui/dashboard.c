@@ -156,6 +156,7 @@ static void turn(struct mw_dashboard *dashboard)
 		take_post(dashboard);
 	}
 	pass_time(dashboard);
+	dashboard->dirty |= mw_ui_inspection_poll(&dashboard->ui.inspection);
 	make_requests(dashboard, state);
 	if (ours && state != MW_TERMINAL_BUSY && dashboard->dirty) {
 		dashboard->dirty = false;

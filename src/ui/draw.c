@@ -234,6 +234,8 @@ void mw_draw(struct mw_ui *ui)
 			draw_text(ui, area, "keys", write_help);
 		else if (ui->screen == MW_SCREEN_FINDINGS)
 			draw_text(ui, area, "findings", mw_overview_write);
+		else if (ui->screen == MW_SCREEN_INSPECTION)
+			draw_text(ui, area, "inspection (i: again)", mw_ui_inspection_write);
 		else
 			draw_figures(ui, area);
 		if (ui->message)

@@ -179,7 +179,7 @@ static void go_back(struct mw_ui *ui, int unused)
 
 static void quit(struct mw_ui *ui, int unused)
 {
-	if (ui->screen == MW_SCREEN_HELP || ui->screen == MW_SCREEN_FINDINGS)
+	if (mw_screen_is_text(ui->screen) && ui->screen != MW_SCREEN_STACK)
 		go_back(ui, unused);
 	else
 		ui->quit = true;
@@ -203,6 +203,19 @@ static void toggle_pane(struct mw_ui *ui, int unused)
 static void save(struct mw_ui *ui, int format)
 {
 	mw_ui_save(ui, (enum mw_format)format, format == MW_FORMAT_HTML ? "html" : "json");
+}
+
+static void inspect(struct mw_ui *ui, int unused)
+{
+	(void)unused;
+	if (ui->options.replay) {
+		mw_ui_say(ui, "A replay has no process to inspect.");
+		return;
+	}
+	mw_ui_refresh(ui);
+	mw_ui_inspection_start(ui);
+	ui->screen = MW_SCREEN_INSPECTION;
+	ui->scroll = 0;
 }
 
 static void repaint(struct mw_ui *ui, int unused)
@@ -269,6 +282,7 @@ const struct mw_binding mw_bindings[] = {
 	  false,
 	  "f",
 	  "the findings in full, and the footprint by kind" },
+	{ { 'i' }, inspect, 0, false, "i", "inspect: who holds the heap, and what is lost" },
 	{ { '\r', '\n', KEY_ENTER },
 	  open_selection,
 	  0,

@@ -7,6 +7,8 @@ libmemwatch_a_SOURCES += \
 	src/ui/draw.h \
 	src/ui/graph.c \
 	src/ui/header.c \
+	src/ui/inspection.c \
+	src/ui/inspection.h \
 	src/ui/keys.c \
 	src/ui/keys.h \
 	src/ui/list.c \

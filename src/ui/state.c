@@ -38,6 +38,7 @@ void mw_ui_init(struct mw_ui *ui, struct mw_names *names,
 void mw_ui_release(struct mw_ui *ui)
 {
 	mw_findings_clear(&ui->findings);
+	mw_ui_inspection_release(&ui->inspection);
 	mw_table_release(&ui->table);
 	mw_search_clear(&ui->query.search);
 	mw_baselines_release(&ui->baselines);

@@ -4,6 +4,7 @@
 
 #include "findings/findings.h"
 #include "ui/dashboard.h"
+#include "ui/inspection.h"
 #include "ui/paint.h"
 #include "ui/player.h"
 #include "ui/table.h"
@@ -13,7 +14,8 @@ enum mw_screen {
 	MW_SCREEN_SEARCH, /* The list, while a search is typed. */
 	MW_SCREEN_STACK,
 	MW_SCREEN_HELP,
-	MW_SCREEN_FINDINGS
+	MW_SCREEN_FINDINGS,
+	MW_SCREEN_INSPECTION
 };
 
 /* Whether the keys that move scroll a text, rather than select a line. */
@@ -45,6 +47,7 @@ struct mw_ui {
 	uint64_t peak_ns[MW_METRIC_COUNT]; /* The latest seen, whatever the position of a replay. */
 	mw_findings findings;
 	uint64_t evidence_hash; /* Of the snapshot that they were worked out from. */
+	struct mw_ui_inspection inspection;
 
 	struct mw_query query;
 	bool metric_chosen, sort_chosen; /* Until then they follow what suits the run. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "query/title.h"
+#include "report/diff/contents.h"
 #include "report/fields.h"
 #include "report/schema.h"
 #include "util/alloc.h"
@@ -102,6 +103,7 @@ void mw_comparison_write_tsv(const struct mw_comparison *comparison)
 	fputs("metric\tat\tkey\tstatus\told\tnew\tgrowth\told_count\tnew_count\t" MW_TSV_LOCATION_COLUMNS
 	      "\n",
 	      out);
+	mw_comparison_contents_tsv(comparison);
 	write_changes(comparison, write_tsv_change, out);
 }
 
@@ -216,6 +218,7 @@ void mw_comparison_write_json(const struct mw_comparison *comparison)
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		write_total(json, comparison, metric);
 	mw_json_end(json);
+	mw_comparison_contents_json(comparison, json);
 	mw_json_tall_array(json, "sites");
 	write_changes(comparison, write_json_change, &document);
 	mw_json_end(json);

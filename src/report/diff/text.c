@@ -5,6 +5,7 @@
 #include "findings/findings.h"
 #include "query/title.h"
 #include "report/budget.h"
+#include "report/diff/contents.h"
 #include "report/warnings.h"
 #include "util/alloc.h"
 
@@ -32,6 +33,8 @@ static bool is_listed(const struct mw_comparison *comparison, enum mw_metric met
 {
 	if (metric == comparison->metric && at == comparison->at)
 		return true;
+	if (comparison->sides[MW_NEW].snapshot->source == MW_SOURCE_INSPECT)
+		return at != MW_AT_PEAK && (metric == MW_FOOTPRINT || metric == MW_HEAP);
 	if (mw_metric_has_blocks(metric))
 		return true;
 
@@ -125,6 +128,7 @@ static void write_totals(const struct mw_comparison *comparison)
 				write_kinds(comparison, metric, at);
 		}
 	}
+	mw_comparison_contents_totals(comparison);
 	write_limit(comparison);
 }
 
@@ -267,7 +271,7 @@ void mw_comparison_write_text(const struct mw_comparison *comparison)
 	write_totals(comparison);
 	write_findings(comparison);
 	write_other_causes(comparison);
-	if (metric == MW_METRIC_COUNT)
+	if (metric == MW_METRIC_COUNT || mw_comparison_contents_text(comparison))
 		return;
 
 	MW_SCOPED(mw_changes) changes =

@@ -13,8 +13,10 @@
 #include "query/run.h"
 #include "query/series.h"
 #include "query/title.h"
+#include "report/formats/contents_page.h"
 #include "report/formats/curves.h"
 #include "report/formats/markup.h"
+#include "report/formats/source_lines.h"
 #include "report/formats/timeline.h"
 #include "report/formats/trie.h"
 #include "util/json.h"
@@ -129,6 +131,10 @@ static bool is_shown(const struct page *page, enum mw_metric metric)
 
 	if (metric == page->profile->view.metric)
 		return true;
+	if (page->snapshot->source == MW_SOURCE_INSPECT)
+		return (metric == MW_FOOTPRINT || metric == MW_HEAP || metric == MW_MEMFILES ||
+			metric == MW_RSS) &&
+		       total->has[MW_AT_END] && total->at[MW_AT_END];
 	if ((mw_metrics[metric].is_minor && !mw_metric_has_sites(metric)) ||
 	    ((metric == MW_MEMFILES || metric == MW_COPIED) && !total->at[MW_AT_PEAK]))
 		return false;
@@ -327,16 +333,21 @@ static void write_nodes(struct page *page, struct mw_json *json)
 	}
 }
 
-/* [function, line, inlined] */
+/* [function, line, inlined], and of a script perhaps the text of that line. */
 static void write_locations(struct page *page, struct mw_json *json)
 {
+	MW_SCOPED(mw_source_lines) lines = mw_source_lines_new(page->profile);
+
 	for (size_t i = 0; i < page->profile->locations.count; i++) {
 		const struct mw_source_location *location = &page->profile->locations.items[i];
+		const char *source = mw_source_lines_at(lines, location);
 
 		mw_json_array(json, NULL);
 		mw_json_integer(json, NULL, location->function);
 		mw_json_integer(json, NULL, location->line);
 		mw_json_integer(json, NULL, location->inlined);
+		if (source)
+			mw_json_printable(json, NULL, source);
 		mw_json_end(json);
 	}
 }
@@ -401,6 +412,7 @@ static void write_data(struct page *page)
 	write_run(page, &json);
 	if (mw_has_footprint(page->snapshot))
 		write_footprint(page, &json);
+	mw_contents_page_data(&json, &page->profile->report);
 	for (size_t i = 0; i < MW_COUNT(lists); i++) {
 		mw_json_break(&json);
 		mw_json_array(&json, lists[i].key);

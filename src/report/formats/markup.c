@@ -70,7 +70,11 @@ struct mw_shown mw_function_colour(const struct mw_profile *profile,
 	unsigned shade = (unsigned)(mw_hash_bytes(function->name, strlen(function->name)) % SHADES);
 	struct mw_shown colour;
 
-	if (!function->is_code) {
+	/* An inspection's frames are owners and types. */
+	bool is_named = profile->report.snapshot->source == MW_SOURCE_INSPECT &&
+			function->name[0] != '[' && function->name[0] != '/';
+
+	if (!function->is_code && !is_named) {
 		snprintf(colour.text, sizeof(colour.text), "hsl(220,8%%,%u%%)",
 			 LIGHTNESS + 8 + shade / 3);
 	} else if (function->in_library) {

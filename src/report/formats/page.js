@@ -8,6 +8,8 @@ const FRAME_HEIGHT = 20;
 const MIN_FRAME_PIXELS = 2;
 const MIN_LABEL_PIXELS = 24;
 const ROWS_AT_FIRST = 25;
+const HELD_ROWS_AT_FIRST = 10;
+const INSPECTED = data.run.source === "inspect"; // It has only `end`.
 const FLAME_HINT = "Click a frame to zoom in, and one above it to zoom out.";
 
 const state = {
@@ -55,7 +57,7 @@ function time(ns) {
 
 // Stacks
 
-/** The calls of a stack, innermost first, each as [function number, line, inlined]. */
+/** The calls of a stack, innermost first, each as [function number, line, inlined, source]. */
 function callsOf(stack) {
   const calls = [];
   for (let node = stack; node; node = data.nodes[2 * node]) {
@@ -65,11 +67,12 @@ function callsOf(stack) {
 }
 
 function stackList(stack) {
-  const items = callsOf(stack).map(([number, line, inlined]) => {
+  const items = callsOf(stack).map(([number, line, inlined, source]) => {
     const { name, file, module } = data.functions[number];
     const place = file ? element("span", "place", line ? `${file}:${line}` : file) : "";
     const note = inlined ? "(inlined)" : (module ?? "");
-    return element("li", "", name, " ", place, " ", element("span", "note", note));
+    return element("li", "", name, " ", place, " ", element("span", "note", note),
+      source ? element("div", "source", source) : "");
   });
   return element("ol", "code", ...items);
 }
@@ -79,7 +82,7 @@ const stackMatches = (stack) => callsOf(stack).some(([number]) => state.matching
 // Tables
 
 /** A column is {title, value(row), show(value), kind}; one that no row fills is left out. */
-function drawTable(section, allColumns, rows, sortTitle) {
+function drawTable(section, allColumns, rows, sortTitle, shown = ROWS_AT_FIRST) {
   const columns = allColumns.filter((column) => rows.some((row) => column.value(row) != null));
   const view = {
     holder: section.querySelector(".table"),
@@ -87,7 +90,7 @@ function drawTable(section, allColumns, rows, sortTitle) {
     rows: [...rows],
     sort: columns.find((column) => column.title === sortTitle) ?? columns[0],
     rising: false,
-    shown: ROWS_AT_FIRST,
+    shown,
   };
   if (rows.length) fillTable(view);
   else view.holder.replaceChildren(element("p", "note", "Nothing to list."));
@@ -157,7 +160,9 @@ function fillTable(view) {
 }
 
 const momentColumns = (titles, figures) =>
-  titles.map((title, moment) => ({ title, value: (row) => figures(row)[moment], show: size }));
+  INSPECTED
+    ? [{ title: "Holds", value: (row) => figures(row)[END], show: size }]
+    : titles.map((title, moment) => ({ title, value: (row) => figures(row)[moment], show: size }));
 
 function drawSites() {
   const found = (row) => row.title.toLowerCase().includes(state.search) || stackMatches(row.stack);
@@ -312,7 +317,8 @@ function followPointer(picture) {
 }
 
 function drawTimeline() {
-  find("#timeline").hidden = !state.metric.history.length;
+  find("#timeline").hidden =
+    !state.metric.history.length || (INSPECTED && (!data.contents?.twice || state.metric.name === "heap"));
   for (const picture of document.querySelectorAll("#timeline svg")) {
     picture.classList.toggle("hidden", picture.dataset.metric !== state.metric.name);
   }
@@ -325,7 +331,7 @@ function drawFacts() {
   const facts = [
     `memwatch ${run.source}`,
     run.host && `on ${run.host}`,
-    run.hasClock ? time(run.timeNs) : `${count(run.timeNs)} events`,
+    (!INSPECTED || data.contents?.twice) && (run.hasClock ? time(run.timeNs) : `${count(run.timeNs)} events`),
     processes.length > 1 && `${count(processes.length)} processes`,
     run.signal ? `killed by signal ${run.signal}` : run.status != null && `exited ${run.status}`,
     run.filtered && "only what the filter let through",
@@ -369,17 +375,43 @@ function drawFindings() {
   find("#findings ol").append(...data.findings.map(findingItem));
 }
 
+function drawHeld(section, rows, nameTitle) {
+  const columns = [
+    { title: "Growth", value: (row) => row.growth, show: (bytes) => (bytes > 0 ? "+" : "") + size(bytes) },
+    { title: "In use", value: (row) => row.bytes, show: size },
+    { title: "Blocks", value: (row) => row.count, show: count },
+    { title: data.contents?.inDoubt ? "No holder found" : "Lost", value: (row) => row.lost, show: size },
+    { title: "Pins", value: (row) => row.pinned, show: size },
+    { title: "Kind", value: (row) => row.kind, kind: "text" },
+    { title: nameTitle, value: (row) => row.name, kind: "name" },
+    { title: "Sample", value: (row) => row.sample, kind: "text" },
+  ];
+  section.hidden = !rows.length;
+  drawTable(section, columns, rows, null, HELD_ROWS_AT_FIRST);
+}
+
+function drawContents() {
+  const { heap, sum, lost, slack, owners = [], types = [] } = data.contents ?? {};
+  const lines = [["Heap", heap], ["", sum], ["Lost", lost], ["Slack", slack]];
+  find("#contents").hidden = !data.contents;
+  for (const [label, text] of lines.filter((line) => line[1])) {
+    find("#contents dl").append(element("dt", "", label), element("dd", "", text));
+  }
+  drawHeld(find("#owners"), owners, "Owner");
+  drawHeld(find("#types"), types, "Type");
+}
+
 function metricCard(metric) {
-  const first = metric.at[PEAK] == null ? TOTAL : PEAK;
+  const first = INSPECTED ? END : metric.at[PEAK] == null ? TOTAL : PEAK;
   const notes = [
-    metric.at[END] != null && `${size(metric.at[END])} at the end`,
+    !INSPECTED && metric.at[END] != null && `${size(metric.at[END])} at the end`,
     metric.estimate && "an estimate",
     metric.caveat,
   ];
   return toggle(
     metric === state.metric,
     () => choose({ metric }),
-    element("span", "", `${metric.name} ${MOMENTS[first].toLowerCase()}`),
+    element("span", "", INSPECTED ? metric.name : `${metric.name} ${MOMENTS[first].toLowerCase()}`),
     element("strong", metric.overstates ? "note" : "", size(metric.at[first])),
     element("span", "note", notes.filter(Boolean).join(", ")),
   );
@@ -392,8 +424,10 @@ function choose(change) {
   find("#metrics").replaceChildren(...data.metrics.map(metricCard));
   find("#moments").replaceChildren(...moments.map((moment) =>
     toggle(moment === state.moment, () => choose({ moment }), MOMENTS[moment])));
+  find("#moments").hidden = INSPECTED;
   find("#invert").setAttribute("aria-pressed", state.inverted);
   find("#code").hidden = find("#sites").hidden = !state.metric.sites.length;
+  find("#sites").hidden ||= INSPECTED && state.metric.name === "heap";
   find("#doubt").textContent = state.metric.doubt;
   drawTimeline();
   drawProcesses();
@@ -404,6 +438,8 @@ function choose(change) {
 drawFacts();
 drawFootprint();
 drawFindings();
+drawContents();
+if (INSPECTED) find("#invert").textContent = "Blocks first";
 drawWarnings();
 document.querySelectorAll("#timeline svg").forEach(followPointer);
 find("#search").oninput = (event) => search(event.target.value);

@@ -1,0 +1,31 @@
+/* Runs memwatch inspect as a child, and shows what it writes. Nothing here waits for it. */
+#ifndef MW_UI_INSPECTION_H
+#define MW_UI_INSPECTION_H
+
+#include <sys/types.h>
+
+#include "ui/paint.h"
+#include "util/vec.h"
+
+struct mw_ui;
+
+/* All zeros at first. */
+struct mw_ui_inspection {
+	pid_t child; /* 0 unless one is at work. */
+	int output;
+	MW_VEC(char) text; /* What it has written so far, with a NUL after it. */
+};
+
+/* Of the chosen process, or else of all that are watched. One that is at work goes on. */
+void mw_ui_inspection_start(struct mw_ui *ui);
+
+/* Takes what has been written; true if the screen has changed. */
+bool mw_ui_inspection_poll(struct mw_ui_inspection *inspection);
+
+/* From line `first` on. Returns how many lines it has. */
+int mw_ui_inspection_write(const struct mw_ui *ui, struct mw_rect area, int first);
+
+/* Ends the child. */
+void mw_ui_inspection_release(struct mw_ui_inspection *inspection);
+
+#endif
