@@ -5,6 +5,9 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+#define NODE_BUILTIN "node:"
+#define PYTHON_FROZEN "<frozen "
+
 static const char *const package_folders[] = { "/site-packages/", "/dist-packages/",
 					       "/node_modules/" };
 static const char *const system_folders[] = { "/usr/lib", "/lib", "/usr/bin/" };
@@ -63,7 +66,7 @@ static enum mw_author author_of_python(const char *function, const char *file)
 		return starts_with_any(package, python_libraries, MW_COUNT(python_libraries))
 			       ? MW_AUTHOR_LIBRARY
 			       : MW_AUTHOR_PACKAGE;
-	if (mw_text_starts(file, "<frozen ") || within_standard_library(file))
+	if (mw_text_starts(file, PYTHON_FROZEN) || within_standard_library(file))
 		return MW_AUTHOR_STANDARD_LIBRARY;
 	if (!strcmp(function, "<module>") && strstr(file, "/bin/") && !mw_text_ends(file, ".py"))
 		return MW_AUTHOR_LAUNCHER;
@@ -80,7 +83,7 @@ static enum mw_author author_of_java(const char *method)
 
 static enum mw_author author_of_javascript(const char *file)
 {
-	if (!*file || mw_text_starts(file, "node:") || mw_text_ends(file, "]-wrapper"))
+	if (!*file || mw_text_starts(file, NODE_BUILTIN) || mw_text_ends(file, "]-wrapper"))
 		return MW_AUTHOR_STANDARD_LIBRARY;
 	return within_packages(file) ? MW_AUTHOR_PACKAGE : MW_AUTHOR_USER;
 }
@@ -137,6 +140,10 @@ char *mw_package_of(const char *path)
 
 	if (!name && !strstr(path, "/lib-dynload/"))
 		name = within_standard_library(path);
+	if (!name && mw_text_starts(path, NODE_BUILTIN))
+		name = mw_text_basename(path + strlen(NODE_BUILTIN));
+	if (!name && mw_text_starts(path, PYTHON_FROZEN))
+		name = path + strlen(PYTHON_FROZEN);
 	name = name ? name : mw_text_basename(path);
-	return mw_format("%.*s", (int)strcspn(name, "/."), name);
+	return mw_format("%.*s", (int)strcspn(name, "/.>"), name);
 }

@@ -123,10 +123,11 @@ char *mw_script_library_call_name(struct mw_names *names, mw_frame_id frame)
 
 	const char *file = mw_names_of(names, frame, &count)->file;
 
-	if (strcmp(function, "<module>") != 0 || !file)
+	if (!file || strchr(function, '.'))
 		return mw_shorten_script_function(function, found->language);
 
 	MW_FREED char *package = mw_package_of(file);
 
-	return mw_format("import %s", package);
+	return strcmp(function, "<module>") ? mw_format("%s.%s", package, function)
+					    : mw_format("import %s", package);
 }

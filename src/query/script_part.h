@@ -26,7 +26,8 @@ struct mw_script_part mw_script_part_find(mw_frame_authors *authors,
 enum mw_author mw_script_author_at(mw_frame_authors *authors, const struct mw_stack_walk *stack,
 				   uint32_t at);
 
-/* "DataFrame.merge", "import pandas" or "numpy", for the frame at library_call. Free it. */
+/* "DataFrame.merge", "json.loads", "import pandas" or "numpy", for the frame at library_call. Free
+ * it. */
 char *mw_script_library_call_name(struct mw_names *names, mw_frame_id frame);
 
 #endif
