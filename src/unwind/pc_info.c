@@ -183,7 +183,13 @@ static struct mw_rule go_rule(const struct mw_arch *arch, enum mw_go_frame frame
 
 	if (frame == MW_GO_BARE)
 		return (struct mw_rule){ pushed, -pushed, 0, MW_RULE_SP, .guessed = false };
-	return frame == MW_GO_FRAMED ? chain_rule(arch) : (struct mw_rule){ .kind = MW_RULE_END };
+	if (frame == MW_GO_OUTERMOST)
+		return (struct mw_rule){ .kind = MW_RULE_END };
+
+	struct mw_rule rule = chain_rule(arch);
+
+	rule.switches_stacks = frame == MW_GO_SWITCHING;
+	return rule;
 }
 
 static bool take_row(struct mw_pc_info *info, const struct mw_arch *arch, uint64_t addr)

@@ -30,6 +30,8 @@ struct mw_rule {
 	 * cfa_offset, the caller's frame pointer is the word at this one, and ra_offset holds.
 	 */
 	uint8_t realigned;
+	/* The caller may be on another stack, as a goroutine is when it calls C. */
+	uint8_t switches_stacks;
 };
 
 #endif

@@ -134,7 +134,9 @@ enum mw_go_frame mw_go_frame(const struct mw_go *go, uint64_t addr)
 		return MW_GO_NONE;
 	if (flags & FLAG_TOP_FRAME)
 		return MW_GO_OUTERMOST;
-	return stack_bytes || (flags & FLAG_WRITES_SP) ? MW_GO_FRAMED : MW_GO_BARE;
+	if (flags & FLAG_WRITES_SP)
+		return MW_GO_SWITCHING;
+	return stack_bytes ? MW_GO_FRAMED : MW_GO_BARE;
 }
 
 bool mw_go_is_code(const struct mw_go *go, Elf *elf, uint64_t addr)

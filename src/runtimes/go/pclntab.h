@@ -14,7 +14,8 @@ struct mw_go {
 enum mw_go_frame {
 	MW_GO_NONE,      /* Not Go code. */
 	MW_GO_BARE,      /* The function has pushed nothing. */
-	MW_GO_FRAMED,    /* The frame pointer leads to its caller, perhaps on another stack. */
+	MW_GO_FRAMED,    /* The frame pointer leads to its caller. */
+	MW_GO_SWITCHING, /* The same, perhaps on another stack. */
 	MW_GO_OUTERMOST, /* It has no caller. */
 };
 
