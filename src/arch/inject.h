@@ -5,6 +5,8 @@
 #include "arch/arch.h"
 
 #define MW_DETOUR_MAX_BYTES 208
+#define MW_DETOUR_NAME "memwatch-copy"
+#define MW_DETOUR_WAIT_FLAGS 0xa0000000U /* __WCLONE | __WNOTHREAD */
 #define MW_DIVERT_MAX_BYTES 24
 
 /*
@@ -16,6 +18,14 @@ struct mw_detour {
 	uint64_t addr;
 	uint64_t call_pc; /* The way in. */
 	uint64_t open_pc; /* The same, but the result becomes the held descriptor. */
+	/*
+	 * A detour that spawns is for clone, and has no descriptor. A child that it makes waits for a
+	 * clone child of its own, if it has one, and exits with 0. At child_pc such a child first
+	 * makes the syscall that its registers describe, which may be another clone.
+	 */
+	bool spawns;
+	uint64_t child_pc;
+	uint64_t name_addr; /* Of MW_DETOUR_NAME. */
 	size_t len_bytes;
 	uint8_t bytes[MW_DETOUR_MAX_BYTES];
 };
@@ -25,7 +35,7 @@ struct mw_injector {
 	uint8_t syscall_bytes, syscall[4];
 	int fragile_regset; /* NT_*: registers that a syscall may discard; or 0. */
 
-	/* detour->addr is set, and is a multiple of 16. saved is from a PTRACE_EVENT_STOP. */
+	/* detour->addr, a multiple of 16, and `spawns` are set. saved is from a PTRACE_EVENT_STOP. */
 	void (*detour)(const struct mw_regset *saved, uint64_t signal_mask,
 		       struct mw_detour *detour);
 

@@ -19,7 +19,9 @@ enum {
 
 enum {
 	NR_CLOSE = 57,
+	NR_EXIT = 93,
 	NR_RT_SIGPROCMASK = 135,
+	NR_WAIT4 = 260,
 	INSTRUCTION_BYTES = 4,
 	BRANCH_REACH = 1 << 27,
 };
@@ -31,10 +33,13 @@ enum {
 #define MOV(to, from) (0xaa0003e0U | (from) << 16 | (to))
 #define MOV_SP(to) (0x910003e0U | (to))
 #define MOVZ(to, value) (0xd2800000U | (uint32_t)(value) << 5 | (to))
+#define MOVZ_HIGH(to, value) (MOVZ(to, (value) >> 16) | 1U << 21)
+#define MOV_MINUS_1(to) (0x92800000U | (to))
+#define CBZ 0xb4000000U
 #define ADR 0x10000000U
 #define LDR 0x58000000U
 
-/* ADR or LDR, of a nearby address. */
+/* ADR, LDR or CBZ, of a nearby address. */
 static void put_relative(struct mw_emitter *out, uint32_t opcode, unsigned reg, uint64_t target)
 {
 	mw_emit_32(out, opcode |
@@ -53,6 +58,36 @@ static bool put_near_branch(struct mw_emitter *out, uint64_t target)
 	return true;
 }
 
+static void put_call(struct mw_emitter *out, struct mw_detour *detour)
+{
+	detour->open_pc = mw_emit_pc(out);
+	mw_emit_32(out, SVC);
+	mw_emit_32(out, MOV(HELD_FD, 0));
+	mw_emit_32(out, BRANCH(2 * INSTRUCTION_BYTES));
+	detour->call_pc = mw_emit_pc(out);
+	mw_emit_32(out, SVC);
+	mw_emit_32(out, MOV(0, HELD_FD));
+	mw_emit_32(out, MOVZ(NUMBER, NR_CLOSE));
+	mw_emit_32(out, SVC);
+}
+
+static void put_spawn(struct mw_emitter *out, struct mw_detour *detour)
+{
+	static const char name[4 * INSTRUCTION_BYTES] = MW_DETOUR_NAME;
+	static const uint32_t child[] = {
+		SVC, MOV_MINUS_1(0), MOVZ(1, 0), MOVZ_HIGH(2, MW_DETOUR_WAIT_FLAGS), MOVZ(3, 0),
+		MOVZ(NUMBER, NR_WAIT4), SVC, MOVZ(0, 0), MOVZ(NUMBER, NR_EXIT), SVC,
+	};
+
+	detour->name_addr = mw_emit_pc(out);
+	mw_emit(out, name, sizeof(name));
+	detour->child_pc = mw_emit_pc(out);
+	mw_emit(out, child, sizeof(child));
+	detour->call_pc = mw_emit_pc(out);
+	mw_emit_32(out, SVC);
+	put_relative(out, CBZ, 0, detour->child_pc + INSTRUCTION_BYTES);
+}
+
 /* The kernel has already set the registers up to restart an interrupted syscall. */
 static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 			 struct mw_detour *detour)
@@ -67,15 +102,10 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 	mw_emit_64(&out, saved->word[PC]);
 	for (size_t i = 0; i < MW_COUNT(spent); i++)
 		mw_emit_64(&out, saved->word[spent[i]]);
-	detour->open_pc = mw_emit_pc(&out);
-	mw_emit_32(&out, SVC);
-	mw_emit_32(&out, MOV(HELD_FD, 0));
-	mw_emit_32(&out, BRANCH(2 * INSTRUCTION_BYTES));
-	detour->call_pc = mw_emit_pc(&out);
-	mw_emit_32(&out, SVC);
-	mw_emit_32(&out, MOV(0, HELD_FD));
-	mw_emit_32(&out, MOVZ(NUMBER, NR_CLOSE));
-	mw_emit_32(&out, SVC);
+	if (detour->spawns)
+		put_spawn(&out, detour);
+	else
+		put_call(&out, detour);
 	mw_emit_32(&out, MOVZ(0, SIG_SETMASK));
 	put_relative(&out, ADR, 1, detour->addr);
 	mw_emit_32(&out, MOVZ(2, 0));

@@ -24,6 +24,8 @@ enum {
 enum {
 	NR_CLOSE = 3,
 	NR_RT_SIGPROCMASK = 14,
+	NR_EXIT = 60,
+	NR_WAIT4 = 61,
 	NR_RESTART_SYSCALL = 219,
 	/* The kernel's private results of an interrupted syscall. */
 	RESTARTSYS = -512,
@@ -58,7 +60,38 @@ static struct mw_regset restarted(const struct mw_regset *saved)
 	return regs;
 }
 
-/* Nothing here changes the flags or touches the stack. */
+static void put_call(struct mw_emitter *out, struct mw_detour *detour)
+{
+	detour->open_pc = mw_emit_pc(out);
+	MW_EMIT(out, 0x0f, 0x05, 0x89, 0xc3, 0xeb,
+		SYSCALL_BYTES); /* syscall; mov %eax,%ebx; skip */
+	detour->call_pc = mw_emit_pc(out);
+	MW_EMIT(out, 0x0f, 0x05);
+	MW_EMIT(out, 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05); /* close(%ebx) */
+}
+
+static void put_spawn(struct mw_emitter *out, struct mw_detour *detour)
+{
+	detour->name_addr = mw_emit_pc(out);
+	mw_emit(out, MW_DETOUR_NAME, sizeof(MW_DETOUR_NAME));
+	detour->child_pc = mw_emit_pc(out);
+	MW_EMIT(out, 0x0f, 0x05);
+
+	const uint64_t wait_pc = mw_emit_pc(out);
+
+	MW_EMIT(out, 0x83, 0xcf, 0xff, 0x31, 0xf6, 0x45, 0x31, 0xd2, 0xba); /* -1, 0, ..., 0 */
+	mw_emit_32(out, MW_DETOUR_WAIT_FLAGS);
+	MW_EMIT(out, 0xb8, NR_WAIT4, 0, 0, 0, 0x0f, 0x05);
+	MW_EMIT(out, 0x31, 0xff, 0xb8, NR_EXIT, 0, 0, 0, 0x0f, 0x05);
+	detour->call_pc = mw_emit_pc(out);
+	MW_EMIT(out, 0x0f, 0x05, 0x48, 0x91, 0xe3); /* syscall; xchg %rax,%rcx; jrcxz ... */
+
+	const uint8_t distance = (uint8_t)(wait_pc - (mw_emit_pc(out) + 1));
+
+	MW_EMIT(out, distance);
+}
+
+/* The thread keeps its flags, and nothing touches the stack. */
 static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 			 struct mw_detour *detour)
 {
@@ -77,12 +110,10 @@ static void write_detour(const struct mw_regset *saved, uint64_t signal_mask,
 
 	mw_emit_64(&out, signal_mask);
 	mw_emit_64(&out, regs.word[RIP]);
-	detour->open_pc = mw_emit_pc(&out);
-	MW_EMIT(&out, 0x0f, 0x05, 0x89, 0xc3, 0xeb,
-		SYSCALL_BYTES); /* syscall; mov %eax,%ebx; skip */
-	detour->call_pc = mw_emit_pc(&out);
-	MW_EMIT(&out, 0x0f, 0x05);
-	MW_EMIT(&out, 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05); /* close(%ebx) */
+	if (detour->spawns)
+		put_spawn(&out, detour);
+	else
+		put_call(&out, detour);
 	MW_EMIT(&out, 0xb8, NR_RT_SIGPROCMASK, 0, 0, 0, 0xbf, SIG_SETMASK, 0, 0, 0);
 	MW_EMIT(&out, 0x48, 0x8d, 0x35); /* lea ..., %rsi */
 	put_relative(&out, detour->addr);

@@ -60,6 +60,8 @@
 	ROW(UNSURE_ARGUMENTS, "unsure-arguments") \
 	ROW(MATCHED, "matched", .is_note = true) \
 	/* Dumps. */ \
+	ROW(NOT_COPIED, "not-copied", .is_note = true) \
+	ROW(APPROXIMATE, "approximate") \
 	ROW(CORE_PARTIAL, "core-partial") \
 	ROW(CORE_FILES, "core-files") \
 	/* Recordings. */ \

@@ -5,6 +5,8 @@ libmemwatch_a_SOURCES += \
 	src/inject/cave.h \
 	src/inject/channel.c \
 	src/inject/channel.h \
+	src/inject/frozen_copy.c \
+	src/inject/frozen_copy.h \
 	src/inject/functions.c \
 	src/inject/functions.h \
 	src/inject/hooks.c \

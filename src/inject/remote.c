@@ -40,6 +40,7 @@ struct mw_remote {
 	uint8_t covered[MW_DETOUR_MAX_BYTES];
 
 	uint64_t held_fd;
+	pid_t child; /* It runs in the detour, which therefore stays. */
 	bool saw_group_stop, owes_sigstop, gone;
 };
 
@@ -98,11 +99,8 @@ static bool has_ended(pid_t tid)
 	return !mw_proc_status(tid, &status) || status.state == 'Z' || status.state == 'X';
 }
 
-/*
- * The status of the next stop, which stays for the tracer to see too; 0 if none will come. It polls
- * because a dead leader is not reported until the tracer has reaped the other threads.
- */
-static int next_stop(pid_t tid)
+/* It polls because a dead leader is not reported until the tracer has reaped the other threads. */
+int mw_remote_next_stop(pid_t tid)
 {
 	const struct timespec nap = mw_timespec(NAP_NS);
 	const uint64_t start_ns = mw_now_ns();
@@ -129,13 +127,16 @@ static int next_stop(pid_t tid)
 static int advance(struct mw_remote *remote, enum __ptrace_request request)
 {
 	int status =
-		remote->gone || ptrace(request, remote->tid, 0, 0) ? 0 : next_stop(remote->tid);
+		remote->gone || ptrace(request, remote->tid, 0, 0) ? 0 : mw_remote_next_stop(remote->tid);
 	int event = status >> EVENT_SHIFT;
+	unsigned long child = 0;
 
 	if (event == PTRACE_EVENT_STOP && (status & UINT8_MAX) != SIGTRAP)
 		remote->saw_group_stop = true;
 	if (status == SIGSTOP)
 		remote->owes_sigstop = true;
+	if (event == PTRACE_EVENT_CLONE && ptrace(PTRACE_GETEVENTMSG, remote->tid, 0, &child) == 0)
+		remote->child = (pid_t)child;
 	if (event == PTRACE_EVENT_EXIT || event == PTRACE_EVENT_EXEC)
 		remote->gone = true;
 	return remote->gone ? 0 : status;
@@ -152,7 +153,7 @@ static bool settle(struct mw_remote *remote)
 	/* This fails if the thread is still running, and then the interrupt alone stops it. */
 	ptrace(PTRACE_CONT, remote->tid, 0, 0);
 
-	int status = next_stop(remote->tid);
+	int status = mw_remote_next_stop(remote->tid);
 
 	if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP && (status & UINT8_MAX) != SIGTRAP)
 		remote->saw_group_stop = true;
@@ -297,6 +298,39 @@ int64_t mw_remote_open(struct mw_remote *remote, long number, const uint64_t arg
 	return fd;
 }
 
+static int clone_thread(struct mw_remote *remote)
+{
+	const uint64_t flags =
+		CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
+
+	if (mw_proc_has_seccomp(remote->tid))
+		return EPERM;
+
+	/* Signals are blocked before the registers say clone, or the child might run a handler. */
+	int64_t result = MW_REMOTE_CALL(remote, SYS_gettid, 0);
+
+	ptrace(PTRACE_SETOPTIONS, remote->tid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
+	if (result > 0)
+		result = MW_REMOTE_CALL(remote, SYS_clone, flags);
+	ptrace(PTRACE_SETOPTIONS, remote->tid, 0, PTRACE_O_TRACESYSGOOD);
+	return remote->child ? 0 : result < 0 ? (int)-result : ESRCH;
+}
+
+int mw_remote_spawn(struct mw_remote *remote, struct mw_spawned *spawned)
+{
+	mw_remote_rest(remote);
+	remote->detour.spawns = true;
+
+	int cause = borrow_thread(remote) ? clone_thread(remote) : errno;
+
+	*spawned = (struct mw_spawned){ .tid = remote->child, .detour = remote->detour };
+	memcpy(spawned->covered, remote->covered, sizeof(spawned->covered));
+	mw_remote_rest(remote);
+	remote->detour.spawns = false;
+	remote->child = 0;
+	return cause;
+}
+
 void mw_remote_rest(struct mw_remote *remote)
 {
 	uint64_t fd = remote->held_fd;
@@ -311,6 +345,7 @@ void mw_remote_rest(struct mw_remote *remote)
 		if (remote->fragile.iov_len)
 			ptrace(PTRACE_SETREGSET, remote->tid,
 			       (long)remote->injector->fragile_regset, &remote->fragile);
+		if (!remote->child)
 		mw_remote_write(remote, remote->detour.addr, remote->covered,
 				remote->detour.len_bytes);
 	}

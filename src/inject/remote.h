@@ -5,6 +5,7 @@
 #ifndef MW_INJECT_REMOTE_H
 #define MW_INJECT_REMOTE_H
 
+#include "arch/inject.h"
 #include "trace/observer.h"
 
 struct mw_remote;
@@ -32,6 +33,23 @@ int64_t mw_remote_syscall(struct mw_remote *remote, long number, const uint64_t 
 
 /* For a call that returns a descriptor, which the target holds until mw_remote_rest. */
 int64_t mw_remote_open(struct mw_remote *remote, long number, const uint64_t args[6]);
+
+/* A thread that we have added to a target. Its code lies in a cave, over the `covered` bytes. */
+struct mw_spawned {
+	pid_t tid;
+	struct mw_detour detour;
+	uint8_t covered[MW_DETOUR_MAX_BYTES];
+};
+
+/*
+ * Adds a thread that blocks all signals, as struct mw_detour describes. It is on its way to its
+ * first stop, traced with PTRACE_O_TRACESYSGOOD and _TRACECLONE; the target's threads must have
+ * only the first of these. Returns 0 or an errno value, which is EPERM under a seccomp filter.
+ */
+int mw_remote_spawn(struct mw_remote *remote, struct mw_spawned *spawned);
+
+/* The status of a traced thread's next stop, which is not consumed; 0 if none will come. */
+int mw_remote_next_stop(pid_t tid);
 
 /* Gives the thread that made syscalls its own registers back, until the next one. */
 void mw_remote_rest(struct mw_remote *remote);

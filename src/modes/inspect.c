@@ -53,7 +53,7 @@ static bool read_dump(struct inspector *inspector, const struct mw_dump *dump, s
 				     inspector->options.show_contents, &inspector->line.progress,
 				     &look->contents);
 
-	if (dump->method == MW_DUMP_STOPPED)
+	if (dump->method == MW_DUMP_STOPPED && !dump->pause_ns)
 		look->pause_ns += mw_now_ns() - look->time_ns;
 	return done;
 }

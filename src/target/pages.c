@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "target/maps.h"
+#include "target/smaps.h"
 #include "util/alloc.h"
 
 /* The PAGEMAP_SCAN request of Linux 6.7, which older headers lack. */
@@ -205,6 +205,23 @@ bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_page
 		pages->has_ioctl = false;
 	}
 	return scan_by_smaps(&scan, start, end) && still_there(pages);
+}
+
+bool mw_pages_scan_mapping(struct mw_pages *pages, const struct mw_smaps_entry *entry,
+			   mw_pages_visitor *visit, void *context)
+{
+	const struct scan scan = { pages, visit, context };
+	const uint64_t private_bytes = entry->private_clean_bytes + entry->private_dirty_bytes;
+
+	if (pages->has_ioctl) {
+		if (scan_by_ioctl(&scan, entry->vma.start, entry->vma.end, SCAN_PRESENT))
+			return true;
+		if (errno != ENOTTY)
+			return false;
+		pages->has_ioctl = false;
+	}
+	return scan_entries(&scan, entry->vma.start, entry->vma.end,
+			    entry->rss_bytes - MW_MIN(private_bytes, entry->rss_bytes));
 }
 
 static bool scan_data_entries(const struct scan *scan, uint64_t start, uint64_t end)

@@ -9,6 +9,7 @@
 #include "util/scoped.h"
 
 struct mw_pages;
+struct mw_smaps_entry;
 
 /* Of the space that tid has now; after an exec, open it anew. NULL if the kernel refuses. */
 struct mw_pages *mw_pages_open(pid_t tid);
@@ -32,6 +33,10 @@ typedef void mw_pages_visitor(void *context, uint64_t start, uint64_t end);
  */
 bool mw_pages_scan(struct mw_pages *pages, uint64_t start, uint64_t end, mw_pages_visitor *visit,
 		   void *context);
+
+/* The same for one mapping, with no need to read smaps again. */
+bool mw_pages_scan_mapping(struct mw_pages *pages, const struct mw_smaps_entry *entry,
+			   mw_pages_visitor *visit, void *context);
 
 /*
  * The same for pages that are resident or swapped. Before Linux 6.7 the zero page is among them,

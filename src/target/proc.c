@@ -107,6 +107,13 @@ uint64_t mw_proc_field(const char *text, const char *key)
 	return value ? strtoull(value, NULL, 10) : 0;
 }
 
+bool mw_proc_has_seccomp(pid_t tid)
+{
+	MW_FREED char *text = mw_proc_read(tid, "status", NULL);
+
+	return !text || mw_proc_field(text, "Seccomp:");
+}
+
 bool mw_proc_status(pid_t tid, struct mw_status *status)
 {
 	MW_FREED char *text = mw_proc_read(tid, "status", NULL);
@@ -264,6 +271,13 @@ static void list_ids(const char *path, mw_pids *ids)
 		if (isdigit((unsigned char)entry->d_name[0]))
 			MW_VEC_PUSH(ids, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(folder);
+}
+
+void mw_proc_descriptors(pid_t tid, mw_pids *fds)
+{
+	MW_FREED char *path = mw_format("/proc/%d/fd", (int)tid);
+
+	list_ids(path, fds);
 }
 
 void mw_proc_processes(mw_pids *pids)

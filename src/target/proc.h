@@ -43,6 +43,7 @@ size_t mw_proc_thread_count(pid_t pid);
 bool mw_proc_is_fork(pid_t pid);          /* It has not executed since it was forked. */
 uint64_t mw_proc_minor_faults(pid_t pid); /* Of all its threads. */
 bool mw_proc_is_kernel_thread(pid_t tid);
+bool mw_proc_has_seccomp(pid_t tid); /* Also if that cannot be read. */
 
 /* False for a thread that has ended, and for a kernel thread. */
 bool mw_proc_is_living(pid_t tid);
@@ -63,6 +64,7 @@ void mw_proc_allow_many_files(void);
 /* These append. */
 void mw_proc_processes(mw_pids *pids);
 void mw_proc_threads(pid_t pid, mw_pids *tids);
+void mw_proc_descriptors(pid_t tid, mw_pids *fds);
 void mw_proc_children(pid_t tid, mw_pids *pids);
 void mw_proc_all_children(pid_t pid, mw_pids *pids);     /* Of all its threads. */
 void mw_proc_parse_ids(const char *text, mw_pids *pids); /* text may be NULL. */

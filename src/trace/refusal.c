@@ -34,7 +34,7 @@ static bool is_undumpable(pid_t pid, const struct mw_status *status)
 	return fstat(fd, &info) == 0 && info.st_uid != status->effective_uid;
 }
 
-static struct mw_error *refused_by_yama(pid_t pid, uint64_t level)
+static struct mw_error *refused_by_yama(pid_t pid, uint64_t level, bool for_reading)
 {
 	static const char *const rules[] = { "only a parent may trace", "only root may trace",
 					     "nobody may trace" };
@@ -43,14 +43,19 @@ static struct mw_error *refused_by_yama(pid_t pid, uint64_t level)
 		"use sudo, or set sysctl kernel.yama.ptrace_scope=0; --light needs no ptrace",
 		"that level lasts until a reboot; --light needs no ptrace",
 	};
+	static const char *const reading_remedies[] = {
+		"use sudo, or set sysctl kernel.yama.ptrace_scope=0",
+		"use sudo, or set sysctl kernel.yama.ptrace_scope=0",
+		"that level lasts until a reboot; a core file from the kernel can still be inspected",
+	};
 	size_t index = MW_MIN(level, MW_COUNT(rules)) - 1;
 
-	return mw_error_new(0, remedies[index],
+	return mw_error_new(0, for_reading ? reading_remedies[index] : remedies[index],
 			    "cannot trace process %d: Yama's ptrace_scope is %u, so %s", (int)pid,
 			    (unsigned)level, rules[index]);
 }
 
-struct mw_error *mw_refusal_explain(pid_t pid, int cause)
+static struct mw_error *explain(pid_t pid, int cause, bool for_reading)
 {
 	struct mw_status status;
 	uid_t self = getuid();
@@ -73,17 +78,27 @@ struct mw_error *mw_refusal_explain(pid_t pid, int cause)
 			CANNOT
 			"it is not dumpable: it changed its ids, or asked not to be looked into",
 			(int)pid);
-	if (status.tracer && cause == EPERM)
+	if (status.tracer && cause == EPERM && !for_reading)
 		return already_traced(pid, status.tracer);
 
 	uint64_t level = yama_level();
 
 	if (cause == EPERM && (level >= 3 || (level && self != 0)))
-		return refused_by_yama(pid, level);
+		return refused_by_yama(pid, level, for_reading);
 	return mw_error_new(
 		cause,
 		"a container needs --cap-add=SYS_PTRACE; a security module or seccomp profile may also forbid it",
 		"cannot trace process %d", (int)pid);
+}
+
+struct mw_error *mw_refusal_explain(pid_t pid, int cause)
+{
+	return explain(pid, cause, false);
+}
+
+struct mw_error *mw_refusal_explain_reading(pid_t pid, int cause)
+{
+	return explain(pid, cause, true);
 }
 
 struct mw_error *mw_refusal_check(pid_t pid, bool will_seize)

@@ -13,4 +13,7 @@ struct mw_error *mw_refusal_check(pid_t pid, bool will_seize);
 /* After the kernel has refused, with cause as its errno. */
 struct mw_error *mw_refusal_explain(pid_t pid, int cause);
 
+/* The same, where its memory is to be read: --light is then no way out. */
+struct mw_error *mw_refusal_explain_reading(pid_t pid, int cause);
+
 #endif

@@ -15,6 +15,30 @@ void mw_runs_append(mw_ranges *runs, uint64_t start, uint64_t end)
 		MW_VEC_PUSH(runs, (struct mw_range){ start, end });
 }
 
+static int by_start(const void *left, const void *right)
+{
+	const struct mw_range *one = left;
+	const struct mw_range *other = right;
+
+	return (one->start > other->start) - (one->start < other->start);
+}
+
+void mw_runs_normalize(mw_ranges *runs)
+{
+	size_t last = 0;
+
+	if (!runs->count)
+		return;
+	qsort(runs->items, runs->count, sizeof(*runs->items), by_start);
+	for (size_t i = 1; i < runs->count; i++) {
+		if (runs->items[i].start > runs->items[last].end)
+			runs->items[++last] = runs->items[i];
+		else
+			runs->items[last].end = MW_MAX(runs->items[last].end, runs->items[i].end);
+	}
+	runs->count = last + 1;
+}
+
 size_t mw_runs_first_ending_after(const mw_ranges *runs, uint64_t addr)
 {
 	return MW_FIRST_ABOVE(runs->items, runs->count, end, addr);

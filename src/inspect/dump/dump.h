@@ -11,7 +11,7 @@
 
 enum mw_dump_method {
 	MW_DUMP_COPY,    /* A forked copy that never runs. The process goes on. */
-	MW_DUMP_STOPPED, /* The process itself, which waits until the dump is freed. */
+	MW_DUMP_STOPPED, /* The process waits until its pages are saved, or else until the dump is freed. */
 	MW_DUMP_RUNNING, /* The process itself, which goes on: every result is approximate. */
 	MW_DUMP_CORE,
 };
@@ -27,7 +27,7 @@ struct mw_dump_thread {
 struct mw_dump {
 	enum mw_dump_method method;
 	const char *why_not_copied; /* For MW_DUMP_STOPPED and _RUNNING: a clause, or NULL. */
-	uint64_t pause_ns;          /* For MW_DUMP_COPY: how long the threads stood still. */
+	uint64_t pause_ns;          /* How long the threads stood still; 0 if they still do, or never did. */
 	pid_t pid;
 	struct {
 		char name[16];    /* Of the process; may be empty. */
@@ -43,8 +43,7 @@ struct mw_dump {
 	struct mw_dump_source *source;
 };
 
-/* Stops the process, which nobody traces, for as short a time as is safe. Warns through the feed.
- */
+/* Stops the process for as short a time as is safe. Warns through the feed. */
 struct mw_error *mw_dump_take(const struct mw_feed *feed, struct mw_modules *modules, pid_t pid,
 			      struct mw_dump **result);
 

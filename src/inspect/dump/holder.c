@@ -1,29 +1,117 @@
 #include "inspect/dump/holder.h"
 
 #include <errno.h>
+#include <semaphore.h>
 
+#include "inspect/dump/capture.h"
 #include "inspect/dump/live.h"
-#include "inspect/dump/seize.h"
+#include "target/headroom.h"
+#include "util/clock.h"
+#include "util/thread.h"
+
+#define PERIOD_NS (50 * MW_MS)
 
 struct mw_holder {
-	struct mw_seizure seizure;
+	pthread_t thread;
+	pid_t pid;
+	sem_t taken, unwanted, ended;
+	/* Until `taken`, the thread has these to itself. */
+	struct mw_dump *dump;
+	const struct mw_hold_request *request;
+	int refusal;
 };
 
-struct mw_holder *mw_holder_new(struct mw_dump *dump, int *refusal)
+bool mw_holder_is_interrupted(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+		sigismember(&pending, SIGHUP));
+}
+
+static bool comes_soon(sem_t *event)
+{
+	const struct timespec deadline = mw_timespec(mw_clock_ns(CLOCK_REALTIME) + PERIOD_NS);
+
+	return sem_timedwait(event, &deadline) == 0;
+}
+
+/* The process may also grow by itself, or its neighbours. */
+static bool is_memory_short(pid_t copy)
+{
+	const struct mw_headroom room = mw_headroom_of(copy);
+
+	return room.bytes < room.reserve_bytes / 2;
+}
+
+/* A process that is killed is not reported to its parent while we hold it. */
+static bool is_worth_holding(const struct mw_capture *capture, struct mw_live_source *live)
+{
+	const struct mw_seizure *seizure = &capture->seizure;
+
+	if (!capture->copy.pid)
+		return (seizure->stopped.count || seizure->late.count) &&
+		       mw_proc_living_thread(seizure->pid);
+	if (!mw_frozen_copy_lives(&capture->copy))
+		return false;
+	live->gave_up_copy = is_memory_short(capture->copy.pid);
+	return !live->gave_up_copy;
+}
+
+static void *hold(void *argument)
+{
+	struct mw_holder *holder = argument;
+	struct mw_live_source *live = mw_live_source_of(holder->dump);
+	struct mw_capture capture;
+	bool is_unwanted = false;
+
+	holder->refusal = mw_capture_begin(&capture, holder->dump, holder->request);
+
+	bool holds = !holder->refusal && (capture.copy.pid || !holder->dump->pause_ns);
+
+	sem_post(&holder->taken);
+	while (holds && !(is_unwanted = comes_soon(&holder->unwanted)))
+		holds = is_worth_holding(&capture, live);
+	/* The modules are the caller's, unless it waits for us. */
+	mw_capture_end(&capture, is_unwanted);
+	sem_post(&holder->ended);
+	return NULL;
+}
+
+static void await(const struct mw_holder *holder, sem_t *event)
+{
+	while (!comes_soon(event))
+		mw_seizure_reap(holder->pid);
+}
+
+int mw_holder_take(struct mw_dump *dump, const struct mw_hold_request *request)
 {
 	struct mw_holder *holder = mw_alloc(1, sizeof(*holder));
 
-	*refusal = mw_seizure_begin(&holder->seizure, dump->pid);
-	for (size_t i = 0; i < holder->seizure.stopped.count; i++)
-		mw_live_dump_add_thread(dump, holder->seizure.stopped.items[i]);
-	if (!*refusal && !mw_live_dump_open(dump, mw_proc_living_thread(dump->pid)))
-		*refusal = ESRCH;
-	return holder;
+	*holder = (struct mw_holder){ .pid = dump->pid, .dump = dump, .request = request };
+	sem_init(&holder->taken, 0, 0);
+	sem_init(&holder->unwanted, 0, 0);
+	sem_init(&holder->ended, 0, 0);
+
+	struct mw_error *error = mw_thread_start(&holder->thread, hold, holder);
+
+	if (error) {
+		mw_error_free(error);
+		free(holder);
+		return EAGAIN;
+	}
+	await(holder, &holder->taken);
+	mw_live_source_of(dump)->holder = holder;
+	return holder->refusal;
 }
 
 void mw_holder_free(struct mw_holder *holder)
 {
-	if (holder)
-		mw_seizure_release(&holder->seizure);
+	if (!holder)
+		return;
+	sem_post(&holder->unwanted);
+	await(holder, &holder->ended);
+	pthread_join(holder->thread, NULL);
 	free(holder);
 }

@@ -1,5 +1,6 @@
 #include "inspect/dump/live.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -8,36 +9,84 @@
 #include "arch/inject.h"
 #include "inspect/dump/holder.h"
 #include "target/pages.h"
-#include "target/smaps.h"
 
 #define MAX_REGSET_BYTES 4096
+#define MAX_SAVED_RUN_BYTES (UINT64_C(16) << 20)
 
-/* Through /proc: process_vm_readv pins a page, which doubles one that a fork has shared. */
+/* Both through /proc: process_vm_readv pins a page, which doubles one that a fork has shared. */
+static size_t read_unsaved(const struct mw_live_source *live, uint64_t addr, void *out, size_t len)
+{
+	size_t done = live->copy.tid ? mw_memory_read_some(live->copy, addr, out, len) : 0;
+
+	/* The copy has no shared mappings. */
+	return done ? done : mw_memory_read_some(live->process, addr, out, len);
+}
+
+static size_t read_piece(const struct mw_live_source *live, uint64_t addr, void *out, size_t len)
+{
+	size_t index = MW_FIRST_ABOVE(live->saved.items, live->saved.count, end, addr);
+
+	if (index == live->saved.count)
+		return read_unsaved(live, addr, out, len);
+
+	const struct mw_saved_run *run = &live->saved.items[index];
+
+	if (run->start > addr)
+		return read_unsaved(live, addr, out, MW_MIN(len, run->start - addr));
+	len = MW_MIN(len, run->end - addr);
+	memcpy(out, run->bytes + (addr - run->start), len);
+	return len;
+}
+
 static size_t read_some(const struct mw_memory_reader *reader, uint64_t addr, void *out,
 			size_t len_bytes)
 {
 	const struct mw_live_source *live = (const struct mw_live_source *)reader;
+	size_t done = 0;
 
-	return mw_memory_read_some(live->process, addr, out, len_bytes);
+	for (size_t got = 1; got && done < len_bytes; done += got)
+		got = read_piece(live, addr + done, (char *)out + done, len_bytes - done);
+	return done;
+}
+
+/* Nothing is mapped at 0, which is an error only as long as the address space is there. */
+static bool is_gone(struct mw_memory memory)
+{
+	char byte = 0;
+
+	return pread(memory.fd, &byte, 1, 0) == 0;
 }
 
 static struct mw_error *check(const struct mw_dump *dump)
 {
 	const struct mw_live_source *live = mw_live_source_of(dump);
-	char byte = 0;
 
-	/* Nothing is mapped at 0, which is an error only as long as the address space is there. */
-	if (pread(live->process.fd, &byte, 1, 0) != 0)
-		return NULL;
-	return mw_error_new(0, NULL, "process %d ended while it was inspected", (int)dump->pid);
+	if (live->gave_up_copy)
+		return mw_error_new(0, "inspect it again, which then makes no copy",
+				    "memory ran short, so the copy of process %d was given up",
+				    (int)dump->pid);
+	if (live->copy.tid && is_gone(live->copy))
+		return mw_error_new(0, "inspect it again",
+				    "the copy of process %d was killed while it was read",
+				    (int)dump->pid);
+	if (!live->copy.tid && is_gone(live->process))
+		return mw_error_new(0, "inspect a process that runs, or its core file",
+				    "process %d ended or executed while it was read", (int)dump->pid);
+	return NULL;
 }
 
 static void destroy(struct mw_dump_source *source)
 {
 	struct mw_live_source *live = (struct mw_live_source *)source;
 
+	if (live->limits_data)
+		setrlimit(RLIMIT_DATA, &live->data_limit);
 	mw_holder_free(live->holder);
 	mw_memory_close(&live->process);
+	mw_memory_close(&live->copy);
+	for (size_t i = 0; i < live->saved.count; i++)
+		free(live->saved.items[i].bytes);
+	MW_VEC_FREE(&live->saved);
 	free(live);
 }
 
@@ -61,7 +110,10 @@ bool mw_live_dump_open(struct mw_dump *dump, pid_t tid)
 	struct mw_live_source *live = mw_live_source_of(dump);
 
 	dump->memory.tid = live->process.tid = tid;
-	return mw_memory_open(&live->process, O_RDONLY) && mw_proc_maps(tid, &dump->maps);
+	if (!mw_memory_open(&live->process, O_RDONLY))
+		return false;
+	errno = ESRCH;
+	return mw_proc_maps(tid, &dump->maps);
 }
 
 static void read_vectors(struct mw_dump_thread *thread)
@@ -103,36 +155,82 @@ void mw_live_dump_name_threads(struct mw_dump *dump)
 	}
 }
 
-struct finder {
-	struct mw_dump *dump;
-	struct mw_pages *pages;
-};
-
 static void add_run(void *runs, uint64_t start, uint64_t end)
 {
 	mw_runs_append(runs, start, end);
 }
 
-static void find_in_mapping(void *context, const struct mw_smaps_entry *entry)
+static void list_resident(struct mw_dump *dump, struct mw_pages *pages,
+			  const struct mw_smaps_entry *entry)
 {
-	const struct finder *finder = context;
-
-	if (!entry->is_device && entry->rss_bytes + entry->swap_bytes +
-					 entry->private_hugetlb_bytes + entry->shared_hugetlb_bytes)
-		mw_pages_scan_data(finder->pages, entry->vma.start, entry->vma.end, add_run,
-				   &finder->dump->source->with_data);
+	mw_pages_scan_mapping(pages, entry, add_run, &dump->source->resident);
 }
 
-void mw_live_dump_find_pages(struct mw_dump *dump)
+static void save_run(void *context, uint64_t start, uint64_t end)
+{
+	struct mw_dump *dump = context;
+	struct mw_live_source *live = mw_live_source_of(dump);
+
+	while (start < end && !mw_holder_is_interrupted()) {
+		size_t len = MW_MIN(end - start, MAX_SAVED_RUN_BYTES);
+		char *bytes = mw_resize(NULL, len, 1);
+
+		len = mw_memory_read_some(live->process, start, bytes, len);
+		if (len)
+			MW_VEC_PUSH(&live->saved, (struct mw_saved_run){ start, start + len, bytes });
+		else
+			free(bytes); /* A guard region passes for a swapped page. */
+		mw_runs_append(&live->source.with_data, start, start + len);
+		start += len ? len : dump->page_bytes;
+	}
+}
+
+void mw_live_dump_save(struct mw_dump *dump, const mw_survey *survey, mw_mapping_filter *is_wanted)
 {
 	MW_SCOPED(mw_pages) pages = mw_pages_open(dump->memory.tid);
-	struct finder finder = { dump, pages };
 
-	if (!pages || !dump->maps.vmas.count)
-		return;
-	mw_smaps_read(dump->memory.tid, find_in_mapping, &finder);
-	mw_pages_scan(pages, 0, dump->maps.vmas.items[dump->maps.vmas.count - 1].end, add_run,
-		      &dump->source->resident);
+	for (size_t i = 0; pages && i < survey->count; i++) {
+		const struct mw_smaps_entry *entry = &survey->items[i];
+
+		if (entry->is_device || !is_wanted(entry))
+			continue;
+		/* Before the read, which brings swapped pages back. */
+		list_resident(dump, pages, entry);
+		mw_pages_scan_data(pages, entry->vma.start, entry->vma.end, save_run, dump);
+	}
+	mw_runs_normalize(&dump->source->with_data);
+}
+
+void mw_live_dump_list_pages(struct mw_dump *dump, pid_t tid, const mw_survey *survey,
+			     mw_mapping_filter *is_wanted)
+{
+	MW_SCOPED(mw_pages) pages = mw_pages_open(tid);
+	struct mw_dump_source *source = dump->source;
+
+	for (size_t i = 0; pages && i < survey->count; i++) {
+		const struct mw_smaps_entry *entry = &survey->items[i];
+		const uint32_t shared = MW_F_SHARED | MW_F_WRITE;
+
+		if (!mw_survey_data_bytes(entry) || (is_wanted && !is_wanted(entry)))
+			continue;
+		mw_pages_scan_data(pages, entry->vma.start, entry->vma.end, add_run,
+				   &source->with_data);
+		list_resident(dump, pages, entry);
+		/* Page tables do not show which pages of a memory file are in swap. */
+		if ((entry->vma.flags & shared) == shared && entry->swap_bytes)
+			mw_runs_append(&dump->missing, entry->vma.start, entry->vma.end);
+	}
+	mw_runs_normalize(&source->with_data);
+	mw_runs_normalize(&source->resident);
+	mw_runs_normalize(&dump->missing);
+}
+
+void mw_live_dump_list_all_pages(struct mw_dump *dump)
+{
+	mw_survey survey = mw_survey_take(dump->memory.tid);
+
+	mw_live_dump_list_pages(dump, dump->memory.tid, &survey, NULL);
+	MW_VEC_FREE(&survey);
 }
 
 struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *stopped,
@@ -150,6 +248,6 @@ struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *
 			mw_live_dump_add_thread(dump, stopped[i]);
 	mw_live_dump_name_threads(dump);
 	if (mw_live_dump_open(dump, stopped_count ? stopped[0] : target->tid))
-		mw_live_dump_find_pages(dump);
+		mw_live_dump_list_all_pages(dump);
 	return dump;
 }

@@ -16,6 +16,7 @@ struct mw_dump_source {
 /* These lists are in rising order, without overlaps. Appending joins a neighbour. */
 void mw_runs_append(mw_ranges *runs, uint64_t start, uint64_t end);
 void mw_runs_append_within(mw_ranges *runs, const mw_ranges *from, struct mw_range range);
+void mw_runs_normalize(mw_ranges *runs); /* Makes any list such a one. */
 size_t mw_runs_first_ending_after(const mw_ranges *runs, uint64_t addr);
 
 void mw_dump_thread_set_regs(struct mw_dump_thread *thread, const struct mw_regset *regset);

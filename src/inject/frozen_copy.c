@@ -1,0 +1,246 @@
+#include "inject/frozen_copy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "util/clock.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define EVENT_SHIFT 8
+#define NAP_NS (100 * MW_US)
+#define PATIENCE_NS (20 * MW_SECOND)
+#define FIRST_TO_BE_KILLED "1000"
+
+/* close_range came with Linux 5.9, and has this number on every processor. */
+#define NR_CLOSE_RANGE 436
+#define CLOSE_RANGE_UNSHARES 2
+
+#define CALL(copy, tid, number, ...) call(copy, tid, number, (const uint64_t[6]){ __VA_ARGS__ })
+
+static void nap(void)
+{
+	const struct timespec time = mw_timespec(NAP_NS);
+
+	nanosleep(&time, NULL);
+}
+
+/* Only SIGSTOP can arrive. The added thread takes it on behalf of the whole target. */
+static bool run_to_syscall_stop(struct mw_frozen_copy *copy, pid_t tid)
+{
+	for (int status = 0; status != SYSCALL_STOP;) {
+		long signal = status == SIGSTOP && tid == copy->parent.tid ? SIGSTOP : 0;
+		unsigned long child = 0;
+
+		status = ptrace(PTRACE_SYSCALL, tid, 0, signal) ? 0 : mw_remote_next_stop(tid);
+		if (!status || (status < NSIG && status != SIGSTOP))
+			return false;
+		if (status >> EVENT_SHIFT == PTRACE_EVENT_CLONE &&
+		    ptrace(PTRACE_GETEVENTMSG, tid, 0, &child) == 0)
+			copy->pid = (pid_t)child;
+	}
+	return true;
+}
+
+/* Brings the copy or the added thread to the entry of a syscall. */
+static bool enter(struct mw_frozen_copy *copy, pid_t tid, long number, const uint64_t args[6])
+{
+	struct mw_regset regs;
+
+	if (!mw_regset_read(tid, &regs))
+		return false;
+	regs.word[regs.arch->pc_slot] = copy->parent.detour.child_pc;
+	regs.word[regs.arch->syscall_slot] = UINT64_MAX; /* No restart of what it was doing. */
+	regs.word[mw_injector_native()->number_slot] = (uint64_t)number;
+	for (size_t i = 0; i < MW_COUNT(regs.arch->arg_slots); i++)
+		regs.word[regs.arch->arg_slots[i]] = args[i];
+	return mw_regset_write(tid, &regs) && run_to_syscall_stop(copy, tid);
+}
+
+static int64_t call(struct mw_frozen_copy *copy, pid_t tid, long number, const uint64_t args[6])
+{
+	struct mw_regset regs;
+
+	if (!enter(copy, tid, number, args) || !run_to_syscall_stop(copy, tid) ||
+	    !mw_regset_read(tid, &regs))
+		return -ESRCH;
+	return (int64_t)regs.word[regs.arch->result_slot];
+}
+
+/* Until its tracer has waited for a task that has ended, nobody else can. */
+static void await_end(pid_t tid)
+{
+	for (uint64_t start_ns = mw_now_ns(); mw_now_ns() - start_ns < PATIENCE_NS; nap()) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | __WALL) != 0 ||
+		    (info.si_pid && info.si_code != CLD_TRAPPED))
+			return;
+		if (info.si_pid)
+			ptrace(PTRACE_CONT, tid, 0, 0);
+	}
+}
+
+/* The thread is in a stop, and the copy has ended. Run by us, it exits even under job control. */
+static void end_parent(struct mw_frozen_copy *copy)
+{
+	const struct mw_spawned *parent = &copy->parent;
+
+	if (copy->pid)
+		CALL(copy, parent->tid, SYS_wait4, UINT64_MAX, 0, MW_DETOUR_WAIT_FLAGS | WNOHANG);
+	if (enter(copy, parent->tid, SYS_exit, (const uint64_t[6]){ 0 }))
+		mw_memory_write(copy->target_memory, parent->detour.addr, parent->covered,
+				parent->detour.len_bytes);
+	ptrace(PTRACE_CONT, parent->tid, 0, 0);
+	await_end(parent->tid);
+}
+
+int mw_frozen_copy_make(struct mw_frozen_copy *copy, const struct mw_target *target,
+			const mw_pids *stopped)
+{
+	struct mw_remote *remote = mw_remote_new(target, stopped->items, stopped->count);
+
+	*copy = (struct mw_frozen_copy){ .target_pid = target->pid,
+					 .target_memory = mw_memory_of(stopped->items[0]) };
+
+	int cause = mw_memory_open(&copy->target_memory, O_RDWR)
+			    ? mw_remote_spawn(remote, &copy->parent)
+			    : errno;
+
+	mw_remote_free(remote);
+	if (!cause) {
+		/* A table that is shared holds no descriptor open that the target closes. */
+		int64_t result = mw_remote_next_stop(copy->parent.tid)
+					 ? CALL(copy, copy->parent.tid, SYS_clone, CLONE_FILES)
+					 : -ESRCH;
+
+		copy->inner_pid = (pid_t)result;
+		if (copy->pid)
+			return 0;
+		cause = result < 0 ? (int)-result : ESRCH;
+		end_parent(copy);
+	}
+	mw_memory_close(&copy->target_memory);
+	return cause;
+}
+
+/* The shared table would outlast an exit or an exec of the target. */
+static void close_descriptors(struct mw_frozen_copy *copy)
+{
+	if (CALL(copy, copy->pid, NR_CLOSE_RANGE, 0, UINT32_MAX, CLOSE_RANGE_UNSHARES) == 0 ||
+	    CALL(copy, copy->pid, SYS_unshare, CLONE_FILES) != 0)
+		return;
+
+	mw_pids fds = { 0 };
+
+	mw_proc_descriptors(copy->pid, &fds);
+	for (size_t i = 0; i < fds.count; i++)
+		CALL(copy, copy->pid, SYS_close, (uint64_t)fds.items[i]);
+	MW_VEC_FREE(&fds);
+}
+
+static void offer_to_oom_killer(pid_t pid)
+{
+	MW_FREED char *path = mw_format("/proc/%d/oom_score_adj", (int)pid);
+	MW_FCLOSED FILE *file = fopen(path, "we");
+
+	if (file)
+		fputs(FIRST_TO_BE_KILLED, file);
+}
+
+void mw_frozen_copy_isolate(struct mw_frozen_copy *copy, const struct mw_maps *maps)
+{
+	/* If we traced it, an exit, an exec or a SIGSTOP of the target would wait for us. */
+	if (ptrace(PTRACE_DETACH, copy->parent.tid, 0, 0) != 0)
+		await_end(copy->parent.tid);
+	offer_to_oom_killer(copy->pid);
+	if (!mw_remote_next_stop(copy->pid))
+		return;
+	close_descriptors(copy);
+	CALL(copy, copy->pid, SYS_setsid, 0);
+	CALL(copy, copy->pid, SYS_prctl, PR_SET_NAME, copy->parent.detour.name_addr);
+	/* A mapping holds its file open, and with it a lock. */
+	for (size_t i = 0; i < maps->vmas.count; i++) {
+		const struct mw_vma *vma = &maps->vmas.items[i];
+
+		if (vma->flags & MW_F_SHARED)
+			CALL(copy, copy->pid, SYS_munmap, vma->start, vma->end - vma->start);
+	}
+}
+
+bool mw_frozen_copy_lives(const struct mw_frozen_copy *copy)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, (id_t)copy->pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+	       (!info.si_pid || info.si_code == CLD_TRAPPED);
+}
+
+static bool has_parent_thread(const struct mw_frozen_copy *copy)
+{
+	MW_FREED char *name = mw_format("task/%d/stat", (int)copy->parent.tid);
+	MW_CLOSED int fd = mw_proc_open(copy->target_pid, name);
+
+	return fd >= 0;
+}
+
+/* Its id may have gone to another thread since, but no other stands in that code. */
+static bool seize_parent(const struct mw_frozen_copy *copy)
+{
+	const struct mw_spawned *parent = &copy->parent;
+	struct mw_regs regs;
+
+	if (!has_parent_thread(copy) || ptrace(PTRACE_SEIZE, parent->tid, 0, PTRACE_O_TRACESYSGOOD))
+		return false;
+	ptrace(PTRACE_INTERRUPT, parent->tid, 0, 0);
+
+	int status = mw_remote_next_stop(parent->tid);
+
+	if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP && mw_regs_read(parent->tid, &regs) &&
+	    regs.pc - parent->detour.addr < parent->detour.len_bytes)
+		return true;
+	if (ptrace(PTRACE_DETACH, parent->tid, 0, status < NSIG ? (long)status : 0L) != 0)
+		await_end(parent->tid);
+	return false;
+}
+
+bool mw_frozen_copy_end(struct mw_frozen_copy *copy)
+{
+	struct mw_status status;
+
+	/* Should it have become an orphan, whoever reaps it sees no failure. */
+	if (!enter(copy, copy->pid, SYS_exit, (const uint64_t[6]){ 0 }) ||
+	    ptrace(PTRACE_CONT, copy->pid, 0, 0) != 0)
+		kill(copy->pid, SIGKILL);
+	/* Its memory takes a while to go. It is reported when that is done, and stays ours. */
+	for (uint64_t start_ns = mw_now_ns();
+	     mw_frozen_copy_lives(copy) && mw_now_ns() - start_ns < PATIENCE_NS;)
+		nap();
+
+	const bool holds_parent = seize_parent(copy);
+
+	await_end(copy->pid);
+	if (holds_parent)
+		end_parent(copy);
+	mw_memory_close(&copy->target_memory);
+	return has_parent_thread(copy) || !mw_proc_status(copy->pid, &status) ||
+	       status.state != 'Z' || status.parent != copy->target_pid;
+}
+
+void mw_frozen_copy_reap(const struct mw_frozen_copy *copy, const struct mw_target *target,
+			 const mw_pids *stopped)
+{
+	for (size_t i = 0; i < stopped->count; i++)
+		if (mw_proc_has_seccomp(stopped->items[i]))
+			return;
+
+	struct mw_remote *remote = mw_remote_new(target, stopped->items, stopped->count);
+
+	MW_REMOTE_CALL(remote, SYS_wait4, (uint64_t)copy->inner_pid, 0, __WCLONE | WNOHANG);
+	mw_remote_free(remote);
+}
