@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "core/event.h"
 #include "target/cgroup.h"
 #include "target/headroom.h"
 #include "util/scoped.h"
@@ -51,8 +50,9 @@ static bool uses_direct_io(pid_t tid)
 		MW_FREED char *name = mw_format("fdinfo/%d", (int)fds.items[i]);
 		MW_CLOSED int fd = mw_proc_open(tid, name);
 		char head[64] = ""; /* The position, and then the flags. */
-		const char *flags =
-			fd >= 0 && read(fd, head, sizeof(head) - 1) > 0 ? strstr(head, "flags:") : NULL;
+		const char *flags = fd >= 0 && read(fd, head, sizeof(head) - 1) > 0
+					    ? strstr(head, "flags:")
+					    : NULL;
 
 		found = flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_DIRECT;
 	}
@@ -84,7 +84,8 @@ static const char *lack_of_memory(pid_t tid, const mw_survey *survey)
 		return room.is_cgroups ? "its cgroup has too little room for a copy"
 				       : "the machine has too little free memory for a copy";
 	/* A copy is charged all that is writable. As much again is left for the others. */
-	if (mw_headroom_commit_bytes() / 2 < status_bytes(tid, "VmData:") + status_bytes(tid, "VmStk:"))
+	if (mw_headroom_commit_bytes() / 2 <
+	    status_bytes(tid, "VmData:") + status_bytes(tid, "VmStk:"))
 		return "strict overcommit leaves too little room for a copy";
 	return NULL;
 }

@@ -13,7 +13,6 @@
 #define KIB 1024
 /* More would keep it stopped for so long that its health checks fail. */
 #define MAX_STOPPED_BYTES (INT64_C(2) << 30)
-#define TRACED "it has another tracer"
 
 static struct mw_error *check_word_size(pid_t pid, pid_t tid)
 {
@@ -92,7 +91,7 @@ static void limit_own_memory(struct mw_dump *dump, int64_t promised_bytes)
 	live->limits_data = setrlimit(RLIMIT_DATA, &limit) == 0;
 }
 
-static void tell_method(const struct mw_feed *feed, const struct mw_dump *dump)
+static void tell_method(const struct mw_feed *feed, const struct mw_dump *dump, bool is_large)
 {
 	size_t late = 0;
 
@@ -100,8 +99,7 @@ static void tell_method(const struct mw_feed *feed, const struct mw_dump *dump)
 		mw_feed_warn(
 			feed, dump->pid, MW_WARN_APPROXIMATE,
 			"The heap was read while the process ran on, because %s%s. Figures are approximate.",
-			dump->why_not_copied,
-			strcmp(dump->why_not_copied, TRACED) ? ", and it is too large to stop" : "");
+			dump->why_not_copied, is_large ? ", and it is too large to stop" : "");
 		return;
 	}
 	if (dump->method == MW_DUMP_STOPPED)
@@ -137,9 +135,11 @@ struct mw_error *mw_dump_take(const struct mw_feed *feed, struct mw_modules *mod
 	if (refusal == EPERM) {
 		/* If it is another tracer that stands in the way, the memory can still be read. */
 		mw_dump_free(dump);
+		cost_bytes = 0;
 		dump = mw_live_dump_new(pid, MW_DUMP_RUNNING);
-		dump->why_not_copied = TRACED;
-		refusal = is_traced(pid) ? take_running(dump) : EPERM;
+		dump->why_not_copied =
+			is_traced(pid) ? "it has another tracer" : "it could not be stopped";
+		refusal = take_running(dump);
 	}
 	if (refusal) {
 		mw_dump_free(dump);
@@ -149,7 +149,7 @@ struct mw_error *mw_dump_take(const struct mw_feed *feed, struct mw_modules *mod
 	mw_live_dump_name_threads(dump);
 	dump->image = mw_image_of_maps(modules, pid, dump->memory.tid, &dump->maps);
 	limit_own_memory(dump, dump->method == MW_DUMP_COPY ? cost_bytes : 0);
-	tell_method(feed, dump);
+	tell_method(feed, dump, cost_bytes > MAX_STOPPED_BYTES);
 	*result = dump;
 	return NULL;
 }
