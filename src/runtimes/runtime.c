@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "runtimes/jvm/jvm.h"
 #include "runtimes/python/python.h"
 
 static const struct mw_runtime *const runtimes[] = {
+	&mw_jvm_runtime,
 	&mw_python_runtime,
 	NULL,
 };

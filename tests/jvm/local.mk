@@ -1,0 +1,4 @@
+jvm_python_tests = tests/jvm/test_stacks.py tests/jvm/test_versions.py
+TESTS += $(jvm_python_tests)
+EXTRA_DIST += $(jvm_python_tests) tests/jvm/shapes.py tests/jvm/taker.c tests/jvm/Foreign.java \
+	tests/jvm/Plugin00.java tests/jvm/Service.java tests/jvm/Shapes.java

@@ -40,12 +40,13 @@ def test_node_without_a_perf_map_gets_advice(tmp_path, flags):
     assert ("For the names of JavaScript functions" in done.stderr) == (not flags), done.stderr
 
 
-def test_java():
-    report, _ = trace("--", need("java"), "-Xmx400m", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1",
-                      "-XX:+PreserveFramePointer", HERE / "Hoard.java")
+def test_java_without_script_frames():
+    report, _ = trace("--no-script-frames", "--", need("java"), "-Xmx400m", "-XX:-UsePerfData",
+                      "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer", HERE / "Hoard.java")
     [site] = [site for site in sites_of_200_mib(report) if "malloc" in functions(site)]
     modules = [frame["module"] and Path(frame["module"]).name for frame in site["stack"]]
     assert modules.index("libjvm.so") < modules.index(None) < modules.index("libjli.so")
+    assert not any("language" in frame for frame in site["stack"])
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])

@@ -1,0 +1,266 @@
+#include "runtimes/jvm/jvm.h"
+
+#include <elf.h>
+#include <string.h>
+
+#include "runtimes/jvm/code.h"
+#include "util/alloc.h"
+
+/* In words from the frame pointer. On both processors a frame ends with these two. */
+#define SAVED_FP_SLOT 0
+#define RETURN_SLOT 1
+#define LINK_BYTES (2 * MW_JVM_WORD)
+/* The interpreter's. It extends its caller's frame, and notes where that ended before. */
+#define CALLER_SP_SLOT (-1)
+#define METHOD_SLOT (-3)
+
+#define MAX_FRAME_BYTES (UINT64_C(4) << 20)
+/* An interrupted stub with a larger frame has probably none, and a caller's frame pointer. */
+#define MAX_LEAF_STUB_BYTES 256
+
+/* What the exported tables leave out: see frame_x86.hpp and frame_aarch64.hpp in HotSpot. */
+static const struct processor {
+	uint16_t elf_machine;
+	int bcp_slot;          /* Where the interpreter saves its bytecode pointer for a call. */
+	unsigned bcp_register; /* By DWARF number. */
+	/* The store by which a prologue touches the stack ahead, before it changes anything. */
+	uint32_t probe_mask, probe;
+} processors[] = {
+	{ EM_X86_64, -8, 13, 0x00ffffff, 0x00248489 },  /* mov %eax, OFFSET(%rsp) */
+	{ EM_AARCH64, -9, 22, 0xfffffc1f, 0xf900001f }, /* str xzr, [REGISTER] */
+};
+
+struct jvm {
+	enum mw_jvm_layout_state state;
+	struct mw_jvm_layout layout;
+	struct mw_jvm_methods methods;
+	struct mw_jvm_code code;
+	uint64_t stub_caller_sp; /* Of the frame that comes next, if the last one was a stub's. */
+};
+
+/* One frame of a walk. */
+struct frame {
+	struct jvm *jvm;
+	struct mw_script_step *step;
+	const struct processor *processor;
+	struct mw_jvm_reader reader;
+	uint64_t sp;
+};
+
+static void *open_jvm(const struct mw_runtime_file *file, struct mw_memory memory)
+{
+	struct jvm *jvm = mw_alloc(1, sizeof(*jvm));
+
+	jvm->methods.file = *file;
+	jvm->state = mw_jvm_layout_read(&jvm->layout, file, memory);
+	if (jvm->state != MW_JVM_UNKNOWN)
+		return jvm;
+	free(jvm);
+	return NULL;
+}
+
+static void close_jvm(void *state)
+{
+	struct jvm *jvm = state;
+
+	mw_jvm_code_release(&jvm->code);
+	mw_jvm_methods_release(&jvm->methods);
+	free(jvm);
+}
+
+static bool get_register(const struct mw_regs *regs, unsigned number, uint64_t *value)
+{
+	*value = regs->dwarf[number];
+	return regs->known >> number & 1;
+}
+
+static bool read_slot(const struct frame *frame, uint64_t base, int slot, uint64_t *word)
+{
+	return frame->step->read_stack(frame->step->stack, base + (uint64_t)slot * MW_JVM_WORD,
+				       word);
+}
+
+static bool get_fp(const struct frame *frame, uint64_t most_bytes, uint64_t *fp)
+{
+	const struct mw_regs *regs = frame->step->regs;
+
+	return get_register(regs, regs->arch->dwarf_fp, fp) && *fp % MW_JVM_WORD == 0 &&
+	       *fp - frame->sp <= most_bytes;
+}
+
+/* link is where the caller's frame pointer and the return address are. */
+static bool leave(const struct frame *frame, uint64_t link, uint64_t caller_sp)
+{
+	struct mw_regs *regs = frame->step->regs;
+	const struct mw_arch *arch = regs->arch;
+
+	regs->known = 1U << arch->dwarf_sp | 1U << arch->dwarf_fp;
+	regs->dwarf[arch->dwarf_sp] = caller_sp;
+	return caller_sp > frame->sp &&
+	       read_slot(frame, link, SAVED_FP_SLOT, &regs->dwarf[arch->dwarf_fp]) &&
+	       read_slot(frame, link, RETURN_SLOT, &regs->pc);
+}
+
+static bool leave_sized(const struct frame *frame, const struct mw_jvm_pc *info)
+{
+	const uint64_t caller_sp = frame->sp + info->frame_bytes;
+
+	return info->frame_bytes >= LINK_BYTES && leave(frame, caller_sp - LINK_BYTES, caller_sp);
+}
+
+static bool leave_chained(const struct frame *frame)
+{
+	uint64_t fp = 0;
+
+	return get_fp(frame, frame->step->pc_is_return ? MAX_FRAME_BYTES : MAX_LEAF_STUB_BYTES,
+		      &fp) &&
+	       leave(frame, fp, fp + LINK_BYTES);
+}
+
+/* A prologue's page faults are at its probe, where all is still as the call left it. */
+static bool leave_prologue(struct frame *frame)
+{
+	struct mw_regs *regs = frame->step->regs;
+	const struct mw_arch *arch = regs->arch;
+	const uint64_t instruction = mw_jvm_word(&frame->reader, regs->pc);
+
+	if ((instruction & frame->processor->probe_mask) != frame->processor->probe)
+		return false;
+	if (arch->has_link_register) {
+		if (!get_register(regs, arch->dwarf_ra, &regs->pc))
+			return false;
+	} else {
+		if (!read_slot(frame, frame->sp, 0, &regs->pc))
+			return false;
+		regs->dwarf[arch->dwarf_sp] += MW_JVM_WORD;
+	}
+	regs->known &= 1U << arch->dwarf_sp | 1U << arch->dwarf_fp;
+	return true;
+}
+
+/* False if the frame is not the method's: it is being built, or the interpreter has left it. */
+static bool find_bci(const struct frame *frame, uint64_t fp, const struct mw_jvm_method *method,
+		     uint32_t *bci)
+{
+	const struct mw_script_step *step = frame->step;
+	uint64_t bcp = 0;
+
+	*bci = MW_JVM_NO_BCI;
+	if (step->pc_is_return && !method->code_bytes)
+		return true;
+	if (step->pc_is_return ? !read_slot(frame, fp, frame->processor->bcp_slot, &bcp)
+			       : !get_register(step->regs, frame->processor->bcp_register, &bcp))
+		return false;
+	if (!method->code_bytes)
+		return !bcp || bcp == method->code_addr;
+	*bci = (uint32_t)(bcp - method->code_addr);
+	return bcp - method->code_addr < method->code_bytes;
+}
+
+static bool leave_interpreted(const struct frame *frame)
+{
+	struct mw_jvm_methods *methods = &frame->jvm->methods;
+	uint64_t fp = 0;
+	uint64_t addr = 0;
+	uint64_t caller_sp = 0;
+	uint32_t bci = 0;
+
+	if (!get_fp(frame, MAX_FRAME_BYTES, &fp) || !read_slot(frame, fp, METHOD_SLOT, &addr))
+		return false;
+
+	struct mw_jvm_method *method = mw_jvm_method_at(methods, frame->reader, addr);
+
+	if (!method || !find_bci(frame, fp, method, &bci))
+		return false;
+	frame->step->frames[0] = mw_jvm_method_frame(methods, &frame->reader, method, bci);
+	return read_slot(frame, fp, CALLER_SP_SLOT, &caller_sp) &&
+	       caller_sp - fp <= MAX_FRAME_BYTES && leave(frame, fp, caller_sp);
+}
+
+static const struct mw_jvm_pc *look_up(const struct frame *frame, uint64_t pc)
+{
+	struct jvm *jvm = frame->jvm;
+
+	return mw_jvm_code_at(&jvm->code, &jvm->methods, frame->reader, pc,
+			      frame->step->pc_is_return);
+}
+
+static const struct mw_jvm_pc *find_pc(const struct frame *frame)
+{
+	const struct mw_regs *regs = frame->step->regs;
+	const struct mw_jvm_pc *info = look_up(frame, regs->pc);
+	uint64_t original = 0;
+
+	if (!info || info->kind != MW_JVM_DEOPTIMISED)
+		return info;
+	if (!read_slot(frame, frame->sp + info->original_pc_offset, 0, &original))
+		return NULL;
+	return look_up(frame, original & ~regs->signature_mask);
+}
+
+/* Names the frame, and moves on to its caller. False if that cannot be done with certainty. */
+static bool leave_frame(struct frame *frame, const struct mw_jvm_pc *info, bool has_called_stub)
+{
+	memcpy(frame->step->frames, info->frames, info->frame_count * sizeof(*info->frames));
+	frame->step->frame_count = info->frame_count;
+	switch (info->kind) {
+	case MW_JVM_INTERPRETED:
+		return leave_interpreted(frame);
+	case MW_JVM_SIZED:
+		return leave_sized(frame, info);
+	case MW_JVM_LEAF_CALL:
+		/* It is a collector's barrier that pushes registers, to call the JVM directly. */
+		return has_called_stub && leave_sized(frame, info);
+	case MW_JVM_CHAINED:
+		return leave_chained(frame);
+	case MW_JVM_PROLOGUE:
+		return leave_prologue(frame);
+	default:
+		return false;
+	}
+}
+
+static const struct processor *processor_of(const struct mw_arch *arch)
+{
+	for (size_t i = 0; i < MW_COUNT(processors); i++)
+		if (processors[i].elf_machine == arch->elf_machine)
+			return &processors[i];
+	return NULL;
+}
+
+static enum mw_script_outcome step_jvm(void *state, struct mw_script_step *step)
+{
+	struct jvm *jvm = state;
+	struct mw_regs *regs = step->regs;
+	struct frame frame = {
+		.jvm = jvm,
+		.step = step,
+		.processor = processor_of(regs->arch),
+		.reader = { &jvm->layout, step->memory, .is_late = step->is_late },
+		.sp = regs->dwarf[regs->arch->dwarf_sp],
+	};
+	const bool has_called_stub = jvm->stub_caller_sp == frame.sp;
+
+	jvm->stub_caller_sp = 0;
+	if (jvm->state == MW_JVM_NOT_STARTED)
+		jvm->state = mw_jvm_layout_read(&jvm->layout, &jvm->methods.file, step->memory);
+	if (jvm->state != MW_JVM_KNOWN || !frame.processor ||
+	    !mw_jvm_code_holds(&jvm->code, frame.reader, regs->pc))
+		return MW_SCRIPT_BY_RULE;
+
+	const struct mw_jvm_pc *info = find_pc(&frame);
+
+	/* Compiled code keeps no frame pointer, so the native rule would only guess. */
+	if (!info || !leave_frame(&frame, info, has_called_stub))
+		regs->pc = 0;
+	else if (info->kind == MW_JVM_CHAINED)
+		jvm->stub_caller_sp = regs->dwarf[regs->arch->dwarf_sp];
+	return MW_SCRIPT_STEPPED;
+}
+
+const struct mw_runtime mw_jvm_runtime = {
+	.marker = "gHotSpotVMStructs",
+	.open = open_jvm,
+	.close = close_jvm,
+	.step = step_jvm,
+};
