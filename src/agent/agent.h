@@ -26,6 +26,27 @@ struct mw_caller {
 	uint64_t pc, sp, fp;
 };
 
+/* An entry of the style MW_HOOK_ARGUMENTS. */
+#define MW_ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2
+#define MW_ENTRY(name)                                                                             \
+	__attribute__((noinline)) uint64_t name(MW_ARGUMENTS, uint64_t sp,                         \
+						const struct mw_hook_site *site, uint64_t fp);     \
+	uint64_t name(MW_ARGUMENTS, uint64_t sp, const struct mw_hook_site *site, uint64_t fp)
+#define MW_CALLER()                                                                                \
+	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)), sp,   \
+			     fp })
+
+MW_INLINE uint64_t mw_call(uint64_t function, MW_ARGUMENTS)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return ((uint64_t(*)(MW_ARGUMENTS))function)(a0, a1, a2);
+}
+
+MW_INLINE uint64_t mw_hash_step(uint64_t hash, uint64_t value)
+{
+	return ((hash << 27 | hash >> 37) ^ value) * MW_SPREAD;
+}
+
 struct mw_agent_thread *mw_thread_find(struct mw_shared_memory *shared);
 
 /* Asks the kernel, by the syscall that sandboxes are least likely to forbid. */

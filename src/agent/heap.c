@@ -2,46 +2,20 @@
  * The entries for malloc and its family. Each takes the function's first three arguments, then what
  * MW_HOOK_ARGUMENTS adds.
  */
-#include "agent/ring.h"
+#include "agent/heap.h"
 
-#define ARGUMENTS uint64_t a0, uint64_t a1, uint64_t a2
-#define ENTRY(name)                                                                                \
-	__attribute__((noinline)) uint64_t name(ARGUMENTS, uint64_t sp,                            \
-						const struct mw_hook_site *site, uint64_t fp);     \
-	uint64_t name(ARGUMENTS, uint64_t sp, const struct mw_hook_site *site, uint64_t fp)
-#define CALLER()                                                                                   \
-	((struct mw_caller){ mw_cpu_unsigned_return((uintptr_t)__builtin_return_address(0)), sp,   \
-			     fp })
-
-#define NESTING_BYTES (64 << 10) /* No allocator uses more stack between two of its entries. */
+#define DEBUG_HEADER_BYTES 32 /* Python's debug allocator puts less before a block. */
 #define SIZE_BITS (64 - MW_TAG_HIGH_SHIFT)
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): the addresses are this process's own. */
 
-MW_INLINE uint64_t call(uint64_t function, ARGUMENTS)
-{
-	return ((uint64_t(*)(ARGUMENTS))function)(a0, a1, a2);
-}
-
-/*
- * Whether an allocator is calling one of its own entries. A guard that a longjmp has left behind is
- * recognised by its address, or by its mark having been overwritten.
- */
-MW_INLINE bool is_nested(const struct mw_agent_thread *thread, uint64_t sp)
-{
-	uint64_t guard = thread->guard;
-
-	return MW_UNLIKELY(guard) && guard - sp < NESTING_BYTES &&
-	       *(const uint64_t *)guard == ~guard;
-}
-
-MW_INLINE uint64_t call_guarded(struct mw_agent_thread *thread, uint64_t function, ARGUMENTS)
+MW_INLINE uint64_t call_guarded(struct mw_agent_thread *thread, uint64_t function, MW_ARGUMENTS)
 {
 	volatile uint64_t mark = ~(uintptr_t)&mark;
 	uint64_t result = 0;
 
 	thread->guard = (uintptr_t)&mark;
-	result = call(function, a0, a1, a2);
+	result = mw_call(function, a0, a1, a2);
 	thread->guard = 0;
 	return result;
 }
@@ -53,25 +27,12 @@ MW_INLINE uint64_t word_at(uint64_t addr)
 
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-/* NULL if the call is to go straight through. */
-MW_INLINE struct mw_agent_thread *logging_thread(uint64_t sp)
-{
-	struct mw_agent_thread *thread = mw_thread_self();
-
-	return MW_LIKELY(thread && !is_nested(thread, sp)) ? thread : NULL;
-}
-
-MW_INLINE const struct mw_heap_hook *hook_of(const struct mw_hook_site *site)
-{
-	return (const struct mw_heap_hook *)site->data;
-}
-
-MW_INLINE uint64_t argument(uint8_t index, ARGUMENTS)
+MW_INLINE uint64_t argument(uint8_t index, MW_ARGUMENTS)
 {
 	return index == 0 ? a0 : index == 1 ? a1 : a2;
 }
 
-MW_INLINE uint64_t size_of(const struct mw_heap_hook *hook, ARGUMENTS)
+MW_INLINE uint64_t size_of(const struct mw_heap_hook *hook, MW_ARGUMENTS)
 {
 	uint64_t size = argument(hook->size, a0, a1, a2);
 
@@ -81,9 +42,8 @@ MW_INLINE uint64_t size_of(const struct mw_heap_hook *hook, ARGUMENTS)
 	return size;
 }
 
-/* If it failed, addr is the block that a realloc has left as it was. */
-static void log_alloc(const struct mw_caller *caller, unsigned op, uint64_t addr, uint64_t size,
-		      bool failed)
+void mw_log_alloc(const struct mw_caller *caller, unsigned op, uint64_t addr, uint64_t size,
+		  bool failed)
 {
 	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
 	struct mw_agent_thread *thread = mw_thread_self();
@@ -104,129 +64,122 @@ static void log_alloc(const struct mw_caller *caller, unsigned op, uint64_t addr
 	mw_ring_close(ring);
 }
 
-MW_INLINE void log_free(struct mw_agent_thread *thread, uint64_t pc, uint64_t sp, unsigned op,
-			uint64_t addr)
-{
-	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
-	struct mw_thread_ring *ring = mw_ring_open(shared, thread, sp);
-
-	if (MW_UNLIKELY(!ring))
-		return;
-	mw_ring_put(shared, ring, addr, mw_tag(MW_RECORD_FREE, op, pc), NULL, 0);
-	mw_ring_close(ring);
-}
-
 MW_INLINE void note_result(struct mw_agent_thread *thread, struct mw_caller caller,
 			   const struct mw_hook_site *site, uint64_t addr, uint64_t size)
 {
 	if (!addr ? size != 0 : mw_sample_takes(thread, MW_STREAM_HEAP, size))
-		log_alloc(&caller, hook_of(site)->op, addr, size, !addr);
+		mw_log_alloc(&caller, mw_hook_of(site)->op, addr, size, !addr);
 }
 
 /* Takes the size first and returns the block. */
-ENTRY(mw_enter_malloc)
+MW_ENTRY(mw_enter_malloc)
 {
-	struct mw_agent_thread *thread = logging_thread(sp);
+	struct mw_agent_thread *thread = mw_logging_thread(sp);
 	uint64_t addr = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
 	addr = call_guarded(thread, site->original, a0, a1, a2);
-	note_result(thread, CALLER(), site, addr, a0);
+	note_result(thread, MW_CALLER(), site, addr, a0);
 	return addr;
 }
 
 /* The same for sampling, where malloc calls no other entry: most calls then need no frame. */
-ENTRY(mw_enter_sampled_malloc)
+MW_ENTRY(mw_enter_sampled_malloc)
 {
 	struct mw_agent_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
 
 	if (MW_LIKELY(thread && !thread->guard && mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
 	return mw_enter_malloc(a0, a1, a2, sp, site, fp);
 }
 
 /* Returns the block. */
-ENTRY(mw_enter_alloc)
+MW_ENTRY(mw_enter_alloc)
 {
-	struct mw_agent_thread *thread = logging_thread(sp);
-	uint64_t size = size_of(hook_of(site), a0, a1, a2);
+	struct mw_agent_thread *thread = mw_logging_thread(sp);
+	uint64_t size = size_of(mw_hook_of(site), a0, a1, a2);
 	uint64_t addr = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
 	addr = call_guarded(thread, site->original, a0, a1, a2);
-	note_result(thread, CALLER(), site, addr, size);
+	note_result(thread, MW_CALLER(), site, addr, size);
 	return addr;
 }
 
-ENTRY(mw_enter_posix_memalign)
+MW_ENTRY(mw_enter_posix_memalign)
 {
-	struct mw_agent_thread *thread = logging_thread(sp);
+	struct mw_agent_thread *thread = mw_logging_thread(sp);
 	uint64_t error = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
 	error = call_guarded(thread, site->original, a0, a1, a2);
-	note_result(thread, CALLER(), site, (int)error ? 0 : word_at(a0), a2);
+	note_result(thread, MW_CALLER(), site, (int)error ? 0 : word_at(a0), a2);
 	return error;
 }
 
 /* Returns a copy of a string, which it did not get from malloc's entry. */
-ENTRY(mw_enter_strdup)
+MW_ENTRY(mw_enter_strdup)
 {
-	struct mw_agent_thread *thread = logging_thread(sp);
+	struct mw_agent_thread *thread = mw_logging_thread(sp);
 	const volatile char *copy = NULL;
 	uint64_t len = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	copy = (const char *)call_guarded(thread, site->original, a0, a1, a2);
 	while (copy && copy[len])
 		len++;
-	note_result(thread, CALLER(), site, (uintptr_t)copy, len + 1);
+	note_result(thread, MW_CALLER(), site, (uintptr_t)copy, len + 1);
 	return (uintptr_t)copy;
 }
 
-ENTRY(mw_enter_realloc)
+MW_ENTRY(mw_enter_realloc)
 {
-	const struct mw_heap_hook *hook = hook_of(site);
-	struct mw_caller caller = CALLER();
-	struct mw_agent_thread *thread = logging_thread(sp);
+	const struct mw_heap_hook *hook = mw_hook_of(site);
+	struct mw_caller caller = MW_CALLER();
+	struct mw_agent_thread *thread = mw_logging_thread(sp);
 	uint64_t old = argument(hook->pointer, a0, a1, a2);
 	uint64_t size = size_of(hook, a0, a1, a2);
 	uint64_t addr = 0;
 
 	if (!thread)
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
+
+	const bool is_watched = thread->guard - (MW_GUARD_WATCHING | old) < DEBUG_HEADER_BYTES;
+
 	if (old && mw_sample_may_hold(old))
-		log_free(thread, caller.pc, caller.sp, size ? hook->op : MW_OP_REALLOC_TO_ZERO,
-			 old);
+		mw_log_free(thread, caller.pc, caller.sp, size ? hook->op : MW_OP_REALLOC_TO_ZERO,
+			    old);
 	addr = call_guarded(thread, site->original, a0, a1, a2);
+	if (MW_UNLIKELY(is_watched))
+		thread->guard = MW_GUARD_RESIZED;
 	if (!addr && size)
-		log_alloc(&caller, hook->op, old, size, true);
+		mw_log_alloc(&caller, hook->op, old, size, true);
 	else
 		note_result(thread, caller, site, addr, size);
 	return addr;
 }
 
 /* Takes the block first. */
-ENTRY(mw_enter_free)
+MW_ENTRY(mw_enter_free)
 {
 	struct mw_agent_thread *thread = NULL;
 
-	if (!a0 || !(thread = logging_thread(sp)))
-		return call(site->original, a0, a1, a2);
-	log_free(thread, CALLER().pc, sp, hook_of(site)->op, a0);
+	if (!a0 || !(thread = mw_logging_thread(sp)))
+		return mw_call(site->original, a0, a1, a2);
+	mw_log_free(thread, MW_CALLER().pc, sp, mw_hook_of(site)->op, a0);
 	return call_guarded(thread, site->original, a0, a1, a2);
 }
 
 /* Going unguarded, an inner call is asked the same question and gives the same answer. */
-ENTRY(mw_enter_sampled_free)
+MW_ENTRY(mw_enter_sampled_free)
 {
 	if (MW_LIKELY(!mw_sample_may_hold(a0)))
-		return call(site->original, a0, a1, a2);
+		return mw_call(site->original, a0, a1, a2);
 	return mw_enter_free(a0, a1, a2, sp, site, fp);
 }
 
@@ -239,8 +192,8 @@ uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
 uint64_t mw_try_new(uint64_t size, uint64_t alignment, uint64_t pc, uint64_t sp,
 		    const struct mw_hook_site *site, uint64_t fp)
 {
-	const struct mw_heap_hook *hook = hook_of(site);
-	struct mw_agent_thread *thread = logging_thread(sp);
+	const struct mw_heap_hook *hook = mw_hook_of(site);
+	struct mw_agent_thread *thread = mw_logging_thread(sp);
 	uint64_t addr = 0;
 
 	if (!thread)

@@ -3,6 +3,10 @@
 AGENT_FILES = \
 	src/agent/agent.h \
 	src/agent/heap.c \
+	src/agent/heap.h \
+	src/agent/objects.c \
+	src/agent/python.c \
+	src/agent/python.h \
 	src/agent/ring.c \
 	src/agent/ring.h \
 	src/agent/stack_cache.h \
@@ -12,7 +16,11 @@ AGENT_FILES = \
 	src/agent/shared.h \
 	src/agent/thread.c \
 	src/agent/unwind.c \
-	src/arch/cpu.h
+	src/arch/cpu.h \
+	src/runtimes/python/chain.h \
+	src/runtimes/python/layout.h \
+	src/runtimes/python/lines.h \
+	src/runtimes/python/text.h
 AGENT_X86_64 = src/agent/x86_64/preserving.S src/agent/x86_64/custom.S src/agent/x86_64/new.S
 AGENT_AARCH64 = src/agent/aarch64/preserving.S src/agent/aarch64/custom.S src/agent/aarch64/new.S
 

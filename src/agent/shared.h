@@ -31,6 +31,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runtimes/python/chain.h"
+
 #define MW_LOAD(object, order) __atomic_load_n(&(object), __ATOMIC_##order)
 #define MW_STORE(object, value, order) __atomic_store_n(&(object), (value), __ATOMIC_##order)
 #define MW_OWN_LINE __attribute__((aligned(64)))
@@ -56,6 +58,10 @@ enum {
 	MW_REQUEST_WORDS = 3,
 	MW_COPY_SHARE = 8, /* A copy of the stack takes no more than this part of a ring. */
 	MW_MAX_WORDS = 16, /* More than those, in an MW_RECORD_CUSTOM. */
+	MW_CALL_BITS = 11,
+	MW_CODE_VERSION_BITS = 16,
+	MW_PYTHON_FRAMES = 256,
+	MW_PYTHON_PAGES = 1024,
 };
 
 /* Records */
@@ -69,20 +75,45 @@ enum mw_record_kind {
 	/* value: the block; op, slot; high: whether it failed (then value is the old block); size.
 	 */
 	MW_RECORD_ODD_ALLOC,
-	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first.
-	 */
+	/* op: an enum mw_stack_part. */
 	MW_RECORD_STACK,
 	/*
 	 * Fills MW_SLOT_REQUESTED. value: a return address; then sp, fp, the return address whose
 	 * rule was wanted, and `high` words of the stack from sp on. With none, the thread waits.
+	 * op: whether the ring's chain is the thread's.
 	 */
 	MW_RECORD_REQUEST,
 	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
 	MW_RECORD_CUSTOM,
 };
 
-/* Beyond enum mw_op: a realloc to no bytes, whose release stands alone. */
-#define MW_OP_REALLOC_TO_ZERO 31
+enum mw_stack_part {
+	/* Fills a slot. value: a hash; high: counts of frames kept and new; those, outermost first.
+	 */
+	MW_STACK_NATIVE,
+	MW_STACK_MERGED, /* The same, with the ring's chain merged in. */
+	/*
+	 * Fills a slot for calls. value: the line and the texts' widths; high: the lengths of the
+	 * name and the file; those, each padded to words.
+	 */
+	MW_STACK_CALL,
+	/* The ring's Python frames. high: counts as above; for each, a place and a call's slot. */
+	MW_STACK_CHAIN,
+	MW_STACK_PYTHON_STARTED, /* The thread waits. */
+};
+
+enum {
+	MW_CALL_NAME_WIDTH_SHIFT = 32,
+	MW_CALL_FILE_WIDTH_SHIFT = 40,
+	MW_LINK_PLACE_SHIFT = 16,
+};
+
+/* Releases beyond enum mw_op. */
+enum {
+	MW_OP_OBJECT_FREE = 29, /* These two may be of an object from before the hooks. */
+	MW_OP_OBJECT_RESIZE,
+	MW_OP_REALLOC_TO_ZERO, /* A realloc to no bytes, whose release stands alone. */
+};
 
 /* A ring's slots cache the stacks that were sent recently, so that a repeat is only an index. */
 enum {
@@ -110,6 +141,11 @@ static inline uint64_t mw_tag_with_slot(unsigned kind, unsigned op, unsigned slo
 static inline uint64_t mw_even(uint64_t count)
 {
 	return count + (count & 1);
+}
+
+static inline uint32_t mw_words_of(uint32_t len_bytes)
+{
+	return (len_bytes + 7) / 8;
 }
 
 /* Unwind rules */
@@ -236,6 +272,38 @@ static inline uint32_t mw_ring_start(uint32_t ring)
 	return MW_WIDE_RINGS * MW_WIDE_RING_WORDS + (ring - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS;
 }
 
+/* Python */
+
+#define MW_GENERATION_PYTHON (UINT32_C(1) << 31) /* In `generation`: see mw_control.python. */
+
+struct mw_python_link {
+	uint64_t key, place;
+};
+
+/* What agent/python.c keeps for a ring. The tracer never reads it. */
+struct mw_python_memo {
+	uint64_t pages[MW_PYTHON_PAGES];   /* Found to be readable. */
+	uint64_t calls[1 << MW_CALL_BITS]; /* The key of each slot's call. */
+	uint32_t link_count;
+	struct mw_python_link links[MW_PYTHON_FRAMES]; /* The last chain, outermost first. */
+	struct mw_python_frame frames[MW_PYTHON_FRAMES];
+};
+
+static inline uint32_t mw_code_version_index(uint64_t code)
+{
+	return (uint32_t)(code >> 4) % (1 << MW_CODE_VERSION_BITS);
+}
+
+struct mw_python_control {
+	struct mw_python python;
+	uint64_t get_state; /* PyGILState_GetThisThreadState, while frames are wanted. */
+	bool is_awaited;    /* It is mapped, and has yet to start. */
+
+	/* The agent's own. */
+	bool is_finalizing;
+	uint32_t looks; /* For the start, by calls that were not sampled. */
+};
+
 /* Sampling */
 
 #define MW_MARK_STUCK UINT8_MAX
@@ -278,6 +346,8 @@ struct mw_shared_memory {
 	struct mw_stack_cache stack_caches[MW_WIDE_RINGS];
 	uint64_t words[MW_WIDE_RINGS * MW_WIDE_RING_WORDS +
 		       (MW_RINGS - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS];
+	uint32_t code_versions[1 << MW_CODE_VERSION_BITS]; /* Counts of code objects that died. */
+	struct mw_python_memo python_memos[MW_RINGS];
 };
 
 /* Where a thread may be found, at the first step and those that follow. */
@@ -295,6 +365,7 @@ struct mw_control {
 	uint32_t depth;
 	bool has_tls;  /* Thread pointers are set up. */
 	bool can_wake; /* A call of munmap stops at the tracer, and so wakes it. */
+	struct mw_python_control python; /* Written at any time. */
 };
 
 /* Hooks */

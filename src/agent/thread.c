@@ -1,8 +1,9 @@
 /* The agent's state for each thread, found by its thread pointer, and the sampler. */
-#include "agent/agent.h"
+#include "agent/python.h"
 
 #define LOG_FRACTION_BITS 24
 #define LN_2 UINT64_C(0xb17217f7) /* Times 2^32. */
+#define MAX_PYTHON_LOOKS 10000    /* A program may load Python and never start it. */
 
 struct mw_control mw_control;
 
@@ -81,6 +82,12 @@ bool mw_sample_draw(struct mw_agent_thread *thread, enum mw_stream stream, uint6
 {
 	if (!thread->random)
 		thread->random = __atomic_add_fetch(&mw_control.seed, 1, __ATOMIC_RELAXED);
+	/* Gaps have no memory, so each call may draw its own, and then the next comes here too. */
+	if (MW_UNLIKELY(MW_LOAD(mw_control.python.is_awaited, RELAXED)) &&
+	    !thread->until_sample[stream] && mw_control.python.looks++ < MAX_PYTHON_LOOKS) {
+		mw_python_watch_start(thread);
+		return size_bytes >= (uint64_t)next_gap(thread);
+	}
 	if (!thread->until_sample[stream]) {
 		int64_t first = next_gap(thread);
 

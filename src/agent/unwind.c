@@ -6,7 +6,7 @@
  * there is unchanged. A stack is known by its hash, and its frames are sent only when no slot holds
  * it.
  */
-#include "agent/ring.h"
+#include "agent/python.h"
 #include "agent/stack_cache.h"
 
 #define MIN_PAGE_BYTES UINT64_C(4096) /* No page is smaller. */
@@ -118,7 +118,7 @@ MW_INLINE void join(struct mw_last_stack *last, uint64_t low, uint32_t kept, uin
 		outer.pc = frame->pc;
 		outer.sp = frame->sp;
 		outer.fp = frame->fp;
-		outer.hash = ((outer.hash << 27 | outer.hash >> 37) ^ frame->pc) * MW_SPREAD;
+		outer.hash = mw_hash_step(outer.hash, frame->pc);
 		last->frames[kept] = outer;
 	}
 }
@@ -215,11 +215,11 @@ MW_INLINE uint64_t walk(const struct mw_shared_memory *shared, struct mw_last_st
 static __attribute__((noinline)) uint32_t request_and_wait(struct mw_shared_memory *shared,
 							   struct mw_thread_ring *ring,
 							   const struct mw_caller *caller,
-							   uint64_t stuck_pc)
+							   uint64_t stuck_pc, bool has_chain)
 {
 	const uint64_t more[MW_REQUEST_WORDS] = { caller->sp, caller->fp, stuck_pc };
 
-	if (!mw_ring_put(shared, ring, caller->pc, mw_tag(MW_RECORD_REQUEST, 0, 0), more,
+	if (!mw_ring_put(shared, ring, caller->pc, mw_tag(MW_RECORD_REQUEST, has_chain, 0), more,
 			 MW_REQUEST_WORDS) ||
 	    !mw_ring_wait(shared, ring, ring->mask + 1))
 		return MW_NO_SLOT;
@@ -239,7 +239,7 @@ static bool is_still_readable(uint64_t sp, uint64_t root)
 static __attribute__((noinline)) uint32_t request_with_copy(struct mw_shared_memory *shared,
 							    struct mw_thread_ring *ring,
 							    const struct mw_caller *caller,
-							    uint64_t stuck_pc)
+							    uint64_t stuck_pc, bool has_chain)
 {
 	const uint64_t root = ring->last.root;
 	const uint64_t more[MW_REQUEST_WORDS] = { caller->sp, caller->fp, stuck_pc };
@@ -248,23 +248,22 @@ static __attribute__((noinline)) uint32_t request_with_copy(struct mw_shared_mem
 
 	if (MW_LOAD(shared->must_wait, RELAXED) || caller->sp >= root || caller->sp % WORD ||
 	    (root - caller->sp) / WORD > ring->mask / MW_COPY_SHARE)
-		return request_and_wait(shared, ring, caller, stuck_pc);
+		return request_and_wait(shared, ring, caller, stuck_pc, has_chain);
 	if (!mw_ring_reserve(shared, ring, words))
 		return MW_NO_SLOT;
 	if (!is_still_readable(caller->sp, root))
-		return request_and_wait(shared, ring, caller, stuck_pc);
+		return request_and_wait(shared, ring, caller, stuck_pc, has_chain);
 	for (uint32_t i = 0; i < MW_REQUEST_WORDS + count; i++)
 		*mw_ring_word(shared, ring, MW_RECORD_WORDS + i) =
 			i < MW_REQUEST_WORDS ? more[i]
 					     : mw_peek(caller->sp + (i - MW_REQUEST_WORDS) * WORD);
-	mw_ring_publish(shared, ring, caller->pc, mw_tag_with_slot(MW_RECORD_REQUEST, 0, 0, count),
-			words);
+	mw_ring_publish(shared, ring, caller->pc,
+			mw_tag_with_slot(MW_RECORD_REQUEST, has_chain, 0, count), words);
 	return MW_SLOT_REQUESTED;
 }
 
-static __attribute__((noinline)) uint32_t send_stack(struct mw_shared_memory *shared,
-						     struct mw_thread_ring *ring, uint32_t slot,
-						     uint64_t hash)
+MW_INLINE uint32_t send_returns(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
+				enum mw_stack_part part, uint32_t slot, uint64_t hash)
 {
 	struct mw_last_stack *last = &ring->last;
 	uint32_t kept = last->sent_count;
@@ -278,12 +277,19 @@ static __attribute__((noinline)) uint32_t send_stack(struct mw_shared_memory *sh
 	last->sent[slot] = 0; /* In case a signal handler jumps out of here. */
 	mw_ring_publish(
 		shared, ring, hash,
-		mw_tag_with_slot(MW_RECORD_STACK, 0, slot, kept << MW_TAG_KEPT_SHIFT | count),
+		mw_tag_with_slot(MW_RECORD_STACK, part, slot, kept << MW_TAG_KEPT_SHIFT | count),
 		words);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	last->sent[slot] = hash;
 	last->sent_count = kept + count;
 	return slot;
+}
+
+static __attribute__((noinline)) uint32_t send_stack(struct mw_shared_memory *shared,
+						     struct mw_thread_ring *ring, uint32_t slot,
+						     uint64_t hash)
+{
+	return send_returns(shared, ring, MW_STACK_NATIVE, slot, hash);
 }
 
 static __attribute__((noinline)) void forget(struct mw_last_stack *last,
@@ -316,7 +322,7 @@ unwind(struct mw_shared_memory *shared, struct mw_thread_ring *ring, const struc
 	uint64_t stuck_pc = walk(shared, last, *caller);
 
 	if (MW_UNLIKELY(stuck_pc))
-		return request_with_copy(shared, ring, caller, stuck_pc);
+		return request_with_copy(shared, ring, caller, stuck_pc, false);
 
 	uint32_t count = last->count;
 	const struct mw_kept_frame *frame = &last->frames[count - !!count];
@@ -330,22 +336,83 @@ unwind(struct mw_shared_memory *shared, struct mw_thread_ring *ring, const struc
 	return slot;
 }
 
+MW_INLINE uint32_t native_stack(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
+				const struct mw_caller *caller, struct mw_stack_cache *cache)
+{
+	struct mw_cached_stack *entry = NULL;
+	bool found = false;
+
+	if (cache)
+		entry = mw_stack_cache_find(cache, caller, &found);
+	if (MW_LIKELY(found && ring->last.sent[slot_of(entry->hash)] == entry->hash))
+		return slot_of(entry->hash);
+	return unwind(shared, ring, caller, cache, entry);
+}
+
+/* As unwind. Equal return addresses may be different scripts, so the hash is of both. */
+static __attribute__((noinline)) uint32_t
+unwind_python(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
+	      const struct mw_caller *caller, const struct mw_python_stack *script,
+	      struct mw_stack_cache *cache, struct mw_cached_stack *entry)
+{
+	struct mw_last_stack *last = &ring->last;
+
+	if (MW_UNLIKELY(caller->sp - last->stack_low >= last->stack_high - last->stack_low))
+		rebase(last, caller->sp);
+
+	const uint64_t stuck_pc = walk(shared, last, *caller);
+	const struct mw_kept_frame *frame = &last->frames[last->count - !!last->count];
+	const uint64_t hash = mw_hash_step(frame->hash, script->hash);
+
+	if (!stuck_pc && last->sent[slot_of(hash)] == hash) {
+		if (cache)
+			mw_stack_cache_add(cache, entry, last, frame);
+		return slot_of(hash);
+	}
+	if (!mw_python_send_chain(shared, ring, script->state, !stuck_pc))
+		return MW_NO_SLOT;
+	if (stuck_pc)
+		return request_with_copy(shared, ring, caller, stuck_pc, true);
+	return send_returns(shared, ring, MW_STACK_MERGED, slot_of(hash), hash);
+}
+
+/* With Python the generation never matches, so that other programs make no test for it. */
+static __attribute__((noinline)) uint32_t stack_of_generation(struct mw_shared_memory *shared,
+							      struct mw_thread_ring *ring,
+							      const struct mw_caller *caller,
+							      struct mw_stack_cache *cache,
+							      uint32_t generation)
+{
+	struct mw_python_stack script = { 0 };
+	struct mw_cached_stack *entry = NULL;
+	bool found = false;
+
+	if (MW_UNLIKELY((generation & ~MW_GENERATION_PYTHON) != ring->last.generation))
+		forget(&ring->last, cache, generation & ~MW_GENERATION_PYTHON);
+	if (generation & MW_GENERATION_PYTHON)
+		script = mw_python_find_stack(shared, ring);
+	if (!script.hash)
+		return native_stack(shared, ring, caller, cache);
+	if (cache)
+		entry = mw_stack_cache_find(cache, caller, &found);
+
+	const uint64_t hash = found ? mw_hash_step(entry->hash, script.hash) : 0;
+
+	if (MW_LIKELY(found && ring->last.sent[slot_of(hash)] == hash))
+		return slot_of(hash);
+	return unwind_python(shared, ring, caller, &script, cache, entry);
+}
+
 uint32_t mw_ring_stack(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
 		       const struct mw_caller *caller)
 {
 	uint32_t index = ring->words_at / MW_WIDE_RING_WORDS;
 	struct mw_stack_cache *cache = index < MW_WIDE_RINGS ? &shared->stack_caches[index] : NULL;
 	uint32_t generation = MW_LOAD(shared->generation, ACQUIRE);
-	struct mw_cached_stack *entry = NULL;
-	bool found = false;
 
 	if (MW_UNLIKELY(generation != ring->last.generation))
-		forget(&ring->last, cache, generation);
-	if (cache)
-		entry = mw_stack_cache_find(cache, caller, &found);
-	if (MW_LIKELY(found && ring->last.sent[slot_of(entry->hash)] == entry->hash))
-		return slot_of(entry->hash);
-	return unwind(shared, ring, caller, cache, entry);
+		return stack_of_generation(shared, ring, caller, cache, generation);
+	return native_stack(shared, ring, caller, cache);
 }
 
 uint64_t mw_caller_frame_bytes(struct mw_agent_thread *thread, const struct mw_caller *caller)
@@ -355,7 +422,7 @@ uint64_t mw_caller_frame_bytes(struct mw_agent_thread *thread, const struct mw_c
 	struct mw_thread_ring *ring = rule ? NULL : mw_ring_open(shared, thread, caller->sp);
 
 	if (ring) {
-		request_and_wait(shared, ring, caller, caller->pc);
+		request_and_wait(shared, ring, caller, caller->pc, false);
 		mw_ring_close(ring);
 		rule = find_rule(shared, caller->pc);
 	}

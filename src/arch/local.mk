@@ -10,5 +10,6 @@ libmemwatch_a_SOURCES += \
 	src/arch/patch_arm.c \
 	src/arch/patch_isa.h \
 	src/arch/patch_x86.c \
+	src/arch/references.c src/arch/references.h \
 	src/arch/regs.c \
 	src/arch/x86.c

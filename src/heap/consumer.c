@@ -8,7 +8,8 @@
 
 struct mw_consumer {
 	struct mw_ring_reader reader;
-	const struct mw_injection *injection;
+	struct mw_injection *injection;
+	struct mw_heap_python *python;
 	const struct mw_allocators *allocators;
 	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_rings *rings;
@@ -65,15 +66,42 @@ static void take_custom(struct mw_ring_reader *reader, struct mw_event *event,
 		mw_custom_record(consumer->space, event, words, count);
 }
 
-struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
+static void start_python(struct mw_ring_reader *reader)
+{
+	mw_heap_python_update(consumer_of(reader)->python, consumer_of(reader)->injection);
+}
+
+static mw_frame_id name_call(struct mw_ring_reader *reader, const struct mw_symbol *call)
+{
+	const struct mw_consumer *consumer = consumer_of(reader);
+
+	return mw_heap_python_frame(consumer->python, consumer->injection->feed, call);
+}
+
+static mw_stack_id merge(struct mw_ring_reader *reader, const uint64_t *returns, size_t count,
+			 struct mw_script_calls calls)
+{
+	return mw_image_intern_calls(image_of(reader), returns, count, calls);
+}
+
+struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_heap_python *python,
 				    const struct mw_allocators *allocators,
 				    struct mw_custom *custom)
 {
 	struct mw_consumer *consumer = mw_alloc(1, sizeof(*consumer));
 
-	consumer->reader = (struct mw_ring_reader){ find_thread, intern,
-						    unwind,      frees_again,
-						    take_custom, &consumer->calls[MW_STREAM_HEAP] };
+	consumer->reader = (struct mw_ring_reader){
+		.thread = find_thread,
+		.intern = intern,
+		.unwind = unwind,
+		.frees_again = frees_again,
+		.custom = take_custom,
+		.heap = &consumer->calls[MW_STREAM_HEAP],
+		.python_started = start_python,
+		.name_call = name_call,
+		.merge = merge,
+	};
+	consumer->python = python;
 	consumer->injection = injection;
 	consumer->allocators = allocators;
 	consumer->rings = mw_rings_new(injection->shared, &consumer->reader);

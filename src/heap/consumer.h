@@ -4,12 +4,13 @@
 
 #include "heap/allocators.h"
 #include "heap/custom/record.h"
+#include "heap/python.h"
 #include "heap/rings.h"
 
 struct mw_consumer;
 
 /* The injection has its shared memory for as long as this lives. custom may be NULL. */
-struct mw_consumer *mw_consumer_new(const struct mw_injection *injection,
+struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_heap_python *python,
 				    const struct mw_allocators *allocators,
 				    struct mw_custom *custom);
 void mw_consumer_free(struct mw_consumer *consumer);

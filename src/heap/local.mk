@@ -5,6 +5,8 @@ libmemwatch_a_SOURCES += \
 	src/heap/allocators.h \
 	src/heap/calls.c \
 	src/heap/calls.h \
+	src/heap/chain.c \
+	src/heap/chain.h \
 	src/heap/consumer.c \
 	src/heap/consumer.h \
 	src/heap/custom/arenas.c \
@@ -31,8 +33,12 @@ libmemwatch_a_SOURCES += \
 	src/heap/custom/spec.h \
 	src/heap/custom/stacks.c \
 	src/heap/custom/state.h \
+	src/heap/objects.c \
+	src/heap/objects.h \
 	src/heap/observer.c \
 	src/heap/observer.h \
+	src/heap/python.c \
+	src/heap/python.h \
 	src/heap/rings.c \
 	src/heap/rings.h \
 	src/heap/rules.c \

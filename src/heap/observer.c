@@ -28,6 +28,7 @@ struct code_range {
 
 struct heap_process {
 	struct mw_injection injection;
+	struct mw_heap_python python;
 	struct mw_consumer *consumer;    /* While the agent is on. */
 	MW_VEC(struct code_range) files; /* The code that we have looked at. */
 	char *program;
@@ -118,7 +119,8 @@ static void consume_if_started(struct heap_observer *heap, struct heap_process *
 {
 	if (process->consumer || !process->injection.shared)
 		return;
-	process->consumer = mw_consumer_new(&process->injection, heap->allocators, heap->custom);
+	process->consumer = mw_consumer_new(&process->injection, &process->python, heap->allocators,
+					    heap->custom);
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): its items are pointers. */
 	MW_VEC_PUSH(&heap->consuming, process);
 	measure_custom(heap, process, 0);
@@ -253,6 +255,7 @@ static void hook_new_code(struct heap_observer *heap, struct heap_process *proce
 			hook_heap(heap, process, code);
 		if (heap->custom && !process->injection.failure)
 			mw_custom_code(heap->custom, &process->injection, code);
+		mw_heap_python_find(&process->python, &process->injection, code);
 	}
 	MW_VEC_FREE(&fresh);
 }
@@ -266,6 +269,7 @@ static void open_remote(struct heap_process *process, const pid_t *stopped, size
 
 static void close_remote(struct heap_observer *heap, struct heap_process *process)
 {
+	mw_heap_python_update(&process->python, &process->injection);
 	mw_remote_free(process->injection.remote);
 	process->injection.remote = NULL;
 	process->injection.code_may_run = false;
@@ -284,6 +288,8 @@ static struct heap_process *new_process(const struct heap_observer *heap, struct
 						    .depth = heap->options->depth,
 						    .force = heap->options->force },
 				       .target = target };
+	process->python.wants_frames = mw_image_reads_scripts(target->image);
+	process->python.wants_objects = heap->options->objects;
 	process->flags =
 		(partial ? MW_F_PARTIAL : 0) | (heap->options->sample_bytes ? MW_F_ESTIMATE : 0);
 	*mw_observer_state(&heap->observer, target) = process;
@@ -343,6 +349,7 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 
 	process->program = mw_strdup(old->program);
 	process->state = old->state;
+	process->python = old->python;
 	process->failure_reported = old->failure_reported;
 	process->injection.failure =
 		old->injection.failure ? mw_strdup(old->injection.failure) : NULL;
@@ -394,6 +401,8 @@ static void on_release(struct mw_observer *observer, struct mw_target *target, u
 		if (file.addr - addr >= len_bytes)
 			continue;
 		process->files.items[i] = process->files.items[--process->files.count];
+		mw_heap_python_release(&process->python, &process->injection, file.addr,
+				       file.len_bytes);
 		if (process->consumer)
 			mw_consumer_forget_code(process->consumer, file.addr, file.len_bytes);
 	}

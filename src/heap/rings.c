@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "heap/chain.h"
+#include "runtimes/python/text.h"
 #include "util/alloc.h"
 
 #define CALLER_BITS 8
@@ -22,6 +24,7 @@ struct ring_view {
 	uint32_t depth;
 	uint64_t returns[MW_KEPT_FRAMES]; /* The last stack; its outermost frame is last. */
 	mw_stack_id slots[MW_SLOT_REQUESTED + 1];
+	struct mw_chain *chain; /* NULL until it has a Python frame. */
 };
 
 struct caller {
@@ -58,8 +61,11 @@ void mw_rings_free(struct mw_rings *rings)
 {
 	if (!rings)
 		return;
-	for (size_t i = 0; i < MW_RINGS; i++)
+	for (size_t i = 0; i < MW_RINGS; i++) {
+		if (rings->views[i])
+			free(rings->views[i]->chain);
 		free(rings->views[i]);
+	}
 	mw_map_clear(&rings->stacks);
 	mw_map_clear(&rings->callers);
 	free(rings);
@@ -167,10 +173,10 @@ static uint32_t take_free(struct mw_rings *rings, uint64_t addr, uint64_t tag)
 	rings->event.flags = caller->flags;
 	rings->event.stack = caller->stack;
 	if (!is_heap_op(op)) {
-		if (op != MW_OP_REALLOC_TO_ZERO)
+		if (op < MW_OP_OBJECT_FREE)
 			return 0;
-		op = MW_OP_REALLOC;
-		rings->event.flags |= MW_F_GONE;
+		rings->event.flags |= op == MW_OP_REALLOC_TO_ZERO ? MW_F_GONE : MW_F_PARTIAL;
+		op = op == MW_OP_OBJECT_FREE ? MW_OP_FREE : MW_OP_REALLOC;
 	}
 	put(rings, MW_EV_FREE, op, addr, 0);
 	return MW_RECORD_WORDS;
@@ -201,12 +207,80 @@ static uint32_t take_stack(struct mw_rings *rings, struct ring_view *ring, uint6
 	for (uint32_t i = 0; i < count; i++)
 		ring->returns[MW_KEPT_FRAMES - ++ring->depth] = word(ring, MW_RECORD_WORDS + i);
 	if (!known) {
+		struct mw_ring_reader *reader = rings->reader;
+		const uint64_t *returns = ring->returns + MW_KEPT_FRAMES - ring->depth;
+
 		known = remember(&rings->stacks, hash);
-		known->number = rings->reader->intern(
-			rings->reader, ring->returns + MW_KEPT_FRAMES - ring->depth, ring->depth);
+		known->number = op_of(tag) == MW_STACK_NATIVE
+					? reader->intern(reader, returns, ring->depth)
+					: reader->merge(reader, returns, ring->depth,
+							mw_chain_calls(ring->chain, ring->depth));
 	}
 	ring->slots[slot_of(tag)] = (mw_stack_id)known->number;
 	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
+}
+
+static struct mw_chain *chain_of(struct ring_view *ring)
+{
+	if (!ring->chain)
+		ring->chain = mw_alloc(1, sizeof(*ring->chain));
+	return ring->chain;
+}
+
+static uint32_t take_call(struct mw_rings *rings, struct ring_view *ring, uint64_t value,
+			  uint64_t tag)
+{
+	const uint64_t count = mw_call_words(tag >> MW_TAG_HIGH_SHIFT);
+	uint64_t words[MW_PYTHON_MAX_TEXT_BYTES / sizeof(uint64_t) * 2];
+
+	if (slot_of(tag) >> MW_CALL_BITS || !has_more(ring, count))
+		return 0;
+	for (uint32_t i = 0; i < count; i++)
+		words[i] = word(ring, MW_RECORD_WORDS + i);
+
+	const struct mw_call_names names = mw_call_read(value, tag >> MW_TAG_HIGH_SHIFT, words);
+	const struct mw_symbol call = { names.name, names.file, names.line };
+
+	chain_of(ring)->calls[slot_of(tag)] =
+		names.name ? rings->reader->name_call(rings->reader, &call) : 0;
+	free(names.name);
+	free(names.file);
+	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
+}
+
+static uint32_t take_chain(struct ring_view *ring, uint64_t tag)
+{
+	const uint64_t kept = tag >> MW_TAG_HIGH_SHIFT >> MW_TAG_KEPT_SHIFT;
+	const uint32_t count = (uint16_t)(tag >> MW_TAG_HIGH_SHIFT);
+	struct mw_chain *chain = chain_of(ring);
+
+	if (kept > chain->count || kept + count > MW_PYTHON_FRAMES || !has_more(ring, count))
+		return 0;
+	chain->count = (uint32_t)kept;
+	for (uint32_t i = 0; i < count; i++)
+		mw_chain_add(chain, word(ring, MW_RECORD_WORDS + i));
+	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
+}
+
+static uint32_t take_stack_part(struct mw_rings *rings, struct ring_view *ring, uint64_t value,
+				uint64_t tag)
+{
+	if (op_of(tag) != MW_STACK_NATIVE && !rings->reader->merge)
+		return 0;
+	switch (op_of(tag)) {
+	case MW_STACK_NATIVE:
+	case MW_STACK_MERGED:
+		return take_stack(rings, ring, value, tag);
+	case MW_STACK_CALL:
+		return take_call(rings, ring, value, tag);
+	case MW_STACK_CHAIN:
+		return take_chain(ring, tag);
+	case MW_STACK_PYTHON_STARTED:
+		rings->reader->python_started(rings->reader);
+		return MW_RECORD_WORDS;
+	default:
+		return 0;
+	}
 }
 
 static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uint64_t pc,
@@ -228,6 +302,8 @@ static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uin
 
 	for (uint32_t i = 0; i < count; i++)
 		copy[i] = word(ring, MW_RECORD_WORDS + MW_REQUEST_WORDS + i);
+	if (op_of(tag))
+		request.calls = mw_chain_calls(ring->chain, 0);
 	rings->state.waited |= !count;
 	rings->state.high_rate |= count != 0; /* It goes on making copies until it has the rule. */
 	/* If records follow one that waits, a signal handler has jumped away. */
@@ -262,7 +338,7 @@ static __attribute__((noinline)) uint32_t take_rare(struct mw_rings *rings, stru
 	case MW_RECORD_ODD_ALLOC:
 		return take_odd_alloc(rings, ring, value, tag);
 	case MW_RECORD_STACK:
-		return take_stack(rings, ring, value, tag);
+		return take_stack_part(rings, ring, value, tag);
 	case MW_RECORD_REQUEST:
 		return take_request(rings, ring, value, tag);
 	default:

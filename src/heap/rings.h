@@ -6,6 +6,7 @@
 #define MW_HEAP_RINGS_H
 
 #include "heap/calls.h"
+#include "unwind/merge.h"
 
 /* A stack that the agent could not unwind. */
 struct mw_unwind_request {
@@ -13,6 +14,7 @@ struct mw_unwind_request {
 	uint64_t stuck_pc; /* The return address for which it had no rule. */
 	const void *copy;  /* From sp on. If it is empty, the thread is waiting. */
 	size_t copy_bytes;
+	struct mw_script_calls calls;
 };
 
 /* What the records mean. Its owner embeds it. Every argument is the target's, and unchecked. */
@@ -27,6 +29,12 @@ struct mw_ring_reader {
 	void (*custom)(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
 		       uint32_t count);
 	struct mw_calls *heap;
+
+	/* For Python. Without these, its records are bad ones. */
+	void (*python_started)(struct mw_ring_reader *reader);
+	mw_frame_id (*name_call)(struct mw_ring_reader *reader, const struct mw_symbol *call);
+	mw_stack_id (*merge)(struct mw_ring_reader *reader, const uint64_t *returns, size_t count,
+			     struct mw_script_calls calls);
 };
 
 struct mw_drained {

@@ -89,6 +89,7 @@ mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_
 				.copy_addr = request->sp,
 				.copy_bytes = request->copy_bytes,
 				.tid = request->copy_bytes ? 0 : tid,
+				.calls = request->calls,
 				.learn = learn,
 				.context = rules };
 	struct mw_rule stuck = { .kind = MW_RULE_END, .guessed = true };

@@ -54,20 +54,45 @@ static uint64_t patch_addr(const struct mw_hook *hook)
 	return hook->addr + hook->patch.offset;
 }
 
-static bool build_stub(const struct mw_hook *hook, const struct function_start *entry,
-		       uint64_t addr, struct stub_draft *draft)
+/* Returns the offset of its code. */
+static size_t start_stub(const struct mw_hook *hook, uint64_t addr, struct stub_draft *draft)
 {
-	const size_t data_bytes = hook->data_words * sizeof(uint64_t);
 	struct mw_stub *stub = &draft->stub;
-	struct mw_hook_site site = { entry->earlier_hook, hook->entry };
-	size_t len = sizeof(*stub) + sizeof(site) + data_bytes;
 
 	memset(draft->bytes, 0, sizeof(draft->bytes));
 	stub->patch_addr = patch_addr(hook);
-	stub->code_offset = (uint16_t)len;
-	stub->jump_bytes = hook->patch.jump_bytes;
+	stub->code_offset = (uint16_t)(sizeof(*stub) + sizeof(struct mw_hook_site) +
+				       hook->data_words * sizeof(uint64_t));
 	stub->permanent = hook->permanent;
 	stub->site = addr + sizeof(*stub);
+	return stub->code_offset;
+}
+
+static void finish_stub(const struct mw_hook *hook, const struct mw_hook_site *site,
+			size_t len_bytes, struct stub_draft *draft)
+{
+	uint8_t *at = draft->bytes + sizeof(draft->stub);
+
+	memcpy(at, site, sizeof(*site));
+	memcpy(at + sizeof(*site), hook->data, hook->data_words * sizeof(uint64_t));
+	draft->stub.len_bytes =
+		(uint16_t)((len_bytes + MW_STUB_ALIGNMENT - 1) & -MW_STUB_ALIGNMENT);
+}
+
+static bool is_drafted(const struct mw_stub *old, const struct stub_draft *draft)
+{
+	return old->len_bytes == draft->stub.len_bytes &&
+	       !memcmp(old, draft->bytes, old->len_bytes);
+}
+
+static bool build_stub(const struct mw_hook *hook, const struct function_start *entry,
+		       uint64_t addr, struct stub_draft *draft)
+{
+	struct mw_stub *stub = &draft->stub;
+	struct mw_hook_site site = { entry->earlier_hook, hook->entry };
+	size_t len = start_stub(hook, addr, draft);
+
+	stub->jump_bytes = hook->patch.jump_bytes;
 	memcpy(stub->covered, entry->bytes, stub->jump_bytes);
 	if (!mw_patch_jump(&hook->patch, hook->addr, addr + len, stub->jump))
 		return false;
@@ -80,9 +105,7 @@ static bool build_stub(const struct mw_hook *hook, const struct function_start *
 		memcpy(draft->bytes + len, draft->trampoline.bytes, draft->trampoline.len_bytes);
 		len += draft->trampoline.len_bytes;
 	}
-	memcpy(draft->bytes + sizeof(*stub), &site, sizeof(site));
-	memcpy(draft->bytes + sizeof(*stub) + sizeof(site), hook->data, data_bytes);
-	stub->len_bytes = (uint16_t)((len + MW_STUB_ALIGNMENT - 1) & -MW_STUB_ALIGNMENT);
+	finish_stub(hook, &site, len, draft);
 	return true;
 }
 
@@ -124,8 +147,7 @@ static bool reuse(const struct mw_journal *journal, const struct mw_hook *hook,
 		const struct mw_stub *old = mw_journal_stub(journal, ref);
 
 		if (build_stub(hook, entry, mw_journal_addr(journal, ref), draft) &&
-		    old->len_bytes == draft->stub.len_bytes &&
-		    !memcmp(old, draft->bytes, old->len_bytes))
+		    is_drafted(old, draft))
 			return true;
 	}
 	return false;
@@ -312,4 +334,61 @@ void mw_hooks_install(struct mw_injection *injection, struct mw_hook *hooks, siz
 	MW_VEC_FREE(&batch.jumps);
 	mw_map_clear(&batch.planned);
 	mw_map_clear(&batch.moves);
+}
+
+static void build_pointer_stub(const struct mw_hook *hook, uint64_t original, uint64_t addr,
+			       struct stub_draft *draft)
+{
+	const struct mw_hook_site site = { original, hook->entry };
+	const size_t code_offset = start_stub(hook, addr, draft);
+	const uint64_t code = addr + code_offset;
+	struct mw_stub *stub = &draft->stub;
+
+	stub->jump_bytes = sizeof(code);
+	memcpy(stub->jump, &code, sizeof(code));
+	memcpy(stub->covered, &original, sizeof(original));
+	finish_stub(hook, &site,
+		    code_offset + mw_injector_native()->divert(code, stub->site, hook->entry, false,
+							       draft->bytes + code_offset),
+		    draft);
+}
+
+/* A pointer reaches any island, and the agent has one wherever it has a hook. */
+static bool place_pointer_stub(struct mw_journal *journal, const struct mw_hook *hook,
+			       uint64_t original, struct stub_draft *draft)
+{
+	for (const struct mw_stub_ref *ref = NULL;
+	     (ref = mw_journal_next(journal, hook->addr, ref));) {
+		build_pointer_stub(hook, original, mw_journal_addr(journal, ref), draft);
+		if (is_drafted(mw_journal_stub(journal, ref), draft))
+			return true;
+	}
+	for (size_t i = 0; i < journal->islands.count; i++) {
+		struct mw_island *island = &journal->islands.items[i];
+
+		if (island->len_bytes - island->used.count >= MAX_STUB_BYTES) {
+			build_pointer_stub(hook, original, island->addr + island->used.count,
+					   draft);
+			mw_journal_add(journal, island, &draft->stub);
+			return true;
+		}
+	}
+	return false;
+}
+
+void mw_hooks_install_pointer(struct mw_injection *injection, struct mw_hook *hook)
+{
+	struct mw_remote *remote = injection->remote;
+	struct stub_draft draft;
+	uint64_t original = 0;
+
+	hook->failure = NULL;
+	if (!mw_remote_read(remote, hook->addr, &original, sizeof(original)) ||
+	    !mw_image_code_at(injection->target->image, original))
+		hook->failure = "a pointer leads to no function";
+	else if (!place_pointer_stub(&injection->journal, hook, original, &draft))
+		hook->failure = "there is no room for a stub";
+	else if (!mw_journal_flush(&injection->journal, remote) ||
+		 !mw_remote_write(remote, hook->addr, draft.stub.jump, draft.stub.jump_bytes))
+		hook->failure = "its memory cannot be written";
 }

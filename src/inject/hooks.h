@@ -32,4 +32,10 @@ struct mw_hook {
  */
 void mw_hooks_install(struct mw_injection *injection, struct mw_hook *hooks, size_t count);
 
+/*
+ * Diverts the calls that go through the pointer at hook->addr, in the style MW_HOOK_ARGUMENTS. The
+ * remote need have no stopped thread.
+ */
+void mw_hooks_install_pointer(struct mw_injection *injection, struct mw_hook *hook);
+
 #endif

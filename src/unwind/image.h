@@ -35,6 +35,8 @@ void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range 
 /* Returns whether the range held code. */
 bool mw_image_unmap(struct mw_image *image, uint64_t addr, uint64_t len_bytes);
 
+bool mw_image_reads_scripts(const struct mw_image *image);
+
 /* As mw_regs_read, with what it takes to find the thread's scripts. */
 bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs);
 

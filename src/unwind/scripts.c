@@ -77,6 +77,11 @@ void mw_scripts_open(struct mw_image *image, struct mw_memory memory)
 	}
 }
 
+bool mw_image_reads_scripts(const struct mw_image *image)
+{
+	return image->modules->reads_scripts;
+}
+
 bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs)
 {
 	if (!mw_regs_read(tid, regs))

@@ -329,6 +329,8 @@ mw_stack_id mw_image_intern_calls(struct mw_image *image, const uint64_t *return
 {
 	size_t added = 0;
 
+	if (calls.count)
+		mw_scripts_open(image, mw_memory_of(image->pid));
 	add_returns(image, returns, count, &added);
 	return finish(image, added, calls);
 }

@@ -131,8 +131,11 @@ MW_PYTHON_INLINE bool mw_python_view_code(const struct mw_python *python, mw_pyt
 	const struct mw_python_layout *layout = &python->layout;
 	const uint8_t *object = view(context, addr, layout->code.bytes);
 
-	if (!object || mw_python_word(object, layout->object.type) != python->code_type)
+	if (!object)
 		return false;
+
+	const uint64_t type = mw_python_word(object, layout->object.type);
+
 	*code = (struct mw_python_code){
 		.name = mw_python_word(object, layout->code.name),
 		.file = mw_python_word(object, layout->code.file),
@@ -145,7 +148,10 @@ MW_PYTHON_INLINE bool mw_python_view_code(const struct mw_python *python, mw_pyt
 				   ? (uint32_t)mw_python_int(object, layout->code.version)
 				   : 0,
 	};
-	return true;
+	/* A program that embeds Python may have its own copy of the type. */
+	return type == python->code_type ||
+	       mw_python_view_word(view, context, type + layout->type.name) ==
+		       mw_python_view_word(view, context, python->code_type + layout->type.name);
 }
 
 /*
