@@ -55,6 +55,25 @@ static void custom(struct mw_ring_reader *reader, struct mw_event *event, const 
 	event->stack = intern(reader, words, count);
 }
 
+static void python_started(struct mw_ring_reader *reader)
+{
+	(void)reader;
+}
+
+static mw_frame_id name_call(struct mw_ring_reader *reader, const struct mw_symbol *call)
+{
+	const struct mw_frame frame = { .language = MW_PYTHON, .symbols = call, .symbol_count = 1 };
+
+	return mw_stacks_add_frame(reader->heap->feed->stacks, &frame);
+}
+
+static mw_stack_id merge(struct mw_ring_reader *reader, const uint64_t *returns, size_t count,
+			 struct mw_script_calls calls)
+{
+	return calls.count ? intern(reader, &calls.items[calls.count - 1].anchor, 1)
+			   : intern(reader, returns, count);
+}
+
 static void write_burst(struct mw_shared_memory *shared, struct burst burst, struct mw_bytes *input)
 {
 	uint32_t ring = used_rings[burst.ring % MW_COUNT(used_rings)];
@@ -89,7 +108,8 @@ void fuzz_fill_ring(struct mw_bytes input, const struct mw_feed *feed)
 		abort();
 
 	struct mw_calls heap = { .feed = feed, .marks = shared->marks };
-	struct mw_ring_reader reader = { thread, intern, unwind, frees_again, custom, &heap };
+	struct mw_ring_reader reader = { thread, intern,         unwind,    frees_again, custom,
+					 &heap,  python_started, name_call, merge };
 	struct mw_rings *rings = mw_rings_new(shared, &reader);
 	uint8_t start[4] = { 0 };
 
