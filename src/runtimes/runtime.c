@@ -4,10 +4,12 @@
 
 #include "runtimes/jvm/jvm.h"
 #include "runtimes/python/python.h"
+#include "runtimes/v8/v8.h"
 
 static const struct mw_runtime *const runtimes[] = {
 	&mw_jvm_runtime,
 	&mw_python_runtime,
+	&mw_v8_runtime,
 	NULL,
 };
 
