@@ -1,6 +1,4 @@
 """An attach to a growing node or python3 names the code that grows it, and leaves it unharmed."""
-from pathlib import Path
-
 import pytest
 from attach.attaching import Watch, assert_free
 from harness import MIB, PATIENCE, PIPES, functions, hear, need, need_perf, proc_status, sites, tell
@@ -25,7 +23,7 @@ require("readline").createInterface({{ input: process.stdin }}).on("line", () =>
 # The arguments, and a part of the name that must be in the growing stacks.
 TARGETS = {
     "python3": (["-c", PYTHON], "_PyEval_EvalFrameDefault"),
-    "node": (["--perf-basic-prof", "--interpreted-frames-native-stack", "-e", NODE], "remember"),
+    "node": (["-e", NODE], "remember"),
 }
 
 
@@ -40,10 +38,9 @@ def resident(pid):
 
 @pytest.mark.parametrize("options", ["", "--exact", "--light", "--heap"])
 @pytest.mark.parametrize("name", TARGETS)
-def test_growth_is_named(name, options, spawn, tmp_path, request):
+def test_growth_is_named(name, options, spawn, tmp_path):
     arguments, grower = TARGETS[name]
     target = spawn([need(name), *arguments], cwd=tmp_path, **PIPES)
-    request.addfinalizer(lambda: Path(f"/tmp/perf-{target.pid}.map").unlink(missing_ok=True))
     grow(target)
     watch = Watch(spawn, tmp_path / "report.json", *options.split(), "-p", target.pid)
     watch.snapshot()

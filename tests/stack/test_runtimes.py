@@ -22,22 +22,25 @@ def test_python():
     assert_in_order(functions(site), "calloc", "_PyEval_EvalFrameDefault", "Py_BytesMain")
 
 
-def test_node(tmp_path):
+@pytest.mark.parametrize("options, flags", [
+    ("", ""), ("--no-script-frames", "--perf-basic-prof --interpreted-frames-native-stack")])
+def test_node(tmp_path, options, flags):
     script = "function keep() { return Buffer.alloc(200 << 20) } keep(); console.log(process.pid)"
-    report, done = trace("--", need("node"), "--perf-basic-prof", "--interpreted-frames-native-stack",
-                         "-e", script, cwd=tmp_path)
-    Path(f"/tmp/perf-{int(done.stdout)}.map").unlink()
+    report, done = trace(*options.split(), "--", need("node"), *flags.split(), "-e", script, cwd=tmp_path)
+    Path(f"/tmp/perf-{int(done.stdout)}.map").unlink(missing_ok=not flags)
     stacks = [functions(site) for site in sites_of_200_mib(report)]
     [names] = [names for names in stacks if any("keep" in name for name in names)]
     assert any(name.startswith("node::Start") for name in names), names
 
 
-@pytest.mark.parametrize("flags", ["", "--perf-basic-prof --interpreted-frames-native-stack"])
-def test_node_without_a_perf_map_gets_advice(tmp_path, flags):
+@pytest.mark.parametrize("options, flags, advised", [
+    ("", "", False), ("--no-script-frames", "", True),
+    ("--no-script-frames", "--perf-basic-prof --interpreted-frames-native-stack", False)])
+def test_node_without_names_gets_advice(tmp_path, options, flags, advised):
     script = "kept = Buffer.alloc(200 << 20, 1); console.log(process.pid)"
-    done = memwatch("--heap", "--", need("node"), *flags.split(), "-e", script, cwd=tmp_path)
+    done = memwatch(*options.split(), "--", need("node"), *flags.split(), "-e", script, cwd=tmp_path)
     Path(f"/tmp/perf-{int(done.stdout)}.map").unlink(missing_ok=not flags)
-    assert ("For the names of JavaScript functions" in done.stderr) == (not flags), done.stderr
+    assert ("For the names of JavaScript functions" in done.stderr) == advised, done.stderr
 
 
 def test_java_without_script_frames():
