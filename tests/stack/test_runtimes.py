@@ -34,8 +34,8 @@ def test_node(tmp_path, options, flags):
 
 
 @pytest.mark.parametrize("options, flags, advised", [
-    ("", "", False), ("--no-script-frames", "", True),
-    ("--no-script-frames", "--perf-basic-prof --interpreted-frames-native-stack", False)])
+    ("", "", False), ("--heap --no-script-frames", "", True),
+    ("--heap --no-script-frames", "--perf-basic-prof --interpreted-frames-native-stack", False)])
 def test_node_without_names_gets_advice(tmp_path, options, flags, advised):
     script = "kept = Buffer.alloc(200 << 20, 1); console.log(process.pid)"
     done = memwatch(*options.split(), "--", need("node"), *flags.split(), "-e", script, cwd=tmp_path)
