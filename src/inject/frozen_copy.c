@@ -101,12 +101,12 @@ static void end_parent(struct mw_frozen_copy *copy)
 }
 
 int mw_frozen_copy_make(struct mw_frozen_copy *copy, const struct mw_target *target,
-			const mw_pids *stopped)
+			const pid_t *stopped, size_t stopped_count)
 {
-	struct mw_remote *remote = mw_remote_new(target, stopped->items, stopped->count);
+	struct mw_remote *remote = mw_remote_new(target, stopped, stopped_count);
 
 	*copy = (struct mw_frozen_copy){ .target_pid = target->pid,
-					 .target_memory = mw_memory_of(stopped->items[0]) };
+					 .target_memory = mw_memory_of(stopped[0]) };
 
 	int cause = mw_memory_open(&copy->target_memory, O_RDWR)
 			    ? mw_remote_spawn(remote, &copy->parent)
@@ -171,6 +171,11 @@ void mw_frozen_copy_isolate(struct mw_frozen_copy *copy, const struct mw_maps *m
 		if (vma->flags & MW_F_SHARED)
 			CALL(copy, copy->pid, SYS_munmap, vma->start, vma->end - vma->start);
 	}
+
+	siginfo_t info;
+
+	/* A tracer that waits for any task must not come upon this stop. */
+	waitid(P_PID, (id_t)copy->pid, &info, WSTOPPED | WNOHANG | __WALL);
 }
 
 bool mw_frozen_copy_lives(const struct mw_frozen_copy *copy)
@@ -214,8 +219,9 @@ bool mw_frozen_copy_end(struct mw_frozen_copy *copy)
 	struct mw_status status;
 
 	/* Should it have become an orphan, whoever reaps it sees no failure. */
-	if (!enter(copy, copy->pid, SYS_exit, (const uint64_t[6]){ 0 }) ||
-	    ptrace(PTRACE_CONT, copy->pid, 0, 0) != 0)
+	if ((!enter(copy, copy->pid, SYS_exit, (const uint64_t[6]){ 0 }) ||
+	     ptrace(PTRACE_CONT, copy->pid, 0, 0) != 0) &&
+	    mw_frozen_copy_lives(copy))
 		kill(copy->pid, SIGKILL);
 	/* Its memory takes a while to go. It is reported when that is done, and stays ours. */
 	for (uint64_t start_ns = mw_now_ns();
@@ -233,13 +239,13 @@ bool mw_frozen_copy_end(struct mw_frozen_copy *copy)
 }
 
 void mw_frozen_copy_reap(const struct mw_frozen_copy *copy, const struct mw_target *target,
-			 const mw_pids *stopped)
+			 const pid_t *stopped, size_t stopped_count)
 {
-	for (size_t i = 0; i < stopped->count; i++)
-		if (mw_proc_has_seccomp(stopped->items[i]))
+	for (size_t i = 0; i < stopped_count; i++)
+		if (mw_proc_has_seccomp(stopped[i]))
 			return;
 
-	struct mw_remote *remote = mw_remote_new(target, stopped->items, stopped->count);
+	struct mw_remote *remote = mw_remote_new(target, stopped, stopped_count);
 
 	MW_REMOTE_CALL(remote, SYS_wait4, (uint64_t)copy->inner_pid, 0, __WCLONE | WNOHANG);
 	mw_remote_free(remote);

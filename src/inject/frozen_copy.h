@@ -27,7 +27,7 @@ struct mw_frozen_copy {
  * Returns 0 or an errno value; after a failure there is nothing to end.
  */
 int mw_frozen_copy_make(struct mw_frozen_copy *copy, const struct mw_target *target,
-			const mw_pids *stopped);
+			const pid_t *stopped, size_t stopped_count);
 
 /*
  * Once the target runs again: makes the copy give up its descriptors and shared mappings, and be
@@ -42,6 +42,6 @@ bool mw_frozen_copy_end(struct mw_frozen_copy *copy);
 
 /* Makes the target reap that zombie. It is stopped, as for mw_frozen_copy_make. */
 void mw_frozen_copy_reap(const struct mw_frozen_copy *copy, const struct mw_target *target,
-			 const mw_pids *stopped);
+			 const pid_t *stopped, size_t stopped_count);
 
 #endif

@@ -88,22 +88,31 @@ static const char *explain_failure(int cause)
 	}
 }
 
+/* These two return why there is no copy, or NULL. */
+static const char *fork_stopped(struct mw_capture *capture, const struct mw_dump *dump,
+				const struct mw_lasting_code *code, const pid_t *stopped,
+				size_t count)
+{
+	const struct mw_target target = { dump->pid, dump->memory.tid, .image = code->image };
+
+	if (!count || !mw_lasting_code_is_in(code, &dump->maps))
+		return "it has just started another program";
+
+	int cause = mw_frozen_copy_make(&capture->copy, &target, stopped, count);
+
+	return cause ? explain_failure(cause) : NULL;
+}
+
 static const char *try_fork(struct mw_capture *capture, const struct mw_dump *dump,
 			    const struct mw_lasting_code *code)
 {
 	const struct mw_seizure *seizure = &capture->seizure;
-	const struct mw_target target = { dump->pid, dump->memory.tid, .image = code->image };
 
 	if (seizure->late.count)
 		return "a thread did not stop";
 	if (seizure->is_job_stopped)
-		return "it is stopped anyway";
-	if (!mw_lasting_code_is_in(code, &dump->maps))
-		return "it has just started another program";
-
-	int cause = mw_frozen_copy_make(&capture->copy, &target, &seizure->stopped);
-
-	return cause ? explain_failure(cause) : NULL;
+		return "job control had stopped it";
+	return fork_stopped(capture, dump, code, seizure->stopped.items, seizure->stopped.count);
 }
 
 /* What was marked for a fork to leave out after the survey is neither saved nor in the copy. */
@@ -113,10 +122,12 @@ static void find_missing(struct mw_dump *dump, const mw_survey *before, const mw
 
 	for (size_t i = 0; i < before->count; i++)
 		if (is_lost(&before->items[i]) || before->items[i].is_device)
-			mw_runs_append(&covered, before->items[i].vma.start, before->items[i].vma.end);
+			mw_runs_append(&covered, before->items[i].vma.start,
+				       before->items[i].vma.end);
 	for (size_t i = 0; i < copied->count; i++)
 		if (!is_lost(&copied->items[i]))
-			mw_runs_append(&covered, copied->items[i].vma.start, copied->items[i].vma.end);
+			mw_runs_append(&covered, copied->items[i].vma.start,
+				       copied->items[i].vma.end);
 	mw_runs_normalize(&covered);
 	for (size_t i = 0; i < dump->maps.vmas.count; i++) {
 		const struct mw_vma *vma = &dump->maps.vmas.items[i];
@@ -193,18 +204,18 @@ static int stop(struct mw_capture *capture, struct mw_dump *dump)
 	for (size_t i = 0; i < seizure->stopped.count; i++)
 		mw_live_dump_add_thread(dump, seizure->stopped.items[i]);
 	for (size_t i = 0; i < seizure->late.count; i++)
-		MW_VEC_PUSH(&dump->threads, (struct mw_dump_thread){ .tid = seizure->late.items[i] });
+		MW_VEC_PUSH(&dump->threads,
+			    (struct mw_dump_thread){ .tid = seizure->late.items[i] });
 	return mw_live_dump_open(dump, dump->threads.items[0].tid) ? 0 : errno;
 }
 
 int mw_capture_begin(struct mw_capture *capture, struct mw_dump *dump,
 		     const struct mw_hold_request *request)
 {
+	const int64_t spare_bytes = mw_spare_bytes();
 	struct mw_lasting_code code = { 0 };
 
 	*capture = (struct mw_capture){ .modules = request->modules };
-	if (!dump->why_not_copied && data_bytes(request->survey, is_lost) > request->spare_bytes)
-		dump->why_not_copied = "a fork would lack much of its memory";
 	if (!dump->why_not_copied)
 		code = mw_lasting_code_find(request->modules, dump->pid);
 
@@ -215,7 +226,7 @@ int mw_capture_begin(struct mw_capture *capture, struct mw_dump *dump,
 	if (capture->copy.pid)
 		refusal = read_copy(capture, dump, request->survey);
 	else if (!refusal)
-		read_stopped(capture, dump, request->spare_bytes);
+		read_stopped(capture, dump, spare_bytes);
 	mw_lasting_code_release(&code);
 	return refusal;
 }
@@ -230,10 +241,33 @@ static void reap_after_exec(struct mw_capture *capture)
 
 	if (!mw_seizure_begin(&capture->seizure, pid) && stopped->count &&
 	    mw_proc_maps(stopped->items[0], &maps) && mw_lasting_code_is_in(&code, &maps))
-		mw_frozen_copy_reap(&capture->copy, &target, stopped);
+		mw_frozen_copy_reap(&capture->copy, &target, stopped->items, stopped->count);
 	mw_seizure_release(&capture->seizure);
 	mw_proc_maps_release(&maps);
 	mw_lasting_code_release(&code);
+}
+
+struct mw_dump *mw_dump_copy_of_stopped(const struct mw_target *target, const pid_t *stopped,
+					size_t stopped_count)
+{
+	struct mw_dump *dump = mw_live_dump_of_target(target, stopped, stopped_count);
+	struct mw_capture capture = { .seizure.start_ns = mw_now_ns() };
+	mw_survey survey = mw_survey_take(dump->memory.tid);
+
+	dump->why_not_copied = mw_obstacle_to_fork(dump->pid, dump->memory.tid, &survey);
+	if (!dump->why_not_copied) {
+		struct mw_lasting_code code = mw_lasting_code_of(target->image, dump->pid);
+
+		dump->why_not_copied = fork_stopped(&capture, dump, &code, stopped, stopped_count);
+		mw_lasting_code_release(&code);
+	}
+	if (capture.copy.pid)
+		read_copy(&capture, dump, &survey);
+	else
+		mw_live_dump_list_pages(dump, dump->memory.tid, &survey, NULL);
+	mw_live_source_of(dump)->unheld_copy = capture.copy;
+	MW_VEC_FREE(&survey);
+	return dump;
 }
 
 void mw_capture_end(struct mw_capture *capture, bool may_use_modules)

@@ -35,22 +35,41 @@ static bool is_lasting(const struct mw_vma *vma, const char *program)
 	return program && !strcmp(vma->name, program);
 }
 
+static struct mw_maps lasting_maps(pid_t tid)
+{
+	MW_FREED char *program = mw_proc_link(tid, "exe");
+	struct mw_maps maps;
+	size_t count = 0;
+
+	mw_proc_maps(tid, &maps);
+	for (size_t i = 0; i < maps.vmas.count; i++)
+		if (maps.vmas.items[i].flags & MW_F_EXEC &&
+		    is_lasting(&maps.vmas.items[i], program))
+			maps.vmas.items[count++] = maps.vmas.items[i];
+	maps.vmas.count = count;
+	return maps;
+}
+
 struct mw_lasting_code mw_lasting_code_find(struct mw_modules *modules, pid_t pid)
 {
 	const pid_t tid = mw_proc_living_thread(pid);
-	MW_FREED char *program = mw_proc_link(tid, "exe");
-	struct mw_lasting_code code;
-	size_t count = 0;
+	struct mw_lasting_code code = { .maps = lasting_maps(tid) };
 
-	mw_proc_maps(tid, &code.maps);
-	for (size_t i = 0; i < code.maps.vmas.count; i++) {
-		const struct mw_vma *vma = &code.maps.vmas.items[i];
-
-		if (vma->flags & MW_F_EXEC && is_lasting(vma, program))
-			code.maps.vmas.items[count++] = *vma;
-	}
-	code.maps.vmas.count = count;
 	code.image = mw_image_of_maps(modules, pid, tid, &code.maps);
+	return code;
+}
+
+struct mw_lasting_code mw_lasting_code_of(const struct mw_image *image, pid_t pid)
+{
+	struct mw_lasting_code code = { lasting_maps(mw_proc_living_thread(pid)),
+					mw_image_fork(image, pid) };
+	uint64_t from = 0;
+
+	for (size_t i = 0; i < code.maps.vmas.count; i++) {
+		mw_image_unmap(code.image, from, code.maps.vmas.items[i].start - from);
+		from = code.maps.vmas.items[i].end;
+	}
+	mw_image_unmap(code.image, from, UINT64_MAX);
 	return code;
 }
 

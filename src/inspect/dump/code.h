@@ -16,6 +16,9 @@ struct mw_lasting_code {
 
 struct mw_lasting_code mw_lasting_code_find(struct mw_modules *modules, pid_t pid);
 
+/* From an image that is up to date. */
+struct mw_lasting_code mw_lasting_code_of(const struct mw_image *image, pid_t pid);
+
 /* False if it has executed since. */
 bool mw_lasting_code_is_in(const struct mw_lasting_code *code, const struct mw_maps *maps);
 void mw_lasting_code_release(struct mw_lasting_code *code);

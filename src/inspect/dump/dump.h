@@ -11,7 +11,8 @@
 
 enum mw_dump_method {
 	MW_DUMP_COPY,    /* A forked copy that never runs. The process goes on. */
-	MW_DUMP_STOPPED, /* The process waits until its pages are saved, or else until the dump is freed. */
+	MW_DUMP_STOPPED, /* The process waits until its pages are saved, or else until the dump is
+			    freed. */
 	MW_DUMP_RUNNING, /* The process itself, which goes on: every result is approximate. */
 	MW_DUMP_CORE,
 };
@@ -27,7 +28,7 @@ struct mw_dump_thread {
 struct mw_dump {
 	enum mw_dump_method method;
 	const char *why_not_copied; /* For MW_DUMP_STOPPED and _RUNNING: a clause, or NULL. */
-	uint64_t pause_ns;          /* How long the threads stood still; 0 if they still do, or never did. */
+	uint64_t pause_ns; /* How long the threads stood still; 0 if they still do, or never did. */
 	pid_t pid;
 	struct {
 		char name[16];    /* Of the process; may be empty. */
@@ -53,6 +54,13 @@ struct mw_error *mw_dump_take(const struct mw_feed *feed, struct mw_modules *mod
  */
 struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *stopped,
 				   size_t stopped_count);
+
+/*
+ * The same, just before a detach: MW_DUMP_COPY if a fork is safe, and then the threads may go on.
+ * Nothing may be injected after it. The tracer's thread frees it.
+ */
+struct mw_dump *mw_dump_copy_of_stopped(const struct mw_target *target, const pid_t *stopped,
+					size_t stopped_count);
 
 /* From the kernel's core file or gcore's, which it reads through once. progress may be NULL. */
 struct mw_error *mw_dump_open_core(const struct mw_feed *feed, struct mw_modules *modules,

@@ -14,12 +14,11 @@ struct mw_holder;
 struct mw_hold_request {
 	struct mw_modules *modules;
 	const mw_survey *survey; /* From just before. */
-	int64_t spare_bytes;     /* Of our own memory, for saved pages. */
 };
 
 /*
- * Gives the dump its threads, mappings, pages and holder. It forks unless why_not_copied is set, and
- * sets that if the fork fails. Returns 0, or the errno value of a refusal.
+ * Gives the dump its threads, mappings, pages and holder. It forks unless why_not_copied is set,
+ * and sets that if the fork fails. Returns 0, or the errno value of a refusal.
  */
 int mw_holder_take(struct mw_dump *dump, const struct mw_hold_request *request);
 

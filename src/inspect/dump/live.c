@@ -71,7 +71,8 @@ static struct mw_error *check(const struct mw_dump *dump)
 				    (int)dump->pid);
 	if (!live->copy.tid && is_gone(live->process))
 		return mw_error_new(0, "inspect a process that runs, or its core file",
-				    "process %d ended or executed while it was read", (int)dump->pid);
+				    "process %d ended or executed while it was read",
+				    (int)dump->pid);
 	return NULL;
 }
 
@@ -82,6 +83,8 @@ static void destroy(struct mw_dump_source *source)
 	if (live->limits_data)
 		setrlimit(RLIMIT_DATA, &live->data_limit);
 	mw_holder_free(live->holder);
+	if (live->unheld_copy.pid)
+		mw_frozen_copy_end(&live->unheld_copy);
 	mw_memory_close(&live->process);
 	mw_memory_close(&live->copy);
 	for (size_t i = 0; i < live->saved.count; i++)
@@ -177,7 +180,8 @@ static void save_run(void *context, uint64_t start, uint64_t end)
 
 		len = mw_memory_read_some(live->process, start, bytes, len);
 		if (len)
-			MW_VEC_PUSH(&live->saved, (struct mw_saved_run){ start, start + len, bytes });
+			MW_VEC_PUSH(&live->saved,
+				    (struct mw_saved_run){ start, start + len, bytes });
 		else
 			free(bytes); /* A guard region passes for a swapped page. */
 		mw_runs_append(&live->source.with_data, start, start + len);
@@ -233,8 +237,8 @@ void mw_live_dump_list_all_pages(struct mw_dump *dump)
 	MW_VEC_FREE(&survey);
 }
 
-struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *stopped,
-				   size_t stopped_count)
+struct mw_dump *mw_live_dump_of_target(const struct mw_target *target, const pid_t *stopped,
+				       size_t stopped_count)
 {
 	struct mw_dump *dump = mw_live_dump_new(target->pid, MW_DUMP_STOPPED);
 
@@ -247,7 +251,15 @@ struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *
 		if (stopped[i] != target->pid)
 			mw_live_dump_add_thread(dump, stopped[i]);
 	mw_live_dump_name_threads(dump);
-	if (mw_live_dump_open(dump, stopped_count ? stopped[0] : target->tid))
-		mw_live_dump_list_all_pages(dump);
+	mw_live_dump_open(dump, stopped_count ? stopped[0] : target->tid);
+	return dump;
+}
+
+struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *stopped,
+				   size_t stopped_count)
+{
+	struct mw_dump *dump = mw_live_dump_of_target(target, stopped, stopped_count);
+
+	mw_live_dump_list_all_pages(dump);
 	return dump;
 }

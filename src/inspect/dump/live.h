@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
+#include "inject/frozen_copy.h"
 #include "inspect/dump/source.h"
 #include "inspect/dump/survey.h"
 
@@ -18,6 +19,7 @@ struct mw_live_source {
 	struct mw_memory process, copy;    /* The second has tid 0 if there is none. */
 	MW_VEC(struct mw_saved_run) saved; /* In rising order. */
 	struct mw_holder *holder;          /* Or NULL. */
+	struct mw_frozen_copy unheld_copy; /* One that the tracer's thread has made. */
 	atomic_bool gave_up_copy;          /* Memory ran short. */
 	bool limits_data;
 	struct rlimit data_limit; /* Ours, as it was before. */
@@ -36,6 +38,10 @@ bool mw_live_dump_open(struct mw_dump *dump, pid_t tid);
 /* With its registers, if it is in a ptrace stop of the calling thread's. */
 void mw_live_dump_add_thread(struct mw_dump *dump, pid_t tid);
 void mw_live_dump_name_threads(struct mw_dump *dump);
+
+/* As mw_dump_of_stopped, but with no pages listed yet. */
+struct mw_dump *mw_live_dump_of_target(const struct mw_target *target, const pid_t *stopped,
+				       size_t stopped_count);
 
 typedef bool mw_mapping_filter(const struct mw_smaps_entry *entry);
 

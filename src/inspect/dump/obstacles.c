@@ -26,6 +26,14 @@ int64_t mw_fork_cost_bytes(pid_t tid, const mw_survey *survey)
 	return bytes;
 }
 
+int64_t mw_spare_bytes(void)
+{
+	const struct mw_headroom room = mw_headroom_of(getpid());
+
+	/* Making sense of the pages takes memory too. */
+	return (room.bytes - room.reserve_bytes) / 3;
+}
+
 static const char *obstacle_in(const struct mw_smaps_entry *entry)
 {
 	/* The fork may wait for a handler that we have stopped. */
@@ -58,6 +66,17 @@ static bool uses_direct_io(pid_t tid)
 	}
 	MW_VEC_FREE(&fds);
 	return found;
+}
+
+/* These have to be saved. */
+static int64_t lost_bytes(const mw_survey *survey)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < survey->count; i++)
+		if (survey->items[i].is_lost_in_fork)
+			bytes += mw_survey_private_bytes(&survey->items[i]);
+	return (int64_t)bytes;
 }
 
 static bool is_frozen(pid_t tid)
@@ -101,6 +120,8 @@ const char *mw_obstacle_to_fork(pid_t pid, pid_t tid, const mw_survey *survey)
 		return obstacle;
 	if (!mw_headroom_has_tasks(tid, SPARE_TASKS))
 		return MW_OBSTACLE_TASKS;
+	if (lost_bytes(survey) > MW_MAX(mw_spare_bytes(), 0))
+		return "a fork would lack much of its memory";
 	if (mw_proc_borrows_memory(pid))
 		return "it is about to run another program";
 	if (is_frozen(tid))

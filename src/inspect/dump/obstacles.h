@@ -13,4 +13,7 @@ const char *mw_obstacle_to_fork(pid_t pid, pid_t tid, const mw_survey *survey);
 /* What a copy costs at the worst, when the process writes to every page. */
 int64_t mw_fork_cost_bytes(pid_t tid, const mw_survey *survey);
 
+/* How much of our own memory may go to saved pages. */
+int64_t mw_spare_bytes(void);
+
 #endif

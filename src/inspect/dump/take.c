@@ -56,11 +56,8 @@ static int take_running(struct mw_dump *dump)
 
 static int take(struct mw_dump *dump, struct mw_modules *modules, pid_t tid, int64_t *cost_bytes)
 {
-	const struct mw_headroom ours = mw_headroom_of(getpid());
 	mw_survey survey = mw_survey_take(tid);
-	/* Making sense of the pages takes memory too. */
-	const struct mw_hold_request request = { modules, &survey,
-						 (ours.bytes - ours.reserve_bytes) / 3 };
+	const struct mw_hold_request request = { modules, &survey };
 
 	*cost_bytes = mw_fork_cost_bytes(tid, &survey);
 	dump->why_not_copied = mw_obstacle_to_fork(dump->pid, tid, &survey);
