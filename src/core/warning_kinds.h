@@ -36,6 +36,7 @@
 	ROW(NO_PERF, "no-perf", .hinders = MW_BIT(MW_TOUCHED) | MW_BIT(MW_COPIED)) \
 	ROW(PARTIAL_PERF, "partial-perf", .hinders = MW_BIT(MW_TOUCHED) | MW_BIT(MW_COPIED)) \
 	ROW(NO_SYMBOLS, "no-symbols") \
+	ROW(NO_OBJECTS, "no-objects") \
 	ROW(NO_SCRIPT_FRAMES, "no-script-frames") \
 	ROW(MANY_PROCESSES, "many-processes") \
 	ROW(MORE_WARNINGS, "more-warnings") \

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "inspect/python/heap.h"
 #include "inspect/rows.h"
 #include "inspect/types/classes.h"
 #include "inspect/types/containers.h"
@@ -10,6 +11,7 @@
 
 struct inspection {
 	const struct mw_dump *dump;
+	const struct mw_feed *feed;
 	struct mw_progress *progress;
 	struct mw_block_set blocks;
 	struct mw_roots *roots;
@@ -21,6 +23,7 @@ struct inspection {
 	struct mw_classes classes;
 	struct mw_containers *containers;
 	struct mw_looks looks;
+	struct mw_python_heap *python; /* Or NULL. */
 };
 
 static void add_block(void *context, uint64_t addr, uint64_t size_bytes)
@@ -32,6 +35,11 @@ static void look_at(void *context, struct mw_piece *piece)
 {
 	struct inspection *inspection = context;
 
+	if (piece->is_first && inspection->python) {
+		inspection->type_of[piece->block] = mw_python_heap_look(inspection->python, piece);
+		if (inspection->type_of[piece->block] != MW_NO_TYPE)
+			return;
+	}
 	if (piece->is_first) {
 		uint64_t size_bytes = mw_block_size(&inspection->blocks, piece->block);
 		mw_type_id type = mw_classes_type(&inspection->classes, piece, size_bytes);
@@ -58,13 +66,31 @@ static bool is_cpp(const struct inspection *inspection)
 	return inspection->classes.has_any;
 }
 
+/* Completes the blocks, outside of which the roots lie. */
+static bool find_roots(struct inspection *inspection, struct mw_contents *contents)
+{
+	const mw_ranges *own = &contents->layout.own;
+	mw_ranges not_roots = { 0 };
+
+	for (size_t i = 0; i < own->count; i++)
+		MW_VEC_PUSH(&not_roots, own->items[i]);
+
+	bool goes_on = !inspection->python ||
+		       mw_python_heap_add_pools(inspection->python, &inspection->blocks, &not_roots,
+						inspection->progress, &contents->pooled_bytes);
+
+	mw_block_set_index(&inspection->blocks);
+	if (goes_on)
+		inspection->roots = mw_roots_new(inspection->dump, &not_roots);
+	MW_VEC_FREE(&not_roots);
+	return goes_on;
+}
+
 static bool read_graph(struct inspection *inspection, const struct mw_heap_layout *layout)
 {
 	const struct mw_dump *dump = inspection->dump;
 	struct mw_piece_visitor visitor = { look_at, inspection };
 
-	mw_block_set_index(&inspection->blocks);
-	inspection->roots = mw_roots_new(dump, &layout->own);
 	inspection->type_of =
 		mw_alloc(mw_block_set_count(&inspection->blocks), sizeof(*inspection->type_of));
 	inspection->containers = mw_containers_new(&inspection->blocks, dump->page_bytes,
@@ -92,8 +118,17 @@ static const char *doubt_of(const struct inspection *inspection,
 
 static bool inspect(struct inspection *inspection, bool show_contents, struct mw_contents *contents)
 {
-	if (!read_graph(inspection, &contents->layout) ||
-	    !mw_reach_find(&inspection->graph, NULL, inspection->progress, &inspection->reach))
+	struct mw_python_heap *python =
+		mw_python_heap_new(inspection->dump, inspection->feed, &inspection->table);
+
+	inspection->python = python;
+	if (!find_roots(inspection, contents) || !read_graph(inspection, &contents->layout))
+		return false;
+
+	const struct mw_reach_rules *rules =
+		python ? mw_python_heap_add_owners(python, &inspection->graph) : NULL;
+
+	if (!mw_reach_find(&inspection->graph, rules, inspection->progress, &inspection->reach))
 		return false;
 
 	struct mw_known_blocks known = {
@@ -106,15 +141,20 @@ static bool inspect(struct inspection *inspection, bool show_contents, struct mw
 		.show_contents = show_contents,
 	};
 
+	if (python)
+		known.is_part =
+			mw_python_heap_join_parts(python, &inspection->reach, inspection->type_of);
 	contents->doubt = doubt_of(inspection, &contents->layout);
 	return mw_rows_sum(&known, inspection->progress, contents);
 }
 
-static struct inspection *inspection_new(const struct mw_dump *dump, struct mw_progress *progress)
+static struct inspection *inspection_new(const struct mw_dump *dump, const struct mw_feed *feed,
+					 struct mw_progress *progress)
 {
 	struct inspection *inspection = mw_alloc(1, sizeof(*inspection));
 
 	inspection->dump = dump;
+	inspection->feed = feed;
 	inspection->progress = progress;
 	inspection->looks.table = &inspection->table;
 	mw_type_table_init(&inspection->table);
@@ -125,6 +165,7 @@ static struct inspection *inspection_new(const struct mw_dump *dump, struct mw_p
 static void inspection_free(struct inspection *inspection)
 {
 	mw_containers_free(inspection->containers);
+	mw_python_heap_free(inspection->python);
 	mw_classes_release(&inspection->classes);
 	free(inspection->type_of);
 	mw_type_table_release(&inspection->table);
@@ -138,7 +179,7 @@ static void inspection_free(struct inspection *inspection)
 bool mw_contents_read(const struct mw_dump *dump, const struct mw_feed *feed, bool show_contents,
 		      struct mw_progress *progress, struct mw_contents *contents)
 {
-	struct inspection *inspection = inspection_new(dump, progress);
+	struct inspection *inspection = inspection_new(dump, feed, progress);
 
 	*contents = (struct mw_contents){ 0 };
 

@@ -49,7 +49,9 @@ struct mw_path_contents {
 struct mw_contents {
 	struct mw_heap_layout layout; /* The rest is empty unless it is walked. */
 	struct mw_amount in_use, lost;
-	const char *doubt; /* Why what seems lost may be held, as a clause; or NULL. */
+	uint64_t pooled_bytes; /* The part of in_use that is in the pools of Python's own allocator.
+				*/
+	const char *doubt;     /* Why what seems lost may be held, as a clause; or NULL. */
 	MW_VEC(struct mw_type_contents) types;
 	MW_VEC(struct mw_owner_contents) owners;
 	MW_VEC(struct mw_path_contents) paths;

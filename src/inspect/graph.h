@@ -18,11 +18,11 @@ static inline uint32_t mw_edge_block(uint32_t edge)
 
 /* An owner does not, as a rule, share what one of an earlier rank holds. */
 enum mw_owner_rank {
-	MW_RANK_SCRIPT_GLOBAL, /* These two come first: an interpreter's globals lead everywhere. */
+	MW_RANK_SCRIPT_GLOBAL, /* These two come first: an interpreter leads everywhere. */
 	MW_RANK_SCRIPT_LOCAL,
+	MW_RANK_INTERPRETER,
 	MW_RANK_LASTING, /* A global or a thread-local. */
 	MW_RANK_PASSING, /* A stack or a mapping, whose words are often stale. */
-	MW_RANK_RESERVE, /* A runtime, for what it keeps although nothing uses it. */
 };
 
 struct mw_graph_owner {

@@ -14,6 +14,14 @@ libmemwatch_a_SOURCES += \
 	src/inspect/paths.c \
 	src/inspect/paths.h \
 	src/inspect/progress.h \
+	src/inspect/python/dicts.c \
+	src/inspect/python/heap.c \
+	src/inspect/python/heap.h \
+	src/inspect/python/objects.c \
+	src/inspect/python/pools.c \
+	src/inspect/python/state.h \
+	src/inspect/python/types.c \
+	src/inspect/python/variables.c \
 	src/inspect/range.h \
 	src/inspect/reach.c \
 	src/inspect/reach.h \

@@ -26,11 +26,12 @@ struct set_state {
 
 struct search {
 	const struct mw_graph *graph;
-	const bool *is_barrier;
+	const struct mw_reach_rules *rules;
 	struct mw_progress *progress;
 	struct mw_reach *reach;
 	MW_VEC(struct set_state) states; /* For each set. */
 	uint32_t reached;                /* The length of the order. */
+	uint32_t *alone;                 /* For each owner: the set of just itself, or 0. */
 	uint32_t *queue, queued;
 	uint64_t steps;
 	bool is_interrupted, has_lasting_bytes;
@@ -74,6 +75,8 @@ static uint32_t make_joined(struct search *search, uint32_t from)
 		return from;
 	if (from == MW_LOST || (set.count < MW_NAMED_OWNERS && search->states.count < MAX_SETS)) {
 		set.owners[set.count++] = search->owner;
+		if (from == MW_LOST)
+			search->alone[search->owner] = (uint32_t)search->states.count;
 		return add_set(search, set, from);
 	}
 	if (!search->states.items[from].with_others) {
@@ -109,7 +112,7 @@ static bool may_share(struct search *search, uint32_t set)
 	const struct set_state *state = &search->states.items[set];
 
 	if (state->rank == search->rank)
-		return search->rank != MW_RANK_RESERVE;
+		return true;
 	if (!is_passing(search->rank) || state->rank + 1 != search->rank)
 		return false;
 	search->has_met_lasting = true;
@@ -129,7 +132,8 @@ static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
 
 	uint32_t *set = &search->reach->set_of[edge];
 
-	if (search->rank <= MW_RANK_SCRIPT_LOCAL && search->is_barrier && search->is_barrier[edge])
+	if (search->rank <= MW_RANK_SCRIPT_LOCAL && search->rules &&
+	    search->rules->is_barrier[edge])
 		return;
 	if (*set == MW_LOST)
 		place(search, edge, parent);
@@ -219,31 +223,44 @@ static void follow_all_edges(struct search *search, uint32_t from)
 	}
 }
 
+static void hold_by_root_edge(struct search *search, uint32_t at)
+{
+	struct mw_root_edge edge = search->graph->root_edges.items[at];
+	uint32_t block = mw_edge_block(edge.edge), *alone = &search->alone[edge.owner];
+
+	if (search->reach->set_of[block] != MW_LOST)
+		return;
+	if (!*alone)
+		*alone = add_set(search,
+				 (struct mw_owner_set){ .owners = { edge.owner }, .count = 1 },
+				 MW_LOST);
+	search->reach->set_of[block] = *alone;
+	place(search, block, MW_PARENT_IS_ROOT | at);
+}
+
 static void follow_weak_edges(struct search *search)
 {
-	const struct mw_graph *graph = search->graph;
-	struct mw_reach *reach = search->reach;
-	MW_FREED uint32_t *alone = mw_alloc(graph->owners.count, sizeof(*alone));
-
-	for (uint32_t set = 0; set < reach->sets.count; set++) {
-		if (reach->sets.items[set].count == 1 && !reach->sets.items[set].has_more)
-			alone[reach->sets.items[set].owners[0]] = set;
-	}
-	for (uint32_t at = 0; at < graph->root_edges.count; at++) {
-		struct mw_root_edge edge = graph->root_edges.items[at];
-		uint32_t block = mw_edge_block(edge.edge);
-
-		if (reach->set_of[block] != MW_LOST)
-			continue;
-		if (!alone[edge.owner])
-			alone[edge.owner] = add_set(
-				search,
-				(struct mw_owner_set){ .owners = { edge.owner }, .count = 1 },
-				MW_LOST);
-		reach->set_of[block] = alone[edge.owner];
-		place(search, block, MW_PARENT_IS_ROOT | at);
-	}
+	for (uint32_t at = 0; at < search->graph->root_edges.count; at++)
+		hold_by_root_edge(search, at);
 	follow_all_edges(search, 0);
+}
+
+static void ask_keepers(struct search *search, struct mw_graph *graph)
+{
+	for (uint32_t block = 0; block < mw_block_set_count(graph->blocks) && go_on(search);
+	     block++) {
+		if (search->reach->set_of[block] != MW_LOST)
+			continue;
+
+		uint32_t owner = search->rules->keeper_of(search->rules->context, block);
+
+		if (owner == MW_NO_OWNER)
+			continue;
+		MW_VEC_PUSH(&graph->root_edges,
+			    (struct mw_root_edge){ .owner = owner, .edge = block });
+		hold_by_root_edge(search, (uint32_t)graph->root_edges.count - 1);
+		follow_all_edges(search, search->reached - 1);
+	}
 }
 
 static bool take_as_root(struct search *search, uint32_t block)
@@ -293,17 +310,19 @@ static int by_rank_and_owner(const void *left, const void *right, void *context)
 	return (a->place > b->place) - (a->place < b->place);
 }
 
-bool mw_reach_find(struct mw_graph *graph, const bool *is_barrier, struct mw_progress *progress,
-		   struct mw_reach *reach)
+bool mw_reach_find(struct mw_graph *graph, const struct mw_reach_rules *rules,
+		   struct mw_progress *progress, struct mw_reach *reach)
 {
 	uint32_t count = mw_block_set_count(graph->blocks);
 	MW_FREED uint32_t *queue = mw_alloc(count, sizeof(*queue));
+	MW_FREED uint32_t *alone = mw_alloc(graph->owners.count, sizeof(*alone));
 	struct search search = {
 		.graph = graph,
-		.is_barrier = is_barrier,
+		.rules = rules,
 		.progress = progress,
 		.reach = reach,
 		.queue = queue,
+		.alone = alone,
 	};
 
 	*reach = (struct mw_reach){
@@ -319,6 +338,8 @@ bool mw_reach_find(struct mw_graph *graph, const bool *is_barrier, struct mw_pro
 	for (uint32_t at = 0; at < graph->root_edges.count && go_on(&search);)
 		at = search_from_owner(&search, at);
 	follow_weak_edges(&search);
+	if (rules)
+		ask_keepers(&search, graph);
 	find_lost_roots(&search);
 	MW_VEC_FREE(&search.states);
 	return !search.is_interrupted;

@@ -29,12 +29,22 @@ struct mw_reach {
 	uint32_t *order; /* All blocks, each after its parent. */
 };
 
+#define MW_NO_OWNER UINT32_MAX
+
+/* What a language's runtime knows of the blocks. */
+struct mw_reach_rules {
+	const bool *is_barrier; /* For each block: a script's variables stop short of it. */
+	/* The owner of a block that no root leads to, or MW_NO_OWNER if it is lost. */
+	uint32_t (*keeper_of)(void *context, uint32_t block);
+	void *context;
+};
+
 /*
- * It sorts the graph's root edges. is_barrier, which may be NULL, tells for each block whether
- * a script's variables stop short of it. False if it was interrupted. Release it either way.
+ * It sorts the graph's root edges, and may add some. rules may be NULL. False if it was
+ * interrupted. Release the result either way.
  */
-bool mw_reach_find(struct mw_graph *graph, const bool *is_barrier, struct mw_progress *progress,
-		   struct mw_reach *reach);
+bool mw_reach_find(struct mw_graph *graph, const struct mw_reach_rules *rules,
+		   struct mw_progress *progress, struct mw_reach *reach);
 void mw_reach_release(struct mw_reach *reach);
 
 static inline bool mw_reach_is_lost(const struct mw_reach *reach, uint32_t block)
