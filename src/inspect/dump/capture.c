@@ -66,7 +66,7 @@ static bool shares_little(const mw_survey *survey)
 	return data_bytes(survey, is_shared_and_writable) <= MAX_SAVED_SHARED_BYTES;
 }
 
-static void release(struct mw_capture *capture, struct mw_dump *dump)
+static void release(struct mw_dump_capture *capture, struct mw_dump *dump)
 {
 	mw_seizure_release(&capture->seizure);
 	dump->pause_ns = mw_now_ns() - capture->seizure.start_ns;
@@ -89,7 +89,7 @@ static const char *explain_failure(int cause)
 }
 
 /* These two return why there is no copy, or NULL. */
-static const char *fork_stopped(struct mw_capture *capture, const struct mw_dump *dump,
+static const char *fork_stopped(struct mw_dump_capture *capture, const struct mw_dump *dump,
 				const struct mw_lasting_code *code, const pid_t *stopped,
 				size_t count)
 {
@@ -103,7 +103,7 @@ static const char *fork_stopped(struct mw_capture *capture, const struct mw_dump
 	return cause ? explain_failure(cause) : NULL;
 }
 
-static const char *try_fork(struct mw_capture *capture, const struct mw_dump *dump,
+static const char *try_fork(struct mw_dump_capture *capture, const struct mw_dump *dump,
 			    const struct mw_lasting_code *code)
 {
 	const struct mw_seizure *seizure = &capture->seizure;
@@ -157,7 +157,7 @@ static void list_shared_pages(struct mw_dump *dump)
 	MW_VEC_FREE(&now);
 }
 
-static int read_copy(struct mw_capture *capture, struct mw_dump *dump, const mw_survey *before)
+static int read_copy(struct mw_dump_capture *capture, struct mw_dump *dump, const mw_survey *before)
 {
 	struct mw_live_source *live = mw_live_source_of(dump);
 
@@ -179,7 +179,7 @@ static int read_copy(struct mw_capture *capture, struct mw_dump *dump, const mw_
 }
 
 /* Saving its pages takes far less time than making sense of them. */
-static void read_stopped(struct mw_capture *capture, struct mw_dump *dump, int64_t spare_bytes)
+static void read_stopped(struct mw_dump_capture *capture, struct mw_dump *dump, int64_t spare_bytes)
 {
 	mw_survey survey = mw_survey_take(dump->memory.tid);
 	mw_mapping_filter *is_wanted = shares_little(&survey) ? can_change : has_private_data;
@@ -194,7 +194,7 @@ static void read_stopped(struct mw_capture *capture, struct mw_dump *dump, int64
 	MW_VEC_FREE(&survey);
 }
 
-static int stop(struct mw_capture *capture, struct mw_dump *dump)
+static int stop(struct mw_dump_capture *capture, struct mw_dump *dump)
 {
 	const struct mw_seizure *seizure = &capture->seizure;
 	int refusal = mw_seizure_begin(&capture->seizure, dump->pid);
@@ -209,13 +209,13 @@ static int stop(struct mw_capture *capture, struct mw_dump *dump)
 	return mw_live_dump_open(dump, dump->threads.items[0].tid) ? 0 : errno;
 }
 
-int mw_capture_begin(struct mw_capture *capture, struct mw_dump *dump,
-		     const struct mw_hold_request *request)
+int mw_dump_capture_begin(struct mw_dump_capture *capture, struct mw_dump *dump,
+			  const struct mw_hold_request *request)
 {
 	const int64_t spare_bytes = mw_spare_bytes();
 	struct mw_lasting_code code = { 0 };
 
-	*capture = (struct mw_capture){ .modules = request->modules };
+	*capture = (struct mw_dump_capture){ .modules = request->modules };
 	if (!dump->why_not_copied)
 		code = mw_lasting_code_find(request->modules, dump->pid);
 
@@ -231,7 +231,7 @@ int mw_capture_begin(struct mw_capture *capture, struct mw_dump *dump,
 	return refusal;
 }
 
-static void reap_after_exec(struct mw_capture *capture)
+static void reap_after_exec(struct mw_dump_capture *capture)
 {
 	const pid_t pid = capture->copy.target_pid;
 	struct mw_lasting_code code = mw_lasting_code_find(capture->modules, pid);
@@ -251,7 +251,7 @@ struct mw_dump *mw_dump_copy_of_stopped(const struct mw_target *target, const pi
 					size_t stopped_count)
 {
 	struct mw_dump *dump = mw_live_dump_of_target(target, stopped, stopped_count);
-	struct mw_capture capture = { .seizure.start_ns = mw_now_ns() };
+	struct mw_dump_capture capture = { .seizure.start_ns = mw_now_ns() };
 	mw_survey survey = mw_survey_take(dump->memory.tid);
 
 	dump->why_not_copied = mw_obstacle_to_fork(dump->pid, dump->memory.tid, &survey);
@@ -270,7 +270,7 @@ struct mw_dump *mw_dump_copy_of_stopped(const struct mw_target *target, const pi
 	return dump;
 }
 
-void mw_capture_end(struct mw_capture *capture, bool may_use_modules)
+void mw_dump_capture_end(struct mw_dump_capture *capture, bool may_use_modules)
 {
 	mw_seizure_release(&capture->seizure);
 	if (capture->copy.pid && !mw_frozen_copy_end(&capture->copy) && may_use_modules)

@@ -7,17 +7,17 @@
 #include "inspect/dump/seize.h"
 
 /* What is still held. One thread makes all these calls. */
-struct mw_capture {
+struct mw_dump_capture {
 	struct mw_modules *modules;
 	struct mw_seizure seizure;
 	struct mw_frozen_copy copy;
 };
 
 /* As mw_holder_take. End it in either case. */
-int mw_capture_begin(struct mw_capture *capture, struct mw_dump *dump,
-		     const struct mw_hold_request *request);
+int mw_dump_capture_begin(struct mw_dump_capture *capture, struct mw_dump *dump,
+			  const struct mw_hold_request *request);
 
 /* It uses the modules only if it may. */
-void mw_capture_end(struct mw_capture *capture, bool may_use_modules);
+void mw_dump_capture_end(struct mw_dump_capture *capture, bool may_use_modules);
 
 #endif

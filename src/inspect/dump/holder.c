@@ -46,7 +46,7 @@ static bool is_memory_short(pid_t copy)
 }
 
 /* A process that is killed is not reported to its parent while we hold it. */
-static bool is_worth_holding(const struct mw_capture *capture, struct mw_live_source *live)
+static bool is_worth_holding(const struct mw_dump_capture *capture, struct mw_live_source *live)
 {
 	const struct mw_seizure *seizure = &capture->seizure;
 
@@ -63,10 +63,10 @@ static void *hold(void *argument)
 {
 	struct mw_holder *holder = argument;
 	struct mw_live_source *live = mw_live_source_of(holder->dump);
-	struct mw_capture capture;
+	struct mw_dump_capture capture;
 	bool is_unwanted = false;
 
-	holder->refusal = mw_capture_begin(&capture, holder->dump, holder->request);
+	holder->refusal = mw_dump_capture_begin(&capture, holder->dump, holder->request);
 
 	bool holds = !holder->refusal && (capture.copy.pid || !holder->dump->pause_ns);
 
@@ -74,7 +74,7 @@ static void *hold(void *argument)
 	while (holds && !(is_unwanted = comes_soon(&holder->unwanted)))
 		holds = is_worth_holding(&capture, live);
 	/* The modules are the caller's, unless it waits for us. */
-	mw_capture_end(&capture, is_unwanted);
+	mw_dump_capture_end(&capture, is_unwanted);
 	sem_post(&holder->ended);
 	return NULL;
 }
