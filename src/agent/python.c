@@ -5,6 +5,7 @@
  */
 #include "agent/python.h"
 
+#include "agent/stack_cache.h"
 #include "runtimes/python/lines.h"
 #include "runtimes/python/text.h"
 
@@ -105,38 +106,36 @@ MW_INLINE bool is_freed(struct mw_python_memo *memo, uint64_t state)
 }
 
 /* Tells a call from every other, also from those of an earlier code object at that address. */
-MW_INLINE uint64_t call_key(const struct mw_shared_memory *shared, struct mw_python_memo *memo,
-			    const struct mw_python_layout *layout, uint64_t code, uint64_t position)
+MW_INLINE uint64_t call_key(const struct mw_shared_memory *shared, uint64_t code, uint64_t position)
 {
-	uint32_t version = 0;
+	const uint64_t version =
+		MW_LOAD(shared->code_versions[mw_code_version_index(code)], RELAXED);
 
-	if (layout->code.version) {
-		const uint8_t *field = view(memo, code + layout->code.version, sizeof(version));
-
-		version = field ? (uint32_t)mw_python_int(field, 0) : 0;
-	} else {
-		version = MW_LOAD(shared->code_versions[mw_code_version_index(code)], RELAXED);
-	}
-	return (code + version * MW_SPREAD) * MW_SPREAD ^ position;
+	return (code ^ version << 32) * MW_SPREAD + position;
 }
 
+/*
+ * This is where the time goes, so it takes every version's frames alike: an entry frame counts as a
+ * call, and a position of 32 bits comes with its neighbour. Most frames share a page with the last.
+ */
 MW_INLINE uint64_t hash_chain(const struct mw_shared_memory *shared, struct mw_python_memo *memo,
 			      const struct mw_python_layout *layout, uint64_t addr)
 {
+	const uint64_t code = layout->frame.code;
+	const uint64_t position = layout->frame.position;
+	const uint64_t previous = layout->frame.previous;
+	const uint64_t last_in_page = MIN_PAGE_BYTES - layout->frame.bytes;
+	uint32_t left = 2 * most_frames(); /* An entry frame comes with at least one other. */
 	uint64_t hash = 0;
 
-	/* An entry frame comes with at least one other. */
-	for (uint32_t left = 2 * most_frames(); addr && left; left--) {
-		const uint8_t *frame = view(memo, addr, layout->frame.bytes);
-		uint64_t key = 1;
+	while (addr && left && view(memo, addr, layout->frame.bytes)) {
+		const uint64_t page = addr & -MIN_PAGE_BYTES;
 
-		if (MW_UNLIKELY(!frame))
-			break;
-		if (!mw_python_is_entry_frame(layout, frame))
-			key = call_key(shared, memo, layout, mw_python_frame_code(layout, frame),
-				       mw_python_frame_position(layout, frame));
-		hash = mw_hash_step(hash, key);
-		addr = mw_python_word(frame, layout->frame.previous);
+		do {
+			hash = mw_hash_step(hash, call_key(shared, mw_peek(addr + code),
+							   mw_peek(addr + position)));
+			addr = mw_peek(addr + previous);
+		} while (--left && addr - page <= last_in_page);
 	}
 	return hash;
 }
@@ -303,7 +302,7 @@ bool mw_python_send_chain(struct mw_shared_memory *shared, struct mw_thread_ring
 	for (uint32_t i = 0; i < count; i++) {
 		const struct mw_python_frame *frame = &memo->frames[count - 1 - i];
 		const struct mw_python_link link = {
-			call_key(shared, memo, layout, frame->code, frame->position),
+			call_key(shared, frame->code, frame->position),
 			is_unwound ? place_among(&ring->last, frame->anchor, &outer)
 				   : frame->anchor,
 		};
@@ -321,7 +320,7 @@ bool mw_python_send_chain(struct mw_shared_memory *shared, struct mw_thread_ring
 	return send_links(shared, ring, count);
 }
 
-/* Takes the place of PyCode_Type.tp_dealloc where code objects have no version of their own. */
+/* Takes the place of PyCode_Type.tp_dealloc. A new version differs in its high bits too. */
 MW_ENTRY(mw_enter_code_dealloc)
 {
 	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
@@ -329,7 +328,7 @@ MW_ENTRY(mw_enter_code_dealloc)
 	(void)sp;
 	(void)fp;
 	if (shared)
-		__atomic_fetch_add(&shared->code_versions[mw_code_version_index(a0)], 1,
-				   __ATOMIC_RELAXED);
+		__atomic_fetch_add(&shared->code_versions[mw_code_version_index(a0)],
+				   (uint32_t)MW_SPREAD, __ATOMIC_RELAXED);
 	return mw_call(site->original, a0, a1, a2);
 }

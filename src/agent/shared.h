@@ -346,7 +346,7 @@ struct mw_shared_memory {
 	struct mw_stack_cache stack_caches[MW_WIDE_RINGS];
 	uint64_t words[MW_WIDE_RINGS * MW_WIDE_RING_WORDS +
 		       (MW_RINGS - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS];
-	uint32_t code_versions[1 << MW_CODE_VERSION_BITS]; /* Counts of code objects that died. */
+	uint32_t code_versions[1 << MW_CODE_VERSION_BITS]; /* Changed by a code object's death. */
 	struct mw_python_memo python_memos[MW_RINGS];
 };
 

@@ -51,15 +51,13 @@ static uint64_t find_code_type(const struct mw_heap_python *python, const struct
 	return python->python.code_type;
 }
 
-/* Code objects without a version are told apart by counting the deaths at their address. */
+/* Code objects are told apart by counting the deaths at their address. */
 static bool watch_code_objects(struct mw_heap_python *python, struct mw_injection *injection)
 {
 	const struct mw_python_layout *layout = &python->python.layout;
 	struct mw_hook hook = { .entry = mw_injection_symbol(injection, "mw_enter_code_dealloc") };
 
 	python->python.code_type = find_code_type(python, injection->target->image);
-	if (layout->code.version)
-		return true;
 	hook.addr = python->python.code_type + layout->type.dealloc;
 	mw_hooks_install_pointer(injection, &hook);
 	if (hook.failure)

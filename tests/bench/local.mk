@@ -20,5 +20,6 @@ bench: all $(bench_programs)
 EXTRA_DIST += tests/bench/__main__.py tests/bench/figures.py tests/bench/measure.py \
 	tests/bench/launch.py tests/bench/attach.py tests/bench/dashboard.py tests/bench/heap.py \
 	tests/bench/files.py tests/bench/scale.py tests/bench/service.py \
+	tests/bench/python.py tests/bench/workloads/calls.py \
 	tests/bench/workloads/distinct.sql \
 	tests/bench/workloads/json_churn.py tests/bench/workloads/regex.cpp
