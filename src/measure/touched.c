@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/core.h"
 #include "measure/copied.h"
 #include "measure/fault_sampler.h"
 #include "measure/first_touch.h"
 #include "measure/page_charges.h"
 #include "target/pages.h"
 #include "target/proc.h"
+#include "unwind/scripts.h"
 #include "unwind/walk.h"
 #include "util/clock.h"
 
@@ -22,6 +24,8 @@
 #define CHEAP_SCAN_NS (5 * MW_MS)
 #define CALL_GRACE_NS (20 * MW_MS)
 #define NOTABLE_GROWTH_SHARE 100
+
+#define GLIBC_HEAP_BYTES (UINT64_C(64) << 20) /* Its size and its alignment. */
 
 #define BUSY_DRAIN_NS (2 * MW_MS)
 #define BUSY_SAMPLES 32
@@ -94,6 +98,42 @@ static void send_changes(const struct touched *touched, struct touched_space *wa
 	mw_page_charges_send(touched->feed, watch->target->pid, MW_TOUCHED, &watch->touches);
 }
 
+static bool has_python_frame(const struct mw_stacks *stacks, mw_stack_id id)
+{
+	const struct mw_stack *stack = mw_stacks_get(stacks, id);
+
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (mw_stacks_frame(stacks, stack->frames[i])->language == MW_PYTHON)
+			return true;
+	return false;
+}
+
+/* One call reserves such a heap for everything that its threads will allocate. */
+static bool is_in_thread_heap(const struct mw_core *core, pid_t pid, const struct mw_region *region)
+{
+	const uint64_t heap = region->start & -GLIBC_HEAP_BYTES;
+	struct mw_region first;
+
+	return mw_core_region(core, pid, heap, &first) && first.start == heap &&
+	       first.stack == region->stack && region->end - heap <= GLIBC_HEAP_BYTES;
+}
+
+/* A sample has no Python frames, which are not on the stack. The call that mapped the page may. */
+static mw_stack_id owner_of(const struct touched *touched, const struct mw_target *target,
+			    uint64_t addr, mw_stack_id sampled)
+{
+	const struct mw_core *core = touched->feed->core;
+	struct mw_region region;
+
+	return mw_image_has_chained_scripts(target->image) &&
+			       mw_core_region(core, target->pid, addr, &region) &&
+			       region.start <= addr && region.stack &&
+			       has_python_frame(touched->feed->stacks, region.stack) &&
+			       !is_in_thread_heap(core, target->pid, &region)
+		       ? region.stack
+		       : sampled;
+}
+
 static void take_sample(void *context, const struct mw_fault_sample *sample)
 {
 	struct touched *touched = context;
@@ -110,7 +150,8 @@ static void take_sample(void *context, const struct mw_fault_sample *sample)
 
 	watch->changed = true;
 	watch->touches.unsampled_faults += sample->unsampled;
-	mw_touch_map_fault(&watch->touches, sample->addr, stack, sample->weight);
+	mw_touch_map_fault(&watch->touches, sample->addr,
+			   owner_of(touched, watch->target, sample->addr, stack), sample->weight);
 	mw_copied_fault(watch->copies, sample->addr, stack,
 			MW_MAX(sample->weight, sample->unsampled));
 }

@@ -82,13 +82,20 @@ bool mw_image_reads_scripts(const struct mw_image *image)
 	return image->modules->reads_scripts;
 }
 
+bool mw_image_has_chained_scripts(const struct mw_image *image)
+{
+	for (size_t i = 0; i < image->runtimes.count; i++)
+		if (image->runtimes.items[i].runtime->calls)
+			return true;
+	return false;
+}
+
 bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs)
 {
 	if (!mw_regs_read(tid, regs))
 		return false;
-	for (size_t i = 0; i < image->runtimes.count && !regs->thread_pointer; i++)
-		if (image->runtimes.items[i].runtime->calls)
-			regs->thread_pointer = mw_injector_native()->thread_pointer(tid);
+	if (mw_image_has_chained_scripts(image))
+		regs->thread_pointer = mw_injector_native()->thread_pointer(tid);
 	return true;
 }
 

@@ -31,4 +31,7 @@ const struct mw_image_runtime *mw_scripts_runtime_at(const struct mw_image *imag
 /* Whether some runtime's frames are on the native stack, so that a walk needs a waiting thread. */
 bool mw_image_has_stacked_scripts(const struct mw_image *image);
 
+/* Whether some runtime keeps its frames elsewhere, where a copy of the stack does not show them. */
+bool mw_image_has_chained_scripts(const struct mw_image *image);
+
 #endif
