@@ -46,8 +46,6 @@ static void take_thread(struct mw_dump *dump, struct mw_bytes note)
 
 	memcpy(regset.word, note.data + STATUS_REGS, regset.len_bytes);
 	mw_dump_thread_set_regs(&thread, &regset);
-	if (arch->thread_pointer_slot)
-		thread.thread_pointer = regset.word[arch->thread_pointer_slot];
 	MW_VEC_PUSH(&dump->threads, thread);
 }
 

@@ -58,6 +58,8 @@ void mw_runs_append_within(mw_ranges *runs, const mw_ranges *from, struct mw_ran
 void mw_dump_thread_set_regs(struct mw_dump_thread *thread, const struct mw_regset *regset)
 {
 	mw_regset_to_regs(regset, &thread->regs);
+	if (regset->arch->thread_pointer_slot)
+		thread->thread_pointer = regset->word[regset->arch->thread_pointer_slot];
 	for (unsigned i = 0; i < regset->arch->regset_words; i++)
 		MW_VEC_PUSH(&thread->words, mw_regset_get(regset, i));
 }

@@ -142,7 +142,8 @@ void mw_live_dump_add_thread(struct mw_dump *dump, pid_t tid)
 		mw_dump_thread_set_regs(&thread, &regset);
 		if (regset.arch->signs_returns)
 			mw_regs_read(tid, &thread.regs);
-		thread.thread_pointer = mw_injector_native()->thread_pointer(tid);
+		if (!regset.arch->thread_pointer_slot)
+			thread.thread_pointer = mw_injector_native()->thread_pointer(tid);
 		read_vectors(&thread);
 	}
 	MW_VEC_PUSH(&dump->threads, thread);
