@@ -34,6 +34,8 @@ struct mw_frames {
 	MW_VEC(struct frame_facts) of_frame;
 	MW_VEC(struct stack_facts) of_stack;
 	mw_frame_authors authors;
+	struct mw_map interpreters; /* The modules of the scripts' frames up to frames_seen. */
+	mw_frame_id frames_seen;
 	bool ignores_scripts;
 	char *pattern;                              /* That `match` is for. */
 	const struct mw_suppressions *suppressions; /* That `suppressed` is for. */
@@ -58,8 +60,27 @@ void mw_frames_free(struct mw_frames *frames)
 	MW_VEC_FREE(&frames->of_frame);
 	MW_VEC_FREE(&frames->of_stack);
 	MW_VEC_FREE(&frames->authors);
+	mw_map_clear(&frames->interpreters);
 	free(frames->pattern);
 	free(frames);
+}
+
+static const struct mw_map *interpreters_of(struct mw_frames *frames)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(frames);
+
+	for (mw_frame_id last = mw_stacks_count(stacks).frames; frames->frames_seen < last;) {
+		const struct mw_frame *frame = mw_stacks_frame(stacks, ++frames->frames_seen);
+
+		if (frame->language)
+			mw_map_put(&frames->interpreters, frame->module);
+	}
+	return &frames->interpreters;
+}
+
+bool mw_frames_have_scripts(struct mw_frames *frames)
+{
+	return interpreters_of(frames)->count;
 }
 
 void mw_frames_ignore_scripts(struct mw_frames *frames)
@@ -480,7 +501,16 @@ struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id st
 	walk.no_runtime_lines = true;
 	walk.at = part.first;
 	walk.end = part.end;
-	if (!walk.frames || walk.at == walk.end || part.all_runtime)
+	if (!walk.frames || walk.at == walk.end)
+		return walk;
+
+	mw_string_id module =
+		mw_stacks_frame(mw_frames_stacks(frames), walk.frames[walk.at])->module;
+
+	/* An interpreter's own lines help nobody with a script, and take long to read. */
+	if (!frames->ignores_scripts && mw_map_find(interpreters_of(frames), module))
+		walk.lineless = module;
+	if (part.all_runtime || walk.lineless)
 		return walk;
 
 	const struct mw_symbol *symbols = mw_names_of(walk.names, walk.frames[walk.at], &count);

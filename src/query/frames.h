@@ -14,6 +14,8 @@ MW_DEFINE_DROP(mw_frames)
 struct mw_names *mw_frames_names(const struct mw_frames *frames);
 const struct mw_stacks *mw_frames_stacks(const struct mw_frames *frames);
 
+bool mw_frames_have_scripts(struct mw_frames *frames);
+
 /* From now on stacks read as if they had no frames of scripts, to compare with such a run. */
 void mw_frames_ignore_scripts(struct mw_frames *frames);
 

@@ -231,22 +231,12 @@ static void keep_changed(struct mw_changes *changes)
 	qsort(changes->items, kept, sizeof(*changes->items), compare_changes);
 }
 
-static bool has_scripts(const struct mw_frames *frames)
-{
-	const struct mw_stacks *stacks = mw_frames_stacks(frames);
-
-	for (mw_frame_id id = mw_stacks_count(stacks).frames; id; id--)
-		if (mw_stacks_frame(stacks, id)->language)
-			return true;
-	return false;
-}
-
 /* A run of release 0.1.0, or with --no-script-frames, has only native frames to go by. */
 static void level_scripts(const struct mw_compared_run sides[MW_SIDE_COUNT])
 {
-	bool old_has = has_scripts(sides[MW_OLD].frames);
+	bool old_has = mw_frames_have_scripts(sides[MW_OLD].frames);
 
-	if (old_has != has_scripts(sides[MW_NEW].frames))
+	if (old_has != mw_frames_have_scripts(sides[MW_NEW].frames))
 		mw_frames_ignore_scripts(sides[old_has ? MW_OLD : MW_NEW].frames);
 }
 

@@ -57,7 +57,8 @@ bool mw_stack_walk_next(struct mw_stack_walk *walk, struct mw_stack_call *step)
 	const struct mw_frame *frame = mw_stacks_frame(stacks, walk->frames[walk->at]);
 	const char *module = mw_stacks_string(stacks, frame->module);
 
-	if (walk->no_runtime_lines && !frame->language && mw_role_of_module(module)) {
+	if (!frame->language && ((walk->no_runtime_lines && mw_role_of_module(module)) ||
+				 (walk->lineless && frame->module == walk->lineless))) {
 		*step = (struct mw_stack_call){ .function = mw_names_quick(
 							walk->names, walk->frames[walk->at++]),
 						.module = module,

@@ -19,6 +19,7 @@ struct mw_stack_walk {
 	uint32_t at, end;
 	size_t symbol;
 	mw_string_id interpreter; /* If not 0, this module's native frames are left out. */
+	mw_string_id lineless;    /* If not 0, this module's native frames have no file or line. */
 	bool no_scripts;
 	bool no_runtime_lines; /* Frames in the runtime's libraries get a name, but no file or line.
 				*/
