@@ -2,44 +2,11 @@
 
 #include <string.h>
 
+#include "query/frames_state.h"
 #include "query/runtime.h"
-#include "query/script_part.h"
-#include "query/shorten.h"
-#include "query/suppress.h"
-#include "util/map.h"
-#include "util/pattern.h"
-#include "util/vec.h"
 
 /* An allocator linked into the program has helpers of any name, at most so deep below malloc. */
 #define MALLOC_DEPTH 24
-
-struct frame_facts {
-	bool named, matched, judged; /* Which of the following are filled in. */
-	bool suppressed;
-	unsigned roles;
-	uint64_t name_hash; /* 0 if it has no name. */
-	char *match, *caller;
-};
-
-struct stack_facts {
-	bool parted;
-	struct mw_user_part part;
-	struct mw_script_part script; /* If part.is_script. */
-	uint64_t likeness;            /* 0 until asked for. */
-};
-
-/* Ids are dense, so they index the facts. */
-struct mw_frames {
-	struct mw_names *names;
-	MW_VEC(struct frame_facts) of_frame;
-	MW_VEC(struct stack_facts) of_stack;
-	mw_frame_authors authors;
-	struct mw_map interpreters; /* The modules of the scripts' frames up to frames_seen. */
-	mw_frame_id frames_seen;
-	bool ignores_scripts;
-	char *pattern;                              /* That `match` is for. */
-	const struct mw_suppressions *suppressions; /* That `suppressed` is for. */
-};
 
 struct mw_frames *mw_frames_new(struct mw_names *names)
 {
@@ -99,31 +66,30 @@ const struct mw_stacks *mw_frames_stacks(const struct mw_frames *frames)
 	return mw_names_stacks(frames->names);
 }
 
-/* Valid until the next call. */
-static struct frame_facts *frame_facts(struct mw_frames *frames, mw_frame_id id)
+struct mw_frame_facts *mw_frame_facts_of(struct mw_frames *frames, mw_frame_id id)
 {
 	while (frames->of_frame.count <= id)
-		MW_VEC_PUSH(&frames->of_frame, (struct frame_facts){ 0 });
+		MW_VEC_PUSH(&frames->of_frame, (struct mw_frame_facts){ 0 });
 	return &frames->of_frame.items[id];
 }
 
-static struct stack_facts *stack_facts(struct mw_frames *frames, mw_stack_id id)
+struct mw_stack_facts *mw_stack_facts_of(struct mw_frames *frames, mw_stack_id id)
 {
 	while (frames->of_stack.count <= id)
-		MW_VEC_PUSH(&frames->of_stack, (struct stack_facts){ 0 });
+		MW_VEC_PUSH(&frames->of_stack, (struct mw_stack_facts){ 0 });
 	return &frames->of_stack.items[id];
 }
 
-static const char *module_of(const struct mw_frames *frames, mw_frame_id id)
+const char *mw_frames_module_of(const struct mw_frames *frames, mw_frame_id id)
 {
 	const struct mw_stacks *stacks = mw_frames_stacks(frames);
 
 	return mw_stacks_string(stacks, mw_stacks_frame(stacks, id)->module);
 }
 
-static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_id id)
+const struct mw_frame_facts *mw_frame_facts_named(struct mw_frames *frames, mw_frame_id id)
 {
-	struct frame_facts *facts = frame_facts(frames, id);
+	struct mw_frame_facts *facts = mw_frame_facts_of(frames, id);
 
 	if (facts->named)
 		return facts;
@@ -132,7 +98,7 @@ static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_
 
 	facts->named = true;
 	facts->roles = frame->language ? MW_ROLE_RUNTIME | MW_ROLE_SCRIPT
-				       : mw_role_of_module(module_of(frames, id));
+				       : mw_role_of_module(mw_frames_module_of(frames, id));
 	if (frame->is_allocator)
 		facts->roles |= MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_LOW_LEVEL;
 	if (facts->roles & MW_ROLE_LOADER)
@@ -148,7 +114,7 @@ static const struct frame_facts *named_facts(struct mw_frames *frames, mw_frame_
 
 static unsigned roles_at(struct mw_frames *frames, const struct mw_stack_walk *stack, uint32_t at)
 {
-	return named_facts(frames, stack->frames[at])->roles;
+	return mw_frame_facts_named(frames, stack->frames[at])->roles;
 }
 
 static unsigned roles_below(struct mw_frames *frames, const struct mw_stack_walk *stack,
@@ -216,8 +182,7 @@ static struct mw_user_part find_user_part(struct mw_frames *frames,
 	return part;
 }
 
-/* The whole stack as people are to see it. */
-static struct mw_stack_walk shown_walk(const struct mw_frames *frames, mw_stack_id stack)
+struct mw_stack_walk mw_frames_shown_walk(const struct mw_frames *frames, mw_stack_id stack)
 {
 	struct mw_stack_walk walk = frames->ignores_scripts
 					    ? mw_stack_walk_all(frames->names, stack)
@@ -228,7 +193,7 @@ static struct mw_stack_walk shown_walk(const struct mw_frames *frames, mw_stack_
 }
 
 static void find_script_part(struct mw_frames *frames, struct mw_stack_walk stack,
-			     struct stack_facts *facts)
+			     struct mw_stack_facts *facts)
 {
 	const struct mw_script_part *script = &facts->script;
 
@@ -248,10 +213,10 @@ static void find_script_part(struct mw_frames *frames, struct mw_stack_walk stac
 
 struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id stack)
 {
-	struct stack_facts *facts = stack_facts(frames, stack);
+	struct mw_stack_facts *facts = mw_stack_facts_of(frames, stack);
 
 	if (!facts->parted) {
-		struct mw_stack_walk walk = shown_walk(frames, stack);
+		struct mw_stack_walk walk = mw_frames_shown_walk(frames, stack);
 
 		if (walk.interpreter)
 			find_script_part(frames, walk, facts);
@@ -260,96 +225,6 @@ struct mw_user_part mw_frames_user_part(struct mw_frames *frames, mw_stack_id st
 		facts->parted = true;
 	}
 	return facts->part;
-}
-
-/* NULL unless the stack has frames of a script. */
-static const struct mw_script_part *script_part(struct mw_frames *frames, mw_stack_id stack)
-{
-	return mw_frames_user_part(frames, stack).is_script ? &stack_facts(frames, stack)->script
-							    : NULL;
-}
-
-bool mw_frames_under_test(struct mw_frames *frames, mw_stack_id stack)
-{
-	const struct mw_script_part *script = script_part(frames, stack);
-
-	return script && script->test != MW_NO_POSITION && script->test != script->first;
-}
-
-char *mw_frames_library_call(struct mw_frames *frames, mw_stack_id stack)
-{
-	const struct mw_script_part *script = script_part(frames, stack);
-
-	if (!script || script->library_call == MW_NO_POSITION)
-		return NULL;
-	return mw_script_library_call_name(
-		frames->names,
-		mw_stack_walk_all(frames->names, stack).frames[script->library_call]);
-}
-
-/* Whether a caller of the user's first frame is worth naming beside it. */
-static bool is_top_caller(struct mw_frames *frames, const struct mw_stack_walk *walk,
-			  const struct mw_script_part *script, uint32_t at)
-{
-	if (mw_stack_walk_skips(walk, at))
-		return false;
-	if (script && script->test != MW_NO_POSITION)
-		return at == script->test;
-	return !script || mw_script_author_at(&frames->authors, walk, at) == script->author;
-}
-
-size_t mw_frames_top_calls(struct mw_frames *frames, mw_stack_id stack, uint32_t *positions,
-			   size_t most)
-{
-	struct mw_user_part part = mw_frames_user_part(frames, stack);
-	const struct mw_script_part *script = script_part(frames, stack);
-	struct mw_stack_walk walk = shown_walk(frames, stack);
-	uint64_t last = 0;
-	size_t count = 0;
-
-	for (uint32_t at = part.first; at < part.end && count < most; at++) {
-		if (at != part.first && !is_top_caller(frames, &walk, script, at))
-			continue;
-
-		uint64_t name = named_facts(frames, walk.frames[at])->name_hash;
-
-		if (at == part.first || (name && name != last)) {
-			positions[count++] = at;
-			last = name;
-		}
-	}
-	if (count == 1 && !last)
-		for (uint32_t at = part.first + 1; at < part.end && count < most; at++)
-			if (is_top_caller(frames, &walk, script, at))
-				positions[count++] = at;
-	return count;
-}
-
-uint64_t mw_frames_likeness(struct mw_frames *frames, mw_stack_id stack)
-{
-	uint64_t likeness = stack_facts(frames, stack)->likeness;
-
-	if (likeness)
-		return likeness;
-
-	uint32_t positions[MW_ALIKE_CALLS];
-	size_t count = mw_frames_top_calls(frames, stack, positions, MW_ALIKE_CALLS);
-	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
-
-	const struct mw_user_part part = mw_frames_user_part(frames, stack);
-	MW_FREED char *library_call = mw_frames_library_call(frames, stack);
-
-	/* Whether a script's memory came through malloc is the interpreter's business. */
-	likeness = mw_hash(part.is_script && part.via == MW_VIA_MALLOC ? 1 : part.via + 1);
-	if (library_call)
-		likeness += mw_hash_bytes(library_call, strlen(library_call));
-	for (size_t i = 0; i < count; i++) {
-		mw_frame_id id = walk.frames[positions[i]];
-		uint64_t name = named_facts(frames, id)->name_hash;
-
-		likeness = mw_hash(likeness + (i && name ? name : id));
-	}
-	return stack_facts(frames, stack)->likeness = likeness;
 }
 
 const char *mw_frames_quick_caller(struct mw_frames *frames, mw_stack_id stack)
@@ -374,7 +249,7 @@ const char *mw_frames_user_file(struct mw_frames *frames, mw_stack_id stack)
 
 	if (mw_stacks_frame(mw_frames_stacks(frames), id)->language)
 		return mw_names_of(frames->names, id, &count)->file;
-	return module_of(frames, id);
+	return mw_frames_module_of(frames, id);
 }
 
 const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)
@@ -386,83 +261,15 @@ const char *mw_frames_caller(struct mw_frames *frames, mw_stack_id stack)
 
 	mw_frame_id id = mw_stack_walk_all(frames->names, stack).frames[part.first];
 
-	if (!frame_facts(frames, id)->caller) {
+	if (!mw_frame_facts_of(frames, id)->caller) {
 		struct mw_stack_walk walk = mw_stack_walk_user(frames, stack);
 		struct mw_stack_call step;
 
 		if (mw_stack_walk_next(&walk, &step))
-			frame_facts(frames, id)->caller = mw_stack_call_short_name(&step, false);
+			mw_frame_facts_of(frames, id)->caller =
+				mw_stack_call_short_name(&step, false);
 	}
-	return frame_facts(frames, id)->caller;
-}
-
-static const char *match_frame(struct mw_frames *frames, mw_frame_id id)
-{
-	struct frame_facts *facts = frame_facts(frames, id);
-
-	if (!facts->matched) {
-		size_t count = 0;
-		const struct mw_symbol *symbols = mw_names_of(frames->names, id, &count);
-
-		facts->matched = true;
-		free(facts->match);
-		facts->match = NULL;
-		for (size_t i = 0; i < count && !facts->match; i++)
-			if (symbols[i].function &&
-			    mw_pattern_match(frames->pattern, symbols[i].function))
-				facts->match = mw_shorten_function(symbols[i].function, false);
-	}
-	return facts->match;
-}
-
-const char *mw_frames_match(struct mw_frames *frames, mw_stack_id stack, const char *pattern)
-{
-	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
-	const char *match = NULL;
-
-	if (!frames->pattern || strcmp(frames->pattern, pattern) != 0) {
-		free(frames->pattern);
-		frames->pattern = mw_strdup(pattern);
-		for (size_t i = 0; i < frames->of_frame.count; i++)
-			frames->of_frame.items[i].matched = false;
-	}
-	for (uint32_t at = 0; at < walk.end && !match; at++)
-		match = match_frame(frames, walk.frames[at]);
-	return match;
-}
-
-static bool frame_suppressed(struct mw_frames *frames, mw_frame_id id)
-{
-	const struct mw_suppressions *rules = frames->suppressions;
-	struct frame_facts *facts = frame_facts(frames, id);
-
-	if (!facts->judged) {
-		size_t count = 0;
-		const struct mw_symbol *symbols = mw_names_of(frames->names, id, &count);
-
-		facts->judged = true;
-		facts->suppressed = mw_suppressions_match(rules, module_of(frames, id));
-		for (size_t i = 0; i < count; i++)
-			facts->suppressed |= mw_suppressions_match(rules, symbols[i].function) ||
-					     mw_suppressions_match(rules, symbols[i].file);
-	}
-	return facts->suppressed;
-}
-
-bool mw_frames_suppressed(struct mw_frames *frames, mw_stack_id stack,
-			  const struct mw_suppressions *suppressions)
-{
-	struct mw_stack_walk walk = mw_stack_walk_all(frames->names, stack);
-
-	if (frames->suppressions != suppressions) {
-		frames->suppressions = suppressions;
-		for (size_t i = 0; i < frames->of_frame.count; i++)
-			frames->of_frame.items[i].judged = false;
-	}
-	for (uint32_t at = 0; at < walk.end; at++)
-		if (frame_suppressed(frames, walk.frames[at]))
-			return true;
-	return false;
+	return mw_frame_facts_of(frames, id)->caller;
 }
 
 static unsigned roles_below_user(struct mw_frames *frames, mw_stack_id stack)
@@ -494,7 +301,7 @@ bool mw_frames_collected(struct mw_frames *frames, mw_stack_id stack)
 
 struct mw_stack_walk mw_stack_walk_user(struct mw_frames *frames, mw_stack_id stack)
 {
-	struct mw_stack_walk walk = shown_walk(frames, stack);
+	struct mw_stack_walk walk = mw_frames_shown_walk(frames, stack);
 	struct mw_user_part part = mw_frames_user_part(frames, stack);
 	size_t count = 0;
 

@@ -17,6 +17,9 @@ libmemwatch_a_SOURCES += \
 	src/query/doubts.h \
 	src/query/frames.c \
 	src/query/frames.h \
+	src/query/frames_match.c \
+	src/query/frames_state.h \
+	src/query/frames_top.c \
 	src/query/headline.c \
 	src/query/headline.h \
 	src/query/kinds.c \
