@@ -49,6 +49,7 @@
 	ROW(AGENT_SANDBOXED, "agent-sandboxed") \
 	/* Inspections. */ \
 	ROW(NOT_INSPECTED, "not-inspected", .hinders = MW_BIT(MW_HEAP)) \
+	ROW(PARTIAL_HEAP, "partial-heap") \
 	/* Scans for lost blocks. */ \
 	ROW(NOT_SCANNED, "not-scanned") \
 	ROW(LEAKS_MISSED, "leaks-missed") \

@@ -21,10 +21,11 @@ struct mw_heap_layout {
 	const char *allocator; /* "glibc", "jemalloc", "tcmalloc", "mimalloc", "musl"; or NULL. */
 	bool is_walked;        /* If not, only the name is known. */
 	bool is_partial;       /* Some of it was corrupt or missing, and a warning has said what. */
+	const char *beside;    /* Another allocator that is there too, and not walked; or NULL. */
 	MW_VEC(struct mw_arena_figures) arenas;
 	struct mw_arena_figures mapped; /* Blocks that have a mapping of their own. */
 	uint64_t cached_bytes;          /* The part of free_bytes that is in threads' caches. */
-	MW_VEC(struct mw_pin) pins;
+	MW_VEC(struct mw_pin) pins;     /* Rising. A block is there once at most. */
 	/* Its heaps, free chunks included, and its own state. No root lies in them. Rising. */
 	mw_ranges own;
 };
@@ -36,6 +37,9 @@ typedef void mw_layout_visitor(void *context, uint64_t addr, uint64_t size_bytes
 bool mw_heap_layout_read(const struct mw_dump *dump, const struct mw_feed *feed,
 			 struct mw_progress *progress, mw_layout_visitor *visit, void *context,
 			 struct mw_heap_layout *layout);
+
+/* The sum of its arenas and its mapped blocks. */
+struct mw_arena_figures mw_heap_layout_total(const struct mw_heap_layout *layout);
 void mw_heap_layout_release(struct mw_heap_layout *layout);
 
 #endif

@@ -1,2 +1,14 @@
 libmemwatch_a_SOURCES += \
-	src/inspect/allocators/layout.h
+	src/inspect/allocators/glibc/arenas.c \
+	src/inspect/allocators/glibc/caches.c \
+	src/inspect/allocators/glibc/chunks.c \
+	src/inspect/allocators/glibc/chunks.h \
+	src/inspect/allocators/glibc/glibc.c \
+	src/inspect/allocators/glibc/glibc.h \
+	src/inspect/allocators/glibc/mapped.c \
+	src/inspect/allocators/glibc/segments.c \
+	src/inspect/allocators/glibc/state.h \
+	src/inspect/allocators/layout.c \
+	src/inspect/allocators/layout.h \
+	src/inspect/allocators/walk.c \
+	src/inspect/allocators/walk.h
