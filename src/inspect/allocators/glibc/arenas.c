@@ -36,7 +36,7 @@ struct arena_tail {
 
 /* The end of struct malloc_par, likewise. */
 struct parameters {
-	int32_t n_mmaps, n_mmaps_max, max_n_mmaps, no_dyn_threshold;
+
 	uint64_t mmapped_mem, max_mmapped_mem, sbrk_base;
 	uint64_t tcache_bins, tcache_max_bytes, tcache_count;
 };
@@ -116,10 +116,10 @@ static bool are_parameters(const struct mw_glibc *glibc, const struct parameters
 	return found->tcache_bins && found->tcache_bins <= MAX_TCACHE_BINS &&
 	       found->tcache_count <= UINT16_MAX && found->tcache_max_bytes <= UINT32_MAX &&
 	       found->tcache_max_bytes >= (found->tcache_bins - 1) * MW_CHUNK_HEADER_BYTES &&
-	       found->n_mmaps >= 0 && found->n_mmaps - 1 <= found->max_n_mmaps &&
-	       (found->no_dyn_threshold == 0 || found->no_dyn_threshold == 1) &&
+	       (found->tcache_max_bytes || found->tcache_count) &&
+
 	       found->mmapped_mem % page_bytes == 0 && found->max_mmapped_mem % page_bytes == 0 &&
-	       (heap ? mw_vma_may_be_heap(heap) : !found->sbrk_base && found->max_n_mmaps);
+	       (heap ? mw_vma_may_be_heap(heap) : !found->sbrk_base && found->max_mmapped_mem);
 }
 
 static void find_parameters(struct mw_glibc *glibc, const uint64_t *words, size_t count)
@@ -133,7 +133,7 @@ static void find_parameters(struct mw_glibc *glibc, const uint64_t *words, size_
 			continue;
 		glibc->has_parameters = true;
 		glibc->sbrk_base = found.sbrk_base;
-		glibc->mapped_count = (uint64_t)found.n_mmaps;
+
 		glibc->mapped_bytes = found.mmapped_mem;
 		glibc->tcache_count = found.tcache_count;
 		return;

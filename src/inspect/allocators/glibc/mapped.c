@@ -1,5 +1,4 @@
 /* Finds the chunks that have a mapping of their own. malloc only counts them. */
-#include <inttypes.h>
 
 #include "inspect/allocators/glibc/state.h"
 #include "util/bytes.h"
@@ -10,10 +9,6 @@
 enum {
 	HUGETLB = 1, /* A flag in prev_size, from 2.43. */
 	STEP_BYTES = 4096,
-};
-
-struct found {
-	uint64_t count, bytes;
 };
 
 /* The header at base + offset, if it is one of a chunk that is mapped from base on. */
@@ -88,26 +83,24 @@ static bool read_mapping(struct mw_glibc *glibc, uint64_t base, struct mw_glibc_
 	return mw_walk_is_mapped(glibc->walk, (struct mw_range){ base, segment->end });
 }
 
-static bool is_complete(const struct mw_glibc *glibc, const struct found *found)
+static bool is_complete(const struct mw_glibc *glibc, const uint64_t *found_bytes)
 {
-	return glibc->has_parameters && found->count >= glibc->mapped_count &&
-	       found->bytes >= glibc->mapped_bytes;
+	return glibc->has_parameters && *found_bytes >= glibc->mapped_bytes;
 }
 
 /* Tries the start of the run and what follows each chunk; or every page. Returns how far it got. */
 static uint64_t search_run(struct mw_glibc *glibc, struct mw_range run, bool every_page,
-			   struct found *found)
+			   uint64_t *found_bytes)
 {
 	uint64_t page_bytes = glibc->walk->dump->page_bytes;
 	uint64_t addr = mw_align_up(run.start, page_bytes);
 	struct mw_glibc_segment segment;
 
-	while (addr < run.end && !is_complete(glibc, found) &&
+	while (addr < run.end && !is_complete(glibc, found_bytes) &&
 	       mw_walk_go_on(glibc->walk, 0, glibc->system_bytes))
 		if (read_mapping(glibc, addr, &segment)) {
 			MW_VEC_PUSH(&glibc->segments, segment);
-			found->count++;
-			found->bytes += segment.end - segment.start;
+			*found_bytes += segment.end - segment.start;
 			addr = segment.end;
 		} else if (every_page) {
 			addr += page_bytes;
@@ -117,14 +110,14 @@ static uint64_t search_run(struct mw_glibc *glibc, struct mw_range run, bool eve
 	return addr;
 }
 
-static void search(struct mw_glibc *glibc, bool every_page, struct found *found)
+static void search(struct mw_glibc *glibc, bool every_page, uint64_t *found_bytes)
 {
 	mw_ranges ranges = { 0 };
 	mw_ranges runs = { 0 };
 	uint64_t reached = 0;
 
 	mw_glibc_unclaimed(glibc, &ranges);
-	for (size_t i = 0; i < ranges.count && !is_complete(glibc, found); i++) {
+	for (size_t i = 0; i < ranges.count && !is_complete(glibc, found_bytes); i++) {
 		runs.count = 0;
 		mw_dump_pages(glibc->walk->dump, ranges.items[i], MW_PAGES_WITH_DATA, &runs);
 		for (size_t j = 0; j < runs.count; j++) {
@@ -132,7 +125,7 @@ static void search(struct mw_glibc *glibc, bool every_page, struct found *found)
 
 			run.start = MW_MAX(run.start, reached);
 			if (every_page || run.start == MW_MAX(ranges.items[i].start, reached))
-				reached = search_run(glibc, run, every_page, found);
+				reached = search_run(glibc, run, every_page, found_bytes);
 		}
 	}
 	MW_VEC_FREE(&runs);
@@ -143,13 +136,11 @@ static void search(struct mw_glibc *glibc, bool every_page, struct found *found)
 /* The kernel merges neighbouring mappings, so a chunk may start anywhere in one. Few do. */
 void mw_glibc_find_mapped(struct mw_glibc *glibc)
 {
-	struct found found = { 0 };
+	uint64_t found_bytes = 0;
 
-	search(glibc, false, &found);
-	search(glibc, true, &found);
-	if (found.count < glibc->mapped_count)
-		mw_walk_damage(glibc->walk,
-			       glibc->mapped_bytes - MW_MIN(found.bytes, glibc->mapped_bytes),
-			       "%" PRIu64 " of its %" PRIu64 " mapped blocks cannot be found",
-			       glibc->mapped_count - found.count, glibc->mapped_count);
+	search(glibc, false, &found_bytes);
+	search(glibc, true, &found_bytes);
+	if (found_bytes < glibc->mapped_bytes)
+		mw_walk_damage(glibc->walk, glibc->mapped_bytes - found_bytes,
+			       "some blocks with mappings of their own cannot be found");
 }

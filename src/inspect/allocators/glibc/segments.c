@@ -216,9 +216,16 @@ static void add_scattered(struct mw_glibc *glibc)
 	uint64_t page_bytes = glibc->walk->dump->page_bytes;
 	struct search search = { MW_CHUNK_HEADER_BYTES, arena->system_bytes, 0 };
 	mw_ranges ranges = { 0 };
+	size_t count = glibc->segments.count;
 
-	if (first && glibc->sbrk_base % page_bytes)
+	/* What others took with sbrk lies between the first pieces, and counts as the arena's. */
+	if (first)
 		search_range(glibc, (struct mw_range){ glibc->sbrk_base, first->end }, &search);
+	for (size_t i = count + 1; i < glibc->segments.count; i++)
+		search.wanted_bytes -=
+			MW_MIN(search.wanted_bytes,
+			       glibc->segments.items[i].start - glibc->segments.items[i - 1].end);
+	search.false_starts = 0;
 	mw_glibc_order_segments(glibc);
 	mw_glibc_unclaimed(glibc, &ranges);
 	search.step_bytes = page_bytes;
