@@ -117,7 +117,6 @@ static bool are_parameters(const struct mw_glibc *glibc, const struct parameters
 	       found->tcache_count <= UINT16_MAX && found->tcache_max_bytes <= UINT32_MAX &&
 	       found->tcache_max_bytes >= (found->tcache_bins - 1) * MW_CHUNK_HEADER_BYTES &&
 	       (found->tcache_max_bytes || found->tcache_count) &&
-
 	       found->mmapped_mem % page_bytes == 0 && found->max_mmapped_mem % page_bytes == 0 &&
 	       (heap ? mw_vma_may_be_heap(heap) : !found->sbrk_base && found->max_mmapped_mem);
 }
@@ -133,7 +132,6 @@ static void find_parameters(struct mw_glibc *glibc, const uint64_t *words, size_
 			continue;
 		glibc->has_parameters = true;
 		glibc->sbrk_base = found.sbrk_base;
-
 		glibc->mapped_bytes = found.mmapped_mem;
 		glibc->tcache_count = found.tcache_count;
 		return;

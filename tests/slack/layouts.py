@@ -1,0 +1,26 @@
+"""Starts a workload that says what it holds, and reads its heap."""
+import json
+import os
+
+from harness import PIPES, facts, program, run
+
+
+def start(spawn, argv, **environment):
+    """The process, its facts, and the usable size of each of its blocks by address."""
+    process = spawn(argv, env={**os.environ, **environment}, **PIPES)
+    lines = []
+    while (line := process.stdout.readline()) != "ready 1\n":
+        assert line, process.stderr.read()
+        lines.append(line)
+    said = facts("".join(lines))
+    return process, said, {int(key, 0): size for key, size in said.items() if key[:2] == "0x"}
+
+
+def layout_of(pid):
+    done = run(program("slack/list_blocks"), pid)
+    assert done.returncode == 0, done.stderr
+    layout = json.loads(done.stdout)
+    blocks = layout["blocks"]
+    assert all(addr + size <= after for (addr, size), (after, _) in zip(blocks, blocks[1:]))
+    assert (layout["in_use"], layout["count"]) == (sum(size for _, size in blocks), len(blocks))
+    return {**layout, "blocks": dict(blocks), "warnings": done.stderr}
