@@ -93,4 +93,3 @@ include tests/bench/local.mk
 
 include contrib/local.mk
 include doc/local.mk
-libmemwatch_a_SOURCES += src/modes/pending.c

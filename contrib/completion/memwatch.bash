@@ -21,7 +21,7 @@ _memwatch_value() {
 	--metric) _memwatch_offer -W "$metrics" ;;
 	--at) _memwatch_offer -W 'peak end total lost' ;;
 	--by) _memwatch_offer -W 'stack caller module process thread size frame:' ;;
-	--max | --max-growth) _memwatch_offer -S = -W "$metrics" ;;
+	--max | --max-growth) _memwatch_offer -S = -W "$metrics heap@lost" ;;
 	-p | --pid)
 		pids=(/proc/[0-9]*)
 		# compgen expands its words, so only plain names may reach it.

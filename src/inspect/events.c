@@ -111,7 +111,7 @@ static uint64_t *bytes_below_lost_roots(const struct mw_contents *contents)
 	return bytes;
 }
 
-static void add_types(struct mw_inspection *inspection, const struct mw_look *look)
+static void add_types(struct mw_inspection *inspection, const struct mw_heap_look *look)
 {
 	const struct mw_contents *contents = &look->contents;
 	MW_FREED uint64_t *below = bytes_below_lost_roots(contents);
@@ -140,7 +140,7 @@ static void add_types(struct mw_inspection *inspection, const struct mw_look *lo
 	}
 }
 
-static void add_owners(struct mw_inspection *inspection, const struct mw_look *look)
+static void add_owners(struct mw_inspection *inspection, const struct mw_heap_look *look)
 {
 	const struct mw_contents *contents = &look->contents;
 
@@ -170,7 +170,8 @@ static void add_figures(int64_t *values, const struct mw_arena_figures *figures)
 	values[MW_CONTENTS_TRIMMABLE] += (int64_t)figures->trimmable_bytes;
 }
 
-static void add_arenas(struct mw_inspection *inspection, const struct mw_look *look, int64_t *sums)
+static void add_arenas(struct mw_inspection *inspection, const struct mw_heap_look *look,
+		       int64_t *sums)
 {
 	const struct mw_heap_layout *layout = &look->contents.layout;
 
@@ -189,8 +190,8 @@ static void add_arenas(struct mw_inspection *inspection, const struct mw_look *l
 	sums[MW_CONTENTS_CACHED] = (int64_t)layout->cached_bytes;
 }
 
-static void compare_looks(struct mw_inspection *inspection, const struct mw_look *look,
-			  const struct mw_look *earlier, int64_t *values)
+static void compare_looks(struct mw_inspection *inspection, const struct mw_heap_look *look,
+			  const struct mw_heap_look *earlier, int64_t *values)
 {
 	const struct mw_contents *now = &look->contents;
 	const struct mw_contents *then = &earlier->contents;
@@ -203,8 +204,8 @@ static void compare_looks(struct mw_inspection *inspection, const struct mw_look
 	add_growth(inspection, then, -1);
 }
 
-void mw_inspection_add(struct mw_inspection *inspection, const struct mw_look *look,
-		       const struct mw_look *earlier)
+void mw_inspection_add(struct mw_inspection *inspection, const struct mw_heap_look *look,
+		       const struct mw_heap_look *earlier)
 {
 	static const enum mw_contents_method methods[] = { [MW_DUMP_COPY] = MW_READ_COPY,
 							   [MW_DUMP_STOPPED] = MW_READ_STOPPED,

@@ -5,7 +5,7 @@
 #include "inspect/contents.h"
 
 /* One process, read once. */
-struct mw_look {
+struct mw_heap_look {
 	pid_t pid;
 	uint64_t time_ns; /* On any clock. */
 	enum mw_dump_method method;
@@ -20,8 +20,8 @@ void mw_inspection_free(struct mw_inspection *inspection);
 MW_DEFINE_DROP(mw_inspection)
 
 /* earlier is a look at the same program in the same process, or NULL. */
-void mw_inspection_add(struct mw_inspection *inspection, const struct mw_look *look,
-		       const struct mw_look *earlier);
+void mw_inspection_add(struct mw_inspection *inspection, const struct mw_heap_look *look,
+		       const struct mw_heap_look *earlier);
 
 /* After the last process. */
 void mw_inspection_send(struct mw_inspection *inspection);

@@ -10,7 +10,7 @@
 
 /* A first look, and what tells whether the process still runs the same program. */
 struct first_look {
-	struct mw_look look;
+	struct mw_heap_look look;
 	uint64_t start_ticks, stack_start;
 };
 
@@ -42,12 +42,13 @@ static void stop_if_asked(struct inspector *inspector)
 }
 
 /* False if it was interrupted. Release the contents either way. */
-static bool read_dump(struct inspector *inspector, const struct mw_dump *dump, struct mw_look *look)
+static bool read_dump(struct inspector *inspector, const struct mw_dump *dump,
+		      struct mw_heap_look *look)
 {
-	*look = (struct mw_look){ .pid = dump->pid,
-				  .time_ns = mw_now_ns(),
-				  .method = dump->method,
-				  .pause_ns = dump->pause_ns };
+	*look = (struct mw_heap_look){ .pid = dump->pid,
+				       .time_ns = mw_now_ns(),
+				       .method = dump->method,
+				       .pause_ns = dump->pause_ns };
 
 	bool done = mw_contents_read(dump, &inspector->live.pipeline->feed,
 				     inspector->options.show_contents, &inspector->line.progress,
@@ -75,7 +76,7 @@ static void note_refusal(struct inspector *inspector, pid_t pid, struct mw_error
 		inspector->refusal = error;
 }
 
-static const struct mw_look *first_look_at(const struct inspector *inspector, pid_t pid)
+static const struct mw_heap_look *first_look_at(const struct inspector *inspector, pid_t pid)
 {
 	const struct first_look *first = mw_map_pointer(&inspector->first_looks, (uint64_t)pid);
 
@@ -105,10 +106,10 @@ static void look_first(struct inspector *inspector, pid_t pid)
 static void look_last(struct inspector *inspector, pid_t pid)
 {
 	struct mw_pipeline *pipeline = inspector->live.pipeline;
-	const struct mw_look *earlier = first_look_at(inspector, pid);
+	const struct mw_heap_look *earlier = first_look_at(inspector, pid);
 	struct mw_dump *dump = NULL;
 	struct mw_error *error = mw_dump_take(&pipeline->feed, pipeline->modules, pid, &dump);
-	struct mw_look look;
+	struct mw_heap_look look;
 
 	if (error) {
 		note_refusal(inspector, pid, error);
@@ -219,7 +220,7 @@ static struct mw_error *inspect_core(struct inspector *inspector)
 {
 	struct mw_pipeline *pipeline = mw_pipeline_new(&inspector->options, false);
 	MW_SCOPED(mw_dump) dump = NULL;
-	struct mw_look look;
+	struct mw_heap_look look;
 
 	inspector->live.pipeline = pipeline;
 

@@ -22,6 +22,8 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/contents_json.h \
 	src/report/formats/contents_page.c \
 	src/report/formats/contents_page.h \
+	src/report/formats/contents_tsv.c \
+	src/report/formats/contents_tsv.h \
 	src/report/formats/curves.c \
 	src/report/formats/curves.h \
 	src/report/formats/flamegraph.c \

@@ -7,6 +7,7 @@
 #include "query/title.h"
 #include "report/calls.h"
 #include "report/fields.h"
+#include "report/formats/contents_tsv.h"
 #include "report/warnings.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -111,6 +112,7 @@ struct mw_error *mw_write_tsv(const struct mw_report *report)
 		"metric\tkey\tpeak\tend\ttotal\tstart\tcount\ttemporary\tmin_size\tmax_size\t"
 		"estimate\t%s" MW_TSV_LOCATION_COLUMNS "\n",
 		is_scanned(report) ? "lost\tlost_count\towner\t" : "");
+	mw_contents_tsv(report, is_scanned(report));
 	write_tsv_metric(report, first);
 	for (enum mw_metric metric = 0; metric < MW_METRIC_COUNT; metric++)
 		if (metric != first && !report->options->has_metric &&

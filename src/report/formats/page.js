@@ -9,7 +9,7 @@ const MIN_FRAME_PIXELS = 2;
 const MIN_LABEL_PIXELS = 24;
 const ROWS_AT_FIRST = 25;
 const HELD_ROWS_AT_FIRST = 10;
-const INSPECTED = data.run.source === "inspect"; // It has only `end`.
+const INSPECTED = data.run.source === "inspect"; // Its peak tells nothing.
 const FLAME_HINT = "Click a frame to zoom in, and one above it to zoom out.";
 
 const state = {
@@ -419,12 +419,13 @@ function metricCard(metric) {
 
 function choose(change) {
   Object.assign(state, change);
-  const moments = [PEAK, END, TOTAL, LOST].filter((moment) => state.metric.at[moment] != null);
+  const moments = [PEAK, END, TOTAL, LOST].filter(
+    (moment) => state.metric.at[moment] != null && !(INSPECTED && moment === PEAK));
   if (!moments.includes(state.moment)) state.moment = moments[0];
   find("#metrics").replaceChildren(...data.metrics.map(metricCard));
   find("#moments").replaceChildren(...moments.map((moment) =>
     toggle(moment === state.moment, () => choose({ moment }), MOMENTS[moment])));
-  find("#moments").hidden = INSPECTED;
+  find("#moments").hidden = INSPECTED && moments.length === 1;
   find("#invert").setAttribute("aria-pressed", state.inverted);
   find("#code").hidden = find("#sites").hidden = !state.metric.sites.length;
   find("#sites").hidden ||= INSPECTED && state.metric.name === "heap";
