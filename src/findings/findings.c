@@ -7,6 +7,7 @@
 #include "findings/file_cache.h"
 #include "findings/growing_owner.h"
 #include "findings/huge_pages.h"
+#include "findings/leak.h"
 #include "findings/limit.h"
 #include "findings/lost_blocks.h"
 #include "findings/memory_files.h"
@@ -15,9 +16,11 @@
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
-	mw_find_collected_heap, mw_find_copy_on_write,      mw_find_file_cache,
-	mw_find_growing_owner,  mw_find_huge_pages,         mw_find_limit,
-	mw_find_lost_blocks,    mw_find_memory_files,       mw_find_oom,
+	mw_find_collected_heap, mw_find_copy_on_write,
+	mw_find_file_cache,     mw_find_growing_owner,
+	mw_find_huge_pages,     mw_find_leak,
+	mw_find_limit,          mw_find_lost_blocks,
+	mw_find_memory_files,   mw_find_oom,
 	mw_find_threads,        mw_find_unwatched_children,
 };
 

@@ -13,6 +13,8 @@ libmemwatch_a_SOURCES += \
 	src/findings/growing_owner.h \
 	src/findings/huge_pages.c \
 	src/findings/huge_pages.h \
+	src/findings/leak.c \
+	src/findings/leak.h \
 	src/findings/limit.c \
 	src/findings/limit.h \
 	src/findings/limit_words.c \

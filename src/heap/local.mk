@@ -33,6 +33,14 @@ libmemwatch_a_SOURCES += \
 	src/heap/custom/spec.h \
 	src/heap/custom/stacks.c \
 	src/heap/custom/state.h \
+	src/heap/leaks.c \
+	src/heap/leaks.h \
+	src/heap/leaks_exit.c \
+	src/heap/leaks_exit.h \
+	src/heap/leaks_heap.c \
+	src/heap/leaks_heap.h \
+	src/heap/leaks_scan.c \
+	src/heap/leaks_scan.h \
 	src/heap/objects.c \
 	src/heap/objects.h \
 	src/heap/observer.c \

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "heap/leaks.h"
 #include "measure/cgroup.h"
 #include "measure/footprint/footprint.h"
 #include "measure/limits.h"
@@ -61,6 +62,10 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 	if (options->heap.malloc || options->heap.specs)
 		MW_VEC_PUSH(&live->setup.observers,
 			    mw_heap_observer_new(&pipeline->feed, &options->heap));
+	if (options->heap.leaks)
+		MW_VEC_PUSH(&live->setup.observers,
+			    mw_leaks_observer_new(&pipeline->feed, &options->heap, pipeline->blocks,
+						  live->setup.observers.items[0]));
 	if (options->touched == MW_YES)
 		MW_VEC_PUSH(&live->setup.observers, mw_touched_new(&pipeline->feed));
 

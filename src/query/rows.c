@@ -141,6 +141,8 @@ int64_t mw_view_value(const struct mw_view *view, const struct mw_site *site)
 		return (int64_t)site->count_at[MW_AT_TOTAL];
 	case MW_RANK_TEMPORARY:
 		return (int64_t)site->temporary_count;
+	case MW_RANK_HELD:
+		return mw_minus(site->at[MW_AT_END], site->at[MW_AT_LOST]);
 	default:
 		return site->at[view->at];
 	}

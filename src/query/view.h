@@ -46,7 +46,8 @@ enum mw_rank {
 	MW_RANK_BYTES,  /* At the view's moment. */
 	MW_RANK_GROWTH, /* The same, less what was held at the attach. */
 	MW_RANK_COUNT,  /* Allocations. */
-	MW_RANK_TEMPORARY
+	MW_RANK_TEMPORARY,
+	MW_RANK_HELD /* At the end, less what is lost. */
 };
 
 /* Which rows to make. */

@@ -283,7 +283,7 @@ void mw_attach_tick(struct mw_tracer *tracer)
 		begin_one_by_one(tracer); /* Those that polling has found. */
 }
 
-void mw_attach_leave(struct mw_tracer *tracer)
+void mw_attach_leave(struct mw_tracer *tracer, bool for_good)
 {
 	MW_MEASURE(tracer, leave);
 	tracer->attach.observing = false;
@@ -296,6 +296,8 @@ void mw_attach_leave(struct mw_tracer *tracer)
 		mw_traced_space_drain(tracer, space);
 		if (space->begun)
 			MW_NOTIFY(tracer, leave, &space->target, tids.items, tids.count);
+		if (space->begun && for_good)
+			MW_NOTIFY(tracer, detach, &space->target, tids.items, tids.count);
 		MW_VEC_FREE(&tids);
 	}
 	mw_tracer_detach(tracer);
@@ -304,7 +306,7 @@ void mw_attach_leave(struct mw_tracer *tracer)
 void mw_tracer_pause(struct mw_tracer *tracer)
 {
 	mw_cgroup_settle_exit(tracer, false);
-	mw_attach_leave(tracer);
+	mw_attach_leave(tracer, false);
 	tracer->attach.paused_ns = mw_tracer_clock(tracer);
 }
 

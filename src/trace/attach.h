@@ -39,6 +39,6 @@ int mw_attach_seize(struct mw_tracer *tracer, struct mw_task *task);
 void mw_attach_let_go(struct mw_tracer *tracer, pid_t pid);
 void mw_attach_charge_stop(struct mw_tracer *tracer, uint64_t cost_ns, uint64_t now_ns);
 void mw_attach_tick(struct mw_tracer *tracer);
-void mw_attach_leave(struct mw_tracer *tracer);
+void mw_attach_leave(struct mw_tracer *tracer, bool for_good);
 
 #endif

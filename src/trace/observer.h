@@ -82,9 +82,18 @@ struct mw_observer {
 	bool varies_period;       /* A stop may change it, so it is read again before each sleep. */
 	/* The address space is about to go, by an exit or an exec. It follows `resident`. */
 	void (*before_end)(struct mw_observer *observer, struct mw_target *target);
+	/*
+	 * tid is in its exit stop, and no other process uses the address space. status is as
+	 * waitpid would give it. With is_last, all other threads have been let go from theirs.
+	 */
+	void (*exit)(struct mw_observer *observer, struct mw_target *target, pid_t tid, int status,
+		     bool is_last);
 	/* Before a detach, and before Ctrl-Z; all threads are stopped as for `begin`, or none. */
 	void (*leave)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		      size_t stopped_count);
+	/* After `leave`, with the same threads, if the tracer will not come back. */
+	void (*detach)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		       size_t stopped_count);
 	/*
 	 * The last call for a target. It may be gone, or may run on (after a detach, or as a daemon
 	 * that outlives the command) with nobody draining.

@@ -161,6 +161,9 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 			if (space->users == process)
 				MW_MEASURE(tracer, thread_exit, &space->target, task->tid);
 		}
+		if (space->begun && space->users == process && !process->next_user)
+			MW_NOTIFY(tracer, exit, &space->target, task->tid, (int)status,
+				  space->living_count == 1 && !task->exiting);
 	}
 	task->call.sys = MW_SYS_NONE;
 	process->execed = false;

@@ -216,7 +216,7 @@ void mw_tracer_finish(struct mw_tracer *tracer)
 {
 	if (tracer->attached) {
 		mw_cgroup_settle_exit(tracer, true);
-		mw_attach_leave(tracer);
+		mw_attach_leave(tracer, true);
 		mw_poll_processes(tracer);
 		mw_cgroup_poll_now(tracer);
 		mw_cgroup_settle_exit(tracer, true);

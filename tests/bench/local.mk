@@ -18,7 +18,7 @@ bench: all $(bench_programs)
 .PHONY: bench
 
 EXTRA_DIST += tests/bench/__main__.py tests/bench/figures.py tests/bench/measure.py \
-	tests/bench/launch.py tests/bench/attach.py tests/bench/dashboard.py tests/bench/heap.py \
+	tests/bench/launch.py tests/bench/attach.py tests/bench/dashboard.py tests/bench/heap.py tests/bench/leaks.py \
 	tests/bench/files.py tests/bench/scale.py tests/bench/service.py \
 	tests/bench/python.py tests/bench/workloads/calls.py \
 	tests/bench/workloads/distinct.sql \

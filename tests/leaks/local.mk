@@ -1,0 +1,35 @@
+LEAKS_TESTS = \
+	tests/leaks/test_attach.py \
+	tests/leaks/test_exit.py \
+	tests/leaks/test_gate.py \
+	tests/leaks/test_names.py \
+	tests/leaks/test_peers.py
+TESTS += $(LEAKS_TESTS)
+EXTRA_DIST += $(LEAKS_TESTS) tests/leaks/endings.c tests/leaks/fates.py tests/leaks/peers.py tests/leaks/plugin.c \
+	tests/leaks/service.c tests/leaks/shapes.c tests/leaks/sites.h
+
+# Where a pointer lies depends on the compiler's flags, so the user's are left out.
+LEAKS_WORKLOADS = tests/leaks/shapes tests/leaks/shapes-static tests/leaks/endings \
+	tests/leaks/endings-static tests/leaks/service tests/leaks/plugin.so
+if HAVE_MUSL
+LEAKS_WORKLOADS += tests/leaks/shapes-musl tests/leaks/shapes-musl-static tests/leaks/endings-musl \
+	tests/leaks/plugin-musl.so
+endif
+if HAVE_JEMALLOC
+LEAKS_WORKLOADS += tests/leaks/shapes-jemalloc-static
+endif
+check_DATA += $(LEAKS_WORKLOADS)
+CLEANFILES += $(LEAKS_WORKLOADS)
+
+LEAKS_BUILD = $(AM_V_CCLD)$(MKDIR_P) tests/leaks && $(if $(findstring musl,$@),$(MUSL_GCC),$(CC)) \
+	-D_GNU_SOURCE -O2 -g -pthread -o $@ $< $(if $(findstring static,$@),-static) \
+	$(if $(findstring jemalloc,$@),-ljemalloc -lm)
+
+$(filter tests/leaks/shapes%,$(LEAKS_WORKLOADS)): tests/leaks/shapes.c tests/leaks/sites.h
+	$(LEAKS_BUILD)
+$(filter tests/leaks/endings%,$(LEAKS_WORKLOADS)): tests/leaks/endings.c tests/leaks/sites.h
+	$(LEAKS_BUILD) -ldl
+tests/leaks/service: tests/leaks/service.c tests/leaks/sites.h
+	$(LEAKS_BUILD)
+$(filter %.so,$(LEAKS_WORKLOADS)): tests/leaks/plugin.c
+	$(LEAKS_BUILD) -shared -fPIC

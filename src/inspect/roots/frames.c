@@ -3,10 +3,15 @@
  * in its own frame, so that value belongs to the next frame out that has saved the register too.
  */
 #include <dwarf.h>
+#include <string.h>
 
 #include "inspect/roots/state.h"
 #include "symbols/demangle.h"
 #include "util/text.h"
+
+/* From _exit to exit. */
+#define MAX_EXIT_FRAMES 2
+#define MAX_EXIT_FRAME_BYTES 4096
 
 /* Where each register's value for the caller is, by DWARF number; 0 if it was not saved. */
 struct saves {
@@ -106,4 +111,45 @@ char *mw_root_frame_name(struct mw_roots *roots, size_t thread, size_t frame)
 	return function
 		       ? mw_demangle(function->name)
 		       : mw_format("a frame of %s", mw_text_basename(mw_module_path(file->module)));
+}
+
+static bool is_named(struct mw_roots *roots, size_t thread, size_t frame, const char *one,
+		     const char *other)
+{
+	MW_FREED char *name = mw_root_frame_name(roots, thread, frame);
+
+	return !strcmp(name, one) || !strcmp(name, other);
+}
+
+static void add_all_but_saves(struct mw_roots *roots, const mw_unwound_frames *frames, size_t index)
+{
+	const struct saves saves = saves_of(roots, frames, index);
+
+	if (frames->items[index + 1].sp - frames->items[index].sp > MAX_EXIT_FRAME_BYTES)
+		return;
+	for (uint64_t addr = frames->items[index].sp - (index ? 0 : MW_RED_ZONE_BYTES);
+	     addr < frames->items[index + 1].sp; addr += MW_ROOT_WORD_BYTES) {
+		bool is_saved = false;
+
+		for (unsigned number = 0; number < MW_DWARF_REGS; number++)
+			is_saved |= saves.addr[number] == addr;
+		if (!is_saved)
+			MW_VEC_PUSH(&roots->dead,
+				    (struct mw_range){ addr, addr + MW_ROOT_WORD_BYTES });
+	}
+}
+
+/* exit's frames lie where main's did, and what they have not written over would hide its leaks. */
+void mw_root_exit_find(struct mw_roots *roots, size_t thread)
+{
+	const mw_unwound_frames *frames = &roots->threads[thread].frames;
+	size_t last = 0;
+
+	if (frames->count < 2 || !is_named(roots, thread, 0, "_exit", "_Exit"))
+		return;
+	for (size_t i = 1; i <= MAX_EXIT_FRAMES && i + 1 < frames->count; i++)
+		last = is_named(roots, thread, i, "exit", "quick_exit") ? i : last;
+	roots->threads[thread].is_exiting = true;
+	for (size_t i = 0; i <= last; i++)
+		add_all_but_saves(roots, frames, i);
 }

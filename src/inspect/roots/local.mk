@@ -6,6 +6,8 @@ libmemwatch_a_SOURCES += \
 	src/inspect/roots/members.h \
 	src/inspect/roots/owners.c \
 	src/inspect/roots/places.c \
+	src/inspect/roots/ranges.c \
+	src/inspect/roots/ranges.h \
 	src/inspect/roots/roots.c \
 	src/inspect/roots/roots.h \
 	src/inspect/roots/stacks.c \

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "inspect/roots/ranges.h"
 #include "inspect/roots/state.h"
 #include "symbols/file.h"
+#include "unwind/cursor.h"
 #include "util/text.h"
 
 #define SCAN_BYTES (UINT64_C(256) << 10)
@@ -49,57 +51,6 @@ static bool may_hold_pointers(const struct mw_roots *roots, const struct mw_vma 
 	return was_writable(roots, vma);
 }
 
-static int by_start(const void *left, const void *right)
-{
-	const struct mw_range *one = left;
-	const struct mw_range *other = right;
-
-	return (one->start > other->start) - (one->start < other->start);
-}
-
-/* Sorts them, and joins those that touch. */
-static void normalise(mw_ranges *ranges)
-{
-	size_t count = 0;
-
-	if (ranges->count)
-		qsort(ranges->items, ranges->count, sizeof(*ranges->items), by_start);
-	for (size_t i = 0; i < ranges->count; i++) {
-		const struct mw_range range = ranges->items[i];
-
-		if (count && range.start <= ranges->items[count - 1].end)
-			ranges->items[count - 1].end =
-				MW_MAX(ranges->items[count - 1].end, range.end);
-		else if (range.start < range.end)
-			ranges->items[count++] = range;
-	}
-	ranges->count = count;
-}
-
-/* Both are rising. */
-static void subtract(mw_ranges *ranges, const mw_ranges *holes)
-{
-	mw_ranges left = { 0 };
-	size_t first = 0;
-
-	for (size_t i = 0; i < ranges->count; i++) {
-		struct mw_range rest = ranges->items[i];
-
-		while (first < holes->count && holes->items[first].end <= rest.start)
-			first++;
-		for (size_t h = first; h < holes->count && holes->items[h].start < rest.end; h++) {
-			if (holes->items[h].start > rest.start)
-				MW_VEC_PUSH(&left,
-					    (struct mw_range){ rest.start, holes->items[h].start });
-			rest.start = MW_MAX(rest.start, holes->items[h].end);
-		}
-		if (rest.start < rest.end)
-			MW_VEC_PUSH(&left, rest);
-	}
-	MW_VEC_FREE(ranges);
-	*ranges = left;
-}
-
 static void find_ranges(struct mw_roots *roots)
 {
 	const struct mw_dump *dump = roots->dump;
@@ -111,13 +62,13 @@ static void find_ranges(struct mw_roots *roots)
 		if (may_hold_pointers(roots, vma))
 			MW_VEC_PUSH(&wanted, (struct mw_range){ vma->start, vma->end });
 	}
-	subtract(&wanted, roots->not_roots);
-	normalise(&roots->in_blocks);
+	mw_ranges_subtract(&wanted, roots->not_roots);
+	mw_ranges_normalise(&roots->in_blocks);
 	for (size_t i = 0; i < roots->in_blocks.count; i++)
 		MW_VEC_PUSH(&wanted, roots->in_blocks.items[i]);
-	normalise(&wanted);
-	normalise(&roots->dead);
-	subtract(&wanted, &roots->dead);
+	mw_ranges_normalise(&wanted);
+	mw_ranges_normalise(&roots->dead);
+	mw_ranges_subtract(&wanted, &roots->dead);
 	for (size_t i = 0; i < wanted.count; i++)
 		mw_dump_pages(dump, wanted.items[i], MW_PAGES_WITH_DATA, &roots->ranges);
 	MW_VEC_FREE(&wanted);
@@ -169,28 +120,41 @@ const mw_ranges *mw_roots_in_blocks(const struct mw_roots *roots)
 	return &roots->in_blocks;
 }
 
-static uint8_t named_register(const struct mw_regs *regs, uint64_t value)
+/* Several registers may hold the value, of which one that a frame has a use for names it. */
+static struct mw_root_word name_register(struct mw_roots *roots, size_t thread, uint64_t value)
 {
-	/* The registers that calls preserve have the higher numbers, but for x86's rbx. */
-	for (unsigned number = MW_DWARF_REGS; number--;)
-		if ((regs->known >> number & 1) && regs->dwarf[number] == value)
-			return (uint8_t)(number + 1);
-	return 0;
+	const struct mw_regs *regs = &roots->dump->threads.items[thread].regs;
+	struct mw_root_word word = { .thread = thread };
+	struct mw_frame_slot slot;
+
+	for (word.named_register = MW_DWARF_REGS; word.named_register; word.named_register--)
+		if (mw_regs_have(regs, word.named_register - 1U) &&
+		    regs->dwarf[word.named_register - 1] == value &&
+		    mw_root_frame_slot(roots, word, &slot))
+			break;
+	return word;
 }
 
-static void scan_registers(const struct mw_dump *dump, mw_roots_visitor *visit, void *context)
+static void scan_registers(struct mw_roots *roots, mw_roots_visitor *visit, void *context)
 {
-	for (size_t i = 0; i < dump->threads.count; i++) {
-		const struct mw_dump_thread *thread = &dump->threads.items[i];
+	for (size_t i = 0; i < roots->thread_count; i++) {
+		const struct mw_dump_thread *thread = &roots->dump->threads.items[i];
 
 		for (size_t w = 0; w < thread->words.count; w++) {
-			const uint64_t *word = &thread->words.items[w];
-			const struct mw_root_word place = {
-				.thread = i, .named_register = named_register(&thread->regs, *word)
-			};
+			const uint64_t *value = &thread->words.items[w];
+			struct mw_root_word word = { .thread = i };
 
-			if (*word)
-				visit(context, place, word, 1);
+			if (mw_root_vma_at(roots, *value))
+				word = name_register(roots, i, *value);
+			if (word.named_register || !roots->threads[i].is_exiting)
+				visit(context, word, value, 1);
+		}
+		if (roots->threads[i].is_exiting) {
+			const uint64_t places[] = { thread->regs.dwarf[thread->regs.arch->dwarf_sp],
+						    thread->thread_pointer };
+
+			visit(context, (struct mw_root_word){ .thread = i }, places,
+			      MW_COUNT(places));
 		}
 	}
 }
@@ -222,7 +186,7 @@ bool mw_roots_scan(struct mw_roots *roots, struct mw_progress *progress, mw_root
 			done_bytes += len_bytes;
 		}
 	}
-	scan_registers(roots->dump, visit, context);
+	scan_registers(roots, visit, context);
 	if (roots->kernel_words.count)
 		visit(context, (struct mw_root_word){ .thread = roots->dump->threads.count },
 		      roots->kernel_words.items, roots->kernel_words.count);

@@ -4,7 +4,6 @@
 #include "inspect/roots/state.h"
 #include "target/pthreads.h"
 
-#define RED_ZONE_BYTES 128
 #define MAX_FRAME_BYTES (UINT64_C(64) << 20)
 #define MAX_SIGNAL_FRAME_BYTES (UINT64_C(16) << 10)
 /* A descriptor lies within this of the thread pointer, on either side. */
@@ -108,7 +107,7 @@ static void add_frames(struct mw_roots *roots, size_t thread)
 						   : MAX_SIGNAL_FRAME_BYTES))
 			continue;
 		if (!i)
-			area.range.start -= MW_MIN(sp - vma->start, RED_ZONE_BYTES);
+			area.range.start -= MW_MIN(sp - vma->start, MW_RED_ZONE_BYTES);
 		mw_root_area_add(roots, area);
 		if (mw_root_is_excluded(roots, sp))
 			MW_VEC_PUSH(&roots->in_blocks, area.range);
@@ -142,9 +141,9 @@ static void add_stack(struct mw_roots *roots, size_t index, struct mw_range stac
 	mw_root_area_add(roots,
 			 (struct mw_root_area){ is_first ? MW_AREA_ARGUMENTS : MW_AREA_DESCRIPTOR,
 						.range = { last->sp, stack.end } });
-	if (lowest - stack.start > RED_ZONE_BYTES)
+	if (lowest - stack.start > MW_RED_ZONE_BYTES)
 		MW_VEC_PUSH(&roots->dead,
-			    (struct mw_range){ stack.start, lowest - RED_ZONE_BYTES });
+			    (struct mw_range){ stack.start, lowest - MW_RED_ZONE_BYTES });
 }
 
 static void add_thread(struct mw_roots *roots, size_t index)
@@ -156,6 +155,7 @@ static void add_thread(struct mw_roots *roots, size_t index)
 		return;
 	mw_dump_unwind(dump, thread, &roots->threads[index].frames);
 	add_frames(roots, index);
+	mw_root_exit_find(roots, index);
 
 	const struct mw_range own = stack_by_descriptor(roots, thread->thread_pointer);
 	const struct mw_range first = first_stack(dump);

@@ -7,6 +7,7 @@
 #include "unwind/walk.h"
 #include "util/map.h"
 
+#define MW_RED_ZONE_BYTES 128
 #define MW_ROOT_WORD_BYTES sizeof(uint64_t)
 
 /* A file of code that is loaded, and what has been worked out about it. */
@@ -25,6 +26,7 @@ struct mw_root_file {
 
 struct mw_root_thread {
 	mw_unwound_frames frames;
+	bool is_exiting; /* Only the registers that its frames have a use for count. */
 };
 
 /* Where areas overlap, the later kind names the word. */
@@ -110,6 +112,9 @@ static inline uint64_t mw_unwound_pc(const struct mw_unwound_frame *frame)
 {
 	return frame->pc - frame->pc_is_return;
 }
+
+/* If the thread is in _exit, adds to `dead`. */
+void mw_root_exit_find(struct mw_roots *roots, size_t thread);
 
 /* The caller frees it. */
 char *mw_root_frame_name(struct mw_roots *roots, size_t thread, size_t frame);

@@ -153,6 +153,10 @@ static bool add_descriptor(struct mw_roots *roots, uint64_t pointer)
 	if (!mw_root_file_at(roots, pointer))
 		mw_root_area_add(roots,
 				 (struct mw_root_area){ MW_AREA_DESCRIPTOR, .range = descriptor });
+	/* A static program's first descriptor is in the break, on the page where its heap begins.
+	 */
+	if (mw_root_is_excluded(roots, keys ? keys : pointer))
+		MW_VEC_PUSH(&roots->in_blocks, descriptor);
 	if (keys)
 		mw_root_area_add(roots, (struct mw_root_area){
 						MW_AREA_KEYS,

@@ -285,6 +285,12 @@ static void write_blocks(const struct mw_summary *summary, enum mw_metric metric
 			write_sparkline(report, metric);
 		label = "";
 	}
+	if (total->has[MW_AT_LOST] && !total->lost_count)
+		TOTAL_LINE(report, label, "%s", "no lost block was found");
+	else if (total->has[MW_AT_LOST])
+		TOTAL_LINE(report, label, "%s of that is lost, in %s block%s",
+			   mw_show_size(total->at[MW_AT_LOST]).text,
+			   mw_show_count(total->lost_count).text, mw_plural(total->lost_count));
 	TOTAL_LINE(report, label, "%s%s allocation%s, %s in all%s%s%s%s",
 		   total->estimate ? "about " : "", mw_show_count(total->count).text,
 		   mw_plural(total->count), mw_show_size(total->at[MW_AT_TOTAL]).text,

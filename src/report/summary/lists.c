@@ -238,6 +238,24 @@ static void add_held(const struct mw_report *report, struct mw_lists *lists)
 	}
 }
 
+/* After a scan: what is lost, what holds the rest, and then the view's own list if it adds to that.
+ */
+static void add_scanned(const struct mw_report *report, struct mw_lists *lists, struct mw_view view)
+{
+	const struct mw_total *total = &report->snapshot->totals[MW_HEAP];
+	struct mw_view part = view;
+
+	part.drop_empty = true;
+	part.at = MW_AT_LOST;
+	part.rank = MW_RANK_BYTES;
+	add_side(report, lists, part, view.limit);
+	part.at = MW_AT_END;
+	part.rank = MW_RANK_HELD;
+	add_side(report, lists, part, lists->count ? SIDE_ROWS : view.limit);
+	if (view.at == MW_AT_PEAK && total->at[MW_AT_PEAK] / 2 > total->at[MW_AT_END])
+		add_side(report, lists, view, SIDE_ROWS);
+}
+
 struct mw_lists mw_lists_of(const struct mw_report *report, struct mw_view view)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
@@ -256,7 +274,12 @@ struct mw_lists mw_lists_of(const struct mw_report *report, struct mw_view view)
 				     : MAIN_ROWS;
 	else if (!report->options->has_limit)
 		view.limit = GROUPED_ROWS;
-	if (lists.is_elastic && view.at != MW_AT_TOTAL)
+	if (blocks && snapshot->totals[view.metric].has[MW_AT_LOST]) {
+		add_scanned(report, &lists, view);
+		return lists;
+	}
+	view.drop_empty |= view.at == MW_AT_LOST;
+	if (lists.is_elastic && view.at != MW_AT_TOTAL && view.at != MW_AT_LOST)
 		add_parts(report, &lists, view);
 	else
 		add(&lists, mw_section_of(report, view, lists.is_elastic));

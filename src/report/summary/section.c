@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/amount.h"
 #include "query/condense.h"
 #include "query/doubts.h"
 #include "query/headline.h"
@@ -9,11 +10,13 @@
 #include "query/run.h"
 #include "query/title.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 #define INDENT 2
 #define FIGURE_COLUMNS 8
 #define ROW_COLUMNS 17 /* What the figures of a row usually take. */
 #define BLOCK_ROW_COLUMNS 26
+#define OWNER_DIVISOR 4 /* An owner's name takes at most this part of a line. */
 
 static bool is_count(const struct mw_view *view)
 {
@@ -27,6 +30,8 @@ static int64_t whole_of(const struct mw_snapshot *snapshot, const struct mw_view
 	if (is_count(view))
 		return (int64_t)(view->rank == MW_RANK_COUNT ? total->count
 							     : total->temporary_count);
+	if (view->rank == MW_RANK_HELD)
+		return mw_minus(total->at[MW_AT_END], total->at[MW_AT_LOST]);
 	return total->at[view->at];
 }
 
@@ -57,10 +62,12 @@ static struct mw_shown figure_of(const struct mw_view *view, const struct mw_row
 static struct mw_shown aside_of(const struct mw_view *view, const struct mw_row *row)
 {
 	struct mw_shown shown = { 0 };
+	uint64_t count = row->sum.count_at[view->at];
 
+	if (view->rank == MW_RANK_HELD)
+		count -= row->sum.count_at[MW_AT_LOST];
 	if (mw_metric_has_blocks(view->metric) && !is_count(view))
-		snprintf(shown.text, sizeof(shown.text), "%.28sx",
-			 mw_show_count(row->sum.count_at[view->at]).text);
+		snprintf(shown.text, sizeof(shown.text), "%.28sx", mw_show_count(count).text);
 	return shown;
 }
 
@@ -86,6 +93,31 @@ static struct mw_shown remark_of(const struct mw_rows *rows, const struct mw_row
 	return shown;
 }
 
+/* What a scan adds to a row, escaped; or NULL. */
+static char *reach_of(const struct mw_layout *layout, const struct mw_rows *rows,
+		      const struct mw_row *row)
+{
+	const struct mw_site_reach *reach = &row->sum.reach;
+	const int64_t held_bytes = mw_minus(row->sum.at[MW_AT_END], row->sum.at[MW_AT_LOST]);
+
+	if (row->kind != MW_ROW_SITES)
+		return NULL;
+	if (rows->view.at == MW_AT_LOST && reach->lost_root_bytes < row->value)
+		return reach->lost_root_count ? mw_format(" (%s directly)",
+							  mw_show_size(reach->lost_root_bytes).text)
+					      : mw_strdup(" (indirectly)");
+	if (rows->view.at != MW_AT_END || !reach->owner)
+		return NULL;
+
+	MW_FREED char *owner =
+		mw_text_fit(mw_stacks_string(mw_frames_stacks(rows->frames), reach->owner),
+			    layout->columns / OWNER_DIVISOR, layout->utf8);
+
+	if (reach->owner_bytes < MW_MAX(held_bytes, row->value))
+		return mw_format(", %s held by %s", mw_show_size(reach->owner_bytes).text, owner);
+	return mw_format(", held by %s", owner);
+}
+
 static void write_rows(const struct mw_layout *layout, const struct mw_rows *rows, size_t count,
 		       int64_t whole)
 {
@@ -105,15 +137,17 @@ static void write_rows(const struct mw_layout *layout, const struct mw_rows *row
 			"  %*s %4s%*s  ", (int)figure_width, figure_of(&rows->view, row).text,
 			mw_show_share(row->value, whole).text, (int)aside_width,
 			aside_of(&rows->view, row).text);
-		struct mw_shown remark = remark_of(rows, row);
+		MW_FREED char *reach = reach_of(layout, rows, row);
+		MW_FREED char *remark =
+			mw_format("%s%s", remark_of(rows, row).text, reach ? reach : "");
 		size_t used =
-			MW_MIN(strlen(figures) + strlen(remark.text), layout->columns * 2 / 3);
+			MW_MIN(strlen(figures) + mw_text_width(remark), layout->columns * 2 / 3);
 		unsigned room = layout->columns - (unsigned)used;
 		MW_FREED char *title = mw_row_title(rows, row, room, layout->utf8);
 
 		mw_layout_line(layout,
 			       row->kind == MW_ROW_SITES ? MW_EMPHASIS_PLAIN : MW_EMPHASIS_FAINT,
-			       "%s%s%s", figures, title, remark.text);
+			       "%s%s%s", figures, title, remark);
 	}
 }
 
@@ -155,6 +189,10 @@ static char *heading_of(const struct mw_section *section)
 		return mw_format("Allocates most often%s", estimate);
 	if (view->rank == MW_RANK_TEMPORARY)
 		return mw_format("Temporary blocks, freed before the next allocation%s", estimate);
+	if (view->rank == MW_RANK_HELD)
+		return mw_format("Heap still held%s (%s), by %s",
+				 snapshot->source == MW_SOURCE_ATTACH ? " since the attach" : "",
+				 mw_show_size(section->sum).text, grouping);
 	if (view->rank == MW_RANK_GROWTH && part == MW_RESIDENT_ANONYMOUS)
 		return mw_format("Growth of anonymous memory, by %s", grouping);
 	if (view->rank == MW_RANK_GROWTH && view->metric == MW_COPIED)

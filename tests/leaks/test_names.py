@@ -1,0 +1,36 @@
+"""The names of roots: by symbol, by DWARF, and without either."""
+import json
+
+from harness import PIPES, memwatch, need, run, trace
+from leaks.fates import reported, workload
+
+
+def owners_of(spawn, path):
+    service = spawn([path], **PIPES)
+    assert service.stdout.readline() == "done\n"
+    done = memwatch("inspect", "-f", "json", service.pid)
+    assert done.returncode == 0, done.stderr
+    owners = json.loads(done.stdout)["heap_contents"]["owners"]
+    return [owner for owner in owners if owner["bytes"] >= 10000]
+
+
+def test_members_and_locals(spawn):
+    owners = owners_of(spawn, workload("service"))
+    assert {owner["bytes"] // 10000: (owner["name"], owner["kind"], owner["variable"])
+            for owner in owners} == {
+        1: ("answer", "stack", "reply in answer"),
+        2: ("session", "thread-local", "session.buffer"),
+        3: ("work", "stack", "queue.items in work"),
+        4: ("server", "global", "server.tables[].buckets"),
+    }
+
+
+def test_a_stripped_program(spawn, tmp_path):
+    run(need("strip"), "-o", tmp_path / "bare", workload("service"), check=True)
+    names = {owner["name"] for owner in owners_of(spawn, tmp_path / "bare")}
+    assert names == {"data of bare", "thread-local data of bare", "a frame of bare"}
+
+
+def test_the_buffer_of_stdout():
+    report, _ = trace("--leaks", "--", need("sqlite3"), ":memory:", "select 1")
+    assert reported(report, "_IO_file_doallocate").owner == "stdout's buffer"
