@@ -42,9 +42,25 @@ static struct mw_error *check_core(const struct mw_options *options)
 	return NULL;
 }
 
+static struct mw_error *check_format(const struct mw_options *options)
+{
+	const struct mw_report_options *report = &options->report;
+	enum mw_format format = report->format;
+	bool shows_history = format == MW_FORMAT_TIMELINE || format == MW_FORMAT_MASSIF ||
+			     format == MW_FORMAT_PERFETTO;
+	bool has_history = options->duration_ns && report->has_metric && report->metric != MW_HEAP;
+
+	if (format != MW_FORMAT_HISTOGRAM && (!shows_history || has_history))
+		return NULL;
+	return mw_error_new(0, "choose text, json, tsv, html or flamegraph",
+			    "-f %s shows %s, which an inspection does not see",
+			    mw_format_names[format],
+			    shows_history ? "the heap's history" : "calls");
+}
+
 struct mw_error *mw_options_complete_inspect(struct mw_options *options)
 {
-	struct mw_error *error = NULL;
+	struct mw_error *error = check_format(options);
 
 	for (size_t i = 0; !error && i < options->operands.count; i++) {
 		const char *word = options->operands.items[i];

@@ -118,7 +118,7 @@ struct mw_warning {
 	uint64_t addr;
 };
 
-#define MW_OBSERVATION_VALUES 16
+#define MW_OBSERVATION_VALUES 17
 
 /* The latest MW_EV_OBSERVATION of one subject. The headers in core/observed/ say what each means.
  */

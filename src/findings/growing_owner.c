@@ -12,6 +12,7 @@
 /* With few new blocks: a buffer that was made larger. */
 #define LEAST_BUFFER_BYTES (INT64_C(1) << 20)
 #define BUFFER_DIVISOR 20
+#define LEAST_SPREAD_BYTES (INT64_C(512) << 10)
 #define MOST_OWNERS 2
 #define SMALL_DIVISOR 5 /* Of the growth of all owners. */
 #define PATH_COLUMNS 100
@@ -25,6 +26,11 @@ static bool has_grown(const struct mw_held_row *owner)
 
 	return (growth >= LEAST_BYTES && values[MW_HELD_COUNT_GROWTH] >= LEAST_COUNT) ||
 	       growth >= MW_MAX(LEAST_BUFFER_BYTES, values[MW_HELD_BYTES] / BUFFER_DIVISOR);
+}
+
+static char *remedy_for(int32_t pid)
+{
+	return mw_format("To see the code that adds to it: memwatch --heap -p %d", (int)pid);
 }
 
 static void report(const struct mw_evidence *evidence, const struct mw_heap_contents *contents,
@@ -45,12 +51,52 @@ static void report(const struct mw_evidence *evidence, const struct mw_heap_cont
 				mw_show_size((int64_t)rate).text,
 				mw_show_size(owner->values[MW_HELD_BYTES]).text,
 				contents->walked_count > 1 ? " over all processes" : "", path),
-			.remedy =
-				mw_format("To see the code that adds to it: memwatch --heap -p %d",
-					  (int)owner->pid),
+			.remedy = remedy_for(owner->pid),
 			.pid = owner->pid,
 			.count = (uint64_t)MW_MAX(owner->values[MW_HELD_COUNT_GROWTH], 0),
 			.owner = owner->name,
+		});
+}
+
+/* For growth that is spread over many owners, or whose owners changed between the looks. */
+static void report_type(const struct mw_heap_contents *contents, int64_t held_growth,
+			mw_findings *findings)
+{
+	const struct mw_held_row *best = NULL;
+	int64_t best_growth = 0;
+
+	for (size_t i = 0; i < contents->types.count; i++) {
+		const struct mw_held_row *type = &contents->types.items[i];
+		int64_t growth =
+			mw_minus(type->values[MW_HELD_GROWTH], type->values[MW_HELD_LOST_GROWTH]);
+
+		if (growth > best_growth && has_grown(type) &&
+		    strcmp(type->name, MW_LABEL_OTHER) != 0) {
+			best = type;
+			best_growth = growth;
+		}
+	}
+	if (!best || held_growth < MW_MAX(LEAST_SPREAD_BYTES, best_growth / 2))
+		return;
+
+	const struct mw_observation *heap = contents->heaps.items[0];
+
+	for (size_t i = 1; i < contents->heaps.count; i++)
+		if (contents->heaps.items[i]->values[MW_CONTENTS_GROWTH] >
+		    heap->values[MW_CONTENTS_GROWTH])
+			heap = contents->heaps.items[i];
+	MW_VEC_PUSH(
+		findings,
+		(struct mw_finding){
+			.kind = "growing",
+			.bytes = held_growth,
+			.text = mw_format(
+				"What the heap holds grew by %s in %s, with no one owner behind it. The type that grew most is %s, by %s.",
+				mw_show_size(held_growth).text,
+				mw_show_time(contents->interval_ns).text, best->name,
+				mw_show_size(best_growth).text),
+			.remedy = remedy_for(heap->pid),
+			.pid = heap->pid,
 		});
 }
 
@@ -76,4 +122,6 @@ void mw_find_growing_owner(const struct mw_evidence *evidence, mw_findings *find
 		report(evidence, &contents, owner, findings);
 		count++;
 	}
+	if (contents.interval_ns && !count)
+		report_type(&contents, held_growth, findings);
 }

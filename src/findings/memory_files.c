@@ -161,8 +161,10 @@ static char *who_made_them(const struct mw_evidence *evidence, const struct file
 	const char *label = mw_stacks_label(evidence->stacks, files->stack);
 
 	if (label)
-		return mw_strdup(strcmp(label, MW_LABEL_BEFORE_ATTACH) ? ""
-								       : " from before the attach");
+		return mw_strdup(strcmp(label, MW_LABEL_BEFORE_ATTACH) != 0 ||
+						 evidence->snapshot->source == MW_SOURCE_INSPECT
+					 ? ""
+					 : " from before the attach");
 
 	MW_FREED char *code = mw_evidence_code(evidence, files->stack);
 

@@ -10,6 +10,8 @@
 #define MOST_ROWS (MW_MAX_OBSERVATIONS - 24) /* The rest are for rows that stand for many. */
 #define MOST_ARENAS 256
 
+_Static_assert(MW_CONTENTS_VALUE_COUNT <= MW_OBSERVATION_VALUES, "an observation holds a heap");
+
 /* An observation that has not been sent yet. */
 struct row {
 	mw_string_id detail;
@@ -226,6 +228,7 @@ void mw_inspection_add(struct mw_inspection *inspection, const struct mw_heap_lo
 			contents->layout.is_partial ? MW_PARTLY_WALKED : MW_WALKED;
 		heap.values[MW_CONTENTS_IN_USE] = (int64_t)contents->in_use.bytes;
 		heap.values[MW_CONTENTS_COUNT] = (int64_t)contents->in_use.count;
+		heap.values[MW_CONTENTS_POOLED] = (int64_t)contents->pooled_bytes;
 		heap.values[MW_CONTENTS_LOST] = (int64_t)contents->lost.bytes;
 		heap.values[MW_CONTENTS_LOST_COUNT] = (int64_t)contents->lost.count;
 		add_types(inspection, look);

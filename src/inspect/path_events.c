@@ -24,8 +24,10 @@ mw_stack_id mw_path_stack(struct mw_stacks *stacks, const struct mw_contents *co
 /* An event stands for blocks of one size, so the remainder of the mean goes in a second. */
 static void send_blocks(const struct mw_feed *feed, struct mw_event event, struct mw_amount amount)
 {
-	if (!amount.count)
+	if (!amount.bytes)
 		return;
+	/* What a pool has to spare is no block, but the sites must add up. */
+	amount.count = MW_MAX(amount.count, 1);
 
 	uint64_t larger_count = amount.bytes % amount.count;
 

@@ -28,7 +28,9 @@ struct inspector {
 /* The kernel lets go of what a tracer holds when it exits, and ends the copy. */
 static _Noreturn void out_of_memory(void)
 {
-	fputs("memwatch: out of memory; the target runs on, and no report was written\n", stderr);
+	fputs("memwatch: out of memory; the target runs on, and no report was written\n"
+	      "  If memwatch shares the target's cgroup, run it from outside that.\n",
+	      stderr);
 	_exit(MW_EXIT_OFFLINE_FAILED);
 }
 
@@ -99,6 +101,14 @@ static void look_first(struct inspector *inspector, pid_t pid)
 	if (!dump)
 		return;
 	read_dump(inspector, dump, &first.look);
+
+	struct mw_error *error = mw_dump_check(dump);
+
+	if (error) {
+		mw_error_free(error);
+		mw_contents_release(&first.look.contents);
+		return;
+	}
 	mw_map_put(&inspector->first_looks, (uint64_t)pid)->pointer =
 		mw_copy(&first, 1, sizeof(first));
 }
@@ -118,10 +128,14 @@ static void look_last(struct inspector *inspector, pid_t pid)
 
 	bool done = read_dump(inspector, dump, &look);
 
+	error = mw_dump_check(dump);
 	mw_dump_free(dump);
-	if (done)
+	if (error) {
+		note_refusal(inspector, pid, error);
+	} else if (done) {
 		mw_inspection_add(inspector->inspection, &look, earlier);
-	inspector->read_count += done;
+		inspector->read_count++;
+	}
 	mw_contents_release(&look.contents);
 }
 

@@ -164,11 +164,11 @@ static char *owner_text(const struct mw_stacks *stacks, const struct mw_held_row
 					     : mw_format("%s (%s)", owner->name, variable);
 }
 
-/* Without the first `skipped` types. */
-static char *path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
-		       size_t skipped, bool utf8)
+/* " → Session → 300 B", without the first `skipped` types. */
+static char *steps_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
+			size_t skipped, bool utf8)
 {
-	char *text = owner_text(stacks, owner);
+	char *text = mw_strdup("");
 
 	for (size_t i = MW_MAX(skipped, 1); i < mw_labels_count(stacks, owner->labels); i++) {
 		MW_FREED char *before = text;
@@ -183,15 +183,40 @@ static char *path_text(const struct mw_stacks *stacks, const struct mw_held_row 
 char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
 			 size_t columns, bool utf8)
 {
-	char *text = path_text(stacks, owner, 0, utf8);
+	MW_FREED char *name = owner_text(stacks, owner);
+	MW_FREED char *steps = steps_text(stacks, owner, 0, utf8);
+	size_t name_columns = mw_text_width(name);
 
-	for (size_t skipped = 1;
-	     mw_text_width(text) > columns && skipped + 1 < mw_labels_count(stacks, owner->labels);
+	for (size_t skipped = 1; name_columns + mw_text_width(steps) > columns &&
+				 skipped + 1 < mw_labels_count(stacks, owner->labels);
 	     skipped++) {
-		free(text);
-		text = path_text(stacks, owner, skipped, utf8);
+		free(steps);
+		steps = steps_text(stacks, owner, skipped, utf8);
 	}
-	return text;
+	if (name_columns + mw_text_width(steps) <= columns)
+		return mw_format("%s%s", name, steps);
+
+	/* The name gives way to the last type, but keeps half of the line. */
+	MW_FREED char *cut =
+		mw_text_fit(name, columns - MW_MIN(mw_text_width(steps), columns / 2), true);
+
+	return mw_format("%s%s", cut, steps);
+}
+
+char *mw_path_text(const struct mw_stacks *stacks, mw_stack_id stack, bool utf8)
+{
+	size_t depth = mw_labels_count(stacks, stack);
+
+	for (size_t i = 0; i < depth; i++)
+		if (!mw_stacks_frame(stacks, mw_stacks_get(stacks, stack)->frames[i])->is_label)
+			return NULL;
+	if (depth <= 1)
+		return NULL;
+
+	const struct mw_held_row owner = { .name = mw_labels_get(stacks, stack, 0),
+					   .labels = stack };
+
+	return mw_owner_path_text(stacks, &owner, SIZE_MAX, utf8);
 }
 
 char *mw_type_count_text(const char *type, int64_t count)

@@ -27,7 +27,7 @@ char *mw_contents_heap_text(const struct mw_heap_contents *contents)
 			? mw_format(" (%s)", mw_show_change(sums[MW_CONTENTS_GROWTH]).text)
 			: mw_strdup("");
 
-	return mw_format("%s%s%s in use%s, in %s block%s of %s",
+	return mw_format("%s%s%s in use%s, in %s block%s of %s%s",
 			 contents->method == MW_READ_RUNNING ? "about " : "",
 			 contents->is_partial ? "at least " : "",
 			 mw_show_size(sums[MW_CONTENTS_IN_USE]).text, growth,
@@ -35,7 +35,8 @@ char *mw_contents_heap_text(const struct mw_heap_contents *contents)
 			 mw_plural((uint64_t)sums[MW_CONTENTS_COUNT]),
 			 !contents->allocator                    ? "malloc"
 			 : !strcmp(contents->allocator, "glibc") ? "glibc's malloc"
-								 : contents->allocator);
+								 : contents->allocator,
+			 sums[MW_CONTENTS_POOLED] ? " and Python's" : "");
 }
 
 char *mw_contents_sum_text(const struct mw_heap_contents *contents)

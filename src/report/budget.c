@@ -4,6 +4,7 @@
 
 #include "core/memory_kinds.h"
 #include "query/budget.h"
+#include "query/contents.h"
 #include "query/doubts.h"
 #include "query/kinds.h"
 #include "query/resident.h"
@@ -21,6 +22,13 @@
 void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure)
 {
+	MW_FREED char *path =
+		mw_path_text(mw_frames_stacks(rows->frames), row->sum.stack, layout->utf8);
+
+	if (path && row->kind == MW_ROW_SITES) {
+		mw_layout_wrap(layout, MW_EMPHASIS_PLAIN, BLAME_INDENT, "  %9s  %s", figure, path);
+		return;
+	}
 	if (row->kind == MW_ROW_SITES &&
 	    !mw_frames_user_part(rows->frames, row->sum.stack).all_runtime &&
 	    !mw_stacks_label(mw_frames_stacks(rows->frames), row->sum.stack)) {
@@ -77,7 +85,7 @@ static void blame_code(const struct mw_report *report, const struct mw_budget *b
 	size_t blamed = 0;
 	size_t end = 0;
 
-	view.by = MW_BY_DEFAULT;
+	view.by = report->snapshot->source == MW_SOURCE_INSPECT ? MW_BY_STACK : MW_BY_DEFAULT;
 
 	MW_SCOPED(mw_resident) source =
 		mw_resident_new(report->stacks, report->snapshot, &view,

@@ -6,7 +6,7 @@
 #include "core/labels.h"
 
 #define MOST_ROWS 8
-#define SMALL_DIVISOR 100 /* A row with less than this fraction is one of the others. */
+#define SMALL_SHARE 0.01 /* A row with less is one of the others. */
 #define SAMPLE_INDENT 4
 
 static bool is_named(const struct mw_held_row *row, const char *name)
@@ -27,69 +27,87 @@ static struct mw_held_row lost_row(const struct mw_heap_contents *contents)
 	};
 }
 
-static bool has_changed(const struct mw_held_row *row, int64_t whole_change)
-{
-	int64_t growth = row->values[MW_HELD_GROWTH];
+struct wholes {
+	double bytes, change;
+};
 
-	return growth > whole_change / SMALL_DIVISOR || growth < -(whole_change / SMALL_DIVISOR);
+/* The larger of its shares in what is held and in what has changed. */
+static double importance_of(const struct mw_held_row *row, const struct wholes *wholes)
+{
+	if (is_named(row, MW_LABEL_OTHER))
+		return -1;
+
+	double held = (double)row->values[MW_HELD_BYTES] / wholes->bytes;
+	double changed = (double)row->values[MW_HELD_GROWTH] / wholes->change;
+
+	return MW_MAX(held, MW_MAX(changed, -changed));
 }
 
-static int64_t whole_change_of(const mw_held_rows *rows)
+static int most_important_first(const void *left, const void *right, void *wholes)
 {
-	int64_t sum = 0;
+	const struct mw_held_row *one = left;
+	const struct mw_held_row *other = right;
+	double difference = importance_of(other, wholes) - importance_of(one, wholes);
 
-	for (size_t i = 0; i < rows->count; i++) {
-		int64_t growth = rows->items[i].values[MW_HELD_GROWTH];
-
-		mw_add(&sum, growth < 0 ? mw_minus(0, growth) : growth);
-	}
-	return sum;
+	return difference < 0 ? -1 : difference > 0 ? 1 : strcmp(one->name, other->name);
 }
 
-/* Moves the rows that are large, or have changed much, to the front, and returns their number. */
-static size_t gather_notable(struct mw_held_list *list)
+/* A large row that has not grown is shown too, since that clears it. */
+static void choose_rows(struct mw_held_list *list)
 {
-	MW_FREED struct mw_held_row *rest = mw_alloc(list->rows.count, sizeof(*rest));
-	int64_t whole_change = whole_change_of(&list->rows);
-	size_t kept = 0;
-	size_t rest_count = 0;
+	struct wholes wholes = { (double)MW_MAX(list->whole_bytes, 1), 1 };
 
 	for (size_t i = 0; i < list->rows.count; i++) {
-		struct mw_held_row row = list->rows.items[i];
-		bool notable = row.values[MW_HELD_BYTES] >= list->whole_bytes / SMALL_DIVISOR ||
-			       has_changed(&row, whole_change) || !i;
+		double growth = (double)list->rows.items[i].values[MW_HELD_GROWTH];
 
-		if (notable && !is_named(&row, MW_LABEL_OTHER))
-			list->rows.items[kept++] = row;
-		else
-			rest[rest_count++] = row;
+		wholes.change += MW_MAX(growth, -growth);
 	}
-	for (size_t i = 0; i < rest_count; i++)
-		list->rows.items[kept + i] = rest[i];
-	return kept;
+	if (list->rows.count)
+		qsort_r(list->rows.items, list->rows.count, sizeof(*list->rows.items),
+			most_important_first, &wholes);
+	while (list->shown < MW_MIN(list->rows.count, MOST_ROWS) &&
+	       (!list->shown ||
+		importance_of(&list->rows.items[list->shown], &wholes) >= SMALL_SHARE))
+		list->shown++;
+}
+
+static struct mw_held_row lost_part_of(const struct mw_held_row *type)
+{
+	return (struct mw_held_row){ .name = type->name,
+				     .labels = type->labels,
+				     .values = { [MW_HELD_BYTES] = type->values[MW_HELD_LOST],
+						 [MW_HELD_COUNT] = type->values[MW_HELD_LOST_COUNT],
+						 [MW_HELD_GROWTH] =
+							 type->values[MW_HELD_LOST_GROWTH] } };
 }
 
 struct mw_held_list mw_held_list_of(const struct mw_report *report,
 				    const struct mw_heap_contents *contents, bool of_owners,
 				    bool has_growth)
 {
+	const struct mw_report_options *options = report->options;
+	const int64_t *sums = contents->sums;
 	const mw_held_rows *rows = of_owners ? &contents->owners : &contents->types;
-	struct mw_held_list list = { of_owners, has_growth, contents->doubt != NULL,
-				     .whole_bytes = contents->sums[MW_CONTENTS_IN_USE] };
-	size_t limit = report->options->limit;
+	struct mw_held_list list = { .is_of_owners = of_owners,
+				     .is_of_lost = options->has_at && options->at == MW_AT_LOST,
+				     .has_growth = has_growth,
+				     .is_in_doubt = contents->doubt != NULL };
 
+	list.whole_bytes = sums[list.is_of_lost ? MW_CONTENTS_LOST : MW_CONTENTS_IN_USE];
 	for (size_t i = 0; i < rows->count; i++)
-		MW_VEC_PUSH(&list.rows, rows->items[i]);
-	if (of_owners &&
-	    (contents->sums[MW_CONTENTS_LOST] || contents->sums[MW_CONTENTS_LOST_GROWTH]))
+		if (!list.is_of_lost)
+			MW_VEC_PUSH(&list.rows, rows->items[i]);
+		else if (rows->items[i].values[MW_HELD_LOST] && !list.is_in_doubt)
+			MW_VEC_PUSH(&list.rows, lost_part_of(&rows->items[i]));
+	if (of_owners && !list.is_of_lost &&
+	    (sums[MW_CONTENTS_LOST] || sums[MW_CONTENTS_LOST_GROWTH]))
 		MW_VEC_PUSH(&list.rows, lost_row(contents));
-	mw_held_rows_rank(&list.rows, MW_HELD_GROWTH);
-	if (report->options->has_limit) {
-		list.shown = limit ? MW_MIN(limit, list.rows.count) : list.rows.count;
+	if (!options->has_limit) {
+		choose_rows(&list);
 		return list;
 	}
-	list.shown = gather_notable(&list);
-	list.shown = MW_MIN(list.shown, MOST_ROWS);
+	mw_held_rows_rank(&list.rows, MW_HELD_GROWTH);
+	list.shown = options->limit ? MW_MIN(options->limit, list.rows.count) : list.rows.count;
 	return list;
 }
 
@@ -133,7 +151,7 @@ static char *remark_on(const struct mw_held_list *list, const struct mw_held_row
 		return row->kind == MW_OWNER_GLOBAL || row->kind == MW_OWNER_SEVERAL
 			       ? mw_strdup("")
 			       : mw_format("  (%s)", mw_owner_kind_name(row->kind));
-	if (!lost_bytes || lost_bytes < row->values[MW_HELD_BYTES] / SMALL_DIVISOR)
+	if (!lost_bytes || (double)lost_bytes < (double)row->values[MW_HELD_BYTES] * SMALL_SHARE)
 		return mw_strdup("");
 	return mw_format("  (%s %s)",
 			 lost_bytes == row->values[MW_HELD_BYTES] ? "all"
@@ -196,9 +214,12 @@ static void write_rest(const struct mw_report *report, const struct mw_held_list
 			       mw_show_count(count).text);
 }
 
-void mw_held_list_write(const struct mw_report *report, const struct mw_held_list *list)
+void mw_held_list_write(const struct mw_report *report, struct mw_held_list *list)
 {
-	const char *heading = list->is_of_owners ? "Who holds it" : "What it is";
+	const char *heading = list->is_of_owners ? "Who holds it"
+			      : list->is_of_lost ? "What is lost"
+						 : "What it is";
+	mw_held_rows shown = { list->rows.items, list->shown, list->shown };
 
 	if (!list->rows.count)
 		return;
@@ -208,6 +229,7 @@ void mw_held_list_write(const struct mw_report *report, const struct mw_held_lis
 	else
 		mw_layout_line(&report->layout, MW_EMPHASIS_HEADING, "%10s %4s %10s  %s", "In use",
 			       "", "Blocks", heading);
+	mw_held_rows_rank(&shown, MW_HELD_GROWTH);
 	for (size_t i = 0; i < list->shown; i++)
 		write_row(report, list, &list->rows.items[i]);
 	write_rest(report, list);

@@ -6,8 +6,8 @@
 #include "report/report.h"
 
 struct mw_held_list {
-	bool is_of_owners, has_growth, is_in_doubt;
-	mw_held_rows rows; /* Ranked. The lost blocks are one of the owners. */
+	bool is_of_owners, is_of_lost, has_growth, is_in_doubt;
+	mw_held_rows rows; /* Most important first. The lost blocks are one of the owners. */
 	int64_t whole_bytes;
 	size_t shown; /* The rest are added up in one more line. */
 };
@@ -22,6 +22,8 @@ char *mw_held_list_name(const struct mw_report *report, const struct mw_held_lis
 			const struct mw_held_row *row, size_t columns);
 
 size_t mw_held_list_lines(const struct mw_report *report, const struct mw_held_list *list);
-void mw_held_list_write(const struct mw_report *report, const struct mw_held_list *list);
+
+/* Ranks the rows that are shown by growth, and then by bytes. */
+void mw_held_list_write(const struct mw_report *report, struct mw_held_list *list);
 
 #endif

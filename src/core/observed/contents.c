@@ -8,6 +8,7 @@ const char *const mw_contents_value_names[MW_CONTENTS_SUM_COUNT] = {
 	[MW_CONTENTS_FREE_RESIDENT] = "free_resident",
 	[MW_CONTENTS_TRIMMABLE] = "trimmable",
 	[MW_CONTENTS_CACHED] = "cached",
+	[MW_CONTENTS_POOLED] = "pooled",
 	[MW_CONTENTS_LOST] = "lost",
 	[MW_CONTENTS_LOST_COUNT] = "lost_count",
 	[MW_CONTENTS_GROWTH] = "growth",

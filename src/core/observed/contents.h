@@ -27,6 +27,7 @@ enum mw_contents_value {
 	MW_CONTENTS_FREE_RESIDENT,
 	MW_CONTENTS_TRIMMABLE,
 	MW_CONTENTS_CACHED,
+	MW_CONTENTS_POOLED, /* The part of what is in use that Python's own allocator holds. */
 	MW_CONTENTS_LOST,
 	MW_CONTENTS_LOST_COUNT,
 	MW_CONTENTS_GROWTH, /* These three are known only if there is an interval. */

@@ -58,6 +58,14 @@ static void write_footprint(const struct mw_report *report)
 		write_line(report, "", plus);
 }
 
+static bool has_untouched_blocks(const struct mw_snapshot *snapshot,
+				 const struct mw_heap_contents *contents)
+{
+	return mw_has_footprint(snapshot) &&
+	       mw_minus(contents->sums[MW_CONTENTS_IN_USE],
+			snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]) >= NOTABLE_BYTES;
+}
+
 static void write_head(const struct mw_summary *summary, const void *contents)
 {
 	const struct mw_report *report = &summary->report;
@@ -72,6 +80,9 @@ static void write_head(const struct mw_summary *summary, const void *contents)
 		write_footprint(report);
 	write_line(report, "Heap", heap);
 	write_line(report, "", sum);
+	if (!sum && has_untouched_blocks(report->snapshot, contents))
+		write_line(report, "",
+			   "more than its memory, since a page takes none until it is written");
 	mw_summary_processes(summary);
 }
 
@@ -180,7 +191,7 @@ void mw_summary_inspection(const struct mw_summary *summary)
 	if (!report->options->has_limit)
 		fit_lists(report, &owners, &types, lines + 1);
 	fputs(head.text, report->layout.out);
-	if (owners.rows.count)
+	if (types.rows.count)
 		fputc('\n', report->layout.out);
 	mw_held_list_write(report, &owners);
 	mw_held_list_write(report, &types);

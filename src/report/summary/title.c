@@ -6,8 +6,10 @@
 #include "query/process_groups.h"
 #include "query/process_names.h"
 #include "util/alloc.h"
+#include "util/clock.h"
 
 #define FEWEST_COMMAND_COLUMNS 20
+#define LONG_PAUSE_NS (250 * MW_MS)
 
 static char *inspection_outcome(const struct mw_report *report)
 {
@@ -19,9 +21,24 @@ static char *inspection_outcome(const struct mw_report *report)
 		return mw_strdup(", from its core file");
 	if (mw_is_inspection_of(report->stacks, report->snapshot, MW_MODE_TWO_LOOKS))
 		return mw_format(", inspected twice, %s apart", mw_show_time(interval_ns).text);
-	if (!contents.pause_ns)
-		return mw_strdup(", inspected");
-	return mw_format(", inspected with a pause of %s", mw_show_time(contents.pause_ns).text);
+	return mw_strdup(", inspected");
+}
+
+/* Such as " (light mode)". What is routine gives way to the name. */
+static char *manner_of(const struct mw_report *report, bool *is_routine)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
+	MW_HEAP_CONTENTS contents = mw_heap_contents_of(report->stacks, snapshot);
+
+	if (mode && snapshot->source == MW_SOURCE_ATTACH) {
+		*is_routine = !strcmp(mode, "exact");
+		return mw_format(" (%s mode)", mode);
+	}
+	*is_routine = contents.pause_ns < LONG_PAUSE_NS;
+	return contents.pause_ns
+		       ? mw_format(" (paused for %s)", mw_show_time(contents.pause_ns).text)
+		       : mw_strdup("");
 }
 
 static char *outcome_of(const struct mw_snapshot *snapshot)
@@ -101,12 +118,10 @@ void mw_summary_title(const struct mw_report *report)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
 	const struct mw_layout *layout = &report->layout;
-	const char *mode = mw_stacks_string(report->stacks, snapshot->mode);
+	bool is_routine = false;
 	MW_FREED char *outcome = snapshot->source == MW_SOURCE_INSPECT ? inspection_outcome(report)
 								       : outcome_of(snapshot);
-	MW_FREED char *how = mode && snapshot->source == MW_SOURCE_ATTACH
-				     ? mw_format(" (%s mode)", mode)
-				     : mw_strdup("");
+	MW_FREED char *how = manner_of(report, &is_routine);
 	MW_FREED char *count =
 		mw_has_notable_children(snapshot)
 			? mw_format(", %s processes", mw_show_count(snapshot->process_count).text)
@@ -114,9 +129,7 @@ void mw_summary_title(const struct mw_report *report)
 	MW_FREED char *whole = subject_of(report, false);
 	size_t used = strlen("memwatch: ") + strlen(outcome) + strlen(count);
 
-	/* The usual mode gives way to the name. */
-	if (mode && !strcmp(mode, "exact") &&
-	    used + strlen(how) + mw_text_width(whole) > layout->columns)
+	if (is_routine && used + strlen(how) + mw_text_width(whole) > layout->columns)
 		*how = '\0';
 	used += strlen(how);
 
