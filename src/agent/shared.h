@@ -62,6 +62,9 @@ enum {
 	MW_CODE_VERSION_BITS = 16,
 	MW_PYTHON_FRAMES = 256,
 	MW_PYTHON_PAGES = 1024,
+	MW_OUTER_NODES = 1 << 14,
+	MW_OUTER_CHECKS = 1 << 17,
+	MW_OUTER_TRIES = 32,
 };
 
 /* Records */
@@ -80,11 +83,18 @@ enum mw_record_kind {
 	/*
 	 * Fills MW_SLOT_REQUESTED. value: a return address; then sp, fp, the return address whose
 	 * rule was wanted, and `high` words of the stack from sp on. With none, the thread waits.
-	 * op: whether the ring's chain is the thread's.
+	 * op: an enum mw_request_kind.
 	 */
 	MW_RECORD_REQUEST,
 	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
 	MW_RECORD_CUSTOM,
+};
+
+enum mw_request_kind {
+	MW_REQUEST_NATIVE,
+	MW_REQUEST_MERGED, /* The ring's chain is the thread's. */
+	MW_REQUEST_OUTER,  /* From a script's frame. The answer also goes to the ring's outer_stack.
+			    */
 };
 
 enum mw_stack_part {
@@ -158,6 +168,7 @@ enum {
 	MW_PACKED_TRACER_ONLY = 8, /* Only the tracer can unwind this frame. */
 	MW_PACKED_GUESSED = 16,
 	MW_PACKED_REALIGNED = 32, /* The CFA is saved at that offset, and the caller's fp at fp. */
+	MW_PACKED_SCRIPT = 64,    /* Only with MW_PACKED_TRACER_ONLY, which has no offsets. */
 	MW_PACKED_CFA_SHIFT = 6,
 	MW_PACKED_RA_SHIFT = 32,
 	MW_PACKED_FP_SHIFT = 48,
@@ -227,7 +238,8 @@ struct mw_last_stack {
 	uint32_t generation;
 	uint32_t count;      /* Of frames, outermost first. */
 	uint32_t sent_count; /* How many of them the last MW_RECORD_STACK had. */
-	bool cut;            /* The outermost of them has a caller. */
+	uint32_t to_script; /* How many are fresh if a walk has stopped at a script's, with that. */
+	bool cut;           /* The outermost of them has a caller. */
 	struct mw_kept_frame frames[MW_KEPT_FRAMES];
 	struct mw_check checks[3 * MW_KEPT_FRAMES];
 	struct mw_new_frame fresh[MW_WALK_FRAMES];
@@ -251,7 +263,8 @@ struct mw_stack_cache {
 struct mw_thread_ring {
 	MW_OWN_LINE uint32_t head;
 	MW_OWN_LINE uint32_t tail;
-	uint32_t waiting;           /* The writer sleeps on `tail`. */
+	uint32_t waiting; /* The writer sleeps on `tail`. */
+	uint32_t outer_stack;
 	MW_OWN_LINE uint64_t owner; /* A thread's key, or 0. */
 	uint64_t busy;              /* The stack pointer of the call that is using it, or 0. */
 	uint64_t sequence;
@@ -270,6 +283,60 @@ static inline uint32_t mw_ring_start(uint32_t ring)
 	if (ring < MW_WIDE_RINGS)
 		return ring * MW_WIDE_RING_WORDS;
 	return MW_WIDE_RINGS * MW_WIDE_RING_WORDS + (ring - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS;
+}
+
+/*
+ * Outer stacks
+ *
+ * Only the tracer can unwind Java's and JavaScript's frames. It then notes here which words it read
+ * from the first such frame outwards, so that the agent can know that part of a stack again.
+ *
+ * The nodes form a tree. A node's stack is the answer if all its checks hold. Where one fails, the
+ * word that is there instead gives the key of another node, which has the checks from there on.
+ * Nodes never change within an epoch.
+ */
+
+#define MW_OUTER_FP 2        /* As a check's address: the frame pointer itself. */
+#define MW_OUTER_OFF_STACK 1 /* Added to an address. */
+/* With a stack's id in the low half, it takes the place of the outermost return address. */
+#define MW_OUTER_TAG (UINT64_C(0xffffffff) << 32)
+
+struct mw_outer_check {
+	uint64_t addr, value;
+};
+
+struct mw_outer_node {
+	uint64_t key; /* 0 in a free one. */
+	uint32_t first_check, check_count;
+	uint32_t stack;
+};
+
+struct mw_outer_table {
+	uint32_t epoch;
+	struct mw_outer_node nodes[MW_OUTER_NODES];
+	struct mw_outer_check checks[MW_OUTER_CHECKS];
+};
+
+/* A root's key is of its frame's pc and stack pointer. */
+static inline uint64_t mw_outer_key(uint64_t first, uint64_t second)
+{
+	uint64_t key = first * MW_SPREAD;
+
+	key = ((key ^ key >> 32) + second) * MW_SPREAD;
+	return (key ^ key >> 32) | 1;
+}
+
+/* The node with that key, or else a free one for it, or NULL. */
+static inline struct mw_outer_node *mw_outer_find(struct mw_outer_table *table, uint64_t key)
+{
+	for (uint32_t tries = 0; tries < MW_OUTER_TRIES; tries++) {
+		struct mw_outer_node *node = &table->nodes[((key >> 32) + tries) % MW_OUTER_NODES];
+		const uint64_t found = MW_LOAD(node->key, RELAXED);
+
+		if (found == key || !found)
+			return node;
+	}
+	return NULL;
 }
 
 /* Python */
@@ -348,6 +415,7 @@ struct mw_shared_memory {
 		       (MW_RINGS - MW_WIDE_RINGS) * MW_NARROW_RING_WORDS];
 	uint32_t code_versions[1 << MW_CODE_VERSION_BITS]; /* Changed by a code object's death. */
 	struct mw_python_memo python_memos[MW_RINGS];
+	struct mw_outer_table outer;
 };
 
 /* Where a thread may be found, at the first step and those that follow. */

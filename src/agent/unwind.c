@@ -169,6 +169,19 @@ MW_INLINE bool can_join(const struct mw_last_stack *last, uint32_t count)
 	return count <= MW_KEPT_FRAMES && (!last->cut || count >= mw_control.depth + OWN_DEPTH);
 }
 
+MW_INLINE uint64_t stop(struct mw_last_stack *last, uint32_t fresh, uint64_t rule,
+			const struct mw_caller *at)
+{
+	const uint64_t script = MW_PACKED_TRACER_ONLY | MW_PACKED_SCRIPT;
+
+	last->to_script = 0;
+	if ((rule & script) == script && fresh < MW_WALK_FRAMES) {
+		last->fresh[fresh] = (struct mw_new_frame){ at->pc, at->sp, at->fp, MW_PACKED_END };
+		last->to_script = fresh + 1;
+	}
+	return at->pc | !at->pc;
+}
+
 /* Unwinds the caller's stack into `last`. Returns 0, or the address that it could not get past. */
 MW_INLINE uint64_t walk(const struct mw_shared_memory *shared, struct mw_last_stack *last,
 			struct mw_caller at)
@@ -193,7 +206,7 @@ MW_INLINE uint64_t walk(const struct mw_shared_memory *shared, struct mw_last_st
 		if (MW_UNLIKELY((rule & (MW_PACKED_VALID | MW_PACKED_TRACER_ONLY)) !=
 					MW_PACKED_VALID ||
 				fresh == MW_WALK_FRAMES || may_leave_stack(rule, &at)))
-			return at.pc | !at.pc;
+			return stop(last, fresh, rule, &at);
 		last->fresh[fresh++] = (struct mw_new_frame){ at.pc, at.sp, at.fp, rule };
 
 		bool has_caller = step(last, low, rule, &at);
@@ -212,14 +225,13 @@ MW_INLINE uint64_t walk(const struct mw_shared_memory *shared, struct mw_last_st
 }
 
 /* The tracer unwinds this thread while it waits, and publishes the rules that it used. */
-static __attribute__((noinline)) uint32_t request_and_wait(struct mw_shared_memory *shared,
-							   struct mw_thread_ring *ring,
-							   const struct mw_caller *caller,
-							   uint64_t stuck_pc, bool has_chain)
+static __attribute__((noinline)) uint32_t
+request_and_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
+		 const struct mw_caller *caller, uint64_t stuck_pc, enum mw_request_kind kind)
 {
 	const uint64_t more[MW_REQUEST_WORDS] = { caller->sp, caller->fp, stuck_pc };
 
-	if (!mw_ring_put(shared, ring, caller->pc, mw_tag(MW_RECORD_REQUEST, has_chain, 0), more,
+	if (!mw_ring_put(shared, ring, caller->pc, mw_tag(MW_RECORD_REQUEST, kind, 0), more,
 			 MW_REQUEST_WORDS) ||
 	    !mw_ring_wait(shared, ring, ring->mask + 1))
 		return MW_NO_SLOT;
@@ -236,10 +248,9 @@ static bool is_still_readable(uint64_t sp, uint64_t root)
 }
 
 /* Where the end of the stack is known, the tracer gets a copy, and the thread need not wait. */
-static __attribute__((noinline)) uint32_t request_with_copy(struct mw_shared_memory *shared,
-							    struct mw_thread_ring *ring,
-							    const struct mw_caller *caller,
-							    uint64_t stuck_pc, bool has_chain)
+static __attribute__((noinline)) uint32_t
+request_with_copy(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
+		  const struct mw_caller *caller, uint64_t stuck_pc, enum mw_request_kind kind)
 {
 	const uint64_t root = ring->last.root;
 	const uint64_t more[MW_REQUEST_WORDS] = { caller->sp, caller->fp, stuck_pc };
@@ -248,17 +259,17 @@ static __attribute__((noinline)) uint32_t request_with_copy(struct mw_shared_mem
 
 	if (MW_LOAD(shared->must_wait, RELAXED) || caller->sp >= root || caller->sp % WORD ||
 	    (root - caller->sp) / WORD > ring->mask / MW_COPY_SHARE)
-		return request_and_wait(shared, ring, caller, stuck_pc, has_chain);
+		return request_and_wait(shared, ring, caller, stuck_pc, kind);
 	if (!mw_ring_reserve(shared, ring, words))
 		return MW_NO_SLOT;
 	if (!is_still_readable(caller->sp, root))
-		return request_and_wait(shared, ring, caller, stuck_pc, has_chain);
+		return request_and_wait(shared, ring, caller, stuck_pc, kind);
 	for (uint32_t i = 0; i < MW_REQUEST_WORDS + count; i++)
 		*mw_ring_word(shared, ring, MW_RECORD_WORDS + i) =
 			i < MW_REQUEST_WORDS ? more[i]
 					     : mw_peek(caller->sp + (i - MW_REQUEST_WORDS) * WORD);
 	mw_ring_publish(shared, ring, caller->pc,
-			mw_tag_with_slot(MW_RECORD_REQUEST, has_chain, 0, count), words);
+			mw_tag_with_slot(MW_RECORD_REQUEST, kind, 0, count), words);
 	return MW_SLOT_REQUESTED;
 }
 
@@ -309,6 +320,94 @@ MW_INLINE uint32_t slot_of(uint64_t hash)
 	return (uint32_t)(hash >> (64 - MW_SENT_BITS));
 }
 
+MW_INLINE bool read_checked(struct mw_last_stack *last, uint64_t addr, uint64_t fp, uint64_t *word)
+{
+	if (addr == MW_OUTER_FP)
+		*word = fp;
+	else if (addr % WORD == MW_OUTER_OFF_STACK && addr > MIN_PAGE_BYTES)
+		*word = mw_peek(addr - MW_OUTER_OFF_STACK);
+	else if (can_read(last, last->stack_low, addr))
+		*word = mw_peek(addr);
+	else
+		return false;
+	return true;
+}
+
+/* Whether what has been loaded from the table so far is all of that epoch. */
+MW_INLINE bool is_current(const struct mw_outer_table *table, uint32_t epoch)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return MW_LOAD(table->epoch, RELAXED) == epoch;
+}
+
+/* The id of the stack from a script's frame outwards, or 0. */
+MW_INLINE uint32_t find_outer(struct mw_outer_table *table, struct mw_last_stack *last,
+			      const struct mw_caller *frame)
+{
+	const uint32_t epoch = MW_LOAD(table->epoch, ACQUIRE);
+	uint64_t key = mw_outer_key(frame->pc, frame->sp);
+
+	for (uint32_t left = MW_OUTER_NODES; left; left--) {
+		const struct mw_outer_node *node = mw_outer_find(table, key);
+
+		if (!node || MW_LOAD(node->key, ACQUIRE) != key)
+			break;
+
+		const uint32_t first = MW_LOAD(node->first_check, RELAXED);
+		const uint32_t count = MW_LOAD(node->check_count, RELAXED);
+		const uint32_t stack = MW_LOAD(node->stack, RELAXED);
+		uint64_t word = 0;
+		uint32_t i = 0;
+
+		for (; i < count; i++) {
+			const struct mw_outer_check *check =
+				&table->checks[(first + i) % MW_OUTER_CHECKS];
+			const uint64_t addr = MW_LOAD(check->addr, RELAXED);
+			const uint64_t value = MW_LOAD(check->value, RELAXED);
+
+			if (!is_current(table, epoch) ||
+			    !read_checked(last, addr, frame->fp, &word))
+				return 0;
+			if (word != value)
+				break;
+		}
+		if (i == count)
+			return is_current(table, epoch) ? stack : 0;
+		key = mw_outer_key(key + i, word);
+	}
+	return 0;
+}
+
+/* The walk has stopped at a script's frame. One word stands for all the frames from there on. */
+static __attribute__((noinline)) uint32_t unwind_to_script(struct mw_shared_memory *shared,
+							   struct mw_thread_ring *ring)
+{
+	struct mw_last_stack *last = &ring->last;
+	const uint32_t count = last->to_script;
+	struct mw_new_frame *script = &last->fresh[count - 1];
+	const struct mw_caller frame = { .pc = script->pc, .sp = script->sp, .fp = script->fp };
+	uint32_t outer = find_outer(&shared->outer, last, &frame);
+	uint64_t hash = 0;
+
+	if (!outer) {
+		if (request_and_wait(shared, ring, &frame, frame.pc, MW_REQUEST_OUTER) ==
+		    MW_NO_SLOT)
+			return MW_NO_SLOT;
+		outer = MW_LOAD(ring->outer_stack, RELAXED);
+	}
+	script->pc = MW_OUTER_TAG | outer;
+	for (uint32_t i = count; i--;)
+		hash = mw_hash_step(hash, last->fresh[i].pc);
+	if (last->sent[slot_of(hash)] == hash)
+		return slot_of(hash);
+	join(last, last->stack_low, 0, count);
+
+	const uint32_t slot = send_stack(shared, ring, slot_of(hash), hash);
+
+	last->count = 0;
+	return slot;
+}
+
 /* If there is a cache, the entry takes the stack. */
 static __attribute__((noinline)) uint32_t
 unwind(struct mw_shared_memory *shared, struct mw_thread_ring *ring, const struct mw_caller *caller,
@@ -322,7 +421,9 @@ unwind(struct mw_shared_memory *shared, struct mw_thread_ring *ring, const struc
 	uint64_t stuck_pc = walk(shared, last, *caller);
 
 	if (MW_UNLIKELY(stuck_pc))
-		return request_with_copy(shared, ring, caller, stuck_pc, false);
+		return last->to_script ? unwind_to_script(shared, ring)
+				       : request_with_copy(shared, ring, caller, stuck_pc,
+							   MW_REQUEST_NATIVE);
 
 	uint32_t count = last->count;
 	const struct mw_kept_frame *frame = &last->frames[count - !!count];
@@ -372,7 +473,7 @@ unwind_python(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
 	if (!mw_python_send_chain(shared, ring, script->state, !stuck_pc))
 		return MW_NO_SLOT;
 	if (stuck_pc)
-		return request_with_copy(shared, ring, caller, stuck_pc, true);
+		return request_with_copy(shared, ring, caller, stuck_pc, MW_REQUEST_MERGED);
 	return send_returns(shared, ring, MW_STACK_MERGED, slot_of(hash), hash);
 }
 
@@ -422,7 +523,7 @@ uint64_t mw_caller_frame_bytes(struct mw_agent_thread *thread, const struct mw_c
 	struct mw_thread_ring *ring = rule ? NULL : mw_ring_open(shared, thread, caller->sp);
 
 	if (ring) {
-		request_and_wait(shared, ring, caller, caller->pc, false);
+		request_and_wait(shared, ring, caller, caller->pc, MW_REQUEST_NATIVE);
 		mw_ring_close(ring);
 		rule = find_rule(shared, caller->pc);
 	}

@@ -1,6 +1,7 @@
 #include "heap/consumer.h"
 
 #include "arch/inject.h"
+#include "heap/outer.h"
 #include "heap/rules.h"
 #include "heap/threads.h"
 #include "unwind/scripts.h"
@@ -14,6 +15,8 @@ struct mw_consumer {
 	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_rings *rings;
 	struct mw_rules rules;
+	struct mw_outer outer;
+	struct mw_trail trail;
 	struct mw_thread_keys threads;
 	struct mw_calls calls[MW_STREAM_COUNT];
 };
@@ -37,15 +40,32 @@ static int32_t find_thread(struct mw_ring_reader *reader, uint64_t key)
 
 static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns, size_t count)
 {
+	if (count && (returns[count - 1] & MW_OUTER_TAG) == MW_OUTER_TAG)
+		return mw_image_intern_within(image_of(reader), returns, count - 1,
+					      (mw_stack_id)returns[count - 1]);
 	return mw_image_intern(image_of(reader), returns, count);
+}
+
+/* A runtime may count on seeing its collector call malloc, so every call must be unwound. */
+static bool keeps_outer_stacks(const struct mw_consumer *consumer)
+{
+	const struct mw_calls *heap = &consumer->calls[MW_STREAM_HEAP];
+
+	return !heap->sample_bytes && !heap->muted;
 }
 
 static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
 			  const struct mw_unwind_request *request)
 {
 	struct mw_consumer *consumer = consumer_of(reader);
-	mw_stack_id stack = mw_rules_answer(&consumer->rules, image_of(reader), tid, request);
+	struct mw_trail *trail = keeps_outer_stacks(consumer) ? &consumer->trail : NULL;
+	mw_stack_id stack =
+		mw_rules_answer(&consumer->rules, image_of(reader), tid, request, trail);
 
+	if (trail && (request->is_outer || trail->is_collecting))
+		mw_outer_set_collecting(&consumer->outer, trail->is_collecting);
+	if (trail && request->is_outer && !request->copy_bytes)
+		mw_outer_add(&consumer->outer, request->pc, request->sp, trail, stack);
 	MW_STORE(consumer->injection->shared->must_wait,
 		 mw_image_has_stacked_scripts(image_of(reader)), RELAXED);
 	return stack;
@@ -106,6 +126,7 @@ struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_he
 	consumer->allocators = allocators;
 	consumer->rings = mw_rings_new(injection->shared, &consumer->reader);
 	consumer->rules.table = injection->shared->rules;
+	consumer->outer.table = &injection->shared->outer;
 	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
 		consumer->calls[i] =
 			(struct mw_calls){ .feed = injection->feed,
@@ -126,6 +147,7 @@ void mw_consumer_free(struct mw_consumer *consumer)
 		mw_calls_release(&consumer->calls[i]);
 	mw_thread_keys_release(&consumer->threads);
 	mw_rules_release(&consumer->rules);
+	MW_VEC_FREE(&consumer->trail.checks);
 	mw_rings_free(consumer->rings);
 	free(consumer);
 }
@@ -138,6 +160,7 @@ struct mw_drained mw_consumer_drain(struct mw_consumer *consumer)
 void mw_consumer_mute_heap(struct mw_consumer *consumer)
 {
 	consumer->calls[MW_STREAM_HEAP].muted = true;
+	mw_outer_clear(&consumer->outer);
 }
 
 void mw_consumer_thread(struct mw_consumer *consumer, pid_t tid, bool alive)
@@ -156,6 +179,7 @@ void mw_consumer_thread(struct mw_consumer *consumer, pid_t tid, bool alive)
 
 void mw_consumer_forget_code(struct mw_consumer *consumer, uint64_t addr, uint64_t len_bytes)
 {
+	mw_outer_clear(&consumer->outer);
 	mw_rings_forget_callers(consumer->rings);
 	if (mw_rules_forget(&consumer->rules, addr, len_bytes))
 		mw_rings_forget_stacks(consumer->rings);

@@ -47,6 +47,8 @@ libmemwatch_a_SOURCES += \
 	src/heap/observer.h \
 	src/heap/python.c \
 	src/heap/python.h \
+	src/heap/outer.c \
+	src/heap/outer.h \
 	src/heap/rings.c \
 	src/heap/rings.h \
 	src/heap/rules.c \

@@ -302,7 +302,8 @@ static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uin
 
 	for (uint32_t i = 0; i < count; i++)
 		copy[i] = word(ring, MW_RECORD_WORDS + MW_REQUEST_WORDS + i);
-	if (op_of(tag))
+	request.is_outer = op_of(tag) == MW_REQUEST_OUTER;
+	if (op_of(tag) == MW_REQUEST_MERGED)
 		request.calls = mw_chain_calls(ring->chain, 0);
 	rings->state.waited |= !count;
 	rings->state.high_rate |= count != 0; /* It goes on making copies until it has the rule. */
@@ -310,6 +311,8 @@ static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uin
 	if (count || ring->at + len == ring->head)
 		ring->slots[MW_SLOT_REQUESTED] =
 			rings->reader->unwind(rings->reader, ring->tid, &request);
+	if (request.is_outer)
+		MW_STORE(ring->shared->outer_stack, ring->slots[MW_SLOT_REQUESTED], RELAXED);
 	return len;
 }
 

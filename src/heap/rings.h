@@ -15,6 +15,7 @@ struct mw_unwind_request {
 	const void *copy;  /* From sp on. If it is empty, the thread is waiting. */
 	size_t copy_bytes;
 	struct mw_script_calls calls;
+	bool is_outer; /* It starts at a script's frame: the agent has those within. */
 };
 
 /* What the records mean. Its owner embeds it. Every argument is the target's, and unchecked. */

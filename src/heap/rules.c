@@ -25,6 +25,8 @@ static uint64_t pack(const struct mw_rule *rule)
 
 	if (rule->kind == MW_RULE_END)
 		return flags | MW_PACKED_END;
+	if (rule->is_script)
+		return flags | MW_PACKED_TRACER_ONLY | MW_PACKED_SCRIPT;
 	if ((rule->kind == MW_RULE_FULL && !rule->realigned) || !rule->ra_offset ||
 	    !fits(rule->cfa_offset, MAX_CFA_OFFSET) || !fits(rule->ra_offset, INT16_MAX) ||
 	    !fits(rule->fp_offset, INT16_MAX))
@@ -71,13 +73,15 @@ static void publish(struct mw_rules *rules, uint64_t pc, uint64_t packed)
 	MW_STORE(rules->table[at].rule, packed, RELEASE);
 }
 
+/* Of scripts' frames the agent needs only the first, at which it gets stuck. */
 static void learn(void *context, uint64_t pc, const struct mw_rule *rule)
 {
-	publish(context, pc + 1, pack(rule));
+	if (!rule->is_script)
+		publish(context, pc + 1, pack(rule));
 }
 
 mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,
-			    const struct mw_unwind_request *request)
+			    const struct mw_unwind_request *request, struct mw_trail *trail)
 {
 	const struct mw_arch *arch = mw_arch_native();
 	struct mw_regs regs = { .arch = arch,
@@ -90,7 +94,8 @@ mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_
 				.copy_bytes = request->copy_bytes,
 				.tid = request->copy_bytes ? 0 : tid,
 				.calls = request->calls,
-				.learn = learn,
+				.trail = trail,
+				.learn = request->is_outer ? NULL : learn,
 				.context = rules };
 	struct mw_rule stuck = { .kind = MW_RULE_END, .guessed = true };
 

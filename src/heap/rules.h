@@ -3,6 +3,7 @@
 #define MW_HEAP_RULES_H
 
 #include "heap/rings.h"
+#include "runtimes/trail.h"
 #include "unwind/image.h"
 
 /* All zeros but `table` is an empty one. */
@@ -16,9 +17,9 @@ struct mw_rules {
 
 void mw_rules_release(struct mw_rules *rules);
 
-/* Unwinds a thread, and publishes the rule of each of its frames. */
+/* Unwinds a thread, and publishes the rules that the agent needs. trail may be NULL. */
 mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,
-			    const struct mw_unwind_request *request);
+			    const struct mw_unwind_request *request, struct mw_trail *trail);
 
 /* Withdraws the rules for a range; returns whether it had any. */
 bool mw_rules_forget(struct mw_rules *rules, uint64_t addr, uint64_t len_bytes);

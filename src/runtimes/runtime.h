@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "core/names.h"
 #include "core/source.h"
+#include "runtimes/trail.h"
 #include "symbols/module.h"
 #include "target/memory.h"
 
@@ -24,7 +25,10 @@ struct mw_script_step {
 	struct mw_memory memory;
 	bool is_late; /* The thread has run on: only read_stack shows that instant. */
 	bool (*read_stack)(void *stack, uint64_t addr, uint64_t *word);
+	/* The same, but the word does not go into the trail. */
+	bool (*peek_stack)(void *stack, uint64_t addr, uint64_t *word);
 	void *stack;
+	struct mw_trail *trail; /* May be NULL. */
 
 	/* The calls that it stands for, inlined ones first. */
 	mw_frame_id frames[MW_MAX_INLINED];
@@ -60,6 +64,8 @@ struct mw_runtime {
 	bool (*runs_scripts_at)(void *state, uint64_t pc);
 	/* Called for each frame in such code. The frames take the place of generated code's own. */
 	enum mw_script_outcome (*step)(void *state, struct mw_script_step *step);
+	/* Before the first walk with a trail: whether `step` puts there all that it depends on. */
+	bool (*start_trails)(void *state);
 
 	/*
 	 * For the other runtimes, with runs_scripts_at: the innermost `most` calls of a thread that

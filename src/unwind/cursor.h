@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
+#include "runtimes/trail.h"
 #include "target/memory.h"
 
 #define MW_STACK_WINDOW_BYTES 32768
@@ -20,13 +21,14 @@ struct mw_cursor {
 	struct mw_memory memory; /* With tid 0 there is nothing but the window. */
 	uint8_t *buffer;         /* MW_STACK_WINDOW_BYTES for the next window. */
 	size_t fetch_bytes;      /* How much of it to fill. */
+	struct mw_trail *trail;  /* May be NULL. */
 };
 
 /* Moves the window to addr. */
 bool mw_cursor_fetch(struct mw_cursor *cursor, uint64_t addr);
 
-/* Reads one word of the target. */
-static inline bool mw_cursor_read(struct mw_cursor *cursor, uint64_t addr, uint64_t *value)
+/* Reads one word of the target, which does not go into the trail. */
+static inline bool mw_cursor_peek(struct mw_cursor *cursor, uint64_t addr, uint64_t *value)
 {
 	size_t width = cursor->regs.arch->word_bytes;
 	uint64_t into = addr - cursor->window_addr;
@@ -44,6 +46,17 @@ static inline bool mw_cursor_read(struct mw_cursor *cursor, uint64_t addr, uint6
 		*value = narrow;
 	}
 	return true;
+}
+
+static inline bool mw_cursor_read(struct mw_cursor *cursor, uint64_t addr, uint64_t *value)
+{
+	const bool has_read = mw_cursor_peek(cursor, addr, value);
+
+	if (has_read && addr % sizeof(*value) == 0)
+		mw_trail_add(cursor->trail, addr, *value);
+	else
+		mw_trail_mark_incomplete(cursor->trail);
+	return has_read;
 }
 
 static inline bool mw_regs_have(const struct mw_regs *regs, uint64_t number)

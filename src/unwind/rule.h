@@ -30,6 +30,7 @@ struct mw_rule {
 	 * cfa_offset, the caller's frame pointer is the word at this one, and ra_offset holds.
 	 */
 	uint8_t realigned;
+	uint8_t is_script; /* With MW_RULE_FULL: a runtime steps through this frame. */
 	/* The caller may be on another stack, as a goroutine is when it calls C. */
 	uint8_t switches_stacks;
 };

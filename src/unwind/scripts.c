@@ -99,6 +99,17 @@ bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs 
 	return true;
 }
 
+void mw_scripts_start_trails(struct mw_image *image)
+{
+	for (size_t i = 0; i < image->runtimes.count; i++) {
+		struct mw_image_runtime *loaded = &image->runtimes.items[i];
+
+		if (!loaded->was_asked_for_trail && loaded->state && loaded->runtime->start_trails)
+			loaded->keeps_trail = loaded->runtime->start_trails(loaded->state);
+		loaded->was_asked_for_trail = true;
+	}
+}
+
 static bool has_stacked_scripts(const struct mw_image_runtime *loaded)
 {
 	return loaded->state && loaded->runtime->step;

@@ -11,6 +11,7 @@ struct mw_image_runtime {
 	const struct mw_runtime *runtime;
 	struct mw_runtime_file file;
 	bool is_opened;
+	bool was_asked_for_trail, keeps_trail;
 	void *state; /* NULL until it is opened, and if its layout is not known. */
 };
 
@@ -24,6 +25,9 @@ void mw_scripts_release(struct mw_image *image);
 
 /* Before a walk. */
 void mw_scripts_open(struct mw_image *image, struct mw_memory memory);
+
+/* Before a walk that keeps a trail, once they are open. */
+void mw_scripts_start_trails(struct mw_image *image);
 
 /* The runtime that steps through frames at pc, or NULL. */
 const struct mw_image_runtime *mw_scripts_runtime_at(const struct mw_image *image, uint64_t pc);

@@ -33,6 +33,8 @@ static bool find_cfa(const struct mw_cursor *cursor, const struct mw_rule *rule,
 		base = regs->arch->dwarf_fp;
 		offset = -(int64_t)rule->fp_offset;
 	}
+	if (base == regs->arch->dwarf_fp)
+		mw_trail_use_fp(cursor->trail);
 	*cfa = regs->dwarf[base] + (uint64_t)offset;
 	return mw_regs_have(regs, base);
 }
@@ -59,8 +61,10 @@ static bool step_by_rule(struct mw_cursor *cursor, const struct mw_rule *rule)
 	uint64_t fp_addr = cfa + (uint64_t)rule->fp_offset;
 
 	/* In an epilogue it has been popped, though the table may not say so. */
-	if (rule->fp_offset && (rule->kind == MW_RULE_FP || fp_addr >= sp))
-		has_fp = mw_cursor_read(cursor, fp_addr, &fp);
+	if (rule->fp_offset && (rule->kind == MW_RULE_FP || fp_addr >= sp)) {
+		has_fp = mw_cursor_peek(cursor, fp_addr, &fp);
+		mw_trail_restore_fp(cursor->trail, fp_addr, fp);
+	}
 	if (!rule->ra_offset && mw_regs_have(regs, arch->dwarf_ra))
 		pc = regs->dwarf[arch->dwarf_ra];
 	else if (!rule->ra_offset || !mw_cursor_read(cursor, cfa + (uint64_t)rule->ra_offset, &pc))
@@ -81,6 +85,8 @@ static enum step step(struct mw_cursor *cursor, struct mw_pc_info *info, bool by
 
 	if (info->rule.kind == MW_RULE_END)
 		return STEP_END;
+	if (is_full || by_rows)
+		mw_trail_use_fp(cursor->trail);
 	if (info->sigframe)
 		return mw_sigframe_step(info->sigframe, cursor) ? STEP_DONE : STEP_END;
 
@@ -130,7 +136,14 @@ static void start(struct mw_cursor *cursor, struct mw_image *image, const struct
 		.memory = memory_of(image, walk->tid),
 		.buffer = image->modules->window,
 		.fetch_bytes = MW_MAX(image->stack_bytes, LEAST_FETCH_BYTES),
+		.trail = walk->trail,
 	};
+	if (walk->trail) {
+		*walk->trail = (struct mw_trail){ .checks = walk->trail->checks };
+		walk->trail->checks.count = 0;
+		mw_trail_restore_fp(walk->trail, MW_OUTER_FP,
+				    walk->regs->dwarf[walk->regs->arch->dwarf_fp]);
+	}
 	cursor->regs.signature_mask = signature_mask(image->modules, walk->regs);
 	cursor->regs.pc &= ~cursor->regs.signature_mask;
 }
@@ -148,7 +161,7 @@ static void note_reach(struct mw_image *image, const struct mw_walk *walk,
 }
 
 /* What a script's frame is called does not follow from its pc, so the agent has to ask. */
-static const struct mw_rule script_rule = { .kind = MW_RULE_FULL };
+static const struct mw_rule script_rule = { .kind = MW_RULE_FULL, .is_script = true };
 
 static void report_frame(const struct mw_walk *walk, const struct mw_cursor *cursor,
 			 const struct mw_pc_info *info, bool is_script)
@@ -185,6 +198,11 @@ static bool read_stack(void *cursor, uint64_t addr, uint64_t *word)
 	return mw_cursor_read(cursor, addr, word);
 }
 
+static bool peek_stack(void *cursor, uint64_t addr, uint64_t *word)
+{
+	return mw_cursor_peek(cursor, addr, word);
+}
+
 /* Adds the calls that a runtime sees in the frame. True if it has also moved on to the caller. */
 static bool add_script_calls(struct mw_image *image, const struct mw_image_runtime *loaded,
 			     struct mw_cursor *cursor, const struct mw_pc_info *info, size_t *count)
@@ -197,10 +215,14 @@ static bool add_script_calls(struct mw_image *image, const struct mw_image_runti
 		.memory = cursor->memory.tid ? cursor->memory : mw_memory_of(image->pid),
 		.is_late = !cursor->memory.tid,
 		.read_stack = read_stack,
+		.peek_stack = peek_stack,
 		.stack = cursor,
+		.trail = cursor->trail,
 	};
 	enum mw_script_outcome outcome = loaded->runtime->step(loaded->state, &script);
 
+	if (!loaded->keeps_trail)
+		mw_trail_mark_incomplete(cursor->trail);
 	for (size_t i = 0; i < script.frame_count; i++)
 		add_frame(image->modules, script.frames[i], count);
 	if (!script.frame_count || !is_generated)
@@ -305,6 +327,8 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk)
 
 	if (image->runtimes.count)
 		mw_scripts_open(image, mw_memory_of(walk->tid ? walk->tid : image->pid));
+	if (walk->trail)
+		mw_scripts_start_trails(image);
 	clear_frames(walk);
 	if (sound && !collect(image, walk, false, &count)) {
 		clear_frames(walk);
@@ -338,6 +362,23 @@ mw_stack_id mw_image_intern_calls(struct mw_image *image, const uint64_t *return
 mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count)
 {
 	return mw_image_intern_calls(image, returns, count, (struct mw_script_calls){ 0 });
+}
+
+mw_stack_id mw_image_intern_within(struct mw_image *image, const uint64_t *returns, size_t count,
+				   mw_stack_id outer)
+{
+	struct mw_modules *modules = image->modules;
+	const struct mw_stacks *stacks = modules->feed->stacks;
+	size_t added = 0;
+
+	if (add_returns(image, returns, count, &added) && outer &&
+	    outer <= mw_stacks_count(stacks).stacks && !mw_stacks_label(stacks, outer)) {
+		const struct mw_stack *stack = mw_stacks_get(stacks, outer);
+
+		for (size_t i = 0; i < stack->depth; i++)
+			add_frame(modules, stack->frames[i], &added);
+	}
+	return finish(image, added, (struct mw_script_calls){ 0 });
 }
 
 struct mw_rule mw_image_rule(struct mw_image *image, uint64_t pc)

@@ -2,6 +2,7 @@
 #ifndef MW_UNWIND_WALK_H
 #define MW_UNWIND_WALK_H
 
+#include "runtimes/trail.h"
 #include "unwind/image.h"
 #include "unwind/merge.h"
 #include "unwind/rule.h"
@@ -40,6 +41,8 @@ struct mw_walk {
 	void (*learn)(void *context, uint64_t pc, const struct mw_rule *rule);
 	void *context;
 
+	struct mw_trail *trail; /* May be NULL. Its contents are replaced. */
+
 	/* May be NULL. Its contents are replaced by the frames from regs->pc on, innermost first.
 	 */
 	mw_unwound_frames *frames;
@@ -50,7 +53,12 @@ mw_stack_id mw_image_walk(struct mw_image *image, const struct mw_walk *walk);
 /* The stack of these return addresses, innermost first; cut at the depth limit or at garbage. */
 mw_stack_id mw_image_intern(struct mw_image *image, const uint64_t *returns, size_t count);
 
-/* The same with scripts' calls. An anchor is one more than the index of a return address. */
+/* The same, followed by the frames of a stack whose id may be garbage. */
+mw_stack_id mw_image_intern_within(struct mw_image *image, const uint64_t *returns, size_t count,
+				   mw_stack_id outer);
+
+/* As mw_image_intern, with scripts' calls. An anchor is one more than the index of a return
+ * address. */
 mw_stack_id mw_image_intern_calls(struct mw_image *image, const uint64_t *returns, size_t count,
 				  struct mw_script_calls calls);
 

@@ -1,0 +1,4 @@
+v8_tests = tests/v8/test_node.py tests/v8/test_versions.py
+TESTS += $(v8_tests)
+EXTRA_DIST += $(v8_tests) tests/v8/node_checks.py tests/v8/hot.js tests/v8/module.mjs \
+	tests/v8/names.js tests/v8/oracle.js tests/v8/reuse.js tests/v8/tiers.js

@@ -148,7 +148,7 @@ static bool load_function(struct mw_v8_heap *heap, const struct mw_script_step *
 	uint64_t closure = 0;
 	uint64_t shared = 0;
 
-	return step->read_stack(step->stack, fp + (uint64_t)constants->fp_function, &closure) &&
+	return step->peek_stack(step->stack, fp + (uint64_t)constants->fp_function, &closure) &&
 	       closure % MW_V8_WORD == MW_V8_HEAP_TAG &&
 	       mw_memory_read(heap->memory,
 			      closure - MW_V8_HEAP_TAG + (uint64_t)constants->function_shared,
@@ -159,16 +159,23 @@ static bool load_function(struct mw_v8_heap *heap, const struct mw_script_step *
 void mw_v8_frames_name(struct mw_v8_frames *frames, struct mw_script_step *step, uint64_t fp,
 		       bool is_builtin)
 {
-	struct mw_v8_function function;
+	struct mw_v8_function function = { .shared.type = MW_V8_NO_TYPE };
 
 	frames->heap.memory = step->memory;
-	if (!load_function(&frames->heap, step, fp, &function))
+	if (!load_function(&frames->heap, step, fp, &function)) {
+		/* A builtin function has no script, whenever it is met. */
+		if (function.shared.type != frames->heap.layout.constants.shared_type)
+			mw_trail_mark_incomplete(step->trail);
 		return;
+	}
 
 	const struct known *known = is_builtin ? NULL : compiled_frame(frames, step, &function);
 
 	if (!known || known->match == MW_V8_NOT_COMPILED)
 		known = interpreted_frame(frames, step, fp, &function);
+	/* Then only the closure tells whose frame it is, and every collection moves closures. */
+	if (known && known->match != MW_V8_CONFIRMED)
+		mw_trail_mark_incomplete(step->trail);
 	/* After a sample, another function may have taken the address. Its code would not match. */
 	if (!known || (step->is_late && known->match != MW_V8_CONFIRMED))
 		return;

@@ -11,6 +11,7 @@
 struct v8 {
 	struct mw_v8_frames frames;
 	struct mw_v8_range loaded; /* The file's segments. */
+	struct mw_v8_range collector;
 };
 
 static struct mw_v8_range loaded_range(Elf *elf)
@@ -71,13 +72,25 @@ static void close_v8(void *state)
 	free(v8);
 }
 
+/*
+ * In a trail, the address of bytecode or machine code stands for its function. Only a full
+ * collection moves or frees those, and it always calls malloc. So its frame is one to ask us about.
+ */
+static bool start_trails(void *state)
+{
+	struct v8 *v8 = state;
+
+	v8->collector = mw_v8_find_collector(&v8->frames.heap.layout);
+	return v8->collector.end > v8->collector.start;
+}
+
 static bool runs_scripts_at(void *state, uint64_t pc)
 {
 	const struct v8 *v8 = state;
 	const uint64_t addr = pc - v8->frames.file.bias;
 
 	return mw_v8_range_has(v8->frames.heap.layout.builtins, addr) ||
-	       !mw_v8_range_has(v8->loaded, addr);
+	       mw_v8_range_has(v8->collector, addr) || !mw_v8_range_has(v8->loaded, addr);
 }
 
 static enum mw_script_outcome step_v8(void *state, struct mw_script_step *step)
@@ -88,10 +101,16 @@ static enum mw_script_outcome step_v8(void *state, struct mw_script_step *step)
 	const struct mw_arch *arch = regs->arch;
 	const uint64_t addr = regs->pc - step->pc_is_return - v8->frames.file.bias;
 	const uint64_t fp = regs->dwarf[arch->dwarf_fp];
+	const uint64_t marker_addr = fp + (uint64_t)layout->constants.fp_marker;
 	uint64_t caller_sp = fp + UINT64_C(2) * MW_V8_WORD;
 	uint64_t caller_fp = 0;
 	uint64_t marker = 0;
 
+	if (mw_v8_range_has(v8->collector, addr)) {
+		mw_trail_mark_collecting(step->trail);
+		return MW_SCRIPT_BY_RULE;
+	}
+	mw_trail_use_fp(step->trail);
 	/* While V8 deoptimizes a frame, fp points below the stack, at what is left of it. */
 	if (!(regs->known >> arch->dwarf_fp & 1) || fp % MW_V8_WORD ||
 	    fp - regs->dwarf[arch->dwarf_sp] > MAX_FRAME_BYTES) {
@@ -99,15 +118,18 @@ static enum mw_script_outcome step_v8(void *state, struct mw_script_step *step)
 		return MW_SCRIPT_STEPPED;
 	}
 	/* A function's frame has its context there, and any other has twice its type. */
-	step->read_stack(step->stack, fp + (uint64_t)layout->constants.fp_marker, &marker);
+	step->peek_stack(step->stack, marker_addr, &marker);
 	if (marker & MW_V8_HEAP_TAG)
 		mw_v8_frames_name(&v8->frames, step, fp, mw_v8_range_has(layout->builtins, addr));
-	else if (arch == &mw_arch_aarch64 && marker == 2 * (uint64_t)layout->constants.entry_frame)
+	else
+		mw_trail_add(step->trail, marker_addr, marker);
+	if (arch == &mw_arch_aarch64 && marker == 2 * (uint64_t)layout->constants.entry_frame)
 		caller_sp += ARM64_ENTRY_SAVED_BYTES;
 
-	if (!step->read_stack(step->stack, fp, &caller_fp) ||
+	if (!step->peek_stack(step->stack, fp, &caller_fp) ||
 	    !step->read_stack(step->stack, fp + MW_V8_WORD, &regs->pc))
 		regs->pc = 0;
+	mw_trail_restore_fp(step->trail, fp, caller_fp);
 	regs->dwarf[arch->dwarf_sp] = caller_sp;
 	regs->dwarf[arch->dwarf_fp] = caller_fp;
 	regs->known = 1U << arch->dwarf_sp | 1U << arch->dwarf_fp;
@@ -120,4 +142,5 @@ const struct mw_runtime mw_v8_runtime = {
 	.close = close_v8,
 	.runs_scripts_at = runs_scripts_at,
 	.step = step_v8,
+	.start_trails = start_trails,
 };

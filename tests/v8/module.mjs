@@ -1,0 +1,7 @@
+import oracle from './oracle.js';
+
+export function exported() {
+  oracle.mark();
+}
+
+exported();

@@ -1,0 +1,26 @@
+"""Each release of Node whose layout is known."""
+import pytest
+
+import node_checks
+from harness import runtime
+
+
+@pytest.fixture(params=["node18", "node20", "node22", "node24"])
+def node(request):
+    return runtime(request.param, "node")
+
+
+def test_names(node, tmp_path):
+    node_checks.check_names(node, tmp_path, "mapped")
+
+
+def test_tiers(node, tmp_path):
+    node_checks.check_tiers(node, tmp_path, "mapped")
+
+
+def test_hot_code(node, tmp_path):
+    node_checks.check_hot_code(node, tmp_path)
+
+
+def test_reused_addresses(node, tmp_path):
+    node_checks.check_reused_addresses(node, tmp_path, "heap")
