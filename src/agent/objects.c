@@ -60,7 +60,8 @@ MW_ENTRY(mw_enter_object_realloc)
 	const bool is_unseen = guard == (MW_GUARD_WATCHING | a1);
 
 	thread->guard = 0;
-	if (!addr || guard == MW_GUARD_RESIZED)
+	/* tracemalloc calls free after the realloc, which wipes that guard. */
+	if (!addr || guard == MW_GUARD_RESIZED || (addr == a1 && !is_unseen))
 		return addr;
 	if (a1 && mw_sample_may_hold(a1))
 		mw_log_free(thread, caller.pc, sp,

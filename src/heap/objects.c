@@ -85,6 +85,17 @@ static uint64_t find_table(const struct mw_injection *injection, const struct mw
 	return is_table(injection, addr) ? addr : 0;
 }
 
+/* tracemalloc calls malloc at every call, and will put back the table that is its context. */
+static uint64_t beneath_wrapper(const struct mw_injection *injection, uint64_t table)
+{
+	uint64_t context = 0;
+
+	return mw_remote_read(injection->remote, table, &context, sizeof(context)) && context &&
+			       is_table(injection, context)
+		       ? context
+		       : table;
+}
+
 static const char *hook_function(struct mw_injection *injection, uint64_t table, size_t index,
 				 bool free_threaded)
 {
@@ -108,9 +119,11 @@ const char *mw_objects_hook(struct mw_injection *injection, const struct mw_code
 	uint64_t tables[MW_COUNT(frees)];
 	const char *failure = NULL;
 
-	for (size_t domain = 0; domain < MW_COUNT(tables); domain++)
+	for (size_t domain = 0; domain < MW_COUNT(tables); domain++) {
 		if (!(tables[domain] = find_table(injection, code, python, domain)))
 			return "the tables of its allocator were not found";
+		tables[domain] = beneath_wrapper(injection, tables[domain]);
+	}
 	/* Releases first, so that no block is logged whose release would not be. */
 	for (size_t index = FREE; index >= MALLOC; index--)
 		for (size_t domain = 0; domain < MW_COUNT(tables) && !failure; domain++)

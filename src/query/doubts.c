@@ -80,6 +80,38 @@ static bool grew_the_break(const struct mw_snapshot *snapshot, mw_stack_id stack
 	return false;
 }
 
+/* Whether the stack runs through Python's eval loop, and has none of the frames that it ran. */
+static bool lacks_python_frames(const struct mw_frames *frames, mw_stack_id id)
+{
+	const struct mw_stacks *stacks = mw_frames_stacks(frames);
+	const struct mw_stack *stack = id ? mw_stacks_get(stacks, id) : NULL;
+	bool is_in_loop = false;
+
+	for (uint32_t i = 0; stack && i < stack->depth; i++) {
+		const char *name = mw_names_quick(mw_frames_names(frames), stack->frames[i]);
+
+		if (mw_stacks_frame(stacks, stack->frames[i])->language)
+			return false;
+		is_in_loop |= name && strstr(name, "PyEval_Eval");
+	}
+	return is_in_loop;
+}
+
+static bool is_notable(const struct mw_rows *rows, size_t index)
+{
+	return rows->items[index].kind == MW_ROW_SITES &&
+	       rows->items[index].value >=
+		       MW_MAX(NOTABLE_BYTES, rows->items[0].value / NOTABLE_DIVISOR);
+}
+
+static const char *doubt_of_touches(const struct mw_rows *rows, size_t count)
+{
+	for (size_t i = 0; i < count && is_notable(rows, i); i++)
+		if (lacks_python_frames(rows->frames, rows->items[i].sum.stack))
+			return "A page fault does not show the line of Python: --objects does.";
+	return "In malloc's or a collector's heap, first touch is a hint and not the holder.";
+}
+
 const char *mw_doubt_of_rows(const struct mw_snapshot *snapshot, const struct mw_rows *rows,
 			     size_t count)
 {
@@ -89,14 +121,12 @@ const char *mw_doubt_of_rows(const struct mw_snapshot *snapshot, const struct mw
 	if (!count || by == MW_BY_PROCESS || by == MW_BY_SIZE)
 		return NULL;
 	if (metric == MW_TOUCHED)
-		return "In malloc's or a collector's heap, first touch is a hint and not the holder.";
+		return doubt_of_touches(rows, count);
 	if (metric != MW_RSS && mw_metrics[metric].method != MW_BY_RANGES)
 		return NULL;
-	for (size_t i = 0; i < count && rows->items[i].kind == MW_ROW_SITES; i++) {
+	for (size_t i = 0; i < count && is_notable(rows, i); i++) {
 		const struct mw_row *row = &rows->items[i];
 
-		if (row->value < MW_MAX(NOTABLE_BYTES, rows->items[0].value / NOTABLE_DIVISOR))
-			break;
 		if (mw_frames_user_part(rows->frames, row->sum.stack).via == MW_VIA_MALLOC &&
 		    grew_the_break(snapshot, row->sum.stack))
 			return "The call that happened to grow malloc's heap is a hint and not the holder.";
