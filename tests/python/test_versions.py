@@ -2,7 +2,7 @@
 from pathlib import Path
 
 import pytest
-from harness import functions, need, program, run, runtime, sites, trace
+from harness import functions, held, need, program, run, runtime, sites, trace
 from pythons import (ENVIRONMENT, PROGRAMS, assert_agrees_with_tracemalloc,
                      assert_attach_is_whole_and_undone, play, trace_objects)
 
@@ -94,13 +94,13 @@ def test_compiled_code(stripped):
     play(stripped("3.14"), ["hot"], "--objects", PYTHON_JIT="1")
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.13"])
+@pytest.mark.parametrize("version", ["3.9", "3.12"])
 def test_a_library_that_is_loaded_and_unloaded(version):
-    """The script uses no extension, which would keep the library loaded."""
+    """The script uses no extension, which would keep it loaded. From 3.13 this crashes alone."""
     script = "def fill():\n return [bytes(300) for _ in range(10_000)], bytearray(1 << 22)\nfill()"
     report, _ = trace("--objects", "--filter", "fill", "--", program("python/embedder"),
                       f"{home_of(version)}/lib/libpython{version}.so", script,
                       env={**ENVIRONMENT, "PYTHONHOME": home_of(version)})
     assert report["warnings"] == []
-    assert report["totals"]["heap"]["total"] == pytest.approx(2 * (3_330_000 + (1 << 22)), rel=0.15)
+    assert held(report, "heap", "fill", at="total") == pytest.approx(2 * (3_330_000 + (1 << 22)), rel=0.15)
     assert sites(report, "mapped", "fill")
