@@ -1,5 +1,7 @@
 libmemwatch_a_SOURCES += \
 	src/arch/arch.h \
+	src/arch/syscall_site.c \
+	src/arch/syscall_site.h \
 	src/arch/arm.c \
 	src/arch/calls.c src/arch/calls.h \
 	src/arch/emit.h \

@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "arch/syscall_site.h"
 #include "inspect/python/heap.h"
 #include "inspect/rows.h"
 #include "inspect/types/classes.h"
 #include "inspect/types/containers.h"
 #include "inspect/types/looks.h"
 #include "util/text.h"
+
+#define CHUNK_HEADER_BYTES 16
 
 struct inspection {
 	const struct mw_dump *dump;
@@ -31,7 +34,7 @@ static void add_block(void *context, uint64_t addr, uint64_t size_bytes)
 	mw_block_set_add(context, addr, size_bytes);
 }
 
-static void look_at(void *context, struct mw_piece *piece)
+static void look_at(void *context, struct mw_heap_piece *piece)
 {
 	struct inspection *inspection = context;
 
@@ -66,6 +69,43 @@ static bool is_cpp(const struct inspection *inspection)
 	return inspection->classes.has_any;
 }
 
+static bool was_running(const struct mw_dump *dump, const struct mw_dump_thread *thread)
+{
+	uint8_t code[2 * MW_SYSCALL_SITE_BYTES];
+
+	return thread->regs.arch &&
+	       !(mw_memory_read(dump->memory, thread->regs.pc - MW_SYSCALL_SITE_BYTES, code,
+				sizeof(code)) &&
+		 mw_is_syscall_site(thread->regs.arch, code));
+}
+
+/*
+ * Inside malloc or free, a thread may have only the address of its block's header. One that waits
+ * in a syscall has such an address only by chance.
+ */
+static void hold_chunks_in_registers(struct inspection *inspection)
+{
+	const struct mw_dump *dump = inspection->dump;
+	struct mw_graph *graph = &inspection->graph;
+	uint32_t owner =
+		mw_graph_add_owner(graph, "threads inside malloc", MW_OWNER_STACK, MW_RANK_PASSING);
+
+	for (size_t i = 0; i < dump->threads.count; i++) {
+		const struct mw_dump_thread *thread = &dump->threads.items[i];
+		size_t count = was_running(dump, thread) ? thread->words.count : 0;
+
+		for (size_t at = 0; at < count; at++) {
+			uint64_t addr = thread->words.items[at] + CHUNK_HEADER_BYTES;
+			uint32_t block = mw_block_set_find(graph->blocks, addr);
+
+			if (block != MW_NO_BLOCK && mw_block_addr(graph->blocks, block) == addr)
+				MW_VEC_PUSH(&graph->root_edges,
+					    (struct mw_root_edge){ .owner = owner,
+								   .edge = block | MW_EDGE_WEAK });
+		}
+	}
+}
+
 /* Completes the blocks, outside of which the roots lie. */
 static bool find_roots(struct inspection *inspection, struct mw_contents *contents)
 {
@@ -98,6 +138,7 @@ static bool read_graph(struct inspection *inspection, const struct mw_heap_layou
 	if (!mw_graph_read(dump, inspection->roots, &inspection->blocks, &visitor,
 			   inspection->progress, &inspection->graph))
 		return false;
+	hold_chunks_in_registers(inspection);
 	if (is_cpp(inspection))
 		mw_containers_name(inspection->containers, &inspection->graph, &inspection->table,
 				   inspection->type_of);

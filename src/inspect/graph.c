@@ -46,7 +46,7 @@ static uint32_t edge_to(const struct mw_block_set *blocks, uint64_t addr, bool i
 }
 
 /* What is live in a stack or thread-local storage that lies in a block is among the roots. */
-static void drop_roots(struct scan *scan, struct mw_piece *piece)
+static void drop_roots(struct scan *scan, struct mw_heap_piece *piece)
 {
 	const mw_ranges *ranges = scan->roots_in_blocks;
 	size_t kept = 0;
@@ -64,7 +64,7 @@ static void drop_roots(struct scan *scan, struct mw_piece *piece)
 	piece->pointer_count = kept;
 }
 
-static void find_pointers(struct scan *scan, struct mw_piece *piece)
+static void find_pointers(struct scan *scan, struct mw_heap_piece *piece)
 {
 	const struct mw_block_set *blocks = scan->graph->blocks;
 	const uint64_t start = blocks->start, span = blocks->end - start, mask = scan->address_mask;
@@ -105,7 +105,7 @@ static void scan_piece(struct scan *scan, uint32_t block, struct mw_range range,
 		       uint64_t window_addr, bool is_first)
 {
 	struct mw_graph *graph = scan->graph;
-	struct mw_piece piece = {
+	struct mw_heap_piece piece = {
 		.block = block,
 		.is_first = is_first,
 		.addr = range.start,
@@ -215,7 +215,7 @@ static uint32_t owner_of(struct scan *scan, struct mw_root_word word)
 
 	if (!slot->number) {
 		struct mw_owner owner = mw_roots_owner(scan->roots, number);
-		bool lasts = owner.kind == MW_OWNER_GLOBAL || owner.kind == MW_OWNER_THREAD_LOCAL;
+		bool lasts = owner.kind == MW_OWNER_GLOBAL;
 
 		slot->number = 1 + mw_graph_add_owner(scan->graph, owner.name, owner.kind,
 						      lasts ? MW_RANK_LASTING : MW_RANK_PASSING);
@@ -246,7 +246,7 @@ static void scan_root(void *context, struct mw_root_word first, const uint64_t *
 	struct mw_graph *graph = scan->graph;
 
 	for (size_t done = 0; done < count; done += WINDOW_WORDS) {
-		struct mw_piece piece = {
+		struct mw_heap_piece piece = {
 			.block = MW_NO_BLOCK,
 			.addr = first.addr ? first.addr + done * WORD_BYTES : 0,
 			.words = words + done,

@@ -21,8 +21,8 @@ enum mw_owner_rank {
 	MW_RANK_SCRIPT_GLOBAL, /* These two come first: an interpreter leads everywhere. */
 	MW_RANK_SCRIPT_LOCAL,
 	MW_RANK_INTERPRETER,
-	MW_RANK_LASTING, /* A global or a thread-local. */
-	MW_RANK_PASSING, /* A stack or a mapping, whose words are often stale. */
+	MW_RANK_LASTING, /* A global. */
+	MW_RANK_PASSING, /* A thread's or a mapping's words, which are often stale. */
 };
 
 struct mw_graph_owner {
@@ -57,7 +57,7 @@ struct mw_pointer {
 };
 
 /* Adjacent words of a block or a root. Each block has a first piece, which may be empty. */
-struct mw_piece {
+struct mw_heap_piece {
 	uint32_t block; /* MW_NO_BLOCK for a root. */
 	bool is_first;
 	uint64_t addr;
@@ -69,7 +69,7 @@ struct mw_piece {
 
 /* Sees each piece before its pointers become edges, and may drop some of them. */
 struct mw_piece_visitor {
-	void (*visit)(void *context, struct mw_piece *piece);
+	void (*visit)(void *context, struct mw_heap_piece *piece);
 	void *context;
 };
 

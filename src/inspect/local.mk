@@ -14,6 +14,7 @@ libmemwatch_a_SOURCES += \
 	src/inspect/paths.c \
 	src/inspect/paths.h \
 	src/inspect/progress.h \
+	src/inspect/python/buffers.c \
 	src/inspect/python/dicts.c \
 	src/inspect/python/heap.c \
 	src/inspect/python/heap.h \

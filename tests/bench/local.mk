@@ -1,6 +1,6 @@
 # make bench [BENCH='[--rounds N] [NAME...]']; BENCH=--help lists the names.
 bench_programs = tests/bench/storm tests/bench/pool_storm tests/bench/scale \
-	tests/bench/stopwatch tests/bench/instances tests/bench/workers
+	tests/bench/stopwatch tests/bench/instances tests/bench/workers tests/bench/accounts
 EXTRA_PROGRAMS += $(bench_programs)
 CLEANFILES += $(bench_programs) benchmarks.md
 
@@ -9,6 +9,7 @@ tests_bench_pool_storm_SOURCES = tests/bench/workloads/storm.c tests/bench/workl
 tests_bench_pool_storm_CPPFLAGS = -Dmalloc=pool_get -Dfree=pool_put
 tests_bench_scale_SOURCES = tests/bench/workloads/scale.c
 tests_bench_workers_SOURCES = tests/bench/workloads/workers.c
+tests_bench_accounts_SOURCES = tests/bench/workloads/accounts.cpp
 tests_bench_stopwatch_SOURCES = tests/bench/workloads/stopwatch.c
 tests_bench_instances_SOURCES = tests/bench/workloads/instances.cpp
 tests_bench_instances_CPPFLAGS = -DINSTANCES=5000
@@ -20,6 +21,6 @@ bench: all $(bench_programs)
 EXTRA_DIST += tests/bench/__main__.py tests/bench/figures.py tests/bench/measure.py \
 	tests/bench/launch.py tests/bench/attach.py tests/bench/dashboard.py tests/bench/heap.py tests/bench/leaks.py \
 	tests/bench/files.py tests/bench/scale.py tests/bench/service.py \
-	tests/bench/python.py tests/bench/workloads/calls.py \
+	tests/bench/inspection.py tests/bench/python.py tests/bench/workloads/calls.py \
 	tests/bench/workloads/distinct.sql \
 	tests/bench/workloads/json_churn.py tests/bench/workloads/regex.cpp

@@ -1,6 +1,6 @@
 #include "inspect/python/state.h"
 #include "runtimes/python/detect.h"
-#include "unwind/code.h"
+
 #include "util/text.h"
 
 #define NOT_COUNTED "Python's objects are not counted by type or variable"
@@ -10,6 +10,7 @@ static bool detect(struct mw_python_heap *heap, const struct mw_code *code)
 	const char *problem = NULL;
 
 	if (mw_python_detect(code->module, code->bias, &heap->python, &problem)) {
+		heap->code = *code;
 		heap->type_type = code->bias + mw_python_export(code->module, "PyType_Type").addr;
 		if (heap->python.layout.free_threaded)
 			problem =
@@ -55,6 +56,7 @@ void mw_python_heap_free(struct mw_python_heap *heap)
 	mw_map_clear(&heap->types);
 	MW_VEC_FREE(&heap->modules);
 	MW_VEC_FREE(&heap->classes);
+	MW_VEC_FREE(&heap->deques);
 	MW_VEC_FREE(&heap->lists);
 	mw_python_reader_release(&heap->reader);
 	free(heap->traits);
@@ -63,43 +65,18 @@ void mw_python_heap_free(struct mw_python_heap *heap)
 	free(heap);
 }
 
-static bool is_object(const struct mw_python_heap *heap, uint32_t block)
+static bool is_interpreters(const struct mw_python_heap *heap, const struct mw_graph *graph,
+			    struct mw_root_edge edge)
 {
-	return heap->traits[block] & MW_PYTHON_IS_OBJECT;
-}
+	const struct mw_graph_owner *owner = &graph->owners.items[edge.owner];
+	const char *file = mw_text_basename(mw_module_path(heap->code.module));
 
-/* A list's spare room keeps what was popped, or what was there before the buffer. */
-static void weaken_spare_items(struct mw_python_heap *heap, struct mw_graph *graph)
-{
-	for (size_t i = 0; i < heap->lists.count; i++) {
-		struct mw_python_list list = heap->lists.items[i];
-
-		for (uint64_t at = (uint64_t)graph->first_edges[list.buffer] + list.length;
-		     at < graph->first_edges[list.buffer + 1]; at++)
-			graph->edges.items[at] |= MW_EDGE_WEAK;
-	}
-	MW_VEC_FREE(&heap->lists);
-}
-
-/* Only its object owns a buffer. A number in an array can look like a pointer into one. */
-static void weaken_edges_to_buffers(struct mw_python_heap *heap, struct mw_graph *graph)
-{
-	uint32_t count = mw_block_set_count(heap->blocks), *edges = graph->edges.items;
-
-	for (uint32_t block = 0; block < count; block++) {
-		for (uint32_t at = graph->first_edges[block];
-		     is_object(heap, block) && at < graph->first_edges[block + 1]; at++) {
-			if (!(edges[at] & MW_EDGE_WEAK) && !is_object(heap, edges[at]))
-				heap->traits[edges[at]] |= MW_PYTHON_IS_BUFFER;
-		}
-	}
-	for (uint32_t block = 0; block < count; block++) {
-		for (uint32_t at = graph->first_edges[block];
-		     !is_object(heap, block) && at < graph->first_edges[block + 1]; at++) {
-			if (heap->traits[mw_edge_block(edges[at])] & MW_PYTHON_IS_BUFFER)
-				edges[at] |= MW_EDGE_WEAK;
-		}
-	}
+	if (owner->kind != MW_OWNER_GLOBAL)
+		return false;
+	if (mw_text_starts(file, "python") || mw_text_starts(file, "libpython"))
+		return mw_module_spans(heap->code.module, edge.place - heap->code.bias);
+	/* A program that has the interpreter linked in also has globals of its own. */
+	return mw_text_starts(owner->name, "_Py") || mw_text_starts(owner->name, "Py");
 }
 
 /* Its own globals all lead to the same modules and classes. */
@@ -107,10 +84,8 @@ static void join_interpreter(const struct mw_python_heap *heap, struct mw_graph 
 {
 	for (size_t i = 0; i < graph->root_edges.count; i++) {
 		struct mw_root_edge *edge = &graph->root_edges.items[i];
-		const struct mw_graph_owner *owner = &graph->owners.items[edge->owner];
 
-		if (owner->kind == MW_OWNER_GLOBAL &&
-		    (mw_text_starts(owner->name, "_Py") || mw_text_starts(owner->name, "Py")))
+		if (is_interpreters(heap, graph, *edge))
 			*edge = (struct mw_root_edge){ .owner = heap->interpreter,
 						       .edge = edge->edge };
 	}
@@ -122,6 +97,8 @@ static uint32_t keeper_of(void *context, uint32_t block)
 
 	if (heap->traits[block] & MW_PYTHON_IS_KEPT)
 		return heap->interpreter;
+	if (heap->traits[block] & MW_PYTHON_IS_INSTANCE_DICT)
+		return MW_NO_OWNER; /* It goes with its instance. */
 	return heap->traits[block] & MW_PYTHON_IS_TRACKED ? heap->collector : MW_NO_OWNER;
 }
 
@@ -137,8 +114,7 @@ const struct mw_reach_rules *mw_python_heap_add_owners(struct mw_python_heap *he
 					       MW_RANK_INTERPRETER);
 	heap->collector = mw_graph_add_owner(graph, "Python's garbage collector", MW_OWNER_GLOBAL,
 					     MW_RANK_INTERPRETER);
-	weaken_spare_items(heap, graph);
-	weaken_edges_to_buffers(heap, graph);
+	mw_python_weaken_stale_edges(heap, graph);
 	join_interpreter(heap, graph);
 	mw_python_add_variables(heap, graph);
 	heap->rules = (struct mw_reach_rules){ heap->is_barrier, keeper_of, heap };
@@ -151,11 +127,12 @@ static bool is_part_of(const struct mw_python_heap *heap, const mw_type_id *type
 	const struct mw_block_type *types = heap->table->types.items;
 
 	if (heap->traits[block] & MW_PYTHON_IS_INSTANCE_DICT)
-		return is_object(heap, parent) && types[type_of[parent]].kind != MW_TYPE_CONTAINER;
+		return mw_python_is_object(heap, parent) &&
+		       types[type_of[parent]].kind != MW_TYPE_CONTAINER;
 	if (types[type_of[block]].kind != MW_TYPE_LOOK)
 		return false;
 	/* A deque's blocks and an OrderedDict's nodes lead to one another. */
-	return is_object(heap, parent) ||
+	return mw_python_is_object(heap, parent) ||
 	       (heap->is_part[parent] &&
 		mw_text_starts(types[type_of[parent]].name, "collections."));
 }

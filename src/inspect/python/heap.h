@@ -25,7 +25,7 @@ bool mw_python_heap_add_pools(struct mw_python_heap *heap, struct mw_block_set *
  * Takes the first piece of each block, and returns its type if it is an object. Of an object's
  * pointers, it drops or weakens those that are no references.
  */
-mw_type_id mw_python_heap_look(struct mw_python_heap *heap, struct mw_piece *piece);
+mw_type_id mw_python_heap_look(struct mw_python_heap *heap, struct mw_heap_piece *piece);
 
 /* Adds the program's variables to the graph. The rules live as long as the heap. */
 const struct mw_reach_rules *mw_python_heap_add_owners(struct mw_python_heap *heap,

@@ -13,6 +13,8 @@ enum {
 	LIST_ITEMS = 3,
 	STR_STATE = 4,
 	MODULE_DICT = 2,
+	DEQUE_SPARE_BLOCKS = 10, /* From 3.11. */
+	DEQUE_SPARE_COUNT = 16,
 	WEAKREF_OBJECT = 2,
 	WEAKREF_PREVIOUS = 5,
 	WEAKREF_NEXT = 6,
@@ -25,7 +27,7 @@ struct object {
 	int64_t first; /* The index of its header in the piece. */
 };
 
-static uint32_t block_at(const struct mw_piece *piece, int64_t word)
+static uint32_t block_at(const struct mw_heap_piece *piece, int64_t word)
 {
 	for (size_t i = 0; i < piece->pointer_count && piece->pointers[i].word <= word; i++) {
 		if (piece->pointers[i].word == word)
@@ -34,7 +36,7 @@ static uint32_t block_at(const struct mw_piece *piece, int64_t word)
 	return MW_NO_BLOCK;
 }
 
-static bool find_object(struct mw_python_heap *heap, const struct mw_piece *piece,
+static bool find_object(struct mw_python_heap *heap, const struct mw_heap_piece *piece,
 			struct object *object)
 {
 	for (size_t at = 0; at <= MAX_PREFIX_WORDS && at + TYPE < piece->count; at += 2) {
@@ -82,16 +84,23 @@ static uint64_t bytes_with_references(const struct mw_python_heap *heap,
 	return type->item_bytes ? UINT64_MAX : type->basic_bytes;
 }
 
-static bool is_weak_word(const struct mw_python_type *type, int64_t word)
+static bool is_weak_word(const struct mw_python_heap *heap, const struct mw_python_type *type,
+			 int64_t word)
 {
 	if (type->kind == MW_PYTHON_WEAKREF &&
 	    (word == WEAKREF_OBJECT || word == WEAKREF_PREVIOUS || word == WEAKREF_NEXT))
 		return true;
-	return word * (int64_t)WORD_BYTES == type->weaklist_offset;
+	if (type->kind == MW_PYTHON_DEQUE && heap->python.layout.minor >= MW_PYTHON_3_11 &&
+	    word >= DEQUE_SPARE_BLOCKS && word < DEQUE_SPARE_BLOCKS + DEQUE_SPARE_COUNT)
+		return true;
+	/* Only a few bits of it are set, and the rest may be those of an old pointer. */
+	if (type->kind == MW_PYTHON_STR && word == STR_STATE)
+		return true;
+	return word == REFERENCES || word * (int64_t)WORD_BYTES == type->weaklist_offset;
 }
 
 static void keep_references(const struct mw_python_heap *heap, const struct object *object,
-			    struct mw_piece *piece)
+			    struct mw_heap_piece *piece)
 {
 	uint64_t limit_words = bytes_with_references(heap, object) / WORD_BYTES;
 	size_t kept = 0;
@@ -101,11 +110,10 @@ static void keep_references(const struct mw_python_heap *heap, const struct obje
 		int64_t word = pointer.word - object->first;
 
 		/* The collector's two links join all its objects, whoever holds them. */
-		if (word == REFERENCES || word == -1 || word == -2)
+		if (word == -1 || word == -2)
 			continue;
-		if (word > 0 ? (uint64_t)word >= limit_words : !limit_words)
-			pointer.edge |= MW_EDGE_WEAK;
-		else if (is_weak_word(object->type, word))
+		if (!limit_words || (word > 0 && (uint64_t)word >= limit_words) ||
+		    is_weak_word(heap, object->type, word))
 			pointer.edge |= MW_EDGE_WEAK;
 		piece->pointers[kept++] = pointer;
 	}
@@ -113,7 +121,7 @@ static void keep_references(const struct mw_python_heap *heap, const struct obje
 }
 
 static void note_parts(struct mw_python_heap *heap, const struct object *object,
-		       const struct mw_piece *piece)
+		       const struct mw_heap_piece *piece)
 {
 	const struct mw_python_type *type = object->type;
 	int64_t dict_offset = type->has_managed_dict ? -MW_PYTHON_MANAGED_DICT_BYTES
@@ -124,6 +132,8 @@ static void note_parts(struct mw_python_heap *heap, const struct object *object,
 
 	if (dict != MW_NO_BLOCK)
 		heap->traits[dict] |= MW_PYTHON_IS_INSTANCE_DICT;
+	if (type->kind == MW_PYTHON_DEQUE)
+		MW_VEC_PUSH(&heap->deques, piece->addr + type->prefix_bytes);
 	if (type->kind == MW_PYTHON_LIST) {
 		uint32_t buffer = block_at(piece, object->first + LIST_ITEMS);
 
@@ -135,7 +145,7 @@ static void note_parts(struct mw_python_heap *heap, const struct object *object,
 
 /* Through a module, a class or code, any variable leads to all others. */
 static void note_barriers(struct mw_python_heap *heap, const struct object *object,
-			  const struct mw_piece *piece)
+			  const struct mw_heap_piece *piece)
 {
 	uint64_t addr = piece->addr + object->type->prefix_bytes;
 	enum mw_python_kind kind = object->type->kind;
@@ -155,7 +165,7 @@ static void note_barriers(struct mw_python_heap *heap, const struct object *obje
 	heap->is_barrier[piece->block] = true;
 }
 
-mw_type_id mw_python_heap_look(struct mw_python_heap *heap, struct mw_piece *piece)
+mw_type_id mw_python_heap_look(struct mw_python_heap *heap, struct mw_heap_piece *piece)
 {
 	struct object object;
 

@@ -4,6 +4,7 @@
 
 #include "inspect/python/heap.h"
 #include "runtimes/python/reader.h"
+#include "unwind/code.h"
 
 #define MW_PYTHON_WORD_BYTES sizeof(uint64_t)
 #define MW_PYTHON_HEADER_BYTES 16 /* Of any object: its reference count and its type. */
@@ -17,6 +18,7 @@ enum mw_python_kind {
 	MW_PYTHON_STR,
 	MW_PYTHON_TUPLE,
 	MW_PYTHON_LIST,
+	MW_PYTHON_DEQUE,
 	MW_PYTHON_DICT,
 	MW_PYTHON_WEAKREF,
 	MW_PYTHON_CODE,
@@ -54,6 +56,7 @@ struct mw_python_heap {
 	const struct mw_dump *dump;
 	const struct mw_feed *feed;
 	struct mw_type_table *table;
+	struct mw_code code; /* Of the interpreter. */
 	struct mw_python python;
 	struct mw_python_reader reader;
 	uint64_t type_type; /* PyType_Type */
@@ -63,12 +66,17 @@ struct mw_python_heap {
 	bool *is_barrier, *is_part;
 	struct mw_map
 		types; /* struct mw_python_type by address; NULL for what proved to be none. */
-	MW_VEC(uint64_t) modules, classes;
+	MW_VEC(uint64_t) modules, classes, deques;
 	MW_VEC(struct mw_python_list) lists;
 
 	struct mw_reach_rules rules;
 	uint32_t interpreter, collector; /* Owners. */
 };
+
+static inline bool mw_python_is_object(const struct mw_python_heap *heap, uint32_t block)
+{
+	return heap->traits[block] & MW_PYTHON_IS_OBJECT;
+}
 
 /* 0 if it cannot be read. */
 static inline uint64_t mw_python_heap_word(struct mw_python_heap *heap, uint64_t addr)
@@ -94,6 +102,9 @@ bool mw_python_read_dict(struct mw_python_heap *heap, uint64_t dict, size_t most
 bool mw_python_read_attributes(struct mw_python_heap *heap, uint64_t object,
 			       const struct mw_python_type *type, size_t most,
 			       mw_python_items *items);
+
+/* Weakens the edges that the buffers of containers have by chance. */
+void mw_python_weaken_stale_edges(struct mw_python_heap *heap, struct mw_graph *graph);
 
 /* Globals, attributes and locals. It sets the barriers that they need. */
 void mw_python_add_variables(struct mw_python_heap *heap, struct mw_graph *graph);

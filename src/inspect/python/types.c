@@ -37,8 +37,9 @@ static const struct known_type {
 	{ "float", MW_PYTHON_ATOM, false },
 	{ "bytes", MW_PYTHON_ATOM, false },
 	{ "str", MW_PYTHON_STR, false },
-	{ "tuple", MW_PYTHON_TUPLE, false },
+	{ "tuple", MW_PYTHON_TUPLE, true },
 	{ "list", MW_PYTHON_LIST, true },
+	{ "collections.deque", MW_PYTHON_DEQUE, true },
 	{ "dict", MW_PYTHON_DICT, true },
 	{ "weakref", MW_PYTHON_WEAKREF, true },
 	{ "weakref.ReferenceType", MW_PYTHON_WEAKREF, true },
@@ -86,7 +87,9 @@ static enum mw_python_kind kind_of(const struct mw_python_heap *heap, struct typ
 	char name[MAX_NAME_BYTES];
 
 	for (int depth = 0; depth < MAX_BASES; depth++) {
-		bool is_built_in = !(type.flags & FLAG_HEAP_TYPE) && read_name(heap, &type, name);
+		/* A class of the program's has no module in its name. */
+		bool is_built_in = read_name(heap, &type, name) &&
+				   (!(type.flags & FLAG_HEAP_TYPE) || strchr(name, '.'));
 
 		for (size_t i = 0; is_built_in && i < MW_COUNT(known_types); i++) {
 			if (!strcmp(name, known_types[i].name))

@@ -72,6 +72,15 @@ static void drop_number(char *name)
 		*dot = '\0';
 }
 
+/* A variable whose type is std::string or std::list has "[abi:cxx11]" after its name. */
+static void drop_abi_tags(char *name)
+{
+	char *tag, *end;
+
+	while ((tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')))
+		memmove(tag, end + 1, strlen(end));
+}
+
 static char *name_of_variable(const struct mw_root_file *file, const struct mw_elf_symbol *symbol)
 {
 	const size_t len = strcspn(symbol->name, "@");
@@ -84,6 +93,7 @@ static char *name_of_variable(const struct mw_root_file *file, const struct mw_e
 	MW_FREED char *name = mw_demangle(symbol->name);
 
 	drop_number(name);
+	drop_abi_tags(name);
 	/* A library's `buffer` is not to be taken for the program's. */
 	if (!file->is_program && symbol->binding == STB_LOCAL)
 		return mw_format("%s in %s", name, name_of_file(file));

@@ -157,7 +157,7 @@ static mw_type_id type_of_vtable(struct mw_classes *classes, uint64_t vtable)
 }
 
 /* new[] puts the number of objects before them. */
-static mw_type_id type_of_array(struct mw_classes *classes, const struct mw_piece *piece,
+static mw_type_id type_of_array(struct mw_classes *classes, const struct mw_heap_piece *piece,
 				uint64_t size_bytes)
 {
 	uint64_t length = piece->words[0];
@@ -182,7 +182,7 @@ static mw_type_id type_of_array(struct mw_classes *classes, const struct mw_piec
 	return mw_type_table_add(classes->table, name, MW_TYPE_CLASS);
 }
 
-mw_type_id mw_classes_type(struct mw_classes *classes, const struct mw_piece *piece,
+mw_type_id mw_classes_type(struct mw_classes *classes, const struct mw_heap_piece *piece,
 			   uint64_t size_bytes)
 {
 	if (!piece->count || (piece->pointer_count && piece->pointers[0].word == 0))

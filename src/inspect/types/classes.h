@@ -18,7 +18,7 @@ void mw_classes_init(struct mw_classes *classes, const struct mw_dump *dump,
 void mw_classes_release(struct mw_classes *classes);
 
 /* From the first piece of a block; MW_NO_TYPE if it has no vtable. */
-mw_type_id mw_classes_type(struct mw_classes *classes, const struct mw_piece *piece,
+mw_type_id mw_classes_type(struct mw_classes *classes, const struct mw_heap_piece *piece,
 			   uint64_t size_bytes);
 
 #endif

@@ -46,7 +46,7 @@ struct mw_containers {
 
 /* A word that points to the start of a block, and those around it. */
 struct place {
-	const struct mw_piece *piece;
+	const struct mw_heap_piece *piece;
 	const struct mw_pointer *pointer;
 	const uint64_t *words;
 	size_t count; /* From it on. */
@@ -112,7 +112,7 @@ static bool is_like(const struct mw_containers *containers, uint32_t block, uint
 }
 
 /* The block whose start a word points to, or MW_NO_BLOCK. No pointer before `from` is that word. */
-static uint32_t block_at(const struct mw_containers *containers, const struct mw_piece *piece,
+static uint32_t block_at(const struct mw_containers *containers, const struct mw_heap_piece *piece,
 			 const struct mw_pointer *from, size_t word)
 {
 	for (; from < piece->pointers + piece->pointer_count && from->word <= word; from++) {
@@ -156,13 +156,21 @@ static bool take_string(struct mw_containers *containers, const struct place *pl
 	return true;
 }
 
-/* Start, end, end of the storage. */
+static bool is_within(const struct place *place, uint64_t word)
+{
+	return word - place->words[0] < place->size_bytes;
+}
+
+/* Start, end, end of the storage. A FILE has the same three, among more that lead to its buffer. */
 static bool take_vector(struct mw_containers *containers, const struct place *place)
 {
 	const uint64_t *words = place->words;
 
 	if (words[1] < words[0] || words[2] < words[1] ||
 	    !fits(containers, words[2] - words[0], place->size_bytes))
+		return false;
+	if ((place->pointer->word && is_within(place, place->words[-1])) ||
+	    (place->count > 3 && place->words[3] == words[0]))
 		return false;
 	claim(containers, place->block, VECTOR);
 	return true;
@@ -244,7 +252,7 @@ static bool take_list(struct mw_containers *containers, const struct place *plac
 	       propose(containers, LIST, place->block, place->words[2], last);
 }
 
-static void mark_node(struct mw_containers *containers, const struct mw_piece *piece)
+static void mark_node(struct mw_containers *containers, const struct mw_heap_piece *piece)
 {
 	const uint64_t *words = piece->words;
 	uint32_t next = block_at(containers, piece, piece->pointers, 0);
@@ -257,7 +265,7 @@ static void mark_node(struct mw_containers *containers, const struct mw_piece *p
 		containers->marks[piece->block] |= IS_TREE_LIKE;
 }
 
-void mw_containers_look(struct mw_containers *containers, const struct mw_piece *piece)
+void mw_containers_look(struct mw_containers *containers, const struct mw_heap_piece *piece)
 {
 	if (piece->is_first)
 		mark_node(containers, piece);

@@ -16,7 +16,7 @@ struct mw_containers *mw_containers_new(const struct mw_block_set *blocks, uint6
 void mw_containers_free(struct mw_containers *containers);
 
 /* Takes every piece of the blocks and the roots, with the pointers that become its edges. */
-void mw_containers_look(struct mw_containers *containers, const struct mw_piece *piece);
+void mw_containers_look(struct mw_containers *containers, const struct mw_heap_piece *piece);
 
 /* Changes the types of the blocks that belong to containers. */
 void mw_containers_name(struct mw_containers *containers, const struct mw_graph *graph,

@@ -48,7 +48,7 @@ static bool is_all_zeros(const uint64_t *words, size_t count)
 	return !words[0] && !memcmp(words, words + 1, (count - 1) * sizeof(*words));
 }
 
-static enum mw_look look_of(const struct mw_piece *piece)
+static enum mw_look look_of(const struct mw_heap_piece *piece)
 {
 	if (!piece->count)
 		return MW_LOOK_ANY;
@@ -85,7 +85,8 @@ static char *name_look(uint64_t size_bytes, enum mw_look look)
 			 looks[look]);
 }
 
-mw_type_id mw_looks_type(struct mw_looks *looks, const struct mw_piece *piece, uint64_t size_bytes)
+mw_type_id mw_looks_type(struct mw_looks *looks, const struct mw_heap_piece *piece,
+			 uint64_t size_bytes)
 {
 	enum mw_look look = look_of(piece);
 	size_t row = size_bytes <= MW_EXACT_SIZE_BYTES

@@ -23,7 +23,8 @@ struct mw_looks {
 };
 
 /* From the first piece of a block. */
-mw_type_id mw_looks_type(struct mw_looks *looks, const struct mw_piece *piece, uint64_t size_bytes);
+mw_type_id mw_looks_type(struct mw_looks *looks, const struct mw_heap_piece *piece,
+			 uint64_t size_bytes);
 
 /* Its first bytes: in quotes if they are text, and else in hexadecimal. The caller frees it. */
 char *mw_looks_sample(const struct mw_dump *dump, struct mw_range block);

@@ -1,0 +1,26 @@
+"""A module whose variables hold memory in the ways that programs do."""
+import collections
+import weakref
+
+
+class Item:
+    def __init__(self, number, shelf):
+        self.code = f"secret-{number:0200}"
+        self.shelf = shelf
+
+
+class Tag:
+    __slots__ = ("weight",)
+
+
+class Shelf:
+    labels = []
+
+    def __init__(self):
+        self.items = {}
+        self.recent = collections.deque()
+
+
+shelf = Shelf()
+watched = weakref.WeakSet()
+scans = []
