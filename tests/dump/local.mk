@@ -1,0 +1,12 @@
+check_PROGRAMS += tests/dump/hold tests/dump/witness
+tests_dump_hold_CFLAGS = $(UNIT_CFLAGS) $(WARNINGS)
+tests_dump_hold_LDADD = libmemwatch.a $(DEPS_LIBS)
+tests_dump_witness_LDADD = -lseccomp
+
+DUMP_TESTS = \
+	tests/dump/test_contents.py \
+	tests/dump/test_cores.py \
+	tests/dump/test_fallbacks.py \
+	tests/dump/test_harmless.py
+TESTS += $(DUMP_TESTS)
+EXTRA_DIST += $(DUMP_TESTS) tests/dump/dumping.py

@@ -68,6 +68,28 @@ def ring(sampled):
         struct.pack(f"<4B{len(words)}Q", index, len(words), 0, 7 * index, *words) for index, words in enumerate(bursts))
 
 
+def core_file(machine, register_count, pc_and_sp):
+    """One page, which the target repeats: so each segment begins with an ELF header."""
+    def note(kind, content):
+        return struct.pack("<3I8s", 5, len(content), kind, b"CORE") + content + bytes(-len(content) % 4)
+
+    page, code, stack = 4096, 0x400000, 0x7000000
+    registers = [0] * register_count
+    registers[pc_and_sp[0]], registers[pc_and_sp[1]] = code + page + 8, stack + 64
+    files = struct.pack("<8Q", 2, page, code, code + page, 0, code + page, code + 2 * page, 1) + b"/none/a\0" * 2
+    notes = b"".join([
+        note(1, struct.pack(f"<32xI76x{register_count}Q8x", 7, *registers)), note(2, bytes(range(256)) * 2),
+        note(3, struct.pack("<24xI12x16s80s", 7, b"a", b"a -x ")), note(0x401, struct.pack("<Q", stack)),
+        note(6, struct.pack("<10Q", 6, page, 9, code + page, 25, stack, 33, 0x8000000, 0, 0)), note(0x46494c45, files)])
+    loads = [(4, code, 1, 1), (5, code + page, 0, 1), (6, code + 2 * page, 2, 2), (6, 0x4000000, 1, 4),
+             (6, stack, 1, 1), (5, 0x8000000, 1, 1)]
+    header = struct.pack("<16s2HI3QI6H", b"\x7fELF\2\1\1", 4, machine, 1, 0, 64, 0, 0, 64, 56, 1 + len(loads), 0, 0, 0)
+    table = struct.pack("<2I6Q", 4, 0, 64 + 56 * (1 + len(loads)), 0, 0, len(notes), 0, 4) + b"".join(
+        struct.pack("<2I6Q", 1, flags, (index + 1) * page, addr, 0, held * page, pages * page, page)
+        for index, (flags, addr, held, pages) in enumerate(loads))
+    return (header + table + notes).ljust(page, b"\0")
+
+
 SEEDS = {
     "strace": lambda: [TREE, ON_STDERR, ATTACHED, log(*random_calls(1, 12)[0]), gzip.compress(TREE.encode())],
     "strace-set": lambda: [
@@ -79,6 +101,7 @@ SEEDS = {
     "json": reports,
     "recording-file": recordings,
     "recording": lambda: [seed for recording in recordings() for seed in records(recording)],
+    "core-file": lambda: [core_file(62, 27, (16, 19)), core_file(183, 34, (32, 31))],
     "ring": lambda: [ring(0), ring(1)],
     "suppressions": lambda: ["cache_fill\f# Ours\nleak:^cache_*l$\r\n leak:libc.so \nrace:x\n"],
     "specs": lambda: ["0Pool::take@size=arg2*count:i32,arena=arg1\f1?give*@ptr=block",

@@ -1,4 +1,5 @@
-fuzz_sources = tests/fuzz/files.c tests/fuzz/ring.c tests/fuzz/targets.c tests/fuzz/targets.h \
+fuzz_sources = tests/fuzz/core_file.c \
+	tests/fuzz/files.c tests/fuzz/ring.c tests/fuzz/targets.c tests/fuzz/targets.h \
 	tests/fuzz/texts.c
 
 check_PROGRAMS += tests/fuzz/replay

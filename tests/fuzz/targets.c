@@ -18,6 +18,7 @@ static const struct {
 	{ "json", fuzz_file },
 	{ "recording-file", fuzz_file },
 	{ "recording", fuzz_recording },
+	{ "core-file", fuzz_core_file },
 	{ "ring", fuzz_ring },
 	{ "suppressions", fuzz_suppressions },
 	{ "specs", fuzz_specs },
