@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from dumping import (COPY, STOPPED, Dump, assert_holds_all, assert_untroubled, children, command, inspect,
                      is_left_alone, witness)
-from harness import MIB, PAGE, proc_status, trace, wait_until
+from harness import MIB, PAGE, has_ended, proc_status, tell, trace, wait_until
 
 
 @pytest.mark.parametrize("setups, method", [([], COPY), (["seccomp"], STOPPED)])
@@ -67,4 +67,14 @@ def test_a_copy_that_is_killed_is_noticed_and_reaped(spawn):
     wait_until(lambda: is_left_alone(target.pid), "the copy to be reaped")
     assert not dump.ask("sound")
     assert "was killed while it was read" in dump.end()
+    assert_untroubled(target)
+
+
+def test_a_process_whose_first_thread_has_ended(spawn):
+    target = witness(spawn)
+    tell(target, "l")
+    wait_until(lambda: has_ended(target.pid), "the first thread to end")
+    contents = inspect(target.pid)["heap_contents"]
+    assert contents["method"] == "copy" and contents["in_use"] >= 4 * 50000
+    assert is_left_alone(target.pid)
     assert_untroubled(target)

@@ -76,7 +76,7 @@ def test_a_cut_core(spawn, tmp_path, make):
     report = inspect(path)
     assert "cut short" in warning(report, "core-partial")
     assert ("list of threads" in warning(report, "core-partial")) == (make is by_gcore)
-    assert not report["heap_contents"].get("lost")
+    assert report["heap_contents"].get("doubt") or "lost" not in report["heap_contents"]
 
 
 @both
@@ -94,7 +94,7 @@ def test_what_the_program_hid_is_known_to_be_missing(spawn, tmp_path):
     _, path = by_kernel(spawn, tmp_path, "dontdump")
     report = inspect(path)
     assert "1.0 MiB of writable mappings" in warning(report, "core-partial")
-    assert not report["heap_contents"].get("lost")
+    assert report["heap_contents"]["doubt"] and not report["findings"]
 
 
 @both

@@ -77,6 +77,16 @@ def test_a_process_that_waits_for_the_dump_is_let_go(spawn):
             assert_untroubled(target)
 
 
+def test_ctrl_c_lets_a_stopped_process_go(spawn):
+    target = witness(spawn, "blocks", "seccomp")
+    inspector = spawn([MEMWATCH, "inspect", target.pid], **PIPES)
+    wait_until(lambda: states(target.pid) == {"t"} or inspector.poll() is not None, "the pause")
+    inspector.send_signal(signal.SIGINT)
+    assert inspector.wait(PATIENCE) == -signal.SIGINT
+    assert is_left_alone(target.pid)
+    assert_untroubled(target)
+
+
 def test_near_the_limit_of_processes(spawn, public):
     if not ORDINARY:
         pytest.skip("needs a user with no other processes")

@@ -57,7 +57,8 @@ static void require(int holds, const char *what)
 
 static void notice(int is_wrong, const char *what)
 {
-	if (is_wrong && atomic_fetch_add(&troubles, 1) < 8 && write(STDERR_FILENO, what, strlen(what)) < 0)
+	if (is_wrong && atomic_fetch_add(&troubles, 1) < 8 &&
+	    write(STDERR_FILENO, what, strlen(what)) < 0)
 		abort();
 }
 
@@ -74,8 +75,8 @@ static void catch_signals(void)
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 
 	for (int number = 1; number <= SIGRTMIN; number++)
-		if (number != SIGSEGV && number != SIGBUS && number != SIGILL && number != SIGABRT &&
-		    number != SIGCONT)
+		if (number != SIGSEGV && number != SIGBUS && number != SIGILL &&
+		    number != SIGABRT && number != SIGCONT)
 			sigaction(number, &action, NULL);
 }
 
@@ -123,7 +124,8 @@ static void *work(void *unused)
 		for (int i = 0; i < 8; i++)
 			serve_request(&seed);
 		pthread_sigmask(SIG_BLOCK, NULL, &mask);
-		notice(sigismember(&mask, SIGTERM) || !sigismember(&mask, SIGRTMIN), "a new mask\n");
+		notice(sigismember(&mask, SIGTERM) || !sigismember(&mask, SIGRTMIN),
+		       "a new mask\n");
 		notice(waitpid(-1, NULL, WNOHANG) != -1 || errno != ECHILD, "a child\n");
 		notice(round % 2 ? nanosleep(&rest, NULL) : poll(NULL, 0, 2), "a sleep was cut\n");
 		if (round % 8 == 0 && !pthread_create(&helper, NULL, do_nothing, NULL))
@@ -206,7 +208,8 @@ static void forbid_clone(void)
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
 	require(!seccomp_rule_add(filter, SCMP_ACT_KILL_PROCESS, SCMP_SYS(clone), 0) &&
-			!seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) && !seccomp_load(filter),
+			!seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) &&
+			!seccomp_load(filter),
 		"seccomp");
 	seccomp_release(filter);
 }
@@ -256,7 +259,8 @@ static void *stay_in_vfork(void *unused)
 {
 	char byte = 0;
 
-	/* NOLINTBEGIN(clang-analyzer-*,cert-*,bugprone-*): the child shares our memory on purpose. */
+	/* NOLINTBEGIN(clang-analyzer-*,cert-*,bugprone-*): the child shares our memory on purpose.
+	 */
 	if (vfork() == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		arrived++;
@@ -285,10 +289,14 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } setups[] = {
-	{ "busy", be_busy },         { "subreaper", be_subreaper },
-	{ "seccomp", forbid_clone }, { "ballast", take_ballast },
-	{ "reserve", reserve },      { "dontdump", hide_from_cores },
-	{ "lock", lock_file },       { "unstoppable", be_unstoppable },
+	{ "busy", be_busy },
+	{ "subreaper", be_subreaper },
+	{ "seccomp", forbid_clone },
+	{ "ballast", take_ballast },
+	{ "reserve", reserve },
+	{ "dontdump", hide_from_cores },
+	{ "lock", lock_file },
+	{ "unstoppable", be_unstoppable },
 	{ "blocks", take_small_blocks },
 };
 
@@ -330,10 +338,24 @@ static void obey(char command, char *program)
 	}
 }
 
-int main(int argc, char **argv)
+static void *serve(void *program)
 {
 	char command = 0;
 
+	for (ssize_t got; (got = read(STDIN_FILENO, &command, 1));) {
+		notice(got < 0, "a command was cut\n");
+		if (got > 0 && command == 'l') {
+			start(serve);
+			pthread_exit(NULL);
+		}
+		if (got > 0)
+			obey(command, program);
+	}
+	exit(0);
+}
+
+int main(int argc, char **argv)
+{
 	setlinebuf(stdout);
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	require(!pipe2(never, O_CLOEXEC), "pipe");
@@ -345,12 +367,7 @@ int main(int argc, char **argv)
 		for (size_t k = 0; k < sizeof(setups) / sizeof(*setups); k++)
 			if (!strcmp(argv[i], setups[k].name))
 				setups[k].run();
-	printf("constant %p\ndepth %d\nregister %ld\ntls %p\nready 1\n", (void *)&constant[2048], DEPTH,
-	       IN_REGISTER, __builtin_thread_pointer());
-	for (ssize_t got; (got = read(STDIN_FILENO, &command, 1));) {
-		notice(got < 0, "a command was cut\n");
-		if (got > 0)
-			obey(command, argv[0]);
-	}
-	return 0;
+	printf("constant %p\ndepth %d\nregister %ld\ntls %p\nready 1\n", (void *)&constant[2048],
+	       DEPTH, IN_REGISTER, __builtin_thread_pointer());
+	serve(argv[0]);
 }
