@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from harness import MEMWATCH, PIPES, facts, hear, proc_status, program, run, tell
+from harness import MEMWATCH, PIPES, facts, hear, proc_status, program, run, tell, wait_until
 
 WITNESS = program("dump/witness")
 HOLD = program("dump/hold")
@@ -63,6 +63,12 @@ def is_left_alone(pid):
     statuses = of_each_thread(pid, lambda tid: proc_status(pid, tid))
     return not children(pid) and all(status["TracerPid"] == "0" and status["SigBlk"] != "fffffffffffbfeff"
                                      for status in statuses)
+
+
+def assert_left_alone(pid):
+    """For a busy one, whose threads block every signal for a moment when they start another."""
+    assert not children(pid) and set(of_each_thread(pid, lambda tid: proc_status(pid, tid)["TracerPid"])) == {"0"}
+    wait_until(lambda: is_left_alone(pid), "the added thread to go")
 
 
 def inspect(*args, memwatch=MEMWATCH, before=(), **options):

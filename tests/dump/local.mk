@@ -1,7 +1,8 @@
-check_PROGRAMS += tests/dump/hold tests/dump/witness
+check_PROGRAMS += tests/dump/hold tests/dump/witness tests/dump/witness-static
 tests_dump_hold_CFLAGS = $(UNIT_CFLAGS) $(WARNINGS)
 tests_dump_hold_LDADD = libmemwatch.a $(DEPS_LIBS)
-tests_dump_witness_LDADD = -lseccomp
+tests_dump_witness_static_SOURCES = tests/dump/witness.c
+tests_dump_witness_static_LDFLAGS = -static
 
 DUMP_TESTS = \
 	tests/dump/test_contents.py \

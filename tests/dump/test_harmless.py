@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from dumping import (COPY, HOLD, WITNESS, Dump, assert_untroubled, await_ready, children, command, inspect,
-                     is_left_alone, states, threads, witness)
+from dumping import (COPY, HOLD, WITNESS, Dump, assert_left_alone, assert_untroubled, await_ready, children, command,
+                     inspect, is_left_alone, states, threads, witness)
 from harness import (EMULATED, MEMWATCH, ORDINARY, PATIENCE, PIPES, has_ended, hear, need, proc_status, rounds, run,
                      tell, wait_until)
 
@@ -28,11 +28,13 @@ def code(pid):
 
 
 def test_many_inspections_of_a_busy_server(spawn):
-    target = witness(spawn, "busy", "subreaper")
+    """It is static, since reading libc's debug file would take most of the time."""
+    target = witness(spawn, "busy", "subreaper", path=f"{WITNESS}-static")
     before = descriptors(target.pid), code(target.pid)
     for _ in range(rounds(500, 10)):
-        assert inspect(target.pid)["heap_contents"]["method"] == "copy"
-        assert is_left_alone(target.pid)
+        contents = inspect(target.pid)["heap_contents"]
+        assert contents["method"] == "copy" and (not contents["lost"] or contents.get("doubt")), contents
+        assert_left_alone(target.pid)
     assert (descriptors(target.pid), code(target.pid)) == before
     assert_untroubled(target)
 
@@ -174,7 +176,7 @@ def test_the_first_process_of_a_container(spawn):
     [pid] = children(outer.pid)
     assert proc_status(pid)["NSpid"].split()[-1] == "1"
     assert inspect(pid)["heap_contents"]["method"] == "copy"
-    assert is_left_alone(pid)
+    assert_left_alone(pid)
     dump = Dump(spawn, pid)
     assert dump.method == COPY
     dump.process.kill()
@@ -186,5 +188,5 @@ def test_an_ordinary_user(spawn, public):
     target = witness(spawn, "busy", path=shutil.copy(WITNESS, public), **ORDINARY)
     contents = inspect(target.pid, memwatch=public / "memwatch", **ORDINARY)["heap_contents"]
     assert (contents["method"], contents["lost"]) == ("copy", 0)
-    assert is_left_alone(target.pid)
+    assert_left_alone(target.pid)
     assert_untroubled(target)
