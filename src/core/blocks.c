@@ -24,6 +24,7 @@ struct heap {
 	uint8_t metric;
 	bool inherited; /* It was forked, with blocks that are not in `live`. */
 	uint32_t flags; /* Of MW_EV_MEASURE. */
+	bool has_unknown_free;
 	uint32_t serial;
 	struct thread *recent;
 	struct mw_map threads;
@@ -61,7 +62,7 @@ static void empty_heap(struct mw_blocks *blocks, struct heap *heap)
 	forget_threads(heap);
 	mw_sharing_clear(&heap->lines);
 	mw_block_table_clear(&heap->live);
-	heap->inherited = false;
+	heap->inherited = heap->has_unknown_free = false;
 	heap->flags &= ~(uint32_t)MW_F_PARTIAL;
 	heap->serial = ++blocks->serial;
 }
@@ -217,13 +218,14 @@ static inline void take_alloc(struct mw_blocks *blocks, struct heap *heap,
 	hand_on(blocks, heap, &marked);
 }
 
-static void take_unpaired_free(struct mw_blocks *blocks, const struct heap *heap,
+static void take_unpaired_free(struct mw_blocks *blocks, struct heap *heap,
 			       const struct mw_event *event)
 {
 	const struct freed *freed = freed_slot(blocks, event->block.addr);
 
 	if (event->flags & MW_F_PARTIAL)
 		return;
+	heap->has_unknown_free |= event->block.addr != 0;
 	mw_sink_put(blocks->errors.next, event);
 	if (!event->block.addr || ((heap->flags | event->flags) & (SEES_NOT_ALL | MW_F_TOTAL_ONLY)))
 		return;
@@ -411,7 +413,7 @@ enum mw_blocks_coverage mw_blocks_coverage(const struct mw_blocks *blocks, uint3
 
 	if (heap && (heap->flags & MW_F_ESTIMATE))
 		return MW_BLOCKS_STALE;
-	if (!heap || heap->inherited || (heap->flags & MW_F_PARTIAL))
+	if (!heap || heap->inherited || heap->has_unknown_free)
 		return MW_BLOCKS_SOME;
 	MW_MAP_FOREACH (slot, &heap->threads)
 		if (((const struct thread *)slot->pointer)->resizing)

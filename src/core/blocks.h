@@ -29,8 +29,8 @@ void mw_blocks_visit(const struct mw_blocks *blocks, uint32_t part, int32_t pid,
 		     enum mw_metric metric, mw_block_visitor *visit, void *context);
 
 enum mw_blocks_coverage {
-	MW_BLOCKS_ALL,
-	MW_BLOCKS_SOME,  /* Others may be in use: older ones, or one that a realloc is moving. */
+	MW_BLOCKS_ALL,   /* As far as the calls that were seen can tell. */
+	MW_BLOCKS_SOME,  /* Others may be in use: inherited, unseen, or in a realloc. */
 	MW_BLOCKS_STALE, /* Calls were missed, so some of those that are visited may be free. */
 };
 

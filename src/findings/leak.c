@@ -2,7 +2,11 @@
 
 #include "core/amount.h"
 #include "query/budget.h"
+#include "query/condense.h"
 #include "util/units.h"
+
+/* So that its rows are those of the summary on a common terminal. */
+#define ROW_COLUMNS 54
 
 struct lost {
 	int64_t bytes, direct_bytes;
@@ -74,7 +78,8 @@ void mw_find_leak(const struct mw_evidence *evidence, mw_findings *findings)
 		return;
 	view.by = MW_BY_DEFAULT;
 
-	MW_SCOPED(mw_rows) rows = mw_rows_new(evidence->frames, snapshot, &view);
+	MW_SCOPED(mw_rows) rows =
+		mw_rows_new_condensed(evidence->frames, snapshot, &view, ROW_COLUMNS);
 	const struct lost lost = add_up(rows);
 
 	if (!lost.largest)

@@ -14,8 +14,9 @@ struct leaks_process {
 	char *program;
 	struct mw_exiting_threads killed;
 	struct mw_dump *copy; /* Taken at the detach, and yet to be scanned. */
-	bool is_settled;      /* It has been scanned, or cannot be. */
-	const char *failure;  /* Why it was not scanned, and the remedy; or NULL. */
+	bool is_from_start;
+	bool is_settled;     /* It has been scanned, or cannot be. */
+	const char *failure; /* Why it was not scanned, and the remedy; or NULL. */
 };
 
 struct leaks_observer {
@@ -65,6 +66,7 @@ static void on_begin(struct mw_observer *observer, struct mw_target *target, con
 	free(take_warning(leaks_of(observer), target->pid));
 	if (!process_of(observer, target))
 		add_process(observer, target);
+	process_of(observer, target)->is_from_start = !target->attached;
 }
 
 static void on_fork(struct mw_observer *observer, struct mw_target *parent, struct mw_target *child,
@@ -119,6 +121,7 @@ static void scan(const struct leaks_observer *leaks, struct leaks_process *proce
 					      .blocks = leaks->blocks,
 					      .dump = dump,
 					      .program = process->program,
+					      .is_from_start = process->is_from_start,
 					      .has_objects = leaks->options->objects };
 
 	process->is_settled = true;

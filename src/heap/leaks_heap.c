@@ -1,6 +1,6 @@
 #include "heap/leaks_heap.h"
 
-#include "core/core.h"
+#include "heap/leaks_mappings.h"
 #include "inspect/allocators/layout.h"
 #include "inspect/roots/ranges.h"
 
@@ -82,54 +82,6 @@ static void add_chunk(void *context, uint64_t addr, uint64_t size_bytes)
 		add_logged(reader, size_bytes, end);
 }
 
-static bool is_anonymous(const struct mw_feed *feed, const struct mw_dump *dump,
-			 const struct mw_region *region)
-{
-	const struct mw_vma *vmas = dump->maps.vmas.items;
-	const size_t next = MW_FIRST_ABOVE(vmas, dump->maps.vmas.count, start, region->start);
-
-	return next && !vmas[next - 1].inode && !mw_stacks_label(feed->stacks, region->stack);
-}
-
-/* The code that called mmap or sbrk; 0 if the stack does not tell. */
-static mw_frame_id mapper_of(const struct mw_stacks *stacks, const struct mw_region *region)
-{
-	const struct mw_stack *stack = mw_stacks_get(stacks, region->stack);
-	const uint32_t wrappers = region->flags & MW_F_BRK ? 2 : 1;
-
-	return stack->depth > wrappers ? stack->frames[wrappers] : 0;
-}
-
-/*
- * Where every block in use was logged, all else in the mappings that hold them is free, or the
- * allocator's. So is what the same code has mapped, unless a runtime maps other things with it too.
- */
-static void add_mappings(const struct mw_leak_scan *scan, const mw_ranges *blocks, mw_ranges *own)
-{
-	const struct mw_feed *feed = scan->feed;
-	struct mw_map mappers = { 0 };
-	struct mw_region region = { 0 };
-
-	for (size_t i = 0; i < blocks->count; i++) {
-		const uint64_t addr = blocks->items[i].start;
-
-		if (addr < region.end ||
-		    !mw_core_region(feed->core, scan->dump->pid, addr, &region) ||
-		    region.start > addr || !is_anonymous(feed, scan->dump, &region))
-			continue;
-		MW_VEC_PUSH(own, (struct mw_range){ region.start, region.end });
-		if (!scan->has_objects && mapper_of(feed->stacks, &region))
-			mw_map_put(&mappers, mapper_of(feed->stacks, &region));
-	}
-	for (uint64_t addr = 0;
-	     mappers.count && mw_core_region(feed->core, scan->dump->pid, addr, &region);
-	     addr = region.end)
-		if (mw_map_find(&mappers, mapper_of(feed->stacks, &region)) &&
-		    is_anonymous(feed, scan->dump, &region))
-			MW_VEC_PUSH(own, (struct mw_range){ region.start, region.end });
-	mw_map_clear(&mappers);
-}
-
 static void append(mw_ranges *ranges, const mw_ranges *more)
 {
 	for (size_t i = 0; i < more->count; i++)
@@ -144,7 +96,8 @@ static void drop_event(struct mw_sink *sink, const struct mw_event *event)
 void mw_leak_heap_read(const struct mw_leak_scan *scan, struct mw_leak_heap *heap)
 {
 	const pid_t pid = scan->dump->pid;
-	const bool has_all = mw_blocks_coverage(scan->blocks, 0, pid, MW_HEAP) == MW_BLOCKS_ALL;
+	const bool has_all = scan->is_from_start &&
+			     mw_blocks_coverage(scan->blocks, 0, pid, MW_HEAP) == MW_BLOCKS_ALL;
 	/* A thread that is killed inside malloc leaves its heap in a state that is no news. */
 	struct mw_sink nowhere = { drop_event };
 	struct mw_feed quiet = *scan->feed;
@@ -158,12 +111,11 @@ void mw_leak_heap_read(const struct mw_leak_scan *scan, struct mw_leak_heap *hea
 	mw_block_set_index(&heap->set);
 
 	const bool knows_free = layout.is_walked && (has_all || !layout.is_partial);
-	const bool knows_mappings = has_all && layout.allocator;
+	const bool knows_mappings = has_all && layout.allocator &&
+				    mw_leak_mappings_find(scan, &reader.unwalked, &heap->not_roots);
 
 	if (knows_free)
 		append(&heap->not_roots, &layout.own);
-	if (knows_mappings)
-		add_mappings(scan, &reader.unwalked, &heap->not_roots);
 	append(&heap->not_roots, &reader.unwalked);
 	mw_ranges_normalise(&heap->not_roots);
 	heap->has_free_roots = !knows_mappings && (!knows_free || reader.unwalked.count);

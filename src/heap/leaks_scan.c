@@ -183,6 +183,26 @@ static const char *find_and_send(const struct mw_leak_scan *scan, const struct m
 	return NULL;
 }
 
+/* What lies past the bytes that were asked for is the allocator's, or the next mapping's start. */
+static void drop_pointers_to_slack(void *context, struct mw_piece *piece)
+{
+	const struct mw_leak_heap *heap = context;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < piece->pointer_count; i++) {
+		const struct mw_pointer pointer = piece->pointers[i];
+		const uint32_t block = mw_edge_block(pointer.edge);
+		const uint64_t offset = (piece->words[pointer.word] & MW_ADDRESS_MASK) -
+					mw_block_addr(&heap->set, block);
+		const uint32_t logged = heap->logged_of.items[block];
+
+		if (offset < sizeof(uint64_t) || offset > mw_block_size(&heap->set, block) ||
+		    logged == MW_NOT_LOGGED || offset <= heap->logged.items[logged].size_bytes)
+			piece->pointers[kept++] = pointer;
+	}
+	piece->pointer_count = kept;
+}
+
 const char *mw_leaks_scan(const struct mw_leak_scan *scan)
 {
 	struct mw_leak_heap heap;
@@ -194,7 +214,8 @@ const char *mw_leaks_scan(const struct mw_leak_scan *scan)
 
 	MW_SCOPED(mw_roots) roots = mw_roots_new(scan->dump, &heap.not_roots);
 
-	mw_graph_read(scan->dump, roots, &heap.set, NULL, NULL, &graph);
+	mw_graph_read(scan->dump, roots, &heap.set,
+		      &(struct mw_piece_visitor){ drop_pointers_to_slack, &heap }, NULL, &graph);
 
 	const char *failure = find_and_send(scan, &heap, roots, &graph);
 

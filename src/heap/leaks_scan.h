@@ -10,6 +10,7 @@ struct mw_leak_scan {
 	const struct mw_blocks *blocks; /* As they were when the dump was taken. */
 	const struct mw_dump *dump;
 	const char *program; /* For warnings. */
+	bool is_from_start;  /* The agent has been there since the exec. */
 	bool has_objects;    /* Some blocks may be of a runtime's own allocator. */
 };
 

@@ -39,6 +39,8 @@ libmemwatch_a_SOURCES += \
 	src/heap/leaks_exit.h \
 	src/heap/leaks_heap.c \
 	src/heap/leaks_heap.h \
+	src/heap/leaks_mappings.c \
+	src/heap/leaks_mappings.h \
 	src/heap/leaks_scan.c \
 	src/heap/leaks_scan.h \
 	src/heap/objects.c \

@@ -18,7 +18,8 @@ SCENES = ["returns", "deep_exit", "quick", "cleaned", "replaced", "threads", "th
                                    "shapes-jemalloc-static"])
 def test_every_shape_and_every_kind_of_root(build):
     report, done = trace("--leaks", "--", workload(build))
-    assert_agrees(report, done.stdout)
+    # A stripped musl has no name for where it keeps the values of keys.
+    assert_agrees(report, done.stdout, any_owner=build == "shapes-musl")
     assert not warning_kinds(report)
 
 

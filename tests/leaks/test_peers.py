@@ -12,8 +12,9 @@ def held_by(*sites):
 
 def test_shapes_beside_memcheck():
     direct, indirect = by_memwatch(workload("shapes"))
-    # It takes no pointer with a tag in its top bits, and does not ask the kernel for epoll's.
-    assert by_memcheck(workload("shapes")) == (direct + held_by("by_tag", "in_epoll"), indirect)
+    # It takes no pointer with a tag in its top bits, none in read-only memory, and none of epoll's.
+    more = held_by("by_tag", "in_sealed", "in_epoll")
+    assert by_memcheck(workload("shapes")) == (direct + more, indirect)
 
 
 def test_shapes_beside_leak_sanitizer():
@@ -30,7 +31,10 @@ def test_endings_beside_leak_sanitizer(scene):
 
 def test_ended_threads_beside_leak_sanitizer():
     command = workload("endings"), "ended_threads"
-    assert by_lsan(*command) == by_memwatch(*command)
+    direct, indirect = by_memwatch(*command)
+    # It forgets a thread at its end, though a join could still fetch the result.
+    assert by_lsan(*command) == (direct + said(run(*command).stdout)["result_of_unjoined"].held,
+                                 indirect)
 
 
 @pytest.mark.parametrize("name", ["git", "sqlite3", "python3"])

@@ -121,14 +121,26 @@ static bool is_named(struct mw_roots *roots, size_t thread, size_t frame, const 
 	return !strcmp(name, one) || !strcmp(name, other);
 }
 
+/* Without one, nothing tells which registers a frame uses or has saved. */
+static bool has_tables(const struct mw_roots *roots, const mw_unwound_frames *frames)
+{
+	for (size_t i = 0; i < frames->count; i++) {
+		MW_FREED Dwarf_Frame *row = row_at(roots, mw_unwound_pc(&frames->items[i]));
+
+		if (!row)
+			return false;
+	}
+	return true;
+}
+
 static void add_all_but_saves(struct mw_roots *roots, const mw_unwound_frames *frames, size_t index)
 {
 	const struct saves saves = saves_of(roots, frames, index);
 
 	if (frames->items[index + 1].sp - frames->items[index].sp > MAX_EXIT_FRAME_BYTES)
 		return;
-	for (uint64_t addr = frames->items[index].sp - (index ? 0 : MW_RED_ZONE_BYTES);
-	     addr < frames->items[index + 1].sp; addr += MW_ROOT_WORD_BYTES) {
+	for (uint64_t addr = frames->items[index].sp; addr < frames->items[index + 1].sp;
+	     addr += MW_ROOT_WORD_BYTES) {
 		bool is_saved = false;
 
 		for (unsigned number = 0; number < MW_DWARF_REGS; number++)
@@ -145,7 +157,11 @@ void mw_root_exit_find(struct mw_roots *roots, size_t thread)
 	const mw_unwound_frames *frames = &roots->threads[thread].frames;
 	size_t last = 0;
 
-	if (frames->count < 2 || !is_named(roots, thread, 0, "_exit", "_Exit"))
+	if (!frames->count || !is_named(roots, thread, 0, "_exit", "_Exit"))
+		return;
+	MW_VEC_PUSH(&roots->dead, (struct mw_range){ frames->items[0].sp - MW_RED_ZONE_BYTES,
+						     frames->items[0].sp });
+	if (frames->count < 2 || !has_tables(roots, frames))
 		return;
 	for (size_t i = 1; i <= MAX_EXIT_FRAMES && i + 1 < frames->count; i++)
 		last = is_named(roots, thread, i, "exit", "quick_exit") ? i : last;

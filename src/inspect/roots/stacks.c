@@ -48,14 +48,12 @@ static struct mw_range stack_by_descriptor(const struct mw_roots *roots, uint64_
 	return (struct mw_range){ 0 };
 }
 
-/* A core has no names, but nothing writable lies above the first stack. */
 static struct mw_range first_stack(const struct mw_dump *dump)
 {
 	for (size_t i = dump->maps.vmas.count; i--;) {
 		const struct mw_vma *vma = &dump->maps.vmas.items[i];
 
-		if (!strcmp(vma->name, "[stack]") ||
-		    (dump->method == MW_DUMP_CORE && (vma->flags & MW_F_WRITE)))
+		if (!strcmp(vma->name, "[stack]"))
 			return (struct mw_range){ vma->start, vma->end };
 	}
 	return (struct mw_range){ 0 };
@@ -86,6 +84,13 @@ static bool is_thread_entry(const struct mw_roots *roots, const struct mw_dump_t
 		tls_bytes += roots->files.items[i].tls_bytes;
 	return (rule.kind == MW_RULE_END && !rule.guessed) ||
 	       thread->thread_pointer - last->sp <= tls_bytes;
+}
+
+/* makecontext's return address is the start of a function, so only the byte before it has none. */
+static bool lacks_table(const struct mw_roots *roots, const struct mw_unwound_frame *frame)
+{
+	return mw_image_rule(roots->dump->image, mw_unwound_pc(frame)).guessed &&
+	       mw_image_rule(roots->dump->image, frame->pc).guessed;
 }
 
 static void add_frames(struct mw_roots *roots, size_t thread)
@@ -131,19 +136,31 @@ static void add_stack(struct mw_roots *roots, size_t index, struct mw_range stac
 		}
 	}
 	mw_root_area_add(roots, (struct mw_root_area){ MW_AREA_OUTER_STACK, .range = stack });
+	if (!last)
+		return;
+
+	const bool is_at_top =
+		is_first ? is_entry(roots, stack, last->sp) : is_thread_entry(roots, thread, last);
+
+	if (is_at_top)
+		mw_root_area_add(roots, (struct mw_root_area){ is_first ? MW_AREA_ARGUMENTS
+									: MW_AREA_DESCRIPTOR,
+							       .range = { last->sp, stack.end } });
 	/*
 	 * A coroutine's stack may be an array in a frame, and then the frames below it are only
-	 * suspended. Its walk ends in the middle of the stack.
+	 * suspended. Its walk ends in the middle of the stack, and not for want of a table.
 	 */
-	if (!last ||
-	    !(is_first ? is_entry(roots, stack, last->sp) : is_thread_entry(roots, thread, last)))
-		return;
-	mw_root_area_add(roots,
-			 (struct mw_root_area){ is_first ? MW_AREA_ARGUMENTS : MW_AREA_DESCRIPTOR,
-						.range = { last->sp, stack.end } });
-	if (lowest - stack.start > MW_RED_ZONE_BYTES)
+	if ((is_at_top || lacks_table(roots, last)) && lowest - stack.start > MW_RED_ZONE_BYTES)
 		MW_VEC_PUSH(&roots->dead,
 			    (struct mw_range){ stack.start, lowest - MW_RED_ZONE_BYTES });
+}
+
+static bool has_frame_in(const mw_unwound_frames *frames, struct mw_range stack)
+{
+	for (size_t i = 0; i < frames->count; i++)
+		if (contains(stack, frames->items[i].sp))
+			return true;
+	return false;
 }
 
 static void add_thread(struct mw_roots *roots, size_t index)
@@ -160,7 +177,7 @@ static void add_thread(struct mw_roots *roots, size_t index)
 	const struct mw_range own = stack_by_descriptor(roots, thread->thread_pointer);
 	const struct mw_range first = first_stack(dump);
 
-	if (own.end)
+	if (has_frame_in(&roots->threads[index].frames, own))
 		add_stack(roots, index, own, false);
 	else if (first.end && thread->tid == dump->pid)
 		add_stack(roots, index, first, true);
