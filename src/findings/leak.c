@@ -7,9 +7,10 @@
 
 /* So that its rows are those of the summary on a common terminal. */
 #define ROW_COLUMNS 54
+#define SHOWN_ROWS 5
 
 struct lost {
-	int64_t bytes, direct_bytes;
+	int64_t bytes;
 	uint64_t count;
 	const struct mw_row *largest, *most_direct;
 };
@@ -27,12 +28,13 @@ static struct lost add_up(const struct mw_rows *rows)
 {
 	struct lost lost = { 0 };
 
-	for (size_t i = 0; i < rows->count && rows->items[i].kind == MW_ROW_SITES; i++) {
+	for (size_t i = 0; i < rows->count && rows->items[i].kind != MW_ROW_SUPPRESSED; i++) {
 		const struct mw_row *row = &rows->items[i];
 
 		mw_add(&lost.bytes, row->value);
-		mw_add(&lost.direct_bytes, row->sum.reach.lost_root_bytes);
 		lost.count += row->sum.count_at[MW_AT_LOST];
+		if (row->kind != MW_ROW_SITES)
+			continue;
 		lost.largest = lost.largest ? lost.largest : row;
 		if (row->sum.reach.lost_root_bytes >
 		    (lost.most_direct ? lost.most_direct->sum.reach.lost_root_bytes : 0))
@@ -77,6 +79,7 @@ void mw_find_leak(const struct mw_evidence *evidence, mw_findings *findings)
 	    snapshot->source == MW_SOURCE_INSPECT || is_unsure(evidence))
 		return;
 	view.by = MW_BY_DEFAULT;
+	view.limit = SHOWN_ROWS;
 
 	MW_SCOPED(mw_rows) rows =
 		mw_rows_new_condensed(evidence->frames, snapshot, &view, ROW_COLUMNS);

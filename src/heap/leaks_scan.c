@@ -184,7 +184,7 @@ static const char *find_and_send(const struct mw_leak_scan *scan, const struct m
 }
 
 /* What lies past the bytes that were asked for is the allocator's, or the next mapping's start. */
-static void drop_pointers_to_slack(void *context, struct mw_piece *piece)
+static void drop_pointers_to_slack(void *context, struct mw_heap_piece *piece)
 {
 	const struct mw_leak_heap *heap = context;
 	size_t kept = 0;

@@ -8,6 +8,12 @@ TESTS += $(LEAKS_TESTS)
 EXTRA_DIST += $(LEAKS_TESTS) tests/leaks/endings.c tests/leaks/fates.py tests/leaks/peers.py tests/leaks/plugin.c \
 	tests/leaks/service.c tests/leaks/shapes.c tests/leaks/sites.h
 
+check_PROGRAMS += tests/leaks/test_scans
+TESTS += tests/leaks/test_scans
+tests_leaks_test_scans_SOURCES = tests/leaks/test_scans.c $(CORE_RIG)
+tests_leaks_test_scans_CFLAGS = $(UNIT_CFLAGS)
+tests_leaks_test_scans_LDADD = $(UNIT_LIBS)
+
 # Where a pointer lies depends on the compiler's flags, so the user's are left out.
 LEAKS_WORKLOADS = tests/leaks/shapes tests/leaks/shapes-static tests/leaks/endings \
 	tests/leaks/endings-static tests/leaks/service tests/leaks/plugin.so

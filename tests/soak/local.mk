@@ -4,6 +4,7 @@ soak_short_tests = tests/soak/test_cpython.py tests/soak/test_stressors.py \
 	tests/soak/test_reduced.py
 TESTS += $(soak_short_tests)
 EXTRA_DIST += $(soak_short_tests) tests/soak/test_chromium.py tests/soak/test_own_build.py \
+	tests/soak/test_memcheck.py \
 	tests/soak/soaking.py tests/soak/programs/Churn.java tests/soak/programs/churn.go \
 	tests/soak/programs/churn.js tests/soak/programs/churn.rs tests/soak/programs/page.html
 
