@@ -1,2 +1,5 @@
 TESTS += tests/guides/test_guides.py
 EXTRA_DIST += tests/guides/test_guides.py
+
+TESTS += tests/guides/test_python.py
+EXTRA_DIST += tests/guides/test_python.py
