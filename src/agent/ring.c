@@ -156,7 +156,10 @@ bool mw_ring_take_sequence(struct mw_shared_memory *shared, struct mw_thread_rin
 
 bool mw_ring_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring, uint32_t room_words)
 {
-	bool woken = !mw_control.can_wake || MW_LOAD(shared->draining, RELAXED);
+	/* A drain that is under way frees some room, but may be past a request that has just come.
+	 */
+	bool woken = !mw_control.can_wake ||
+		     (MW_LOAD(shared->draining, RELAXED) && room_words <= ring->mask);
 
 	while (tracer_lives(shared)) {
 		uint32_t tail = MW_LOAD(ring->tail, ACQUIRE);
