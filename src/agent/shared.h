@@ -288,16 +288,19 @@ static inline uint32_t mw_ring_start(uint32_t ring)
 /*
  * Outer stacks
  *
- * Only the tracer can unwind Java's and JavaScript's frames. It then notes here which words it read
- * from the first such frame outwards, so that the agent can know that part of a stack again.
+ * Only the tracer can unwind Java's and JavaScript's frames, or follow Go to another stack. It
+ * notes here which words it read from the first such frame outwards, so that the agent can know
+ * that part of a stack again.
  *
  * The nodes form a tree. A node's stack is the answer if all its checks hold. Where one fails, the
  * word that is there instead gives the key of another node, which has the checks from there on.
  * Nodes never change within an epoch.
  */
 
-#define MW_OUTER_FP 2        /* As a check's address: the frame pointer itself. */
-#define MW_OUTER_OFF_STACK 1 /* Added to an address. */
+#define MW_OUTER_FP 2 /* As a check's address: the frame pointer itself. */
+/* Added to an address: it is known to be mapped; or it is on another stack, to be probed first. */
+#define MW_OUTER_OFF_STACK 1
+#define MW_OUTER_OTHER_STACK 4
 /* With a stack's id in the low half, it takes the place of the outermost return address. */
 #define MW_OUTER_TAG (UINT64_C(0xffffffff) << 32)
 

@@ -320,16 +320,24 @@ MW_INLINE uint32_t slot_of(uint64_t hash)
 	return (uint32_t)(hash >> (64 - MW_SENT_BITS));
 }
 
-MW_INLINE bool read_checked(struct mw_last_stack *last, uint64_t addr, uint64_t fp, uint64_t *word)
+/* *probed is the last page of another stack that was found to be readable. */
+MW_INLINE bool read_checked(struct mw_last_stack *last, uint64_t addr, uint64_t fp,
+			    uint64_t *probed, uint64_t *word)
 {
-	if (addr == MW_OUTER_FP)
+	const uint64_t page = addr & -MIN_PAGE_BYTES;
+
+	if (!page) {
 		*word = fp;
-	else if (addr % WORD == MW_OUTER_OFF_STACK && addr > MIN_PAGE_BYTES)
-		*word = mw_peek(addr - MW_OUTER_OFF_STACK);
-	else if (can_read(last, last->stack_low, addr))
-		*word = mw_peek(addr);
-	else
+		return addr == MW_OUTER_FP;
+	}
+	if (addr % WORD == MW_OUTER_OTHER_STACK) {
+		if (page != *probed && !mw_is_readable(page))
+			return false;
+		*probed = page;
+	} else if (addr % WORD != MW_OUTER_OFF_STACK && !can_read(last, last->stack_low, addr)) {
 		return false;
+	}
+	*word = mw_peek(addr & -WORD);
 	return true;
 }
 
@@ -346,6 +354,7 @@ MW_INLINE uint32_t find_outer(struct mw_outer_table *table, struct mw_last_stack
 {
 	const uint32_t epoch = MW_LOAD(table->epoch, ACQUIRE);
 	uint64_t key = mw_outer_key(frame->pc, frame->sp);
+	uint64_t probed = 0;
 
 	for (uint32_t left = MW_OUTER_NODES; left; left--) {
 		const struct mw_outer_node *node = mw_outer_find(table, key);
@@ -366,7 +375,7 @@ MW_INLINE uint32_t find_outer(struct mw_outer_table *table, struct mw_last_stack
 			const uint64_t value = MW_LOAD(check->value, RELAXED);
 
 			if (!is_current(table, epoch) ||
-			    !read_checked(last, addr, frame->fp, &word))
+			    !read_checked(last, addr, frame->fp, &probed, &word))
 				return 0;
 			if (word != value)
 				break;

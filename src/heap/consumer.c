@@ -67,7 +67,8 @@ static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
 	if (trail && request->is_outer && !request->copy_bytes)
 		mw_outer_add(&consumer->outer, request->pc, request->sp, trail, stack);
 	MW_STORE(consumer->injection->shared->must_wait,
-		 mw_image_has_stacked_scripts(image_of(reader)), RELAXED);
+		 consumer->rules.has_stack_switch || mw_image_has_stacked_scripts(image_of(reader)),
+		 RELAXED);
 	return stack;
 }
 

@@ -25,7 +25,7 @@ static uint64_t pack(const struct mw_rule *rule)
 
 	if (rule->kind == MW_RULE_END)
 		return flags | MW_PACKED_END;
-	if (rule->is_script)
+	if (rule->is_script || rule->switches_stacks)
 		return flags | MW_PACKED_TRACER_ONLY | MW_PACKED_SCRIPT;
 	if ((rule->kind == MW_RULE_FULL && !rule->realigned) || !rule->ra_offset ||
 	    !fits(rule->cfa_offset, MAX_CFA_OFFSET) || !fits(rule->ra_offset, INT16_MAX) ||
@@ -76,8 +76,11 @@ static void publish(struct mw_rules *rules, uint64_t pc, uint64_t packed)
 /* Of scripts' frames the agent needs only the first, at which it gets stuck. */
 static void learn(void *context, uint64_t pc, const struct mw_rule *rule)
 {
+	struct mw_rules *rules = context;
+
+	rules->has_stack_switch |= rule->switches_stacks;
 	if (!rule->is_script)
-		publish(context, pc + 1, pack(rule));
+		publish(rules, pc + 1, pack(rule));
 }
 
 mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_t tid,

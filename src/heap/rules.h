@@ -11,7 +11,8 @@ struct mw_rules {
 	struct mw_rule_entry *table;
 	uint64_t *pcs; /* What each entry is for: the table itself is never read. */
 	size_t count;
-	bool overflowed; /* It may have had rules for any range. */
+	bool overflowed;       /* It may have had rules for any range. */
+	bool has_stack_switch; /* A copy of one stack will not do for a walk. */
 	uint64_t lowest_pc, highest_pc;
 };
 

@@ -15,27 +15,31 @@ struct mw_trail {
 	/* Where the frame pointer came from. Code may use it for other things, so it counts late.
 	 */
 	struct mw_outer_check unused_fp;
-	bool is_incomplete; /* The stack depends on more than these. */
-	bool is_collecting; /* After this, the words of earlier trails may stand for other things.
-			     */
+	uint64_t stack_mark; /* MW_OUTER_OTHER_STACK once the walk has left the first. */
+	bool is_incomplete;  /* The stack depends on more than these. */
+	bool is_collecting;  /* After this, the words of earlier trails may stand for other things.
+			      */
 };
 
 static inline void mw_trail_add(struct mw_trail *trail, uint64_t stack_addr, uint64_t value)
 {
 	if (trail)
-		MW_VEC_PUSH(&trail->checks, (struct mw_outer_check){ stack_addr, value });
+		MW_VEC_PUSH(&trail->checks,
+			    (struct mw_outer_check){ stack_addr | trail->stack_mark, value });
 }
 
 /* An aligned word off the stack. It must be mapped whenever all earlier words are the same. */
 static inline void mw_trail_add_guard(struct mw_trail *trail, uint64_t addr, uint64_t value)
 {
-	mw_trail_add(trail, addr | MW_OUTER_OFF_STACK, value);
+	if (trail)
+		MW_VEC_PUSH(&trail->checks,
+			    (struct mw_outer_check){ addr | MW_OUTER_OFF_STACK, value });
 }
 
 static inline void mw_trail_restore_fp(struct mw_trail *trail, uint64_t stack_addr, uint64_t fp)
 {
 	if (trail)
-		trail->unused_fp = (struct mw_outer_check){ stack_addr, fp };
+		trail->unused_fp = (struct mw_outer_check){ stack_addr | trail->stack_mark, fp };
 }
 
 /* Before the frame pointer leads to any word. */

@@ -85,6 +85,8 @@ static enum step step(struct mw_cursor *cursor, struct mw_pc_info *info, bool by
 
 	if (info->rule.kind == MW_RULE_END)
 		return STEP_END;
+	if (info->rule.switches_stacks && cursor->trail)
+		cursor->trail->stack_mark = MW_OUTER_OTHER_STACK;
 	if (is_full || by_rows)
 		mw_trail_use_fp(cursor->trail);
 	if (info->sigframe)
