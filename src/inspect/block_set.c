@@ -73,21 +73,58 @@ void mw_block_set_release(struct mw_block_set *blocks)
 	*blocks = (struct mw_block_set){ 0 };
 }
 
-uint32_t mw_block_set_before(const struct mw_block_set *blocks, uint64_t addr)
+/* NULL if no block is near. *run is where to look first, and becomes the run that was found. */
+static inline const uint32_t *cell_of(const struct mw_block_set *blocks, uint64_t addr,
+				      const struct mw_block_run **run)
 {
-	size_t above = MW_FIRST_ABOVE(blocks->runs.items, blocks->runs.count, start, addr);
+	if (!*run || addr < (*run)->start || addr >= (*run)->end - RUN_MARGIN_BYTES) {
+		size_t above = MW_FIRST_ABOVE(blocks->runs.items, blocks->runs.count, start, addr);
 
-	if (!above || addr > blocks->runs.items[above - 1].end)
+		if (!above || addr > blocks->runs.items[above - 1].end)
+			return NULL;
+		*run = &blocks->runs.items[above - 1];
+	}
+	return &blocks->cells
+			.items[(*run)->first_cell + ((addr - (*run)->start) >> (*run)->cell_shift)];
+}
+
+static inline uint32_t search_cell(const struct mw_block_set *blocks, const uint32_t *cell,
+				   uint64_t addr)
+{
+	if (!cell)
 		return MW_NO_BLOCK;
 
-	const struct mw_block_run *run = &blocks->runs.items[above - 1];
-	const uint32_t *cell =
-		&blocks->cells.items[run->first_cell + ((addr - run->start) >> run->cell_shift)];
 	uint32_t block = cell[0];
 
 	for (uint32_t left = cell[1] - block + 1; left > 1; left -= left / 2)
 		block += mw_block_addr(blocks, block + left / 2) <= addr ? left / 2 : 0;
 	return block;
+}
+
+uint32_t mw_block_set_before(const struct mw_block_set *blocks, uint64_t addr)
+{
+	const struct mw_block_run *run = NULL;
+
+	return search_cell(blocks, cell_of(blocks, addr, &run), addr);
+}
+
+/* A search misses the processor's cache twice. In steps, the misses of a batch overlap. */
+void mw_block_set_before_each(const struct mw_block_set *blocks, const uint64_t *addrs,
+			      size_t count, uint32_t *found)
+{
+	const struct mw_block_run *run = NULL;
+	const uint32_t *cells[MW_BLOCK_BATCH];
+
+	for (size_t i = 0; i < count; i++) {
+		cells[i] = cell_of(blocks, addrs[i], &run);
+		__builtin_prefetch(cells[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (cells[i])
+			__builtin_prefetch(&blocks->packed.items[*cells[i]]);
+	}
+	for (size_t i = 0; i < count; i++)
+		found[i] = search_cell(blocks, cells[i], addrs[i]);
 }
 
 uint32_t mw_block_set_find(const struct mw_block_set *blocks, uint64_t addr)

@@ -5,6 +5,9 @@
 #include "util/map.h"
 #include "util/vec.h"
 
+/* GCC drops the call of a function that only prefetches, unless it is inlined first. */
+#define MW_PREFETCHER static inline __attribute__((always_inline))
+
 #define MW_NO_BLOCK UINT32_MAX
 #define MW_MAX_BLOCKS (UINT32_MAX / 2)
 #define MW_BLOCK_SIZE_BITS 16
@@ -56,6 +59,12 @@ static inline uint64_t mw_block_size(const struct mw_block_set *blocks, uint32_t
 
 /* The last block that starts at or before addr, or MW_NO_BLOCK if none is near. */
 uint32_t mw_block_set_before(const struct mw_block_set *blocks, uint64_t addr);
+
+#define MW_BLOCK_BATCH 64
+
+/* The same for up to MW_BLOCK_BATCH addresses, and much faster. */
+void mw_block_set_before_each(const struct mw_block_set *blocks, const uint64_t *addrs,
+			      size_t count, uint32_t *found);
 
 /* The block that holds the byte at addr, or MW_NO_BLOCK. */
 uint32_t mw_block_set_find(const struct mw_block_set *blocks, uint64_t addr);

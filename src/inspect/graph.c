@@ -20,14 +20,14 @@ struct scan {
 	const mw_ranges *roots_in_blocks;
 	size_t roots_passed; /* How many of those lie below the scan. */
 	uint64_t *window;
-	struct mw_pointer *pointers;
+	struct mw_pointer *pointers, *next_pointer, *pointers_end;
 	struct mw_map owners; /* From the roots' numbers to the graph's, plus 1. */
 };
 
-static uint32_t edge_to(const struct mw_block_set *blocks, uint64_t addr, bool is_tagged)
+/* `block` is the last that starts at or before addr. */
+static uint32_t edge_to(const struct mw_block_set *blocks, uint32_t block, uint64_t addr,
+			bool is_tagged)
 {
-	uint32_t block = mw_block_set_before(blocks, addr);
-
 	if (block == MW_NO_BLOCK)
 		return MW_NO_BLOCK;
 
@@ -64,30 +64,60 @@ static void drop_roots(struct scan *scan, struct mw_heap_piece *piece)
 	piece->pointer_count = kept;
 }
 
-static void find_pointers(struct scan *scan, struct mw_heap_piece *piece)
+/* Finds the pointers among up to a window's words, for take_pointers to hand out. */
+static void find_pointers(struct scan *scan, const uint64_t *words, size_t count)
 {
 	const struct mw_block_set *blocks = scan->graph->blocks;
 	const uint64_t start = blocks->start, span = blocks->end - start, mask = scan->address_mask;
-	const uint64_t *words = piece->words;
 	struct mw_pointer *next = scan->pointers;
+	uint64_t addrs[MW_BLOCK_BATCH];
+	uint32_t indexes[MW_BLOCK_BATCH], found[MW_BLOCK_BATCH];
 
-	for (size_t i = 0, count = piece->count; i < count; i++) {
-		uint64_t addr = words[i] & mask;
+	for (uint32_t at = 0; at < count;) {
+		size_t batch = 0;
 
-		if (addr - start > span)
-			continue;
+		for (; at < count && batch < MW_BLOCK_BATCH; at++) {
+			addrs[batch] = words[at] & mask;
+			indexes[batch] = at;
+			batch += addrs[batch] - start <= span;
+		}
+		mw_block_set_before_each(blocks, addrs, batch, found);
+		for (size_t i = 0; i < batch; i++) {
+			uint32_t edge =
+				edge_to(blocks, found[i], addrs[i], addrs[i] != words[indexes[i]]);
 
-		uint32_t edge = edge_to(blocks, addr, addr != words[i]);
-
-		if (edge != MW_NO_BLOCK)
-			*next++ = (struct mw_pointer){ (uint32_t)i, edge };
+			if (edge != MW_NO_BLOCK)
+				*next++ = (struct mw_pointer){ indexes[i], edge };
+		}
 	}
-	piece->pointers = scan->pointers;
-	piece->pointer_count = (size_t)(next - scan->pointers);
+	scan->next_pointer = scan->pointers;
+	scan->pointers_end = next;
+}
+
+/* The piece starts at that one of the words, after the last piece. */
+static void take_pointers(struct scan *scan, struct mw_heap_piece *piece, size_t first_word)
+{
+	struct mw_pointer *next = scan->next_pointer;
+
+	while (next < scan->pointers_end && next->word < first_word)
+		next++;
+	piece->pointers = next;
+	for (; next < scan->pointers_end && next->word < first_word + piece->count; next++)
+		next->word -= (uint32_t)first_word;
+	piece->pointer_count = (size_t)(next - piece->pointers);
+	scan->next_pointer = next;
 	if (piece->block != MW_NO_BLOCK && scan->roots_passed < scan->roots_in_blocks->count)
 		drop_roots(scan, piece);
 	if (scan->visitor)
 		scan->visitor->visit(scan->visitor->context, piece);
+}
+
+static void read_window(struct scan *scan, struct mw_range range)
+{
+	if (range.end > range.start)
+		mw_dump_read(scan->dump, range, scan->window);
+	find_pointers(scan, scan->window,
+		      range.end > range.start ? (range.end - range.start) / WORD_BYTES : 0);
 }
 
 static uint64_t word_above(uint64_t addr)
@@ -116,7 +146,7 @@ static void scan_piece(struct scan *scan, uint32_t block, struct mw_range range,
 
 	if (is_first)
 		graph->first_edges[block] = (uint32_t)graph->edges.count;
-	find_pointers(scan, &piece);
+	take_pointers(scan, &piece, (size_t)(piece.words - scan->window));
 	if (graph->edges.count + piece.pointer_count > UINT32_MAX) {
 		graph->is_cut = true;
 		return;
@@ -145,7 +175,7 @@ static bool scan_large_block(struct scan *scan, uint32_t block)
 	mw_ranges runs = { 0 };
 	bool goes_on = true;
 
-	mw_dump_read(scan->dump, piece, scan->window);
+	read_window(scan, piece);
 	scan_piece(scan, block, piece, start, true);
 	mw_dump_pages(scan->dump, (struct mw_range){ piece.end, block_end(blocks, block) },
 		      MW_PAGES_WITH_DATA, &runs);
@@ -154,7 +184,7 @@ static bool scan_large_block(struct scan *scan, uint32_t block)
 		     at = piece.end) {
 			piece = (struct mw_range){ at,
 						   MW_MIN(at + WINDOW_BYTES, runs.items[i].end) };
-			mw_dump_read(scan->dump, piece, scan->window);
+			read_window(scan, piece);
 			scan_piece(scan, block, piece, at, false);
 			goes_on = go_on(scan, block);
 		}
@@ -174,8 +204,7 @@ static uint32_t scan_window(struct scan *scan, uint32_t first)
 	       mw_block_addr(blocks, after) <= end + GAP_BYTES &&
 	       block_end(blocks, after) <= start + WINDOW_BYTES)
 		end = block_end(blocks, after++);
-	if (end > start)
-		mw_dump_read(scan->dump, (struct mw_range){ start, end }, scan->window);
+	read_window(scan, (struct mw_range){ start, end });
 	for (uint32_t block = first; block < after; block++) {
 		struct mw_range range = { word_above(mw_block_addr(blocks, block)),
 					  block_end(blocks, block) };
@@ -253,7 +282,8 @@ static void scan_root(void *context, struct mw_root_word first, const uint64_t *
 			.count = MW_MIN(count - done, WINDOW_WORDS),
 		};
 
-		find_pointers(scan, &piece);
+		find_pointers(scan, piece.words, piece.count);
+		take_pointers(scan, &piece, 0);
 		if (graph->root_edges.count + piece.pointer_count >= MW_MAX_BLOCKS) {
 			graph->is_cut = true;
 			return;

@@ -11,6 +11,8 @@
 /* Past this many sets, a further owner of a block is one of the "others". */
 #define MAX_SETS 65536
 #define BLOCKS_PER_REPORT 65536
+#define PREFETCH_BLOCKS 8
+#define PREFETCH_EDGES 4
 /*
  * A thread at work, or a stale word, often points into a global's structure. A passing owner shares
  * it only through blocks of its own, and only if it is at most this many times as large as those.
@@ -90,7 +92,7 @@ static uint32_t make_joined(struct search *search, uint32_t from)
 }
 
 /* The set with the present owner in it. */
-static uint32_t joined(struct search *search, uint32_t from)
+static inline uint32_t joined(struct search *search, uint32_t from)
 {
 	if (search->states.items[from].joiner != search->owner + 1) {
 		uint32_t number = make_joined(search, from);
@@ -148,6 +150,31 @@ static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
 	}
 }
 
+MW_PREFETCHER void prefetch_target(const struct search *search, uint32_t edge)
+{
+	uint32_t block = mw_edge_block(search->graph->edges.items[edge]);
+
+	__builtin_prefetch(&search->reach->set_of[block]);
+	__builtin_prefetch(&search->reach->parents[block]);
+}
+
+/* A visit reads three arrays, each at a place that the one before gives. */
+MW_PREFETCHER void prefetch_visits(const struct search *search, uint32_t at)
+{
+	const struct mw_graph *graph = search->graph;
+
+	if (search->queued - at <= 3 * PREFETCH_BLOCKS)
+		return;
+	__builtin_prefetch(&graph->first_edges[search->queue[at + 3 * PREFETCH_BLOCKS]]);
+	__builtin_prefetch(
+		&graph->edges.items[graph->first_edges[search->queue[at + 2 * PREFETCH_BLOCKS]]]);
+
+	const uint32_t *first = &graph->first_edges[search->queue[at + PREFETCH_BLOCKS]];
+
+	for (uint32_t edge = first[0]; edge < first[1] && edge - first[0] < PREFETCH_EDGES; edge++)
+		prefetch_target(search, edge);
+}
+
 static void follow_queue(struct search *search)
 {
 	const struct mw_graph *graph = search->graph;
@@ -155,9 +182,13 @@ static void follow_queue(struct search *search)
 	for (uint32_t i = 0; i < search->queued && go_on(search); i++) {
 		uint32_t block = search->queue[i];
 
-		for (uint32_t at = graph->first_edges[block]; at < graph->first_edges[block + 1];
-		     at++)
+		prefetch_visits(search, i);
+		for (uint32_t at = graph->first_edges[block], end = graph->first_edges[block + 1];
+		     at < end; at++) {
+			if (end - at > 2 * PREFETCH_BLOCKS)
+				prefetch_target(search, at + 2 * PREFETCH_BLOCKS);
 			meet(search, graph->edges.items[at], block);
+		}
 	}
 }
 

@@ -8,6 +8,7 @@
 
 #define MAX_OWNERS 1000
 #define BLOCKS_PER_REPORT 262144
+#define PREFETCH_BLOCKS 16
 /* DWARF is slow to read, so only owners that a first screen could show get a variable. */
 #define NAMED_VARIABLES 12
 #define MIN_SHARE_FOR_VARIABLE 200
@@ -248,15 +249,39 @@ static size_t *list_owners(struct sums *sums, struct mw_contents *contents)
 	return indexes;
 }
 
+/* The order jumps about in the arrays, but is known ahead. */
+MW_PREFETCHER void prefetch_block(const struct mw_known_blocks *known, uint32_t block)
+{
+	__builtin_prefetch(&known->graph->blocks->packed.items[block]);
+	__builtin_prefetch(&known->reach->set_of[block]);
+	__builtin_prefetch(&known->reach->parents[block]);
+	__builtin_prefetch(&known->type_of[block]);
+}
+
+MW_PREFETCHER void prefetch_parent(const struct mw_reach *reach, uint32_t block)
+{
+	uint32_t parent = reach->parents[block];
+
+	if (parent & MW_PARENT_IS_ROOT)
+		return;
+	__builtin_prefetch(&reach->set_of[parent]);
+	__builtin_prefetch(&reach->parents[parent]);
+}
+
 static bool add_blocks(struct sums *sums, struct mw_progress *progress)
 {
 	uint32_t count = mw_block_set_count(sums->known->graph->blocks);
+	const uint32_t *order = sums->known->reach->order;
 
 	for (uint32_t i = 0; i < count; i++) {
 		if (i % BLOCKS_PER_REPORT == 0 &&
 		    !mw_progress_go_on(progress, "adding up", i, count))
 			return false;
-		add_block(sums, sums->known->reach->order[i]);
+		if (count - i > PREFETCH_BLOCKS) {
+			prefetch_block(sums->known, order[i + PREFETCH_BLOCKS]);
+			prefetch_parent(sums->known->reach, order[i + PREFETCH_BLOCKS / 2]);
+		}
+		add_block(sums, order[i]);
 	}
 	return true;
 }
