@@ -22,5 +22,6 @@ EXTRA_DIST += tests/bench/__main__.py tests/bench/figures.py tests/bench/measure
 	tests/bench/launch.py tests/bench/attach.py tests/bench/dashboard.py tests/bench/heap.py tests/bench/leaks.py \
 	tests/bench/files.py tests/bench/scale.py tests/bench/service.py \
 	tests/bench/inspection.py tests/bench/python.py tests/bench/workloads/calls.py \
+	tests/bench/java.py tests/bench/workloads/OffHeap.java \
 	tests/bench/workloads/distinct.sql \
 	tests/bench/workloads/json_churn.py tests/bench/workloads/regex.cpp

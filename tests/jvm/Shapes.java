@@ -7,7 +7,7 @@ import java.util.function.IntConsumer;
 
 // Takes memory under stacks of many shapes, and prints each as the JVM itself sees it.
 public class Shapes {
-    static final int BYTES = 64 << 10;
+    static final int BYTES = Integer.getInteger("bytes", 64 << 10);
     static final int WARM_UP = Integer.getInteger("warmUp", 0);
     static final StackWalker WALKER = StackWalker.getInstance(StackWalker.Option.SHOW_HIDDEN_FRAMES);
     static final java.io.PrintStream STACKS =

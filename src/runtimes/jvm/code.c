@@ -77,10 +77,15 @@ static const struct mw_jvm_code_heap *heap_at(const struct mw_jvm_code *code, ui
 	return NULL;
 }
 
-bool mw_jvm_code_holds(struct mw_jvm_code *code, struct mw_jvm_reader reader, uint64_t pc)
+bool mw_jvm_code_open(struct mw_jvm_code *code, struct mw_jvm_reader reader)
 {
 	if (!code->heap_count)
 		read_heaps(code, &reader);
+	return code->heap_count != 0;
+}
+
+bool mw_jvm_code_holds(const struct mw_jvm_code *code, uint64_t pc)
+{
 	return heap_at(code, pc) != NULL;
 }
 
@@ -128,11 +133,15 @@ static void describe_stub(struct draft *draft, const char *name)
 	} else if (draft->pc == mw_jvm_get(&draft->reader, 0, MW_JVM_CALL_STUB_RETURN)) {
 		info->kind = MW_JVM_CHAINED;
 		name = "call_stub";
-	} else if (info->frame_bytes) {
-		/* Stubs do not say where their frame is complete; at a call it is. */
-		info->kind = draft->pc_is_return ? MW_JVM_SIZED : MW_JVM_OPAQUE;
-	} else {
+	} else if (!info->frame_bytes) {
 		info->kind = is_opaque(name) ? MW_JVM_OPAQUE : MW_JVM_CHAINED;
+	} else if (!draft->pc_is_return) {
+		info->kind = MW_JVM_OPAQUE; /* Only at a call is a stub's frame sure to be whole. */
+	} else if (strcmp(name, "DeoptimizationBlob") == 0 ||
+		   strcmp(name, "UncommonTrapBlob") == 0) {
+		info->kind = MW_JVM_DEOPTIMISER;
+	} else {
+		info->kind = MW_JVM_SIZED;
 	}
 	name_stub(draft, name);
 }

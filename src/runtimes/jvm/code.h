@@ -10,6 +10,7 @@ enum mw_jvm_frame_kind {
 	MW_JVM_INTERPRETED,
 	MW_JVM_SIZED,       /* It takes frame_bytes, the return address included. */
 	MW_JVM_DEOPTIMISED, /* Its true pc is on the stack, at original_pc_offset. */
+	MW_JVM_DEOPTIMISER, /* Sized. Interpreted frames beyond it are not filled in yet. */
 	MW_JVM_CHAINED,     /* A stub that keeps a frame pointer. */
 	MW_JVM_PROLOGUE,    /* It is not complete yet. */
 	/* Sized, at a call that has no record: registers may have been pushed below the frame. */
@@ -39,8 +40,9 @@ struct mw_jvm_code {
 
 void mw_jvm_code_release(struct mw_jvm_code *code);
 
-/* Whether pc lies in the code cache. */
-bool mw_jvm_code_holds(struct mw_jvm_code *code, struct mw_jvm_reader reader, uint64_t pc);
+/* Finds the code cache, if that is still to do. False until the JVM is ready to run Java. */
+bool mw_jvm_code_open(struct mw_jvm_code *code, struct mw_jvm_reader reader);
+bool mw_jvm_code_holds(const struct mw_jvm_code *code, uint64_t pc);
 
 /* NULL if no code is there. The result is valid until the next call. */
 const struct mw_jvm_pc *mw_jvm_code_at(struct mw_jvm_code *code, struct mw_jvm_methods *methods,

@@ -40,3 +40,9 @@ bool mw_jvm_identity_holds(struct mw_jvm_identity *identity, const struct mw_jvm
 	identity->checked_ns = now_ns;
 	return true;
 }
+
+void mw_jvm_identity_guard(const struct mw_jvm_identity *identity, struct mw_trail *trail)
+{
+	for (size_t i = 0; trail && i < identity->count; i++)
+		mw_trail_add_guard(trail, identity->words[i].addr, identity->words[i].value);
+}

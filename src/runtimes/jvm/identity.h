@@ -24,4 +24,6 @@ uint64_t mw_jvm_identity_add(struct mw_jvm_identity *identity, struct mw_jvm_rea
 
 bool mw_jvm_identity_holds(struct mw_jvm_identity *identity, const struct mw_jvm_reader *reader);
 
+void mw_jvm_identity_guard(const struct mw_jvm_identity *identity, struct mw_trail *trail);
+
 #endif

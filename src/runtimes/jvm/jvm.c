@@ -6,12 +6,11 @@
 #include "runtimes/jvm/code.h"
 #include "util/alloc.h"
 
-/* In words from the frame pointer. On both processors a frame ends with these two. */
-#define SAVED_FP_SLOT 0
-#define RETURN_SLOT 1
+/* On both processors a frame ends with the caller's frame pointer and the return address. */
 #define LINK_BYTES (2 * MW_JVM_WORD)
-/* The interpreter's. It extends its caller's frame, and notes where that ended before. */
-#define CALLER_SP_SLOT (-1)
+#define RETURN_SLOT 1
+/* The interpreter's, in words from its frame pointer. */
+#define CALLER_SP_SLOT (-1) /* Before the caller's frame was extended for the locals. */
 #define METHOD_SLOT (-3)
 
 #define MAX_FRAME_BYTES (UINT64_C(4) << 20)
@@ -35,7 +34,9 @@ struct jvm {
 	struct mw_jvm_layout layout;
 	struct mw_jvm_methods methods;
 	struct mw_jvm_code code;
-	uint64_t stub_caller_sp; /* Of the frame that comes next, if the last one was a stub's. */
+	/* The last frame that was stepped through, and where its caller's begins. */
+	enum mw_jvm_frame_kind last_kind;
+	uint64_t last_caller_sp;
 };
 
 /* One frame of a walk. */
@@ -45,6 +46,7 @@ struct frame {
 	const struct processor *processor;
 	struct mw_jvm_reader reader;
 	uint64_t sp;
+	enum mw_jvm_frame_kind callee; /* MW_JVM_OPAQUE if that is not the JVM's generated code. */
 };
 
 static void *open_jvm(const struct mw_runtime_file *file, struct mw_memory memory)
@@ -84,6 +86,7 @@ static bool get_fp(const struct frame *frame, uint64_t most_bytes, uint64_t *fp)
 {
 	const struct mw_regs *regs = frame->step->regs;
 
+	mw_trail_use_fp(frame->step->trail);
 	return get_register(regs, regs->arch->dwarf_fp, fp) && *fp % MW_JVM_WORD == 0 &&
 	       *fp - frame->sp <= most_bytes;
 }
@@ -91,14 +94,17 @@ static bool get_fp(const struct frame *frame, uint64_t most_bytes, uint64_t *fp)
 /* link is where the caller's frame pointer and the return address are. */
 static bool leave(const struct frame *frame, uint64_t link, uint64_t caller_sp)
 {
-	struct mw_regs *regs = frame->step->regs;
+	struct mw_script_step *step = frame->step;
+	struct mw_regs *regs = step->regs;
 	const struct mw_arch *arch = regs->arch;
 
+	if (caller_sp <= frame->sp ||
+	    !step->peek_stack(step->stack, link, &regs->dwarf[arch->dwarf_fp]))
+		return false;
+	mw_trail_restore_fp(step->trail, link, regs->dwarf[arch->dwarf_fp]);
 	regs->known = 1U << arch->dwarf_sp | 1U << arch->dwarf_fp;
 	regs->dwarf[arch->dwarf_sp] = caller_sp;
-	return caller_sp > frame->sp &&
-	       read_slot(frame, link, SAVED_FP_SLOT, &regs->dwarf[arch->dwarf_fp]) &&
-	       read_slot(frame, link, RETURN_SLOT, &regs->pc);
+	return read_slot(frame, link, RETURN_SLOT, &regs->pc);
 }
 
 static bool leave_sized(const struct frame *frame, const struct mw_jvm_pc *info)
@@ -170,8 +176,12 @@ static bool leave_interpreted(const struct frame *frame)
 
 	struct mw_jvm_method *method = mw_jvm_method_at(methods, frame->reader, addr);
 
-	if (!method || !find_bci(frame, fp, method, &bci))
+	if (method)
+		mw_jvm_identity_guard(&method->identity, frame->step->trail);
+	if (!method || !find_bci(frame, fp, method, &bci)) {
+		mw_trail_mark_incomplete(frame->step->trail);
 		return false;
+	}
 	frame->step->frames[0] = mw_jvm_method_frame(methods, &frame->reader, method, bci);
 	return read_slot(frame, fp, CALLER_SP_SLOT, &caller_sp) &&
 	       caller_sp - fp <= MAX_FRAME_BYTES && leave(frame, fp, caller_sp);
@@ -180,9 +190,14 @@ static bool leave_interpreted(const struct frame *frame)
 static const struct mw_jvm_pc *look_up(const struct frame *frame, uint64_t pc)
 {
 	struct jvm *jvm = frame->jvm;
+	const struct mw_jvm_pc *info = mw_jvm_code_at(&jvm->code, &jvm->methods, frame->reader, pc,
+						      frame->step->pc_is_return);
 
-	return mw_jvm_code_at(&jvm->code, &jvm->methods, frame->reader, pc,
-			      frame->step->pc_is_return);
+	if (info)
+		mw_jvm_identity_guard(&info->identity, frame->step->trail);
+	else
+		mw_trail_mark_incomplete(frame->step->trail);
+	return info;
 }
 
 static const struct mw_jvm_pc *find_pc(const struct frame *frame)
@@ -199,18 +214,19 @@ static const struct mw_jvm_pc *find_pc(const struct frame *frame)
 }
 
 /* Names the frame, and moves on to its caller. False if that cannot be done with certainty. */
-static bool leave_frame(struct frame *frame, const struct mw_jvm_pc *info, bool has_called_stub)
+static bool leave_frame(struct frame *frame, const struct mw_jvm_pc *info)
 {
 	memcpy(frame->step->frames, info->frames, info->frame_count * sizeof(*info->frames));
 	frame->step->frame_count = info->frame_count;
 	switch (info->kind) {
 	case MW_JVM_INTERPRETED:
-		return leave_interpreted(frame);
+		return frame->callee != MW_JVM_DEOPTIMISER && leave_interpreted(frame);
 	case MW_JVM_SIZED:
+	case MW_JVM_DEOPTIMISER:
 		return leave_sized(frame, info);
 	case MW_JVM_LEAF_CALL:
 		/* It is a collector's barrier that pushes registers, to call the JVM directly. */
-		return has_called_stub && leave_sized(frame, info);
+		return frame->callee == MW_JVM_CHAINED && leave_sized(frame, info);
 	case MW_JVM_CHAINED:
 		return leave_chained(frame);
 	case MW_JVM_PROLOGUE:
@@ -228,6 +244,21 @@ static const struct processor *processor_of(const struct mw_arch *arch)
 	return NULL;
 }
 
+static bool is_in_code_cache(const struct frame *frame)
+{
+	struct jvm *jvm = frame->jvm;
+	const struct mw_script_step *step = frame->step;
+
+	if (jvm->state == MW_JVM_NOT_STARTED)
+		jvm->state = mw_jvm_layout_read(&jvm->layout, &jvm->methods.file, step->memory);
+	if (jvm->state == MW_JVM_UNKNOWN)
+		return false;
+	if (jvm->state == MW_JVM_KNOWN && mw_jvm_code_open(&jvm->code, frame->reader))
+		return mw_jvm_code_holds(&jvm->code, step->regs->pc);
+	mw_trail_mark_incomplete(step->trail);
+	return false;
+}
+
 static enum mw_script_outcome step_jvm(void *state, struct mw_script_step *step)
 {
 	struct jvm *jvm = state;
@@ -239,23 +270,28 @@ static enum mw_script_outcome step_jvm(void *state, struct mw_script_step *step)
 		.reader = { &jvm->layout, step->memory, .is_late = step->is_late },
 		.sp = regs->dwarf[regs->arch->dwarf_sp],
 	};
-	const bool has_called_stub = jvm->stub_caller_sp == frame.sp;
 
-	jvm->stub_caller_sp = 0;
-	if (jvm->state == MW_JVM_NOT_STARTED)
-		jvm->state = mw_jvm_layout_read(&jvm->layout, &jvm->methods.file, step->memory);
-	if (jvm->state != MW_JVM_KNOWN || !frame.processor ||
-	    !mw_jvm_code_holds(&jvm->code, frame.reader, regs->pc))
+	frame.callee = jvm->last_caller_sp == frame.sp ? jvm->last_kind : MW_JVM_OPAQUE;
+	jvm->last_caller_sp = 0;
+	if (!frame.processor || !is_in_code_cache(&frame))
 		return MW_SCRIPT_BY_RULE;
 
 	const struct mw_jvm_pc *info = find_pc(&frame);
 
 	/* Compiled code keeps no frame pointer, so the native rule would only guess. */
-	if (!info || !leave_frame(&frame, info, has_called_stub))
+	if (!info || !leave_frame(&frame, info)) {
 		regs->pc = 0;
-	else if (info->kind == MW_JVM_CHAINED)
-		jvm->stub_caller_sp = regs->dwarf[regs->arch->dwarf_sp];
+		return MW_SCRIPT_STEPPED;
+	}
+	jvm->last_kind = info->kind;
+	jvm->last_caller_sp = regs->dwarf[regs->arch->dwarf_sp];
 	return MW_SCRIPT_STEPPED;
+}
+
+static bool start_trails(void *state)
+{
+	(void)state;
+	return true;
 }
 
 const struct mw_runtime mw_jvm_runtime = {
@@ -263,4 +299,5 @@ const struct mw_runtime mw_jvm_runtime = {
 	.open = open_jvm,
 	.close = close_jvm,
 	.step = step_jvm,
+	.start_trails = start_trails,
 };
