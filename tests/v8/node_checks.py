@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
 
-from harness import MIB, rounds, sites, trace, warning_kinds
+from harness import MIB, functions, rounds, sites, trace, warning_kinds
 
 HERE = Path(__file__).resolve().parent
 # malloc maps every block of the first size, whatever was freed before. Neither is ever touched.
@@ -77,3 +77,16 @@ def check_hot_code(node, folder):
 def check_reused_addresses(node, folder, metric):
     check(node, folder, metric, "--expose-gc", "--no-compilation-cache", HERE / "reuse.js",
           rounds(12, 6))
+
+
+def check_collections(node):
+    """What a collection maps while it copies objects belongs to the calls that set it off."""
+    report, _ = trace("--", node, "--allow-natives-syntax", "--stress-compaction", "--single-threaded-gc", HERE / "garbage.js")
+    during = [script_frames(site) for site in sites(report, "mapped")
+              if any("Evacuat" in name or "Scavenger" in name for name in functions(site))]
+    ours = {tuple((name, line) for name, file, line in stack if file.endswith("garbage.js")) for stack in during}
+    assert {(("litter", 5), ("fresh", 10), ("<anonymous>", 11))} == ours - {()}
+
+
+def check_debugged(node, folder):
+    check(node, folder, "mapped", HERE / "debugged.js")

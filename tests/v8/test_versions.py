@@ -24,3 +24,11 @@ def test_hot_code(node, tmp_path):
 
 def test_reused_addresses(node, tmp_path):
     node_checks.check_reused_addresses(node, tmp_path, "heap")
+
+
+def test_collections_that_move_everything(node):
+    node_checks.check_collections(node)
+
+
+def test_with_a_debugger(node, tmp_path):
+    node_checks.check_debugged(node, tmp_path)
