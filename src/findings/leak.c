@@ -59,10 +59,10 @@ static char *text_of(const struct mw_evidence *evidence, const struct lost *lost
 
 static char *remedy_of(const struct mw_evidence *evidence, const struct lost *lost)
 {
-	static const char stacks[] = "For whole stacks, add -f stacks --at lost.";
+	static const char stacks[] = "Whole stacks: -f stacks --at lost.";
 
 	if (lost->largest->sum.reach.lost_root_count || !lost->most_direct)
-		return mw_format("Free each block before its last pointer goes. %s", stacks);
+		return mw_format("Free each before its last pointer goes. %s", stacks);
 
 	MW_FREED char *code = mw_evidence_code(evidence, lost->most_direct->sum.stack);
 

@@ -176,6 +176,17 @@ static void on_detach(struct mw_observer *observer, struct mw_target *target, co
 	mw_dump_free(dump);
 }
 
+static void on_detached(struct mw_observer *observer, struct mw_target *target)
+{
+	struct leaks_process *process = process_of(observer, target);
+
+	if (!process || !process->copy)
+		return;
+	scan(leaks_of(observer), process, process->copy);
+	mw_dump_free(process->copy);
+	process->copy = NULL;
+}
+
 static void on_end(struct mw_observer *observer, struct mw_target *target)
 {
 	struct leaks_observer *leaks = leaks_of(observer);
@@ -183,17 +194,14 @@ static void on_end(struct mw_observer *observer, struct mw_target *target)
 
 	if (!process)
 		return;
-	if (process->copy)
-		scan(leaks, process, process->copy);
-	else
-		needs_scan(leaks, process, target->pid);
+	on_detached(observer, target);
+	needs_scan(leaks, process, target->pid);
 	if (process->failure) {
 		free(take_warning(leaks, target->pid));
 		mw_map_put(&leaks->unscanned, (uint64_t)target->pid)->pointer =
 			mw_format("%s was not scanned for lost blocks: %s", process->program,
 				  process->failure);
 	}
-	mw_dump_free(process->copy);
 	mw_exiting_threads_release(&process->killed);
 	free(process->program);
 	free(process);
@@ -232,6 +240,7 @@ struct mw_observer *mw_leaks_observer_new(const struct mw_feed *feed,
 			      .fork = on_fork,
 			      .exit = on_exit_stop,
 			      .detach = on_detach,
+			      .detached = on_detached,
 			      .end = on_end,
 			      .finish = on_finish,
 			      .destroy = on_destroy },

@@ -301,6 +301,9 @@ void mw_attach_leave(struct mw_tracer *tracer, bool for_good)
 		MW_VEC_FREE(&tids);
 	}
 	mw_tracer_detach(tracer);
+	for (size_t i = 0; for_good && i < tracer->tree.spaces.count; i++)
+		if (tracer->tree.spaces.items[i]->begun)
+			MW_NOTIFY(tracer, detached, &tracer->tree.spaces.items[i]->target);
 }
 
 void mw_tracer_pause(struct mw_tracer *tracer)

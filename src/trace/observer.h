@@ -94,6 +94,8 @@ struct mw_observer {
 	/* After `leave`, with the same threads, if the tracer will not come back. */
 	void (*detach)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		       size_t stopped_count);
+	/* Then, when the threads run on untraced, and before the last figures are read. */
+	void (*detached)(struct mw_observer *observer, struct mw_target *target);
 	/*
 	 * The last call for a target. It may be gone, or may run on (after a detach, or as a daemon
 	 * that outlives the command) with nobody draining.

@@ -45,6 +45,7 @@ def test_at_the_detach(spawn):
     report = report_of(watcher)
     assert_agrees(report, output)
     assert [finding["kind"] for finding in report["findings"]] == ["leak"]
+    assert report["processes"][0]["threads"]["peak"] == 2
     tell(service, "r")
     assert until_done(service) == output
     assert proc_status(service.pid)["TracerPid"] == "0"

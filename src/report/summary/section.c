@@ -98,7 +98,6 @@ static char *reach_of(const struct mw_layout *layout, const struct mw_rows *rows
 		      const struct mw_row *row)
 {
 	const struct mw_site_reach *reach = &row->sum.reach;
-	const int64_t held_bytes = mw_minus(row->sum.at[MW_AT_END], row->sum.at[MW_AT_LOST]);
 
 	if (row->kind != MW_ROW_SITES)
 		return NULL;
@@ -113,7 +112,7 @@ static char *reach_of(const struct mw_layout *layout, const struct mw_rows *rows
 		mw_text_fit(mw_stacks_string(mw_frames_stacks(rows->frames), reach->owner),
 			    layout->columns / OWNER_DIVISOR, layout->utf8);
 
-	if (reach->owner_bytes < MW_MAX(held_bytes, row->value))
+	if (reach->owner_bytes < row->value - row->value / MW_SMALL_DIVISOR)
 		return mw_format(", %s held by %s", mw_show_size(reach->owner_bytes).text, owner);
 	return mw_format(", held by %s", owner);
 }
