@@ -59,6 +59,15 @@ def test_a_named_allocator_has_them_too():
     assert_agrees(report, done.stdout, "mapped")
 
 
+def test_a_lost_block_has_its_line():
+    script = ("import ctypes\nmalloc = ctypes.CDLL(None).malloc\nmalloc.restype = None\n"
+              "def lose():\n for _ in range(100): malloc(5000)\nlose()")
+    report, _ = trace("--leaks", "--filter", "lose", "--", DEBIAN, "-S", "-c", script)
+    lost = sum(site.get("lost", 0) for site in sites(report, "heap")
+               if script_frames(site)[:1] == (("lose", "<string>", 5),))
+    assert lost == pytest.approx(100 * 5000, rel=0.05)
+
+
 def test_no_script_frames():
     report, _ = trace("--heap", "--no-script-frames", "--", DEBIAN, "-c", "bytearray(1 << 24)")
     assert held(report, "heap", "PyEval_EvalCode") >= 1 << 24

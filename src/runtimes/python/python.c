@@ -8,12 +8,18 @@
 
 #define MAX_REMEMBERED (1 << 14)
 
-/* A code object, and the call that a frame of it was last seen to make. */
+#define CALLS_PER_CODE 4
+
+/* A code object, and the calls that its frames were last seen to make. */
 struct known_code {
 	struct mw_python_code code;
-	uint64_t walk; /* The last in which it was read. */
-	uint64_t position;
-	mw_frame_id frame;
+	uint64_t walk;  /* The last in which it was read. */
+	bool is_static; /* Part of the file, as the import machinery is in 3.11 and 3.12. */
+	unsigned call_count;
+	struct {
+		uint64_t position;
+		mw_frame_id frame;
+	} calls[CALLS_PER_CODE];
 };
 
 struct interpreter {
@@ -64,7 +70,6 @@ static void close_interpreter(void *state)
 
 	forget_codes(interpreter);
 	mw_map_clear(&interpreter->states);
-	mw_python_reader_release(&interpreter->reader);
 	MW_VEC_FREE(&interpreter->frames);
 	free(interpreter);
 }
@@ -127,7 +132,7 @@ static struct known_code *find_code(struct interpreter *interpreter, uint64_t ad
 	struct known_code *known = mw_map_pointer(&interpreter->codes, addr);
 	struct mw_python_code code;
 
-	if (known && known->walk == interpreter->walk)
+	if (known && (known->is_static || known->walk == interpreter->walk))
 		return known;
 	if (!mw_python_read_code(&interpreter->reader, addr, &code))
 		return NULL;
@@ -135,7 +140,8 @@ static struct known_code *find_code(struct interpreter *interpreter, uint64_t ad
 		known = mw_map_put(&interpreter->codes, addr)->pointer =
 			mw_alloc(1, sizeof(*known));
 	if (!is_same_code(&known->code, &code))
-		known->frame = 0;
+		known->call_count = 0;
+	known->is_static = mw_module_spans(interpreter->file.module, addr - interpreter->file.bias);
 	known->code = code;
 	known->walk = interpreter->walk;
 	return known;
@@ -148,18 +154,21 @@ static mw_frame_id name_frame(struct interpreter *interpreter, const struct mw_p
 	struct mw_python_reader *reader = &interpreter->reader;
 	uint32_t line = 0;
 
-	if (known && known->frame && known->position == frame->position)
-		return known->frame;
+	for (unsigned i = 0; known && i < MW_MIN(known->call_count, CALLS_PER_CODE); i++)
+		if (known->calls[i].position == frame->position)
+			return known->calls[i].frame;
 	if (!known || !mw_python_read_line(reader, frame, &known->code, &line))
 		return 0;
 
 	MW_FREED char *name = mw_python_read_string(reader, known->code.name);
 	MW_FREED char *file = mw_python_read_string(reader, known->code.file);
 
-	known->position = frame->position;
-	known->frame = mw_script_frame(&interpreter->file, MW_PYTHON,
-				       &(struct mw_symbol){ name, file, line });
-	return known->frame;
+	const unsigned index = known->call_count++ % CALLS_PER_CODE;
+
+	known->calls[index].position = frame->position;
+	known->calls[index].frame = mw_script_frame(&interpreter->file, MW_PYTHON,
+						    &(struct mw_symbol){ name, file, line });
+	return known->calls[index].frame;
 }
 
 static size_t read_calls(void *state, struct mw_memory memory, uint64_t thread_pointer,
@@ -170,7 +179,6 @@ static size_t read_calls(void *state, struct mw_memory memory, uint64_t thread_p
 
 	interpreter->walk++;
 	interpreter->reader.memory = memory;
-	mw_python_reader_forget(&interpreter->reader);
 	if (interpreter->codes.count >= MAX_REMEMBERED)
 		forget_codes(interpreter);
 	read_frames(interpreter, thread_pointer, most);
@@ -181,6 +189,7 @@ static size_t read_calls(void *state, struct mw_memory memory, uint64_t thread_p
 			(struct mw_script_call){ name_frame(interpreter, frame), frame->anchor };
 		count += calls[count].frame != 0;
 	}
+	mw_python_reader_release(&interpreter->reader);
 	return count;
 }
 

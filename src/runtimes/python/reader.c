@@ -1,8 +1,8 @@
 #include "runtimes/python/reader.h"
 
-#include <string.h>
+#include "util/map.h"
 
-#define BLOCK_BYTES UINT64_C(1024) /* It divides every page size. */
+#define BLOCK_BYTES UINT64_C(2048) /* It divides every page size. */
 #define MAX_STATES (1 << 16)
 #define MAX_UTF8_BYTES 4
 #define MAX_CODE_POINT 0x10ffff
@@ -15,27 +15,42 @@
 
 void mw_python_reader_release(struct mw_python_reader *reader)
 {
-	MW_VEC_FREE(&reader->window);
+	free(reader->blocks);
+	MW_VEC_FREE(&reader->span);
+	*reader = (struct mw_python_reader){ .python = reader->python, .memory = reader->memory };
+}
+
+static const uint8_t *read_block(struct mw_python_reader *reader, uint64_t addr)
+{
+	const size_t index = mw_hash(addr) % MW_PYTHON_BLOCKS;
+
+	if (!reader->blocks)
+		reader->blocks = mw_resize(NULL, MW_PYTHON_BLOCKS, BLOCK_BYTES);
+
+	uint8_t *block = reader->blocks + index * BLOCK_BYTES;
+
+	if (reader->block_addrs[index] != addr)
+		reader->block_addrs[index] =
+			mw_memory_read(reader->memory, addr, block, BLOCK_BYTES) ? addr : 0;
+	return reader->block_addrs[index] ? block : NULL;
 }
 
 const uint8_t *mw_python_read(void *context, uint64_t addr, uint64_t len_bytes)
 {
 	struct mw_python_reader *reader = context;
-	const uint64_t into = addr - reader->window_addr;
+	const uint64_t before = addr % BLOCK_BYTES;
 
-	if (into < reader->window.count && len_bytes <= reader->window.count - into)
-		return reader->window.items + into;
 	if (addr < BLOCK_BYTES || len_bytes > MW_PYTHON_MAX_LINES_BYTES)
 		return NULL;
+	if (before + len_bytes <= BLOCK_BYTES) {
+		const uint8_t *block = read_block(reader, addr - before);
 
-	const uint64_t before = addr % BLOCK_BYTES;
-	const uint64_t window_bytes = (before + len_bytes + BLOCK_BYTES - 1) & -BLOCK_BYTES;
-
-	MW_VEC_RESERVE(&reader->window, window_bytes);
-	reader->window_addr = addr - before;
-	reader->window.count = mw_memory_read_some(reader->memory, reader->window_addr,
-						   reader->window.items, window_bytes);
-	return before + len_bytes <= reader->window.count ? reader->window.items + before : NULL;
+		return block ? block + before : NULL;
+	}
+	MW_VEC_RESERVE(&reader->span, len_bytes);
+	return mw_memory_read(reader->memory, addr, reader->span.items, len_bytes)
+		       ? reader->span.items
+		       : NULL;
 }
 
 static char *put_character(char *out, uint32_t code)

@@ -7,23 +7,21 @@
 #include "target/memory.h"
 #include "util/vec.h"
 
+#define MW_PYTHON_BLOCKS 32
+
 /* Set `python` and `memory`, and leave the rest zero. */
 struct mw_python_reader {
 	const struct mw_python *python;
 	struct mw_memory memory;
 
-	/* The last bytes that were read, with their neighbours. */
-	uint64_t window_addr;
-	MW_VEC(uint8_t) window;
+	/* What has been read lately. A walk goes to and fro between a few pages. */
+	uint64_t block_addrs[MW_PYTHON_BLOCKS];
+	uint8_t *blocks;
+	MW_VEC(uint8_t) span; /* The last read that no one block had. */
 };
 
+/* It may be used again, and has then forgotten what it read. */
 void mw_python_reader_release(struct mw_python_reader *reader);
-
-/* The process has run since the last read. */
-static inline void mw_python_reader_forget(struct mw_python_reader *reader)
-{
-	reader->window.count = 0;
-}
 
 /* Its context is a reader. */
 mw_python_viewer mw_python_read;
