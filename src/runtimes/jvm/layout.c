@@ -78,7 +78,7 @@ uint64_t mw_jvm_get(struct mw_jvm_reader *reader, uint64_t addr, enum mw_jvm_fie
 {
 	const struct mw_jvm_field *field = &reader->layout->fields[id];
 	uint64_t value = read_number(reader, addr + field->offset, field->len_bytes);
-	uint64_t sign = field->is_signed ? UINT64_C(1) << (8 * field->len_bytes - 1) : 0;
+	uint64_t sign = value && field->is_signed ? UINT64_C(1) << (8 * field->len_bytes - 1) : 0;
 
 	return (value ^ sign) - sign;
 }
