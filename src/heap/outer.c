@@ -22,12 +22,14 @@ void mw_outer_set_collecting(struct mw_outer *outer, bool is_collecting)
 	outer->is_collecting = is_collecting;
 }
 
-/*
- * Moves *done and *key past the check at which the trail leaves the node. False if there is none:
- * the node has this stack already, or its walk read other words.
- */
-static bool follow(const struct mw_outer_table *table, const struct mw_outer_node *node,
-		   const struct mw_trail *trail, size_t *done, uint64_t *key)
+enum turn {
+	TURN_OFF,      /* The trail leaves the node: *done and *key have moved past that check. */
+	TURN_NONE,     /* The node has this stack already. */
+	TURN_CONFLICT, /* The same words led its walk to others, so code has been replaced. */
+};
+
+static enum turn follow(const struct mw_outer_table *table, const struct mw_outer_node *node,
+			const struct mw_trail *trail, size_t *done, uint64_t *key)
 {
 	const uint32_t first = MW_LOAD(node->first_check, RELAXED);
 	const uint32_t count = MW_LOAD(node->check_count, RELAXED);
@@ -37,13 +39,13 @@ static bool follow(const struct mw_outer_table *table, const struct mw_outer_nod
 		const struct mw_outer_check ours = trail->checks.items[(*done)++];
 
 		if (MW_LOAD(theirs->addr, RELAXED) != ours.addr)
-			return false;
+			return TURN_CONFLICT;
 		if (MW_LOAD(theirs->value, RELAXED) != ours.value) {
 			*key = mw_outer_key(*key + i, ours.value);
-			return true;
+			return TURN_OFF;
 		}
 	}
-	return false;
+	return TURN_NONE;
 }
 
 void mw_outer_add(struct mw_outer *outer, uint64_t pc, uint64_t sp, const struct mw_trail *trail,
@@ -59,9 +61,15 @@ void mw_outer_add(struct mw_outer *outer, uint64_t pc, uint64_t sp, const struct
 	if (outer->node_count == MAX_NODES ||
 	    trail->checks.count > MW_OUTER_CHECKS - outer->check_count)
 		mw_outer_clear(outer);
-	while ((node = mw_outer_find(table, key)) && MW_LOAD(node->key, RELAXED))
-		if (!follow(table, node, trail, &done, &key))
+	while ((node = mw_outer_find(table, key)) && MW_LOAD(node->key, RELAXED)) {
+		const enum turn turn = follow(table, node, trail, &done, &key);
+
+		/* It is added when it next comes. */
+		if (turn == TURN_CONFLICT)
+			mw_outer_clear(outer);
+		if (turn != TURN_OFF)
 			return;
+	}
 	if (!node)
 		return;
 	MW_STORE(node->stack, stack, RELAXED);

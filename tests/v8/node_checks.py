@@ -10,6 +10,8 @@ from harness import MIB, functions, rounds, sites, trace, warning_kinds
 HERE = Path(__file__).resolve().parent
 # malloc maps every block of the first size, whatever was freed before. Neither is ever touched.
 BLOCK_BYTES = {"mapped": 40 * MIB, "heap": 4 * MIB}
+# With these, a new function soon gets the very addresses of one that has gone.
+REUSING = ["--expose-gc", "--no-compilation-cache", "--single-threaded-gc"]
 OPTIONS = {"mapped": [], "heap": ["--heap"]}
 
 
@@ -75,8 +77,7 @@ def check_hot_code(node, folder):
 
 
 def check_reused_addresses(node, folder, metric):
-    check(node, folder, metric, "--expose-gc", "--no-compilation-cache", HERE / "reuse.js",
-          rounds(12, 6))
+    check(node, folder, metric, *REUSING, HERE / "reuse.js", rounds(26, 12))
 
 
 def check_collections(node):

@@ -61,7 +61,7 @@ def test_attach(node, spawn, tmp_path, metric, option):
 def test_page_faults_get_the_right_name_or_none(node):
     need_perf()
     count = rounds(30, 10)
-    report, _ = trace("--touched", "--", node, "--expose-gc", "--no-compilation-cache", HERE / "faults.js", count)
+    report, _ = trace("--touched", "--", node, *node_checks.REUSING, HERE / "faults.js", count)
     assert held(report, "touched", "lasting", at="total") == pytest.approx(64 * MIB, rel=0.2)
     # A neighbour's pages would add at least 1 MiB.
     for i in range(count):
