@@ -9,7 +9,7 @@
 #define MW_PREFETCHER static inline __attribute__((always_inline))
 
 #define MW_NO_BLOCK UINT32_MAX
-#define MW_MAX_BLOCKS (UINT32_MAX / 2)
+#define MW_MAX_BLOCKS (UINT32_MAX / 4)
 #define MW_BLOCK_SIZE_BITS 16
 #define MW_BLOCK_LARGE ((UINT64_C(1) << MW_BLOCK_SIZE_BITS) - 1)
 #define MW_ADDRESS_MASK (UINT64_MAX >> MW_BLOCK_SIZE_BITS)

@@ -8,6 +8,7 @@
 #include "inspect/types/classes.h"
 #include "inspect/types/containers.h"
 #include "inspect/types/looks.h"
+#include "inspect/types/rare_edges.h"
 #include "util/text.h"
 
 #define CHUNK_HEADER_BYTES 16
@@ -126,6 +127,22 @@ static bool find_roots(struct inspection *inspection, struct mw_contents *conten
 	return goes_on;
 }
 
+static void use_types(struct inspection *inspection)
+{
+	struct mw_graph *graph = &inspection->graph;
+	bool has_containers = is_cpp(inspection);
+
+	if (has_containers)
+		mw_containers_name(inspection->containers, graph, &inspection->table,
+				   inspection->type_of);
+	/* A dict may hold anything, and Python has better ways to tell stale words. */
+	if (inspection->python)
+		return;
+	mw_doubt_rare_edges(graph, &inspection->table, inspection->type_of);
+	if (has_containers)
+		mw_containers_doubt_edges(inspection->containers, graph);
+}
+
 static bool read_graph(struct inspection *inspection, const struct mw_heap_layout *layout)
 {
 	const struct mw_dump *dump = inspection->dump;
@@ -139,9 +156,7 @@ static bool read_graph(struct inspection *inspection, const struct mw_heap_layou
 			   inspection->progress, &inspection->graph))
 		return false;
 	hold_chunks_in_registers(inspection);
-	if (is_cpp(inspection))
-		mw_containers_name(inspection->containers, &inspection->graph, &inspection->table,
-				   inspection->type_of);
+	use_types(inspection);
 	mw_containers_free(inspection->containers);
 	inspection->containers = NULL;
 	return true;

@@ -1,6 +1,7 @@
 #include "inspect/graph.h"
 
 #include "util/scoped.h"
+#include "util/text.h"
 
 #define WORD_BYTES sizeof(uint64_t)
 /* Small enough to stay in the processor's cache between the copy and the scan. */
@@ -25,9 +26,10 @@ struct scan {
 };
 
 /* `block` is the last that starts at or before addr. */
-static uint32_t edge_to(const struct mw_block_set *blocks, uint32_t block, uint64_t addr,
-			bool is_tagged)
+static uint32_t edge_to(const struct scan *scan, uint32_t block, uint64_t addr, bool is_tagged)
 {
+	const struct mw_block_set *blocks = scan->graph->blocks;
+
 	if (block == MW_NO_BLOCK)
 		return MW_NO_BLOCK;
 
@@ -36,6 +38,11 @@ static uint32_t edge_to(const struct mw_block_set *blocks, uint32_t block, uint6
 
 	if (!offset)
 		return block;
+	/* A chunk with a mapping of its own ends where the next mapping starts, and much points
+	 * there. */
+	if (offset == size && size > scan->dump->page_bytes && addr % scan->dump->page_bytes == 0 &&
+	    size % scan->dump->page_bytes)
+		return MW_NO_BLOCK;
 	/* Just past the end, or a tag in the low bits of a pointer to a tiny block. */
 	if (offset >= size)
 		return offset == size || offset < WORD_BYTES ? block | MW_EDGE_WEAK : MW_NO_BLOCK;
@@ -84,7 +91,7 @@ static void find_pointers(struct scan *scan, const uint64_t *words, size_t count
 		mw_block_set_before_each(blocks, addrs, batch, found);
 		for (size_t i = 0; i < batch; i++) {
 			uint32_t edge =
-				edge_to(blocks, found[i], addrs[i], addrs[i] != words[indexes[i]]);
+				edge_to(scan, found[i], addrs[i], addrs[i] != words[indexes[i]]);
 
 			if (edge != MW_NO_BLOCK)
 				*next++ = (struct mw_pointer){ indexes[i], edge };
@@ -233,7 +240,8 @@ static bool scan_blocks(struct scan *scan)
 uint32_t mw_graph_add_owner(struct mw_graph *graph, const char *name, enum mw_owner_kind kind,
 			    enum mw_owner_rank rank)
 {
-	MW_VEC_PUSH(&graph->owners, (struct mw_graph_owner){ mw_strdup(name), kind, rank });
+	MW_VEC_PUSH(&graph->owners, (struct mw_graph_owner){ mw_strdup(name), kind, rank,
+							     mw_text_starts(name, "data of ") });
 	return (uint32_t)graph->owners.count - 1;
 }
 

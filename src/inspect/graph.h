@@ -11,9 +11,15 @@
  */
 #define MW_EDGE_WEAK (UINT32_C(1) << 31)
 
+/*
+ * The word is a pointer, but may be left from an earlier use of its block. Of the owners that lead
+ * to a block, it belongs to those that need the fewest such edges.
+ */
+#define MW_EDGE_DOUBTFUL (UINT32_C(1) << 30)
+
 static inline uint32_t mw_edge_block(uint32_t edge)
 {
-	return edge & ~MW_EDGE_WEAK;
+	return edge & ~(MW_EDGE_WEAK | MW_EDGE_DOUBTFUL);
 }
 
 /* An owner does not, as a rule, share what one of an earlier rank holds. */
@@ -29,6 +35,7 @@ struct mw_graph_owner {
 	char *name;
 	enum mw_owner_kind kind;
 	enum mw_owner_rank rank;
+	bool is_nameless; /* It comes after the others of its rank. */
 };
 
 #define MW_IN_REGISTER (UINT64_C(1) << 63)

@@ -36,5 +36,7 @@ libmemwatch_a_SOURCES += \
 	src/inspect/types/containers.h \
 	src/inspect/types/looks.c \
 	src/inspect/types/looks.h \
+	src/inspect/types/rare_edges.c \
+	src/inspect/types/rare_edges.h \
 	src/inspect/types/table.c \
 	src/inspect/types/table.h

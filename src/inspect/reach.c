@@ -2,6 +2,7 @@
  * Each owner in turn searches the graph breadth first, and adds itself to the set of each block
  * that it meets. A full set stops the search, so no block is visited more than MW_NAMED_OWNERS + 1
  * times.
+ * The doubtful edges that the owners of a rank meet are where their next round starts.
  */
 #include "inspect/reach.h"
 
@@ -10,6 +11,7 @@
 
 /* Past this many sets, a further owner of a block is one of the "others". */
 #define MAX_SETS 65536
+#define LAST_ROUND 8 /* In it, no edge is doubted. */
 #define BLOCKS_PER_REPORT 65536
 #define PREFETCH_BLOCKS 8
 #define PREFETCH_EDGES 4
@@ -22,9 +24,17 @@
 struct set_state {
 	enum mw_owner_rank rank; /* Of its first owner. */
 	uint64_t lasting_bytes;  /* What its lasting owners held before the passing ones came. */
-	uint32_t joiner, joined; /* The latest owner to meet it, plus 1, and the set that made. */
-	uint32_t with_others;    /* The same set with has_more, or 0. */
+	uint32_t joiner, joined; /* The latest turn to meet it, and the set that made. */
+	unsigned round;
+	uint32_t with_others; /* The same set with has_more, or 0. */
 };
+
+/* A doubtful edge that an owner has met. */
+struct detour {
+	uint32_t owner, parent, block;
+};
+
+typedef MW_VEC(struct detour) detours;
 
 struct search {
 	const struct mw_graph *graph;
@@ -38,8 +48,10 @@ struct search {
 	uint64_t steps;
 	bool is_interrupted, has_lasting_bytes;
 
-	uint32_t owner;
 	enum mw_owner_rank rank;
+	unsigned round;
+	detours detours; /* For the next round. */
+	uint32_t owner, turn;
 	uint64_t share_bytes; /* It may share lasting sets that are smaller than this. */
 	bool has_met_lasting;
 };
@@ -60,8 +72,9 @@ static uint32_t add_set(struct search *search, struct mw_owner_set set, uint32_t
 	struct set_state state = {
 		.rank = from == MW_LOST ? search->rank : search->states.items[from].rank,
 		.lasting_bytes = search->states.items[from].lasting_bytes,
-		.joiner = search->owner + 1,
+		.joiner = search->turn,
 		.joined = number,
+		.round = search->round,
 	};
 
 	MW_VEC_PUSH(&reach->sets, set);
@@ -73,6 +86,10 @@ static uint32_t make_joined(struct search *search, uint32_t from)
 {
 	struct mw_owner_set set = search->reach->sets.items[from];
 
+	for (uint32_t i = 0; i < set.count; i++) {
+		if (set.owners[i] == search->owner)
+			return from;
+	}
 	if (set.has_more)
 		return from;
 	if (from == MW_LOST || (set.count < MW_NAMED_OWNERS && search->states.count < MAX_SETS)) {
@@ -94,10 +111,10 @@ static uint32_t make_joined(struct search *search, uint32_t from)
 /* The set with the present owner in it. */
 static inline uint32_t joined(struct search *search, uint32_t from)
 {
-	if (search->states.items[from].joiner != search->owner + 1) {
+	if (search->states.items[from].joiner != search->turn) {
 		uint32_t number = make_joined(search, from);
 
-		search->states.items[from].joiner = search->owner + 1;
+		search->states.items[from].joiner = search->turn;
 		search->states.items[from].joined = number;
 	}
 	return search->states.items[from].joined;
@@ -114,7 +131,7 @@ static bool may_share(struct search *search, uint32_t set)
 	const struct set_state *state = &search->states.items[set];
 
 	if (state->rank == search->rank)
-		return true;
+		return state->round == search->round;
 	if (!is_passing(search->rank) || state->rank + 1 != search->rank)
 		return false;
 	search->has_met_lasting = true;
@@ -132,13 +149,19 @@ static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
 	if (edge & MW_EDGE_WEAK)
 		return;
 
-	uint32_t *set = &search->reach->set_of[edge];
+	uint32_t block = mw_edge_block(edge), *set = &search->reach->set_of[block];
 
 	if (search->rank <= MW_RANK_SCRIPT_LOCAL && search->rules &&
-	    search->rules->is_barrier[edge])
+	    search->rules->is_barrier[block])
 		return;
+	if ((edge & MW_EDGE_DOUBTFUL) && search->round < LAST_ROUND) {
+		if (*set == MW_LOST)
+			MW_VEC_PUSH(&search->detours,
+				    (struct detour){ search->owner, parent, block });
+		return;
+	}
 	if (*set == MW_LOST)
-		place(search, edge, parent);
+		place(search, block, parent);
 	else if (!may_share(search, *set))
 		return;
 
@@ -146,7 +169,7 @@ static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
 
 	if (with_owner != *set) {
 		*set = with_owner;
-		search->queue[search->queued++] = edge;
+		search->queue[search->queued++] = block;
 	}
 }
 
@@ -212,24 +235,80 @@ static void share_lasting(struct search *search)
 	follow_queue(search);
 }
 
-/* Returns the index of the next owner's first root edge. */
-static uint32_t search_from_owner(struct search *search, uint32_t at)
+static void start_turn(struct search *search, uint32_t owner)
 {
-	const struct mw_graph *graph = search->graph;
-	const struct mw_root_edge *edges = graph->root_edges.items;
-
-	search->owner = edges[at].owner;
-	search->rank = graph->owners.items[search->owner].rank;
-	search->has_lasting_bytes &= is_passing(search->rank);
+	search->owner = owner;
+	search->turn++;
 	search->share_bytes = 0;
 	search->queued = 0;
-	for (; at < graph->root_edges.count && edges[at].owner == search->owner; at++)
-		meet(search, edges[at].edge, MW_PARENT_IS_ROOT | at);
+}
+
+static void finish_turn(struct search *search)
+{
 	search->has_met_lasting = false;
 	follow_queue(search);
 	if (search->has_met_lasting)
 		share_lasting(search);
+}
+
+static void search_from_detours(struct search *search)
+{
+	detours starts = search->detours;
+
+	search->detours = (detours){ 0 };
+	search->round++;
+	for (size_t at = 0; at < starts.count && go_on(search);) {
+		start_turn(search, starts.items[at].owner);
+		for (; at < starts.count && starts.items[at].owner == search->owner; at++)
+			meet(search, starts.items[at].block, starts.items[at].parent);
+		finish_turn(search);
+	}
+	MW_VEC_FREE(&starts);
+}
+
+/* Returns the index of the next rank's first root edge. */
+static uint32_t search_from_rank(struct search *search, uint32_t at)
+{
+	const struct mw_root_edge *edges = search->graph->root_edges.items;
+	const struct mw_graph_owner *owners = search->graph->owners.items;
+	size_t count = search->graph->root_edges.count;
+
+	search->rank = owners[edges[at].owner].rank;
+	search->round = 0;
+	search->has_lasting_bytes = false;
+	while (at < count && owners[edges[at].owner].rank == search->rank && go_on(search)) {
+		start_turn(search, edges[at].owner);
+		for (; at < count && edges[at].owner == search->owner; at++)
+			meet(search, edges[at].edge, MW_PARENT_IS_ROOT | at);
+		finish_turn(search);
+	}
+	while (search->detours.count)
+		search_from_detours(search);
 	return at;
+}
+
+/* Each round makes sets of its own, which may be equal to those of another. */
+static void merge_equal_sets(struct search *search)
+{
+	struct mw_reach *reach = search->reach;
+	MW_FREED uint32_t *merged = mw_alloc(reach->sets.count, sizeof(*merged));
+	struct mw_map first = { 0 };
+
+	for (uint32_t number = MW_LOST + 1; number < reach->sets.count; number++) {
+		const struct mw_owner_set *set = &reach->sets.items[number];
+		struct mw_map_slot *slot = mw_map_put(
+			&first, mw_hash_bytes(set->owners, set->count * sizeof(*set->owners)) +
+					set->has_more);
+
+		if (!slot->number)
+			slot->number = number;
+		merged[number] = (uint32_t)slot->number;
+	}
+	for (uint32_t block = 0; first.count + 1 < reach->sets.count &&
+				 block < mw_block_set_count(search->graph->blocks);
+	     block++)
+		reach->set_of[block] = merged[reach->set_of[block]];
+	mw_map_clear(&first);
 }
 
 /* Gives what is still unheld, and any edge leads to, the set of the block that the edge is in. */
@@ -336,8 +415,11 @@ static int by_rank_and_owner(const void *left, const void *right, void *context)
 
 	if (owners[a->owner].rank != owners[b->owner].rank)
 		return owners[a->owner].rank < owners[b->owner].rank ? -1 : 1;
+	if (owners[a->owner].is_nameless != owners[b->owner].is_nameless)
+		return owners[a->owner].is_nameless ? 1 : -1;
+	/* Stacks are scanned from the innermost frame on, whose name says the least. */
 	if (a->owner != b->owner)
-		return a->owner < b->owner ? -1 : 1;
+		return (a->owner < b->owner) != (owners[a->owner].rank == MW_RANK_PASSING) ? -1 : 1;
 	return (a->place > b->place) - (a->place < b->place);
 }
 
@@ -367,10 +449,11 @@ bool mw_reach_find(struct mw_graph *graph, const struct mw_reach_rules *rules,
 		qsort_r(graph->root_edges.items, graph->root_edges.count,
 			sizeof(*graph->root_edges.items), by_rank_and_owner, graph->owners.items);
 	for (uint32_t at = 0; at < graph->root_edges.count && go_on(&search);)
-		at = search_from_owner(&search, at);
+		at = search_from_rank(&search, at);
 	follow_weak_edges(&search);
 	if (rules)
 		ask_keepers(&search, graph);
+	merge_equal_sets(&search);
 	find_lost_roots(&search);
 	MW_VEC_FREE(&search.states);
 	return !search.is_interrupted;

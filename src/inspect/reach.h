@@ -11,7 +11,7 @@
 #define MW_LOST 0
 #define MW_PARENT_IS_ROOT (UINT32_C(1) << 31)
 
-/* The owners that hold a block together: the first few, by rank and then by number. */
+/* The owners that hold a block together: the first few, by rank. */
 struct mw_owner_set {
 	uint32_t owners[MW_NAMED_OWNERS];
 	uint32_t count;

@@ -11,7 +11,9 @@
 #define PREFETCH_BLOCKS 16
 /* DWARF is slow to read, so only owners that a first screen could show get a variable. */
 #define NAMED_VARIABLES 12
-#define MIN_SHARE_FOR_VARIABLE 200
+#define MIN_SHARE_FOR_VARIABLE 100
+#define MIN_BYTES_FOR_VARIABLE (UINT64_C(80) << 10) /* More than libstdc++ keeps for exceptions.   \
+						     */
 #define SAMPLED_TYPES 200
 
 struct type_sum {
@@ -237,7 +239,9 @@ static size_t *list_owners(struct sums *sums, struct mw_contents *contents)
 	qsort(owners, count, sizeof(*owners), larger_owner_first);
 	for (size_t i = 0; i < count && owners[i].row.name; i++) {
 		if (i < NAMED_VARIABLES &&
-		    owners[i].row.held.bytes >= contents->in_use.bytes / MIN_SHARE_FOR_VARIABLE)
+		    owners[i].row.held.bytes >=
+			    MW_MAX(MIN_BYTES_FOR_VARIABLE,
+				   contents->in_use.bytes / MIN_SHARE_FOR_VARIABLE))
 			owners[i].row.variable = variable_of(sums->known, &owners[i]);
 		owners[i].row.typical = MW_NO_INDEX;
 		indexes[owners[i].set] = i;

@@ -12,6 +12,7 @@ tests_contents_shop_SOURCES = tests/contents/shop.cpp
 tests_contents_shop_no_rtti_SOURCES = tests/contents/shop.cpp
 tests_contents_shop_no_rtti_CXXFLAGS = $(AM_CXXFLAGS) -fno-rtti
 
-check_PROGRAMS += tests/contents/shop-stripped
+check_PROGRAMS += tests/contents/churn tests/contents/shop-stripped
+tests_contents_churn_SOURCES = tests/contents/churn.cpp
 tests_contents_shop_stripped_SOURCES = tests/contents/shop.cpp
 tests_contents_shop_stripped_LDFLAGS = -s

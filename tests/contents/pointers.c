@@ -19,7 +19,7 @@ uintptr_t middles[COUNT], low_tags[COUNT], high_tags[COUNT], boxed[COUNT], last_
 	ends[COUNT];
 void *by_id[COUNT], *by_name[COUNT];
 char *notes[COUNT];
-struct node *history;
+struct node *history, *journal;
 void **reserve;
 
 static pthread_barrier_t visiting;
@@ -112,6 +112,9 @@ static NOINLINE void fill(void)
 	say("notes", 216);
 	history = chain(CHAIN_COUNT, 40);
 	say("history", 40);
+	journal = chain(COUNT, 72);
+	/* What an earlier block left in a part that this one does not use. */
+	journal->next[4].next = history->next;
 	reserve = block_of(reserve_words * sizeof(*reserve));
 	reserve[reserve_words - 1] = block_of(232);
 	say("reserve", malloc_usable_size((void *)reserve) + 232);

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <deque>
 #include <list>
 #include <map>
@@ -69,6 +70,7 @@ std::deque<long> arrivals;
 std::vector<std::string> reviews;
 std::vector<Shipped *> parcels;
 std::vector<Priced> offers;
+std::map<long, long>::iterator *cheapest;
 Priced *label;
 Shipped *pallet;
 
@@ -81,6 +83,13 @@ template <typename Fill> static void fill(const char *name, long times, Fill add
 	for (long i = 0; i < times; i++)
 		add(i);
 	printf("%s %ld\n%s_count %ld\n", name, live_bytes - bytes, name, live_count - count);
+}
+
+// As a buffer may inherit from the block that was there before it.
+static void leave_stale_word(std::string &text, const void *pointer)
+{
+	text.resize(8);
+	memcpy(text.data() + 16, static_cast<const void *>(&pointer), sizeof(pointer));
 }
 
 int main()
@@ -98,6 +107,8 @@ int main()
 	});
 	fill("parcels", COUNT, [](long) { parcels.push_back(new store::Parcel); });
 	fill("offers", COUNT, [](long) { offers.emplace_back(); });
+	leave_stale_word(reviews[COUNT / 2], &*baskets.begin());
+	cheapest = new std::map<long, long>::iterator(prices.begin());
 	label = new store::Label<std::string>;
 	pallet = new Shipped[50];
 	printf("ready 1\n");

@@ -2,7 +2,7 @@
 import pytest
 
 from contents.inspection import Inspection, inspect, ready
-from harness import memwatch, program
+from harness import memwatch, program, rounds
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +21,7 @@ def amount(row):
 
 @pytest.mark.parametrize("name", ["baskets", "prices", "returns", "reviews", "parcels", "offers"])
 def test_a_global_holds_what_was_allocated_for_it(shop, name):
+    """Also `baskets`, which a stale word leads into, and `prices`, which an iterator does."""
     assert amount(shop.owners[name]) == (shop.said[name], shop.said[name + "_count"])
     assert shop.owners[name]["kind"] == "global"
 
@@ -67,7 +68,7 @@ def test_shared_blocks_have_a_row_that_names_both(pointers):
     assert row["bytes"] == pointers.said["shared"] * pointers.said["count"]
 
 
-def test_a_thread_that_points_into_a_global_takes_no_share(pointers):
+def test_a_thread_or_a_stale_word_that_points_into_a_global_takes_no_share(pointers):
     assert pointers.owners["history"]["count"] == pointers.said["chain_count"]
 
 
@@ -88,3 +89,14 @@ def test_the_programs_data_is_shown_only_on_request():
             assert "reserve" in done.stdout and "swordfish" not in done.stdout + done.stderr
         shown = Inspection(pid, said, "--show-contents")
     assert "the password is swordfish" in shown.types[f"{said['notes']} B of text"]["sample"]
+
+
+def test_a_busy_servers_structures_stay_apart():
+    """Its blocks are reused all the time, so they are full of words that lead to the other's."""
+    with ready(program("contents/churn")) as (pid, said):
+        for _ in range(rounds(10, 2)):
+            seen = Inspection(pid, said)
+            two = seen.owners["visits"]["bytes"] + seen.owners["pages"]["bytes"]
+            assert two > 0.95 * seen.heap["in_use"], seen.heap["owners"][:5]
+            assert seen.owners["visits"]["count"] == pytest.approx(3 * said["count"], rel=0.02)
+            assert seen.heap["lost"] == 0

@@ -72,7 +72,7 @@ static void a_block_set_agrees_with_a_list(void **state)
 /* Sets of blocks are bits. */
 struct model {
 	uint32_t count, owner_count;
-	uint64_t next[MAX_BLOCKS], strong_next[MAX_BLOCKS];
+	uint64_t next[MAX_BLOCKS], strong_next[MAX_BLOCKS], doubtful_next[MAX_BLOCKS];
 	uint64_t rooted, strongly_rooted[MAX_OWNERS];
 	struct mw_block_set blocks;
 	struct mw_graph graph;
@@ -89,18 +89,22 @@ static uint64_t closure(const uint64_t *next, uint64_t blocks)
 	return blocks;
 }
 
-static uint32_t random_edge(uint32_t count, uint64_t *any, uint64_t *strong)
+static uint32_t random_edge(uint32_t count, uint64_t *any, uint64_t *strong, uint64_t *doubtful)
 {
 	uint32_t block = below(count);
 
 	*any |= BIT(block);
 	if (!below(6))
 		return block | MW_EDGE_WEAK;
+	if (doubtful && !below(3)) {
+		*doubtful |= BIT(block);
+		return block | MW_EDGE_DOUBTFUL;
+	}
 	*strong |= BIT(block);
 	return block;
 }
 
-static void make_model(struct model *model, bool has_stacks)
+static void make_model(struct model *model, bool has_stacks, bool has_doubts)
 {
 	struct mw_graph *graph = &model->graph;
 	uint32_t degree = 2 + below(3);
@@ -112,8 +116,10 @@ static void make_model(struct model *model, bool has_stacks)
 	for (uint32_t i = 0; i < model->count; i++) {
 		mw_block_set_add(&model->blocks, BIT(16) * (i + 1), 1 + below(BIT(below(16))));
 		for (uint32_t left = below(degree); left; left--)
-			MW_VEC_PUSH(&graph->edges, random_edge(model->count, &model->next[i],
-							       &model->strong_next[i]));
+			MW_VEC_PUSH(&graph->edges,
+				    random_edge(model->count, &model->next[i],
+						&model->strong_next[i],
+						has_doubts ? &model->doubtful_next[i] : NULL));
 		graph->first_edges[i + 1] = (uint32_t)graph->edges.count;
 	}
 	for (uint32_t i = 0; i < model->owner_count; i++)
@@ -123,19 +129,20 @@ static void make_model(struct model *model, bool has_stacks)
 		struct mw_root_edge edge = { .owner = below(model->owner_count) };
 
 		edge.edge = random_edge(model->count, &model->rooted,
-					&model->strongly_rooted[edge.owner]);
+					&model->strongly_rooted[edge.owner], NULL);
 		MW_VEC_PUSH(&graph->root_edges, edge);
 	}
 	mw_block_set_index(&model->blocks);
 	assert_true(mw_reach_find(graph, NULL, NULL, &model->reach));
 }
 
-static void for_each_model(bool has_stacks, void (*check)(const struct model *model))
+static void for_each_model(bool has_stacks, bool has_doubts,
+			   void (*check)(const struct model *model))
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		struct model model;
 
-		make_model(&model, has_stacks);
+		make_model(&model, has_stacks, has_doubts);
 		check(&model);
 		mw_reach_release(&model.reach);
 		mw_graph_release(&model.graph);
@@ -166,7 +173,7 @@ static void check_lost(const struct model *model)
 static void what_no_root_leads_to_is_lost_under_the_fewest_roots(void **state)
 {
 	(void)state;
-	for_each_model(true, check_lost);
+	for_each_model(true, true, check_lost);
 }
 
 /* A block's set starts with the lasting owners that lead to it, and has none that does not. */
@@ -198,8 +205,52 @@ static void check_owners(const struct model *model)
 static void a_block_has_the_owners_that_lead_to_it(void **state)
 {
 	(void)state;
-	for_each_model(false, check_owners);
-	for_each_model(true, check_owners);
+	for_each_model(false, false, check_owners);
+	for_each_model(true, false, check_owners);
+}
+
+static uint64_t cross_doubtful(const struct model *model, uint64_t blocks)
+{
+	uint64_t further = blocks;
+
+	for (uint32_t i = 0; i < model->count; i++)
+		further |= blocks & BIT(i) ? model->doubtful_next[i] : 0;
+	return further;
+}
+
+static void check_nearest(const struct model *model)
+{
+	uint64_t reached[MAX_OWNERS], settled = 0;
+
+	for (uint32_t owner = 0; owner < model->owner_count; owner++)
+		reached[owner] = closure(model->strong_next, model->strongly_rooted[owner]);
+	for (int doubts = 0; doubts < 5; doubts++) {
+		for (uint32_t i = 0; i < model->count; i++) {
+			const struct mw_owner_set *set =
+				&model->reach.sets.items[model->reach.set_of[i]];
+			uint32_t count = 0;
+
+			for (uint32_t owner = 0; owner < model->owner_count; owner++) {
+				if ((reached[owner] & ~settled & BIT(i)) &&
+				    count++ < MW_NAMED_OWNERS)
+					assert_int_equal(set->owners[count - 1], owner);
+			}
+			if (!count)
+				continue;
+			assert_int_equal(set->count + set->has_more,
+					 MW_MIN(count, MW_NAMED_OWNERS + 1));
+			settled |= BIT(i);
+		}
+		for (uint32_t owner = 0; owner < model->owner_count; owner++)
+			reached[owner] =
+				closure(model->strong_next, cross_doubtful(model, reached[owner]));
+	}
+}
+
+static void the_owners_that_need_the_fewest_doubtful_edges_win(void **state)
+{
+	(void)state;
+	for_each_model(false, true, check_nearest);
 }
 
 static void check_order(const struct model *model)
@@ -224,7 +275,7 @@ static void check_order(const struct model *model)
 static void each_block_follows_a_parent_that_points_to_it(void **state)
 {
 	(void)state;
-	for_each_model(true, check_order);
+	for_each_model(true, true, check_order);
 }
 
 static void classes_are_named_as_they_were_written(void **state)
@@ -255,6 +306,7 @@ int main(void)
 		cmocka_unit_test(a_block_set_agrees_with_a_list),
 		cmocka_unit_test(what_no_root_leads_to_is_lost_under_the_fewest_roots),
 		cmocka_unit_test(a_block_has_the_owners_that_lead_to_it),
+		cmocka_unit_test(the_owners_that_need_the_fewest_doubtful_edges_win),
 		cmocka_unit_test(each_block_follows_a_parent_that_points_to_it),
 		cmocka_unit_test(classes_are_named_as_they_were_written),
 	};

@@ -177,7 +177,7 @@ mw_type_id mw_python_heap_look(struct mw_python_heap *heap, struct mw_heap_piece
 	keep_references(heap, &object, piece);
 	if (!object.words[REFERENCES]) {
 		*traits |= MW_PYTHON_IS_KEPT;
-		return mw_type_table_add(heap->table, "Python's free lists", MW_TYPE_CLASS);
+		return mw_type_table_add(heap->table, "Python's free lists", MW_TYPE_SCRIPT_CLASS);
 	}
 	*traits |= MW_PYTHON_IS_OBJECT;
 	if (object.type->has_gc && object.words[-2])

@@ -135,7 +135,8 @@ static struct mw_python_type *learn_type(struct mw_python_heap *heap, uint64_t a
 				    type.kind == MW_PYTHON_DICT);
 	uint64_t own_words = (uint64_t)(type.dict_offset > 0) + (type.weaklist_offset > 0);
 
-	type.id = mw_type_table_add(heap->table, name, nests ? MW_TYPE_CONTAINER : MW_TYPE_CLASS);
+	type.id = mw_type_table_add(heap->table, name,
+				    nests ? MW_TYPE_CONTAINER : MW_TYPE_SCRIPT_CLASS);
 	if (type.has_gc)
 		type.prefix_bytes += MW_PYTHON_GC_HEAD_BYTES;
 	if (flags & (FLAG_MANAGED_DICT | FLAG_MANAGED_WEAKREF))

@@ -9,6 +9,7 @@
 #define SHORT_STRING_BYTES 15
 #define MIN_DEQUE_MAP_SLOTS 8
 #define TREE_LINKS 3
+#define PREFETCH_EDGES 16
 
 enum container {
 	NONE,
@@ -18,6 +19,7 @@ enum container {
 	LIST,
 	TREE,
 	HASH_TABLE,
+	BUCKETS,
 	CONTAINER_COUNT
 };
 
@@ -40,6 +42,8 @@ struct mw_containers {
 	uint64_t page_bytes;
 	bool has_size_classes;
 	uint8_t *marks;
+	uint8_t *
+		held; /* For each block, a bit for each kind of container that seems to be in it. */
 	MW_VEC(struct candidate) candidates;
 	uint64_t steps_left; /* For chains that prove false, which could each be as long as any. */
 };
@@ -63,6 +67,7 @@ struct mw_containers *mw_containers_new(const struct mw_block_set *blocks, uint6
 	containers->page_bytes = page_bytes;
 	containers->has_size_classes = has_size_classes;
 	containers->marks = mw_alloc(mw_block_set_count(blocks), sizeof(*containers->marks));
+	containers->held = mw_alloc(mw_block_set_count(blocks), sizeof(*containers->held));
 	containers->steps_left = 2 * (uint64_t)mw_block_set_count(blocks);
 	return containers;
 }
@@ -73,6 +78,7 @@ void mw_containers_free(struct mw_containers *containers)
 		return;
 	MW_VEC_FREE(&containers->candidates);
 	free(containers->marks);
+	free(containers->held);
 	free(containers);
 }
 
@@ -136,9 +142,27 @@ static bool is_count(const struct mw_containers *containers, uint64_t word)
 	return word && word <= mw_block_set_count(containers->blocks);
 }
 
-static bool propose(struct mw_containers *containers, enum container container, uint32_t first,
-		    uint64_t count, uint32_t other)
+static void note_holder(struct mw_containers *containers, const struct place *place,
+			enum container container)
 {
+	if (place->piece->block != MW_NO_BLOCK)
+		containers->held[place->piece->block] |= (uint8_t)(1 << container);
+}
+
+static bool take_buffer(struct mw_containers *containers, const struct place *place,
+			enum container container)
+{
+	note_holder(containers, place, container);
+	claim(containers, place->block, container);
+	return true;
+}
+
+static bool propose(struct mw_containers *containers, const struct place *place,
+		    enum container container, uint32_t first, uint64_t count, uint32_t other)
+{
+	note_holder(containers, place, container);
+	if (container == HASH_TABLE)
+		note_holder(containers, place, BUCKETS);
 	MW_VEC_PUSH(&containers->candidates,
 		    (struct candidate){ container, first, (uint32_t)count, other });
 	return true;
@@ -152,8 +176,7 @@ static bool take_string(struct mw_containers *containers, const struct place *pl
 	if (words[2] <= SHORT_STRING_BYTES || words[1] > words[2] ||
 	    !fits(containers, words[2] + 1, place->size_bytes))
 		return false;
-	claim(containers, place->block, STRING);
-	return true;
+	return take_buffer(containers, place, STRING);
 }
 
 static bool is_within(const struct place *place, uint64_t word)
@@ -172,8 +195,7 @@ static bool take_vector(struct mw_containers *containers, const struct place *pl
 	if ((place->pointer->word && is_within(place, place->words[-1])) ||
 	    (place->count > 3 && place->words[3] == words[0]))
 		return false;
-	claim(containers, place->block, VECTOR);
-	return true;
+	return take_buffer(containers, place, VECTOR);
 }
 
 /* Buckets, their number, the first node, the number of nodes, the highest load factor. */
@@ -188,15 +210,13 @@ static bool take_hash_table(struct mw_containers *containers, const struct place
 	memcpy(&load, &words[4], sizeof(load));
 	if (!(load > 0.01F && load < 1000.0F))
 		return false;
-	if (!words[2] && !words[3]) {
-		claim(containers, place->block, HASH_TABLE);
-		return true;
-	}
+	if (!words[2] && !words[3])
+		return take_buffer(containers, place, BUCKETS);
 
 	uint32_t first = block_after(containers, place, 2);
 
 	return first != MW_NO_BLOCK && is_count(containers, words[3]) &&
-	       propose(containers, HASH_TABLE, first, words[3], place->block);
+	       propose(containers, place, HASH_TABLE, first, words[3], place->block);
 }
 
 /* The map, its length, and two iterators: an element, the ends of its chunk, its slot in the map.
@@ -214,7 +234,7 @@ static bool take_deque(struct mw_containers *containers, const struct place *pla
 
 	return chunk != MW_NO_BLOCK &&
 	       fits(containers, words[4] - words[3], mw_block_size(containers->blocks, chunk)) &&
-	       propose(containers, DEQUE, chunk, 0, place->block);
+	       propose(containers, place, DEQUE, chunk, 0, place->block);
 }
 
 static bool is_at_start_of_node(const struct mw_containers *containers, const struct place *place,
@@ -236,7 +256,7 @@ static bool take_tree(struct mw_containers *containers, const struct place *plac
 		if (node == MW_NO_BLOCK || !is_like(containers, node, place->size_bytes))
 			return false;
 	}
-	return propose(containers, TREE, place->block, place->words[3], MW_NO_BLOCK);
+	return propose(containers, place, TREE, place->block, place->words[3], MW_NO_BLOCK);
 }
 
 /* The first node, the last, the number of nodes. */
@@ -249,7 +269,7 @@ static bool take_list(struct mw_containers *containers, const struct place *plac
 
 	return last != MW_NO_BLOCK && (last == place->block) == (place->words[2] == 1) &&
 	       is_like(containers, last, place->size_bytes) &&
-	       propose(containers, LIST, place->block, place->words[2], last);
+	       propose(containers, place, LIST, place->block, place->words[2], last);
 }
 
 static void mark_node(struct mw_containers *containers, const struct mw_heap_piece *piece)
@@ -327,7 +347,7 @@ static void claim_chain(struct mw_containers *containers, const struct mw_graph 
 		claim(containers, node, chain->container);
 		node = next_node(containers, graph, node);
 	}
-	claim(containers, chain->other, chain->container);
+	claim(containers, chain->other, chain->container == HASH_TABLE ? BUCKETS : LIST);
 }
 
 static void claim_tree(struct mw_containers *containers, const struct mw_graph *graph,
@@ -374,9 +394,13 @@ void mw_containers_name(struct mw_containers *containers, const struct mw_graph 
 			struct mw_type_table *table, mw_type_id *type_of)
 {
 	static const char *const names[CONTAINER_COUNT] = {
-		[STRING] = "std::string",   [VECTOR] = "std::vector",
-		[DEQUE] = "std::deque",     [LIST] = "std::list",
-		[TREE] = "std::map or set", [HASH_TABLE] = "std::unordered_map or set",
+		[STRING] = "std::string",
+		[VECTOR] = "std::vector",
+		[DEQUE] = "std::deque",
+		[LIST] = "std::list",
+		[TREE] = "std::map or set",
+		[HASH_TABLE] = "std::unordered_map or set",
+		[BUCKETS] = "std::unordered_map or set",
 	};
 	mw_type_id types[CONTAINER_COUNT];
 
@@ -394,11 +418,56 @@ void mw_containers_name(struct mw_containers *containers, const struct mw_graph 
 		types[i] = mw_type_table_add(table, names[i], MW_TYPE_CONTAINER);
 	for (uint32_t block = 0; block < mw_block_set_count(containers->blocks); block++) {
 		enum container container = container_of(containers, block);
+		enum mw_type_kind kind = table->types.items[type_of[block]].kind;
 
 		/* Only an array of objects starts with a vtable: any other claim to one is stale.
 		 */
-		if (container != NONE && (container == VECTOR || container == DEQUE ||
-					  table->types.items[type_of[block]].kind == MW_TYPE_LOOK))
+		if (container != NONE &&
+		    (kind == MW_TYPE_LOOK ||
+		     (kind == MW_TYPE_CLASS && (container == VECTOR || container == DEQUE))))
 			type_of[block] = types[container];
+		else
+			claim(containers, block, NONE);
+	}
+}
+
+/* Whether a block's edge, with so many before it, is one of those that make up a container. */
+static bool is_structural(const struct mw_containers *containers, uint32_t block, uint32_t index,
+			  enum container target)
+{
+	static const uint32_t links[CONTAINER_COUNT] = {
+		[DEQUE] = UINT32_MAX, [LIST] = 2, [TREE] = TREE_LINKS + 1, [HASH_TABLE] = 1
+	};
+	enum container source = container_of(containers, block);
+
+	if (containers->held[block] & 1 << target)
+		return true;
+	if (target == HASH_TABLE && !(containers->marks[block] & HAS_LINK) && source != BUCKETS)
+		return false;
+	return source == BUCKETS ? target == HASH_TABLE : source == target && index < links[target];
+}
+
+void mw_containers_doubt_edges(const struct mw_containers *containers, struct mw_graph *graph)
+{
+	uint32_t *edges = graph->edges.items;
+
+	for (uint32_t block = 0; block < mw_block_set_count(containers->blocks); block++) {
+		bool is_text = container_of(containers, block) == STRING;
+
+		for (uint32_t first = graph->first_edges[block], at = first;
+		     at < graph->first_edges[block + 1]; at++) {
+			if (graph->edges.count - at > PREFETCH_EDGES)
+				__builtin_prefetch(&containers->marks[mw_edge_block(
+					edges[at + PREFETCH_EDGES])]);
+
+			enum container target = container_of(containers, mw_edge_block(edges[at]));
+
+			if (target != NONE && !is_structural(containers, block, at - first, target))
+				edges[at] |= MW_EDGE_WEAK;
+			else if (is_text)
+				edges[at] |= MW_EDGE_DOUBTFUL;
+			else if (target != NONE)
+				edges[at] &= ~MW_EDGE_DOUBTFUL;
+		}
 	}
 }

@@ -22,4 +22,10 @@ void mw_containers_look(struct mw_containers *containers, const struct mw_heap_p
 void mw_containers_name(struct mw_containers *containers, const struct mw_graph *graph,
 			struct mw_type_table *table, mw_type_id *type_of);
 
+/*
+ * After that, and after any other doubts. Only its container owns a node or a buffer: any other
+ * edge to one is an iterator, or stale. Nor does a string's text point anywhere.
+ */
+void mw_containers_doubt_edges(const struct mw_containers *containers, struct mw_graph *graph);
+
 #endif

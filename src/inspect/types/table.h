@@ -12,6 +12,7 @@ typedef uint16_t mw_type_id;
 enum mw_type_kind {
 	MW_TYPE_LOOK, /* Only a size, and what the contents look like. */
 	MW_TYPE_CLASS,
+	MW_TYPE_SCRIPT_CLASS,
 	MW_TYPE_CONTAINER, /* Two of them in one path need not be one structure. */
 };
 
