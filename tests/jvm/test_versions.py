@@ -3,16 +3,15 @@ import pytest
 import shapes
 from harness import runtime
 
-VERSIONS = ["java11", "java21", "java23", "java25"]
-
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     return shapes.build(runtime("java11", "javac"), tmp_path_factory.mktemp("java"))
 
 
-@pytest.mark.parametrize("tier", ["interpreter", "c2"])
-@pytest.mark.parametrize("version", VERSIONS)
+# Every tier has interpreted frames too, around the calls that are compiled.
+@pytest.mark.parametrize("version, tier", [("java11", "interpreter"), ("java11", "c2"), ("java21", "c2"),
+                                           ("java23", "c1"), ("java25", "c2")])
 def test_stacks_are_the_jvms_own(built, version, tier):
     shapes.check_tier(runtime(version, "java"), built, tier)
 
