@@ -24,6 +24,7 @@ struct inspection {
 
 	struct mw_type_table table;
 	mw_type_id *type_of;
+	bool *ends_in_pointer;
 	struct mw_classes classes;
 	struct mw_containers *containers;
 	struct mw_looks looks;
@@ -39,21 +40,23 @@ static void look_at(void *context, struct mw_heap_piece *piece)
 {
 	struct inspection *inspection = context;
 
-	if (piece->is_first && inspection->python) {
-		inspection->type_of[piece->block] = mw_python_heap_look(inspection->python, piece);
-		if (inspection->type_of[piece->block] != MW_NO_TYPE)
-			return;
-	}
-	if (piece->is_first) {
-		uint64_t size_bytes = mw_block_size(&inspection->blocks, piece->block);
-		mw_type_id type = mw_classes_type(&inspection->classes, piece, size_bytes);
-
-		if (type == MW_NO_TYPE)
-			type = mw_looks_type(&inspection->looks, piece, size_bytes);
-		inspection->type_of[piece->block] = type;
-	}
-	if (piece->pointer_count || piece->is_first)
+	if (!piece->is_first) {
 		mw_containers_look(inspection->containers, piece);
+		return;
+	}
+
+	uint64_t size_bytes = mw_block_size(&inspection->blocks, piece->block);
+	mw_type_id *type = &inspection->type_of[piece->block];
+
+	if (inspection->python)
+		*type = mw_python_heap_look(inspection->python, piece);
+	if (*type != MW_NO_TYPE)
+		return;
+	*type = mw_classes_type(&inspection->classes, piece, size_bytes);
+	if (*type == MW_NO_TYPE)
+		*type = mw_looks_type(&inspection->looks, piece, size_bytes);
+	mw_containers_look(inspection->containers, piece);
+	inspection->ends_in_pointer[piece->block] = mw_ends_in_pointer(piece, size_bytes);
 }
 
 /* C's own buffers and lists can look the same as the standard containers. */
@@ -139,6 +142,7 @@ static void use_types(struct inspection *inspection)
 	if (inspection->python)
 		return;
 	mw_doubt_rare_edges(graph, &inspection->table, inspection->type_of);
+	mw_doubt_last_words(graph, inspection->type_of, inspection->ends_in_pointer);
 	if (has_containers)
 		mw_containers_doubt_edges(inspection->containers, graph);
 }
@@ -150,6 +154,8 @@ static bool read_graph(struct inspection *inspection, const struct mw_heap_layou
 
 	inspection->type_of =
 		mw_alloc(mw_block_set_count(&inspection->blocks), sizeof(*inspection->type_of));
+	inspection->ends_in_pointer = mw_alloc(mw_block_set_count(&inspection->blocks),
+					       sizeof(*inspection->ends_in_pointer));
 	inspection->containers = mw_containers_new(&inspection->blocks, dump->page_bytes,
 						   strcmp(layout->allocator, "glibc") != 0);
 	if (!mw_graph_read(dump, inspection->roots, &inspection->blocks, &visitor,
@@ -159,6 +165,8 @@ static bool read_graph(struct inspection *inspection, const struct mw_heap_layou
 	use_types(inspection);
 	mw_containers_free(inspection->containers);
 	inspection->containers = NULL;
+	free(inspection->ends_in_pointer);
+	inspection->ends_in_pointer = NULL;
 	return true;
 }
 
@@ -223,6 +231,7 @@ static void inspection_free(struct inspection *inspection)
 	mw_containers_free(inspection->containers);
 	mw_python_heap_free(inspection->python);
 	mw_classes_release(&inspection->classes);
+	free(inspection->ends_in_pointer);
 	free(inspection->type_of);
 	mw_type_table_release(&inspection->table);
 	mw_reach_release(&inspection->reach);

@@ -51,7 +51,7 @@ struct mw_containers {
 /* A word that points to the start of a block, and those around it. */
 struct place {
 	const struct mw_heap_piece *piece;
-	const struct mw_pointer *pointer;
+	struct mw_pointer *pointer;
 	const uint64_t *words;
 	size_t count; /* From it on. */
 	uint32_t block;
@@ -168,7 +168,7 @@ static bool propose(struct mw_containers *containers, const struct place *place,
 	return true;
 }
 
-/* Data, length, capacity. */
+/* Data, length, capacity, and a word that only a short string uses. */
 static bool take_string(struct mw_containers *containers, const struct place *place)
 {
 	const uint64_t *words = place->words;
@@ -176,6 +176,11 @@ static bool take_string(struct mw_containers *containers, const struct place *pl
 	if (words[2] <= SHORT_STRING_BYTES || words[1] > words[2] ||
 	    !fits(containers, words[2] + 1, place->size_bytes))
 		return false;
+	for (struct mw_pointer *next = place->pointer + 1;
+	     next < place->piece->pointers + place->piece->pointer_count &&
+	     next->word <= place->pointer->word + 3;
+	     next++)
+		next->edge |= MW_EDGE_DOUBTFUL;
 	return take_buffer(containers, place, STRING);
 }
 
@@ -291,7 +296,7 @@ void mw_containers_look(struct mw_containers *containers, const struct mw_heap_p
 		mark_node(containers, piece);
 	for (size_t i = 0; i < piece->pointer_count && piece->pointers[i].word + 2 < piece->count;
 	     i++) {
-		const struct mw_pointer *pointer = &piece->pointers[i];
+		struct mw_pointer *pointer = &piece->pointers[i];
 		struct place place = {
 			.piece = piece,
 			.pointer = pointer,

@@ -15,7 +15,7 @@ struct mw_containers *mw_containers_new(const struct mw_block_set *blocks, uint6
 					bool has_size_classes);
 void mw_containers_free(struct mw_containers *containers);
 
-/* Takes every piece of the blocks and the roots, with the pointers that become its edges. */
+/* Takes every piece of the blocks and the roots, and may doubt some of its pointers. */
 void mw_containers_look(struct mw_containers *containers, const struct mw_heap_piece *piece);
 
 /* Changes the types of the blocks that belong to containers. */

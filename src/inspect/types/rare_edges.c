@@ -4,6 +4,7 @@
 
 /* Fewer than one block in so many is few. */
 #define RARITY 8
+#define MAX_GROUPED_BYTES 1024
 #define RECENT_PAIRS 256
 #define PREFETCH_EDGES 16
 
@@ -103,4 +104,48 @@ void mw_doubt_rare_edges(struct mw_graph *graph, const struct mw_type_table *tab
 	if (has_rare)
 		mark_edges(&census);
 	mw_map_clear(&census.edge_counts);
+}
+
+bool mw_ends_in_pointer(const struct mw_heap_piece *piece, uint64_t size_bytes)
+{
+	if (!piece->pointer_count)
+		return false;
+
+	const struct mw_pointer *last = &piece->pointers[piece->pointer_count - 1];
+
+	return (last->word + UINT64_C(1)) * sizeof(uint64_t) == size_bytes &&
+	       size_bytes <= MAX_GROUPED_BYTES && mw_edge_block(last->edge) != piece->block &&
+	       (piece->pointer_count == 1 || last[-1].edge != last->edge);
+}
+
+/* Its number has the count of the group's blocks, above that of those that end in a pointer. */
+static struct mw_map_slot *group_of(struct mw_map *groups, const struct mw_graph *graph,
+				    const mw_type_id *type_of, uint32_t block)
+{
+	uint64_t key = MW_MIN(mw_block_size(graph->blocks, block), MAX_GROUPED_BYTES + 1) << 16 |
+		       type_of[block];
+	struct mw_map_slot *slot = mw_map_find(groups, key);
+
+	return slot ? slot : mw_map_put(groups, key);
+}
+
+void mw_doubt_last_words(struct mw_graph *graph, const mw_type_id *type_of,
+			 const bool *ends_in_pointer)
+{
+	uint32_t count = graph->is_cut ? 0 : mw_block_set_count(graph->blocks);
+	struct mw_map groups = { 0 };
+
+	for (uint32_t block = 0; block < count; block++)
+		group_of(&groups, graph, type_of, block)->number +=
+			(UINT64_C(1) << 32) + ends_in_pointer[block];
+	for (uint32_t block = 0; block < count; block++) {
+		if (!ends_in_pointer[block])
+			continue;
+
+		uint64_t counts = group_of(&groups, graph, type_of, block)->number;
+
+		if (4 * (counts & UINT32_MAX) < 3 * (counts >> 32))
+			graph->edges.items[graph->first_edges[block + 1] - 1] |= MW_EDGE_DOUBTFUL;
+	}
+	mw_map_clear(&groups);
 }
