@@ -75,8 +75,16 @@ static void put_spawn(struct mw_emitter *out, struct mw_detour *detour)
 {
 	static const char name[4 * INSTRUCTION_BYTES] = MW_DETOUR_NAME;
 	static const uint32_t child[] = {
-		SVC, MOV_MINUS_1(0), MOVZ(1, 0), MOVZ_HIGH(2, MW_DETOUR_WAIT_FLAGS), MOVZ(3, 0),
-		MOVZ(NUMBER, NR_WAIT4), SVC, MOVZ(0, 0), MOVZ(NUMBER, NR_EXIT), SVC,
+		SVC,
+		MOV_MINUS_1(0),
+		MOVZ(1, 0),
+		MOVZ_HIGH(2, MW_DETOUR_WAIT_FLAGS),
+		MOVZ(3, 0),
+		MOVZ(NUMBER, NR_WAIT4),
+		SVC,
+		MOVZ(0, 0),
+		MOVZ(NUMBER, NR_EXIT),
+		SVC,
 	};
 
 	detour->name_addr = mw_emit_pc(out);

@@ -126,8 +126,9 @@ int mw_remote_next_stop(pid_t tid)
 /* Lets the thread run to its next stop. Signals are blocked, but for SIGSTOP, which we put off. */
 static int advance(struct mw_remote *remote, enum __ptrace_request request)
 {
-	int status =
-		remote->gone || ptrace(request, remote->tid, 0, 0) ? 0 : mw_remote_next_stop(remote->tid);
+	int status = remote->gone || ptrace(request, remote->tid, 0, 0)
+			     ? 0
+			     : mw_remote_next_stop(remote->tid);
 	int event = status >> EVENT_SHIFT;
 	unsigned long child = 0;
 
@@ -346,8 +347,8 @@ void mw_remote_rest(struct mw_remote *remote)
 			ptrace(PTRACE_SETREGSET, remote->tid,
 			       (long)remote->injector->fragile_regset, &remote->fragile);
 		if (!remote->child)
-		mw_remote_write(remote, remote->detour.addr, remote->covered,
-				remote->detour.len_bytes);
+			mw_remote_write(remote, remote->detour.addr, remote->covered,
+					remote->detour.len_bytes);
 	}
 	free(remote->fragile.iov_base);
 	hand_back(remote);

@@ -15,8 +15,7 @@ static bool has_magic(struct mw_memory memory, uint64_t addr)
 {
 	char magic[SELFMAG];
 
-	return mw_memory_read(memory, addr, magic, SELFMAG) &&
-	       !memcmp(magic, ELFMAG, SELFMAG);
+	return mw_memory_read(memory, addr, magic, SELFMAG) && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
 /* The head of the file lies before its code: exactly so by the offset, or a few pages more. */
@@ -69,7 +68,8 @@ static void unrelocate(Elf *head, uint8_t *file, size_t len_bytes, uint64_t bias
 	}
 }
 
-static void *copy_segments(struct mw_memory memory, Elf *head, uint64_t head_addr, size_t *len_bytes)
+static void *copy_segments(struct mw_memory memory, Elf *head, uint64_t head_addr,
+			   size_t *len_bytes)
 {
 	uint64_t bias = head_addr;
 	uint64_t len = 0;
@@ -90,8 +90,7 @@ static void *copy_segments(struct mw_memory memory, Elf *head, uint64_t head_add
 
 	/* A segment that cannot be read stays zero. */
 	for (size_t i = 0; mw_elf_next_segment(head, PT_LOAD, &i, &load);)
-		mw_memory_read(memory, bias + load.p_vaddr, file + load.p_offset,
-			       load.p_filesz);
+		mw_memory_read(memory, bias + load.p_vaddr, file + load.p_offset, load.p_filesz);
 	forget_sections(file);
 	unrelocate(head, file, len, bias);
 	*len_bytes = len;

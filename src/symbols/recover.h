@@ -6,6 +6,7 @@
 #include "target/memory.h"
 
 /* The loaded part of the ELF file behind range, or NULL. The caller frees it. */
-void *mw_recover_file(struct mw_memory memory, const struct mw_code_range *range, size_t *len_bytes);
+void *mw_recover_file(struct mw_memory memory, const struct mw_code_range *range,
+		      size_t *len_bytes);
 
 #endif

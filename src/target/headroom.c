@@ -112,7 +112,8 @@ static bool cgroups_allow(const char *membership, const char *key, const char *r
 		return true;
 	line += strlen(key);
 
-	MW_CGROUP_CLEARED group = { .folder = mw_format("%s%.*s", root, (int)strcspn(line, "\n"), line),
+	MW_CGROUP_CLEARED group = { .folder = mw_format("%s%.*s", root, (int)strcspn(line, "\n"),
+							line),
 				    .root_len = strlen(root) };
 
 	do {

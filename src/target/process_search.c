@@ -36,7 +36,8 @@ bool mw_process_is_memwatch(pid_t pid)
 	MW_FREED char *own = mw_proc_link(getpid(), "exe");
 
 	return pid == getpid() || (program && own && !strcmp(program, own)) ||
-	       (comm && (!strcmp(comm, "memwatch") || !strcmp(comm, MW_DETOUR_NAME) || !strcmp(comm, MW_TRACER_NAME)));
+	       (comm && (!strcmp(comm, "memwatch") || !strcmp(comm, MW_DETOUR_NAME) ||
+			 !strcmp(comm, MW_TRACER_NAME)));
 }
 
 static struct mw_error *no_match(const char *name, const mw_pids *all)

@@ -142,9 +142,14 @@ static void match_vma(struct resync *resync, const struct mw_vma *vma)
 static void add_code(const struct resync *resync, const struct mw_vma *vma)
 {
 	struct mw_target *target = &resync->space->target;
-	const struct mw_code_range range = { vma->start, vma->end - vma->start,         vma->offset,
-					     -1,         *vma->name ? vma->name : NULL, vma->device,
-					     vma->inode, NULL };
+	const struct mw_code_range range = { vma->start,
+					     vma->end - vma->start,
+					     vma->offset,
+					     -1,
+					     *vma->name ? vma->name : NULL,
+					     vma->device,
+					     vma->inode,
+					     NULL };
 
 	mw_image_map(target->image, target->tid, &range);
 	if (resync->space->begun)

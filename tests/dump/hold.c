@@ -17,7 +17,8 @@ static void print_warning(struct mw_sink *sink, const struct mw_event *event)
 		fprintf(stderr, "%s\n", mw_stacks_string(stacks, event->detail));
 }
 
-static struct mw_dump *take(const struct mw_feed *feed, struct mw_modules *modules, const char *what)
+static struct mw_dump *take(const struct mw_feed *feed, struct mw_modules *modules,
+			    const char *what)
 {
 	struct mw_dump *dump = NULL;
 	struct mw_error *error =

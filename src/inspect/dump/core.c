@@ -32,7 +32,7 @@ static size_t read_segment(const struct mw_core_source *core, const struct mw_co
 
 	if (into < segment->held_bytes)
 		return mw_core_read_at(core, segment->offset + into, out,
-			       MW_MIN(len, segment->held_bytes - into));
+				       MW_MIN(len, segment->held_bytes - into));
 	if (segment->is_missing || (file && !file->elf))
 		return 0;
 	if (!file) {
@@ -88,7 +88,7 @@ static void list_mappings(struct mw_dump *dump)
 
 	for (size_t i = 0; i < core->segments.count; i++) {
 		const struct mw_core_segment *segment = &core->segments.items[i];
-		struct mw_vma vma = { segment->start, segment->end,         segment->file_offset,
+		struct mw_vma vma = { segment->start, segment->end,           segment->file_offset,
 				      segment->flags, .inode = segment->file, .name = "" };
 
 		if (segment->file)
@@ -109,7 +109,8 @@ static bool may_be_hidden(const struct mw_core_source *core, size_t index)
 {
 	const struct mw_core_segment *segment = &core->segments.items[index];
 
-	if (!(segment->flags & MW_F_WRITE) || segment->dumped_bytes == segment->end - segment->start)
+	if (!(segment->flags & MW_F_WRITE) ||
+	    segment->dumped_bytes == segment->end - segment->start)
 		return false;
 	if (!segment->file && index && segment[-1].end == segment->start &&
 	    segment[-1].flags & MW_F_WRITE && segment[-1].dumped_bytes)
@@ -196,7 +197,8 @@ static bool scan_segment(struct mw_dump *dump, const struct mw_core_segment *seg
 				       (uint64_t)core->status.st_size))
 			return false;
 
-		size_t len = mw_core_read_at(core, offset, piece, MW_MIN(PIECE_BYTES, segment->held_bytes - into));
+		size_t len = mw_core_read_at(core, offset, piece,
+					     MW_MIN(PIECE_BYTES, segment->held_bytes - into));
 
 		for (size_t at = 0; at + dump->page_bytes <= len; at += dump->page_bytes)
 			if (mw_count_zeros((struct mw_bytes){ piece + at, dump->page_bytes }) <

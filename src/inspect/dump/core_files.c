@@ -109,6 +109,8 @@ void mw_core_find_files(struct mw_dump *dump, const char *core_path)
 	struct mw_core_source *core = mw_core_source_of(dump);
 	MW_FREED struct head *heads = mw_alloc(core->files.count + 1, sizeof(*heads));
 
+	if (!core->files.items)
+		return;
 	elf_version(EV_CURRENT);
 	for (size_t i = 0; i < core->segments.count; i++) {
 		const struct mw_core_segment *segment = &core->segments.items[i];

@@ -67,7 +67,8 @@ static Elf64_Phdr *read_table(const struct mw_core_source *core, const Elf64_Ehd
 	uint64_t wanted = header->e_phnum;
 	Elf64_Shdr first;
 
-	if (wanted == PN_XNUM && mw_core_read_at(core, header->e_shoff, &first, sizeof(first)) == sizeof(first))
+	if (wanted == PN_XNUM &&
+	    mw_core_read_at(core, header->e_shoff, &first, sizeof(first)) == sizeof(first))
 		wanted = first.sh_info;
 	*count = held_of(core, header->e_phoff, wanted * sizeof(Elf64_Phdr)) / sizeof(Elf64_Phdr);
 
@@ -84,7 +85,8 @@ static void read_notes(struct mw_dump *dump, const Elf64_Phdr *entry)
 	MW_FREED uint8_t *notes = mw_alloc(len + 1, 1);
 
 	core->has_cut_notes = len < entry->p_filesz;
-	mw_core_read_notes(dump, (struct mw_bytes){ notes, mw_core_read_at(core, entry->p_offset, notes, len) });
+	mw_core_read_notes(dump, (struct mw_bytes){ notes, mw_core_read_at(core, entry->p_offset,
+									   notes, len) });
 }
 
 /* Sound segments do not share bytes, so `spare_bytes` bounds the work that a wrong table makes. */
@@ -100,7 +102,8 @@ static void add_segment(struct mw_core_source *core, const Elf64_Phdr *entry, ui
 		.dumped_bytes = MW_MIN(entry->p_filesz, entry->p_memsz),
 	};
 
-	segment.held_bytes = held_of(core, segment.offset, MW_MIN(segment.dumped_bytes, *spare_bytes));
+	segment.held_bytes =
+		held_of(core, segment.offset, MW_MIN(segment.dumped_bytes, *spare_bytes));
 	segment.held_bytes -= segment.held_bytes % LEAST_PAGE_BYTES;
 	*spare_bytes -= segment.held_bytes;
 	MW_VEC_PUSH(&core->segments, segment);

@@ -160,8 +160,7 @@ static uint64_t find_glibc_chunk(struct finder *finder, const struct mw_area *re
 	/* madvise may have cut its mapping in two, as NumPy's does after the first page. */
 	if (!len_bytes || rest->start + len_bytes < rest->start ||
 	    (len_bytes > rest->end - rest->start &&
-	     (!find_region(finder, rest->start + len_bytes - 1,
-			      &last) ||
+	     (!find_region(finder, rest->start + len_bytes - 1, &last) ||
 	      last.start >= rest->start + len_bytes)))
 		return 0;
 	return rest->start + len_bytes;
@@ -287,9 +286,7 @@ static uint64_t find_go_heap(struct finder *finder, const struct mw_area *rest)
 	struct mw_region region;
 	uint64_t end = rest->end;
 
-	while (end % GO_CHUNK_BYTES &&
-	       find_region(finder, end, &region) &&
-	       region.start <= end)
+	while (end % GO_CHUNK_BYTES && find_region(finder, end, &region) && region.start <= end)
 		end = MW_MIN(region.end, round_up(end, GO_CHUNK_BYTES));
 	return end % GO_CHUNK_BYTES ? 0 : end;
 }
