@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "findings/allocator_slack.h"
 #include "findings/collected_heap.h"
 #include "findings/copy_on_write.h"
 #include "findings/file_cache.h"
@@ -13,15 +14,24 @@
 #include "findings/memory_files.h"
 #include "findings/oom.h"
 #include "findings/threads.h"
+#include "findings/unseen_allocator.h"
 #include "findings/unwatched_children.h"
 
 static mw_finder *const finders[] = {
-	mw_find_collected_heap, mw_find_copy_on_write,
-	mw_find_file_cache,     mw_find_growing_owner,
-	mw_find_huge_pages,     mw_find_leak,
-	mw_find_limit,          mw_find_lost_blocks,
-	mw_find_memory_files,   mw_find_oom,
-	mw_find_threads,        mw_find_unwatched_children,
+	mw_find_allocator_slack,
+	mw_find_collected_heap,
+	mw_find_copy_on_write,
+	mw_find_file_cache,
+	mw_find_growing_owner,
+	mw_find_huge_pages,
+	mw_find_leak,
+	mw_find_limit,
+	mw_find_lost_blocks,
+	mw_find_memory_files,
+	mw_find_oom,
+	mw_find_threads,
+	mw_find_unseen_allocator,
+	mw_find_unwatched_children,
 };
 
 static int most_important_first(const void *left, const void *right)

@@ -1,4 +1,6 @@
 libmemwatch_a_SOURCES += \
+	src/findings/allocator_slack.c \
+	src/findings/allocator_slack.h \
 	src/findings/collected_heap.c \
 	src/findings/collected_heap.h \
 	src/findings/copy_on_write.c \
@@ -27,5 +29,7 @@ libmemwatch_a_SOURCES += \
 	src/findings/oom.h \
 	src/findings/threads.c \
 	src/findings/threads.h \
+	src/findings/unseen_allocator.c \
+	src/findings/unseen_allocator.h \
 	src/findings/unwatched_children.c \
 	src/findings/unwatched_children.h

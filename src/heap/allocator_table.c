@@ -27,7 +27,7 @@
 	DELETE(name), DELETE(name "m"), DELETE(name NOTHROW), DELETE(name ALIGNED),                \
 		DELETE(name "m" ALIGNED), DELETE(name ALIGNED NOTHROW)
 
-/* jemalloc as redis and Rust build it in, tcmalloc, and mimalloc. */
+/* jemalloc as redis and Rust build it in, tcmalloc, and mimalloc. Others are found by name. */
 const char *const mw_allocator_prefixes[] = { "", "je_", "_rjem_", "tc_", "mi_", NULL };
 
 const struct mw_allocator_function mw_allocator_functions[] = {

@@ -5,8 +5,9 @@
 #include "heap/allocator_table.h"
 #include "inject/functions.h"
 #include "inject/hooks.h"
+#include "util/text.h"
 
-#define MAX_NAME_BYTES 64
+#define MAX_NAME_BYTES 128
 
 struct function {
 	const struct mw_allocator_function *kind;
@@ -154,6 +155,28 @@ static bool is_known(struct mw_functions *functions, const char *path)
 	       strstr(path, "musl");
 }
 
+struct search {
+	struct allocator *allocator;
+	struct mw_functions *functions;
+};
+
+/* A library that builds jemalloc in chooses a prefix of its own, such as je_arrow_. */
+static void add_renamed(void *context, const struct mw_elf_symbol *function, const char *name)
+{
+	static const char mark[] = "sdallocx";
+	const struct search *search = context;
+	char prefix[MAX_NAME_BYTES / 2];
+	size_t len = strlen(function->name);
+
+	(void)name;
+	if (!mw_text_ends(function->name, mark) || len - strlen(mark) >= sizeof(prefix))
+		return;
+	(void)snprintf(prefix, sizeof(prefix), "%.*s", (int)(len - strlen(mark)), function->name);
+	if (find(search->functions, prefix, "mallocx") &&
+	    find(search->functions, prefix, "mallctl"))
+		add_family(search->allocator, search->functions, MW_FAMILY_PREFIXED, prefix);
+}
+
 static struct allocator *study(struct mw_module *module)
 {
 	MW_SCOPED(mw_functions) functions = mw_functions_new(module);
@@ -162,6 +185,8 @@ static struct allocator *study(struct mw_module *module)
 	for (const char *const *prefix = mw_allocator_prefixes; *prefix; prefix++)
 		if (has_family(functions, *prefix))
 			add_family(allocator, functions, MW_FAMILY_PREFIXED, *prefix);
+	mw_functions_match(functions, "*sdallocx", add_renamed,
+			   &(struct search){ allocator, functions });
 	if (!allocator->functions.count)
 		return allocator;
 
@@ -271,6 +296,16 @@ enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
 	*reason = NULL;
 	return allocator->functions.count ? install(allocator, injection, code, reason)
 					  : MW_ALLOCATOR_NONE;
+}
+
+bool mw_allocators_are_named(struct mw_module *module)
+{
+	struct allocator *allocator = study(module);
+	bool has_any = allocator->functions.count != 0;
+
+	MW_VEC_FREE(&allocator->functions);
+	free(allocator);
+	return has_any;
 }
 
 bool mw_allocators_free_again(const struct mw_allocators *allocators, const struct mw_code *code,

@@ -22,6 +22,9 @@ enum mw_allocator_outcome mw_allocators_hook(struct mw_allocators *allocators,
 					     struct mw_injection *injection,
 					     const struct mw_code *code, char **reason);
 
+/* Whether its symbols name an allocator's entries. It reads them anew. */
+bool mw_allocators_are_named(struct mw_module *module);
+
 /*
  * Whether a call of free from there may be glibc emptying an ending thread's cache, whose blocks
  * the program has freed already.

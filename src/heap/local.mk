@@ -55,5 +55,9 @@ libmemwatch_a_SOURCES += \
 	src/heap/rings.h \
 	src/heap/rules.c \
 	src/heap/rules.h \
+	src/heap/slack.c \
+	src/heap/slack.h \
+	src/heap/slack_look.c \
+	src/heap/slack_look.h \
 	src/heap/threads.c \
 	src/heap/threads.h

@@ -5,6 +5,7 @@
 #include "core/labels.h"
 #include "core/observations.h"
 #include "core/observed/contents.h"
+#include "inspect/allocators/slack_events.h"
 #include "inspect/path_events.h"
 
 #define MOST_ROWS (MW_MAX_OBSERVATIONS - 24) /* The rest are for rows that stand for many. */
@@ -224,6 +225,8 @@ void mw_inspection_add(struct mw_inspection *inspection, const struct mw_heap_lo
 	if (contents->layout.is_walked) {
 		heap.stack = contents->doubt ? mw_stacks_add_label(stacks, contents->doubt) : 0;
 		add_arenas(inspection, look, heap.values);
+		mw_slack_send(inspection->feed, look->pid, MW_SLACK_AT_END, &contents->layout,
+			      NULL);
 		heap.values[MW_CONTENTS_EXTENT] =
 			contents->layout.is_partial ? MW_PARTLY_WALKED : MW_WALKED;
 		heap.values[MW_CONTENTS_IN_USE] = (int64_t)contents->in_use.bytes;

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "heap/leaks.h"
+#include "heap/slack.h"
 #include "measure/cgroup.h"
 #include "measure/footprint/footprint.h"
 #include "measure/limits.h"
@@ -65,6 +66,10 @@ struct mw_error *mw_live_open(struct mw_live *live, const struct mw_options *opt
 	if (options->heap.leaks)
 		MW_VEC_PUSH(&live->setup.observers,
 			    mw_leaks_observer_new(&pipeline->feed, &options->heap, pipeline->blocks,
+						  live->setup.observers.items[0]));
+	if (options->heap.malloc)
+		MW_VEC_PUSH(&live->setup.observers,
+			    mw_slack_observer_new(&pipeline->feed, pipeline->blocks,
 						  live->setup.observers.items[0]));
 	if (options->touched == MW_YES)
 		MW_VEC_PUSH(&live->setup.observers, mw_touched_new(&pipeline->feed));

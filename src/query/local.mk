@@ -48,6 +48,8 @@ libmemwatch_a_SOURCES += \
 	src/query/series.h \
 	src/query/shorten.c \
 	src/query/shorten.h \
+	src/query/slack.c \
+	src/query/slack.h \
 	src/query/suppress.c \
 	src/query/suppress.h \
 	src/query/title.c \

@@ -46,6 +46,8 @@ libmemwatch_a_SOURCES += \
 	src/report/formats/profile.h \
 	src/report/formats/proto.c \
 	src/report/formats/proto.h \
+	src/report/formats/slack_json.c \
+	src/report/formats/slack_json.h \
 	src/report/formats/source_lines.c \
 	src/report/formats/source_lines.h \
 	src/report/formats/speedscope.c \

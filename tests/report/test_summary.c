@@ -150,7 +150,7 @@ static void test_the_heap_has_four_answers(void **state)
 	assert_has(line_with(strstr(text, "Heap never freed"), "leaky"), "1.0 MiB 100%");
 	assert_has(line_with(strstr(text, "most often"), "busy"), "1,000");
 	assert_has(line_with(strstr(text, "most often"), "busy"), "temporary");
-	assert_has(text, "malloc held 12 MiB resident, 2.0 MiB more than");
+	assert_has(text, "malloc held 12 MiB resident at the peak");
 	assert_has(text, "(2 times): A block was freed twice.\n    careless a.c:4 < main");
 }
 

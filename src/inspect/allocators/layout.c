@@ -1,4 +1,4 @@
-#include "inspect/allocators/glibc/glibc.h"
+#include "inspect/allocators/kinds.h"
 #include "util/units.h"
 
 static void merge_pins(struct mw_heap_layout *layout)
@@ -53,9 +53,12 @@ bool mw_heap_layout_read(const struct mw_dump *dump, const struct mw_feed *feed,
 	struct mw_heap_walk walk = { dump, progress, visit, context, .layout = layout };
 
 	*layout = (struct mw_heap_layout){ 0 };
-	mw_glibc_walk(&walk);
-	if (layout->is_walked)
-		layout->allocator = "glibc";
+
+	const struct mw_allocator_kind *kind = mw_allocator_choose(&walk, &layout->beside);
+
+	layout->allocator = kind ? kind->name : NULL;
+	if (kind && kind->walk)
+		kind->walk(&walk);
 	merge_pins(layout);
 	merge_own(layout);
 	if (walk.damage && feed && !walk.is_interrupted)

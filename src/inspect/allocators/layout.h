@@ -21,11 +21,12 @@ struct mw_heap_layout {
 	const char *allocator; /* "glibc", "jemalloc", "tcmalloc", "mimalloc", "musl"; or NULL. */
 	bool is_walked;        /* If not, only the name is known. */
 	bool is_partial;       /* Some of it was corrupt or missing, and a warning has said what. */
-	const char *beside;    /* Another allocator that is there too, and not walked; or NULL. */
+	const char *beside; /* Another that is linked in, used or not, and not walked; or NULL. */
 	MW_VEC(struct mw_arena_figures) arenas;
 	struct mw_arena_figures mapped; /* Blocks that have a mapping of their own. */
 	uint64_t cached_bytes;          /* The part of free_bytes that is in threads' caches. */
-	MW_VEC(struct mw_pin) pins;     /* Rising. A block is there once at most. */
+	uint64_t top_bytes; /* The part of free_resident_bytes that is at the ends of the arenas. */
+	MW_VEC(struct mw_pin) pins; /* Rising. A block is there once at most. */
 	/* Its heaps, free chunks included, and its own state. No root lies in them. Rising. */
 	mw_ranges own;
 };

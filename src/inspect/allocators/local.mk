@@ -8,7 +8,11 @@ libmemwatch_a_SOURCES += \
 	src/inspect/allocators/glibc/mapped.c \
 	src/inspect/allocators/glibc/segments.c \
 	src/inspect/allocators/glibc/state.h \
+	src/inspect/allocators/kinds.c \
+	src/inspect/allocators/kinds.h \
 	src/inspect/allocators/layout.c \
 	src/inspect/allocators/layout.h \
+	src/inspect/allocators/slack_events.c \
+	src/inspect/allocators/slack_events.h \
 	src/inspect/allocators/walk.c \
 	src/inspect/allocators/walk.h

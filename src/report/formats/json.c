@@ -9,6 +9,7 @@
 #include "query/title.h"
 #include "report/fields.h"
 #include "report/formats/contents_json.h"
+#include "report/formats/slack_json.h"
 #include "report/schema.h"
 #include "report/summary/advice.h"
 #include "util/alloc.h"
@@ -471,6 +472,7 @@ struct mw_error *mw_write_json(const struct mw_report *report)
 	mw_document_findings(&document, report);
 	write_totals(json, report, NULL);
 	mw_contents_json(json, report);
+	mw_slack_json(&document, report);
 	write_parts(json, report);
 	write_processes(json, report);
 	write_sites(&document, report, view.metric);

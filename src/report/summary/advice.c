@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/amount.h"
 #include "core/memory_kinds.h"
 #include "query/doubts.h"
 #include "query/headline.h"
@@ -12,6 +13,7 @@
 #include "util/text.h"
 
 #define NOTABLE_BYTES (1 << 20)
+#define LARGE_BYTES (16 << 20)
 #define NOTABLE_PERCENT 10
 #define MOST_PERCENT 50
 #define NEARLY_ALL_PERCENT 75
@@ -81,8 +83,43 @@ static char *advice_on_malloc(const struct mw_report *report, const struct makeu
 {
 	if (!reaches(makeup->in_malloc, makeup->whole, percent) || !could_measure(report, MW_HEAP))
 		return NULL;
+	if (report->snapshot->source == MW_SOURCE_ATTACH && report->snapshot->process_count &&
+	    makeup->in_malloc >= LARGE_BYTES && report->snapshot->processes[0].alive)
+		return mw_format(
+			"%s is inside malloc: attach again with --heap to see who asks for more, or see what it holds: memwatch inspect %d",
+			mw_show_share(makeup->in_malloc, makeup->whole).text,
+			report->snapshot->processes[0].pid);
 	return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
 			 mw_show_share(makeup->in_malloc, makeup->whole).text, again_words(report));
+}
+
+/* Python takes its small objects from arenas of its own, which plain --heap does not look into. */
+static char *advice_on_objects(const struct mw_report *report)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	enum mw_moment at = mw_source_joins(snapshot->source) ? MW_AT_END : MW_AT_PEAK;
+	int64_t whole = snapshot->totals[MW_FOOTPRINT].at[at];
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < snapshot->site_count; i++) {
+		const struct mw_site *site = &snapshot->sites[i];
+		const char *kind = site->metric == MW_FOOTPRINT && site->detail
+					   ? mw_stacks_label(report->stacks, site->stack)
+					   : NULL;
+
+		if (kind && !strcmp(kind, MW_KIND_RUNTIME_HEAP) &&
+		    !strcmp(mw_stacks_string(report->stacks, site->detail), MW_RUNTIME_PYTHON))
+			mw_add(&bytes, site->at[at]);
+	}
+	if (bytes < LARGE_BYTES || !reaches(bytes, whole, MOST_PERCENT) ||
+	    snapshot->source == MW_SOURCE_INSPECT ||
+	    snapshot->totals[MW_HEAP].at[MW_AT_PEAK] >= bytes / 2 ||
+	    mw_is_hindered(report->stacks, snapshot, MW_HEAP) ||
+	    (mw_source_joins(snapshot->source) && snapshot->totals[MW_HEAP].has[MW_AT_PEAK]))
+		return NULL;
+	return mw_format(
+		"%s is Python's small objects: %s with --objects to see which lines make them.",
+		mw_show_share(bytes, whole).text, again_words(report));
 }
 
 static char *advice_on_mappings(const struct mw_report *report, const struct makeup *makeup)
@@ -150,7 +187,8 @@ static char *advice_on_runtime(const struct mw_report *report, const struct make
 	struct mw_stack_call step;
 
 	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] || !makeup->largest ||
-	    !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT))
+	    !reaches(makeup->largest->value, makeup->whole, NOTABLE_PERCENT) ||
+	    mw_frames_user_part(report->frames, makeup->largest->sum.stack).is_script)
 		return NULL;
 	for (struct mw_stack_walk walk =
 		     mw_stack_walk_user(report->frames, makeup->largest->sum.stack);
@@ -213,6 +251,8 @@ static char *advice_on_names(const struct mw_report *report, const struct makeup
 
 	if (!report->snapshot->totals[MW_RSS].has[MW_AT_PEAK] ||
 	    !is_nameless(report, makeup, &module))
+		return NULL;
+	if (!module && mw_frames_user_part(report->frames, makeup->largest->sum.stack).is_script)
 		return NULL;
 	if (!module)
 		return mw_strdup(
@@ -319,6 +359,9 @@ static char *advice_of(const struct mw_summary *summary, const struct mw_view *f
 		makeup.largest = NULL; /* It is not on the screen. */
 	if (summary->findings->count)
 		return advice_beside(summary, &makeup);
+	advice = advice_on_objects(report);
+	if (advice)
+		return advice;
 	if (mw_metric_has_blocks(view->metric)) {
 		advice = advice_on_blocks(report, view, &makeup);
 	} else if (view->metric != MW_MEMFILES) {

@@ -9,6 +9,7 @@
 #include "query/kinds.h"
 #include "query/process_groups.h"
 #include "query/run.h"
+#include "query/slack.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -337,18 +338,20 @@ static void write_kept_back(const struct mw_report *report)
 	    mw_source_joins(snapshot->source) || snapshot->filtered)
 		return;
 
-	int64_t in_use = MW_MAX(heap_peak_of(snapshot, largest), 0);
 	MW_FREED char *whose = mw_has_notable_children(snapshot)
 				       ? mw_format("pid %d: ", snapshot->processes[largest].pid)
 				       : mw_strdup("");
 
-	if (resident > in_use)
-		TOTAL_LINE(report, "", "%smalloc held %s resident, %s %s", whose,
-			   mw_show_size(resident).text, mw_show_size(resident - in_use).text,
-			   *whose ? "more than it used" : "more than was ever in use");
-	else
-		TOTAL_LINE(report, "", "%smalloc held %s resident at the peak of RSS", whose,
-			   mw_show_size(resident).text);
+	TOTAL_LINE(report, "", "%smalloc held %s resident at the peak of RSS", whose,
+		   mw_show_size(resident).text);
+}
+
+static void write_slack(const struct mw_report *report)
+{
+	MW_FREED char *text = mw_slack_text(report->stacks, report->snapshot);
+
+	if (text)
+		TOTAL_LINE(report, "Slack", "%s", text);
 }
 
 static void write_own_share(const struct mw_report *report)
@@ -390,6 +393,8 @@ void mw_summary_headline(const struct mw_summary *summary)
 		write_blocks(summary, MW_HEAP, !has_pages);
 	if (snapshot->totals[MW_HEAP].has[MW_AT_PEAK] && summary->view.metric == MW_HEAP)
 		write_kept_back(report);
+	if (snapshot->source != MW_SOURCE_INSPECT)
+		write_slack(report);
 	if (snapshot->totals[MW_CUSTOM].has[MW_AT_TOTAL])
 		write_blocks(summary, MW_CUSTOM, false);
 	if (snapshot->filtered)

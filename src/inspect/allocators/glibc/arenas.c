@@ -36,6 +36,7 @@ struct arena_tail {
 
 /* The end of struct malloc_par, likewise. */
 struct parameters {
+	int32_t hp_flags, n_mmaps, others[4]; /* As from 2.35 on. */
 
 	uint64_t mmapped_mem, max_mmapped_mem, sbrk_base;
 	uint64_t tcache_bins, tcache_max_bytes, tcache_count;
@@ -111,13 +112,15 @@ static uint64_t find_bins_offset(struct mw_heap_walk *walk, uint64_t tail_addr)
 static bool are_parameters(const struct mw_glibc *glibc, const struct parameters *found)
 {
 	const struct mw_vma *heap = mw_walk_vma(glibc->walk, found->sbrk_base);
-	uint64_t page_bytes = glibc->walk->dump->page_bytes;
+	/* In 2.43 each mremap adds a header's size too much to them. */
+	uint64_t unit = mw_glibc_fastbin_count(glibc) ? glibc->walk->dump->page_bytes
+						      : MW_CHUNK_HEADER_BYTES;
 
 	return found->tcache_bins && found->tcache_bins <= MAX_TCACHE_BINS &&
 	       found->tcache_count <= UINT16_MAX && found->tcache_max_bytes <= UINT32_MAX &&
 	       found->tcache_max_bytes >= (found->tcache_bins - 1) * MW_CHUNK_HEADER_BYTES &&
 	       (found->tcache_max_bytes || found->tcache_count) &&
-	       found->mmapped_mem % page_bytes == 0 && found->max_mmapped_mem % page_bytes == 0 &&
+	       (found->mmapped_mem | found->max_mmapped_mem) % unit == 0 &&
 	       (heap ? mw_vma_may_be_heap(heap) : !found->sbrk_base && found->max_mmapped_mem);
 }
 
@@ -133,6 +136,8 @@ static void find_parameters(struct mw_glibc *glibc, const uint64_t *words, size_
 		glibc->has_parameters = true;
 		glibc->sbrk_base = found.sbrk_base;
 		glibc->mapped_bytes = found.mmapped_mem;
+		glibc->mapped_count =
+			mw_glibc_fastbin_count(glibc) ? UINT64_MAX : (uint32_t)found.n_mmaps;
 		glibc->tcache_count = found.tcache_count;
 		return;
 	}
@@ -176,11 +181,11 @@ static bool search_data(struct mw_glibc *glibc, const struct mw_vma *vma)
 	return glibc->arenas.count != 0;
 }
 
-static bool is_libc(const struct mw_vma *vma)
+bool mw_glibc_is_library(const char *path)
 {
-	const char *name = mw_text_basename(vma->name);
+	const char *name = mw_text_basename(path);
 
-	return mw_text_starts(name, "libc.so") || mw_text_starts(name, "libc-2.");
+	return mw_text_starts(name, "libc.so.6") || mw_text_starts(name, "libc-2.");
 }
 
 /* dlmopen loads further copies of libc. The one that has the most is taken. */
@@ -193,7 +198,7 @@ static void search_files(struct mw_glibc *glibc, bool only_libc)
 		struct mw_glibc other = { .walk = glibc->walk };
 
 		if (!mw_vma_is_private_data(vma) || vma->name[0] != '/' ||
-		    mw_vma_may_be_heap(vma) || is_libc(vma) != only_libc ||
+		    mw_vma_may_be_heap(vma) || mw_glibc_is_library(vma->name) != only_libc ||
 		    !search_data(&other, vma))
 			continue;
 		if (glibc->arenas.count && glibc->system_bytes >= other.system_bytes) {

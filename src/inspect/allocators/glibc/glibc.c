@@ -84,7 +84,7 @@ static void take_top(struct tally *tally, uint64_t top)
 	take_free(tally, top, false);
 	if (tally->segment->arena || !tally->glibc->arenas.items[0].is_contiguous)
 		tally->merged_start = 0;
-	end_free(tally, tally->segment->end);
+	tally->glibc->walk->layout->top_bytes += end_free(tally, tally->segment->end);
 }
 
 static void note_damage(const struct tally *tally, const struct mw_chunks *chunks)
@@ -226,9 +226,13 @@ static void release(struct mw_glibc *glibc)
 
 uint64_t mw_glibc_size(struct mw_heap_walk *walk)
 {
-	struct mw_glibc glibc = { .walk = walk };
+	/* What is wrong with the heap is noted when it is walked. */
+	struct mw_heap_layout unused = { 0 };
+	struct mw_heap_walk quiet = { .dump = walk->dump, .layout = &unused };
+	struct mw_glibc glibc = { .walk = &quiet };
 
 	mw_glibc_find_arenas(&glibc);
+	mw_walk_release(&quiet);
 	release(&glibc);
 	return glibc.system_bytes + glibc.mapped_bytes;
 }

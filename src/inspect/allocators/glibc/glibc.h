@@ -4,6 +4,8 @@
 
 #include "inspect/allocators/walk.h"
 
+bool mw_glibc_is_library(const char *path);
+
 /* What it has taken from the kernel; 0 if it is not there, or was never called. */
 uint64_t mw_glibc_size(struct mw_heap_walk *walk);
 

@@ -11,6 +11,10 @@ enum {
 	STEP_BYTES = 4096,
 };
 
+struct found {
+	uint64_t count, bytes;
+};
+
 /* The header at base + offset, if it is one of a chunk that is mapped from base on. */
 static bool read_chunk(struct mw_glibc *glibc, uint64_t base, uint64_t offset,
 		       struct mw_glibc_segment *segment)
@@ -83,24 +87,26 @@ static bool read_mapping(struct mw_glibc *glibc, uint64_t base, struct mw_glibc_
 	return mw_walk_is_mapped(glibc->walk, (struct mw_range){ base, segment->end });
 }
 
-static bool is_complete(const struct mw_glibc *glibc, const uint64_t *found_bytes)
+static bool is_complete(const struct mw_glibc *glibc, const struct found *found)
 {
-	return glibc->has_parameters && *found_bytes >= glibc->mapped_bytes;
+	return glibc->has_parameters &&
+	       (found->bytes >= glibc->mapped_bytes || found->count >= glibc->mapped_count);
 }
 
 /* Tries the start of the run and what follows each chunk; or every page. Returns how far it got. */
 static uint64_t search_run(struct mw_glibc *glibc, struct mw_range run, bool every_page,
-			   uint64_t *found_bytes)
+			   struct found *found)
 {
 	uint64_t page_bytes = glibc->walk->dump->page_bytes;
 	uint64_t addr = mw_align_up(run.start, page_bytes);
 	struct mw_glibc_segment segment;
 
-	while (addr < run.end && !is_complete(glibc, found_bytes) &&
+	while (addr < run.end && !is_complete(glibc, found) &&
 	       mw_walk_go_on(glibc->walk, 0, glibc->system_bytes))
 		if (read_mapping(glibc, addr, &segment)) {
 			MW_VEC_PUSH(&glibc->segments, segment);
-			*found_bytes += segment.end - segment.start;
+			found->count++;
+			found->bytes += segment.end - segment.start;
 			addr = segment.end;
 		} else if (every_page) {
 			addr += page_bytes;
@@ -110,14 +116,14 @@ static uint64_t search_run(struct mw_glibc *glibc, struct mw_range run, bool eve
 	return addr;
 }
 
-static void search(struct mw_glibc *glibc, bool every_page, uint64_t *found_bytes)
+static void search(struct mw_glibc *glibc, bool every_page, struct found *found)
 {
 	mw_ranges ranges = { 0 };
 	mw_ranges runs = { 0 };
 	uint64_t reached = 0;
 
 	mw_glibc_unclaimed(glibc, &ranges);
-	for (size_t i = 0; i < ranges.count && !is_complete(glibc, found_bytes); i++) {
+	for (size_t i = 0; i < ranges.count && !is_complete(glibc, found); i++) {
 		runs.count = 0;
 		mw_dump_pages(glibc->walk->dump, ranges.items[i], MW_PAGES_WITH_DATA, &runs);
 		for (size_t j = 0; j < runs.count; j++) {
@@ -125,7 +131,7 @@ static void search(struct mw_glibc *glibc, bool every_page, uint64_t *found_byte
 
 			run.start = MW_MAX(run.start, reached);
 			if (every_page || run.start == MW_MAX(ranges.items[i].start, reached))
-				reached = search_run(glibc, run, every_page, found_bytes);
+				reached = search_run(glibc, run, every_page, found);
 		}
 	}
 	MW_VEC_FREE(&runs);
@@ -136,11 +142,11 @@ static void search(struct mw_glibc *glibc, bool every_page, uint64_t *found_byte
 /* The kernel merges neighbouring mappings, so a chunk may start anywhere in one. Few do. */
 void mw_glibc_find_mapped(struct mw_glibc *glibc)
 {
-	uint64_t found_bytes = 0;
+	struct found found = { 0 };
 
-	search(glibc, false, &found_bytes);
-	search(glibc, true, &found_bytes);
-	if (found_bytes < glibc->mapped_bytes)
-		mw_walk_damage(glibc->walk, glibc->mapped_bytes - found_bytes,
+	search(glibc, false, &found);
+	search(glibc, true, &found);
+	if (glibc->has_parameters && !is_complete(glibc, &found))
+		mw_walk_damage(glibc->walk, glibc->mapped_bytes - found.bytes,
 			       "some blocks with mappings of their own cannot be found");
 }

@@ -49,6 +49,7 @@ struct mw_glibc {
 	/* From malloc's parameters. */
 	bool has_parameters;
 	uint64_t sbrk_base, mapped_bytes, tcache_count;
+	uint64_t mapped_count; /* Only where mapped_bytes is inexact; else UINT64_MAX. */
 
 	uint64_t system_bytes, read_bytes; /* Of all arenas, and how far the walk has come. */
 	uint8_t *window;
