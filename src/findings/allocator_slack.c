@@ -154,7 +154,7 @@ static char *remedy_for_jemalloc(const struct mw_observation *slack)
 	if (!is_most(slack, MW_SLACK_TRIMMABLE))
 		return remedy_for_holes();
 	return mw_format(
-		"%s is in whole pages, which jemalloc gives back only as it is called. Set MALLOC_CONF=background_thread:true, or dirty_decay_ms:0 to have them back at once (a renamed jemalloc has a prefix before MALLOC_CONF).",
+		"%s is in whole pages, which jemalloc gives back only as it is called. Set MALLOC_CONF=dirty_decay_ms:0 to have them back at once (a renamed jemalloc has a prefix before that name).",
 		mw_show_size(slack->values[MW_SLACK_TRIMMABLE]).text);
 }
 
@@ -197,10 +197,16 @@ void mw_find_allocator_slack(const struct mw_evidence *evidence, mw_findings *fi
 	MW_FREED char *pins = evidence->snapshot->source == MW_SOURCE_INSPECT
 				      ? pins_by_type(evidence, &finding)
 				      : pins_by_stack(evidence, slack, &finding);
+	MW_FREED char *remedy =
+		strcmp(mw_stacks_label(evidence->stacks, slack->stack), "jemalloc") == 0
+			? remedy_for_jemalloc(slack)
+			: remedy_for_glibc(slack);
 
 	finding.text = mw_format("%s%s%s", amount, pins ? pins : "", others);
-	finding.remedy = strcmp(mw_stacks_label(evidence->stacks, slack->stack), "jemalloc") == 0
-				 ? remedy_for_jemalloc(slack)
-				 : remedy_for_glibc(slack);
+	/* Blocks that are older than an attach have no stacks. */
+	finding.remedy = !pins && evidence->snapshot->source == MW_SOURCE_ATTACH
+				 ? mw_format("%s To see what pins it: memwatch inspect %d", remedy,
+					     slack->pid)
+				 : mw_strdup(remedy);
 	MW_VEC_PUSH(findings, finding);
 }

@@ -34,7 +34,7 @@ struct slack_process {
 	int64_t first_rss_bytes; /* When notable slack was first measured; or 0. */
 	int64_t peak_slack_bytes, peak_slack_rss_bytes;
 	const char *allocator; /* Of what has been sent; or NULL. */
-	bool has_ended;
+	bool has_ended, is_detached;
 };
 
 struct slack_observer {
@@ -245,15 +245,26 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 	process_of(observer, child)->other_bytes = process_of(observer, parent)->rss_bytes;
 }
 
+static void on_detach(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		      size_t count)
+{
+	(void)stopped, (void)count;
+	process_of(observer, target)->is_detached = true;
+}
+
 /* After a detach nothing waits for us, and frees of older blocks have not been in the estimate. */
 static void on_end(struct mw_observer *observer, struct mw_target *target)
 {
 	struct slack_observer *slack = slack_of(observer);
 	struct slack_process *process = process_of(observer, target);
 
-	if (!process->has_ended && target->attached && process->rss_bytes >= NOTABLE_BYTES) {
+	if (process->is_detached && !process->has_ended && process->rss_bytes >= NOTABLE_BYTES) {
+		struct mw_target running = *target;
+
+		running.tid = mw_proc_living_thread(target->pid);
 		process->has_ended = true;
-		look(slack, process, target, DETACHED_LIMIT_MS * MS);
+		if (running.tid)
+			look(slack, process, &running, DETACHED_LIMIT_MS * MS);
 	}
 	if (process->allocator)
 		mw_map_put(&slack->senders, (uint64_t)target->pid)->pointer =
@@ -279,6 +290,7 @@ struct mw_observer *mw_slack_observer_new(const struct mw_feed *feed,
 			      .fork = on_fork,
 			      .resident = on_resident,
 			      .before_end = on_before_end,
+			      .detach = on_detach,
 			      .end = on_end,
 			      .destroy = on_destroy },
 		.feed = feed,

@@ -90,6 +90,52 @@ def core_file(machine, register_count, pc_and_sp):
     return (header + table + notes).ljust(page, b"\0")
 
 
+def memory(has_jemalloc, words):
+    """See heap.c. Each of the words is an address, a value, and perhaps how often to repeat it."""
+    return bytes([has_jemalloc]) + b"".join(struct.pack("<IQB", addr - THREAD_HEAP, value, *(more or [1]))
+                                            for addr, value, *more in words)
+
+
+THREAD_HEAP, DATA, BREAK, MAPPED, TLS, LEAF = (
+    (1 << 30) + (index << 18) for index in (0, 1, 2, 3, 4, 8))
+
+
+def glibc_heap(bins_offset, flags):
+    """Two arenas with chunks in use, in a bin, a fastbin and a tcache, and an aligned mapped one."""
+    def arena(addr, top, following):
+        bins = addr + bins_offset
+        return [(bins - 16, top), (bins, bins - 16, 127), (bins + 8, bins - 16, 127),
+                (bins + 2048, following), (bins + 2072, 0x2000)]
+
+    other, cached, first = THREAD_HEAP + 48, BREAK + 0x2a0, THREAD_HEAP + (bins_offset + 2088 + 48 + 15 & ~15)
+    fastbin = [(DATA + 16, BREAK + 0x2b0), (cached + 32, cached + 32 >> 12)] * (bins_offset == 112)
+    return memory(0, [
+        *arena(DATA, BREAK + 0x400, other), *arena(other, first + 0x40, DATA), (DATA, flags << 32), *fastbin,
+        *((DATA + 0x1000 + 8 * index, value) for index, value in
+          enumerate([1 << 32, 0, 0, 0x2000, 0x2000, BREAK, 64, 1032, 7])),
+        (BREAK + 8, 0x291), (BREAK + 16, 1), (BREAK + 144, cached), (cached - 8, 0x21), (cached, cached >> 12),
+        (BREAK + 0x2b8, 0x21), (BREAK + 0x2d8, 0x101), (BREAK + 0x3d0, 0x100), (BREAK + 0x3d8, 0x30),
+        (BREAK + 0x408, 0x1c01), (TLS + 0xfb8, BREAK + 16),
+        (THREAD_HEAP, other), (THREAD_HEAP + 16, 0x2000), (first + 8, 0x45), (first + 0x48, 0x1001),
+        (MAPPED + 8, 0x2002), (MAPPED + 0x30, 0x30), (MAPPED + 0x38, 0x1fd2)])
+
+
+def jemalloc_heap():
+    """A slab with a cached block, a large block, and dirty pages."""
+    def extent(index, addr, pages, state, size_class, is_slab, free_count):
+        descriptor = LEAF + (2 << 20) + 128 * index
+        return [(descriptor, is_slab << 12 | state << 17 | size_class << 20 | free_count << 28),
+                (descriptor + 8, addr), (descriptor + 16, pages << 12), (descriptor + 64, (1 << free_count) - 1),
+                (LEAF + (addr - THREAD_HEAP >> 12) * 8, size_class << 48 | descriptor | state << 2 | is_slab)]
+
+    stack = MAPPED + 8
+    return memory(1, [
+        (DATA, LEAF), *extent(0, BREAK, 1, 0, 4, 1, 9), *extent(1, BREAK + 0x1040, 5, 0, 36, 0, 0),
+        *extent(2, BREAK + 0x8000, 3, 1, 0, 0, 0), (MAPPED, 0x7a7a7a7a7a7a7a7a), (stack + 8, BREAK + 0x400),
+        (TLS + 0x800, stack + 8), (TLS + 0x810, 8 << 16 | 24 << 32),
+        (TLS + 0x818, stack + 32), (TLS + 0x828, 24 << 16 | 40 << 32)])
+
+
 SEEDS = {
     "strace": lambda: [TREE, ON_STDERR, ATTACHED, log(*random_calls(1, 12)[0]), gzip.compress(TREE.encode())],
     "strace-set": lambda: [
@@ -102,6 +148,7 @@ SEEDS = {
     "recording-file": recordings,
     "recording": lambda: [seed for recording in recordings() for seed in records(recording)],
     "core-file": lambda: [core_file(62, 27, (16, 19)), core_file(183, 34, (32, 31))],
+    "heap": lambda: [glibc_heap(112, 0), glibc_heap(24, 0), glibc_heap(112, 2), jemalloc_heap()],
     "ring": lambda: [ring(0), ring(1)],
     "suppressions": lambda: ["cache_fill\f# Ours\nleak:^cache_*l$\r\n leak:libc.so \nrace:x\n"],
     "specs": lambda: ["0Pool::take@size=arg2*count:i32,arena=arg1\f1?give*@ptr=block",

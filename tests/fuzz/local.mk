@@ -1,6 +1,6 @@
 fuzz_sources = tests/fuzz/core_file.c \
 	tests/fuzz/files.c tests/fuzz/ring.c tests/fuzz/targets.c tests/fuzz/targets.h \
-	tests/fuzz/texts.c
+	tests/fuzz/texts.c tests/fuzz/heap.c
 
 check_PROGRAMS += tests/fuzz/replay
 tests_fuzz_replay_SOURCES = tests/fuzz/replay.c $(fuzz_sources)

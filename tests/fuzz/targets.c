@@ -19,6 +19,7 @@ static const struct {
 	{ "recording-file", fuzz_file },
 	{ "recording", fuzz_recording },
 	{ "core-file", fuzz_core_file },
+	{ "heap", fuzz_heap },
 	{ "ring", fuzz_ring },
 	{ "suppressions", fuzz_suppressions },
 	{ "specs", fuzz_specs },

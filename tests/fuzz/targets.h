@@ -8,7 +8,7 @@
 typedef void fuzz_target(struct mw_bytes input);
 
 fuzz_target fuzz_file, fuzz_strace_set, fuzz_recording, fuzz_ring;
-fuzz_target fuzz_core_file;
+fuzz_target fuzz_core_file, fuzz_heap;
 fuzz_target fuzz_suppressions, fuzz_specs, fuzz_pattern, fuzz_options, fuzz_perf_map;
 
 /* Writes the input into an agent's rings, and drains them into feed. */

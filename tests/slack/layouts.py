@@ -1,8 +1,10 @@
 """Starts a workload that says what it holds, and reads its heap."""
 import json
 import os
+from pathlib import Path
 
-from harness import PIPES, facts, program, run
+import pytest
+from harness import PIPES, facts, hear, memwatch, program, run
 
 
 def start(spawn, argv, **environment):
@@ -24,3 +26,33 @@ def layout_of(pid):
     assert all(addr + size <= after for (addr, size), (after, _) in zip(blocks, blocks[1:]))
     assert (layout["in_use"], layout["count"]) == (sum(size for _, size in blocks), len(blocks))
     return {**layout, "blocks": dict(blocks), "warnings": done.stderr}
+
+
+def keep(spawn, *arguments, build="keeper", prefix=(), **environment):
+    """Runs a scene of keeper.c to its end; returns the process and its anonymous bytes."""
+    process = spawn([*prefix, built(build), *arguments], env={**os.environ, **environment}, **PIPES)
+    return process, hear(process, "anonymous")
+
+
+def built(name):
+    path = program("slack/" + name)
+    if not path.exists():
+        pytest.skip(f"{name} was not built: its compiler or allocator is not installed")
+    return path
+
+
+def library(name):
+    found = list(Path("/usr/lib").glob(f"*/{name}"))
+    if not found:
+        pytest.skip(f"{name} is not installed")
+    return str(found[0])
+
+
+def inspect(pid):
+    done = memwatch("inspect", "-f", "json", pid)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def findings(report, kind="allocator-slack"):
+    return [finding for finding in report["findings"] if finding["kind"] == kind]

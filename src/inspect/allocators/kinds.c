@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "inspect/allocators/glibc/glibc.h"
+#include "inspect/allocators/jemalloc/jemalloc.h"
 #include "unwind/code.h"
 #include "util/text.h"
 
@@ -14,15 +15,16 @@ static const struct mw_allocator_kind glibc = { "glibc", .size = mw_glibc_size,
 
 /* musl comes last: its programs may bring one of the others. */
 static const struct mw_allocator_kind others[] = {
-	{ "jemalloc", "libjemalloc", .marks = { "<jemalloc>: ", "dirty_decay_ms" } },
+	{ "jemalloc", "libjemalloc", .marks = { "<jemalloc>: ", "dirty_decay_ms" },
+	  mw_jemalloc_size, mw_jemalloc_walk },
 	{ "tcmalloc", "libtcmalloc", .marks = { "TCMALLOC_", "MALLOC: " } },
 	{ "mimalloc", "libmimalloc", .marks = { "mimalloc: warning: ", "mimalloc: error: " } },
 	{ "musl", "ld-musl-", .marks = { "No error information", "Illegal byte sequence" } },
 };
 
 struct presence {
-	bool is_there;
-	bool is_malloc; /* Its file defines malloc itself. */
+	const char *path; /* NULL if it is not there. */
+	bool is_malloc;   /* Its file defines malloc itself. */
 };
 
 static struct mw_bytes constants_of(Elf *elf)
@@ -73,8 +75,9 @@ static void note_malloc(void *is_malloc, const struct mw_elf_symbol *symbol)
 		*(bool *)is_malloc = true;
 }
 
-static void find_others(const struct mw_dump *dump, struct presence *found)
+static void find_others(const struct mw_heap_walk *walk, struct presence *found)
 {
+	const struct mw_dump *dump = walk->dump;
 	const struct mw_module *last = NULL;
 
 	/* A core names the libraries also where they are missing. */
@@ -82,17 +85,20 @@ static void find_others(const struct mw_dump *dump, struct presence *found)
 		const struct mw_allocator_kind *kind = kind_by_name(dump->maps.vmas.items[i].name);
 
 		if (kind)
-			found[kind - others] = (struct presence){ true, true };
+			found[kind - others] =
+				(struct presence){ dump->maps.vmas.items[i].name, true };
 	}
 	for (size_t i = 0; dump->image && i < mw_image_code_count(dump->image); i++) {
-		struct mw_module *module = mw_image_code(dump->image, i)->module;
+		const struct mw_code *code = mw_image_code(dump->image, i);
+		const struct mw_vma *vma = mw_walk_vma(walk, code->addr);
+		struct mw_module *module = vma ? code->module : NULL;
 		const struct mw_allocator_kind *kind =
 			module && module != last ? mw_allocator_in(module) : NULL;
 
 		last = module;
 		if (!kind || found[kind - others].is_malloc)
 			continue;
-		found[kind - others].is_there = true;
+		found[kind - others].path = vma->name;
 		mw_module_functions(module, note_malloc, &found[kind - others].is_malloc);
 	}
 }
@@ -110,13 +116,14 @@ const struct mw_allocator_kind *mw_allocator_choose(struct mw_heap_walk *walk, c
 	struct presence found[MW_COUNT(others)] = { 0 };
 	uint64_t glibc_bytes = glibc.size(walk);
 
-	find_others(walk->dump, found);
+	find_others(walk, found);
 	*beside = NULL;
 	for (size_t i = 0; i < MW_COUNT(others); i++) {
 		const struct mw_allocator_kind *kind = &others[i];
 
-		if (!found[i].is_there)
+		if (!found[i].path)
 			continue;
+		walk->path = found[i].path;
 		if (!glibc_bytes || (found[i].is_malloc && glibc_bytes < IDLE_BYTES) ||
 		    (kind->size && kind->size(walk) > glibc_bytes)) {
 			*beside = glibc_bytes ? glibc.name : NULL;

@@ -8,6 +8,11 @@ libmemwatch_a_SOURCES += \
 	src/inspect/allocators/glibc/mapped.c \
 	src/inspect/allocators/glibc/segments.c \
 	src/inspect/allocators/glibc/state.h \
+	src/inspect/allocators/jemalloc/caches.c \
+	src/inspect/allocators/jemalloc/extents.c \
+	src/inspect/allocators/jemalloc/jemalloc.c \
+	src/inspect/allocators/jemalloc/jemalloc.h \
+	src/inspect/allocators/jemalloc/state.h \
 	src/inspect/allocators/kinds.c \
 	src/inspect/allocators/kinds.h \
 	src/inspect/allocators/layout.c \

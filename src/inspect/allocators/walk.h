@@ -11,6 +11,7 @@ struct mw_heap_walk {
 	void *context;
 	struct mw_heap_layout *layout;
 
+	const char *path; /* Of the file that the allocator is in, unless that is glibc. */
 	bool is_interrupted;
 	char *damage; /* The first thing that was wrong, as a clause; or NULL. */
 	uint64_t unwalked_bytes;

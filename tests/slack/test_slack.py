@@ -1,0 +1,92 @@
+"""The finding allocator-slack, from an inspection and from --heap. Each remedy is carried out."""
+import os
+import re
+import time
+
+import pytest
+from harness import MEMWATCH, MIB, PIPES, functions, hear, load, memwatch, tell, trace
+from layouts import built, findings, inspect, keep, library
+
+
+def inspected(spawn, scene, **environment):
+    process, anonymous = keep(spawn, scene, **environment)
+    finding, = findings(inspect(process.pid))
+    return finding, anonymous
+
+
+def setting(remedy, name):
+    return {name: re.search(name + r"=([^\s,]+)", remedy)[1]}
+
+
+def test_threads_that_take_turns(spawn):
+    finding, anonymous = inspected(spawn, "turns")
+    assert finding["bytes"] == pytest.approx(anonymous, rel=0.1)
+    assert "in 5 malloc arenas" in finding["text"] and finding["owner"] == "receipts"
+    promised = float(re.search(r"malloc_trim\(0\).* ([\d.]+) MiB", finding["remedy"])[1]) * MIB
+    assert anonymous - keep(spawn, "turns", "trim")[1] == pytest.approx(promised, rel=0.1)
+    assert keep(spawn, "turns", **setting(finding["remedy"], "MALLOC_ARENA_MAX"))[1] < anonymous / 3
+
+
+def test_the_ends_of_thread_arenas(spawn):
+    finding, anonymous = inspected(spawn, "tops")
+    assert "out of malloc_trim's reach" in finding["remedy"] and "pinned" not in finding["text"]
+    assert keep(spawn, "tops", "trim")[1] > 0.9 * anonymous
+    assert keep(spawn, "tops", **setting(finding["remedy"], "GLIBC_TUNABLES"))[1] < anonymous / 3
+
+
+def test_holes_smaller_than_a_page(spawn):
+    finding, anonymous = inspected(spawn, "holes")
+    assert "in 1 malloc arena," in finding["text"] and "apart" in finding["remedy"]
+    assert keep(spawn, "holes", "trim")[1] > 0.9 * anonymous
+    assert keep(spawn, "holes", "apart")[1] < anonymous / 3
+
+
+def test_jemallocs_dirty_pages(spawn):
+    preload = {"LD_PRELOAD": library("libjemalloc.so.2")}
+    finding, anonymous = inspected(spawn, "queue", MALLOC_CONF="dirty_decay_ms:-1", **preload)
+    assert finding["bytes"] == pytest.approx(anonymous, rel=0.2)
+    assert keep(spawn, "queue", **setting(finding["remedy"], "MALLOC_CONF"), **preload)[1] < anonymous / 3
+
+
+def test_a_full_heap_has_no_finding(spawn):
+    assert findings(inspect(keep(spawn, "full")[0].pid)) == []
+
+
+def test_a_launch_gives_the_peak_the_end_and_the_pins(spawn, tmp_path):
+    began = time.monotonic()
+    tool, anonymous = keep(spawn, "queue", prefix=[MEMWATCH, "--heap", "--record", tmp_path / "run.mw", "-o",
+                                                    tmp_path / "run.json", "--"])
+    time.sleep(0.7 + (time.monotonic() - began) / 4)  # Slack must last to be worth a finding.
+    tell(tool, "\n")
+    assert tool.wait() == 0
+    report = load(tmp_path / "run.json")
+    assert [slack["at"] for slack in report["slack"]] == ["peak", "end"]
+    for slack in report["slack"]:
+        assert slack["free_resident"] == pytest.approx(anonymous, rel=0.1)
+        assert "keep_receipt" in functions(slack["pins"][0])
+    finding, = findings(report)
+    assert "keep_receipt" in functions(finding) and "malloc_trim" in finding["remedy"]
+    text = memwatch("report", tmp_path / "run.mw").stdout
+    assert re.search(r"^Slack +4\d MiB free but resident at the peak, 4\d MiB at the end", text, re.M), text
+    assert "keep_receipt" in text
+
+
+def test_a_queue_drained_after_an_attach(spawn, tmp_path):
+    process = spawn([built("keeper"), "queue"], env={**os.environ, "WAIT": "1"}, **PIPES)
+    hear(process, "waiting")
+    tool = spawn([MEMWATCH, "--heap", "-p", process.pid, "-o", tmp_path / "run.json"], **PIPES)
+    assert "ttached" in tool.stderr.readline()
+    tell(process, "\n")
+    anonymous = hear(process, "anonymous")
+    tool.terminate()
+    tool.wait()
+    finding, = findings(load(tmp_path / "run.json"))
+    assert finding["bytes"] == pytest.approx(anonymous, rel=0.1)
+    assert "keep_receipt" in functions(finding)
+
+
+@pytest.mark.parametrize("scene", ["full", "tidy"])
+def test_a_healthy_run_has_no_finding(scene):
+    report, _ = trace("--heap", "--", built("keeper"), scene)
+    assert report["findings"] == []
+    assert ("slack" in report) == (scene == "tidy")
