@@ -4,6 +4,8 @@
  */
 #include "heap/slack.h"
 
+#include <string.h>
+
 #include "core/core.h"
 #include "heap/slack_look.h"
 #include "util/clock.h"
@@ -167,7 +169,7 @@ static void look(struct slack_observer *slack, struct slack_process *process,
 	} else if (!layout.is_walked) {
 		calibrate(process, target, held, (struct mw_arena_figures){ 0 });
 	}
-	if (!layout.is_walked || layout.beside)
+	if (layout.beside || (layout.allocator && strcmp(layout.allocator, "glibc") != 0))
 		mw_slack_send_unseen(slack->feed, target, &slack->unseen);
 	mw_heap_layout_release(&layout);
 	mw_time_budget_spend(&slack->budget, slack->feed->now_ns,

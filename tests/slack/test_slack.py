@@ -1,10 +1,12 @@
 """The finding allocator-slack, from an inspection and from --heap. Each remedy is carried out."""
 import os
 import re
+import signal
 import time
+from pathlib import Path
 
 import pytest
-from harness import MEMWATCH, MIB, PIPES, functions, hear, load, memwatch, tell, trace
+from harness import MEMWATCH, MIB, PATIENCE, PIPES, functions, hear, load, memwatch, tell, trace, wait_until
 from layouts import built, findings, inspect, keep, library
 
 
@@ -58,7 +60,7 @@ def test_a_launch_gives_the_peak_the_end_and_the_pins(spawn, tmp_path):
                                                     tmp_path / "run.json", "--"])
     time.sleep(0.7 + (time.monotonic() - began) / 4)  # Slack must last to be worth a finding.
     tell(tool, "\n")
-    assert tool.wait() == 0
+    assert tool.wait(PATIENCE) == 0
     report = load(tmp_path / "run.json")
     assert [slack["at"] for slack in report["slack"]] == ["peak", "end"]
     for slack in report["slack"]:
@@ -75,11 +77,12 @@ def test_a_queue_drained_after_an_attach(spawn, tmp_path):
     process = spawn([built("keeper"), "queue"], env={**os.environ, "WAIT": "1"}, **PIPES)
     hear(process, "waiting")
     tool = spawn([MEMWATCH, "--heap", "-p", process.pid, "-o", tmp_path / "run.json"], **PIPES)
-    assert "ttached" in tool.stderr.readline()
+    # The agent gets its memory while every thread is stopped.
+    wait_until(lambda: "memwatch-agent" in Path(f"/proc/{process.pid}/maps").read_text(), "the agent")
     tell(process, "\n")
     anonymous = hear(process, "anonymous")
-    tool.terminate()
-    tool.wait()
+    tool.send_signal(signal.SIGINT)
+    assert tool.wait(PATIENCE) == 0
     finding, = findings(load(tmp_path / "run.json"))
     assert finding["bytes"] == pytest.approx(anonymous, rel=0.1)
     assert "keep_receipt" in functions(finding)
