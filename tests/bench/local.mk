@@ -10,6 +10,7 @@ tests_bench_pool_storm_CPPFLAGS = -Dmalloc=pool_get -Dfree=pool_put
 tests_bench_scale_SOURCES = tests/bench/workloads/scale.c
 tests_bench_workers_SOURCES = tests/bench/workloads/workers.c
 tests_bench_accounts_SOURCES = tests/bench/workloads/accounts.cpp
+tests_bench_accounts_CPPFLAGS =
 tests_bench_stopwatch_SOURCES = tests/bench/workloads/stopwatch.c
 tests_bench_instances_SOURCES = tests/bench/workloads/instances.cpp
 tests_bench_instances_CPPFLAGS = -DINSTANCES=5000
