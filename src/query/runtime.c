@@ -127,6 +127,8 @@ unsigned mw_role_of_function(const char *demangled)
 			return 0;
 
 	/* cgo writes these into the user's own package. */
+	if (mw_text_ends(name, "._cgo_cmalloc"))
+		return MW_ROLE_RUNTIME | MW_ROLE_WRAPPER | MW_ROLE_LOW_LEVEL;
 	if (strstr(name, "._Cfunc_") || strstr(name, "._cgo_"))
 		return MW_ROLE_RUNTIME;
 

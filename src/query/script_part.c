@@ -42,27 +42,45 @@ static enum mw_author find_author(const struct mw_stack_walk *stack, uint32_t at
 	return function && !mw_role_of_function(function) ? author : MW_AUTHOR_NATIVE_LIBRARY;
 }
 
-static bool was_started_from_string(const struct mw_stack_walk *stack)
+static struct mw_frame_author learn_frame(mw_frame_authors *authors,
+					  const struct mw_stack_walk *stack, uint32_t at)
+{
+	const struct mw_symbol *call = script_call_at(stack, at);
+	mw_frame_id id = stack->frames[at];
+
+	while (authors->count <= id)
+		MW_VEC_PUSH(authors, (struct mw_frame_author){ 0 });
+	return authors->items[id] =
+		       (struct mw_frame_author){ find_author(stack, at), call,
+						 call && mw_script_is_test(call),
+						 call && mw_script_is_from_string(call->file) };
+}
+
+/* An import has hundreds of thousands of stacks, each of hundreds of frames. */
+static inline struct mw_frame_author known_at(mw_frame_authors *authors,
+					      const struct mw_stack_walk *stack, uint32_t at)
+{
+	mw_frame_id id = stack->frames[at];
+
+	return id < authors->count && authors->items[id].author ? authors->items[id]
+								: learn_frame(authors, stack, at);
+}
+
+static bool was_started_from_string(mw_frame_authors *authors, const struct mw_stack_walk *stack)
 {
 	for (uint32_t at = stack->end; at--;)
-		if (script_call_at(stack, at))
-			return mw_script_is_from_string(script_call_at(stack, at)->file);
+		if (known_at(authors, stack, at).is_script)
+			return known_at(authors, stack, at).is_from_string;
 	return false;
 }
 
 enum mw_author mw_script_author_at(mw_frame_authors *authors, const struct mw_stack_walk *stack,
 				   uint32_t at)
 {
-	const struct mw_symbol *call = script_call_at(stack, at);
-	mw_frame_id id = stack->frames[at];
+	struct mw_frame_author known = known_at(authors, stack, at);
 
-	if (call && mw_script_is_from_string(call->file) && !was_started_from_string(stack))
-		return MW_AUTHOR_RUNTIME;
-	while (authors->count <= id)
-		MW_VEC_PUSH(authors, 0);
-	if (!authors->items[id])
-		authors->items[id] = find_author(stack, at);
-	return authors->items[id];
+	return known.is_from_string && !was_started_from_string(authors, stack) ? MW_AUTHOR_RUNTIME
+										: known.author;
 }
 
 /* A decorator's wrapper, a lambda or reflection stands before the function that was meant. */
@@ -91,18 +109,20 @@ struct mw_script_part mw_script_part_find(mw_frame_authors *authors,
 	struct mw_script_part part = { .author = MW_AUTHOR_RUNTIME + 1, .test = MW_NO_POSITION };
 
 	for (uint32_t at = stack->at; at < stack->end; at++) {
-		const struct mw_symbol *call = script_call_at(stack, at);
+		const struct mw_frame_author known = known_at(authors, stack, at);
+
+		if (!known.is_script && known.author != MW_AUTHOR_USER)
+			continue;
+
 		enum mw_author author = mw_script_author_at(authors, stack, at);
 
-		if (!call && author != MW_AUTHOR_USER)
-			continue;
 		if (author < part.author) {
 			part.author = author;
 			part.first = at;
 		}
 		if (author == part.author)
 			part.end = at + 1;
-		if (call && author == part.author && mw_script_is_test(call))
+		if (author == part.author && known.is_test)
 			part.test = at;
 	}
 	if (part.test < part.first)

@@ -8,8 +8,13 @@
 
 #define MW_NO_POSITION UINT32_MAX
 
-/* The enum mw_author of each frame, by its id; 0 until it is asked for. */
-typedef MW_VEC(uint8_t) mw_frame_authors;
+struct mw_frame_author {
+	uint8_t author; /* enum mw_author; 0 until it is asked for. */
+	bool is_script, is_test, is_from_string;
+};
+
+/* By the frame's id. */
+typedef MW_VEC(struct mw_frame_author) mw_frame_authors;
 
 /* Positions in the stack. */
 struct mw_script_part {
