@@ -78,7 +78,7 @@ static void drop_abi_tags(char *name)
 	char *tag, *end;
 
 	while ((tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')))
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 static char *name_of_variable(const struct mw_root_file *file, const struct mw_elf_symbol *symbol)
