@@ -3,7 +3,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import pytest
-from harness import program, sites
+from harness import functions, program, sites
 
 
 @dataclass
@@ -50,7 +50,7 @@ def reported(report, function):
     return fate
 
 
-def assert_agrees(report, output, any_owner=False):
+def assert_agrees(report, output, any_owner=False, besides=None):
     """Each site is as the workload said, and nothing else is lost. An owner of * may be any."""
     expected = said(output)
     found = {site: reported(report, site) for site in expected}
@@ -59,5 +59,7 @@ def assert_agrees(report, output, any_owner=False):
             fate.owner = found[site].owner
     wrong = {site: (found[site], fate) for site, fate in expected.items() if found[site] != fate}
     assert not wrong, f"found, and then said: {wrong}"
-    assert report["totals"]["heap"]["lost"] == sum(fate.lost for fate in expected.values()), [
-        site for site in sites(report, "heap") if site["lost"]]
+    lost = sum(fate.lost for fate in expected.values())
+    lost += reported(report, besides).lost if besides else 0
+    assert report["totals"]["heap"]["lost"] == lost, [
+        functions(site) for site in sites(report, "heap") if site["lost"]]

@@ -52,6 +52,15 @@ def test_at_the_detach(spawn):
     assert not Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text()
 
 
+def test_with_jemalloc(spawn):
+    preload = "LD_PRELOAD=libjemalloc.so.2"
+    if run("env", preload, "true").stderr:
+        pytest.skip("jemalloc is not installed")
+    _, watcher, output = watched_service(spawn, "env", preload)
+    watcher.send_signal(signal.SIGINT)
+    assert_agrees(report_of(watcher), output)
+
+
 def test_at_an_exit_during_the_watch(spawn):
     service, watcher, output = watched_service(spawn)
     service.stdin.close()

@@ -29,7 +29,8 @@ def test_other_allocators(allocator):
     if run("env", preload, "true").stderr:
         pytest.skip(f"{allocator} is not installed")
     report, done = trace("--leaks", "--", "env", preload, workload("shapes"))
-    assert_agrees(report, done.stdout)
+    # gperftools drops its first MallocExtension when it registers the second.
+    assert_agrees(report, done.stdout, besides="MallocExtension::Register")
 
 
 @pytest.mark.parametrize("scene", SCENES)

@@ -4,7 +4,7 @@ import io
 import json
 
 import pytest
-from harness import load, memwatch, sites, trace
+from harness import PIPES, load, memwatch, sites, trace
 from leaks.fates import said, workload
 
 LIVE_OVER_BUDGET, LIVE_FAILED = 123, 125
@@ -62,6 +62,14 @@ def test_the_gate_on_files(runs, kind, tmp_path):
     done = status("leaky", "--suppress", rules, "-f", "json")
     assert done.returncode == OVER_BUDGET
     assert json.loads(done.stdout)["budgets"][0]["value"] == lost["self_linked"]
+
+
+def test_the_gate_on_an_inspection(spawn):
+    """The service has dropped one block of 77777 bytes."""
+    service = spawn([workload("service")], **PIPES)
+    assert service.stdout.readline() == "done\n"
+    assert memwatch("inspect", "--max", "heap@lost=77K", service.pid).returncode == 0
+    assert memwatch("inspect", "--max", "heap@lost=75K", service.pid).returncode == OVER_BUDGET
 
 
 def test_diff(runs):
