@@ -47,9 +47,9 @@ static APART void *work(void *unused)
 	struct {
 		long depth;
 		void *items;
-	} queue = { 0, calloc(1, 30000) };
+	} queue = { 0, calloc(1, 300000) };
 
-	session.buffer = calloc(1, 20000);
+	session.buffer = calloc(1, 200000);
 	scrub();
 	sem_post(&ready);
 	USE(&queue);
@@ -62,7 +62,7 @@ static APART void start(void)
 {
 	pthread_t thread;
 
-	server.tables[1].buckets = calloc(5000, sizeof(struct entry *));
+	server.tables[1].buckets = calloc(50000, sizeof(struct entry *));
 	USE(calloc(1, 77777));
 	sem_init(&ready, 0, 0);
 	check(!pthread_create(&thread, NULL, work, NULL));
@@ -86,6 +86,6 @@ int main(void)
 {
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	start();
-	answer(calloc(1, 10000));
+	answer(calloc(1, 100000));
 	return 0;
 }

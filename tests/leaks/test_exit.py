@@ -100,3 +100,12 @@ def test_a_daemon_that_outlives_the_command_puts_the_gate_in_doubt(tmp_path):
 def test_sampling_is_refused():
     done = memwatch("--leaks", "--sample", "--", "true")
     assert done.returncode == 125 and "--sample" in done.stderr
+
+
+def test_beside_a_collector_there_is_a_warning_and_no_finding():
+    preload = "LD_PRELOAD=libgc.so.1"
+    if run("env", preload, "true").stderr:
+        pytest.skip("libgc is not installed")
+    report, _ = trace("--leaks", "--", "env", preload, workload("endings"), "cleaned")
+    assert report["totals"]["heap"]["lost"] == 1000
+    assert warning_kinds(report) == {"leaks-unsure"} and report["findings"] == []

@@ -11,12 +11,12 @@ def owners_of(spawn, path):
     done = memwatch("inspect", "-f", "json", service.pid)
     assert done.returncode == 0, done.stderr
     owners = json.loads(done.stdout)["heap_contents"]["owners"]
-    return [owner for owner in owners if owner["bytes"] >= 10000]
+    return [owner for owner in owners if owner["bytes"] >= 100000]
 
 
 def test_members_and_locals(spawn):
     owners = owners_of(spawn, workload("service"))
-    assert {owner["bytes"] // 10000: (owner["name"], owner["kind"], owner["variable"])
+    assert {owner["bytes"] // 100000: (owner["name"], owner["kind"], owner["variable"])
             for owner in owners} == {
         1: ("answer", "stack", "reply in answer"),
         2: ("session", "thread-local", "session.buffer"),
