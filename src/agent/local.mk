@@ -17,6 +17,7 @@ AGENT_FILES = \
 	src/agent/thread.c \
 	src/agent/unwind.c \
 	src/arch/cpu.h \
+	src/runtimes/check.h \
 	src/runtimes/python/chain.h \
 	src/runtimes/python/layout.h \
 	src/runtimes/python/lines.h \

@@ -31,6 +31,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runtimes/check.h"
 #include "runtimes/python/chain.h"
 
 #define MW_LOAD(object, order) __atomic_load_n(&(object), __ATOMIC_##order)
@@ -297,16 +298,8 @@ static inline uint32_t mw_ring_start(uint32_t ring)
  * Nodes never change within an epoch.
  */
 
-#define MW_OUTER_FP 2 /* As a check's address: the frame pointer itself. */
-/* Added to an address: it is known to be mapped; or it is on another stack, to be probed first. */
-#define MW_OUTER_OFF_STACK 1
-#define MW_OUTER_OTHER_STACK 4
 /* With a stack's id in the low half, it takes the place of the outermost return address. */
 #define MW_OUTER_TAG (UINT64_C(0xffffffff) << 32)
-
-struct mw_outer_check {
-	uint64_t addr, value;
-};
 
 struct mw_outer_node {
 	uint64_t key; /* 0 in a free one. */

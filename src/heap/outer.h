@@ -2,6 +2,7 @@
 #ifndef MW_HEAP_OUTER_H
 #define MW_HEAP_OUTER_H
 
+#include "agent/shared.h"
 #include "core/stacks.h"
 #include "runtimes/trail.h"
 

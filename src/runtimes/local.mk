@@ -1,4 +1,5 @@
 libmemwatch_a_SOURCES += \
+	src/runtimes/check.h \
 	src/runtimes/go/locate.c \
 	src/runtimes/go/locate.h \
 	src/runtimes/go/pclntab.c \

@@ -7,7 +7,9 @@
 #ifndef MW_RUNTIMES_TRAIL_H
 #define MW_RUNTIMES_TRAIL_H
 
-#include "agent/shared.h"
+#include <stdbool.h>
+
+#include "runtimes/check.h"
 #include "util/vec.h"
 
 struct mw_trail {
