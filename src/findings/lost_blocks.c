@@ -65,14 +65,15 @@ static void report(const struct mw_evidence *evidence, const struct mw_heap_cont
 		   const struct mw_held_row *type, int64_t others_bytes, mw_findings *findings)
 {
 	int64_t bytes = mw_plus(lost_from(type), others_bytes);
-	int64_t growth = type->values[MW_HELD_LOST_GROWTH];
+	bool is_first = type == contents->types.items;
+	int64_t growth = is_first && !contents->doubt ? contents->sums[MW_CONTENTS_LOST_GROWTH] : 0;
 	MW_FREED char *roots = roots_text(type);
 	MW_FREED char *where =
 		contents->heaps.count > 1
 			? mw_format(" over all processes, the most in pid %d", (int)type->pid)
 			: mw_strdup("");
 	MW_FREED char *rise = growth >= LEAST_GROWTH_BYTES
-				      ? mw_format(" %s of this type was lost in the last %s.",
+				      ? mw_format(" In all, %s was lost in the last %s.",
 						  mw_show_size(growth).text,
 						  mw_show_time(contents->interval_ns).text)
 				      : mw_strdup("");

@@ -279,7 +279,13 @@ static void end_by(int number)
 	fputs("memwatch: interrupted; no report was written\n", stderr);
 	if (number != SIGINT && number != SIGTERM && number != SIGHUP)
 		return;
+
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
 	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
 	raise(number);
 }
 

@@ -205,13 +205,8 @@ char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_ro
 
 char *mw_path_text(const struct mw_stacks *stacks, mw_stack_id stack, bool utf8)
 {
-	size_t depth = mw_labels_count(stacks, stack);
-
-	for (size_t i = 0; i < depth; i++)
-		if (!mw_stacks_frame(stacks, mw_stacks_get(stacks, stack)->frames[i])->is_label)
-			return NULL;
-	if (depth <= 1)
-		return NULL;
+	if (!mw_labels_count(stacks, stack))
+		return mw_strdup(MW_LABEL_OTHER);
 
 	const struct mw_held_row owner = { .name = mw_labels_get(stacks, stack, 0),
 					   .labels = stack };

@@ -62,7 +62,7 @@ const char *mw_owner_variable(const struct mw_stacks *stacks, const struct mw_he
 char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_row *owner,
 			 size_t columns, bool utf8);
 
-/* The same of a site of an inspection, in full; NULL for any other stack. */
+/* The same of the stack of one of an inspection's heap sites, in full. */
 char *mw_path_text(const struct mw_stacks *stacks, mw_stack_id stack, bool utf8);
 
 /* "12,000 blocks of 200 B", "1 Session". Unescaped; free it. */

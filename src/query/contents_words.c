@@ -61,7 +61,9 @@ char *mw_contents_lost_text(const struct mw_heap_contents *contents)
 	if (!contents->walked_count)
 		return NULL;
 	if (!count)
-		return mw_strdup("nothing: a pointer leads to every block");
+		return mw_strdup(contents->is_partial || contents->method == MW_READ_RUNNING
+					 ? "none found, in what could be read"
+					 : "nothing: a pointer leads to every block");
 	if (contents->doubt)
 		return mw_format("not known: no pointer to %s was found, but %s", size.text,
 				 contents->doubt);

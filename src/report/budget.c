@@ -22,10 +22,11 @@
 void mw_budget_blame(const struct mw_layout *layout, const struct mw_rows *rows,
 		     const struct mw_row *row, const char *figure)
 {
-	MW_FREED char *path =
-		mw_path_text(mw_frames_stacks(rows->frames), row->sum.stack, layout->utf8);
+	if (rows->snapshot->source == MW_SOURCE_INSPECT && row->sum.metric == MW_HEAP &&
+	    row->kind == MW_ROW_SITES) {
+		MW_FREED char *path =
+			mw_path_text(mw_frames_stacks(rows->frames), row->sum.stack, layout->utf8);
 
-	if (path && row->kind == MW_ROW_SITES) {
 		mw_layout_wrap(layout, MW_EMPHASIS_PLAIN, BLAME_INDENT, "  %9s  %s", figure, path);
 		return;
 	}

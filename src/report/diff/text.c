@@ -31,10 +31,11 @@ static struct mw_shown show_percent(struct mw_growth growth)
 static bool is_listed(const struct mw_comparison *comparison, enum mw_metric metric,
 		      enum mw_moment at)
 {
+	if (comparison->sides[MW_NEW].snapshot->source == MW_SOURCE_INSPECT)
+		return at != MW_AT_PEAK && (metric == MW_FOOTPRINT || metric == MW_HEAP ||
+					    metric == comparison->metric);
 	if (metric == comparison->metric && at == comparison->at)
 		return true;
-	if (comparison->sides[MW_NEW].snapshot->source == MW_SOURCE_INSPECT)
-		return at != MW_AT_PEAK && (metric == MW_FOOTPRINT || metric == MW_HEAP);
 	if (mw_metric_has_blocks(metric))
 		return true;
 

@@ -1,0 +1,43 @@
+"""The dashboard's key, and memwatch inspect itself, on a terminal."""
+import pytest
+
+from harness import proc_status, program
+from inspecting import open_shop, output  # noqa: F401
+
+from terminals import folder, terminal  # noqa: F401
+
+
+@pytest.mark.parametrize("pace", ["--exact", "--light", "--heap"])
+def test_the_key_inspects_the_watched_process(terminal, open_shop, pace):
+    shop = open_shop("gt")
+    terminal.start(pace, "--no-touched", "-p", shop.pid)
+    terminal.expect(r"Needs \d")
+    terminal.keys("i")
+    terminal.expect(r"memwatch: inspection(.*\n)+.*Who holds it\n.* recent_pages.*\n.* customers")
+    shop.do("b")
+    terminal.keys("i")
+    terminal.expect(r"Who holds it\n.* journal")
+    terminal.keys("q")
+    terminal.expect(r"Needs \d")
+    terminal.keys("i", "q", "q")
+    terminal.expect("status 0")
+    assert proc_status(shop.do("g").pid)["TracerPid"] == "0"
+
+
+def test_a_replay_has_nothing_to_inspect(terminal, folder):
+    output("--record", folder / "r.mw", program("inspect/shop"))
+    terminal.start("report", "--top", folder / "r.mw")
+    terminal.expect("Sites")
+    terminal.keys("i")
+    terminal.expect("A replay has no process to inspect")
+
+
+def test_progress_is_erased_and_ctrl_c_brings_the_second_look_forward(terminal, open_shop):
+    shop = open_shop("g")
+    terminal.resize(80, 40)
+    terminal.start("inspect", "--duration", "1h", shop.pid)
+    terminal.expect(r"^memwatch: waiting to look again")
+    shop.do("g")
+    terminal.keys("C-c")
+    screen = terminal.expect(r"^memwatch: pid \d+ shop, inspected twice(.*\n)+1\. customers grew(.*\n)+Slack").string
+    assert "waiting" not in screen
