@@ -5,6 +5,7 @@
 #include "core/amount.h"
 #include "query/contents.h"
 #include "util/clock.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #define LEAST_BYTES (INT64_C(64) << 10)
@@ -26,6 +27,35 @@ static bool has_grown(const struct mw_held_row *owner)
 
 	return (growth >= LEAST_BYTES && values[MW_HELD_COUNT_GROWTH] >= LEAST_COUNT) ||
 	       growth >= MW_MAX(LEAST_BUFFER_BYTES, values[MW_HELD_BYTES] / BUFFER_DIVISOR);
+}
+
+/* Whether `shared` is a row of several owners, and `name` is one of them. */
+static bool is_among(const char *name, const char *shared)
+{
+	for (const char *at = shared; *name && (at = strstr(at, name)); at++) {
+		const char *after = at + strlen(name);
+
+		if ((at == shared || at[-1] == ' ') && (*after || at != shared) &&
+		    (!*after || *after == ',' || mw_text_starts(after, " and ")))
+			return true;
+	}
+	return false;
+}
+
+/* A passing pointer moves blocks between an owner's row and one that it shares. That is no growth.
+ */
+static struct mw_held_row without_moves(const mw_held_rows *owners, struct mw_held_row owner)
+{
+	for (size_t i = 0; i < owners->count; i++) {
+		const struct mw_held_row *other = &owners->items[i];
+
+		if (other->values[MW_HELD_GROWTH] >= 0 ||
+		    !(is_among(owner.name, other->name) || is_among(other->name, owner.name)))
+			continue;
+		mw_add(&owner.values[MW_HELD_GROWTH], other->values[MW_HELD_GROWTH]);
+		mw_add(&owner.values[MW_HELD_COUNT_GROWTH], other->values[MW_HELD_COUNT_GROWTH]);
+	}
+	return owner;
 }
 
 static char *remedy_for(int32_t pid)
@@ -110,16 +140,19 @@ void mw_find_growing_owner(const struct mw_evidence *evidence, mw_findings *find
 		mw_minus(contents.sums[MW_CONTENTS_GROWTH], contents.sums[MW_CONTENTS_LOST_GROWTH]);
 	size_t count = 0;
 
-	for (size_t i = 0; contents.interval_ns && i < contents.owners.count && count < MOST_OWNERS;
+	for (size_t i = 0;
+	     i < contents.owners.count && count < MOST_OWNERS && contents.interval_ns &&
+	     contents.owners.items[i].values[MW_HELD_GROWTH] >= LEAST_BYTES;
 	     i++) {
-		const struct mw_held_row *owner = &contents.owners.items[i];
-		int64_t growth = owner->values[MW_HELD_GROWTH];
+		const struct mw_held_row owner =
+			without_moves(&contents.owners, contents.owners.items[i]);
+		int64_t growth = owner.values[MW_HELD_GROWTH];
 
 		/* If the heap grew by much less, the blocks have only changed hands. */
-		if (!has_grown(owner) || growth / 2 > held_growth ||
-		    growth < held_growth / SMALL_DIVISOR || !strcmp(owner->name, MW_LABEL_OTHER))
+		if (!has_grown(&owner) || growth / 2 > held_growth ||
+		    growth < held_growth / SMALL_DIVISOR || !strcmp(owner.name, MW_LABEL_OTHER))
 			continue;
-		report(evidence, &contents, owner, findings);
+		report(evidence, &contents, &owner, findings);
 		count++;
 	}
 	if (contents.interval_ns && !count)

@@ -34,7 +34,7 @@ static void send_process(const struct mw_feed *feed, const struct mw_dump *dump)
 		SEND(feed, .kind = MW_EV_MAP, .pid = dump->pid, .flags = vma->flags,
 		     .stack = before,
 		     .detail = mw_stacks_add_string(feed->stacks, *vma->name ? vma->name : NULL),
-		     .range = { vma->start, vma->end - vma->start });
+		     .range = { .addr = vma->start, .len_bytes = vma->end - vma->start });
 	}
 }
 

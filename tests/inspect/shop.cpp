@@ -43,6 +43,7 @@ struct Order : Item {
 std::map<size_t, std::unique_ptr<Customer>> customers;
 std::list<std::vector<char>> recent_pages;
 std::vector<char> journal;
+const void *volatile bookmark;
 
 namespace
 {
@@ -109,6 +110,8 @@ void obey(int letter)
 		lose_orders(letter == 'l' ? batch / 4 : 3);
 	else if (letter == 'b')
 		journal.resize(journal.size() + buffer_bytes, 'j');
+	else if (letter == 'm')
+		bookmark = bookmark ? nullptr : &*customers.begin();
 	else if (letter == 'f')
 		fork_worker();
 	else if (letter == 'n')

@@ -72,6 +72,16 @@ def test_a_cache_that_turns_over_is_no_finding_and_a_buffer_that_grows_is(open_s
     assert finding["owner"] == "journal" and finding["bytes"] >= 24 * MIB
 
 
+@pytest.mark.parametrize("letters, grows", [("m", False), ("mg", True)])
+def test_blocks_that_change_rows_are_no_growth(open_shop, spawn, letters, grows):
+    shop = open_shop("ggggm")  # A bookmark into the table shares all of it, until it is dropped.
+    looks = TwoLooks(spawn, "-f", "json", shop.pid)
+    shop.do(letters)
+    report = checked(looks.end())
+    found = [(finding["owner"], finding["bytes"]) for finding in report["findings"]]
+    assert found == [("customers", pytest.approx(report["heap_contents"]["growth"], rel=0.02))] * grows
+
+
 def test_forked_workers_are_said_to_share(open_shop):
     text = output("inspect", open_shop("gtfff").pid)
     assert_fits(text)
