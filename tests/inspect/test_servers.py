@@ -61,7 +61,8 @@ def test_redis_has_jemalloc(redis, tmp_path):
     contents = report["heap_contents"]
     assert contents["allocator"] == "jemalloc" and kinds(report) == []
     assert report["totals"]["footprint"]["end"] == as_charged(redis.charged())
-    assert contents["in_use"] > KEYS * 3000 if "in_use" in contents else "--leaks" in screen
+    assert contents["owners"][0]["bytes"] > KEYS * 3000 and "server" in contents["owners"][0]["name"]
+    assert "blocks of jemalloc" in screen
 
 
 def test_gdb_with_a_program_loaded(spawn, tmp_path):
