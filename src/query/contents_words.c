@@ -74,7 +74,6 @@ char *mw_contents_lost_text(const struct mw_heap_contents *contents)
 char *mw_contents_slack_text(const struct mw_heap_contents *contents)
 {
 	const int64_t *sums = contents->sums;
-	uint64_t arenas = (uint64_t)sums[MW_CONTENTS_ARENAS];
 
 	if (!contents->walked_count)
 		return NULL;
@@ -85,7 +84,6 @@ char *mw_contents_slack_text(const struct mw_heap_contents *contents)
 						  mw_show_size(sums[MW_CONTENTS_TRIMMABLE]).text)
 				      : mw_strdup("");
 
-	return mw_format("%s free but resident, in %s arena%s%s",
-			 mw_show_size(sums[MW_CONTENTS_FREE_RESIDENT]).text,
-			 mw_show_count(arenas).text, mw_plural(arenas), trim);
+	return mw_format("%s free but resident%s",
+			 mw_show_size(sums[MW_CONTENTS_FREE_RESIDENT]).text, trim);
 }

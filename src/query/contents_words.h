@@ -4,7 +4,7 @@
 
 #include "query/contents.h"
 
-/* "70 MiB in use, in 90,112 blocks (glibc, 5 arenas)"; or why there is no figure. */
+/* "70 MiB in use, in 90,112 blocks of jemalloc"; or why there is no figure. */
 char *mw_contents_heap_text(const struct mw_heap_contents *contents);
 
 /* What a sum over processes means, and which of them it lacks. */

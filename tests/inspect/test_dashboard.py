@@ -1,4 +1,6 @@
 """The dashboard's key, and memwatch inspect itself, on a terminal."""
+import os
+
 import pytest
 
 from harness import proc_status, program
@@ -22,6 +24,18 @@ def test_the_key_inspects_the_watched_process(terminal, open_shop, pace):
     terminal.keys("i", "q", "q")
     terminal.expect("status 0")
     assert proc_status(shop.do("g").pid)["TracerPid"] == "0"
+
+
+def test_the_key_inspects_a_launched_command_whose_status_stays_its_own(terminal, folder):
+    os.mkfifo(folder / "orders")
+    terminal.start("--top", "--", "sh", "-c", f"{program('inspect/shop')} <orders >/dev/null; exit 7")
+    with open(folder / "orders", "w") as orders:
+        print("b", file=orders, flush=True)
+        terminal.expect(r"Needs 2\d MiB")
+        terminal.keys("i")
+        terminal.expect(r"Who holds it\n.* journal")
+        terminal.keys("i")
+    terminal.expect("status 7")
 
 
 def test_a_replay_has_nothing_to_inspect(terminal, folder):
