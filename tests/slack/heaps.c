@@ -169,11 +169,13 @@ static void small_nodes(void)
 }
 
 static size_t *volatile victim;
+static void *last;
 
 static void overflow(void)
 {
 	victim = keep(filled(70 * KIB));
 	mixed();
+	last = keep(filled(70 * KIB));
 	victim[-1] = 0x4141414141414141;
 }
 
@@ -239,7 +241,8 @@ int main(int argc, char **argv)
 			if (!strcmp(argv[arg], shapes[i].name))
 				shapes[i].make();
 	if (victim)
-		printf("pid %d\nvictim %p\n", (int)getpid(), (void *)victim);
+		printf("pid %d\nvictim %p\nlast %#zx\n", (int)getpid(), (void *)victim,
+		       (size_t)last);
 	else
 		say_what_is_held();
 	puts("ready 1");

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import AARCH64, BUILD, MIB, PAGE, SOURCE, hear, need, program, run, tell
+from harness import  MIB, PAGE, SOURCE, hear, need, program, run, runtime, tell
 from layouts import layout_of, start
 
 SHAPES = ["mixed", "threads", "heaps", "mapped", "mixed foreign-break", "mixed blocked-break",
@@ -14,10 +14,7 @@ MORE = os.environ.get("MW_MORE_GLIBCS", "").split()
 
 
 def sysroot(name):
-    root = BUILD / "runtimes" / name / "x86_64-conda-linux-gnu" / "sysroot"
-    if AARCH64 or not root.exists():
-        pytest.skip(f"{name} is missing: contrib/install-runtimes installs it with micromamba")
-    return root
+    return runtime(name, "../x86_64-conda-linux-gnu/sysroot").resolve()
 
 
 @functools.cache
@@ -78,14 +75,14 @@ def test_tunables(spawn, build, tunable):
     assert (layout["cached"] == 0) == (tunable == "tcache_count=0")
 
 
-def test_what_follows_a_corrupt_header_is_left_to_be_scanned(spawn):
+def test_a_block_with_a_corrupt_header_is_left_to_be_scanned(spawn):
     _, said, _ = start(spawn, [program("slack/heaps"), "threads", "overflow"])
     layout = layout_of(said["pid"])
     assert layout["partial"] and "is corrupt" in layout["warnings"]
-    assert "MiB of it is in none of the figures" in layout["warnings"]
+    assert "iB of it is in none of the figures" in layout["warnings"]
     assert not any(start <= said["victim"] + offset < end
-                   for start, end in layout["own"] for offset in (0, MIB))
-    assert layout["count"] > 1000  # The other arenas are whole.
+                   for start, end in layout["own"] for offset in (0, 69 << 10))
+    assert said["last"] in layout["blocks"]  # The walk went on at the next free chunk.
 
 
 def test_a_broken_list_of_freed_blocks_is_reported(spawn):

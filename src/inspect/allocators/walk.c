@@ -12,12 +12,14 @@ enum {
 
 struct mw_walk_line {
 	uint64_t addr;
-	uint8_t bytes[LINE_BYTES];
+	uint8_t *bytes; /* Allocated on first use: most walks follow few links. */
 };
 
 void mw_walk_release(struct mw_heap_walk *walk)
 {
 	free(walk->damage);
+	for (size_t i = 0; walk->lines && i < LINE_COUNT; i++)
+		free(walk->lines[i].bytes);
 	free(walk->lines);
 }
 
@@ -104,6 +106,8 @@ static const struct mw_walk_line *line_at(struct mw_heap_walk *walk, uint64_t ad
 
 	if (!vma || !mw_vma_is_private_data(vma))
 		return NULL;
+	if (!line->bytes)
+		line->bytes = mw_resize(NULL, LINE_BYTES, 1);
 	line->addr = mw_memory_read(walk->dump->memory, addr, line->bytes, LINE_BYTES) ? addr : 0;
 	return line->addr ? line : NULL;
 }

@@ -61,6 +61,43 @@ uint64_t mw_glibc_fastbin(struct mw_glibc *glibc, size_t arena, size_t index)
 			    glibc->arenas.items[arena].addr + FASTBINS_OFFSET + index * WORD_BYTES);
 }
 
+/* Each chunk must point back to the last, so no cycle is followed round. */
+static void list_bin(struct mw_glibc *glibc, struct mw_glibc_arena *arena, uint64_t bin)
+{
+	struct {
+		struct mw_chunk_header header;
+		uint64_t next, previous;
+	} chunk;
+	uint64_t last = bin;
+
+	for (uint64_t addr = mw_walk_word(glibc->walk, bin + MW_CHUNK_HEADER_BYTES);
+	     addr != bin && addr % MW_CHUNK_HEADER_BYTES == 0 &&
+	     mw_walk_peek(glibc->walk, addr, &chunk, sizeof(chunk)) && chunk.previous == last &&
+	     mw_walk_go_on(glibc->walk, 0, glibc->system_bytes);
+	     last = addr, addr = chunk.next)
+		if (mw_walk_word(glibc->walk, addr + mw_chunk_bytes(chunk.header)) ==
+		    mw_chunk_bytes(chunk.header))
+			MW_VEC_PUSH(&arena->binned, (struct mw_binned_chunk){ addr });
+}
+
+uint64_t mw_glibc_binned_after(struct mw_glibc *glibc, size_t arena, uint64_t addr)
+{
+	struct mw_glibc_arena *one = &glibc->arenas.items[arena];
+
+	if (!one->knows_binned) {
+		for (uint64_t i = 0; i < BIN_COUNT; i++)
+			list_bin(glibc, one,
+				 one->addr + glibc->bins_offset + i * 2 * WORD_BYTES -
+					 MW_CHUNK_HEADER_BYTES);
+		MW_SORT_BY_ADDRESS(&one->binned);
+		one->knows_binned = true;
+	}
+
+	size_t index = MW_FIRST_ABOVE(one->binned.items, one->binned.count, addr, addr);
+
+	return index < one->binned.count ? one->binned.items[index].addr : 0;
+}
+
 /* An empty bin points to itself, taken as a chunk. No size belongs in the last. */
 static bool read_tail(struct mw_heap_walk *walk, uint64_t addr, struct arena_tail *tail)
 {
@@ -87,7 +124,7 @@ static uint64_t add_arena(struct mw_glibc *glibc, uint64_t addr)
 		return 0;
 	MW_VEC_PUSH(&glibc->arenas,
 		    (struct mw_glibc_arena){ addr, tail.top, tail.system_mem, head.mutex != 0,
-					     !(head.flags & NONCONTIGUOUS) });
+					     .is_contiguous = !(head.flags & NONCONTIGUOUS) });
 	glibc->system_bytes += tail.system_mem;
 	return tail.next;
 }

@@ -87,49 +87,55 @@ static void take_top(struct tally *tally, uint64_t top)
 	tally->glibc->walk->layout->top_bytes += end_free(tally, tally->segment->end);
 }
 
-static void note_damage(const struct tally *tally, const struct mw_chunks *chunks)
+/*
+ * Returns where the walk can go on: at the next chunk that a bin vouches for, or the segment's end.
+ * A header that only looks right may be a stale one, inside a live block.
+ */
+static uint64_t skip_damage(const struct tally *tally, const struct mw_chunks *chunks)
 {
+	const struct mw_glibc_segment *segment = tally->segment;
 	const char *cause = "is corrupt, or was being changed";
+	uint64_t next = mw_glibc_binned_after(tally->glibc, segment->arena, chunks->addr);
 
-	if (chunks->limit < tally->segment->end)
+	if (!next || next > segment->end)
+		next = segment->end;
+	if (chunks->limit < segment->end)
 		cause = "is followed by memory that cannot be read";
-	else if (tally->glibc->arenas.items[tally->segment->arena].is_locked)
+	else if (tally->glibc->arenas.items[segment->arena].is_locked)
 		cause = "was being changed by a thread inside malloc";
-	mw_walk_damage(tally->glibc->walk, tally->segment->end - chunks->addr,
-		       "the chunk at %#" PRIx64 " %s", chunks->addr, cause);
+	mw_walk_damage(tally->glibc->walk, next - chunks->addr, "the chunk at %#" PRIx64 " %s",
+		       chunks->addr, cause);
+	return next;
 }
 
-/* Returns how far it got. */
-static uint64_t walk_chunks(struct tally *tally, enum mw_chunks_end *how)
+/* Leaves chunks->addr as far as it got. */
+static enum mw_chunks_end walk_chunks(struct tally *tally, struct mw_chunks *chunks)
 {
-	struct mw_chunks chunks = mw_chunks_of(tally->glibc, tally->segment);
-
-	while (mw_chunks_next(&chunks)) {
-		enum mw_chunk_state state = chunks.is_free
+	while (mw_chunks_next(chunks)) {
+		enum mw_chunk_state state = chunks->is_free
 						    ? MW_CHUNK_FREE
-						    : mw_glibc_cached(tally->segment, chunks.addr);
+						    : mw_glibc_cached(tally->segment, chunks->addr);
 
 		if (state == MW_CHUNK_IN_USE)
-			take_block(tally, chunks.addr, chunks.bytes);
+			take_block(tally, chunks->addr, chunks->bytes);
 		else
-			take_free(tally, chunks.addr, state == MW_CHUNK_IN_TCACHE);
+			take_free(tally, chunks->addr, state == MW_CHUNK_IN_TCACHE);
 		if (state == MW_CHUNK_IN_TCACHE)
-			tally->glibc->walk->layout->cached_bytes += chunks.bytes;
+			tally->glibc->walk->layout->cached_bytes += chunks->bytes;
 	}
 
-	uint64_t last = chunks.addr;
+	uint64_t last = chunks->addr;
+	enum mw_chunks_end how = mw_chunks_finish(chunks);
 
-	*how = mw_chunks_finish(&chunks);
-	if (*how == MW_CHUNKS_AT_TOP) {
+	if (how == MW_CHUNKS_AT_TOP) {
 		take_top(tally, last);
-		return tally->segment->end;
+		chunks->addr = tally->segment->end;
+	} else if (how == MW_CHUNKS_AT_FENCEPOST) {
+		tally->segment->trailing_bytes = end_free(tally, last);
+	} else {
+		end_free(tally, last);
 	}
-	tally->segment->trailing_bytes = end_free(tally, last);
-	if (*how == MW_CHUNKS_DAMAGED) {
-		tally->segment->trailing_bytes = 0;
-		note_damage(tally, &chunks);
-	}
-	return chunks.addr;
+	return how;
 }
 
 /* Returns where fenceposts ended it early, or 0. */
@@ -137,17 +143,25 @@ static uint64_t walk_segment(struct mw_glibc *glibc, struct mw_glibc_segment *se
 {
 	struct mw_heap_layout *layout = glibc->walk->layout;
 	struct tally tally = { glibc, segment, .figures = &layout->arenas.items[segment->arena] };
-	enum mw_chunks_end how = MW_CHUNKS_DAMAGED;
+	struct mw_glibc_segment rest = *segment;
+	uint64_t gap = 0;
 
 	mw_dump_pages(glibc->walk->dump, (struct mw_range){ segment->start, segment->end },
 		      MW_PAGES_RESIDENT, &tally.resident);
+	while (rest.first_chunk < rest.end && !glibc->walk->is_interrupted) {
+		struct mw_chunks chunks = mw_chunks_of(glibc, &rest);
+		enum mw_chunks_end how = walk_chunks(&tally, &chunks);
 
-	uint64_t end = walk_chunks(&tally, &how);
-
-	if (end > segment->start)
-		MW_VEC_PUSH(&layout->own, (struct mw_range){ segment->start, end });
+		if (chunks.addr > rest.start)
+			MW_VEC_PUSH(&layout->own, (struct mw_range){ rest.start, chunks.addr });
+		if (how != MW_CHUNKS_DAMAGED) {
+			gap = chunks.addr < segment->end ? chunks.addr : 0;
+			break;
+		}
+		rest.start = rest.first_chunk = skip_damage(&tally, &chunks);
+	}
 	MW_VEC_FREE(&tally.resident);
-	return how == MW_CHUNKS_AT_FENCEPOST && end < segment->end ? end : 0;
+	return gap;
 }
 
 /* The pieces of the main heap share its marks of cached chunks. */
@@ -220,6 +234,8 @@ static void release(struct mw_glibc *glibc)
 	for (size_t i = 0; i < glibc->segments.count; i++)
 		free(glibc->segments.items[i].cached);
 	MW_VEC_FREE(&glibc->segments);
+	for (size_t i = 0; i < glibc->arenas.count; i++)
+		MW_VEC_FREE(&glibc->arenas.items[i].binned);
 	MW_VEC_FREE(&glibc->arenas);
 	free(glibc->window);
 }

@@ -22,9 +22,14 @@ static inline uint64_t mw_chunk_bytes(struct mw_chunk_header header)
 	return header.size & ~(uint64_t)MW_CHUNK_FLAGS;
 }
 
+struct mw_binned_chunk {
+	uint64_t addr;
+};
+
 struct mw_glibc_arena {
 	uint64_t addr, top, system_bytes;
-	bool is_locked, is_contiguous;
+	bool is_locked, is_contiguous, knows_binned;
+	MW_VEC(struct mw_binned_chunk) binned; /* Rising. Read only when a walk has broken off. */
 };
 
 /* Chunks that follow one another up to the top chunk or to fenceposts; or one mapped chunk. */
@@ -62,6 +67,9 @@ uint64_t mw_glibc_arena_bytes(const struct mw_glibc *glibc);
 /* The first chunk of a fastbin, or 0. */
 size_t mw_glibc_fastbin_count(const struct mw_glibc *glibc);
 uint64_t mw_glibc_fastbin(struct mw_glibc *glibc, size_t arena, size_t index);
+
+/* The lowest chunk above addr that is in one of the arena's bins; or 0. */
+uint64_t mw_glibc_binned_after(struct mw_glibc *glibc, size_t arena, uint64_t addr);
 
 /* segments.c */
 void mw_glibc_find_segments(struct mw_glibc *glibc);
