@@ -4,6 +4,7 @@
 
 #include "core/amount.h"
 #include "query/contents.h"
+#include "query/run.h"
 #include "query/slack.h"
 #include "util/units.h"
 
@@ -194,7 +195,7 @@ void mw_find_allocator_slack(const struct mw_evidence *evidence, mw_findings *fi
 						    mw_show_count(verdict.process_count).text,
 						    mw_show_size(verdict.bytes).text)
 					: mw_strdup("");
-	MW_FREED char *pins = evidence->snapshot->source == MW_SOURCE_INSPECT
+	MW_FREED char *pins = mw_is_inspection(evidence->snapshot)
 				      ? pins_by_type(evidence, &finding)
 				      : pins_by_stack(evidence, slack, &finding);
 	MW_FREED char *remedy =

@@ -4,6 +4,7 @@
 
 #include "core/amount.h"
 #include "query/contents.h"
+#include "query/run.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -132,7 +133,7 @@ static void report_type(const struct mw_heap_contents *contents, int64_t held_gr
 
 void mw_find_growing_owner(const struct mw_evidence *evidence, mw_findings *findings)
 {
-	if (evidence->snapshot->source != MW_SOURCE_INSPECT)
+	if (!mw_is_inspection(evidence->snapshot))
 		return;
 
 	MW_HEAP_CONTENTS contents = mw_heap_contents_of(evidence->stacks, evidence->snapshot);

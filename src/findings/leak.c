@@ -3,6 +3,7 @@
 #include "core/amount.h"
 #include "query/budget.h"
 #include "query/condense.h"
+#include "query/run.h"
 #include "util/units.h"
 
 /* So that its rows are those of the summary on a common terminal. */
@@ -75,8 +76,8 @@ void mw_find_leak(const struct mw_evidence *evidence, mw_findings *findings)
 	struct mw_view view = mw_budget_view(evidence->options, MW_HEAP, MW_AT_LOST);
 
 	/* An inspection has no stacks, and a finder of its own. */
-	if (snapshot->totals[MW_HEAP].at[MW_AT_LOST] <= 0 ||
-	    snapshot->source == MW_SOURCE_INSPECT || is_unsure(evidence))
+	if (snapshot->totals[MW_HEAP].at[MW_AT_LOST] <= 0 || mw_is_inspection(snapshot) ||
+	    is_unsure(evidence))
 		return;
 	view.by = MW_BY_DEFAULT;
 	view.limit = SHOWN_ROWS;

@@ -17,6 +17,16 @@ static inline bool mw_has_exited(const struct mw_snapshot *snapshot)
 	       snapshot->source != MW_SOURCE_MEMDUMP && !snapshot->exit.signal;
 }
 
+/* Whether it is an inspection, or a merge of nothing else. The sites of `heap` are then no code. */
+static inline bool mw_is_inspection(const struct mw_snapshot *snapshot)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < snapshot->part_count; i++)
+		count += snapshot->parts[i].source == MW_SOURCE_INSPECT;
+	return snapshot->source == MW_SOURCE_INSPECT || (count && count == snapshot->part_count);
+}
+
 /* Whether what the metric held when memwatch came is known. */
 static inline bool mw_has_start(const struct mw_snapshot *snapshot, enum mw_metric metric)
 {

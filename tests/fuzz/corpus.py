@@ -28,6 +28,11 @@ ON_STDERR = log(
     f"[pid 7<a>] 1798179441.5 [0001] mmap(NULL, 1, 0x3, 0x1, 3</a\\76>, 0) = {at(4)}",
     "[pid 8] +++ exited with 0 +++", "  0.25 " + munmap(4, 1))
 ATTACHED = log("strace: Process 7 attached with 2 threads", "[pid 8] " + mmap(0, 1), "[pid 7] " + brk())
+HEAP = {"pid": 7, "allocator": "glibc", "in_use": 96, "count": 3, "lost": 32, "lost_count": 1, "growth_seconds": 1.5,
+        "method": "copy", "doubt": "why"}
+CONTENTS = {**HEAP, "by_process": [HEAP], "by_arena": [{**HEAP, "arena": 0}],
+            "types": [{"name": "T", "bytes": 96, "count": 3, "lost": 32, "growth": -8, "sample": "ab"}],
+            "owners": [{"name": "g", "kind": "stack", "bytes": 64, "growth": 8, "variable": "g.m", "path": ["T", "T"]}]}
 KEPT = harness.SOURCE / "tests/record/fixtures"
 KEPT_NAMES = ["v1-addresses.mw", "v1-custom.mw", "v1-tree.mw", "v2-segments.mw"]
 RUNS = [TREE, dump(), trace(HEAP_CALLS)]
@@ -53,7 +58,8 @@ def records(recording):
 
 def reports():
     with tempfile.TemporaryDirectory() as folder:
-        return [json.dumps(report(write(Path(folder) / "in", content))) for content in RUNS[:2]]
+        runs = [report(write(Path(folder) / "in", content)) for content in RUNS[:2]]
+    return [json.dumps(run) for run in [*runs, {**runs[1], "source": "inspect", "heap_contents": CONTENTS}]]
 
 
 def ring(sampled):

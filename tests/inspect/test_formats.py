@@ -32,6 +32,17 @@ def test_a_recording_and_a_saved_report_give_the_same_screen(open_shop, spawn, t
     assert again["findings"] == first["findings"]
 
 
+def test_recordings_of_several_inspections_are_added_up(open_shop, tmp_path):
+    shops, paths = [open_shop("gl"), open_shop("g")], [tmp_path / "a.mw", tmp_path / "b.mw"]
+    for shop, path in zip(shops, paths):
+        output("inspect", "--record", path, shop.pid)
+    report = checked(output("report", "-f", "json", *paths))
+    assert row(report, "types", "Customer")["count"] == 2 * shops[0].truth["customers"]
+    assert [(finding["kind"], finding["pid"]) for finding in report["findings"]] == [("leak", shops[0].pid)]
+    text = output("report", *paths)
+    assert "Who holds it" in text and "allocated" not in text
+
+
 def test_tsv_has_the_owners_and_types_of_the_json(open_shop):
     shop = open_shop("gl")
     report, rows = inspect(shop.pid), table(output("inspect", "-f", "tsv", "--show-contents", shop.pid))

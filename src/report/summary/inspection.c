@@ -127,7 +127,8 @@ static char *advice_of(const struct mw_summary *summary, const struct mw_heap_co
 
 	if (!contents->walked_count)
 		return advice_on_unwalked(report, contents);
-	if (summary->findings->count || is_of(report, MW_MODE_CORE_FILE))
+	if (summary->findings->count || is_of(report, MW_MODE_CORE_FILE) ||
+	    report->snapshot->part_count > 1)
 		return NULL;
 	if (outside >= MW_MAX(NOTABLE_BYTES, footprint / 2))
 		return mw_format(

@@ -2,7 +2,9 @@
 #include "report/summary/summary.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "query/run.h"
 #include "report/budget.h"
 #include "report/summary/advice.h"
 #include "report/summary/draft.h"
@@ -26,16 +28,27 @@ static void write_head(const struct mw_summary *summary, const void *lists)
 	mw_summary_processes(summary);
 }
 
-static void write_tail(const struct mw_summary *summary, const void *context)
+static void write_advice(const struct mw_summary *summary, const void *context)
 {
 	const struct mw_lists *lists = context;
+
+	mw_summary_advice(summary, lists->count ? &lists->items[0].rows->view : NULL);
+}
+
+static void write_tail(const struct mw_summary *summary, const void *lists)
+{
+	struct mw_draft advice = { 0 };
 	const struct mw_report *report = &summary->report;
 
 	mw_write_probes(report, false);
 	mw_write_warnings(report, summary->is_short ? MW_WARNINGS_WITHOUT_NOTES : MW_WARNINGS_FEW);
-	if (!mw_write_budgets(report) && mw_view_has_sites(report->snapshot, summary->view.metric))
-		mw_summary_advice(summary, lists->count ? &lists->items[0].rows->view : NULL);
-	mw_summary_suggest_inspection(summary);
+	if (mw_write_budgets(report) || !mw_view_has_sites(report->snapshot, summary->view.metric))
+		return;
+	mw_draft_write(&advice, write_advice, *summary, lists);
+	fputs(advice.text, report->layout.out);
+	if (!strstr(advice.text, "inspect"))
+		mw_summary_suggest_inspection(summary);
+	free(advice.text);
 }
 
 static struct mw_view main_view(const struct mw_report *report)
@@ -95,7 +108,7 @@ struct mw_error *mw_write_summary(const struct mw_report *report)
 				      .findings = &findings };
 	const struct mw_report_options *options = report->options;
 
-	if (report->snapshot->source == MW_SOURCE_INSPECT && options->by == MW_BY_DEFAULT &&
+	if (mw_is_inspection(report->snapshot) && options->by == MW_BY_DEFAULT &&
 	    (!options->has_metric || options->metric == MW_HEAP))
 		mw_summary_inspection(&summary);
 	else
