@@ -138,11 +138,11 @@ static void use_types(struct inspection *inspection)
 	if (has_containers)
 		mw_containers_name(inspection->containers, graph, &inspection->table,
 				   inspection->type_of);
-	/* A dict may hold anything, and Python has better ways to tell stale words. */
+	mw_doubt_last_words(graph, inspection->type_of, inspection->ends_in_pointer);
+	/* A dict may hold anything, so no kind of edge is rare in Python. */
 	if (inspection->python)
 		return;
 	mw_doubt_rare_edges(graph, &inspection->table, inspection->type_of);
-	mw_doubt_last_words(graph, inspection->type_of, inspection->ends_in_pointer);
 	if (has_containers)
 		mw_containers_doubt_edges(inspection->containers, graph);
 }

@@ -12,8 +12,8 @@
 /* DWARF is slow to read, so only owners that a first screen could show get a variable. */
 #define NAMED_VARIABLES 12
 #define MIN_SHARE_FOR_VARIABLE 100
-#define MIN_BYTES_FOR_VARIABLE (UINT64_C(80) << 10) /* More than libstdc++ keeps for exceptions.   \
-						     */
+/* More than libstdc++ keeps for exceptions. */
+#define MIN_BYTES_FOR_VARIABLE (UINT64_C(80) << 10)
 #define SAMPLED_TYPES 200
 
 struct type_sum {

@@ -19,7 +19,7 @@ static uint64_t seed;
 
 static uint32_t below(uint64_t bound)
 {
-	return (uint32_t)(mw_hash(++seed) % bound);
+	return (uint32_t)((mw_hash(++seed) >> 32) * bound >> 32);
 }
 
 /* Mostly small, but of every order of size. */

@@ -26,6 +26,14 @@ static void weaken_spare_items(struct mw_python_heap *heap, struct mw_graph *gra
 	MW_VEC_FREE(&heap->lists);
 }
 
+/* As a deque's blocks are. malloc may give one of them a little more than the others. */
+static bool is_chained(const struct mw_python_heap *heap, uint32_t block, uint32_t next)
+{
+	uint64_t a = mw_block_size(heap->blocks, block), b = mw_block_size(heap->blocks, next);
+
+	return MW_MAX(a, b) - MW_MIN(a, b) <= 2 * MW_PYTHON_WORD_BYTES;
+}
+
 /* Only its object owns a buffer. A number in an array can look like a pointer into one. */
 static void weaken_edges_to_buffers(struct mw_python_heap *heap, struct mw_graph *graph)
 {
@@ -34,7 +42,8 @@ static void weaken_edges_to_buffers(struct mw_python_heap *heap, struct mw_graph
 	for (uint32_t block = 0; block < count; block++) {
 		for (uint32_t at = graph->first_edges[block];
 		     mw_python_is_object(heap, block) && at < graph->first_edges[block + 1]; at++) {
-			if (!(edges[at] & MW_EDGE_WEAK) && !mw_python_is_object(heap, edges[at]))
+			if (edges[at] == mw_edge_block(edges[at]) &&
+			    !mw_python_is_object(heap, edges[at]))
 				heap->traits[edges[at]] |= MW_PYTHON_IS_BUFFER;
 		}
 	}
@@ -42,8 +51,13 @@ static void weaken_edges_to_buffers(struct mw_python_heap *heap, struct mw_graph
 		for (uint32_t at = graph->first_edges[block];
 		     !mw_python_is_object(heap, block) && at < graph->first_edges[block + 1];
 		     at++) {
-			if (heap->traits[mw_edge_block(edges[at])] & MW_PYTHON_IS_BUFFER)
+			uint32_t target = mw_edge_block(edges[at]);
+
+			if (heap->traits[target] & MW_PYTHON_IS_BUFFER)
 				edges[at] |= MW_EDGE_WEAK;
+			else if (!mw_python_is_object(heap, target) &&
+				 !is_chained(heap, block, target))
+				edges[at] |= MW_EDGE_DOUBTFUL;
 		}
 	}
 }
@@ -68,7 +82,7 @@ static void keep_deque_items(struct mw_python_heap *heap, struct mw_graph *graph
 		bool is_live = false;
 
 		for (size_t i = 0; i < count; i++)
-			is_live |= live[i] == graph->edges.items[at];
+			is_live |= live[i] == mw_edge_block(graph->edges.items[at]);
 		if (!is_live)
 			graph->edges.items[at] |= MW_EDGE_WEAK;
 	}

@@ -49,18 +49,17 @@ static void drop_default_arguments(char *name)
 	}
 }
 
-/* The first template argument, if the name starts with one of the templates; else NULL. */
-static char *argument_of(char *name, const char *const templates[2])
+/* Leaves only the first template argument, if the name starts with one of the templates. */
+static bool keep_argument(char *name, const char *const templates[2])
 {
 	for (size_t i = 0; i < 2; i++) {
 		if (mw_text_starts(name, templates[i])) {
-			char *argument = name + strlen(templates[i]);
-
-			argument[argument_length(argument)] = '\0';
-			return argument;
+			cut(name, strlen(templates[i]));
+			name[argument_length(name)] = '\0';
+			return true;
 		}
 	}
-	return NULL;
+	return false;
 }
 
 char *mw_class_name(const char *demangled)
@@ -70,7 +69,7 @@ char *mw_class_name(const char *demangled)
 						   "std::__shared_ptr_emplace<" };
 	static const char *const with_pointer[] = { "std::_Sp_counted_ptr<",
 						    "std::__shared_ptr_pointer<" };
-	char *name = mw_strdup(demangled), *argument;
+	char *name = mw_strdup(demangled);
 
 	shorten(name, "std::__cxx11::", "std::");
 	shorten(name, "std::__1::", "std::");
@@ -78,11 +77,10 @@ char *mw_class_name(const char *demangled)
 	drop_default_arguments(name);
 	shorten(name, " >", ">");
 	shorten(name, "std::basic_string<char>", "std::string");
-	if ((argument = argument_of(name, with_object))) {
-		cut(name, (size_t)(argument - name));
+	if (keep_argument(name, with_object)) {
 		if (mw_text_ends(name, " const"))
 			name[strlen(name) - strlen(" const")] = '\0';
-	} else if (argument_of(name, with_pointer)) {
+	} else if (keep_argument(name, with_pointer)) {
 		free(name);
 		return mw_strdup("std::shared_ptr");
 	}
