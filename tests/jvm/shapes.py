@@ -16,6 +16,7 @@ TIERS = {
     "c2": [*COMPILING, "-XX:-TieredCompilation", "-XX:CompileThreshold=3000", "-DwarmUp=10000"],
 }
 TAKERS = {"mapped": "map_pages", "heap": "allocate_block"}
+PROGRAMS = ["Deep", "Plugin00", "Service", "Shapes"]
 
 
 def javac(compiler, folder, *arguments):
@@ -30,7 +31,7 @@ def home_of(command):
 
 def build(compiler, folder):
     """Compiles the programs so that every version runs them."""
-    javac(compiler, folder, "--release", 11, *(HERE / f"{name}.java" for name in ("Shapes", "Plugin00", "Service")))
+    javac(compiler, folder, "--release", 11, *(HERE / f"{name}.java" for name in PROGRAMS))
     include = home_of(compiler) / "include"
     done = run(need("gcc"), "-O1", "-g", "-shared", "-fPIC", f"-I{include}", f"-I{include}/linux",
                "-o", folder / "taker.so", HERE / "taker.c")

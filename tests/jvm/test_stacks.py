@@ -2,12 +2,13 @@
 import json
 import shutil
 import signal
+from collections import Counter
 from pathlib import Path
 
 import pytest
 import shapes
-from harness import (MEMWATCH, PATIENCE, PIPES, hear, held, load, memwatch, need, need_perf, sites, tell, trace,
-                     wait_until)
+from harness import (MEMWATCH, MIB, PATIENCE, PIPES, functions, hear, held, load, memwatch, need, need_perf,
+                     sites, tell, trace, wait_until)
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +31,18 @@ def test_page_faults(built):
     for stack in traced:
         assert len(stack) >= 2 and any(stack == true[:len(stack)] for true in printed), stack
     assert len(traced & set(printed)) > len(printed) / 2
+
+
+def test_page_faults_of_a_growing_stack(built):
+    need_perf()
+    report, _ = trace("--touched", "--", need("java"), *shapes.SMALL, "-Xbatch", "-cp", built, "Deep")
+    by_callers = Counter()
+    for site in sites(report, "touched"):
+        names = functions(site)
+        if names[0] == "Deep.dive":
+            by_callers[names[1:3] == ["Deep.dive"] * 2] += site["total"]
+    # 128,000 frames of at least 16 bytes; the figures are estimates.
+    assert by_callers[True] > MIB // 2 > 4 * by_callers[False]
 
 
 def attach(spawn, java, *options):

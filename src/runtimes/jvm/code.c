@@ -157,6 +157,12 @@ static enum mw_jvm_frame_kind kind_without_scopes(struct draft *draft, bool is_n
 	const int64_t complete =
 		(int64_t)mw_jvm_get(reader, draft->blob, MW_JVM_BLOB_FRAME_COMPLETE);
 
+	/* The JVM overwrites this instruction when it retires the code. */
+	if (mw_jvm_has(reader, MW_JVM_NMETHOD_ENTRY)
+		    ? draft->pc == mw_jvm_get(reader, draft->blob, MW_JVM_NMETHOD_ENTRY)
+		    : offset ==
+			      (int64_t)mw_jvm_get(reader, draft->blob, MW_JVM_NMETHOD_ENTRY_OFFSET))
+		return MW_JVM_ENTRY;
 	if (complete < 0)
 		return MW_JVM_OPAQUE;
 	return offset < complete ? MW_JVM_PROLOGUE : MW_JVM_SIZED;

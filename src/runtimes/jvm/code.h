@@ -12,6 +12,7 @@ enum mw_jvm_frame_kind {
 	MW_JVM_DEOPTIMISED, /* Its true pc is on the stack, at original_pc_offset. */
 	MW_JVM_DEOPTIMISER, /* Sized. Interpreted frames beyond it are not filled in yet. */
 	MW_JVM_CHAINED,     /* A stub that keeps a frame pointer. */
+	MW_JVM_ENTRY,       /* The first instruction: there is no frame yet. */
 	MW_JVM_PROLOGUE,    /* It is not complete yet. */
 	/* Sized, at a call that has no record: registers may have been pushed below the frame. */
 	MW_JVM_LEAF_CALL,

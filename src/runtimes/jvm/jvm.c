@@ -124,14 +124,18 @@ static bool leave_chained(const struct frame *frame)
 }
 
 /* A prologue's page faults are at its probe, where all is still as the call left it. */
-static bool leave_prologue(struct frame *frame)
+static bool is_at_probe(struct frame *frame)
+{
+	const uint64_t instruction = mw_jvm_word(&frame->reader, frame->step->regs->pc);
+
+	return (instruction & frame->processor->probe_mask) == frame->processor->probe;
+}
+
+static bool leave_frameless(const struct frame *frame)
 {
 	struct mw_regs *regs = frame->step->regs;
 	const struct mw_arch *arch = regs->arch;
-	const uint64_t instruction = mw_jvm_word(&frame->reader, regs->pc);
 
-	if ((instruction & frame->processor->probe_mask) != frame->processor->probe)
-		return false;
 	if (arch->has_link_register) {
 		if (!get_register(regs, arch->dwarf_ra, &regs->pc))
 			return false;
@@ -229,8 +233,10 @@ static bool leave_frame(struct frame *frame, const struct mw_jvm_pc *info)
 		return frame->callee == MW_JVM_CHAINED && leave_sized(frame, info);
 	case MW_JVM_CHAINED:
 		return leave_chained(frame);
+	case MW_JVM_ENTRY:
+		return leave_frameless(frame);
 	case MW_JVM_PROLOGUE:
-		return leave_prologue(frame);
+		return is_at_probe(frame) && leave_frameless(frame);
 	default:
 		return false;
 	}

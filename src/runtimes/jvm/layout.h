@@ -35,6 +35,8 @@
 	ROW(NMETHOD_METHOD, 11, 25, "nmethod::_method", "CompiledMethod::_method") \
 	ROW(NMETHOD_COMPILE_ID, 11, 25, "nmethod::_compile_id") \
 	ROW(NMETHOD_ORIGINAL_PC, 11, 25, "nmethod::_orig_pc_offset") \
+	ROW(NMETHOD_ENTRY, 11, 22, "nmethod::_verified_entry_point") \
+	ROW(NMETHOD_ENTRY_OFFSET, 23, 25, "nmethod::_verified_entry_offset") \
 	ROW(NMETHOD_PCS, 11, 25, "nmethod::_scopes_pcs_offset") \
 	ROW(NMETHOD_METADATA, 11, 24, "nmethod::_metadata_offset") \
 	ROW(NMETHOD_DEPENDENCIES, 11, 22, "nmethod::_dependencies_offset") \
