@@ -41,6 +41,9 @@ const struct mw_frame_facts *mw_frame_facts_named(struct mw_frames *frames, mw_f
 
 const char *mw_frames_module_of(const struct mw_frames *frames, mw_frame_id id);
 
+/* The modules that frames of scripts have, as a set of string ids. */
+const struct mw_map *mw_frames_interpreters(struct mw_frames *frames);
+
 /* The whole stack as people are to see it. */
 struct mw_stack_walk mw_frames_shown_walk(const struct mw_frames *frames, mw_stack_id stack);
 

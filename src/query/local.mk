@@ -15,11 +15,12 @@ libmemwatch_a_SOURCES += \
 	src/query/contents_words.h \
 	src/query/doubts.c \
 	src/query/doubts.h \
-	src/query/frames.c \
 	src/query/frames.h \
 	src/query/frames_match.c \
+	src/query/frames_state.c \
 	src/query/frames_state.h \
 	src/query/frames_top.c \
+	src/query/frames_user.c \
 	src/query/headline.c \
 	src/query/headline.h \
 	src/query/kinds.c \
