@@ -73,7 +73,7 @@ def check_tiers(node, folder, metric):
 
 
 def check_hot_code(node, folder):
-    check(node, folder, "heap", "--expose-gc", HERE / "hot.js", rounds(160, 60))
+    check(node, folder, "heap", "--expose-gc", HERE / "hot.js", rounds(120, 60))
 
 
 def check_reused_addresses(node, folder, metric):

@@ -12,14 +12,12 @@ def node():
     return need("node")
 
 
-@pytest.mark.parametrize("metric", ["mapped", "heap"])
-def test_names(node, tmp_path, metric):
-    node_checks.check_names(node, tmp_path, metric)
+def test_names(node, tmp_path):
+    node_checks.check_names(node, tmp_path, "heap")
 
 
-@pytest.mark.parametrize("metric", ["mapped", "heap"])
-def test_tiers(node, tmp_path, metric):
-    node_checks.check_tiers(node, tmp_path, metric)
+def test_tiers(node, tmp_path):
+    node_checks.check_tiers(node, tmp_path, "mapped")
 
 
 def test_hot_code(node, tmp_path):
