@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/amount.h"
+#include "core/memory_kinds.h"
 #include "core/observed/slack.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -66,7 +67,12 @@ void mw_find_unseen_allocator(const struct mw_evidence *evidence, mw_findings *f
 			worst_bytes = bytes;
 		}
 	}
-	/* With --objects, the blocks of Python's mimalloc are counted after all. */
+	/* A runtime may have an allocator built in, as Python has mimalloc, and map its own heap
+	 * too. */
+	mw_add(&worst_bytes, -MW_MAX(mw_evidence_kind_bytes(evidence, MW_FOOTPRINT,
+							    MW_KIND_RUNTIME_HEAP, MW_AT_PEAK),
+				     0));
+	/* With --objects, the blocks of a free-threaded Python's mimalloc are counted after all. */
 	if (!worst || !mw_is_notable(worst_bytes, totals[MW_FOOTPRINT].at[MW_AT_PEAK]) ||
 	    totals[MW_HEAP].at[MW_AT_PEAK] > totals[MW_FOOTPRINT].at[MW_AT_PEAK] - worst_bytes / 2)
 		return;
@@ -79,7 +85,7 @@ void mw_find_unseen_allocator(const struct mw_evidence *evidence, mw_findings *f
 			.kind = "unseen-allocator",
 			.bytes = worst_bytes,
 			.text = mw_format(
-				"%s is in no figure of the heap: it was mapped by %s, which has a %s of its own with no names to hook.",
+				"%s is in no figure of the heap: it was mapped by %s, which has %s built in, with no names to hook.",
 				mw_show_size(worst_bytes).text, file,
 				mw_stacks_label(evidence->stacks, worst->stack)),
 			.remedy = mw_format(

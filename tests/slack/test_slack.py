@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MEMWATCH, MIB, PATIENCE, PIPES, functions, hear, load, memwatch, tell, trace, wait_until
+from harness import MEMWATCH, MIB, PATIENCE, PIPES, functions, hear, load, memwatch, need, tell, trace, wait_until
 from layouts import built, findings, inspect, keep, library
 
 
@@ -93,3 +93,15 @@ def test_a_healthy_run_has_no_finding(scene):
     report, _ = trace("--heap", "--", built("keeper"), scene)
     assert report["findings"] == []
     assert ("slack" in report) == (scene == "tidy")
+
+
+def test_without_the_heap_the_next_step_leads_there(spawn):
+    assert "rerun with --heap" in " ".join(memwatch("--", built("keeper"), "queue").stderr.split())
+    process, _ = keep(spawn, "queue")
+    done = memwatch("-p", process.pid, "--duration", "300ms")
+    assert f"memwatch inspect {process.pid}" in " ".join((done.stdout + done.stderr).split())
+
+
+def test_pythons_small_objects_lead_to_their_option():
+    done = memwatch("--", need("python3"), "-c", "keep = [(n, n + 0.5) for n in range(600000)]")
+    assert "rerun with --objects" in " ".join(done.stderr.split())
