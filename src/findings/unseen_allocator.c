@@ -50,6 +50,21 @@ static int64_t bytes_mapped_by(const struct mw_evidence *evidence,
 	return bytes;
 }
 
+static char *remedy_for(const struct mw_evidence *evidence, const struct mw_observation *unseen,
+			const char *file)
+{
+	if (!strcmp(mw_stacks_label(evidence->stacks, unseen->stack), "mimalloc") &&
+	    (mw_text_starts(file, "python3") || mw_text_starts(file, "libpython3")))
+		return mw_strdup(
+			"These are Python's objects: --objects counts them, by the line that makes them.");
+	if (unseen->values[MW_UNSEEN_IS_STRIPPED])
+		return mw_format(
+			"Use an unstripped %s or install its debug symbols, for --heap to count those blocks. --touched shows the code that fills them.",
+			file);
+	return mw_strdup(
+		"Name the functions that wrap it with --alloc and --free. --touched shows the code that fills its blocks.");
+}
+
 void mw_find_unseen_allocator(const struct mw_evidence *evidence, mw_findings *findings)
 {
 	const struct mw_total *totals = evidence->snapshot->totals;
@@ -88,9 +103,7 @@ void mw_find_unseen_allocator(const struct mw_evidence *evidence, mw_findings *f
 				"%s is in no figure of the heap: it was mapped by %s, which has %s built in, with no names to hook.",
 				mw_show_size(worst_bytes).text, file,
 				mw_stacks_label(evidence->stacks, worst->stack)),
-			.remedy = mw_format(
-				"Use an unstripped %s or install its debug symbols, and --heap counts those blocks. --touched shows the code that fills them.",
-				file),
+			.remedy = remedy_for(evidence, worst, file),
 			.pid = worst->pid,
 		});
 }

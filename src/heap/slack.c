@@ -277,6 +277,8 @@ static void on_end(struct mw_observer *observer, struct mw_target *target)
 
 static void on_destroy(struct mw_observer *observer)
 {
+	MW_MAP_FOREACH (slot, &slack_of(observer)->unseen)
+		free(slot->pointer);
 	mw_map_clear(&slack_of(observer)->unseen);
 	mw_map_clear(&slack_of(observer)->senders);
 	free(observer);

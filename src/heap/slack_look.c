@@ -1,6 +1,7 @@
 #include "heap/slack_look.h"
 
 #include "heap/allocators.h"
+#include "inject/functions.h"
 #include "inspect/allocators/kinds.h"
 #include "unwind/code.h"
 #include "util/clock.h"
@@ -144,15 +145,29 @@ void mw_slack_look_send(const struct mw_feed *feed, const struct mw_blocks *bloc
 	mw_map_clear(&pins.numbers);
 }
 
-static const struct mw_allocator_kind *unseen_in(struct mw_module *module, struct mw_map *seen)
-{
-	if (!mw_map_find(seen, (uintptr_t)module)) {
-		const struct mw_allocator_kind *kind = mw_allocator_in(module);
+struct unseen {
+	const struct mw_allocator_kind *kind; /* NULL if the file has none. */
+	uint64_t values[MW_UNSEEN_VALUE_COUNT];
+};
 
-		mw_map_put(seen, (uintptr_t)module)->pointer =
-			kind && !mw_allocators_are_named(module) ? (void *)kind : NULL;
+static const struct unseen *unseen_in(struct mw_module *module, struct mw_map *seen)
+{
+	struct mw_map_slot *slot = mw_map_put(seen, (uintptr_t)module);
+
+	if (slot->pointer)
+		return slot->pointer;
+
+	struct unseen *unseen = slot->pointer = mw_alloc(1, sizeof(*unseen));
+	const struct mw_allocator_kind *kind = mw_allocator_in(module);
+
+	if (kind && !mw_allocators_are_named(module)) {
+		MW_SCOPED(mw_functions) functions = mw_functions_new(module);
+
+		*unseen = (struct unseen){
+			kind, { [MW_UNSEEN_IS_STRIPPED] = mw_functions_stripped(functions) }
+		};
 	}
-	return mw_map_pointer(seen, (uintptr_t)module);
+	return unseen;
 }
 
 void mw_slack_send_unseen(const struct mw_feed *feed, const struct mw_target *target,
@@ -160,12 +175,14 @@ void mw_slack_send_unseen(const struct mw_feed *feed, const struct mw_target *ta
 {
 	for (size_t i = 0; i < mw_image_code_count(target->image); i++) {
 		struct mw_module *module = mw_image_code(target->image, i)->module;
-		const struct mw_allocator_kind *kind = module ? unseen_in(module, seen) : NULL;
+		const struct unseen *unseen = module ? unseen_in(module, seen) : NULL;
 
-		if (kind)
+		if (unseen && unseen->kind)
 			send(feed, MW_OBSERVED_UNSEEN_ALLOCATOR, mw_module_path(module),
 			     (struct mw_event){
 				     .pid = target->pid,
-				     .stack = mw_stacks_add_label(feed->stacks, kind->name) });
+				     .stack = mw_stacks_add_label(feed->stacks, unseen->kind->name),
+				     .values = unseen->values,
+				     .value_count = MW_UNSEEN_VALUE_COUNT });
 	}
 }

@@ -78,6 +78,7 @@ def test_an_allocator_without_names_is_not_called_slack(pool):
     report, _ = trace("--heap", "--", pool / "stripped")
     finding, = findings(report, "unseen-allocator")
     assert finding["bytes"] == pytest.approx(48 * MIB, rel=0.15) and "jemalloc" in finding["text"]
+    assert "unstripped" in finding["remedy"]  # Which the test above runs.
     assert findings(report) == [] and "slack" not in report
 
 

@@ -38,4 +38,10 @@ enum mw_pin_value {
 /* A file of pid has an allocator whose calls are not seen. detail: its path. stack: as above. */
 #define MW_OBSERVED_UNSEEN_ALLOCATOR "unseen-allocator"
 
+enum mw_unseen_value {
+	MW_UNSEEN_IS_STRIPPED, /* Else its entries were inlined, or have names that we do not know.
+				*/
+	MW_UNSEEN_VALUE_COUNT
+};
+
 #endif

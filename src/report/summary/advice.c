@@ -83,12 +83,6 @@ static char *advice_on_malloc(const struct mw_report *report, const struct makeu
 {
 	if (!reaches(makeup->in_malloc, makeup->whole, percent) || !could_measure(report, MW_HEAP))
 		return NULL;
-	if (report->snapshot->source == MW_SOURCE_ATTACH && report->snapshot->process_count &&
-	    makeup->in_malloc >= LARGE_BYTES && report->snapshot->processes[0].alive)
-		return mw_format(
-			"%s is inside malloc: attach again with --heap to see who asks for more, or see what it holds: memwatch inspect %d",
-			mw_show_share(makeup->in_malloc, makeup->whole).text,
-			report->snapshot->processes[0].pid);
 	return mw_format("%s is inside malloc: %s with --heap to see who asked for it.",
 			 mw_show_share(makeup->in_malloc, makeup->whole).text, again_words(report));
 }
