@@ -152,7 +152,7 @@ static inline void meet(struct search *search, uint32_t edge, uint32_t parent)
 	uint32_t block = mw_edge_block(edge), *set = &search->reach->set_of[block];
 
 	if (search->rank <= MW_RANK_SCRIPT_LOCAL && search->rules &&
-	    search->rules->is_barrier[block])
+	    !(parent & MW_PARENT_IS_ROOT) && search->rules->is_barrier[block])
 		return;
 	if ((edge & MW_EDGE_DOUBTFUL) && search->round < LAST_ROUND) {
 		if (*set == MW_LOST)

@@ -33,7 +33,7 @@ struct mw_reach {
 
 /* What a language's runtime knows of the blocks. */
 struct mw_reach_rules {
-	const bool *is_barrier; /* For each block: a script's variables stop short of it. */
+	const bool *is_barrier; /* For each block: a script's variables reach it only directly. */
 	/* The owner of a block that no root leads to, or MW_NO_OWNER if it is lost. */
 	uint32_t (*keeper_of)(void *context, uint32_t block);
 	void *context;

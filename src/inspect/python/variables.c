@@ -69,11 +69,14 @@ static uint32_t block_of(const struct naming *naming, uint64_t value)
 }
 
 static void add_edge(struct naming *naming, const char *name, enum mw_owner_rank rank,
-		     uint32_t block)
+		     uint64_t value, uint32_t block)
 {
 	struct mw_map_slot *slot = mw_map_put(&naming->owners, mw_hash_bytes(name, strlen(name)));
 	enum mw_owner_kind kind = rank == MW_RANK_SCRIPT_LOCAL ? MW_OWNER_STACK : MW_OWNER_GLOBAL;
 
+	/* If this is its only reference, any other word that leads to it is stale. */
+	if (mw_python_heap_word(naming->heap, value & ~(uint64_t)MW_PYTHON_REFERENCE_TAGS) == 1)
+		naming->heap->is_barrier[block] = true;
 	if (!slot->number)
 		slot->number = 1 + mw_graph_add_owner(naming->graph, name, kind, rank);
 	MW_VEC_PUSH(&naming->graph->root_edges,
@@ -210,9 +213,9 @@ static void add_locals(struct naming *naming, const struct mw_python_frame *fram
 
 	for (uint64_t i = 0; i < MW_MIN(count, MAX_LOCALS); i++) {
 		uint64_t at = i * MW_PYTHON_WORD_BYTES;
-		uint32_t block = block_of(
-			naming,
-			mw_python_heap_word(heap, frame->addr + offsets[version].locals + at));
+		uint64_t value =
+			mw_python_heap_word(heap, frame->addr + offsets[version].locals + at);
+		uint32_t block = block_of(naming, value);
 
 		if (block == MW_NO_BLOCK)
 			continue;
@@ -221,7 +224,7 @@ static void add_locals(struct naming *naming, const struct mw_python_frame *fram
 			naming, mw_python_heap_word(heap, names + tuple->basic_bytes + at));
 		MW_FREED char *name = mw_format("%s in %s", local, string_at(naming, code.name));
 
-		add_edge(naming, name, MW_RANK_SCRIPT_LOCAL, block);
+		add_edge(naming, name, MW_RANK_SCRIPT_LOCAL, value, block);
 	}
 }
 
@@ -249,7 +252,8 @@ void mw_python_add_variables(struct mw_python_heap *heap, struct mw_graph *graph
 		struct variable variable = naming.globals.items[i];
 
 		if (!heap->is_barrier[variable.block] && !split(&naming, variable))
-			add_edge(&naming, variable.name, MW_RANK_SCRIPT_GLOBAL, variable.block);
+			add_edge(&naming, variable.name, MW_RANK_SCRIPT_GLOBAL, variable.value,
+				 variable.block);
 		free(variable.name);
 	}
 	mw_python_visit_threads(&heap->reader, add_thread, &naming);
