@@ -28,7 +28,7 @@ static const char *const collector_functions[] = {
 /* The sites of `copied`, or those of footprint's kind, at their metric's peak. */
 struct copies {
 	enum mw_metric metric;
-	int64_t bytes;
+	int64_t bytes, start_bytes;
 	const struct mw_process *largest; /* Or NULL. */
 	uint64_t process_count;
 };
@@ -61,6 +61,7 @@ static struct copies add_up(const struct mw_evidence *evidence, enum mw_metric m
 		    !is_of_copies(evidence, metric, site->stack))
 			continue;
 		mw_add(&copies.bytes, site->at[MW_AT_PEAK]);
+		mw_add(&copies.start_bytes, site->start_bytes);
 		if (site->process != MW_NO_PROCESS)
 			mw_map_put(&by_process, site->process)->number +=
 				(uint64_t)site->at[MW_AT_PEAK];
@@ -206,6 +207,16 @@ static char *how_to_see_writes(const struct mw_evidence *evidence)
 	return mw_strdup(" To see which code writes, add --touched.");
 }
 
+/* Every forked worker has some copies. They are not the matter while more than that is added. */
+static bool predates_growth(const struct mw_snapshot *snapshot, const struct copies *copies)
+{
+	int64_t growth_bytes = mw_minus(snapshot->totals[MW_FOOTPRINT].at[MW_AT_PEAK],
+					snapshot->start_bytes[MW_FOOTPRINT]);
+
+	return snapshot->source == MW_SOURCE_ATTACH && growth_bytes > copies->bytes &&
+	       copies->start_bytes > copies->bytes / 2;
+}
+
 void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *findings)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
@@ -221,6 +232,7 @@ void mw_find_copy_on_write(const struct mw_evidence *evidence, mw_findings *find
 	struct copies copies = seen.bytes >= held.bytes - held.bytes / 4 ? seen : held;
 
 	if (!copies.largest || !mw_is_notable(copies.bytes, whole_bytes) ||
+	    predates_growth(snapshot, &copies) ||
 	    copies.bytes / (int64_t)MW_MAX(copies.process_count, 1) < LEAST_BYTES_EACH)
 		return;
 

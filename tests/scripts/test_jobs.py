@@ -59,3 +59,11 @@ def test_one_worker_of_a_pool(tmp_path):
 def test_under_pytest_the_row_has_the_test(tmp_path):
     row = first_row(tmp_path, "test_files.py", TESTS, "-m", "pytest", "-p", "no:cacheprovider")
     assert row == "read_all test_files.py:2 < ... < test_import_of_a_large_file"
+
+
+def test_small_objects_lead_to_their_option_and_then_are_counted():
+    command = ["--", need("python3"), "-c", "kept = [str(number) for number in range(600_000)]"]
+    assert "rerun with --objects" in memwatch(*command).stderr
+    assert "rerun with --objects" in " ".join(memwatch("--heap", *command).stderr.split())
+    counted = memwatch("--objects", *command).stderr
+    assert "<string>:1" in counted and "bypasses malloc" not in counted and "with --objects" not in counted

@@ -87,12 +87,9 @@ static char *advice_on_malloc(const struct mw_report *report, const struct makeu
 			 mw_show_share(makeup->in_malloc, makeup->whole).text, again_words(report));
 }
 
-/* Python takes its small objects from arenas of its own, which plain --heap does not look into. */
-static char *advice_on_objects(const struct mw_report *report)
+static int64_t python_heap_bytes(const struct mw_report *report, const struct mw_view *view)
 {
 	const struct mw_snapshot *snapshot = report->snapshot;
-	enum mw_moment at = mw_source_joins(snapshot->source) ? MW_AT_END : MW_AT_PEAK;
-	int64_t whole = snapshot->totals[MW_FOOTPRINT].at[at];
 	int64_t bytes = 0;
 
 	for (size_t i = 0; i < snapshot->site_count; i++) {
@@ -103,13 +100,32 @@ static char *advice_on_objects(const struct mw_report *report)
 
 		if (kind && !strcmp(kind, MW_KIND_RUNTIME_HEAP) &&
 		    !strcmp(mw_stacks_string(report->stacks, site->detail), MW_RUNTIME_PYTHON))
-			mw_add(&bytes, site->at[at]);
+			mw_add(&bytes, mw_view_value(view, site));
 	}
-	if (bytes < LARGE_BYTES || !reaches(bytes, whole, MOST_PERCENT) ||
-	    snapshot->source == MW_SOURCE_INSPECT ||
+	return bytes;
+}
+
+/* Python takes its small objects from arenas of its own, which plain --heap does not look into. */
+static char *advice_on_objects(const struct mw_report *report)
+{
+	const struct mw_snapshot *snapshot = report->snapshot;
+	struct mw_view view = { .metric = MW_FOOTPRINT,
+				.at = mw_headline_moment(snapshot),
+				.rank = MW_RANK_GROWTH };
+
+	/* What grows matters more than what was there. */
+	if (!mw_source_joins(snapshot->source) || mw_footprint_for(snapshot, &view) < NOTABLE_BYTES)
+		view.rank = MW_RANK_BYTES;
+
+	int64_t whole = mw_footprint_for(snapshot, &view);
+	int64_t bytes = MW_MIN(python_heap_bytes(report, &view), whole);
+
+	if ((view.rank != MW_RANK_GROWTH && bytes < LARGE_BYTES) ||
+	    !reaches(bytes, whole, MOST_PERCENT) || snapshot->source == MW_SOURCE_INSPECT ||
 	    snapshot->totals[MW_HEAP].at[MW_AT_PEAK] >= bytes / 2 ||
 	    mw_is_hindered(report->stacks, snapshot, MW_HEAP) ||
-	    (mw_source_joins(snapshot->source) && snapshot->totals[MW_HEAP].has[MW_AT_PEAK]))
+	    (mw_source_joins(snapshot->source) && view.rank != MW_RANK_GROWTH &&
+	     snapshot->totals[MW_HEAP].has[MW_AT_PEAK]))
 		return NULL;
 	return mw_format(
 		"%s is Python's small objects: %s with --objects to see which lines make them.",
@@ -149,10 +165,13 @@ static int64_t bypassing_bytes(const struct mw_report *report, int percent, int6
 	MW_SCOPED(mw_rows) rows = all_rows(report->frames, &source->snapshot, &resident);
 	struct makeup makeup = makeup_of(rows);
 	int64_t elsewhere = makeup.whole - makeup.in_malloc - makeup.in_files - makeup.stackless;
+	int64_t heap_bytes = report->snapshot->totals[MW_HEAP].at[MW_AT_PEAK];
 
 	*whole = makeup.whole;
-	if (report->snapshot->totals[MW_HEAP].at[MW_AT_PEAK] >= elsewhere)
+	if (heap_bytes >= elsewhere)
 		return 0;
+	/* With --objects, the heap also has blocks that malloc does not hold. */
+	elsewhere -= MW_MAX(mw_minus(heap_bytes, makeup.in_malloc), 0);
 	return reaches(elsewhere, makeup.whole, percent) ? elsewhere : 0;
 }
 
@@ -286,13 +305,18 @@ static char *advice_beside(const struct mw_summary *summary, const struct makeup
 	for (size_t i = 0; i < summary->findings->count; i++) {
 		const struct mw_finding *finding = &summary->findings->items[i];
 
+		/* Copies are a kind of their own, and explain none of what malloc holds. */
+		if (!strcmp(finding->kind, "copy-on-write"))
+			continue;
 		is_open &= !strstr(finding->remedy, "memwatch ") &&
 			   !strstr(finding->remedy, "--heap") &&
 			   !strstr(finding->remedy, "--touched");
 	}
 
-	char *advice = is_open ? advice_on_malloc(&summary->report, makeup, MOST_PERCENT) : NULL;
+	char *advice = is_open ? advice_on_objects(&summary->report) : NULL;
 
+	if (is_open && !advice)
+		advice = advice_on_malloc(&summary->report, makeup, MOST_PERCENT);
 	return advice ? advice : advice_on_names(&summary->report, makeup);
 }
 
