@@ -198,16 +198,10 @@ void mw_find_allocator_slack(const struct mw_evidence *evidence, mw_findings *fi
 	MW_FREED char *pins = mw_is_inspection(evidence->snapshot)
 				      ? pins_by_type(evidence, &finding)
 				      : pins_by_stack(evidence, slack, &finding);
-	MW_FREED char *remedy =
-		strcmp(mw_stacks_label(evidence->stacks, slack->stack), "jemalloc") == 0
-			? remedy_for_jemalloc(slack)
-			: remedy_for_glibc(slack);
 
 	finding.text = mw_format("%s%s%s", amount, pins ? pins : "", others);
-	/* Blocks that are older than an attach have no stacks. */
-	finding.remedy = !pins && evidence->snapshot->source == MW_SOURCE_ATTACH
-				 ? mw_format("%s To see what pins it: memwatch inspect %d", remedy,
-					     slack->pid)
-				 : mw_strdup(remedy);
+	finding.remedy = strcmp(mw_stacks_label(evidence->stacks, slack->stack), "jemalloc") == 0
+				 ? remedy_for_jemalloc(slack)
+				 : remedy_for_glibc(slack);
 	MW_VEC_PUSH(findings, finding);
 }
