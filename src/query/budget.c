@@ -3,6 +3,8 @@
 #include "core/amount.h"
 #include "query/doubts.h"
 #include "query/kinds.h"
+#include "util/alloc.h"
+#include "util/units.h"
 
 struct mw_view mw_budget_view(const struct mw_report_options *options, enum mw_metric metric,
 			      enum mw_moment at)
@@ -25,6 +27,7 @@ int64_t mw_budget_value(struct mw_frames *frames, const struct mw_snapshot *snap
 	struct mw_view view = mw_budget_view(options, metric, at);
 	int64_t value = snapshot->totals[metric].at[at];
 
+	mw_view_extend_suppressions(&view, frames, snapshot);
 	for (size_t i = 0; i < snapshot->site_count; i++) {
 		const struct mw_site *site = &snapshot->sites[i];
 
@@ -84,4 +87,52 @@ struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot, const struc
 	struct mw_error *absent = mw_view_check(snapshot, budget->metric, budget->at);
 
 	return absent ? cannot_judge(absent, budget) : NULL;
+}
+
+/* A saved report may have joined their sites to scanned ones, and a large tree folds processes. */
+static int64_t unscanned_bytes(struct mw_frames *frames, const struct mw_snapshot *snapshot,
+			       const struct mw_report_options *options)
+{
+	const struct mw_view view = mw_budget_view(options, MW_HEAP, MW_AT_END);
+	int64_t by_process = 0;
+	int64_t by_site = 0;
+	int64_t suppressed = 0;
+
+	for (size_t i = 0; i < snapshot->process_count; i++) {
+		const struct mw_total *heap = &snapshot->processes[i].totals[MW_HEAP];
+
+		if (!heap->has[MW_AT_LOST])
+			mw_add(&by_process, heap->at[MW_AT_END]);
+	}
+	for (size_t i = 0; i < snapshot->site_count; i++) {
+		const struct mw_site *site = &snapshot->sites[i];
+
+		if (site->metric != MW_HEAP || site->reach.is_scanned || !site->at[MW_AT_END])
+			continue;
+		mw_add(&by_site, site->at[MW_AT_END]);
+		if (!mw_view_keeps_apart(&view, frames, snapshot, site))
+			mw_add(&suppressed, site->at[MW_AT_END]);
+	}
+	return mw_minus(MW_MAX(by_process, by_site), suppressed);
+}
+
+struct mw_error *mw_budget_check_unscanned(struct mw_frames *frames,
+					   const struct mw_snapshot *snapshot,
+					   const struct mw_report_options *options,
+					   const struct mw_budget *budget, int64_t value)
+{
+	if (budget->at != MW_AT_LOST || mw_budget_is_exceeded(budget, value))
+		return NULL;
+
+	const int64_t bytes = unscanned_bytes(frames, snapshot, options);
+
+	if (!mw_budget_is_exceeded(budget, mw_plus(value, bytes)))
+		return NULL;
+	return cannot_judge(
+		mw_error_new(
+			0,
+			"have each process exit under --leaks, and not by SIGKILL; or leave its blocks out with --suppress",
+			"%s is in processes that were not scanned, and may be lost",
+			mw_show_size(bytes).text),
+		budget);
 }

@@ -24,4 +24,10 @@ const char *mw_budget_doubt(const struct mw_stacks *stacks, const struct mw_snap
 struct mw_error *mw_budget_check(const struct mw_snapshot *snapshot,
 				 const struct mw_budget *budget);
 
+/* An error if a budget on `lost` is met by `value` only for want of a scan of some process. */
+struct mw_error *mw_budget_check_unscanned(struct mw_frames *frames,
+					   const struct mw_snapshot *snapshot,
+					   const struct mw_report_options *options,
+					   const struct mw_budget *budget, int64_t value);
+
 #endif

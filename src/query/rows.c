@@ -101,10 +101,34 @@ static enum mw_row_kind kind_of(const struct mw_view *view, struct mw_frames *fr
 {
 	if (view->suppressions && mw_frames_suppressed(frames, site->stack, view->suppressions))
 		return MW_ROW_SUPPRESSED;
+	if (view->suppress_indirect && site->count_at[MW_AT_LOST])
+		return MW_ROW_SUPPRESSED;
 	if (view->fold_leftovers && view->metric == MW_HEAP && view->at == MW_AT_END &&
 	    mw_site_is_leftover(frames, snapshot, site))
 		return MW_ROW_LEFTOVERS;
 	return MW_ROW_SITES;
+}
+
+/* Sites do not say which lost block leads to which, but each hangs off one that is lost directly.
+ */
+void mw_view_extend_suppressions(struct mw_view *view, struct mw_frames *frames,
+				 const struct mw_snapshot *snapshot)
+{
+	bool has_direct = false;
+
+	view->suppress_indirect = false;
+	if (!view->suppressions || view->at != MW_AT_LOST || snapshot->filtered)
+		return;
+	for (size_t i = 0; i < snapshot->site_count; i++) {
+		const struct mw_site *site = &snapshot->sites[i];
+
+		if (!site->reach.lost_root_count)
+			continue;
+		if (!mw_frames_suppressed(frames, site->stack, view->suppressions))
+			return;
+		has_direct = true;
+	}
+	view->suppress_indirect = has_direct;
 }
 
 static struct group group_of(const struct mw_rows *rows, const struct mw_site *site)
@@ -332,6 +356,7 @@ struct mw_rows *mw_rows_new(struct mw_frames *frames, const struct mw_snapshot *
 	struct pile pile = { 0 };
 
 	*rows = (struct mw_rows){ .view = *view, .snapshot = snapshot, .frames = frames };
+	mw_view_extend_suppressions(&rows->view, frames, snapshot);
 	rows->row_of_site = mw_alloc(snapshot->site_count, sizeof(*rows->row_of_site));
 	rows->next_site = mw_alloc(snapshot->site_count, sizeof(*rows->next_site));
 	for (size_t i = 0; i < snapshot->site_count; i++)

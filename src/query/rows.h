@@ -49,6 +49,10 @@ MW_DEFINE_DROP(mw_rows)
 bool mw_view_keeps_apart(const struct mw_view *view, struct mw_frames *frames,
 			 const struct mw_snapshot *snapshot, const struct mw_site *site);
 
+/* At `lost`: if the rules match all that is lost directly, they also cover what hangs off it. */
+void mw_view_extend_suppressions(struct mw_view *view, struct mw_frames *frames,
+				 const struct mw_snapshot *snapshot);
+
 /* The key of the row that such a site falls in: it matches a series to a row. */
 uint64_t mw_rows_key_of(const struct mw_rows *rows, const struct mw_site *site);
 

@@ -64,6 +64,7 @@ struct mw_view {
 	bool by_detail; /* MW_BY_STACK makes a row of each detail of any stack. */
 	bool coarse;    /* MW_BY_DEFAULT merges all stacks that start in one function. */
 	const struct mw_suppressions *suppressions; /* Or NULL. */
+	bool suppress_indirect;                     /* Set by mw_view_extend_suppressions. */
 	bool fold_leftovers; /* The runtimes' own blocks; it applies to `heap` at `end` only. */
 	bool drop_empty;     /* Leave out the rows that rank as zero. */
 	size_t limit;        /* Rows past so many are folded into one; 0: no limit. */

@@ -197,6 +197,9 @@ static struct mw_error *judge(const struct mw_report *report, const char *lead, 
 		const char *doubt = mw_budget_doubt(report->stacks, report->snapshot, budget);
 
 		*exceeded |= over;
+		if (!error)
+			error = mw_budget_check_unscanned(report->frames, report->snapshot,
+							  report->options, budget, value);
 		if (!lead || !(over || doubt))
 			continue;
 		fputs(lead, report->layout.out);

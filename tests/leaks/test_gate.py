@@ -5,7 +5,7 @@ import json
 
 import pytest
 from harness import PIPES, load, memwatch, sites, trace
-from leaks.fates import said, workload
+from leaks.fates import reported, said, workload
 
 LIVE_OVER_BUDGET, LIVE_FAILED = 123, 125
 OVER_BUDGET, FAILED = 1, 2
@@ -62,6 +62,24 @@ def test_the_gate_on_files(runs, kind, tmp_path):
     done = status("leaky", "--suppress", rules, "-f", "json")
     assert done.returncode == OVER_BUDGET
     assert json.loads(done.stdout)["budgets"][0]["value"] == lost["self_linked"]
+
+
+@pytest.mark.parametrize("kind", ["mw", "json"])
+def test_rules_for_all_that_is_lost_directly_cover_what_hangs_off_it(runs, kind, tmp_path):
+    folder, lost = runs
+    direct = [site for site in lost if reported(load(folder / "leaky.json"), site).lost_directly]
+    assert "list_payload" in lost and "list_payload" not in direct
+
+    def judged(suppressed):
+        (tmp_path / "rules").write_text("".join(f"leak:^{site}$\n" for site in suppressed))
+        return memwatch("report", "--max", "heap@lost=0", "--suppress", tmp_path / "rules",
+                        "-f", "json", folder / f"leaky.{kind}")
+
+    done = judged(direct)
+    assert done.returncode == 0
+    assert kind == "json" or json.loads(done.stdout)["findings"] == []
+    (budget,) = json.loads(judged(set(direct) - {"list_head"}).stdout)["budgets"]
+    assert budget["value"] >= lost["list_head"] + lost["list_payload"]
 
 
 def test_the_gate_on_an_inspection(spawn):
@@ -127,9 +145,9 @@ def test_any_grouping_adds_up(runs, by):
     assert all(site["lost"] <= site["end"] for site in sites(report, "heap"))
 
 
-def test_a_merge_with_a_run_that_was_not_scanned_is_in_doubt(runs):
+def test_a_merge_with_a_run_that_was_not_scanned_cannot_be_judged(runs):
     done = memwatch("report", "--max", "heap@lost=0", runs[0] / "clean.mw", runs[0] / "plain.mw")
-    assert "Budget in doubt" in done.stdout
+    assert done.returncode == FAILED and "not scanned" in done.stderr
 
 
 @pytest.mark.parametrize("options, remedy", [(["--heap", "--max", "heap@lost=0"], "add --leaks"),
