@@ -1,6 +1,9 @@
 #include "heap/leaks_heap.h"
 
+#include <string.h>
+
 #include "heap/leaks_mappings.h"
+#include "heap/leaks_musl.h"
 #include "inspect/allocators/layout.h"
 #include "inspect/roots/ranges.h"
 
@@ -82,6 +85,14 @@ static void add_chunk(void *context, uint64_t addr, uint64_t size_bytes)
 		add_logged(reader, size_bytes, end);
 }
 
+static void add_musl_slot(void *context, uint64_t addr, uint64_t size_bytes)
+{
+	struct reader *reader = context;
+
+	add_chunk(reader, addr, size_bytes);
+	MW_VEC_PUSH(&reader->heap->not_roots, (struct mw_range){ addr, addr + size_bytes });
+}
+
 static void append(mw_ranges *ranges, const mw_ranges *more)
 {
 	for (size_t i = 0; i < more->count; i++)
@@ -107,6 +118,8 @@ void mw_leak_heap_read(const struct mw_leak_scan *scan, struct mw_leak_heap *hea
 	*heap = (struct mw_leak_heap){ .logged = mw_block_index_of(scan->blocks, 0, pid, MW_HEAP) };
 	quiet.sink = &nowhere;
 	mw_heap_layout_read(scan->dump, &quiet, NULL, add_chunk, &reader, &layout);
+	if (has_all && layout.allocator && !strcmp(layout.allocator, "musl"))
+		mw_leak_musl_visit_unlogged(scan->dump, &heap->logged, add_musl_slot, &reader);
 	add_unwalked(&reader, UINT64_MAX);
 	mw_block_set_index(&heap->set);
 

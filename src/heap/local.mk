@@ -41,6 +41,8 @@ libmemwatch_a_SOURCES += \
 	src/heap/leaks_heap.h \
 	src/heap/leaks_mappings.c \
 	src/heap/leaks_mappings.h \
+	src/heap/leaks_musl.c \
+	src/heap/leaks_musl.h \
 	src/heap/leaks_scan.c \
 	src/heap/leaks_scan.h \
 	src/heap/objects.c \

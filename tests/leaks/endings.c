@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #ifdef __GLIBC__
 #include <ucontext.h>
@@ -12,6 +13,7 @@
 
 #define STACK_BYTES (256 << 10)
 #define WORKERS 6
+#define HANDLERS 100
 
 LOST(dropped)
 LOST(left_in_main)
@@ -28,6 +30,8 @@ HELD(in_suspended, "*")
 HELD(in_interrupted, "be_interrupted")
 HELD(in_child, "kept")
 HELD(in_parent, "kept")
+HELD(in_handler, "*")
+HELD(in_memory_file, "*")
 
 static sem_t ready;
 void *volatile kept;
@@ -92,6 +96,18 @@ static void cleaned(void)
 	kept = malloc(5000);
 	atexit(clean_up);
 	drop();
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __cxa_atexit(void (*handler)(void *), void *argument, void *library);
+
+/* The C library has room for 32, and allocates for the rest. */
+static void many_handlers(void)
+{
+	for (int i = 0; i < HANDLERS; i++)
+		check(!__cxa_atexit(free, in_handler(100), NULL));
+	drop();
+	leave(_exit);
 }
 
 static void replaced(void)
@@ -189,6 +205,26 @@ static void resizing(void)
 {
 	start(resize_for_ever, NULL, NULL);
 	sem_wait(&ready);
+}
+
+static APART void seal(int fd, void *block)
+{
+	const size_t len_bytes = (size_t)sysconf(_SC_PAGESIZE);
+
+	check(fd >= 0 && !ftruncate(fd, (off_t)len_bytes));
+
+	void **page = mmap(NULL, len_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	check(page != MAP_FAILED);
+	*page = block;
+	check(!mprotect(page, len_bytes, PROT_READ));
+}
+
+static void sealed_file(void)
+{
+	seal(memfd_create("table", 0), in_memory_file(440));
+	drop();
+	scrub();
 }
 
 static void *ignore_argument(void *argument)
@@ -331,6 +367,8 @@ static const struct {
 	{ "signalled", signalled },
 	{ "killed", killed },
 	{ "cleaned", cleaned },
+	{ "many_handlers", many_handlers },
+	{ "sealed_file", sealed_file },
 	{ "replaced", replaced },
 	{ "threads", threads },
 	{ "thread_exits", thread_exits },

@@ -52,6 +52,20 @@ def test_at_the_detach(spawn):
     assert not Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text()
 
 
+def test_an_epoll_set_counts_as_it_was_at_the_detach(spawn):
+    loop = spawn([workload("event_loop")], **PIPES)
+    tell(loop, "r")
+    until_done(loop)
+    watcher = spawn([MEMWATCH, "--leaks", "-f", "json", "-p", loop.pid],
+                    stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    wait_until(lambda: agents(loop.pid), "the agent")
+    tell(loop, "r")
+    until_done(loop)
+    watcher.send_signal(signal.SIGINT)
+    fate = reported(report_of(watcher), "open_connection")
+    assert fate.held and not fate.lost
+
+
 def test_with_jemalloc(spawn):
     preload = "LD_PRELOAD=libjemalloc.so.2"
     if run("env", preload, "true").stderr:

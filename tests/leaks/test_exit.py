@@ -11,7 +11,7 @@ LIBRARIES = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so
              "mimalloc": "libmimalloc.so.2"}
 SCENES = ["returns", "deep_exit", "quick", "cleaned", "replaced", "threads", "thread_exits",
           "main_ends_first", "ended_threads", "stack_in_heap", "alternate_stack", "coroutine",
-          "forked"]
+          "forked", "many_handlers", "sealed_file"]
 
 
 @pytest.mark.parametrize("build", ["shapes", "shapes-static", "shapes-musl", "shapes-musl-static",
@@ -40,7 +40,8 @@ def test_endings(scene):
     assert not warning_kinds(report)
 
 
-@pytest.mark.parametrize("scene", ["returns", "deep_exit", "threads", "thread_exits"])
+@pytest.mark.parametrize("scene", ["returns", "deep_exit", "threads", "thread_exits",
+                                   "many_handlers"])
 def test_endings_with_musl(scene):
     report, done = trace("--leaks", "--", workload("endings-musl"), scene)
     assert_agrees(report, done.stdout, any_owner=scene != "threads")
@@ -83,18 +84,29 @@ def test_each_process_has_its_own_figure():
     assert [process["totals"]["heap"]["lost"] for process in report["processes"]] == [1000, 820]
 
 
-def test_a_daemon_that_outlives_the_command_puts_the_gate_in_doubt(tmp_path):
+def test_a_daemon_that_outlives_the_command_keeps_the_gate_from_passing(tmp_path):
     reading, writing = os.pipe()
     with open(reading) as stdin, open(writing, "w"), open(tmp_path / "errors", "w") as stderr:
-        subprocess.run([MEMWATCH, "--leaks", "--max", "heap@lost=0", "-o", tmp_path / "out.json",
-                        "--", workload("endings"), "daemon_stays"],
-                       stdin=stdin, stdout=subprocess.DEVNULL, stderr=stderr, timeout=PATIENCE)
+        done = subprocess.run(
+            [MEMWATCH, "--leaks", "--max", "heap@lost=0", "-o", tmp_path / "out.json",
+             "--", workload("endings"), "daemon_stays"],
+            stdin=stdin, stdout=subprocess.DEVNULL, stderr=stderr, timeout=PATIENCE)
+    assert done.returncode == 125
     report = load(tmp_path / "out.json")
     assert "not-scanned" in warning_kinds(report)
     assert ["lost" in process["totals"]["heap"] for process in report["processes"]] == [True, False]
     assert "lost" not in sites(report, "heap", "daemon_stays")[0]
     assert report["budgets"][0]["may_be_higher"]
-    assert "Budget in doubt" in (tmp_path / "errors").read_text()
+    assert "900 B is in processes that were not scanned" in (tmp_path / "errors").read_text()
+
+    def judged(*options):
+        return memwatch("report", *options, tmp_path / "out.json")
+
+    (tmp_path / "rules").write_text("leak:^daemon_stays$\n")
+    assert judged("--max", "heap@lost=899").returncode == 2
+    assert judged("--max", "heap@lost=900").returncode == 0
+    done = judged("--max", "heap@lost=0", "--suppress", tmp_path / "rules")
+    assert done.returncode == 0 and "Budget in doubt" in done.stdout
 
 
 def test_sampling_is_refused():

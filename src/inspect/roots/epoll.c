@@ -1,30 +1,26 @@
-/* An event loop may give its only pointer to a connection to the kernel, as epoll_event.data. */
+#include "inspect/roots/epoll.h"
+
 #include <dirent.h>
 #include <string.h>
 
-#include "inspect/roots/state.h"
+#include "target/proc.h"
+#include "util/scoped.h"
 
 #define DECIMAL 10
 #define HEX 16
 
-static void read_set(struct mw_roots *roots, pid_t tid, int fd)
+static void read_set(pid_t tid, int fd, mw_epoll_words *words)
 {
 	static const char key[] = " data:";
 	MW_FREED char *name = mw_format("fdinfo/%d", fd);
 	MW_FREED char *text = mw_proc_read(tid, name, NULL);
 
 	for (char *at = text; at && (at = strstr(at, key));)
-		MW_VEC_PUSH(&roots->kernel_words, strtoull(at + strlen(key), &at, HEX));
+		MW_VEC_PUSH(words, strtoull(at + strlen(key), &at, HEX));
 }
 
-void mw_root_epoll_read(struct mw_roots *roots)
+void mw_epoll_words_read(pid_t tid, mw_epoll_words *words)
 {
-	const struct mw_dump *dump = roots->dump;
-
-	if (dump->method == MW_DUMP_CORE || !dump->threads.count)
-		return;
-
-	const pid_t tid = dump->threads.items[0].tid;
 	MW_FREED char *path = mw_format("/proc/%d/fd", tid);
 	DIR *folder = opendir(path);
 
@@ -35,7 +31,7 @@ void mw_root_epoll_read(struct mw_roots *roots)
 		MW_FREED char *file = entry->d_name[0] == '.' ? NULL : mw_proc_fd_path(tid, fd);
 
 		if (file && !strcmp(file, "anon_inode:[eventpoll]"))
-			read_set(roots, tid, fd);
+			read_set(tid, fd, words);
 	}
 	closedir(folder);
 }

@@ -11,13 +11,21 @@
 
 #define SCAN_BYTES (UINT64_C(256) << 10)
 
-static bool is_device(const char *name)
+static bool is_memory_file(const char *name)
 {
-	static const char *const memory[] = { "/dev/zero", "/dev/shm/", "/dev/hugepages/" };
+	static const char *const memory[] = { "/dev/zero", "/dev/shm/", "/dev/hugepages/",
+					      "/memfd:", "/SYSV" };
 
 	for (size_t i = 0; i < MW_COUNT(memory); i++)
 		if (mw_text_starts(name, memory[i]))
-			return false;
+			return true;
+	return false;
+}
+
+static bool is_device(const char *name)
+{
+	if (is_memory_file(name))
+		return false;
 	return mw_text_starts(name, "/dev/") || mw_text_starts(name, "anon_inode:") ||
 	       mw_text_starts(name, "[v") || !strcmp(name, "[uprobes]");
 }
@@ -47,7 +55,7 @@ static bool may_hold_pointers(const struct mw_roots *roots, const struct mw_vma 
 	if ((vma->flags & MW_F_WRITE) || vma->name[0] != '/')
 		return true;
 	if (vma->flags & MW_F_SHARED)
-		return mw_text_starts(vma->name, "/dev/zero");
+		return is_memory_file(vma->name);
 	return was_writable(roots, vma);
 }
 
@@ -87,9 +95,16 @@ struct mw_roots *mw_roots_new(const struct mw_dump *dump, const mw_ranges *not_r
 	mw_root_thread_locals_find(roots);
 	mw_spans_sort(&roots->area_spans);
 	find_ranges(roots);
-	mw_root_epoll_read(roots);
+	if (dump->method != MW_DUMP_CORE && dump->threads.count)
+		mw_epoll_words_read(dump->threads.items[0].tid, &roots->kernel_words);
 	roots->not_roots = NULL;
 	return roots;
+}
+
+void mw_roots_add_epoll_words(struct mw_roots *roots, const mw_epoll_words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		MW_VEC_PUSH(&roots->kernel_words, words->items[i]);
 }
 
 void mw_roots_free(struct mw_roots *roots)

@@ -54,7 +54,7 @@ struct mw_roots {
 	mw_ranges ranges;           /* The roots in memory. Rising. */
 	mw_ranges dead;             /* Parts of stacks that hold only stale words. */
 	mw_ranges in_blocks;
-	MW_VEC(uint64_t) kernel_words;
+	mw_epoll_words kernel_words;
 	MW_VEC(struct mw_root_file) files; /* Rising. */
 	struct mw_root_thread *threads;    /* As the dump's. */
 	size_t thread_count;
@@ -90,10 +90,6 @@ const char *mw_root_keep(struct mw_roots *roots, char *text);
 
 void mw_root_stacks_find(struct mw_roots *roots);
 void mw_root_thread_locals_find(struct mw_roots *roots);
-
-/* epoll.c: adds to `kernel_words`. */
-
-void mw_root_epoll_read(struct mw_roots *roots);
 
 /* frames.c */
 
