@@ -116,7 +116,7 @@ int main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	printf("method %d\nthreads %zu\n", (int)dump->method, dump->threads.count);
-	while (argc > 2) {
+	while (argc > 2) { /* NOLINT(bugprone-infinite-loop): until it is killed. */
 		mw_dump_free(dump);
 		dump = take(&feed, modules, argv[1]);
 	}
