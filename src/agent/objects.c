@@ -18,6 +18,16 @@ MW_INLINE bool call_watched(struct mw_agent_thread *thread, const struct mw_hook
 	return is_unseen;
 }
 
+MW_INLINE const struct mw_object_hook *hook_of(const struct mw_hook_site *site)
+{
+	return (const struct mw_object_hook *)site->data;
+}
+
+MW_INLINE uint64_t asked_bytes(const struct mw_hook_site *site, uint64_t size)
+{
+	return size - hook_of(site)->padding_bytes;
+}
+
 MW_ENTRY(mw_enter_object_malloc)
 {
 	struct mw_agent_thread *thread = mw_logging_thread(sp);
@@ -26,8 +36,8 @@ MW_ENTRY(mw_enter_object_malloc)
 	if (!thread)
 		return mw_call(site->original, a0, a1, a2);
 	if (call_watched(thread, site, a0, a1, a2, &addr) && addr &&
-	    mw_sample_takes(thread, MW_STREAM_HEAP, a1))
-		mw_log_alloc(&MW_CALLER(), mw_hook_of(site)->op, addr, a1, false);
+	    mw_sample_takes(thread, MW_STREAM_HEAP, asked_bytes(site, a1)))
+		mw_log_alloc(&MW_CALLER(), hook_of(site)->op, addr, asked_bytes(site, a1), false);
 	return addr;
 }
 
@@ -39,8 +49,9 @@ MW_ENTRY(mw_enter_object_calloc)
 	if (!thread)
 		return mw_call(site->original, a0, a1, a2);
 	if (call_watched(thread, site, a0, a1, a2, &addr) && addr &&
-	    mw_sample_takes(thread, MW_STREAM_HEAP, a1 * a2))
-		mw_log_alloc(&MW_CALLER(), mw_hook_of(site)->op, addr, a1 * a2, false);
+	    mw_sample_takes(thread, MW_STREAM_HEAP, asked_bytes(site, a1 * a2)))
+		mw_log_alloc(&MW_CALLER(), hook_of(site)->op, addr, asked_bytes(site, a1 * a2),
+			     false);
 	return addr;
 }
 
@@ -66,8 +77,8 @@ MW_ENTRY(mw_enter_object_realloc)
 	if (a1 && mw_sample_may_hold(a1))
 		mw_log_free(thread, caller.pc, sp,
 			    is_unseen ? MW_OP_OBJECT_RESIZE : MW_OP_OBJECT_FREE, a1);
-	if (is_unseen && mw_sample_takes(thread, MW_STREAM_HEAP, a2))
-		mw_log_alloc(&caller, mw_hook_of(site)->op, addr, a2, false);
+	if (is_unseen && mw_sample_takes(thread, MW_STREAM_HEAP, asked_bytes(site, a2)))
+		mw_log_alloc(&caller, hook_of(site)->op, addr, asked_bytes(site, a2), false);
 	return addr;
 }
 
@@ -97,8 +108,9 @@ MW_ENTRY(mw_enter_threaded_realloc)
 	if (a1 && mw_sample_may_hold(a1))
 		mw_log_free(thread, caller.pc, sp, MW_OP_OBJECT_RESIZE, a1);
 	if (call_watched(thread, site, a0, a1, a2, &addr) &&
-	    (!addr || mw_sample_takes(thread, MW_STREAM_HEAP, a2)))
-		mw_log_alloc(&caller, mw_hook_of(site)->op, addr ? addr : a1, a2, !addr);
+	    (!addr || mw_sample_takes(thread, MW_STREAM_HEAP, asked_bytes(site, a2))))
+		mw_log_alloc(&caller, hook_of(site)->op, addr ? addr : a1, asked_bytes(site, a2),
+			     !addr);
 	return addr;
 }
 

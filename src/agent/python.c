@@ -39,6 +39,15 @@ MW_INLINE const uint8_t *view(void *context, uint64_t addr, uint64_t len_bytes)
 	return (const uint8_t *)addr; /* NOLINT(performance-no-int-to-ptr): its own memory. */
 }
 
+/* A thread's key may lead to a state that another thread has deleted, in a page that has gone. */
+static __attribute__((noinline)) void forget_pages(struct mw_python_memo *memo, uint32_t unmappings)
+{
+	for (uint32_t i = 0; i < MW_PYTHON_PAGES; i++)
+		MW_STORE(memo->pages[i], 0, RELAXED);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	memo->unmappings = unmappings;
+}
+
 MW_INLINE struct mw_python_memo *memo_of(struct mw_shared_memory *shared,
 					 const struct mw_thread_ring *ring)
 {
@@ -100,8 +109,12 @@ MW_INLINE bool is_freed(struct mw_python_memo *memo, uint64_t state)
 	const uint64_t finalizing =
 		runtime_word(memo, mw_control.python.python.layout.runtime.finalizing);
 
-	if (MW_UNLIKELY(mw_control.python.is_finalizing != (finalizing != 0)))
+	if (MW_UNLIKELY(mw_control.python.is_finalizing != (finalizing != 0))) {
 		mw_control.python.is_finalizing = finalizing != 0;
+		/* It is being initialised again, which may reset the tables of its allocator. */
+		if (!finalizing)
+			MW_STORE(mw_control.python.is_awaited, true, RELAXED);
+	}
 	return finalizing && finalizing != state;
 }
 
@@ -147,7 +160,10 @@ struct mw_python_stack mw_python_find_stack(struct mw_shared_memory *shared,
 	const struct mw_python_layout *layout = &control->python.layout;
 	struct mw_python_memo *memo = memo_of(shared, ring);
 	const struct mw_python_stack none = { 0 };
+	const uint32_t unmappings = MW_LOAD(shared->unmappings, RELAXED);
 
+	if (MW_UNLIKELY(memo->unmappings != unmappings))
+		forget_pages(memo, unmappings);
 	if (MW_UNLIKELY(MW_LOAD(control->is_awaited, RELAXED)))
 		report_start(shared, ring);
 

@@ -347,6 +347,7 @@ struct mw_python_link {
 struct mw_python_memo {
 	uint64_t pages[MW_PYTHON_PAGES];   /* Found to be readable. */
 	uint64_t calls[1 << MW_CALL_BITS]; /* The key of each slot's call. */
+	uint32_t unmappings;               /* The count when `pages` was last emptied. */
 	uint32_t link_count;
 	struct mw_python_link links[MW_PYTHON_FRAMES]; /* The last chain, outermost first. */
 	struct mw_python_frame frames[MW_PYTHON_FRAMES];
@@ -396,6 +397,7 @@ struct mw_shared_memory {
 	uint32_t generation; /* Changes when code does: the stacks sent so far are stale. */
 	uint32_t rings_used; /* Of those that are not spare. */
 	uint32_t spares_used;
+	uint32_t unmappings; /* Counted in a process that has Python. */
 	uint32_t must_wait; /* A copy of the stack is not enough to unwind it: scripts' frames move.
 			     */
 	uint64_t lost;      /* Calls that could not be logged. */
@@ -449,6 +451,12 @@ struct mw_heap_hook {
 	uint64_t substitute;
 	uint8_t op; /* enum mw_op */
 	uint8_t size, factor, pointer, alignment;
+};
+
+/* The data of a hook in a table of Python's allocator. */
+struct mw_object_hook {
+	uint32_t op;            /* enum mw_op */
+	uint32_t padding_bytes; /* What Python's debug allocator has added to the size. */
 };
 
 #endif

@@ -89,7 +89,7 @@ static void take_custom(struct mw_ring_reader *reader, struct mw_event *event,
 
 static void start_python(struct mw_ring_reader *reader)
 {
-	mw_heap_python_update(consumer_of(reader)->python, consumer_of(reader)->injection);
+	mw_heap_python_start(consumer_of(reader)->python, consumer_of(reader)->injection);
 }
 
 static mw_frame_id name_call(struct mw_ring_reader *reader, const struct mw_symbol *call)

@@ -12,6 +12,9 @@
 #define TABLES_IN_3_12 96
 #define TABLES_IN_3_13 112
 
+/* The debug allocator puts two words before a block, and one after. */
+#define DEBUG_PADDING_BYTES 24
+
 /* PyMemAllocatorEx */
 enum {
 	CONTEXT,
@@ -23,6 +26,11 @@ enum {
 };
 
 #define TABLE_BYTES (TABLE_WORDS * sizeof(uint64_t))
+
+struct table {
+	uint64_t addr;
+	uint8_t padding_bytes;
+};
 
 static const struct {
 	const char *entry, *threaded_entry;
@@ -36,6 +44,7 @@ static const struct {
 
 /* The domains PYMEM_DOMAIN_MEM and PYMEM_DOMAIN_OBJ. The raw one is malloc. */
 static const char *const frees[] = { "PyMem_Free", "PyObject_Free" };
+static const char debug_letters[] = { 'm', 'o' };
 
 static bool is_table(const struct mw_injection *injection, uint64_t addr)
 {
@@ -47,7 +56,8 @@ static bool is_table(const struct mw_injection *injection, uint64_t addr)
 	    mw_image_code_at(image, table[CONTEXT]))
 		return false;
 	for (size_t i = MALLOC; i < TABLE_WORDS; i++)
-		if (!mw_image_code_at(image, table[i]) || table[i] == table[i - 1])
+		if (!mw_image_code_at(image, mw_journal_original(&injection->journal, table[i])) ||
+		    table[i] == table[i - 1])
 			return false;
 	return true;
 }
@@ -96,18 +106,33 @@ static uint64_t beneath_wrapper(const struct mw_injection *injection, uint64_t t
 		       : table;
 }
 
-static const char *hook_function(struct mw_injection *injection, uint64_t table, size_t index,
+/*
+ * The debug allocator's context is a letter and the table that it wraps. PyMem_SetupDebugHooks
+ * knows it by its pointers: were those ours, it would wrap it in itself, and recurse without end.
+ */
+static struct table beneath_debug(const struct mw_injection *injection, uint64_t table,
+				  size_t domain)
+{
+	uint64_t context = 0;
+	char letter = 0;
+
+	if (mw_remote_read(injection->remote, table, &context, sizeof(context)) && context &&
+	    mw_remote_read(injection->remote, context, &letter, sizeof(letter)) &&
+	    letter == debug_letters[domain] && is_table(injection, context + sizeof(uint64_t)))
+		return (struct table){ context + sizeof(uint64_t), DEBUG_PADDING_BYTES };
+	return (struct table){ table, 0 };
+}
+
+static const char *hook_function(struct mw_injection *injection, struct table table, size_t index,
 				 bool free_threaded)
 {
 	const char *entry =
 		free_threaded ? functions[index].threaded_entry : functions[index].entry;
-	struct mw_heap_hook data;
-	struct mw_hook hook = { .addr = table + index * sizeof(uint64_t),
+	const struct mw_object_hook data = { functions[index].op, table.padding_bytes };
+	struct mw_hook hook = { .addr = table.addr + index * sizeof(uint64_t),
 				.entry = mw_injection_symbol(injection, entry),
 				.data_words = sizeof(data) / sizeof(uint64_t) };
 
-	memset(&data, 0, sizeof(data)); /* Its padding too goes to the target. */
-	data.op = functions[index].op;
 	memcpy(hook.data, &data, sizeof(data));
 	mw_hooks_install_pointer(injection, &hook);
 	return hook.failure;
@@ -116,13 +141,16 @@ static const char *hook_function(struct mw_injection *injection, uint64_t table,
 const char *mw_objects_hook(struct mw_injection *injection, const struct mw_code *code,
 			    const struct mw_python *python)
 {
-	uint64_t tables[MW_COUNT(frees)];
+	struct table tables[MW_COUNT(frees)];
 	const char *failure = NULL;
 
 	for (size_t domain = 0; domain < MW_COUNT(tables); domain++) {
-		if (!(tables[domain] = find_table(injection, code, python, domain)))
+		const uint64_t table = find_table(injection, code, python, domain);
+
+		if (!table)
 			return "the tables of its allocator were not found";
-		tables[domain] = beneath_wrapper(injection, tables[domain]);
+		tables[domain] =
+			beneath_debug(injection, beneath_wrapper(injection, table), domain);
 	}
 	/* Releases first, so that no block is logged whose release would not be. */
 	for (size_t index = FREE; index >= MALLOC; index--)

@@ -389,13 +389,24 @@ static void on_code(struct mw_observer *observer, struct mw_target *target, pid_
 	close_remote(heap_of(observer), process);
 }
 
+static void on_before_unmap(struct mw_observer *observer, struct mw_target *target)
+{
+	const struct heap_process *process = process_of(observer, target);
+
+	if (process)
+		mw_heap_python_forget_pages(&process->python, &process->injection);
+}
+
 static void on_release(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
 		       uint64_t len_bytes, bool keeps_mapping)
 {
 	struct heap_process *process = process_of(observer, target);
 
 	(void)observer;
-	for (size_t i = process && !keeps_mapping ? process->files.count : 0; i--;) {
+	if (!process || keeps_mapping)
+		return;
+	mw_heap_python_forget_pages(&process->python, &process->injection);
+	for (size_t i = process->files.count; i--;) {
 		struct code_range file = process->files.items[i];
 
 		if (file.addr - addr >= len_bytes)
@@ -483,6 +494,7 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 		.fork = on_fork,
 		.thread = on_thread,
 		.code = on_code,
+		.before_unmap = on_before_unmap,
 		.release = on_release,
 		.sandbox = on_sandbox,
 		.drain = on_drain,

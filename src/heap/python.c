@@ -80,9 +80,11 @@ static uint64_t read_word(const struct mw_injection *injection, uint64_t addr)
  */
 static bool has_started(const struct mw_python *python, const struct mw_injection *injection)
 {
-	return mw_image_code_at(
-		       injection->target->image,
-		       read_word(injection, python->code_type + python->layout.type.dealloc)) &&
+	const uint64_t dealloc =
+		read_word(injection, python->code_type + python->layout.type.dealloc);
+
+	return mw_image_code_at(injection->target->image,
+				mw_journal_original(&injection->journal, dealloc)) &&
 	       read_word(injection, python->runtime + python->layout.runtime.interpreters);
 }
 
@@ -138,6 +140,19 @@ void mw_heap_python_update(struct mw_heap_python *python, struct mw_injection *i
 {
 	if (python->code.module && injection->shared)
 		update(python, injection);
+}
+
+void mw_heap_python_start(struct mw_heap_python *python, struct mw_injection *injection)
+{
+	python->has_started = false;
+	mw_heap_python_update(python, injection);
+}
+
+void mw_heap_python_forget_pages(const struct mw_heap_python *python,
+				 const struct mw_injection *injection)
+{
+	if (python->code.module && injection->shared)
+		__atomic_fetch_add(&injection->shared->unmappings, 1, __ATOMIC_RELAXED);
 }
 
 void mw_heap_python_release(struct mw_heap_python *python, struct mw_injection *injection,

@@ -24,6 +24,13 @@ void mw_heap_python_find(struct mw_heap_python *python, const struct mw_injectio
  */
 void mw_heap_python_update(struct mw_heap_python *python, struct mw_injection *injection);
 
+/* A thread says that Python has started, perhaps once more, and waits. */
+void mw_heap_python_start(struct mw_heap_python *python, struct mw_injection *injection);
+
+/* Something is being unmapped, so the agent must ask again which pages it can read. */
+void mw_heap_python_forget_pages(const struct mw_heap_python *python,
+				 const struct mw_injection *injection);
+
 /* The range has been unmapped. */
 void mw_heap_python_release(struct mw_heap_python *python, struct mw_injection *injection,
 			    uint64_t addr, uint64_t len_bytes);

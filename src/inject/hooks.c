@@ -380,15 +380,18 @@ void mw_hooks_install_pointer(struct mw_injection *injection, struct mw_hook *ho
 {
 	struct mw_remote *remote = injection->remote;
 	struct stub_draft draft;
-	uint64_t original = 0;
+	uint64_t pointer = 0;
+	const bool is_read = mw_remote_read(remote, hook->addr, &pointer, sizeof(pointer));
+	/* The program may have copied a pointer of ours, and put it back after we had left. */
+	const uint64_t original = mw_journal_original(&injection->journal, pointer);
 
 	hook->failure = NULL;
-	if (!mw_remote_read(remote, hook->addr, &original, sizeof(original)) ||
-	    !mw_image_code_at(injection->target->image, original))
+	if (!is_read || !mw_image_code_at(injection->target->image, original))
 		hook->failure = "a pointer leads to no function";
 	else if (!place_pointer_stub(&injection->journal, hook, original, &draft))
 		hook->failure = "there is no room for a stub";
 	else if (!mw_journal_flush(&injection->journal, remote) ||
-		 !mw_remote_write(remote, hook->addr, draft.stub.jump, draft.stub.jump_bytes))
+		 (memcmp(&pointer, draft.stub.jump, sizeof(pointer)) != 0 &&
+		  !mw_remote_write(remote, hook->addr, draft.stub.jump, draft.stub.jump_bytes)))
 		hook->failure = "its memory cannot be written";
 }

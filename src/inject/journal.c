@@ -36,6 +36,20 @@ const struct mw_stub_ref *mw_journal_next(const struct mw_journal *journal, uint
 	return number ? &journal->stubs.items[number - 1] : NULL;
 }
 
+uint64_t mw_journal_original(const struct mw_journal *journal, uint64_t pointer)
+{
+	for (size_t i = 0; i < journal->stubs.count; i++) {
+		const struct mw_stub *stub = mw_journal_stub(journal, &journal->stubs.items[i]);
+
+		if (stub->jump_bytes == sizeof(pointer) &&
+		    !memcmp(stub->jump, &pointer, sizeof(pointer))) {
+			memcpy(&pointer, stub->covered, sizeof(pointer));
+			break;
+		}
+	}
+	return pointer;
+}
+
 void mw_journal_add(struct mw_journal *journal, struct mw_island *island,
 		    const struct mw_stub *stub)
 {

@@ -52,6 +52,9 @@ void mw_journal_recover(struct mw_journal *journal, struct mw_remote *remote);
 /* Removes the patches that are not permanent. All threads are stopped. */
 void mw_journal_undo(const struct mw_journal *journal, struct mw_remote *remote);
 
+/* The function that a pointer to one of our stubs stands for; any other pointer as it is. */
+uint64_t mw_journal_original(const struct mw_journal *journal, uint64_t pointer);
+
 /* The stubs for one patch, newest first; start with NULL. Valid until the next is added. */
 const struct mw_stub_ref *mw_journal_next(const struct mw_journal *journal, uint64_t patch_addr,
 					  const struct mw_stub_ref *after);

@@ -179,6 +179,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 
 	if (quick || (sys == MW_SYS_BRK && !call->arg[0] && !tracer->attached))
 		call->sys = MW_SYS_NONE;
+	if (quick && sys == MW_SYS_MUNMAP && space->begun)
+		MW_NOTIFY(tracer, before_unmap, &space->target);
 	mw_task_resume(tracer, task, 0);
 
 	/* From here on the kernel works beside us. The thread's stack stays as it is until the

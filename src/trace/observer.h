@@ -55,6 +55,9 @@ struct mw_observer {
 	 * light mode the range is found later, and tid is 0. */
 	void (*code)(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		     uint64_t addr, uint64_t len_bytes);
+	/* The only thread is held before a munmap, and will run on without waiting for `release`.
+	 */
+	void (*before_unmap)(struct mw_observer *observer, struct mw_target *target);
 	/* The range is unmapped or replaced, or (with keeps_mapping) its pages are discarded. */
 	void (*release)(struct mw_observer *observer, struct mw_target *target, uint64_t addr,
 			uint64_t len_bytes, bool keeps_mapping);

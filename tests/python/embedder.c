@@ -1,4 +1,7 @@
-/* Loads a libpython, runs a script in it on another thread, and unloads it; twice. */
+/*
+ * embedder LIBRARY [keep] SCRIPT
+ * Loads a libpython, runs the script on another thread, and unloads it unless kept; twice.
+ */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -9,13 +12,13 @@
 
 struct job {
 	const char *library, *script;
-	int status;
+	int flags, status;
 };
 
 static void *run_script(void *context)
 {
 	struct job *job = context;
-	void *library = dlopen(job->library, RTLD_NOW | RTLD_GLOBAL);
+	void *library = dlopen(job->library, RTLD_NOW | RTLD_GLOBAL | job->flags);
 	void (*initialize)(void) = NULL;
 	int (*run)(const char *) = NULL;
 	int (*finalize)(void) = NULL;
@@ -35,7 +38,8 @@ static void *run_script(void *context)
 int main(int argc, char **argv)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		struct job job = { argv[1], argv[argc - 1], EXIT_FAILURE };
+		struct job job = { argv[1], argv[argc - 1], argc > 3 ? RTLD_NODELETE : 0,
+				   EXIT_FAILURE };
 		pthread_t thread;
 
 		if (pthread_create(&thread, NULL, run_script, &job) || pthread_join(thread, NULL) ||

@@ -105,3 +105,25 @@ def test_a_link_that_leads_nowhere_or_in_a_circle_harms_nothing(target):
     report, _ = trace("--heap", "--filter", "victim", "--", DEBIAN, "-c", BROKEN_LINK, 48, target)
     assert held(report, "heap", "victim") >= 1 << 22
     assert held(report, "mapped", "victim") >= 1 << 22
+
+
+STALE_LINK = """
+import ctypes, mmap, sys
+def victim():
+    pages = mmap.mmap(-1, 1 << 16)
+    frame = ctypes.c_void_p.from_address(id(sys._getframe()) + 24).value
+    link = ctypes.c_void_p.from_address(frame + 48)
+    saved, link.value = link.value, ctypes.addressof(ctypes.c_char.from_buffer(pages))
+    before = bytearray(5000)
+    pages.close()
+    after = bytearray(5000)
+    link.value = saved
+victim()
+"""
+
+
+def test_a_link_into_a_page_that_has_been_unmapped_since_harms_nothing():
+    if run(DEBIAN, "-V").stdout.split(".")[1] != "11":
+        pytest.skip("its offsets are those of Python 3.11")
+    report, _ = trace("--heap", "--filter", "victim", "--", DEBIAN, "-c", STALE_LINK)
+    assert held(report, "heap", "victim", at="total") >= 2 * 5000

@@ -17,6 +17,13 @@ def test_the_debug_allocator_counts_a_block_once():
     assert_agrees_with_tracemalloc(trace_objects(DEBIAN, PYTHONMALLOC="debug"), DEBIAN)
 
 
+def test_the_debug_allocator_can_be_set_up_twice():
+    script = ("import ctypes, os; ctypes.pythonapi.PyMem_SetupDebugHooks()\n"
+              "kept = [bytes(400) for _ in range(10_000)]; os._exit(0)")
+    report, _ = trace("--objects", "--filter", "<listcomp>", "--", DEBIAN, "-SXdev", "-c", script)
+    assert held(report, "heap", at="end") == pytest.approx(10_000 * 441, rel=0.02)
+
+
 def test_a_sample_estimates_the_same():
     assert_agrees_with_tracemalloc(trace_objects(DEBIAN, "--sample=256"), DEBIAN, share=0.15)
 
@@ -49,6 +56,22 @@ def test_an_attach_while_tracemalloc_runs(spawn, tmp_path):
     watcher = server.attach("--objects", "--no-touched", "-o", tmp_path / "report.json")
     server.do("fill")
     assert held_by_line(detach(watcher, tmp_path / "report.json"))[line_of("objects.py", "texts = ")] > MIB
+
+
+def test_pointers_that_tracemalloc_has_copied_are_removed_by_the_next_attach(spawn, tmp_path):
+    server = Server(spawn, DEBIAN)
+    untouched = server.do("tables")
+    watcher = server.attach("--objects", "--no-touched")
+    server.do("start_tracemalloc")
+    detach(watcher)
+    watcher = server.attach("--objects", "--no-touched", "-o", tmp_path / "report.json")
+    for word in ("stop_tracemalloc", "fill"):
+        server.do(word)
+    report = detach(watcher, tmp_path / "report.json")
+    assert report["warnings"] == []
+    assert held_by_line(report)[line_of("objects.py", "texts = ")] > MIB
+    detach(server.attach("--objects", "--no-touched"))
+    assert server.do("tables") == untouched
 
 
 def test_an_attach_sees_them_and_is_undone(spawn, tmp_path):

@@ -104,3 +104,15 @@ def test_a_library_that_is_loaded_and_unloaded(version):
     assert report["warnings"] == []
     assert held(report, "heap", "fill", at="total") == pytest.approx(2 * (3_330_000 + (1 << 22)), rel=0.15)
     assert sites(report, "mapped", "fill")
+
+
+@pytest.mark.parametrize("version, allocator", [("3.9", "pymalloc"), ("3.12", ""), ("3.14", "")])
+def test_an_interpreter_that_is_initialised_again(version, allocator):
+    """That resets the allocator's tables: from 3.12 always, and before if PYTHONMALLOC is set."""
+    library = f"{home_of(version)}/lib/libpython{version}.so"
+    script = "def fill():\n return [bytes(300) for _ in range(10_000)]\nfill()"
+    report, _ = trace("--objects", "--filter", "fill", "--", program("python/embedder"), library,
+                      "keep", script,
+                      env={**ENVIRONMENT, "PYTHONHOME": home_of(version), "PYTHONMALLOC": allocator})
+    assert report["warnings"] == []
+    assert held(report, "heap", "fill", at="total") == pytest.approx(2 * 4_000_000, rel=0.15)

@@ -3,6 +3,7 @@ import ctypes
 import mmap
 import os
 import sys
+import tracemalloc
 import zlib
 
 import objects
@@ -39,6 +40,14 @@ def drop():
 
 def hold():
     oracle.hold()
+
+
+def start_tracemalloc():
+    tracemalloc.start()
+
+
+def stop_tracemalloc():
+    tracemalloc.stop()
 
 
 def remember():
