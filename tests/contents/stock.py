@@ -21,6 +21,12 @@ class Shelf:
         self.recent = collections.deque()
 
 
+class Accounts:
+    """Its attributes' names are the program's data."""
+
+
+accounts = Accounts()
+setattr(accounts, "_".join(["secret", "customer"]), bytes(500_000))
 shelf = Shelf()
 watched = weakref.WeakSet()
 scans = []

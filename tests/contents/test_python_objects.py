@@ -31,7 +31,7 @@ def check_orders(seen):
     assert seen.owners["Python's garbage collector"]["count"] == pytest.approx(count, rel=0.1)
 
     assert seen.heap["lost_count"] < 10  # The interpreter does lose an object or two as it starts.
-    assert "secret" not in seen.text
+    assert "secret" not in seen.text and seen.owners["stock.accounts"]["bytes"] > 500_000
     assert "no-objects" not in warning_kinds(seen.report)
 
 

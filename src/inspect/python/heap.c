@@ -56,6 +56,7 @@ void mw_python_heap_free(struct mw_python_heap *heap)
 	mw_map_clear(&heap->types);
 	MW_VEC_FREE(&heap->modules);
 	MW_VEC_FREE(&heap->classes);
+	MW_VEC_FREE(&heap->codes);
 	MW_VEC_FREE(&heap->deques);
 	MW_VEC_FREE(&heap->lists);
 	mw_python_reader_release(&heap->reader);

@@ -159,7 +159,9 @@ static void note_barriers(struct mw_python_heap *heap, const struct object *obje
 		}
 	} else if (kind == MW_PYTHON_CLASS) {
 		MW_VEC_PUSH(&heap->classes, addr);
-	} else if (kind != MW_PYTHON_CODE) {
+	} else if (kind == MW_PYTHON_CODE) {
+		MW_VEC_PUSH(&heap->codes, addr);
+	} else {
 		return;
 	}
 	heap->is_barrier[piece->block] = true;

@@ -66,7 +66,7 @@ struct mw_python_heap {
 	bool *is_barrier, *is_part;
 	struct mw_map
 		types; /* struct mw_python_type by address; NULL for what proved to be none. */
-	MW_VEC(uint64_t) modules, classes, deques;
+	MW_VEC(uint64_t) modules, classes, codes, deques;
 	MW_VEC(struct mw_python_list) lists;
 
 	struct mw_reach_rules rules;

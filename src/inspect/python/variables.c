@@ -13,6 +13,7 @@
 #define MAX_VARIABLES 1000000
 #define MAX_FRAMES 1024
 #define MAX_LOCALS 1024
+#define MAX_CODE_NAMES 65536
 
 struct variable {
 	char *name;
@@ -29,8 +30,9 @@ struct scope {
 struct naming {
 	struct mw_python_heap *heap;
 	struct mw_graph *graph;
-	struct mw_map strings; /* By address. */
-	struct mw_map owners;  /* Numbers plus 1, by the hash of the name. */
+	struct mw_map strings;    /* By address. */
+	struct mw_map owners;     /* Numbers plus 1, by the hash of the name. */
+	struct mw_map code_names; /* The addresses of the names that the program's code uses. */
 	MW_VEC(struct variable) globals;
 	mw_python_items items;
 };
@@ -166,6 +168,25 @@ static void add_class(struct naming *naming, uint64_t addr)
 	}
 }
 
+/* They are interned, so an attribute that the code names has the very same str as its key. */
+static void add_code_names(struct naming *naming, uint64_t code)
+{
+	struct mw_python_heap *heap = naming->heap;
+	uint64_t co_names = heap->python.layout.minor < MW_PYTHON_3_11 ? 64 : 32;
+	uint64_t names = mw_python_heap_word(heap, code + co_names);
+	const struct mw_python_type *tuple = mw_python_type_of(heap, names);
+
+	if (!tuple || tuple->kind != MW_PYTHON_TUPLE)
+		return;
+
+	uint64_t count = mw_python_heap_word(heap, names + heap->python.layout.object.size);
+
+	for (uint64_t i = 0; count <= MAX_CODE_NAMES && i < count; i++)
+		mw_map_put(&naming->code_names,
+			   mw_python_heap_word(heap, names + tuple->basic_bytes +
+							     i * MW_PYTHON_WORD_BYTES));
+}
+
 /*
  * If the variable is a plain instance, its attributes own in its place. It becomes a barrier, so
  * that it has this one name, and what points back to it does not share all its attributes.
@@ -182,9 +203,13 @@ static bool split(struct naming *naming, struct variable variable)
 	for (size_t i = 0; i < naming->items.count; i++) {
 		struct mw_python_item item = naming->items.items[i];
 
+		/* A name that no code has came from data, as with setattr or
+		 * SimpleNamespace(**row). */
+		if (!mw_map_find(&naming->code_names, item.key) ||
+		    !is_identifier(string_at(naming, item.key)))
+			return false;
 		/* A node of a list or a tree stands for all of it. */
-		if (!is_identifier(string_at(naming, item.key)) ||
-		    mw_python_type_of(heap, item.value) == type)
+		if (mw_python_type_of(heap, item.value) == type)
 			return false;
 	}
 	heap->is_barrier[variable.block] = true;
@@ -244,6 +269,8 @@ void mw_python_add_variables(struct mw_python_heap *heap, struct mw_graph *graph
 {
 	struct naming naming = { .heap = heap, .graph = graph };
 
+	for (size_t i = 0; i < heap->codes.count; i++)
+		add_code_names(&naming, heap->codes.items[i]);
 	add_modules(&naming);
 	for (size_t i = 0; i < heap->classes.count; i++)
 		add_class(&naming, heap->classes.items[i]);
@@ -260,6 +287,7 @@ void mw_python_add_variables(struct mw_python_heap *heap, struct mw_graph *graph
 	MW_MAP_FOREACH (slot, &naming.strings)
 		free(slot->pointer);
 	mw_map_clear(&naming.strings);
+	mw_map_clear(&naming.code_names);
 	mw_map_clear(&naming.owners);
 	MW_VEC_FREE(&naming.globals);
 	MW_VEC_FREE(&naming.items);
