@@ -42,10 +42,11 @@ static char *roots_text(const struct mw_held_row *type)
 	if (!values[MW_HELD_BELOW_LOST_ROOTS])
 		return blocks;
 
-	char *text = mw_format("%s (%s), and %s more hangs off %s", blocks,
-			       mw_show_size(values[MW_HELD_LOST_ROOTS]).text,
-			       mw_show_size(values[MW_HELD_BELOW_LOST_ROOTS]).text,
-			       values[MW_HELD_LOST_ROOT_COUNT] == 1 ? "it" : "them");
+	struct mw_shown below = mw_show_size(values[MW_HELD_BELOW_LOST_ROOTS]);
+	char *text = values[MW_HELD_LOST_ROOT_COUNT] == 1
+			     ? mw_format("%s, and %s hangs off it", blocks, below.text)
+			     : mw_format("%s (%s), and %s more hangs off them", blocks,
+					 mw_show_size(values[MW_HELD_LOST_ROOTS]).text, below.text);
 
 	free(blocks);
 	return text;

@@ -196,9 +196,13 @@ char *mw_owner_path_text(const struct mw_stacks *stacks, const struct mw_held_ro
 	if (name_columns + mw_text_width(steps) <= columns)
 		return mw_format("%s%s", name, steps);
 
-	/* The name gives way to the last type, but keeps half of the line. */
-	MW_FREED char *cut =
-		mw_text_fit(name, columns - MW_MIN(mw_text_width(steps), columns / 2), true);
+	/* The owner's own name matters most, then the last type, and the member least. */
+	size_t room = columns - MW_MIN(mw_text_width(steps), columns / 2);
+
+	if (mw_text_width(owner->name) > room && mw_text_width(owner->name) <= columns)
+		return mw_strdup(owner->name);
+
+	MW_FREED char *cut = mw_text_fit(name_columns <= room ? name : owner->name, room, true);
 
 	return mw_format("%s%s", cut, steps);
 }

@@ -52,10 +52,15 @@ static int most_important_first(const void *left, const void *right, void *whole
 	return difference < 0 ? -1 : difference > 0 ? 1 : strcmp(one->name, other->name);
 }
 
-/* A large row that has not grown is shown too, since that clears it. */
-static void choose_rows(struct mw_held_list *list)
+/*
+ * A large row that has not grown is shown too, since that clears it. Rows are measured against the
+ * footprint if that is less, or a huge block that was never written would hide all the others.
+ */
+static void choose_rows(struct mw_held_list *list, int64_t footprint_bytes)
 {
-	struct wholes wholes = { (double)MW_MAX(list->whole_bytes, 1), 1 };
+	int64_t whole_bytes = footprint_bytes > 0 ? MW_MIN(list->whole_bytes, footprint_bytes)
+						  : list->whole_bytes;
+	struct wholes wholes = { (double)MW_MAX(whole_bytes, 1), 1 };
 
 	for (size_t i = 0; i < list->rows.count; i++) {
 		double growth = (double)list->rows.items[i].values[MW_HELD_GROWTH];
@@ -103,7 +108,7 @@ struct mw_held_list mw_held_list_of(const struct mw_report *report,
 	    (sums[MW_CONTENTS_LOST] || sums[MW_CONTENTS_LOST_GROWTH]))
 		MW_VEC_PUSH(&list.rows, lost_row(contents));
 	if (!options->has_limit) {
-		choose_rows(&list);
+		choose_rows(&list, report->snapshot->totals[MW_FOOTPRINT].at[MW_AT_END]);
 		return list;
 	}
 	mw_held_rows_rank(&list.rows, MW_HELD_GROWTH);

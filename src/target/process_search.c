@@ -61,7 +61,7 @@ static struct mw_error *no_match(const char *name, const mw_pids *all)
 
 	while (count)
 		free(near[--count]);
-	return mw_error_new(0, remedy, "-p: no process is named '%s'", name);
+	return mw_error_new(0, remedy, "no process is named '%s'", name);
 }
 
 struct mw_error *mw_process_search(const char *name, mw_pids *pids)

@@ -77,6 +77,7 @@ def test_a_cut_core(spawn, tmp_path, make):
     assert "cut short" in warning(report, "core-partial")
     assert ("list of threads" in warning(report, "core-partial")) == (make is by_gcore)
     assert report["heap_contents"].get("doubt") or "lost" not in report["heap_contents"]
+    assert ("an unknown process" if make is by_gcore else "pid ") in memwatch("inspect", path).stdout
 
 
 @both

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import MIB
+from harness import MIB, memwatch
 from inspecting import (TwoLooks, assert_fits, checked, inspect, kinds, nearly_all, open_shop, output, row,  # noqa: F401
                         words)
 
@@ -29,6 +29,11 @@ def test_a_leak_comes_first_with_its_root_apart_from_what_hangs_off_it(open_shop
     text = output("inspect", shop.pid)
     assert_fits(text)
     assert text.splitlines()[2].startswith("1. ") and finding["text"] in words(text)
+
+
+def test_a_wrong_name_is_not_blamed_on_an_option():
+    done = memwatch("inspect", "mw-no-such-name")
+    assert done.returncode == 2 and done.stderr.startswith("memwatch: no process is named")
 
 
 def test_at_lost_lists_the_lost_types(open_shop):

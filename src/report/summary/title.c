@@ -88,6 +88,9 @@ static char *subject_of(const struct mw_report *report, bool terse)
 
 	if (file)
 		return mw_format("%s%s%s", file, *text ? " of " : "", text);
+	/* A core that is cut short has lost its id with its name. */
+	if (snapshot->source == MW_SOURCE_INSPECT && !*text)
+		return mw_strdup("an unknown process");
 	if (mw_source_joins(snapshot->source) && snapshot->process_count &&
 	    snapshot->processes[0].pid)
 		return mw_format("pid %d %s", snapshot->processes[0].pid, text);
