@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch/syscall_site.h"
+#include "inspect/nearest.h"
 #include "inspect/python/heap.h"
 #include "inspect/rows.h"
 #include "inspect/types/classes.h"
@@ -110,6 +111,43 @@ static void hold_chunks_in_registers(struct inspection *inspection)
 	}
 }
 
+static uint64_t hash_of(const char *name)
+{
+	return mw_hash_bytes(name, strlen(name));
+}
+
+/* The wrapper in which a thread waits writes little, so its frame has the words of earlier calls.
+ */
+static void doubt_waiting_frames(struct inspection *inspection)
+{
+	const struct mw_dump *dump = inspection->dump;
+	struct mw_graph *graph = &inspection->graph;
+	struct mw_map wrappers = { 0 };
+
+	for (size_t i = 0; i < dump->threads.count; i++) {
+		const struct mw_regs *regs = &dump->threads.items[i].regs;
+
+		if (!regs->arch || was_running(dump, &dump->threads.items[i]))
+			continue;
+
+		struct mw_root_word word = { .addr = regs->dwarf[regs->arch->dwarf_sp] -
+						     sizeof(uint64_t) };
+		uint32_t owner = mw_roots_owner_of(inspection->roots, word);
+
+		mw_map_put(&wrappers, hash_of(mw_roots_owner(inspection->roots, owner).name));
+	}
+	for (size_t i = 0; i < graph->root_edges.count; i++) {
+		struct mw_root_edge *edge = &graph->root_edges.items[i];
+		const struct mw_graph_owner *owner = &graph->owners.items[edge->owner];
+
+		/* Without symbols, all the frames of a file have one name. */
+		if (owner->kind == MW_OWNER_STACK && !mw_text_starts(owner->name, "a frame of ") &&
+		    mw_map_find(&wrappers, hash_of(owner->name)))
+			edge->edge |= MW_EDGE_DOUBTFUL;
+	}
+	mw_map_clear(&wrappers);
+}
+
 /* Completes the blocks, outside of which the roots lie. */
 static bool find_roots(struct inspection *inspection, struct mw_contents *contents)
 {
@@ -161,6 +199,7 @@ static bool read_graph(struct inspection *inspection, const struct mw_heap_layou
 	if (!mw_graph_read(dump, inspection->roots, &inspection->blocks, &visitor,
 			   inspection->progress, &inspection->graph))
 		return false;
+	doubt_waiting_frames(inspection);
 	hold_chunks_in_registers(inspection);
 	use_types(inspection);
 	mw_containers_free(inspection->containers);
@@ -192,7 +231,9 @@ static bool inspect(struct inspection *inspection, bool show_contents, struct mw
 	const struct mw_reach_rules *rules =
 		python ? mw_python_heap_add_owners(python, &inspection->graph) : NULL;
 
-	if (!mw_reach_find(&inspection->graph, rules, inspection->progress, &inspection->reach))
+	if (!mw_reach_find(&inspection->graph, rules, inspection->progress, &inspection->reach) ||
+	    !mw_nearest_owners_find(&inspection->graph, &inspection->table, inspection->type_of,
+				    inspection->progress, &inspection->reach))
 		return false;
 
 	struct mw_known_blocks known = {
@@ -241,20 +282,34 @@ static void inspection_free(struct inspection *inspection)
 	free(inspection);
 }
 
-bool mw_contents_read(const struct mw_dump *dump, const struct mw_feed *feed, bool show_contents,
-		      struct mw_progress *progress, struct mw_contents *contents)
+static bool read_contents(const struct mw_dump *dump, const struct mw_feed *feed,
+			  bool show_contents, bool needs_whole, struct mw_progress *progress,
+			  struct mw_contents *contents)
 {
 	struct inspection *inspection = inspection_new(dump, feed, progress);
 
 	*contents = (struct mw_contents){ 0 };
 
-	bool is_done =
-		mw_heap_layout_read(dump, feed, progress, add_block, &inspection->blocks,
-				    &contents->layout) &&
-		(!contents->layout.is_walked || inspect(inspection, show_contents, contents));
+	bool is_done = mw_heap_layout_read(dump, needs_whole ? NULL : feed, progress, add_block,
+					   &inspection->blocks, &contents->layout);
 
+	if (is_done && contents->layout.is_walked && !(needs_whole && contents->layout.is_partial))
+		is_done = inspect(inspection, show_contents, contents);
 	inspection_free(inspection);
 	return is_done;
+}
+
+bool mw_contents_read(const struct mw_dump *dump, const struct mw_feed *feed, bool show_contents,
+		      struct mw_progress *progress, struct mw_contents *contents)
+{
+	return read_contents(dump, feed, show_contents, false, progress, contents);
+}
+
+bool mw_contents_read_if_whole(const struct mw_dump *dump, const struct mw_feed *feed,
+			       bool show_contents, struct mw_progress *progress,
+			       struct mw_contents *contents)
+{
+	return read_contents(dump, feed, show_contents, true, progress, contents);
 }
 
 void mw_contents_release(struct mw_contents *contents)

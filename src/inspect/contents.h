@@ -60,6 +60,11 @@ struct mw_contents {
 /* False if it was interrupted. Release the contents either way. */
 bool mw_contents_read(const struct mw_dump *dump, const struct mw_feed *feed, bool show_contents,
 		      struct mw_progress *progress, struct mw_contents *contents);
+
+/* The same, but if the layout is partial it reads no more than that, and gives no warning. */
+bool mw_contents_read_if_whole(const struct mw_dump *dump, const struct mw_feed *feed,
+			       bool show_contents, struct mw_progress *progress,
+			       struct mw_contents *contents);
 void mw_contents_release(struct mw_contents *contents);
 
 #endif

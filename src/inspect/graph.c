@@ -240,8 +240,11 @@ static bool scan_blocks(struct scan *scan)
 uint32_t mw_graph_add_owner(struct mw_graph *graph, const char *name, enum mw_owner_kind kind,
 			    enum mw_owner_rank rank)
 {
-	MW_VEC_PUSH(&graph->owners, (struct mw_graph_owner){ mw_strdup(name), kind, rank,
-							     mw_text_starts(name, "data of ") });
+	MW_VEC_PUSH(&graph->owners,
+		    (struct mw_graph_owner){ .name = mw_strdup(name),
+					     .kind = kind,
+					     .rank = rank,
+					     .is_nameless = mw_text_starts(name, "data of ") });
 	return (uint32_t)graph->owners.count - 1;
 }
 
@@ -260,14 +263,26 @@ static uint32_t owner_of(struct scan *scan, struct mw_root_word word)
 	return (uint32_t)slot->number - 1;
 }
 
-static void add_root_edge(struct scan *scan, struct mw_root_word word, uint32_t edge)
+/* Vector registers, and those that calls do not preserve, keep what was last copied or passed. */
+static bool is_scratch_register(const struct scan *scan, struct mw_root_word word)
+{
+	return !word.addr && !word.named_register && word.thread < scan->dump->threads.count;
+}
+
+static void add_root_edge(struct scan *scan, struct mw_root_word word, uint64_t value,
+			  uint32_t edge)
 {
 	struct mw_graph *graph = scan->graph;
 	uint64_t place = word.addr ? word.addr : MW_IN_REGISTER | graph->registers.count;
+	uint32_t owner = owner_of(scan, word);
 
 	if (!word.addr)
 		MW_VEC_PUSH(&graph->registers, word);
-	MW_VEC_PUSH(&graph->root_edges, (struct mw_root_edge){ place, owner_of(scan, word), edge });
+	if (value == mw_block_addr(graph->blocks, mw_edge_block(edge)))
+		graph->owners.items[owner].points_to_a_start = true;
+	if (is_scratch_register(scan, word))
+		edge |= MW_EDGE_DOUBTFUL;
+	MW_VEC_PUSH(&graph->root_edges, (struct mw_root_edge){ place, owner, edge });
 }
 
 struct mw_root_word mw_graph_root_word(const struct mw_graph *graph, struct mw_root_edge edge)
@@ -303,7 +318,7 @@ static void scan_root(void *context, struct mw_root_word first, const uint64_t *
 			if (word.addr)
 				word.addr = piece.addr + pointer.word * WORD_BYTES;
 
-			add_root_edge(scan, word, pointer.edge);
+			add_root_edge(scan, word, piece.words[pointer.word], pointer.edge);
 		}
 	}
 }

@@ -35,7 +35,8 @@ struct mw_graph_owner {
 	char *name;
 	enum mw_owner_kind kind;
 	enum mw_owner_rank rank;
-	bool is_nameless; /* It comes after the others of its rank. */
+	bool is_nameless;       /* It comes after the others of its rank. */
+	bool points_to_a_start; /* Of some block, and not only into the middle. */
 };
 
 #define MW_IN_REGISTER (UINT64_C(1) << 63)

@@ -9,6 +9,8 @@ libmemwatch_a_SOURCES += \
 	src/inspect/events.h \
 	src/inspect/graph.c \
 	src/inspect/graph.h \
+	src/inspect/nearest.c \
+	src/inspect/nearest.h \
 	src/inspect/path_events.c \
 	src/inspect/path_events.h \
 	src/inspect/paths.c \

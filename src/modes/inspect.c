@@ -8,6 +8,8 @@
 #include "modes/signals.h"
 #include "util/clock.h"
 
+#define MOST_RETRIES 3
+
 /* A first look, and what tells whether the process still runs the same program. */
 struct first_look {
 	struct mw_heap_look look;
@@ -44,7 +46,7 @@ static void stop_if_asked(struct inspector *inspector)
 }
 
 /* False if it was interrupted. Release the contents either way. */
-static bool read_dump(struct inspector *inspector, const struct mw_dump *dump,
+static bool read_dump(struct inspector *inspector, const struct mw_dump *dump, bool needs_whole,
 		      struct mw_heap_look *look)
 {
 	*look = (struct mw_heap_look){ .pid = dump->pid,
@@ -52,9 +54,9 @@ static bool read_dump(struct inspector *inspector, const struct mw_dump *dump,
 				       .method = dump->method,
 				       .pause_ns = dump->pause_ns };
 
-	bool done = mw_contents_read(dump, &inspector->live.pipeline->feed,
-				     inspector->options.show_contents, &inspector->line.progress,
-				     &look->contents);
+	bool done = (needs_whole ? mw_contents_read_if_whole : mw_contents_read)(
+		dump, &inspector->live.pipeline->feed, inspector->options.show_contents,
+		&inspector->line.progress, &look->contents);
 
 	if (dump->method == MW_DUMP_STOPPED && !dump->pause_ns)
 		look->pause_ns += mw_now_ns() - look->time_ns;
@@ -88,22 +90,44 @@ static const struct mw_heap_look *first_look_at(const struct inspector *inspecto
 		       : NULL;
 }
 
-static void look_first(struct inspector *inspector, pid_t pid)
+/*
+ * A thread that was stopped inside malloc may leave its arena half changed, so a copy in which the
+ * heap is broken is taken again. *done is false if it was interrupted. Release the contents always.
+ */
+static struct mw_error *take_look(struct inspector *inspector, pid_t pid, struct mw_heap_look *look,
+				  bool *done)
 {
 	struct mw_pipeline *pipeline = inspector->live.pipeline;
+	uint64_t longest_pause_ns = 0;
+
+	*look = (struct mw_heap_look){ 0 };
+	for (int retries = 0;; retries++) {
+		MW_SCOPED(mw_dump) dump = NULL;
+		struct mw_error *error =
+			mw_dump_take(&pipeline->feed, pipeline->modules, pid, &dump);
+
+		if (error)
+			return error;
+
+		bool may_retry = dump->method == MW_DUMP_COPY && retries < MOST_RETRIES;
+
+		*done = read_dump(inspector, dump, may_retry, look);
+		longest_pause_ns = look->pause_ns = MW_MAX(look->pause_ns, longest_pause_ns);
+		if (!*done || !may_retry || !look->contents.layout.is_partial)
+			return mw_dump_check(dump);
+		mw_contents_release(&look->contents);
+	}
+}
+
+static void look_first(struct inspector *inspector, pid_t pid)
+{
 	struct first_look first = { .start_ticks = mw_proc_start_ticks(pid),
 				    .stack_start =
 					    mw_proc_stack_start(mw_proc_living_thread(pid)) };
-	MW_SCOPED(mw_dump) dump = NULL;
+	bool done = false;
+	struct mw_error *error = take_look(inspector, pid, &first.look, &done);
 
 	/* If it is refused, the second look will say so. */
-	mw_error_free(mw_dump_take(&pipeline->feed, pipeline->modules, pid, &dump));
-	if (!dump)
-		return;
-	read_dump(inspector, dump, &first.look);
-
-	struct mw_error *error = mw_dump_check(dump);
-
 	if (error) {
 		mw_error_free(error);
 		mw_contents_release(&first.look.contents);
@@ -115,21 +139,11 @@ static void look_first(struct inspector *inspector, pid_t pid)
 
 static void look_last(struct inspector *inspector, pid_t pid)
 {
-	struct mw_pipeline *pipeline = inspector->live.pipeline;
 	const struct mw_heap_look *earlier = first_look_at(inspector, pid);
-	struct mw_dump *dump = NULL;
-	struct mw_error *error = mw_dump_take(&pipeline->feed, pipeline->modules, pid, &dump);
 	struct mw_heap_look look;
+	bool done = false;
+	struct mw_error *error = take_look(inspector, pid, &look, &done);
 
-	if (error) {
-		note_refusal(inspector, pid, error);
-		return;
-	}
-
-	bool done = read_dump(inspector, dump, &look);
-
-	error = mw_dump_check(dump);
-	mw_dump_free(dump);
 	if (error) {
 		note_refusal(inspector, pid, error);
 	} else if (done) {
@@ -250,7 +264,7 @@ static struct mw_error *inspect_core(struct inspector *inspector)
 	if (error)
 		return error;
 	inspector->inspection = mw_inspection_new(&pipeline->feed);
-	if (read_dump(inspector, dump, &look)) {
+	if (read_dump(inspector, dump, false, &look)) {
 		mw_core_file_send(&pipeline->feed, dump, &look.contents.layout);
 		mw_inspection_add(inspector->inspection, &look, NULL);
 	}

@@ -15,6 +15,11 @@ def pointers():
     return inspect(program("contents/pointers"))
 
 
+@pytest.fixture(scope="module")
+def pools():
+    return inspect(program("contents/pools"))
+
+
 def amount(row):
     return row["bytes"], row["count"]
 
@@ -76,6 +81,21 @@ def test_a_frame_holds_its_own(pointers):
     rows = [row for name, row in pointers.owners.items() if "serve" in name.split()]
     assert {row["kind"] for row in rows} == {"stack"}
     assert sum(row["count"] for row in rows) == pointers.said["count"]
+
+
+@pytest.mark.parametrize("name", ["top_pool", "cache_pool", "query_pool"])
+def test_blocks_that_many_globals_lead_to_go_to_the_nearest(pools, name):
+    assert pools.owners[name + " and others"]["bytes"] == pools.said[name]
+
+
+def test_the_frame_in_which_a_thread_waits_takes_no_share(pools):
+    assert pools.owners["main"]["bytes"] == pools.said["request"]
+
+
+def test_a_huge_block_that_was_never_written_does_not_hide_the_other_owners():
+    with ready(program("contents/pools")) as (pid, _):
+        text = memwatch("inspect", pid).stdout
+    assert "reservation" in text and "cache_pool and others" in text, text
 
 
 def test_the_end_of_a_sparse_block_is_read(pointers):

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "inspect/reach.h"
+#include "inspect/nearest.h"
 #include "inspect/types/class_names.h"
 #include "util/scoped.h"
 
@@ -278,6 +278,38 @@ static void each_block_follows_a_parent_that_points_to_it(void **state)
 	for_each_model(true, true, check_order);
 }
 
+/* It may rename the owners of a crowded block, but only after ones that lead to it. */
+static void the_nearest_owners_lead_to_their_blocks(void **state)
+{
+	static const mw_type_id type_of[MAX_BLOCKS];
+	struct mw_type_table table;
+
+	(void)state;
+	mw_type_table_init(&table);
+	for (int round = 0; round < ROUNDS; round++) {
+		struct model model;
+
+		make_model(&model, round % 2, false);
+		assert_true(
+			mw_nearest_owners_find(&model.graph, &table, type_of, NULL, &model.reach));
+		check_lost(&model);
+		check_order(&model);
+		for (uint32_t i = 0; i < model.count; i++) {
+			const struct mw_owner_set *set =
+				&model.reach.sets.items[model.reach.set_of[i]];
+
+			for (uint32_t at = 0; set->has_more && at < set->count; at++)
+				assert_true(closure(model.next,
+						    model.strongly_rooted[set->owners[at]]) &
+					    BIT(i));
+		}
+		mw_reach_release(&model.reach);
+		mw_graph_release(&model.graph);
+		mw_block_set_release(&model.blocks);
+	}
+	mw_type_table_release(&table);
+}
+
 static void classes_are_named_as_they_were_written(void **state)
 {
 	static const char *const names[][2] = {
@@ -308,6 +340,7 @@ int main(void)
 		cmocka_unit_test(a_block_has_the_owners_that_lead_to_it),
 		cmocka_unit_test(the_owners_that_need_the_fewest_doubtful_edges_win),
 		cmocka_unit_test(each_block_follows_a_parent_that_points_to_it),
+		cmocka_unit_test(the_nearest_owners_lead_to_their_blocks),
 		cmocka_unit_test(classes_are_named_as_they_were_written),
 	};
 

@@ -33,7 +33,9 @@ def test_nginx_holds_its_clients_buffers(nginx, tmp_path):
     contents = report["heap_contents"]
     assert len(contents["by_process"]) == 1 + WORKERS and kinds(report) == []
     assert contents["types"][0]["count"] == CLIENTS and contents["types"][0]["bytes"] >= CLIENTS * MIB
-    assert contents["owners"][0]["bytes"] >= CLIENTS * MIB and "nginx: worker process" in screen
+    largest = contents["owners"][0]
+    assert largest["name"].startswith("ngx_") and largest["name"] in screen
+    assert largest["bytes"] > CLIENTS * MIB / 2 and "nginx: worker process" in screen
 
 
 def test_postgresql_has_its_memory_in_shared_buffers(tools, data, spawn, public, tmp_path):

@@ -1,10 +1,11 @@
 """The walk of glibc's heap, against the workload's own list of blocks, mallinfo and malloc_trim."""
 import functools
+import json
 import os
 from pathlib import Path
 
 import pytest
-from harness import  MIB, PAGE, SOURCE, hear, need, program, run, runtime, tell
+from harness import MIB, PAGE, SOURCE, hear, memwatch, need, program, run, runtime, tell
 from layouts import layout_of, start
 
 SHAPES = ["mixed", "threads", "heaps", "mapped", "mixed foreign-break", "mixed blocked-break",
@@ -83,6 +84,13 @@ def test_a_block_with_a_corrupt_header_is_left_to_be_scanned(spawn):
     assert not any(start <= said["victim"] + offset < end
                    for start, end in layout["own"] for offset in (0, 69 << 10))
     assert said["last"] in layout["blocks"]  # The walk went on at the next free chunk.
+
+
+def test_a_heap_that_is_corrupt_at_every_try_is_inspected_with_one_warning(spawn):
+    _, said, _ = start(spawn, [program("slack/heaps"), "threads", "overflow"])
+    report = json.loads(memwatch("inspect", "-f", "json", said["pid"]).stdout)
+    assert report["heap_contents"]["partial"] and report["heap_contents"]["owners"]
+    assert [(row["kind"], row["count"]) for row in report["warnings"]] == [("partial-heap", 1)]
 
 
 def test_a_broken_list_of_freed_blocks_is_reported(spawn):
