@@ -13,8 +13,7 @@
 struct leaks_process {
 	char *program;
 	struct mw_exiting_threads killed;
-	struct mw_dump *copy;       /* Taken at the detach, and yet to be scanned. */
-	mw_epoll_words epoll_words; /* Read with the copy. */
+	struct mw_dump *copy; /* Taken at the detach, and yet to be scanned. */
 	bool is_from_start;
 	bool is_settled;     /* It has been scanned, or cannot be. */
 	const char *failure; /* Why it was not scanned, and the remedy; or NULL. */
@@ -121,7 +120,6 @@ static void scan(const struct leaks_observer *leaks, struct leaks_process *proce
 	const struct mw_leak_scan request = { .feed = leaks->feed,
 					      .blocks = leaks->blocks,
 					      .dump = dump,
-					      .epoll_words = &process->epoll_words,
 					      .program = process->program,
 					      .is_from_start = process->is_from_start,
 					      .has_objects = leaks->options->objects };
@@ -172,7 +170,6 @@ static void on_detach(struct mw_observer *observer, struct mw_target *target, co
 
 	if (dump->method == MW_DUMP_COPY) {
 		process->copy = dump;
-		mw_epoll_words_read(stopped[0], &process->epoll_words);
 		return;
 	}
 	scan(leaks_of(observer), process, dump);
@@ -188,7 +185,6 @@ static void on_detached(struct mw_observer *observer, struct mw_target *target)
 	scan(leaks_of(observer), process, process->copy);
 	mw_dump_free(process->copy);
 	process->copy = NULL;
-	MW_VEC_FREE(&process->epoll_words);
 }
 
 static void on_end(struct mw_observer *observer, struct mw_target *target)

@@ -214,7 +214,6 @@ const char *mw_leaks_scan(const struct mw_leak_scan *scan)
 
 	MW_SCOPED(mw_roots) roots = mw_roots_new(scan->dump, &heap.not_roots);
 
-	mw_roots_add_epoll_words(roots, scan->epoll_words);
 	mw_graph_read(scan->dump, roots, &heap.set,
 		      &(struct mw_piece_visitor){ drop_pointers_to_slack, &heap }, NULL, &graph);
 

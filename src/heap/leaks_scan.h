@@ -4,16 +4,14 @@
 
 #include "core/blocks.h"
 #include "inspect/dump/dump.h"
-#include "inspect/roots/epoll.h"
 
 struct mw_leak_scan {
 	const struct mw_feed *feed;
 	const struct mw_blocks *blocks; /* As they were when the dump was taken. */
 	const struct mw_dump *dump;
-	const mw_epoll_words *epoll_words; /* As they were then, if the process has run on. */
-	const char *program;               /* For warnings. */
-	bool is_from_start;                /* The agent has been there since the exec. */
-	bool has_objects;                  /* Some blocks may be of a runtime's own allocator. */
+	const char *program; /* For warnings. */
+	bool is_from_start;  /* The agent has been there since the exec. */
+	bool has_objects;    /* Some blocks may be of a runtime's own allocator. */
 };
 
 /* NULL, or why it could not be done, as a sentence that starts in lower case. */

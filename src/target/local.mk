@@ -7,6 +7,8 @@ libmemwatch_a_SOURCES += \
 	src/target/cgroup_search.h \
 	src/target/counters.c \
 	src/target/counters.h \
+	src/target/epoll.c \
+	src/target/epoll.h \
 	src/target/headroom.c \
 	src/target/headroom.h \
 	src/target/maps.c \

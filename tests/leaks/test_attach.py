@@ -66,6 +66,14 @@ def test_an_epoll_set_counts_as_it_was_at_the_detach(spawn):
     assert fate.held and not fate.lost
 
 
+def test_and_as_it_was_in_the_pause_of_an_inspection(spawn):
+    loop = spawn([workload("event_loop")], **PIPES)
+    tell(loop, "r")
+    until_done(loop)
+    done = run(MEMWATCH, "inspect", "--max", "heap@lost=0", loop.pid)
+    assert done.returncode == 0, done.stdout
+
+
 def test_with_jemalloc(spawn):
     preload = "LD_PRELOAD=libjemalloc.so.2"
     if run("env", preload, "true").stderr:

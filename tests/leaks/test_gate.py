@@ -145,9 +145,13 @@ def test_any_grouping_adds_up(runs, by):
     assert all(site["lost"] <= site["end"] for site in sites(report, "heap"))
 
 
-def test_a_merge_with_a_run_that_was_not_scanned_cannot_be_judged(runs):
+def test_a_merge_with_a_run_that_was_not_scanned_cannot_be_judged(runs, tmp_path):
     done = memwatch("report", "--max", "heap@lost=0", runs[0] / "clean.mw", runs[0] / "plain.mw")
     assert done.returncode == FAILED and "not scanned" in done.stderr
+    merged = tmp_path / "merged.json"
+    memwatch("report", "-o", merged, runs[0] / "clean.mw", runs[0] / "plain.mw")
+    done = memwatch("diff", "--max", "heap@lost=0", runs[0] / "clean.json", merged)
+    assert done.returncode == FAILED and "Within every budget" not in done.stdout
 
 
 @pytest.mark.parametrize("options, remedy", [(["--heap", "--max", "heap@lost=0"], "add --leaks"),

@@ -214,13 +214,16 @@ int mw_dump_capture_begin(struct mw_dump_capture *capture, struct mw_dump *dump,
 {
 	const int64_t spare_bytes = mw_spare_bytes();
 	struct mw_lasting_code code = { 0 };
+	mw_epoll_sets sets = { 0 };
 
 	*capture = (struct mw_dump_capture){ .modules = request->modules };
 	if (!dump->why_not_copied)
 		code = mw_lasting_code_find(request->modules, dump->pid);
+	mw_epoll_sets_find(mw_proc_living_thread(dump->pid), &sets);
 
 	int refusal = stop(capture, dump);
 
+	mw_epoll_sets_drain(dump->memory.tid, &sets, &dump->epoll_words);
 	if (!refusal && !dump->why_not_copied)
 		dump->why_not_copied = try_fork(capture, dump, &code);
 	if (capture->copy.pid)

@@ -109,6 +109,7 @@ void mw_dump_free(struct mw_dump *dump)
 	mw_dump_drop_threads(dump);
 	mw_proc_maps_release(&dump->maps);
 	MW_VEC_FREE(&dump->missing);
+	MW_VEC_FREE(&dump->epoll_words);
 	free(dump);
 }
 

@@ -4,6 +4,7 @@
 
 #include "inspect/progress.h"
 #include "inspect/range.h"
+#include "target/epoll.h"
 #include "target/maps.h"
 #include "target/memory.h"
 #include "trace/observer.h"
@@ -41,6 +42,7 @@ struct mw_dump {
 	MW_VEC(struct mw_dump_thread) threads; /* The first thread comes first, if it lives. */
 	struct mw_image *image;                /* Its code; mw_dump_unwind walks a thread. */
 	mw_ranges missing; /* What may hold data, and cannot be read: the cut end of a core, say. */
+	mw_epoll_words epoll_words; /* Read in the pause. A core has none. */
 	struct mw_dump_source *source;
 };
 

@@ -238,6 +238,14 @@ void mw_live_dump_list_all_pages(struct mw_dump *dump)
 	MW_VEC_FREE(&survey);
 }
 
+void mw_live_dump_read_epoll(struct mw_dump *dump)
+{
+	mw_epoll_sets sets = { 0 };
+
+	mw_epoll_sets_find(dump->memory.tid, &sets);
+	mw_epoll_sets_drain(dump->memory.tid, &sets, &dump->epoll_words);
+}
+
 struct mw_dump *mw_live_dump_of_target(const struct mw_target *target, const pid_t *stopped,
 				       size_t stopped_count)
 {
@@ -253,6 +261,7 @@ struct mw_dump *mw_live_dump_of_target(const struct mw_target *target, const pid
 			mw_live_dump_add_thread(dump, stopped[i]);
 	mw_live_dump_name_threads(dump);
 	mw_live_dump_open(dump, stopped_count ? stopped[0] : target->tid);
+	mw_live_dump_read_epoll(dump);
 	return dump;
 }
 

@@ -38,6 +38,7 @@ bool mw_live_dump_open(struct mw_dump *dump, pid_t tid);
 /* With its registers, if it is in a ptrace stop of the calling thread's. */
 void mw_live_dump_add_thread(struct mw_dump *dump, pid_t tid);
 void mw_live_dump_name_threads(struct mw_dump *dump);
+void mw_live_dump_read_epoll(struct mw_dump *dump);
 
 /* As mw_dump_of_stopped, but with no pages listed yet. */
 struct mw_dump *mw_live_dump_of_target(const struct mw_target *target, const pid_t *stopped,

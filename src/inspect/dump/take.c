@@ -51,6 +51,7 @@ static int take_running(struct mw_dump *dump)
 		MW_VEC_PUSH(&dump->threads, (struct mw_dump_thread){ .tid = tids.items[i] });
 	MW_VEC_FREE(&tids);
 	mw_live_dump_list_all_pages(dump);
+	mw_live_dump_read_epoll(dump);
 	return 0;
 }
 

@@ -1,7 +1,5 @@
 libmemwatch_a_SOURCES += \
 	src/inspect/roots/doubt.c \
-	src/inspect/roots/epoll.c \
-	src/inspect/roots/epoll.h \
 	src/inspect/roots/frames.c \
 	src/inspect/roots/members.c \
 	src/inspect/roots/members.h \

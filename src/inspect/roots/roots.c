@@ -95,16 +95,8 @@ struct mw_roots *mw_roots_new(const struct mw_dump *dump, const mw_ranges *not_r
 	mw_root_thread_locals_find(roots);
 	mw_spans_sort(&roots->area_spans);
 	find_ranges(roots);
-	if (dump->method != MW_DUMP_CORE && dump->threads.count)
-		mw_epoll_words_read(dump->threads.items[0].tid, &roots->kernel_words);
 	roots->not_roots = NULL;
 	return roots;
-}
-
-void mw_roots_add_epoll_words(struct mw_roots *roots, const mw_epoll_words *words)
-{
-	for (size_t i = 0; i < words->count; i++)
-		MW_VEC_PUSH(&roots->kernel_words, words->items[i]);
 }
 
 void mw_roots_free(struct mw_roots *roots)
@@ -121,7 +113,6 @@ void mw_roots_free(struct mw_roots *roots)
 	MW_VEC_FREE(&roots->ranges);
 	MW_VEC_FREE(&roots->dead);
 	MW_VEC_FREE(&roots->in_blocks);
-	MW_VEC_FREE(&roots->kernel_words);
 	MW_VEC_FREE(&roots->areas);
 	MW_VEC_FREE(&roots->area_spans);
 	MW_VEC_FREE(&roots->owners);
@@ -202,8 +193,8 @@ bool mw_roots_scan(struct mw_roots *roots, struct mw_progress *progress, mw_root
 		}
 	}
 	scan_registers(roots, visit, context);
-	if (roots->kernel_words.count)
+	if (roots->dump->epoll_words.count)
 		visit(context, (struct mw_root_word){ .thread = roots->dump->threads.count },
-		      roots->kernel_words.items, roots->kernel_words.count);
+		      roots->dump->epoll_words.items, roots->dump->epoll_words.count);
 	return true;
 }

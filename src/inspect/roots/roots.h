@@ -5,7 +5,6 @@
 #include "core/owner_kinds.h"
 #include "inspect/dump/dump.h"
 #include "inspect/progress.h"
-#include "inspect/roots/epoll.h"
 
 struct mw_roots;
 
@@ -13,9 +12,6 @@ struct mw_roots;
 struct mw_roots *mw_roots_new(const struct mw_dump *dump, const mw_ranges *not_roots);
 void mw_roots_free(struct mw_roots *roots);
 MW_DEFINE_DROP(mw_roots)
-
-/* A copy has no epoll sets, and the process's own change: these are from when the copy was made. */
-void mw_roots_add_epoll_words(struct mw_roots *roots, const mw_epoll_words *words);
 
 /* A word of a root. */
 struct mw_root_word {

@@ -54,7 +54,6 @@ struct mw_roots {
 	mw_ranges ranges;           /* The roots in memory. Rising. */
 	mw_ranges dead;             /* Parts of stacks that hold only stale words. */
 	mw_ranges in_blocks;
-	mw_epoll_words kernel_words;
 	MW_VEC(struct mw_root_file) files; /* Rising. */
 	struct mw_root_thread *threads;    /* As the dump's. */
 	size_t thread_count;

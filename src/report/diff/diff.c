@@ -134,7 +134,7 @@ static struct mw_error *end_text(const struct mw_comparison *comparison, bool *e
 
 	struct mw_error *error = judge(comparison, true, exceeded);
 
-	if (!*exceeded)
+	if (!*exceeded && !error)
 		mw_layout_line(&report->layout, MW_EMPHASIS_PLAIN, "Within every budget.");
 	return error;
 }

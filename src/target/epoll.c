@@ -1,4 +1,4 @@
-#include "inspect/roots/epoll.h"
+#include "target/epoll.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -19,7 +19,14 @@ static void read_set(pid_t tid, int fd, mw_epoll_words *words)
 		MW_VEC_PUSH(words, strtoull(at + strlen(key), &at, HEX));
 }
 
-void mw_epoll_words_read(pid_t tid, mw_epoll_words *words)
+void mw_epoll_sets_drain(pid_t tid, mw_epoll_sets *sets, mw_epoll_words *words)
+{
+	for (size_t i = 0; i < sets->count; i++)
+		read_set(tid, sets->items[i], words);
+	MW_VEC_FREE(sets);
+}
+
+void mw_epoll_sets_find(pid_t tid, mw_epoll_sets *sets)
 {
 	MW_FREED char *path = mw_format("/proc/%d/fd", tid);
 	DIR *folder = opendir(path);
@@ -31,7 +38,7 @@ void mw_epoll_words_read(pid_t tid, mw_epoll_words *words)
 		MW_FREED char *file = entry->d_name[0] == '.' ? NULL : mw_proc_fd_path(tid, fd);
 
 		if (file && !strcmp(file, "anon_inode:[eventpoll]"))
-			read_set(tid, fd, words);
+			MW_VEC_PUSH(sets, fd);
 	}
 	closedir(folder);
 }
