@@ -41,3 +41,5 @@ tests/leaks/service: tests/leaks/service.c tests/leaks/sites.h
 	$(LEAKS_BUILD)
 $(filter %.so,$(LEAKS_WORKLOADS)): tests/leaks/plugin.c
 	$(LEAKS_BUILD) -shared -fPIC
+
+EXTRA_DIST += tests/leaks/journal.rs

@@ -1,7 +1,7 @@
 """The names of roots: by symbol, by DWARF, and without either."""
 import json
 
-from harness import PIPES, memwatch, need, run, trace
+from harness import PIPES, SOURCE, memwatch, need, run, trace
 from leaks.fates import reported, workload
 
 
@@ -23,6 +23,12 @@ def test_members_and_locals(spawn):
         3: ("work", "stack", "queue.items in work"),
         4: ("server", "global", "server.tables[].buckets"),
     }
+
+
+def test_rust_names_stop_before_its_library(spawn, tmp_path):
+    run(need("rustc"), "-g", "-o", tmp_path / "journal", SOURCE / "tests/leaks/journal.rs", check=True)
+    assert {(owner["name"], owner.get("variable")) for owner in owners_of(spawn, tmp_path / "journal")} == {
+        ("journal::SCRATCH", None), ("journal::JOURNAL", "JOURNAL.lines")}
 
 
 def test_a_stripped_program(spawn, tmp_path):

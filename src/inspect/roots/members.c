@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/scoped.h"
 #include "util/text.h"
 
 #define MAX_STEPS 16
@@ -52,6 +53,26 @@ static bool is_internal(const char *name)
 	       mw_text_starts(name, "_vptr");
 }
 
+/* Rust's have plain names, such as LOG.data.value.buf.ptr, so it goes by the type's crate. */
+static bool is_of_rusts_library(Dwarf_Die *type)
+{
+	static const char *const crates[] = { "std", "core", "alloc", "hashbrown" };
+	MW_FREED Dwarf_Die *scopes = NULL;
+	Dwarf_Die unit;
+
+	if (dwarf_srclang(dwarf_diecu(type, &unit, NULL, NULL)) != DW_LANG_Rust)
+		return false;
+
+	/* They run from the type itself out to its unit. */
+	const int count = dwarf_getscopes_die(type, &scopes);
+	const char *crate = count > 2 ? dwarf_diename(&scopes[count - 2]) : NULL;
+
+	for (size_t i = 0; crate && i < MW_COUNT(crates); i++)
+		if (!strcmp(crate, crates[i]))
+			return true;
+	return false;
+}
+
 static void append(char **text, const char *before, const char *name)
 {
 	char *longer = mw_format("%s%s%s", *text, before, name);
@@ -74,7 +95,8 @@ static bool step_in(Dwarf_Die *type, uint64_t *offset, char **text)
 		return true;
 	}
 	if ((tag != DW_TAG_structure_type && tag != DW_TAG_class_type) ||
-	    !enter_member(type, offset, &name) || (name && is_internal(name)))
+	    is_of_rusts_library(type) || !enter_member(type, offset, &name) ||
+	    (name && is_internal(name)))
 		return false;
 	if (name)
 		append(text, ".", name);

@@ -81,6 +81,20 @@ static void drop_abi_tags(char *name)
 		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
+/* Rust's thread_local! keeps the value in a variable of its own, within the one that was written.
+ */
+static void drop_rust_internals(char *name)
+{
+	static const char *const starts[] = { "::{{constant}}", "::{constant#", "::__getit" };
+
+	for (size_t i = 0; i < MW_COUNT(starts); i++) {
+		char *internal = strstr(name, starts[i]);
+
+		if (internal)
+			*internal = '\0';
+	}
+}
+
 static char *name_of_variable(const struct mw_root_file *file, const struct mw_elf_symbol *symbol)
 {
 	const size_t len = strcspn(symbol->name, "@");
@@ -94,6 +108,7 @@ static char *name_of_variable(const struct mw_root_file *file, const struct mw_e
 
 	drop_number(name);
 	drop_abi_tags(name);
+	drop_rust_internals(name);
 	/* A library's `buffer` is not to be taken for the program's. */
 	if (!file->is_program && symbol->binding == STB_LOCAL)
 		return mw_format("%s in %s", name, name_of_file(file));
