@@ -378,6 +378,11 @@ struct mw_blocks *mw_blocks_new(struct mw_stacks *stacks, const struct mw_blocks
 	return blocks;
 }
 
+void mw_blocks_send_to(struct mw_blocks *blocks, struct mw_sink *next)
+{
+	blocks->errors.next = next;
+}
+
 void mw_blocks_free(struct mw_blocks *blocks)
 {
 	if (!blocks)

@@ -19,6 +19,8 @@ struct mw_blocks;
  */
 struct mw_blocks *mw_blocks_new(struct mw_stacks *stacks, const struct mw_blocks_options *options,
 				struct mw_sink *next);
+/* Before the first event. */
+void mw_blocks_send_to(struct mw_blocks *blocks, struct mw_sink *next);
 void mw_blocks_free(struct mw_blocks *blocks);
 MW_DEFINE_DROP(mw_blocks)
 

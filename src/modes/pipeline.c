@@ -48,11 +48,8 @@ static void connect_stages(struct mw_pipeline *pipeline)
 	}
 	if (pipeline->recorder)
 		pipeline->sinks[pipeline->sink_count++] = mw_recorder_sink(pipeline->recorder);
-	mw_blocks_free(pipeline->blocks);
-	pipeline->blocks =
-		mw_blocks_new(pipeline->feed.stacks, &pipeline->options->blocks,
-			      pipeline->sink_count > 1 ? &pipeline->fork : pipeline->sinks[0]);
-	pipeline->feed.sink = mw_blocks_sink(pipeline->blocks);
+	mw_blocks_send_to(pipeline->blocks,
+			  pipeline->sink_count > 1 ? &pipeline->fork : pipeline->sinks[0]);
 }
 
 static void start_core(struct mw_pipeline *pipeline, bool dashboard)
@@ -68,6 +65,10 @@ static void start_core(struct mw_pipeline *pipeline, bool dashboard)
 	pipeline->core = mw_core_new(pipeline->feed.stacks, &core);
 	pipeline->feed.core = pipeline->core;
 	pipeline->feed.now_ns = 0;
+	mw_blocks_free(pipeline->blocks);
+	pipeline->blocks = mw_blocks_new(pipeline->feed.stacks, &options->blocks,
+					 mw_core_sink(pipeline->core));
+	pipeline->feed.sink = mw_blocks_sink(pipeline->blocks);
 	connect_stages(pipeline);
 }
 
