@@ -25,11 +25,12 @@ def stripped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stripped")
 
     def copy(version):
+        original = python_of(version)
         path = folder / version / "bin" / "interpreter"
         if not path.exists():
             path.parent.mkdir(parents=True)
             (folder / version / "lib").symlink_to(home_of(version) + "/lib")
-            assert run(need("strip"), "-o", path, python_of(version)).returncode == 0
+            assert run(need("strip"), "-o", path, original).returncode == 0
         return path
 
     return copy
