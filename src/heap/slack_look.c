@@ -32,7 +32,7 @@ static bool read_once(const struct mw_target *target, struct deadline *deadline,
 		      struct mw_heap_layout *layout)
 {
 	MW_SCOPED(mw_dump) dump = mw_dump_of_stopped(target, NULL, 0);
-	bool is_done = mw_heap_layout_read(dump, NULL, &deadline->progress, NULL, NULL, layout);
+	bool is_done = mw_heap_layout_read_slack(dump, &deadline->progress, layout);
 	struct mw_error *error = mw_dump_check(dump);
 
 	is_done = is_done && !error && layout->is_walked;

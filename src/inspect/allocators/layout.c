@@ -46,25 +46,40 @@ static void warn_of_damage(const struct mw_heap_walk *walk, const struct mw_feed
 	free(missing);
 }
 
+static bool read_layout(struct mw_heap_walk *walk, const struct mw_feed *feed)
+{
+	struct mw_heap_layout *layout = walk->layout;
+
+	*layout = (struct mw_heap_layout){ 0 };
+
+	const struct mw_allocator_kind *kind = mw_allocator_choose(walk, &layout->beside);
+
+	layout->allocator = kind ? kind->name : NULL;
+	if (kind && kind->walk)
+		kind->walk(walk);
+	merge_pins(layout);
+	merge_own(layout);
+	if (walk->damage && feed && !walk->is_interrupted)
+		warn_of_damage(walk, feed);
+	mw_walk_release(walk);
+	return !walk->is_interrupted;
+}
+
 bool mw_heap_layout_read(const struct mw_dump *dump, const struct mw_feed *feed,
 			 struct mw_progress *progress, mw_layout_visitor *visit, void *context,
 			 struct mw_heap_layout *layout)
 {
 	struct mw_heap_walk walk = { dump, progress, visit, context, .layout = layout };
 
-	*layout = (struct mw_heap_layout){ 0 };
+	return read_layout(&walk, feed);
+}
 
-	const struct mw_allocator_kind *kind = mw_allocator_choose(&walk, &layout->beside);
+bool mw_heap_layout_read_slack(const struct mw_dump *dump, struct mw_progress *progress,
+			       struct mw_heap_layout *layout)
+{
+	struct mw_heap_walk walk = { dump, progress, .layout = layout, .for_slack = true };
 
-	layout->allocator = kind ? kind->name : NULL;
-	if (kind && kind->walk)
-		kind->walk(&walk);
-	merge_pins(layout);
-	merge_own(layout);
-	if (walk.damage && feed && !walk.is_interrupted)
-		warn_of_damage(&walk, feed);
-	mw_walk_release(&walk);
-	return !walk.is_interrupted;
+	return read_layout(&walk, NULL);
 }
 
 struct mw_arena_figures mw_heap_layout_total(const struct mw_heap_layout *layout)

@@ -39,6 +39,10 @@ bool mw_heap_layout_read(const struct mw_dump *dump, const struct mw_feed *feed,
 			 struct mw_progress *progress, mw_layout_visitor *visit, void *context,
 			 struct mw_heap_layout *layout);
 
+/* The same, quicker: `own` may lack the blocks with mappings of their own, which have no slack. */
+bool mw_heap_layout_read_slack(const struct mw_dump *dump, struct mw_progress *progress,
+			       struct mw_heap_layout *layout);
+
 /* The sum of its arenas and its mapped blocks. */
 struct mw_arena_figures mw_heap_layout_total(const struct mw_heap_layout *layout);
 void mw_heap_layout_release(struct mw_heap_layout *layout);

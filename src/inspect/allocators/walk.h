@@ -10,6 +10,7 @@ struct mw_heap_walk {
 	mw_layout_visitor *visit; /* May be NULL. */
 	void *context;
 	struct mw_heap_layout *layout;
+	bool for_slack; /* As mw_heap_layout_read_slack. */
 
 	const char *path; /* Of the file that the allocator is in, unless that is glibc. */
 	bool is_interrupted;

@@ -144,6 +144,14 @@ void mw_glibc_find_mapped(struct mw_glibc *glibc)
 {
 	struct found found = { 0 };
 
+	/* The search reads a word of each page of another allocator's, such as Python's. */
+	if (glibc->walk->for_slack && glibc->has_parameters) {
+		glibc->walk->layout->mapped =
+			(struct mw_arena_figures){ .in_use_bytes = glibc->mapped_bytes,
+						   .count = glibc->mapped_count };
+		mw_glibc_order_segments(glibc);
+		return;
+	}
 	search(glibc, false, &found);
 	search(glibc, true, &found);
 	if (glibc->has_parameters && !is_complete(glibc, &found))
