@@ -33,7 +33,9 @@ static bool find_cfa(const struct mw_cursor *cursor, const struct mw_rule *rule,
 		base = regs->arch->dwarf_fp;
 		offset = -(int64_t)rule->fp_offset;
 	}
-	if (base == regs->arch->dwarf_fp)
+	if (base == regs->arch->dwarf_fp && rule->guessed)
+		mw_trail_guess_fp(cursor->trail, regs);
+	else if (base == regs->arch->dwarf_fp)
 		mw_trail_use_fp(cursor->trail);
 	*cfa = regs->dwarf[base] + (uint64_t)offset;
 	return mw_regs_have(regs, base);

@@ -75,6 +75,13 @@ def test_add_on(node, tmp_path):
     assert node_checks.script_frames(site)[:2] == (("caller", "[eval]", 3), ("<anonymous>", "[eval]", 4))
 
 
+def test_stray_frame_pointer_into_memory_that_goes_away(node, tmp_path):
+    addon = tmp_path / "stray.node"
+    run(need("gcc"), "-shared", "-fPIC", "-pthread", "-o", addon, HERE / "stray.c", check=True)
+    report, _ = trace("--heap", "--", node, "-e", f"require('{addon}')", env={})
+    assert any(site["end"] == 8 * 100000 for site in sites(report, "heap"))
+
+
 def test_no_script_frames(node, tmp_path):
     report, _ = trace("--no-script-frames", "--", node, HERE / "names.js",
                       env=node_checks.environment(tmp_path, "mapped"))

@@ -86,7 +86,7 @@ static bool get_fp(const struct frame *frame, uint64_t most_bytes, uint64_t *fp)
 {
 	const struct mw_regs *regs = frame->step->regs;
 
-	mw_trail_use_fp(frame->step->trail);
+	mw_trail_guess_fp(frame->step->trail, regs);
 	return get_register(regs, regs->arch->dwarf_fp, fp) && *fp % MW_JVM_WORD == 0 &&
 	       *fp - frame->sp <= most_bytes;
 }

@@ -110,7 +110,7 @@ static enum mw_script_outcome step_v8(void *state, struct mw_script_step *step)
 		mw_trail_mark_collecting(step->trail);
 		return MW_SCRIPT_BY_RULE;
 	}
-	mw_trail_use_fp(step->trail);
+	mw_trail_guess_fp(step->trail, regs);
 	/* While V8 deoptimizes a frame, fp points below the stack, at what is left of it. */
 	if (!(regs->known >> arch->dwarf_fp & 1) || fp % MW_V8_WORD ||
 	    fp - regs->dwarf[arch->dwarf_sp] > MAX_FRAME_BYTES) {
