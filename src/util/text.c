@@ -9,6 +9,17 @@
 
 #define FIRST_WIDE_CHARACTER 0x1100
 
+char *mw_text_encode(char *out, uint32_t code)
+{
+	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	unsigned more = (unsigned)(code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
+
+	*out++ = (char)(leads[more] | code >> 6 * more);
+	while (more--)
+		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+	return out;
+}
+
 size_t mw_text_decode(const char *text, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };

@@ -12,6 +12,9 @@
 /* The length of the UTF-8 character at text, which goes to *code; 0 if it is malformed. */
 size_t mw_text_decode(const char *text, uint32_t *code);
 
+/* Writes a character as up to 4 bytes of UTF-8, whatever the locale, and returns their end. */
+char *mw_text_encode(char *out, uint32_t code);
+
 /* A copy in which each byte that is not UTF-8 reads \xNN. The caller frees it. */
 char *mw_text_utf8(const char *text);
 

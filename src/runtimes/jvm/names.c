@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "util/text.h"
+
 #define LAMBDA "$$Lambda"
 #define HALF_BYTES 3
 #define HIGH_HALF 0xa0
@@ -21,7 +23,7 @@ static bool read_half(const uint8_t *bytes, uint8_t half, uint32_t *bits)
 void mw_jvm_make_utf8(char *text)
 {
 	const uint8_t *from = (const uint8_t *)text;
-	uint8_t *to = (uint8_t *)text;
+	char *to = text;
 
 	while (*from) {
 		uint32_t high = 0;
@@ -29,15 +31,10 @@ void mw_jvm_make_utf8(char *text)
 
 		if (!read_half(from, HIGH_HALF, &high) ||
 		    !read_half(from + HALF_BYTES, LOW_HALF, &low)) {
-			*to++ = *from++;
+			*to++ = (char)*from++;
 			continue;
 		}
-
-		const uint32_t code = 0x10000 + (high << 10 | low);
-
-		*to++ = (uint8_t)(0xf0 | code >> 18);
-		for (int shift = 12; shift >= 0; shift -= 6)
-			*to++ = (uint8_t)(0x80 | (code >> shift & 0x3f));
+		to = mw_text_encode(to, 0x10000 + (high << 10 | low));
 		from += HALF_BYTES + HALF_BYTES;
 	}
 	*to = '\0';

@@ -1,6 +1,7 @@
 #include "runtimes/python/reader.h"
 
 #include "util/map.h"
+#include "util/text.h"
 
 #define BLOCK_BYTES UINT64_C(2048) /* It divides every page size. */
 #define MAX_STATES (1 << 16)
@@ -55,21 +56,13 @@ const uint8_t *mw_python_read(void *context, uint64_t addr, uint64_t len_bytes)
 
 static char *put_character(char *out, uint32_t code)
 {
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-
 	if (!code || code > MAX_CODE_POINT)
 		code = '?';
 	if (code >= FIRST_ESCAPE && code <= LAST_ESCAPE) {
 		*out++ = (char)(uint8_t)code;
 		return out;
 	}
-
-	unsigned more = (unsigned)(code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
-
-	*out++ = (char)(leads[more] | code >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return out;
+	return mw_text_encode(out, code);
 }
 
 char *mw_python_text_utf8(struct mw_python_text text)

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "util/text.h"
 #include "util/vec.h"
 
 #define CHUNK_UNITS 8192
@@ -161,17 +162,6 @@ static uint32_t next_character(const struct name *name, size_t *at)
 	return !unit || unit >> 11 == 0x1b ? 0xfffd : unit;
 }
 
-static char *put_utf8(char *out, uint32_t code)
-{
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	*out++ = (char)(leads[more] | code >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return out;
-}
-
 char *mw_v8_string(struct mw_v8_heap *heap, uint64_t string)
 {
 	struct name name = { .count = 0 };
@@ -183,6 +173,6 @@ char *mw_v8_string(struct mw_v8_heap *heap, uint64_t string)
 	char *out = text;
 
 	for (size_t at = 0; at < name.count;)
-		out = put_utf8(out, next_character(&name, &at));
+		out = mw_text_encode(out, next_character(&name, &at));
 	return text;
 }
