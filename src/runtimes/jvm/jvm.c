@@ -24,9 +24,11 @@ static const struct processor {
 	unsigned bcp_register; /* By DWARF number. */
 	/* The store by which a prologue touches the stack ahead, before it changes anything. */
 	uint32_t probe_mask, probe;
+	/* An interpreted frame is built over the unused part of its caller's operand stack. */
+	bool frames_overlap;
 } processors[] = {
-	{ EM_X86_64, -8, 13, 0x00ffffff, 0x00248489 },  /* mov %eax, OFFSET(%rsp) */
-	{ EM_AARCH64, -9, 22, 0xfffffc1f, 0xf900001f }, /* str xzr, [REGISTER] */
+	{ EM_X86_64, -8, 13, 0x00ffffff, 0x00248489, false }, /* mov %eax, OFFSET(%rsp) */
+	{ EM_AARCH64, -9, 22, 0xfffffc1f, 0xf900001f, true }, /* str xzr, [REGISTER] */
 };
 
 struct jvm {
@@ -187,8 +189,12 @@ static bool leave_interpreted(const struct frame *frame)
 		return false;
 	}
 	frame->step->frames[0] = mw_jvm_method_frame(methods, &frame->reader, method, bci);
-	return read_slot(frame, fp, CALLER_SP_SLOT, &caller_sp) &&
-	       caller_sp - fp <= MAX_FRAME_BYTES && leave(frame, fp, caller_sp);
+	if (!read_slot(frame, fp, CALLER_SP_SLOT, &caller_sp))
+		return false;
+	/* Such a caller is interpreted too, or is the call stub: its frame pointer will do. */
+	if (frame->processor->frames_overlap && fp - caller_sp <= MAX_FRAME_BYTES)
+		caller_sp = fp + LINK_BYTES;
+	return caller_sp - fp <= MAX_FRAME_BYTES && leave(frame, fp, caller_sp);
 }
 
 static const struct mw_jvm_pc *look_up(const struct frame *frame, uint64_t pc)
