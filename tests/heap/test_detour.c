@@ -87,8 +87,15 @@ static struct mw_image *image_of(pid_t pid)
 		_exit(1);
 	for (size_t i = 0; i < maps.vmas.count; i++) {
 		const struct mw_vma *vma = &maps.vmas.items[i];
-		struct mw_code_range range = { vma->start, vma->end - vma->start, vma->offset, -1,
-					       vma->name,  vma->device,           vma->inode };
+		struct mw_code_range range = {
+			.addr = vma->start,
+			.len_bytes = vma->end - vma->start,
+			.file_offset = vma->offset,
+			.fd = -1,
+			.path = vma->name,
+			.device = vma->device,
+			.inode = vma->inode,
+		};
 
 		if ((vma->flags & MW_F_EXEC) && vma->name[0])
 			mw_image_map(image, pid, &range);

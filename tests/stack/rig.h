@@ -61,9 +61,13 @@ static inline void rig_map_own_code(struct rig *rig)
 	for (const struct mw_vma *at = maps.vmas.items; at < maps.vmas.items + maps.vmas.count;
 	     at++) {
 		const struct mw_code_range range = {
-			at->start, at->end - at->start,         at->offset,
-			-1,        *at->name ? at->name : NULL, at->device,
-			at->inode
+			.addr = at->start,
+			.len_bytes = at->end - at->start,
+			.file_offset = at->offset,
+			.fd = -1,
+			.path = *at->name ? at->name : NULL,
+			.device = at->device,
+			.inode = at->inode,
 		};
 
 		if (at->flags & MW_F_EXEC)
