@@ -21,6 +21,7 @@
 #define HEX 16
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define NO_FD UINT64_MAX
+#define LEAST_STACK_GAP_BYTES (UINT64_C(64) << 20) /* The kernel leaves twice that, or more. */
 #define LOWEST_ADDR (UINT64_C(1) << 20)
 #define SECCOMP_FILTER 2
 
@@ -322,32 +323,36 @@ void mw_injection_stop(struct mw_injection *injection)
 }
 
 /*
- * The top of the nearest gap, so that neither the break nor the stack loses room to grow into. With
- * no such gap, the kernel chooses.
+ * The top of the nearest gap, so that neither the break nor the stack loses room to grow into.
+ * Failing that, the far end of the gap below the stack; and failing that, the kernel chooses.
  */
 static uint64_t find_gap(pid_t tid, uint64_t addr, uint64_t len_bytes)
 {
 	uint64_t nearest = mw_patch_reach(mw_arch_native()->elf_machine) - len_bytes;
 	uint64_t gap_start = LOWEST_ADDR;
 	uint64_t best = 0;
+	uint64_t below_stack = 0;
 	struct mw_maps maps;
 
 	if (!mw_proc_maps(tid, &maps))
 		return 0;
 	for (size_t i = 0; i < maps.vmas.count; i++) {
 		const struct mw_vma *vma = &maps.vmas.items[i];
-		uint64_t at = vma->start - len_bytes;
+		const bool is_stack = strcmp(vma->name, "[stack]") == 0;
+		uint64_t at = is_stack ? gap_start : vma->start - len_bytes;
 		uint64_t distance = MW_MAX(at, addr) - MW_MIN(at, addr);
 
-		if (vma->start >= gap_start + len_bytes && distance < nearest &&
-		    strcmp(vma->name, "[stack]") != 0) {
+		if (is_stack && vma->start >= gap_start + LEAST_STACK_GAP_BYTES &&
+		    distance < nearest) {
+			below_stack = at;
+		} else if (!is_stack && vma->start >= gap_start + len_bytes && distance < nearest) {
 			nearest = distance;
 			best = at;
 		}
 		gap_start = MW_MAX(gap_start, vma->end);
 	}
 	mw_proc_maps_release(&maps);
-	return best;
+	return best ? best : below_stack;
 }
 
 bool mw_injection_add_island(struct mw_injection *injection, uint64_t addr, uint64_t len_bytes)

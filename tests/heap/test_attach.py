@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (EMULATED, MEMWATCH, NOBODY, PATIENCE, facts, held, need, proc_status, program,
-                     rounds, wait_until, warning_kinds)
+from harness import (EMULATED, MEMWATCH, NOBODY, PATIENCE, PIPES, facts, hear, held, need, proc_status,
+                     program, rounds, wait_until, warning_kinds)
 
 
 def start_server(spawn, *args, path=program("heap/server"), **options):
@@ -225,3 +225,33 @@ def test_root_gives_another_users_process_nothing(spawn):
     assert os.stat(f"/proc/{server.pid}/map_files/{line.split()[0]}").st_uid == NOBODY
     assert held(detach(watcher), "heap", "leak", "end") == server.leak_bytes
     finish(server)
+
+
+CROWDED = """
+import ctypes, mmap, sys
+libc = ctypes.CDLL("libc.so.6")
+libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+FLAGS = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+libc.mmap(None, 3 << 30, 0, FLAGS, -1, 0)
+lines = open("/proc/self/maps").read().splitlines()
+ranges = [[int(edge, 16) for edge in line.split()[0].split("-")] for line in lines]
+malloc = ctypes.cast(libc.malloc, ctypes.c_void_p).value
+for (_, start), (end, _), line in zip(ranges, ranges[1:], lines[1:]):
+    if start < end and abs(end - malloc) < 3 << 30 and "[stack]" not in line:
+        libc.mmap(start, end - start, 0, FLAGS, -1, 0)
+print("ready 0", flush=True)
+for _ in sys.stdin:
+    libc.malloc(54321)
+    print("rounds 1", flush=True)
+"""
+
+
+def test_with_no_gap_among_the_libraries_and_below_them(spawn):
+    """A JVM's reservations often leave none within reach of a jump."""
+    target = spawn([need("python3"), "-c", CROWDED], **PIPES)
+    hear(target, "ready")
+    watcher = attach(spawn, target.pid)
+    tell(target, "\n")
+    report = detach(watcher)
+    assert "no-heap" not in warning_kinds(report)
+    assert report["totals"]["heap"]["end"] >= 54321

@@ -78,7 +78,8 @@ def trace_shapes(java, folder, flags, *steps):
 
 def assert_same_stacks(report, printed):
     for metric in TAKERS:
-        assert traced_stacks(report, metric) == printed_stacks(printed), metric
+        traced, true = traced_stacks(report, metric), printed_stacks(printed)
+        assert traced == true, (metric, "extra:", traced - true, "missing:", true - traced, report["warnings"])
 
 
 def assert_reaches_the_thread_start(report):
