@@ -67,9 +67,12 @@ static void take_pages(struct page_cursor *cursor, uint64_t from, uint64_t to, m
 	}
 }
 
-/* Each fault, in rising order, gets as many pages as it stands for, as near to it as they are. */
-static void share_out(struct mw_copy_map *map, const mw_page_runs *unshared,
-		      const struct mw_shared_fault *faults, size_t count)
+/*
+ * Each fault, in rising order, gets as many pages as it stands for, as near to it as they are.
+ * Returns for how many there was no page.
+ */
+static uint64_t share_out(struct mw_copy_map *map, const mw_page_runs *unshared,
+			  const struct mw_shared_fault *faults, size_t count)
 {
 	uint64_t page_bytes = map->copies.page_bytes;
 	struct page_cursor finder = { .run = unshared->items };
@@ -102,6 +105,7 @@ static void share_out(struct mw_copy_map *map, const mw_page_runs *unshared,
 	}
 	mw_touch_map_assign(&map->copies, &taken);
 	MW_VEC_FREE(&taken);
+	return (uint64_t)(all_weight + 0.5) - quota;
 }
 
 /* Samples are lost and thinned out, so the kernel's count says what each stands for. */
@@ -117,7 +121,8 @@ static void count_writes(struct mw_copy_map *map, const mw_page_runs *unshared,
 		bool has_waited = fault.scaled;
 
 		if (!has_waited)
-			fault.weight *= (double)fault_count / (double)map->sampled_weight;
+			fault.weight *= (double)(fault_count + map->early_count) /
+					(double)map->sampled_weight;
 		fault.scaled = true;
 		if (mw_page_runs_hold(unshared, fault.page))
 			writes[write_count++] = fault;
@@ -126,7 +131,10 @@ static void count_writes(struct mw_copy_map *map, const mw_page_runs *unshared,
 	}
 	map->faults.count = waiting;
 	qsort(writes, write_count, sizeof(*writes), by_page);
-	share_out(map, unshared, writes, write_count);
+
+	uint64_t spare_count = share_out(map, unshared, writes, write_count);
+
+	map->early_count = MW_MIN(spare_count, fault_count);
 }
 
 void mw_copy_map_settle(struct mw_copy_map *map, const struct mw_sharing_scan *scan)

@@ -21,6 +21,9 @@ struct mw_copy_map {
 	mw_page_runs shared;        /* At the last scan. */
 	MW_VEC(struct mw_shared_fault) faults;
 	uint64_t sampled_weight; /* Of all samples since the last scan, on any page. */
+	/* The kernel's count is read after a scan, so it has faults whose pages the next one finds.
+	 */
+	uint64_t early_count;
 };
 
 void mw_copy_map_release(struct mw_copy_map *map);

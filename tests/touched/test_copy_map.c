@@ -100,12 +100,26 @@ static void copies_are_lost_with_their_pages_and_with_the_last_sharer(void **sta
 	mw_copy_map_release(&map);
 }
 
+static void faults_that_were_counted_a_scan_early_are_not_lost(void **state)
+{
+	struct mw_copy_map map = all_shared();
+
+	(void)state;
+	mw_copy_map_fault(&map, 0, FIRST, 500);
+	settle(&map, 500, 800);
+	mw_copy_map_fault(&map, 600 * PAGE, FIRST, 300);
+	settle(&map, 800, 0);
+	assert_int_equal(pages_of(&map.copies.gained, FIRST), 800);
+	mw_copy_map_release(&map);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pages_that_the_other_side_unshared_do_not_count),
 		cmocka_unit_test(lost_samples_are_made_up_for_but_not_beyond_the_scan),
 		cmocka_unit_test(a_fault_that_the_scan_overtook_counts_at_the_next),
+		cmocka_unit_test(faults_that_were_counted_a_scan_early_are_not_lost),
 		cmocka_unit_test(copies_are_lost_with_their_pages_and_with_the_last_sharer),
 	};
 
