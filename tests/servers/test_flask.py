@@ -6,10 +6,11 @@ import pytest
 from harness import MIB, held, need, run, wait_until
 from serving import Watch, connect, free_port, kinds_found, serve
 
+WORKERS = 2
 REQUESTS = 150
 KEPT_BYTES = 200_000
 APP = f"""\
-import json
+import json, os
 from flask import Flask, request
 app = Flask(__name__)
 seen = {{}}
@@ -23,6 +24,7 @@ def render():
 def handle(kind):
     {{"large": remember, "small": note, "ready": len}}[kind](request.args["key"])
     return render()
+open("%d.loaded" % os.getpid(), "w").close()
 """
 
 
@@ -37,8 +39,11 @@ def watch_requests(spawn, public, kind, *options):
     if run(need("python3"), "-c", "import flask").returncode:
         pytest.skip("python3-flask is not installed")
     port = free_port()
+    for marker in public.glob("*.loaded"):
+        marker.unlink()
     (public / "shop.py").write_text(APP)
-    with serve([need("gunicorn"), "-w", 2, "-t", 0, "-b", f"127.0.0.1:{port}", "shop:app"], public, {}) as server:
+    with serve([need("gunicorn"), "-w", WORKERS, "-t", 0, "-b", f"127.0.0.1:{port}", "shop:app"], public, {}) as server:
+        wait_until(lambda: len(list(public.glob("*.loaded"))) == WORKERS, "the workers")
         for _ in range(10):
             ask(port, "/ready?key=0")
         watch = Watch(spawn, public, {}, *options, "-p", server.pid, "--tree")
