@@ -70,6 +70,7 @@ int main(void)
 		for (size_t j = 0; j < COUNT(blocks[0]); j++)
 			if (blocks[i][j])
 				printf("%p %zu\n", blocks[i][j], sallocx(blocks[i][j], 0));
+	printf("page %zu\n", statistic("arenas.page"));
 	printf("pid %d\nallocated %zu\nactive %zu\ncached %zu\ndirty %zu\nready 1\n", (int)getpid(),
 	       statistic("stats.allocated"), statistic("stats.active"),
 	       statistic("stats.arenas.4096.tcache_bytes"),

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import MIB, PAGE, SOURCE, held, need, run, trace, wait_until
+from harness import MIB, SOURCE, held, need, run, trace, wait_until
 from layouts import built, findings, inspect, keep, layout_of, library, start
 
 # What jemalloc counts as allocated, and is its own: the stacks of each thread's cache.
@@ -32,10 +32,10 @@ def test_jemalloc_agrees_with_its_statistics(spawn, build, options):
     assert layout["count"] - len(blocks) <= 4
     assert layout["cached"] == said["cached"]
     assert 0 <= said["allocated"] - layout["in_use"] - layout["cached"] <= 2 * CACHE_STACK_BYTES
-    # Each large block has a spare page, which is neither in use nor free.
+    # Each large block has a spare page, which is neither in use nor free. On arm64 its pages are 64K.
     spare = said["active"] - said["allocated"] + said["dirty"] - (layout["free"] - layout["cached"])
-    large_count = sum(size >= 4 * PAGE for size in layout["blocks"].values())
-    assert 0 <= spare - large_count * PAGE <= (said["allocated"] - layout["in_use"]) / 4
+    large_count = sum(size >= 4 * said["page"] for size in layout["blocks"].values())
+    assert 0 <= spare - large_count * said["page"] <= (said["allocated"] - layout["in_use"]) / 4
     assert 0.9 * said["dirty"] < layout["trimmable"] <= said["dirty"]
 
 
