@@ -3,7 +3,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import pytest
-from harness import functions, program, sites
+from harness import AARCH64, functions, program, sites
 
 
 @dataclass
@@ -56,6 +56,9 @@ def assert_agrees(report, output, any_owner=False, besides=None):
     found = {site: reported(report, site) for site in expected}
     for site, fate in expected.items():
         if fate.held and found[site].owner and (any_owner or fate.owner == "*"):
+            fate.owner = found[site].owner
+        # On aarch64 the pointer is still in a register while its thread waits.
+        if AARCH64 and found[site].owner == f"pause and {fate.owner}":
             fate.owner = found[site].owner
     wrong = {site: (found[site], fate) for site, fate in expected.items() if found[site] != fate}
     assert not wrong, f"found, and then said: {wrong}"

@@ -63,10 +63,11 @@ static APART void start(void)
 	pthread_t thread;
 
 	server.tables[1].buckets = calloc(50000, sizeof(struct entry *));
-	USE(calloc(1, 77777));
 	sem_init(&ready, 0, 0);
 	check(!pthread_create(&thread, NULL, work, NULL));
 	sem_wait(&ready);
+	/* A new thread starts with its creator's registers, so this comes after. */
+	USE(calloc(1, 77777));
 }
 
 static APART void answer(char *reply)

@@ -1,7 +1,7 @@
 """The names of roots: by symbol, by DWARF, and without either."""
 import json
 
-from harness import PIPES, SOURCE, memwatch, need, run, trace
+from harness import AARCH64, PIPES, SOURCE, memwatch, need, run, trace
 from leaks.fates import reported, workload
 
 
@@ -16,10 +16,11 @@ def owners_of(spawn, path):
 
 def test_members_and_locals(spawn):
     owners = owners_of(spawn, workload("service"))
-    assert {owner["bytes"] // 100000: (owner["name"], owner["kind"], owner["variable"])
+    assert {owner["bytes"] // 100000: (owner["name"], owner["kind"], owner.get("variable"))
             for owner in owners} == {
         1: ("answer", "stack", "reply in answer"),
-        2: ("session", "thread-local", "session.buffer"),
+        # For aarch64, gcc gives a thread-local variable no location.
+        2: ("session", "thread-local", None if AARCH64 else "session.buffer"),
         3: ("work", "stack", "queue.items in work"),
         4: ("server", "global", "server.tables[].buckets"),
     }

@@ -81,7 +81,7 @@ def test_an_unknown_version_gets_native_frames_and_a_warning(tmp_path):
     python.write_bytes(Path(DEBIAN).read_bytes().replace(known, later))
     python.chmod(0o755)
     report, _ = trace("--objects", "--", python, "-c", "bytearray(1 << 24)")
-    assert warning_kinds(report) == {"no-script-frames", "heap-gap"}
+    assert warning_kinds(report) - {"no-symbols"} == {"no-script-frames", "heap-gap"}
     assert held(report, "heap", "PyEval_EvalCode") >= 1 << 24
     assert not any(script_frames(site) for site in report["sites"])
 

@@ -51,13 +51,30 @@ void mw_root_files_release(struct mw_roots *roots)
 	MW_VEC_FREE(&roots->files);
 }
 
+/* Segments that are aligned for 64K pages leave holes, which the kernel gives to other mappings. */
+static bool is_in_hole(const struct mw_roots *roots, const struct mw_root_file *file, uint64_t addr)
+{
+	const struct mw_vma *vma = mw_root_vma_at(roots, addr);
+	bool is_below_one = false;
+	GElf_Phdr segment;
+
+	if (!vma || vma->name[0])
+		return false;
+	for (size_t i = 0;
+	     mw_elf_next_segment(mw_module_elf(file->module), PT_LOAD, &i, &segment);) {
+		if (addr - file->bias - segment.p_vaddr < segment.p_memsz)
+			return false;
+		is_below_one |= addr - file->bias < segment.p_vaddr;
+	}
+	return is_below_one;
+}
+
 struct mw_root_file *mw_root_file_at(const struct mw_roots *roots, uint64_t addr)
 {
 	size_t next = MW_FIRST_ABOVE(roots->files.items, roots->files.count, extent.start, addr);
+	struct mw_root_file *file = next ? &roots->files.items[next - 1] : NULL;
 
-	return next && addr < roots->files.items[next - 1].extent.end
-		       ? &roots->files.items[next - 1]
-		       : NULL;
+	return file && addr < file->extent.end && !is_in_hole(roots, file, addr) ? file : NULL;
 }
 
 const struct mw_vma *mw_root_vma_at(const struct mw_roots *roots, uint64_t addr)
