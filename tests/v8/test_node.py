@@ -61,8 +61,8 @@ def test_page_faults_get_the_right_name_or_none(node):
     count = rounds(30, 10)
     report, _ = trace("--touched", "--", node, *node_checks.REUSING, HERE / "faults.js", count)
     assert held(report, "touched", "lasting", at="total") == pytest.approx(64 * MIB, rel=0.2)
-    # A neighbour's pages would add at least 1 MiB.
-    for i in range(count):
+    # A neighbour's pages would add at least 1 MiB. The first may also be charged some of the start-up's.
+    for i in range(1, count):
         assert held(report, "touched", f"brief{i}", at="total") < (1.9 + i % 2) * MIB, i
 
 
