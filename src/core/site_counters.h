@@ -28,8 +28,10 @@ static inline struct mw_site_counters *mw_sites_get(struct mw_core *core,
 
 		if (!counters)
 			break;
-		if (counters->key.stack == key.stack && counters->key.detail == key.detail &&
-		    counters->key.tid == key.tid && counters->key.size_bytes == key.size_bytes)
+		/* With &&, gcc joins two fields by way of memory, and that load stalls. */
+		if (!((counters->key.stack ^ key.stack) | (counters->key.detail ^ key.detail) |
+		      (uint32_t)(counters->key.tid ^ key.tid) |
+		      (counters->key.size_bytes ^ key.size_bytes)))
 			return counters;
 	}
 
