@@ -1,6 +1,8 @@
 /* Decoding and moving x86_64 instructions. Capstone finds lengths and operands. */
 #include <capstone/capstone.h>
+#include <limits.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "arch/patch_isa.h"
 #include "arch/x86_vex.h"
@@ -440,16 +442,47 @@ static bool move(struct mw_emitter *out, const struct mw_displaced_insn *displac
 	return true;
 }
 
+/* Of the eight bytes from there on: the top bit of each that has this value under the mask. */
+static uint64_t find_bytes(const uint8_t *bytes, uint8_t mask, uint8_t value)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	const uint64_t low_bits = ones * INT8_MAX;
+	uint64_t word = 0;
+
+	memcpy(&word, bytes, sizeof(word));
+	word = (word & ones * mask) ^ ones * value;
+	return ~(((word & low_bits) + low_bits) | word | low_bits);
+}
+
+static void visit_if_branch(const struct mw_patch_code *code, size_t at, mw_branch_visitor *visit,
+			    void *context)
+{
+	const uint8_t *last = code->bytes + at; /* Of the opcode's bytes. */
+	bool is_jcc = at && is_near_jcc(last - 1);
+
+	if (*last == OP_CALL || *last == OP_JMP || is_jcc)
+		visit(context, (int64_t)at - is_jcc,
+		      (int64_t)at + NEAR_JUMP_BYTES + read_rel32(last + 1), *last == OP_CALL);
+}
+
+/* A program waits for this at its start, so the bytes are tested a word at a time. */
 static void sweep(const struct mw_patch_code *code, mw_branch_visitor *visit, void *context)
 {
-	for (size_t at = 0; at + NEAR_JUMP_BYTES <= code->len_bytes; at++) {
-		const uint8_t *last = code->bytes + at; /* Of the opcode's bytes. */
-		bool is_jcc = at && is_near_jcc(last - 1);
+	for (size_t at = 0; at + NEAR_JUMP_BYTES <= code->len_bytes;) {
+		if (!at || at + sizeof(uint64_t) + NEAR_JUMP_BYTES > code->len_bytes) {
+			visit_if_branch(code, at++, visit, context);
+			continue;
+		}
 
-		if (*last == OP_CALL || *last == OP_JMP || is_jcc)
-			visit(context, (int64_t)at - is_jcc,
-			      (int64_t)at + NEAR_JUMP_BYTES + read_rel32(last + 1),
-			      *last == OP_CALL);
+		const uint8_t *bytes = code->bytes + at;
+		uint64_t found = find_bytes(bytes, UINT8_MAX ^ OP_CALL ^ OP_JMP, OP_CALL) |
+				 (find_bytes(bytes - 1, UINT8_MAX, OP_ESCAPE) &
+				  find_bytes(bytes, UINT8_MAX ^ CONDITION_MASK, OP2_JCC));
+
+		for (; found; found &= found - 1)
+			visit_if_branch(code, at + (size_t)__builtin_ctzll(found) / CHAR_BIT, visit,
+					context);
+		at += sizeof(uint64_t);
 	}
 }
 

@@ -403,6 +403,37 @@ static void test_every_sample_relocates_far(void **state)
 	}
 }
 
+static void mark_source(void *sources, int64_t source, int64_t target, bool is_call)
+{
+	(void)target, (void)is_call;
+	((unsigned *)sources)[source]++;
+}
+
+static void test_a_sweep_finds_each_long_branch_once_at_any_offset(void **state)
+{
+	static const uint8_t alphabet[] = { 0x00, 0x0e, 0x0f, 0x0f, 0x7f, 0x80, 0x8f,
+					    0x90, 0xe7, 0xe8, 0xe9, 0xea, 0x68, 0xff };
+	unsigned seed = 1;
+
+	(void)state;
+	for (size_t round = 0; round < 2000; round++) {
+		uint8_t bytes[48];
+		unsigned sources[sizeof(bytes)] = { 0 };
+		const size_t len = round % sizeof(bytes);
+
+		for (size_t i = 0; i < len; i++)
+			bytes[i] = alphabet[(size_t)rand_r(&seed) % sizeof(alphabet)];
+		mw_patch_sweep(
+			&(struct mw_patch_code){ .machine = X86, .bytes = bytes, .len_bytes = len },
+			mark_source, sources);
+		for (size_t i = 0; i < len; i++)
+			assert_int_equal(sources[i],
+					 (i + 5 <= len && (bytes[i] == 0xe8 || bytes[i] == 0xe9)) ||
+						 (i + 6 <= len && bytes[i] == 0x0f &&
+						  bytes[i + 1] >> 4 == 8));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -411,6 +442,7 @@ int main(void)
 		cmocka_unit_test(test_trampolines_read_as_expected),
 		cmocka_unit_test(test_landing_pads_stay_first),
 		cmocka_unit_test(test_reach),
+		cmocka_unit_test(test_a_sweep_finds_each_long_branch_once_at_any_offset),
 		cmocka_unit_test(test_threads_move_with_their_instruction),
 		cmocka_unit_test(test_patched_functions_behave_as_before),
 		cmocka_unit_test(test_every_sample_relocates_far),
