@@ -54,6 +54,8 @@ libmemwatch_a_SOURCES += \
 	src/measure/page_runs.h \
 	src/measure/rss.c \
 	src/measure/rss.h \
+	src/measure/rss_scan.c \
+	src/measure/rss_scan.h \
 	src/measure/threads.c \
 	src/measure/threads.h \
 	src/measure/touched.c \

@@ -3,9 +3,9 @@
 #include <sys/sysinfo.h>
 
 #include "core/core.h"
+#include "measure/rss_scan.h"
 #include "measure/unscanned.h"
 #include "target/counters.h"
-#include "target/hugetlb.h"
 #include "target/pages.h"
 #include "target/proc.h"
 #include "util/clock.h"
@@ -29,7 +29,7 @@ struct rss_measurer {
 	pid_t killed_pid;
 	bool peak_unsplit; /* The peak was passed, and no scan has followed. */
 	struct mw_time_budget read_time, peak_scan_time, spike_scan_time, idle_scan_time;
-	MW_VEC(uint64_t) values; /* Scratch space for an event. */
+	mw_rss_changes changes; /* Scratch space for an event. */
 };
 
 struct rss_space {
@@ -88,88 +88,24 @@ static void send_rss(struct rss_measurer *rss, const struct mw_target *target, u
 			 .amount.bytes = (int64_t)rss_bytes);
 }
 
-/* Walks the regions in step with the runs of resident pages. */
-struct rss_split {
-	struct rss_measurer *rss;
-	pid_t pid;
-	struct mw_region region;
-	bool has_region;
-	uint64_t resident_bytes;
-	struct mw_hugetlb_ranges hugetlb;
-};
-
-/* Pages of hugetlbfs are present, but no part of RSS. */
-static bool is_hugetlb(struct rss_split *split)
-{
-	return split->region.detail &&
-	       mw_hugetlb_covers(&split->hugetlb, split->region.start, split->region.end);
-}
-
-static void close_region(struct rss_split *split)
-{
-	struct rss_measurer *rss = split->rss;
-
-	if (split->resident_bytes != split->region.resident_bytes && !is_hugetlb(split)) {
-		MW_VEC_PUSH(&rss->values, split->region.start);
-		MW_VEC_PUSH(&rss->values, split->resident_bytes);
-	}
-	split->resident_bytes = 0;
-	split->has_region = mw_core_region(rss->measurer.feed->core, split->pid, split->region.end,
-					   &split->region);
-}
-
-static void take_run(void *context, uint64_t start, uint64_t end)
-{
-	struct rss_split *split = context;
-
-	while (split->has_region && split->region.start < end) {
-		if (split->region.end > start)
-			split->resident_bytes +=
-				MW_MIN(end, split->region.end) - MW_MAX(start, split->region.start);
-		if (split->region.end > end)
-			return;
-		close_region(split);
-	}
-}
-
-/* The kernel refuses a scan that goes beyond the address space, whose size only it knows. */
-static uint64_t top_of(const struct rss_split *split)
-{
-	const struct mw_core *core = split->rss->measurer.feed->core;
-	struct mw_region region;
-	uint64_t top = 0;
-
-	for (uint64_t step = UINT64_C(1) << 62; step; step /= 2)
-		while (mw_core_region(core, split->pid, top + step - 1, &region))
-			top = region.end;
-	return top;
-}
-
 static void scan(struct rss_measurer *rss, struct mw_target *target)
 {
-	const struct mw_core *core = rss->measurer.feed->core;
 	struct rss_space *space = space_of(rss, target);
 	MW_SCOPED(mw_pages) pages = mw_pages_open(target->tid);
-	struct rss_split split = { rss, target->pid, .hugetlb.tid = target->tid };
-	struct mw_statm statm;
 	uint64_t before_bytes = space->bytes;
+	uint64_t rss_bytes = 0;
 
 	mw_tracer_drain(rss->measurer.tracer, target);
-	rss->values.count = 0;
-	split.has_region = mw_core_region(core, split.pid, 0, &split.region);
-	if (pages && split.has_region &&
-	    mw_pages_scan(pages, split.region.start, top_of(&split), take_run, &split) &&
-	    mw_tracer_read_statm(rss->measurer.tracer, target, &statm)) {
-		while (split.has_region)
-			close_region(&split);
-		note_rss(rss, target, statm.rss_bytes);
-		MW_MEASURER_SEND(
-			&rss->measurer, .kind = MW_EV_SAMPLE, .metric = MW_RSS, .flags = MW_F_SCAN,
-			.pid = split.pid, .amount.bytes = (int64_t)statm.rss_bytes,
-			.values = rss->values.items, .value_count = (uint32_t)rss->values.count);
+	if (pages && mw_rss_scan(&rss->measurer, target, pages, &rss->changes, &rss_bytes)) {
+		note_rss(rss, target, rss_bytes);
+		MW_MEASURER_SEND(&rss->measurer, .kind = MW_EV_SAMPLE, .metric = MW_RSS,
+				 .flags = MW_F_SCAN, .pid = target->pid,
+				 .amount.bytes = (int64_t)rss_bytes, .values = rss->changes.items,
+				 .value_count = (uint32_t)rss->changes.count);
 	}
-	mw_hugetlb_release(&split.hugetlb);
-	space->scan_gap_bytes = (int64_t)(space->bytes - mw_core_scanned_bytes(core, split.pid));
+	space->scan_gap_bytes =
+		(int64_t)(space->bytes -
+			  mw_core_scanned_bytes(rss->measurer.feed->core, target->pid));
 	/* A gap that came from growth during the scan is for the next one to close. */
 	if (pages && space->bytes != before_bytes)
 		space->scan_gap_bytes = 0;
@@ -390,7 +326,7 @@ static void on_end(struct mw_measurer *measurer, struct mw_target *target)
 
 static void on_destroy(struct mw_measurer *measurer)
 {
-	MW_VEC_FREE(&((struct rss_measurer *)measurer)->values);
+	MW_VEC_FREE(&((struct rss_measurer *)measurer)->changes);
 }
 
 struct mw_measurer *mw_rss_new(void)

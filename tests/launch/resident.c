@@ -105,6 +105,29 @@ static void truncated(char **args)
 	say_kernel();
 }
 
+NAMED static void fill_file(int fd, long len_bytes)
+{
+	require(ftruncate(fd, len_bytes) == 0, "ftruncate");
+
+	char *base = mmap(NULL, (size_t)len_bytes, PROT_WRITE, MAP_SHARED, fd, 0);
+
+	require(base != MAP_FAILED, "mmap");
+	memset(base, 1, (size_t)len_bytes);
+}
+
+/* A mapping is whole at one peak, and has lost half without a memory call at the next. */
+static void cut_between_peaks(char **args)
+{
+	int fd = memfd_create("cut", 0);
+
+	(void)args;
+	fill_file(fd, 32 * MIB);
+	hold_base(8 * MIB);
+	munmap(make_spike(4 * MIB), 4 * MIB);
+	require(ftruncate(fd, 16 * MIB) == 0, "ftruncate");
+	populate(32 * MIB);
+}
+
 /* family CHILDREN MIB: the children write that much of what they inherited, and all live at once.
  */
 static void family(char **args)
@@ -228,6 +251,7 @@ int main(int argc, char **argv)
 		{ "reserved", reserved },
 		{ "two-peaks", two_peaks },
 		{ "truncated", truncated },
+		{ "cut-between-peaks", cut_between_peaks },
 		{ "family", family },
 		{ "in-turn", in_turn },
 		{ "deep-stack", deep_stack },
