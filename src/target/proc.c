@@ -22,6 +22,8 @@ enum {
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
 	STAT_START_TICKS = 22,
+	STAT_START_CODE = 26,
+	STAT_END_CODE = 27,
 	STAT_START_STACK = 28,
 	STAT_START_BRK = 47,
 	FLAG_FORKED_NO_EXEC = 0x40,
@@ -162,7 +164,9 @@ struct mw_proc_starts mw_proc_starts(pid_t tid)
 	MW_FREED char *text = mw_proc_read(tid, "stat", NULL);
 
 	return (struct mw_proc_starts){ .stack = parse_stat_field(text, STAT_START_STACK),
-					.brk = parse_stat_field(text, STAT_START_BRK) };
+					.brk = parse_stat_field(text, STAT_START_BRK),
+					.code = parse_stat_field(text, STAT_START_CODE),
+					.code_end = parse_stat_field(text, STAT_END_CODE) };
 }
 
 uint64_t mw_proc_stack_start(pid_t tid)

@@ -35,9 +35,10 @@ uint64_t mw_proc_field(const char *text, const char *key);
 
 bool mw_proc_status(pid_t tid, struct mw_status *status);
 
-/* Where its first stack and its heap began, which an exec changes; 0 if unknown. */
+/* Where its first stack, its heap and its code began, which an exec changes; 0 if unknown. */
 struct mw_proc_starts {
 	uint64_t stack, brk;
+	uint64_t code, code_end; /* The program's own, without its loader. */
 };
 
 struct mw_proc_starts mw_proc_starts(pid_t tid);

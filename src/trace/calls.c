@@ -79,20 +79,39 @@ static bool allocates(const struct mw_traced_space *space, const struct mw_call 
 	       (call->sys == MW_SYS_BRK && call->arg[0] > space->mappings.brk);
 }
 
+/* Each mapping has a page at least. */
+static bool may_reach_map_count(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	return mw_core_mapped_bytes(tracer->setup.feed->core, task->process->pid) /
+		       tracer->page_bytes >=
+	       tracer->max_map_count;
+}
+
 /* A hole in one of the kernel's mappings makes two, which it refuses at vm.max_map_count. */
 static bool may_be_refused(const struct mw_tracer *tracer, const struct mw_task *task,
 			   const struct mw_region *region)
 {
-	uint64_t mapped_bytes = mw_core_mapped_bytes(tracer->setup.feed->core, task->process->pid);
 	struct mw_region other;
 
-	/* Each mapping has a page at least. */
-	if (mapped_bytes / tracer->page_bytes < tracer->max_map_count)
+	if (!may_reach_map_count(tracer, task))
 		return false;
 	return find_region(tracer, task, region->start - 1, &other) && other.end == region->start &&
 	       other.flags == region->flags && other.detail == region->detail &&
 	       find_region(tracer, task, region->end, &other) && other.start == region->end &&
 	       other.flags == region->flags && other.detail == region->detail;
+}
+
+/* As a loader does with each file's relocated data. Should it fail, statm will show that. */
+static bool makes_data_read_only(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+	struct mw_region region;
+
+	return tracer->passed.enabled && call->arg[2] == PROT_READ && !call->has_key &&
+	       call->arg[1] && find_region(tracer, task, call->arg[0], &region) &&
+	       region.start <= call->arg[0] && region.end >= call->arg[0] + call->arg[1] &&
+	       region.flags == (MW_F_READ | MW_F_WRITE) && region.detail &&
+	       !may_reach_map_count(tracer, task);
 }
 
 /* Whether the call is sure enough to succeed, and quick enough, to be recorded at its entry. */
@@ -107,8 +126,12 @@ static bool is_quick(const struct mw_tracer *tracer, const struct mw_task *task)
 	if (call->sys == MW_SYS_MADVISE)
 		return true;
 	/* With a second thread, the next call must not start before this one has taken effect. */
-	return call->sys == MW_SYS_MUNMAP && task->process->space->task_count == 1 &&
-	       find_region(tracer, task, call->arg[0], &region) && region.start == call->arg[0] &&
+	if (task->process->space->task_count != 1)
+		return false;
+	if (call->sys == MW_SYS_MPROTECT)
+		return makes_data_read_only(tracer, task);
+	return call->sys == MW_SYS_MUNMAP && find_region(tracer, task, call->arg[0], &region) &&
+	       region.start == call->arg[0] &&
 	       region.end == region.start + mw_page_ceiling(tracer, call->arg[1]) &&
 	       !may_be_refused(tracer, task, &region);
 }
@@ -134,6 +157,20 @@ static void record_discard(struct mw_tracer *tracer, struct mw_task *task)
 	mw_tracer_send(tracer, &event);
 }
 
+static void record_read_only(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_traced_space *space = task->process->space;
+	struct mw_call call = task->call;
+	struct mw_event event =
+		event_for(task, MW_EV_PROTECT, call.arg[0], mw_page_ceiling(tracer, call.arg[1]));
+
+	call.sys = MW_SYS_MPROTECT;
+	event.flags = MW_F_READ;
+	space->mappings.access.unsettled_bytes = event.range.len_bytes;
+	mw_tracer_send(tracer, &event);
+	MW_MEASURE(tracer, call, &space->target, task->tid, &call, 0);
+}
+
 static void remember_exec_path(struct mw_task *task, bool filtered)
 {
 	struct mw_traced_process *process = task->process;
@@ -152,6 +189,7 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_statm statm;
 
 	space->mappings.unsettled_bytes = 0;
+	space->mappings.access.unsettled_bytes = 0;
 	if (task->call.sys == MW_SYS_EXECVE || task->call.sys == MW_SYS_EXECVEAT) {
 		remember_exec_path(task, tracer->filtered);
 		if (!space->users->next_user)
@@ -196,6 +234,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 		mw_privileges_check_stack(tracer, task);
 	if (quick && sys == MW_SYS_MADVISE) {
 		record_discard(tracer, task);
+	} else if (quick && sys == MW_SYS_MPROTECT) {
+		record_read_only(tracer, task);
 	} else if (quick) {
 		space->mappings.unsettled_bytes = mw_page_ceiling(tracer, call->arg[1]);
 		record_unmap(tracer, task, call->arg[0], space->mappings.unsettled_bytes);

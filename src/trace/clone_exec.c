@@ -116,18 +116,20 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 		return add_new_task(tracer, process, tid);
 	if (!process->space || tracer->setup.options->no_children)
 		return add_new_task(tracer, mw_process_add_unmeasured(tracer, tid), tid);
-	if (flags & CLONE_VM)
-		return add_new_task(tracer,
-				    mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED),
-				    tid);
-	mw_traced_space_drain(tracer, process->space);
+	if (!(flags & CLONE_VM))
+		mw_traced_space_drain(tracer, process->space);
 
-	struct mw_traced_process *child =
-		mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
+	struct mw_traced_process *child = mw_process_add(
+		tracer, tid, process, process->pid, flags & CLONE_VM ? MW_F_SHARED : MW_F_FORKED);
 	struct mw_task *task = add_new_task(tracer, child, tid);
 
-	task->forked_from = process->pid;
-	check_copy(tracer, child->space);
+	if (!(flags & CLONE_VM)) {
+		task->forked_from = process->pid;
+		check_copy(tracer, child->space);
+	}
+	/* Most children exit or execute before the name is next read, and that reads it too. */
+	if (parent->name)
+		mw_task_set_name(tracer, task, parent->comm);
 	return task;
 }
 
@@ -176,7 +178,7 @@ static void await_first_stop(struct mw_tracer *tracer, pid_t tid)
 			   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
 			return;
 		if (!info.si_pid)
-			usleep(1);
+			mw_idle_wait_for_signal(&tracer->queue.idle, ANNOUNCE_TIMEOUT_NS);
 	}
 	if (info.si_code == CLD_TRAPPED &&
 	    waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid)
@@ -236,7 +238,8 @@ void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 	if (!space)
 		return;
 	if (space->begun) {
-		mw_task_announce(tracer, task);
+		if (!task->name)
+			mw_task_announce(tracer, task);
 		MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
 	} else if (parent && parent->space && parent->space->begun) {
 		MW_NOTIFY(tracer, fork, &parent->space->target, &space->target, task->tid);
@@ -276,9 +279,33 @@ void mw_clone_adopt_unannounced(struct mw_tracer *tracer, uint64_t now_ns)
 	MW_VEC_FREE(&overdue);
 }
 
+/* Of a process that is not dumpable, stat hides the stack, and gives 1 for the code. */
+static bool starts_in_loader(pid_t pid)
+{
+	const struct mw_proc_starts starts = mw_proc_starts(pid);
+	struct mw_regs regs;
+
+	return starts.stack && mw_regs_read(pid, &regs) &&
+	       (regs.pc < starts.code || regs.pc >= starts.code_end);
+}
+
+/*
+ * A loader stops at a memory call before any of the program's code runs, so it may work while we
+ * read /proc. That code could change its title or its root, or delete its file.
+ */
+static bool may_run_ahead(const struct mw_tracer *tracer, const struct mw_traced_process *process)
+{
+	return process->space && tracer->filtered && tracer->phase == MW_FOLLOWING &&
+	       !tracer->setup.observers.count &&
+	       !mw_proxy_is_debugged(&tracer->proxy, process->pid) &&
+	       starts_in_loader(process->pid);
+}
+
 /* Whichever thread called execve now has the process's id, and all the others are gone. */
 void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
+	const bool runs_ahead = may_run_ahead(tracer, process) &&
+				mw_proxy_restart(tracer, process->pid, PTRACE_CONT, 0);
 	struct mw_task *task = mw_process_exec(tracer, process);
 
 	mw_task_set_seized(tracer, task, true);
@@ -290,7 +317,8 @@ void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 		if (tracer->filtered && !tracer->setup.observers.count)
 			mw_exec_finish(tracer, task);
 	}
-	mw_task_resume(tracer, task, 0);
+	if (!runs_ahead)
+		mw_task_resume(tracer, task, 0);
 }
 
 void mw_exec_finish(struct mw_tracer *tracer, struct mw_task *task)

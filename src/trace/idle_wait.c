@@ -103,6 +103,13 @@ static void await_signal(struct mw_idle_wait *idle, const struct timespec *timeo
 		note_signal(idle, info.si_code, info.si_pid);
 }
 
+void mw_idle_wait_for_signal(struct mw_idle_wait *idle, uint64_t most_ns)
+{
+	const struct timespec timeout = mw_timespec(most_ns);
+
+	await_signal(idle, &timeout);
+}
+
 bool mw_idle_wait_take_signal(struct mw_idle_wait *idle, pid_t *tid)
 {
 	if (!idle->signalled)

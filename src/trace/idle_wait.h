@@ -39,6 +39,9 @@ bool mw_idle_wait_spins(struct mw_idle_wait *idle, uint64_t now_ns);
 /* Whether a SIGCHLD has come since the last call; *tid is the thread that it names, or 0. */
 bool mw_idle_wait_take_signal(struct mw_idle_wait *idle, pid_t *tid);
 
+/* Until a SIGCHLD comes, which the function above will then tell of. */
+void mw_idle_wait_for_signal(struct mw_idle_wait *idle, uint64_t most_ns);
+
 /* Until a stop may have come, or the deadline. False if one of two wake_fds (or NULL) is readable.
  */
 bool mw_idle_wait_sleep(struct mw_idle_wait *idle, uint64_t now_ns, uint64_t deadline_ns,

@@ -46,6 +46,7 @@ static const struct syscall_row {
 	unsigned arg;           /* With values, the call matters only if this argument... */
 	const uint32_t *values; /* ...is one of these, which end with 0... */
 	bool are_bits;          /* ...or has one of them set. */
+	bool has_key;
 } rows[] = {
 	{ .name = "brk", MW_SYS_BRK, MW_OP_BRK },
 	{ .name = "mmap", MW_SYS_MMAP, MW_OP_MMAP, ONLY_64 },
@@ -54,7 +55,7 @@ static const struct syscall_row {
 	{ .name = "munmap", MW_SYS_MUNMAP, MW_OP_MUNMAP },
 	{ .name = "mremap", MW_SYS_MREMAP, MW_OP_MREMAP },
 	{ .name = "mprotect", MW_SYS_MPROTECT, MW_OP_MPROTECT },
-	{ .name = "pkey_mprotect", MW_SYS_MPROTECT, MW_OP_MPROTECT },
+	{ .name = "pkey_mprotect", MW_SYS_MPROTECT, MW_OP_MPROTECT, .has_key = true },
 	{ .name = "madvise", MW_SYS_MADVISE, MW_OP_MADVISE, ANY_WIDTH, 2, discarding_advice },
 	{ .name = "shmat", MW_SYS_OPAQUE, MW_OP_SHMAT },
 	{ .name = "shmdt", MW_SYS_OPAQUE, MW_OP_SHMDT },
@@ -130,6 +131,7 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 		return false;
 	call->sys = row->sys;
 	call->op = row->op;
+	call->has_key = row->has_key;
 	if (call->sys == MW_SYS_MUNMAP || call->sys == MW_SYS_MREMAP ||
 	    call->sys == MW_SYS_MPROTECT || call->sys == MW_SYS_MADVISE)
 		call->arg[0] &= ~mw_arch_native()->tag_mask;
@@ -166,6 +168,22 @@ static bool add_mprotect_rules(scmp_filter_ctx filter)
 				SCMP_A1(SCMP_CMP_GT, LARGEST_PASSED_BYTES, 0)) == 0;
 }
 
+/* brk(0) only asks where the break is. */
+static bool add_brk_rule(scmp_filter_ctx filter)
+{
+	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())), SCMP_SYS(brk), 1,
+				SCMP_A0(SCMP_CMP_NE, 0, 0)) == 0;
+}
+
+static bool add_row(scmp_filter_ctx filter, const struct syscall_row *row, bool passes_mprotect)
+{
+	if (row->sys == MW_SYS_BRK)
+		return add_brk_rule(filter);
+	if (passes_mprotect && !strcmp(row->name, "mprotect"))
+		return add_mprotect_rules(filter);
+	return add_rules(filter, row);
+}
+
 scmp_filter_ctx mw_syscalls_filter(bool passes_mprotect)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -181,9 +199,7 @@ scmp_filter_ctx mw_syscalls_filter(bool passes_mprotect)
 	if (made)
 		seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
 	for (size_t i = 0; made && i < MW_COUNT(rows); i++)
-		made = passes_mprotect && !strcmp(rows[i].name, "mprotect")
-			       ? add_mprotect_rules(filter)
-			       : add_rules(filter, &rows[i]);
+		made = add_row(filter, &rows[i], passes_mprotect);
 	if (made)
 		return filter;
 	seccomp_release(filter);

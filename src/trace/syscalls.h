@@ -43,6 +43,7 @@ struct mw_call {
 	uint64_t arg[6];
 	uint64_t result;
 	bool failed;
+	bool has_key; /* It is pkey_mprotect. */
 };
 
 /* Such a call changes no mapping. */

@@ -168,6 +168,10 @@ static void search_shared(struct search *search)
 static bool is_settled(const struct mw_tracer *tracer, const struct mw_traced_space *space,
 		       const struct mw_statm *statm)
 {
+	const uint64_t protected_bytes = space->mappings.access.unsettled_bytes;
+
+	if (protected_bytes && missing_bytes(tracer, space, statm) == (int64_t)protected_bytes)
+		return false;
 	return !space->lock.holder && !space->lock.execs_running &&
 	       (!(space->mappings.unsettled_bytes || space->lock.calls_running) ||
 		statm->size_bytes ==

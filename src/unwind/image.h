@@ -36,10 +36,12 @@ struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid);
 void mw_image_free(struct mw_image *image);
 
 /*
- * Its last thread, tid, is stopped on its way out. Releases the files that only it maps, before its
- * parent can hear of the exit and delete or unmount them.
+ * The files that only it maps are released in two steps: the first while its last thread, tid, is
+ * stopped on its way out; the second before its parent can hear of the exit, and delete or unmount
+ * them.
  */
-void mw_image_release_files(struct mw_image *image, pid_t tid);
+void mw_image_save_names(struct mw_image *image, pid_t tid);
+void mw_image_release_files(struct mw_image *image);
 
 /* tid is a live thread of the address space. Telling a range again is cheap and harmless. */
 void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range *range);

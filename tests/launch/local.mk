@@ -2,6 +2,12 @@ check_PROGRAMS += tests/launch/random_maps tests/launch/resident tests/launch/be
 check_PROGRAMS += tests/launch/crashing_init
 tests_launch_behave_LDADD = -lseccomp
 
+check_DATA += tests/launch/hasty
+CLEANFILES += tests/launch/hasty
+tests/launch/hasty: tests/launch/hasty.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -O2 -fno-stack-protector -static \
+		-nostartfiles -Wl,-e,start -o $@ $<
+
 if HOST_X86_64
 check_DATA += tests/launch/narrow
 CLEANFILES += tests/launch/narrow
@@ -19,5 +25,5 @@ LAUNCH_TESTS = \
 	tests/launch/test_signals.py \
 	tests/launch/test_usage.py
 TESTS += $(LAUNCH_TESTS)
-EXTRA_DIST += $(LAUNCH_TESTS) tests/launch/narrow.S tests/launch/workload.h
+EXTRA_DIST += $(LAUNCH_TESTS) tests/launch/hasty.c tests/launch/narrow.S tests/launch/workload.h
 EXTRA_DIST += tests/shell.py

@@ -78,6 +78,12 @@ def test_a_peak_that_ends_without_a_call_is_taken_from_the_kernel():
     assert report["totals"]["rss"]["peak"] == pytest.approx(facts(done.stdout)["VmHWM"], abs=MIB + RSS_LAG)
 
 
+def test_a_mapping_that_was_wholly_resident_is_scanned_again_once_it_has_lost_pages():
+    report, _ = trace("--", RESIDENT, "cut-between-peaks")
+    for function, mib in (("fill_file", 16), ("hold_base", 8), ("populate", 32)):
+        assert held(report, "rss", function) == near(mib * MIB), function
+
+
 def test_shared_pages_are_divided():
     report, done = trace("--", RESIDENT, "family", 10, 1)
     assert report["totals"]["pss"]["peak"] == near(facts(done.stdout)["pss"], 0.05)
@@ -163,3 +169,9 @@ def test_a_32_bit_process_is_decoded():
     assert held(report, "mapped", "_start", "total") == 8 * MIB
     assert report["totals"]["mapped"]["end"] == kernel
     assert report["totals"]["mapped"]["peak"] == kernel + 3 * MIB
+
+
+def test_a_program_without_a_loader_waits_until_its_command_line_is_read():
+    """Before that, memwatch takes milliseconds to name the frames of the shell."""
+    report, _ = trace("--", "sh", "-c", 'exec "$0" OLD-TITLE', program("launch/hasty"))
+    assert [process["command"][1:] for process in report["processes"]] == [["OLD-TITLE"]]

@@ -4,6 +4,7 @@
 #include <seccomp.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "../launch/workload.h"
@@ -175,6 +176,33 @@ static void checkerboard(char **args)
 	_exit(1);
 }
 
+NAMED static char *map_data(size_t bytes)
+{
+	char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE,
+			  open("/proc/self/exe", O_RDONLY), 0);
+
+	require(data != MAP_FAILED, "mmap");
+	return data;
+}
+
+/* HOW: takes write access from a file's pages, as a loader does, and waits for several ticks. */
+static void protect_data(char **args)
+{
+	const long no_such_key = 100;
+	char *data = map_data(page_bytes);
+
+	if (is(args[0], "refused"))
+		require(syscall(SYS_pkey_mprotect, data, page_bytes, PROT_READ, no_such_key) != 0,
+			"a refusal");
+	else
+		require(mprotect(data, page_bytes, PROT_READ) == 0, "mprotect");
+	if (is(args[0], "reopened"))
+		require(mprotect(data, page_bytes, PROT_READ | PROT_WRITE) == 0, "mprotect");
+	usleep(30000);
+	say("page", (long)page_bytes);
+	say("end", writable_bytes());
+}
+
 /* Runs a command as on a kernel before 6.11. */
 static void without_query(char **args)
 {
@@ -193,6 +221,7 @@ int main(int argc, char **argv)
 	static const struct scenario scenarios[] = { { "lower", open_and_lower },
 						     { "fork", open_and_fork },
 						     { "two", peak_of_two },
+						     { "data", protect_data },
 						     { "arenas", arenas },
 						     { "checkerboard", checkerboard },
 						     { "without-query", without_query },

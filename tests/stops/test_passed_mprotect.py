@@ -46,6 +46,15 @@ def test_a_peak_that_another_process_ends_is_exact_or_marked(watch, kind):
     assert writable["peak"] == truth["peak"] or (writable["estimate"] and writable["peak"] < truth["peak"])
 
 
+@pytest.mark.parametrize("how, end, total", [("protected", 0, 1), ("reopened", 1, 2), ("refused", 1, 1)])
+def test_data_that_is_made_read_only_has_the_kernels_bytes(watch, how, end, total):
+    report, truth = watch("data", how)
+    writable = report["totals"]["writable"]
+    assert (writable["end"], writable["estimate"]) == (truth["end"], False)
+    assert held(report, "writable", "map_data", "end") == end * truth["page"]
+    assert held(report, "writable", "map_data", "total") == total * truth["page"]
+
+
 def test_thread_arenas_have_the_bytes_that_a_stop_at_each_call_gives(watch):
     (passed, truth), (stopped, _) = watch("arenas"), watch("arenas", options=["--exact"])
     assert passed["totals"]["writable"]["end"] == truth["end"]
