@@ -131,8 +131,9 @@ MW_INLINE bool mw_sample_may_hold(uint64_t addr)
 {
 	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
 
-	return !mw_control.sample_bytes ||
-	       (shared && MW_LOAD(shared->marks[mw_mark_index(addr)], RELAXED));
+	if (MW_UNLIKELY(!mw_control.sample_bytes || !shared))
+		return !mw_control.sample_bytes;
+	return MW_UNLIKELY(MW_LOAD(shared->marks[mw_mark_index(addr)], RELAXED));
 }
 
 /* The size of the caller's frame, up to its CFA; 0 if that is not known for sure. */

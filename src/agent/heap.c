@@ -154,9 +154,11 @@ MW_ENTRY(mw_enter_sampled_malloc)
 {
 	struct mw_agent_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
 
+	(void)a1, (void)a2; /* Keeping them would take a frame. */
 	if (MW_LIKELY(thread && !thread->guard && mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
-		return mw_call(site->original, a0, a1, a2);
-	return mw_enter_malloc(a0, a1, a2, sp, site, fp);
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		return ((uint64_t(*)(uint64_t))site->original)(a0);
+	return mw_enter_malloc(a0, 0, 0, sp, site, fp);
 }
 
 /* Returns the block. */

@@ -66,7 +66,6 @@ enum {
 	MW_COPY_SHARE = 8, /* A copy of the stack takes no more than this part of a ring. */
 	MW_MAX_WORDS = 16, /* More than those, in an MW_RECORD_CUSTOM. */
 	MW_CALL_BITS = 11,
-	MW_CODE_VERSION_BITS = 16,
 	MW_PYTHON_FRAMES = 256,
 	MW_PYTHON_PAGES = 1024,
 	MW_OUTER_NODES = 1 << 14,
@@ -190,9 +189,10 @@ struct mw_rule_entry {
 	uint64_t check, rule;
 };
 
-static inline uint32_t mw_rule_home(uint64_t pc)
+/* Each page that is touched costs two faults, so a few rules are kept to the table's start. */
+static inline uint32_t mw_rule_home(uint64_t pc, uint32_t shift)
 {
-	return (uint32_t)(pc * MW_SPREAD >> (64 - MW_RULE_BITS));
+	return (uint32_t)(pc * MW_SPREAD >> (64 - MW_RULE_BITS)) >> shift % 32;
 }
 
 /* Threads */
@@ -373,11 +373,6 @@ static inline struct mw_outer_node *mw_outer_find(struct mw_outer_table *table, 
 
 #define MW_GENERATION_PYTHON (UINT32_C(1) << 31) /* In `generation`: see mw_control.python. */
 
-static inline uint32_t mw_code_version_index(uint64_t code)
-{
-	return (uint32_t)(code >> 4) % (1 << MW_CODE_VERSION_BITS);
-}
-
 struct mw_python_control {
 	struct mw_python python;
 	uint64_t get_state; /* PyGILState_GetThisThreadState, while frames are wanted. */
@@ -415,6 +410,7 @@ static inline void mw_mark_add(uint8_t *marks, uint64_t addr, int change)
 struct mw_shared_memory {
 	uint32_t tracer;     /* A robust futex: the kernel clears its id when the tracer dies. */
 	uint32_t generation; /* Changes when code does: the stacks sent so far are stale. */
+	uint32_t rule_shift; /* For mw_rule_home. */
 	uint32_t rings_used; /* Of those that are not spare. */
 	uint32_t spares_used;
 	uint32_t unmappings; /* Counted in a process that has Python. */

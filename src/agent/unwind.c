@@ -54,7 +54,8 @@ MW_INLINE uint64_t find_rule(const struct mw_shared_memory *shared, uint64_t pc)
 {
 	const uint32_t mask = (1 << MW_RULE_BITS) - 1;
 
-	for (uint32_t at = mw_rule_home(pc);; at = (at + 1) & mask) {
+	for (uint32_t at = mw_rule_home(pc, MW_LOAD(shared->rule_shift, RELAXED));;
+	     at = (at + 1) & mask) {
 		uint64_t rule = MW_LOAD(shared->rules[at].rule, RELAXED);
 
 		if (MW_LIKELY((MW_LOAD(shared->rules[at].check, RELAXED) ^ rule) == pc) || !rule)

@@ -3,9 +3,9 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 
-#define TURN_WORDS 16384U /* For all threads together. */
-#define LEAST_WINDOW_WORDS 2048U
-#define TURN_NS (4 * MW_MS)
+#define TURN_WORDS 32768U /* For all threads together. */
+#define LEAST_WINDOW_WORDS 4096U
+#define TURN_NS (8 * MW_MS)
 #define FULL_NS (200 * MW_MS)
 #define PACED_NS (30 * MW_MS) /* After each sign that a child may still be starting. */
 #define LONGEST_START_NS MW_SECOND
@@ -23,26 +23,19 @@ static void pace(struct mw_backlog *backlog, struct mw_shared_memory *shared, bo
 }
 
 void mw_backlog_note_fork(struct mw_backlog *backlog, struct mw_shared_memory *shared,
-			  int32_t child, uint64_t now_ns)
+			  uint64_t now_ns)
 {
 	backlog->starting_until_ns = now_ns + LONGEST_START_NS;
-	backlog->child = child;
-	if (now_ns >= backlog->full_until_ns)
+	if (backlog->is_paced || now_ns >= backlog->full_until_ns)
 		return;
 	backlog->next_turn_ns = now_ns + TURN_NS;
 	pace(backlog, shared, true);
 }
 
-void mw_backlog_note_end(struct mw_backlog *backlog, int32_t pid)
-{
-	if (pid == backlog->child)
-		backlog->next_turn_ns = 0;
-}
-
 void mw_backlog_note_drain(struct mw_backlog *backlog, struct mw_shared_memory *shared,
 			   struct mw_drained drained, uint64_t started_ns, uint64_t now_ns)
 {
-	if (drained.filling || (backlog->is_paced && drained.waited))
+	if (!drained.was_quiet && (drained.filling || (backlog->is_paced && drained.waited)))
 		backlog->full_until_ns = now_ns + FULL_NS;
 	pace(backlog, shared,
 	     now_ns < backlog->full_until_ns &&

@@ -14,6 +14,7 @@ struct mw_consumer {
 	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_rings *rings;
 	struct mw_rules rules;
+	struct mw_map children_rules;
 	struct mw_outer outer;
 	struct mw_trail trail;
 	struct mw_frame_holds
@@ -55,6 +56,12 @@ static bool keeps_outer_stacks(const struct mw_consumer *consumer)
 	return !heap->sample_bytes && !heap->muted;
 }
 
+static bool must_wait(struct mw_consumer *consumer)
+{
+	return consumer->rules.has_stack_switch ||
+	       mw_image_has_stacked_scripts(image_of(&consumer->reader));
+}
+
 static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
 			  const struct mw_unwind_request *request)
 {
@@ -67,9 +74,7 @@ static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
 		mw_outer_set_collecting(&consumer->outer, trail->is_collecting);
 	if (trail && request->is_outer && !request->copy_bytes)
 		mw_outer_add(&consumer->outer, request->pc, request->sp, trail, stack);
-	MW_STORE(consumer->injection->shared->must_wait,
-		 consumer->rules.has_stack_switch || mw_image_has_stacked_scripts(image_of(reader)),
-		 RELAXED);
+	MW_STORE(consumer->injection->shared->must_wait, must_wait(consumer), RELAXED);
 	return stack;
 }
 
@@ -124,7 +129,7 @@ struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_he
 	consumer->python = python;
 	consumer->injection = injection;
 	consumer->rings = mw_rings_new(injection->shared, &consumer->reader);
-	consumer->rules.table = injection->shared->rules;
+	mw_rules_init(&consumer->rules, injection->shared);
 	consumer->outer.table = &injection->shared->outer;
 	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
 		consumer->calls[i] =
@@ -150,6 +155,7 @@ void mw_consumer_free(struct mw_consumer *consumer)
 		mw_calls_release(&consumer->calls[i]);
 	mw_thread_keys_release(&consumer->threads);
 	mw_rules_release(&consumer->rules);
+	mw_map_clear(&consumer->children_rules);
 	mw_stacks_release_frames(consumer->injection->feed->stacks, &consumer->sent_calls);
 	MW_VEC_FREE(&consumer->trail.checks);
 	mw_older_blocks_free(consumer->reader.older);
@@ -181,6 +187,19 @@ struct mw_drained mw_consumer_drain(struct mw_consumer *consumer, enum mw_drain_
 		mw_older_blocks_send(consumer->reader.older);
 	limit_frames(consumer);
 	return drained;
+}
+
+void mw_consumer_save_rules(struct mw_consumer *child, struct mw_consumer *parent)
+{
+	if (!must_wait(child))
+		mw_rules_save(&child->rules, &parent->children_rules);
+}
+
+/* Without rules, an agent waits at its first call, and so learns whether it always must. */
+void mw_consumer_restore_rules(struct mw_consumer *child, struct mw_consumer *parent)
+{
+	if (!must_wait(parent))
+		mw_rules_restore(&child->rules, image_of(&child->reader), &parent->children_rules);
 }
 
 void mw_consumer_mute_heap(struct mw_consumer *consumer)

@@ -14,6 +14,10 @@ struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_he
 				    struct mw_custom *custom);
 void mw_consumer_free(struct mw_consumer *consumer);
 
+/* At the end of a forked child, and at the start of one: see mw_rules_save. */
+void mw_consumer_save_rules(struct mw_consumer *child, struct mw_consumer *parent);
+void mw_consumer_restore_rules(struct mw_consumer *child, struct mw_consumer *parent);
+
 struct mw_drained mw_consumer_drain(struct mw_consumer *consumer, enum mw_drain_extent extent);
 
 /* From now on, calls of the malloc family are dropped. */

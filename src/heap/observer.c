@@ -38,6 +38,7 @@ struct heap_process {
 	struct mw_consumer *consumer;    /* While the agent is on. */
 	MW_VEC(struct code_range) files; /* The code that we have looked at. */
 	struct mw_backlog backlog;
+	pid_t forked_from; /* Or 0. */
 	char *program;
 	uint32_t flags; /* For MW_EV_MEASURE. */
 	enum heap_state state;
@@ -241,7 +242,8 @@ static bool drain_one(struct heap_observer *heap, struct heap_process *process,
 	mw_backlog_note_drain(&process->backlog, process->injection.shared, drained,
 			      heap->started_ns, heap->feed->now_ns);
 	/* Under the filter, a thread that waits has woken us. */
-	if (drained.high_rate || (drained.waited && !process->injection.target->filtered))
+	if (drained.high_rate || (process->backlog.is_paced && drained.any) ||
+	    (drained.waited && !process->injection.target->filtered))
 		heap->needed_ns = heap->feed->now_ns;
 	if (drained.any || !process->injection.target->filtered)
 		heap->awake_until_ns = heap->feed->now_ns + IDLE_AFTER_NS;
@@ -264,8 +266,9 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 				 process->backlog.is_paced ? MW_DRAIN_QUIETLY : MW_DRAIN_ALL);
 	}
 	for (size_t i = heap->consuming.count; i--;)
-		if (!mw_backlog_must_wait(&heap->consuming.items[i]->backlog, heap->feed->now_ns))
-			filling |= drain_one(heap, heap->consuming.items[i], MW_DRAIN_SOME);
+		filling |= drain_one(
+			heap, heap->consuming.items[i],
+			mw_backlog_extent(&heap->consuming.items[i]->backlog, heap->feed->now_ns));
 
 	uint64_t period_ns = (heap->feed->now_ns - heap->needed_ns) / QUIET_TIME_PER_PERIOD;
 
@@ -439,12 +442,12 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 	if (!old)
 		return;
 	if (old->consumer)
-		mw_backlog_note_fork(&old->backlog, old->injection.shared, child->pid,
-				     heap->feed->now_ns);
+		mw_backlog_note_fork(&old->backlog, old->injection.shared, heap->feed->now_ns);
 
 	struct heap_process *process = new_process(heap, child, true);
 
 	process->program = mw_strdup(old->program);
+	process->forked_from = parent->pid;
 	process->state = old->state;
 	process->python = old->python;
 	process->failure_reported = old->failure_reported;
@@ -460,6 +463,8 @@ static void on_fork(struct mw_observer *observer, struct mw_target *parent, stru
 	else if (process->state == HEAP_LOST)
 		measure_heap(heap, process, MW_F_MISSING);
 	close_remote(heap, process);
+	if (process->consumer && old->consumer)
+		mw_consumer_restore_rules(process->consumer, old->consumer);
 }
 
 static void on_thread(struct mw_observer *observer, struct mw_target *target, pid_t tid, bool alive)
@@ -543,8 +548,10 @@ static void close_process(struct heap_observer *heap, struct mw_target *target,
 	if (!process)
 		return;
 	heap->started_ns = heap->feed->now_ns;
-	for (size_t i = 0; i < heap->consuming.count; i++)
-		mw_backlog_note_end(&heap->consuming.items[i]->backlog, target->pid);
+	for (size_t i = 0; process->consumer && i < heap->consuming.count; i++)
+		if (heap->consuming.items[i]->injection.target->pid == process->forked_from)
+			mw_consumer_save_rules(process->consumer,
+					       heap->consuming.items[i]->consumer);
 	on_drain(&heap->observer, target);
 	stop_consuming(heap, process);
 	report_no_malloc(heap, process);

@@ -113,6 +113,8 @@ static void tell_agent(const struct mw_heap_python *python, const struct mw_inje
 	mw_remote_write(injection->remote, agent + CONTROL(get_state), &getter, sizeof(getter));
 	mw_remote_write(injection->remote, agent + CONTROL(is_awaited), &is_awaited,
 			sizeof(is_awaited));
+	mw_image_set_code_versions(injection->target->image,
+				   python->has_frames ? injection->shared->code_versions : NULL);
 	if (is_awaited || getter)
 		__atomic_fetch_or(generation, MW_GENERATION_PYTHON, __ATOMIC_RELEASE);
 	else

@@ -13,6 +13,7 @@
 #define MAX_HASHES (1 << 20)
 #define PARTS 4              /* A writer gets its ring back in so many parts. */
 #define SOME_WORDS (1 << 15) /* About half a millisecond's work. */
+#define FEW_WORDS (1 << 10)
 
 /* Our own copy of all that we need to know of a ring. */
 struct ring_view {
@@ -23,7 +24,8 @@ struct ring_view {
 	uint64_t sequence;
 	int32_t tid;
 	uint32_t depth;
-	bool is_owed_wake;
+	bool is_owed_room;                /* It has been read further than its writer knows. */
+	bool is_asking;                   /* Its writer waits for an answer. */
 	uint64_t returns[MW_KEPT_FRAMES]; /* The last stack; its outermost frame is last. */
 	mw_stack_id slots[MW_SLOT_REQUESTED + 1];
 	struct mw_chain *chain; /* NULL until it has a Python frame. */
@@ -39,7 +41,7 @@ struct mw_rings {
 	struct mw_shared_memory *shared;
 	struct mw_ring_reader *reader;
 	struct mw_drained state;
-	bool owes_wakes;
+	bool owes_room;
 	int64_t budget_words;   /* What this drain may still take. */
 	struct mw_event event;  /* Reused: only the fields that heap events have are ever set. */
 	struct mw_event custom; /* The same for custom allocators. */
@@ -346,6 +348,7 @@ static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uin
 	if (op_of(tag) == MW_REQUEST_MERGED)
 		request.calls = mw_chain_calls(ring->chain, 0);
 	rings->state.waited |= !count;
+	ring->is_asking = !count;
 	rings->state.high_rate |= count != 0; /* It goes on making copies until it has the rule. */
 	/* If records follow one that waits, a signal handler has jumped away. */
 	if (count || ring->at + len == ring->head)
@@ -391,9 +394,13 @@ static __attribute__((noinline)) uint32_t take_rare(struct mw_rings *rings, stru
 	}
 }
 
-static void wake(struct ring_view *ring)
+static void give_room(struct mw_rings *rings, struct ring_view *ring)
 {
-	ring->is_owed_wake = false;
+	ring->is_owed_room = ring->is_asking = false;
+	MW_STORE(ring->shared->tail, ring->at, SEQ_CST);
+	if (!MW_LOAD(ring->shared->waiting, SEQ_CST))
+		return;
+	rings->state.waited = true;
 	MW_STORE(ring->shared->waiting, 0, SEQ_CST);
 	syscall(SYS_futex, &ring->shared->tail, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
@@ -402,22 +409,18 @@ static void release(struct mw_rings *rings, struct ring_view *ring)
 {
 	rings->budget_words -= ring->at - ring->released;
 	ring->released = ring->at;
-	MW_STORE(ring->shared->tail, ring->at, SEQ_CST);
-	if (!MW_LOAD(ring->shared->waiting, SEQ_CST))
-		return;
-	rings->state.waited = true;
-	if (rings->state.was_quiet)
-		rings->owes_wakes = ring->is_owed_wake = true;
+	if (rings->state.was_quiet && !ring->is_asking)
+		rings->owes_room = ring->is_owed_room = true;
 	else
-		wake(ring);
+		give_room(rings, ring);
 }
 
-static void wake_all(struct mw_rings *rings)
+static void give_owed_room(struct mw_rings *rings)
 {
-	rings->owes_wakes = false;
+	rings->owes_room = false;
 	for (size_t i = 0; i < MW_RINGS; i++)
-		if (rings->views[i] && rings->views[i]->is_owed_wake)
-			wake(rings->views[i]);
+		if (rings->views[i] && rings->views[i]->is_owed_room)
+			give_room(rings, rings->views[i]);
 }
 
 static bool take_sequence(struct mw_rings *rings, struct ring_view *ring, uint64_t key,
@@ -437,7 +440,7 @@ static bool take_sequence(struct mw_rings *rings, struct ring_view *ring, uint64
  */
 static bool take_run(struct mw_rings *rings, struct ring_view *ring)
 {
-	const uint32_t part = (ring->mask + 1) / PARTS;
+	const uint32_t part = rings->state.was_quiet ? FEW_WORDS : (ring->mask + 1) / PARTS;
 
 	rings->event.tid = ring->tid;
 	while (ring->at != ring->head) {
@@ -543,9 +546,10 @@ struct mw_drained mw_rings_drain(struct mw_rings *rings, int32_t pid, enum mw_dr
 	struct ring_view *pending[MW_RINGS];
 
 	rings->state = (struct mw_drained){ .corrupt = rings->state.corrupt,
-					    .was_quiet = extent == MW_DRAIN_QUIETLY };
-	if (rings->owes_wakes && !rings->state.was_quiet) {
-		wake_all(rings);
+					    .was_quiet = extent == MW_DRAIN_QUIETLY ||
+							 extent == MW_DRAIN_AHEAD };
+	if (rings->owes_room && !rings->state.was_quiet) {
+		give_owed_room(rings);
 		rings->state.any = true;
 	}
 	if (rings->state.corrupt || !find_pending(rings, pending))
@@ -557,7 +561,9 @@ struct mw_drained mw_rings_drain(struct mw_rings *rings, int32_t pid, enum mw_dr
 	rings->event.pid = rings->custom.pid = pid;
 	rings->event.time_ns = rings->custom.time_ns = rings->reader->heap->feed->now_ns;
 	MW_STORE(rings->shared->draining, true, RELAXED);
-	rings->budget_words = extent == MW_DRAIN_SOME ? SOME_WORDS : INT64_MAX;
+	rings->budget_words = extent == MW_DRAIN_SOME    ? SOME_WORDS
+			      : extent == MW_DRAIN_AHEAD ? FEW_WORDS
+							 : INT64_MAX;
 
 	const bool is_cut = merge(rings, pending, find_pending(rings, pending), last_sequence);
 

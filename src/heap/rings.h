@@ -45,7 +45,7 @@ struct mw_drained {
 	bool high_rate; /* A ring would have filled had we slept a few times longer. */
 	bool filling;   /* A ring was filling up. */
 	bool waited;    /* A thread was waiting for us. */
-	bool was_quiet; /* Such a thread was left asleep. */
+	bool was_quiet; /* Writers were given no room. */
 	bool corrupt;   /* For good: nothing more is read. */
 };
 
@@ -57,7 +57,9 @@ void mw_rings_free(struct mw_rings *rings);
 enum mw_drain_extent {
 	MW_DRAIN_ALL,  /* That had been published when it began. */
 	MW_DRAIN_SOME, /* The oldest of that. If any is left, `filling` asks for another drain. */
-	MW_DRAIN_QUIETLY, /* All, but writers that wait sleep on until a drain of another kind. */
+	/* After these two, writers get no room until a drain of another kind. */
+	MW_DRAIN_QUIETLY, /* All. */
+	MW_DRAIN_AHEAD,   /* So little that a stop hardly waits. */
 };
 
 /* Delivers records as events of pid. */

@@ -6,11 +6,28 @@
 
 #define ENTRIES (1U << MW_RULE_BITS)
 #define MAX_RULES (ENTRIES / 4 * 3)
+#define MAX_SAVED 256
+#define FIRST_SHIFT 8
+#define SHIFT_STEP 2
+#define SPARSENESS 4 /* Entries for each rule, at least, until the whole table is in use. */
 #define MAX_CFA_OFFSET (INT32_MAX >> MW_PACKED_CFA_SHIFT)
+
+static void set_shift(struct mw_rules *rules, uint32_t shift)
+{
+	rules->shift = shift;
+	MW_STORE(rules->shared->rule_shift, shift, RELAXED);
+}
+
+void mw_rules_init(struct mw_rules *rules, struct mw_shared_memory *shared)
+{
+	*rules = (struct mw_rules){ .shared = shared };
+	set_shift(rules, FIRST_SHIFT);
+}
 
 void mw_rules_release(struct mw_rules *rules)
 {
-	free(rules->pcs);
+	mw_map_clear(&rules->packed);
+	mw_map_clear(&rules->taken);
 	*rules = (struct mw_rules){ 0 };
 }
 
@@ -39,38 +56,53 @@ static uint64_t pack(const struct mw_rule *rule)
 }
 
 /* A reader that is under way only fails to find a rule, and asks again. */
+static void empty_table(struct mw_rules *rules)
+{
+	MW_MAP_FOREACH (slot, &rules->taken)
+		MW_STORE(rules->shared->rules[slot->key].rule, 0, RELAXED);
+	mw_map_clear(&rules->taken);
+}
+
 static void clear(struct mw_rules *rules)
 {
-	for (uint32_t at = 0; at < ENTRIES; at++) {
-		if (rules->pcs[at]) {
-			MW_STORE(rules->table[at].rule, 0, RELAXED);
-			rules->pcs[at] = 0;
-		}
-	}
-	rules->count = 0;
+	empty_table(rules);
+	mw_map_clear(&rules->packed);
+}
+
+static void write_entry(struct mw_rules *rules, uint64_t pc, uint64_t packed)
+{
+	uint32_t at = mw_rule_home(pc, rules->shift);
+
+	while (mw_map_find(&rules->taken, at))
+		at = (at + 1) % ENTRIES;
+	mw_map_put(&rules->taken, at);
+	MW_STORE(rules->shared->rules[at].check, pc ^ packed, RELAXED);
+	MW_STORE(rules->shared->rules[at].rule, packed, RELEASE);
+}
+
+static void spread(struct mw_rules *rules)
+{
+	empty_table(rules);
+	set_shift(rules, rules->shift - SHIFT_STEP);
+	MW_MAP_FOREACH (slot, &rules->packed)
+		write_entry(rules, slot->key, slot->number);
 }
 
 /* pc is a return address. The first rule for it stays. */
 static void publish(struct mw_rules *rules, uint64_t pc, uint64_t packed)
 {
-	uint32_t at = mw_rule_home(pc);
-
-	if (!rules->pcs)
-		rules->pcs = mw_alloc(ENTRIES, sizeof(*rules->pcs));
-	if (rules->count == MAX_RULES) {
+	if (mw_map_find(&rules->packed, pc))
+		return;
+	if (rules->packed.count == MAX_RULES) {
 		clear(rules);
 		rules->overflowed = true;
 	}
-	while (rules->pcs[at] && rules->pcs[at] != pc)
-		at = (at + 1) % ENTRIES;
-	if (rules->pcs[at] == pc)
-		return;
-	rules->lowest_pc = rules->count ? MW_MIN(rules->lowest_pc, pc) : pc;
+	if (rules->shift && rules->packed.count == (ENTRIES >> rules->shift) / SPARSENESS)
+		spread(rules);
+	rules->lowest_pc = rules->packed.count ? MW_MIN(rules->lowest_pc, pc) : pc;
 	rules->highest_pc = MW_MAX(rules->highest_pc, pc);
-	rules->pcs[at] = pc;
-	rules->count++;
-	MW_STORE(rules->table[at].check, pc ^ packed, RELAXED);
-	MW_STORE(rules->table[at].rule, packed, RELEASE);
+	mw_map_put(&rules->packed, pc)->number = packed;
+	write_entry(rules, pc, packed);
 }
 
 /* Of scripts' frames the agent needs only the first, at which it gets stuck. */
@@ -114,6 +146,31 @@ mw_stack_id mw_rules_answer(struct mw_rules *rules, struct mw_image *image, pid_
 	return stack;
 }
 
+void mw_rules_save(const struct mw_rules *rules, struct mw_map *saved)
+{
+	if (rules->packed.count > MAX_SAVED)
+		return;
+	MW_MAP_FOREACH (slot, &rules->packed)
+		if (saved->count < MAX_SAVED &&
+		    !(slot->number & (MW_PACKED_TRACER_ONLY | MW_PACKED_GUESSED)))
+			mw_map_put(saved, slot->key)->number = slot->number;
+}
+
+void mw_rules_restore(struct mw_rules *rules, struct mw_image *image, const struct mw_map *saved)
+{
+	MW_MAP_FOREACH (slot, saved) {
+		const struct mw_code *code = mw_image_code_at(image, slot->key - 1);
+
+		if (!code || !code->module)
+			continue;
+
+		const struct mw_rule rule = mw_image_rule(image, slot->key - 1);
+
+		if (pack(&rule) == slot->number)
+			publish(rules, slot->key, slot->number);
+	}
+}
+
 bool mw_rules_forget(struct mw_rules *rules, uint64_t addr, uint64_t len_bytes)
 {
 	if (rules->overflowed) {
@@ -121,10 +178,10 @@ bool mw_rules_forget(struct mw_rules *rules, uint64_t addr, uint64_t len_bytes)
 		rules->overflowed = false;
 		return true;
 	}
-	if (!rules->count || addr > rules->highest_pc || addr + len_bytes < rules->lowest_pc)
+	if (!rules->packed.count || addr > rules->highest_pc || addr + len_bytes < rules->lowest_pc)
 		return false;
-	for (uint32_t at = 0; at < ENTRIES; at++) {
-		if (rules->pcs[at] - 1 - addr < len_bytes) {
+	MW_MAP_FOREACH (slot, &rules->packed) {
+		if (slot->key - 1 - addr < len_bytes) {
 			clear(rules);
 			return true;
 		}

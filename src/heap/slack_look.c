@@ -3,6 +3,7 @@
 #include "heap/allocators.h"
 #include "inject/functions.h"
 #include "inspect/allocators/kinds.h"
+#include "target/proc.h"
 #include "unwind/code.h"
 #include "util/clock.h"
 
@@ -31,7 +32,9 @@ static bool is_in_time(struct mw_progress *progress, const char *task, uint64_t 
 static bool read_once(const struct mw_target *target, struct deadline *deadline,
 		      struct mw_heap_layout *layout)
 {
-	MW_SCOPED(mw_dump) dump = mw_dump_of_stopped(target, NULL, 0);
+	/* Without the registers of every thread, their caches take a second pass over the heap. */
+	const size_t known_count = mw_proc_thread_count(target->pid) == 1;
+	MW_SCOPED(mw_dump) dump = mw_dump_of_stopped(target, &target->tid, known_count);
 	bool is_done = mw_heap_layout_read_slack(dump, &deadline->progress, layout);
 	struct mw_error *error = mw_dump_check(dump);
 

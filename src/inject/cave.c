@@ -7,6 +7,7 @@
 #include "arch/inject.h"
 #include "target/maps.h"
 #include "unwind/code.h"
+#include "util/scoped.h"
 
 static uint64_t distance(uint64_t a, uint64_t b)
 {
@@ -30,15 +31,9 @@ static bool is_outside_segments(Elf *elf, uint64_t start, uint64_t end)
 	return true;
 }
 
-bool mw_is_private_code(const struct mw_maps *maps, uint64_t addr)
+bool mw_is_private_code(const struct mw_vma *vma)
 {
-	for (size_t i = 0; i < maps->vmas.count; i++) {
-		const struct mw_vma *vma = &maps->vmas.items[i];
-
-		if (vma->start <= addr && addr < vma->end)
-			return (vma->flags & (MW_F_SHARED | MW_F_EXEC)) == MW_F_EXEC;
-	}
-	return false;
+	return (vma->flags & (MW_F_SHARED | MW_F_EXEC)) == MW_F_EXEC;
 }
 
 static bool is_busy(uint64_t cave, const uint64_t *busy, size_t busy_count)
@@ -49,25 +44,36 @@ static bool is_busy(uint64_t cave, const uint64_t *busy, size_t busy_count)
 	return false;
 }
 
+static int nearest_first(const void *left, const void *right, void *pc)
+{
+	const uint64_t one = distance(*(const uint64_t *)left, *(const uint64_t *)pc);
+	const uint64_t other = distance(*(const uint64_t *)right, *(const uint64_t *)pc);
+
+	return (one > other) - (one < other);
+}
+
 uint64_t mw_cave_find(const struct mw_image *image, pid_t tid, uint64_t pc, const uint64_t *busy,
 		      size_t busy_count)
 {
-	struct mw_maps maps;
-	uint64_t best = 0;
+	MW_FREED uint64_t *caves = mw_alloc(mw_image_code_count(image), sizeof(*caves));
+	size_t count = 0;
 
-	if (!mw_proc_maps(tid, &maps))
-		return 0;
 	for (size_t i = 0; i < mw_image_code_count(image); i++) {
 		const struct mw_code *code = mw_image_code(image, i);
 		uint64_t end = code->addr + code->len_bytes;
 		uint64_t cave = end - MW_DETOUR_MAX_BYTES;
 
-		if (code->module && (!best || distance(cave, pc) < distance(best, pc)) &&
-		    is_outside_segments(mw_module_elf(code->module), cave - code->bias,
-					end - code->bias) &&
-		    mw_is_private_code(&maps, cave) && !is_busy(cave, busy, busy_count))
-			best = cave;
+		if (code->module && is_outside_segments(mw_module_elf(code->module),
+							cave - code->bias, end - code->bias))
+			caves[count++] = cave;
 	}
-	mw_proc_maps_release(&maps);
-	return best;
+	qsort_r(caves, count, sizeof(*caves), nearest_first, &pc);
+	for (size_t i = 0; i < count; i++) {
+		struct mw_vma vma;
+
+		if (!is_busy(caves[i], busy, busy_count) && mw_proc_vma_at(tid, caves[i], &vma) &&
+		    mw_is_private_code(&vma))
+			return caves[i];
+	}
+	return 0;
 }

@@ -6,7 +6,7 @@
 #include "unwind/image.h"
 
 /* A write to a shared mapping would reach the file. */
-bool mw_is_private_code(const struct mw_maps *maps, uint64_t addr);
+bool mw_is_private_code(const struct mw_vma *vma);
 
 /*
  * The cave of MW_DETOUR_MAX_BYTES that is nearest to pc, leaving out those in which one of the

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "inject/next_stop.h"
 #include "util/clock.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -36,7 +37,7 @@ static bool run_to_syscall_stop(struct mw_frozen_copy *copy, pid_t tid)
 		long signal = status == SIGSTOP && tid == copy->parent.tid ? SIGSTOP : 0;
 		unsigned long child = 0;
 
-		status = ptrace(PTRACE_SYSCALL, tid, 0, signal) ? 0 : mw_remote_next_stop(tid);
+		status = ptrace(PTRACE_SYSCALL, tid, 0, signal) ? 0 : mw_next_stop(tid);
 		if (!status || (status < NSIG && status != SIGSTOP))
 			return false;
 		if (status >> EVENT_SHIFT == PTRACE_EVENT_CLONE &&
@@ -114,7 +115,7 @@ int mw_frozen_copy_make(struct mw_frozen_copy *copy, const struct mw_target *tar
 	mw_remote_free(remote);
 	if (!cause) {
 		/* A table that is shared holds no descriptor open that the target closes. */
-		int64_t result = mw_remote_next_stop(copy->parent.tid)
+		int64_t result = mw_next_stop(copy->parent.tid)
 					 ? CALL(copy, copy->parent.tid, SYS_clone, CLONE_FILES)
 					 : -ESRCH;
 
@@ -149,7 +150,7 @@ void mw_frozen_copy_isolate(struct mw_frozen_copy *copy, const struct mw_maps *m
 	if (ptrace(PTRACE_DETACH, copy->parent.tid, 0, 0) != 0)
 		await_end(copy->parent.tid);
 	mw_proc_offer_to_oom_killer(copy->pid);
-	if (!mw_remote_next_stop(copy->pid))
+	if (!mw_next_stop(copy->pid))
 		return;
 	close_descriptors(copy);
 	CALL(copy, copy->pid, SYS_setsid, 0);
@@ -196,7 +197,7 @@ static bool seize_parent(const struct mw_frozen_copy *copy)
 		return false;
 	ptrace(PTRACE_INTERRUPT, parent->tid, 0, 0);
 
-	int status = mw_remote_next_stop(parent->tid);
+	int status = mw_next_stop(parent->tid);
 
 	if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP && mw_regs_read(parent->tid, &regs) &&
 	    regs.pc - parent->detour.addr < parent->detour.len_bytes)

@@ -322,18 +322,15 @@ static void commit(struct batch *batch)
 /* NULL, or why no function of that module can be hooked. */
 static const char *obstacle(struct mw_injection *injection, uint64_t addr)
 {
-	struct mw_maps maps;
-	bool is_private = true;
+	struct mw_vma vma;
 
 	if (!mw_injection_start(injection))
 		return "the agent is not running";
 	if (!injection->remote)
 		return "it was loaded while memwatch made no stops (use --exact)";
-	if (mw_proc_maps(injection->target->tid, &maps)) {
-		is_private = mw_is_private_code(&maps, addr);
-		mw_proc_maps_release(&maps);
-	}
-	return is_private ? NULL : "its code is shared with its file";
+	if (mw_proc_vma_at(injection->target->tid, addr, &vma) && !mw_is_private_code(&vma))
+		return "its code is shared with its file";
+	return NULL;
 }
 
 void mw_hooks_install(struct mw_injection *injection, struct mw_hook *hooks, size_t count)

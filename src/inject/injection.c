@@ -50,6 +50,9 @@ static bool fail(struct mw_injection *injection, const char *what, int64_t cause
 		return refuse(
 			injection,
 			"it uses syscall user dispatch, which might kill it for the agent's syscalls.");
+	if (cause == MW_REMOTE_FROZEN)
+		return refuse(injection,
+			      "its cgroup was frozen while memwatch put its agent there.");
 	if (cause == EACCES)
 		remedy = for_unreadable;
 	else if (cause == EMFILE || cause == ENOMEM || cause == EFBIG || cause == EAGAIN)
@@ -89,30 +92,51 @@ static int64_t map_code(struct mw_injection *injection, uint64_t hint, uint64_t 
 	return addr;
 }
 
-/* Filters that we are under too, such as a container's, let our own calls through. */
-static bool is_sandboxed(const struct mw_target *target, pid_t tid, const char *ours)
+struct own_filters {
+	bool is_known;
+	uint64_t mode, count;
+};
+
+/* memwatch puts no filter on itself, so they stay as they are. */
+static struct own_filters own_filters(void)
 {
-	MW_FREED char *theirs = mw_proc_read(tid, "status", NULL);
-	uint64_t mode = theirs && ours ? mw_proc_field(theirs, "Seccomp:") : 0;
+	static struct own_filters own;
+	MW_FREED char *status = own.is_known ? NULL : mw_proc_read(getpid(), "status", NULL);
+
+	if (status)
+		own = (struct own_filters){ true, mw_proc_field(status, "Seccomp:"),
+					    mw_proc_field(status, "Seccomp_filters:") };
+	return own;
+}
+
+/* Filters that we are under too, such as a container's, let our own calls through. */
+static bool is_sandboxed(const struct mw_target *target, const char *status)
+{
+	const struct own_filters own = own_filters();
+	uint64_t mode = status && own.is_known ? mw_proc_field(status, "Seccomp:") : 0;
 
 	if (mode != SECCOMP_FILTER)
 		return mode != 0;
-	if (!strstr(theirs, "Seccomp_filters:"))
-		return !target->filtered && !mw_proc_field(ours, "Seccomp:");
-	return mw_proc_field(theirs, "Seccomp_filters:") >
-	       mw_proc_field(ours, "Seccomp_filters:") + target->filtered;
+	if (!strstr(status, "Seccomp_filters:"))
+		return !target->filtered && !own.mode;
+	return mw_proc_field(status, "Seccomp_filters:") > own.count + target->filtered;
 }
 
 /* Each thread has its own. */
 static bool has_own_sandbox(const struct mw_target *target)
 {
-	MW_FREED char *ours = mw_proc_read(getpid(), "status", NULL);
+	MW_FREED char *first = mw_proc_read(target->pid, "status", NULL);
 	mw_pids tids = { 0 };
 	bool found = false;
 
+	if (first && mw_proc_field(first, "Threads:") == 1)
+		return is_sandboxed(target, first);
 	mw_proc_threads(target->pid, &tids);
-	for (size_t i = 0; i < tids.count && !found; i++)
-		found = is_sandboxed(target, tids.items[i], ours);
+	for (size_t i = 0; i < tids.count && !found; i++) {
+		MW_FREED char *status = mw_proc_read(tids.items[i], "status", NULL);
+
+		found = is_sandboxed(target, status);
+	}
 	MW_VEC_FREE(&tids);
 	return found;
 }
@@ -380,20 +404,15 @@ void mw_injection_recover(struct mw_injection *injection)
 /* Other threads may have extended the parent's just before the fork, or just after it. */
 static uint64_t inherited_bytes(const struct mw_injection *child, const struct mw_injection *parent)
 {
-	uint64_t len_bytes = parent->shared_bytes;
-	struct mw_maps maps;
+	struct mw_vma vma;
 
 	if (!parent->shared ||
 	    (!MW_LOAD(parent->shared->grower, SEQ_CST) &&
 	     MW_LOAD(parent->shared->mapped_bytes, SEQ_CST) == MW_FIRST_BYTES) ||
-	    !mw_proc_maps(child->target->tid, &maps))
-		return len_bytes;
-	for (size_t i = 0; i < maps.vmas.count; i++)
-		if (maps.vmas.items[i].start == parent->shared_addr)
-			len_bytes =
-				MW_MIN(maps.vmas.items[i].end - parent->shared_addr, MW_MOST_BYTES);
-	mw_proc_maps_release(&maps);
-	return len_bytes;
+	    !mw_proc_vma_at(child->target->tid, parent->shared_addr, &vma) ||
+	    vma.start != parent->shared_addr)
+		return parent->shared_bytes;
+	return MW_MIN(vma.end - vma.start, MW_MOST_BYTES);
 }
 
 void mw_injection_inherit(struct mw_injection *child, const struct mw_injection *parent)
@@ -429,6 +448,7 @@ void mw_injection_stop(struct mw_injection *injection)
 
 	if (can_undo)
 		switch_off(injection);
+	mw_image_set_code_versions(injection->target->image, NULL);
 	mw_channel_close(injection->shared, can_undo && injection->shared &&
 						    is_idle(injection, injection->shared_addr));
 	injection->shared = NULL;

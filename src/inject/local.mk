@@ -15,6 +15,8 @@ libmemwatch_a_SOURCES += \
 	src/inject/injection.h \
 	src/inject/journal.c \
 	src/inject/journal.h \
+	src/inject/next_stop.c \
+	src/inject/next_stop.h \
 	src/inject/remote.c \
 	src/inject/remote.h \
 	src/inject/sandbox.c \

@@ -9,21 +9,17 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 
 #include "arch/inject.h"
 #include "inject/cave.h"
+#include "inject/next_stop.h"
 #include "inject/thread_state.h"
 #include "target/memory.h"
 #include "target/proc.h"
 #include "unwind/code.h"
-#include "util/clock.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define EVENT_SHIFT 8
-#define SPIN_NS (20 * MW_US)
-#define NAP_NS (50 * MW_US)
-#define PATIENCE_NS (20 * MW_SECOND) /* For a thread that cannot run: a frozen one, say. */
 #define FRAGILE_MAX_BYTES (16 << 10)
 #define LINKS_OF_ONE_THREAD 3 /* Those of /proc/PID/task. */
 #define NO_FD UINT64_MAX
@@ -47,7 +43,8 @@ struct mw_remote {
 	bool is_reporting; /* It is stopped at the entry of a call that may be replaced. */
 	uint64_t held_fd;
 	pid_t child; /* It runs in the detour, which therefore stays. */
-	bool saw_group_stop, owes_sigstop, gone;
+	bool saw_group_stop, owes_sigstop, owes_sigchld;
+	bool gone, is_frozen;
 };
 
 struct mw_remote *mw_remote_new(const struct mw_target *target, const pid_t *stopped,
@@ -98,54 +95,22 @@ bool mw_remote_write(struct mw_remote *remote, uint64_t addr, const void *bytes,
 	       mw_memory_write(remote->memory, addr, bytes, len_bytes);
 }
 
-static bool has_ended(pid_t tid)
+/* A frozen thread is left stopped on its detour, which it finishes by itself after the thaw. */
+static int next_stop(struct mw_remote *remote)
 {
-	struct mw_status status;
+	int status = MW_NO_STOP_YET;
 
-	return !mw_proc_status(tid, &status) || status.state == 'Z' || status.state == 'X';
-}
-
-/* -1 if there is none yet. */
-static int peek_at_stop(pid_t tid, int options)
-{
-	siginfo_t info = { 0 };
-
-	if (waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL | options))
-		return errno == EINTR ? -1 : 0;
-	if (!info.si_pid)
-		return -1;
-	return info.si_code == CLD_TRAPPED ? info.si_status : 0;
-}
-
-/*
- * It polls because a dead leader is not reported until the tracer has reaped the other threads. It
- * never yields: on a busy machine that gives away a whole time slice at every stop.
- */
-int mw_remote_next_stop(pid_t tid)
-{
-	const struct timespec nap = mw_timespec(NAP_NS);
-	const uint64_t start_ns = mw_now_ns();
-
-	for (uint64_t waited_ns = 0; waited_ns < PATIENCE_NS; waited_ns = mw_now_ns() - start_ns) {
-		const int status = peek_at_stop(tid, WNOHANG);
-
-		if (status >= 0)
-			return status;
-		if (waited_ns > MW_MS && has_ended(tid))
-			return 0;
-		if (waited_ns > SPIN_NS)
-			nanosleep(&nap, NULL);
+	if (remote->is_alone && !remote->target->attached)
+		status = mw_next_stop_by_signal(remote->tid, &remote->owes_sigchld);
+	if (status == MW_NO_STOP_YET && !remote->detour.spawns)
+		status = mw_next_stop_unless_frozen(remote->tid);
+	if (status != MW_NO_STOP_YET)
+		return status;
+	if (!remote->detour.spawns) {
+		remote->is_frozen = remote->gone = true;
+		ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0);
 	}
-	return 0;
-}
-
-/* Only a freezer can hold up a lone thread. An attach must be able to leave even then. */
-static int next_stop(const struct mw_remote *remote)
-{
-	const int status =
-		remote->is_alone && !remote->target->attached ? peek_at_stop(remote->tid, 0) : -1;
-
-	return status >= 0 ? status : mw_remote_next_stop(remote->tid);
+	return mw_next_stop(remote->tid);
 }
 
 static bool is_only_thread(pid_t tid)
@@ -189,7 +154,16 @@ static bool settle(struct mw_remote *remote)
 
 	if (status >> EVENT_SHIFT == PTRACE_EVENT_STOP && (status & UINT8_MAX) != SIGTRAP)
 		remote->saw_group_stop = true;
-	return status >> EVENT_SHIFT == PTRACE_EVENT_STOP;
+	return !remote->gone && status >> EVENT_SHIFT == PTRACE_EVENT_STOP;
+}
+
+/* As a child is at its first stop. */
+static bool is_settled(pid_t tid)
+{
+	siginfo_t info = { 0 };
+
+	return ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 &&
+	       info.si_code == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP);
 }
 
 static bool is_at_syscall(struct mw_remote *remote, uint64_t pc)
@@ -240,7 +214,8 @@ static bool write_detour(struct mw_remote *remote, const uint64_t *pcs)
 	struct mw_detour *detour = &remote->detour;
 
 	errno = ESRCH;
-	if (!settle(remote) || !mw_regset_read(remote->tid, &remote->saved) ||
+	if (remote->gone || (!is_settled(remote->tid) && !settle(remote)) ||
+	    !mw_regset_read(remote->tid, &remote->saved) ||
 	    ptrace(PTRACE_GETSIGMASK, remote->tid, sizeof(uint64_t), &remote->signal_mask) != 0)
 		return false;
 
@@ -262,9 +237,11 @@ static void hand_back(struct mw_remote *remote)
 {
 	if (remote->owes_sigstop)
 		syscall(SYS_tkill, remote->tid, SIGSTOP);
+	if (remote->owes_sigchld)
+		kill(getpid(), SIGCHLD);
 	if (remote->saw_group_stop)
 		ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0);
-	remote->owes_sigstop = remote->saw_group_stop = false;
+	remote->owes_sigchld = remote->owes_sigstop = remote->saw_group_stop = false;
 	remote->tid = 0;
 }
 
@@ -362,11 +339,13 @@ static int64_t await_report(struct mw_remote *remote)
 
 static int64_t run(struct mw_remote *remote, bool opens, long number, const uint64_t args[6])
 {
+	int64_t result = -ESRCH;
+
 	if (!remote->tid && !borrow_thread(remote))
-		return -errno;
-	if (!load_call(remote, opens, number, args))
-		return -ESRCH;
-	return remote->detour.reports ? await_report(remote) : await_exit(remote);
+		result = -errno;
+	else if (load_call(remote, opens, number, args))
+		result = remote->detour.reports ? await_report(remote) : await_exit(remote);
+	return remote->is_frozen ? -MW_REMOTE_FROZEN : result;
 }
 
 void mw_remote_rely_on_filter(struct mw_remote *remote)

@@ -12,6 +12,8 @@
 
 /* The errno value for a target that makes no call of ours, since it has syscall user dispatch. */
 #define MW_REMOTE_DISPATCHES EPROTO
+/* And for one whose cgroup is frozen. */
+#define MW_REMOTE_FROZEN ETIME
 
 struct mw_remote;
 
@@ -58,9 +60,6 @@ struct mw_spawned {
  * only the first of these. Returns 0 or an errno value, which is EPERM under a seccomp filter.
  */
 int mw_remote_spawn(struct mw_remote *remote, struct mw_spawned *spawned);
-
-/* The status of a traced thread's next stop, which is not consumed; 0 if none will come. */
-int mw_remote_next_stop(pid_t tid);
 
 /* Gives the thread that made syscalls its own registers back, until the next one. */
 void mw_remote_rest(struct mw_remote *remote);

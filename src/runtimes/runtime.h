@@ -16,6 +16,7 @@ struct mw_runtime_file {
 	struct mw_module *module;
 	uint64_t bias;
 	struct mw_frame_holds *frames; /* NULL if they are to stay for good. */
+	const uint32_t *code_versions; /* See mw_image_set_code_versions. */
 };
 
 /* A frame of the native stack that may be a script's. */

@@ -1,5 +1,6 @@
 #include "target/maps.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
@@ -90,22 +91,52 @@ bool mw_proc_maps(pid_t tid, struct mw_maps *maps)
 	return covered != 0;
 }
 
-bool mw_proc_next_writable_vma(int maps, uint64_t addr, struct mw_vma *vma)
+static bool query_vma(int maps, uint64_t addr, uint64_t flags, struct mw_vma *vma)
 {
-	struct vma_query query = { .size = sizeof(query),
-				   .flags = QUERY_WRITABLE | QUERY_OR_NEXT,
-				   .addr = addr };
+	struct vma_query query = { .size = sizeof(query), .flags = flags, .addr = addr };
 
 	if (ioctl(maps, QUERY_IOCTL, &query) != 0)
 		return false;
 	*vma = (struct mw_vma){ .start = query.start,
 				.end = query.end,
-				.flags = MW_F_WRITE |
+				.flags = (query.vma_flags & QUERY_WRITABLE ? MW_F_WRITE : 0) |
 					 (query.vma_flags & QUERY_READABLE ? MW_F_READ : 0) |
 					 (query.vma_flags & QUERY_EXECUTABLE ? MW_F_EXEC : 0) |
 					 (query.vma_flags & QUERY_SHARED ? MW_F_SHARED : 0),
 				.name = "" };
 	return true;
+}
+
+bool mw_proc_next_writable_vma(int maps, uint64_t addr, struct mw_vma *vma)
+{
+	return query_vma(maps, addr, QUERY_WRITABLE | QUERY_OR_NEXT, vma);
+}
+
+static bool find_listed_vma(pid_t tid, uint64_t addr, struct mw_vma *vma)
+{
+	struct mw_maps maps;
+	bool found = false;
+
+	if (!mw_proc_maps(tid, &maps))
+		return false;
+	for (size_t i = 0; !found && i < maps.vmas.count; i++) {
+		*vma = maps.vmas.items[i];
+		found = vma->start <= addr && addr < vma->end;
+	}
+	*vma = (struct mw_vma){ vma->start, vma->end, .flags = vma->flags, .name = "" };
+	mw_proc_maps_release(&maps);
+	return found;
+}
+
+bool mw_proc_vma_at(pid_t tid, uint64_t addr, struct mw_vma *vma)
+{
+	MW_CLOSED int maps = mw_proc_open(tid, "maps");
+
+	if (maps < 0)
+		return false;
+	if (query_vma(maps, addr, 0, vma))
+		return true;
+	return errno != ENOENT && find_listed_vma(tid, addr, vma);
 }
 
 uint64_t mw_proc_max_map_count(void)

@@ -54,6 +54,12 @@ bool mw_image_reads_scripts(const struct mw_image *image);
 /* Holds the frames of its scripts. */
 struct mw_frame_holds *mw_image_script_frames(struct mw_image *image);
 
+/*
+ * An agent counts the deaths of Python's code objects there, so what has been read of one holds
+ * until its count changes. NULL when it no longer does.
+ */
+void mw_image_set_code_versions(struct mw_image *image, const uint32_t *versions);
+
 /* As mw_regs_read, with what it takes to find the thread's scripts. */
 bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs);
 

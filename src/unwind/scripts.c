@@ -48,17 +48,26 @@ void mw_scripts_prune(struct mw_image *image)
 	}
 }
 
+static void reset(struct mw_image_runtime *loaded)
+{
+	if (!loaded->state)
+		return;
+	close_runtime(loaded);
+	*loaded = (struct mw_image_runtime){ .runtime = loaded->runtime, .file = loaded->file };
+}
+
 void mw_scripts_close(struct mw_image *image)
 {
-	for (size_t i = 0; i < image->runtimes.count; i++) {
-		struct mw_image_runtime *loaded = &image->runtimes.items[i];
+	for (size_t i = 0; i < image->runtimes.count; i++)
+		reset(&image->runtimes.items[i]);
+}
 
-		if (!loaded->state)
-			continue;
-		close_runtime(loaded);
-		*loaded = (struct mw_image_runtime){ .runtime = loaded->runtime,
-						     .file = loaded->file };
-	}
+void mw_image_set_code_versions(struct mw_image *image, const uint32_t *versions)
+{
+	for (size_t i = 0; versions != image->code_versions && i < image->runtimes.count; i++)
+		if (image->runtimes.items[i].runtime->calls)
+			reset(&image->runtimes.items[i]);
+	image->code_versions = versions;
 }
 
 void mw_scripts_release(struct mw_image *image)
@@ -72,6 +81,7 @@ void mw_scripts_open(struct mw_image *image, struct mw_memory memory)
 	for (size_t i = 0; i < image->runtimes.count; i++) {
 		struct mw_image_runtime *loaded = &image->runtimes.items[i];
 
+		loaded->file.code_versions = image->code_versions;
 		if (!loaded->is_opened)
 			loaded->state = loaded->runtime->open(&loaded->file, memory);
 		loaded->is_opened = true;

@@ -1,4 +1,4 @@
-check_PROGRAMS += tests/attach/reexec tests/attach/target
+check_PROGRAMS += tests/attach/freezer tests/attach/reexec tests/attach/target
 
 ATTACH_TESTS = \
 	tests/attach/test_alone_yama.py \

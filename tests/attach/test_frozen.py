@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from attaching import assert_free, assert_working, start
 from cgroups import Cgroup
-from harness import trace, wait_until
+from harness import program, rounds, trace, wait_until
 
 
 @pytest.fixture
-def frozen(spawn):
+def group():
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
     try:
         root = next(Path(fields[1]) for fields in mounts if fields[2] == "cgroup2")
@@ -17,19 +17,30 @@ def frozen(spawn):
         group.folder.mkdir()
     except (StopIteration, OSError) as error:
         pytest.skip(f"cannot make a cgroup of version 2: {error}")
-    try:
-        target = start(spawn, "busy")
-        (group.folder / "cgroup.procs").write_text(str(target.pid))
-        (group.folder / "cgroup.freeze").write_text("1")
-        wait_until(lambda: "frozen 1" in (group.folder / "cgroup.events").read_text(), "the freeze")
-        yield target
-        (group.folder / "cgroup.freeze").write_text("0")
-        assert_working(target)
-        assert_free(target.pid)
-    finally:
-        group.remove()
+    yield group
+    group.remove()
+
+
+@pytest.fixture
+def frozen(spawn, group):
+    target = start(spawn, "busy")
+    (group.folder / "cgroup.procs").write_text(str(target.pid))
+    (group.folder / "cgroup.freeze").write_text("1")
+    wait_until(lambda: "frozen 1" in (group.folder / "cgroup.events").read_text(), "the freeze")
+    yield target
+    (group.folder / "cgroup.freeze").write_text("0")
+    assert_working(target)
+    assert_free(target.pid)
 
 
 def test_it_gets_no_agent(frozen):
     report, _ = trace("--heap", "--duration", "10ms", "-p", frozen.pid)
     assert [w["kind"] for w in report["warnings"] if "frozen" in w["text"]] == ["no-heap"]
+
+
+@pytest.mark.parametrize("how", [[], ["--no-seccomp"]], ids=["filter", "no-filter"])
+def test_a_command_can_thaw_children_that_it_froze_while_they_got_their_agent(group, how):
+    children = rounds(150, 10)
+    report, _ = trace(*how, "--heap", "--", program("attach/freezer"), group.folder, children)
+    assert len(report["processes"]) == children + 1
+    assert {w["kind"] for w in report["warnings"] if "was frozen" in w["text"]} == {"no-heap"}

@@ -86,8 +86,8 @@ tests/heap/scenes: tests/heap/scenes.c tests/heap/tally.h
 tests/heap/server: tests/heap/server.c tests/heap/tally.h
 	$(HEAP_BUILD)
 tests/heap/plugin-a.so: tests/heap/plugin.c tests/heap/tally.h
-	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_a
+	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_a -DLOCAL_BYTES=16
 tests/heap/plugin-b.so: tests/heap/plugin.c tests/heap/tally.h
-	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_b
+	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_b -DLOCAL_BYTES=64
 tests/heap/vectors: tests/heap/vectors.rs
 	$(AM_V_GEN)$(MKDIR_P) tests/heap && MAKEFLAGS= $(RUSTC) -O -g -o $@ $<

@@ -104,6 +104,37 @@ static void plugins(long rounds)
 		    leak_from("PLUGIN_A", "leak_a", 1111) == leak_from("PLUGIN_B", "leak_b", 2222));
 }
 
+static FRAME void child_with_plugin(void (*leaker)(size_t))
+{
+	const pid_t child = fork();
+	int status = 1;
+
+	if (child == 0) {
+		leaker(1000);
+		_exit(0);
+	}
+	REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void *fork_with(const char *variable, const char *function, long children)
+{
+	void *library = dlopen(getenv(variable), RTLD_NOW);
+	void *leaker = library ? dlsym(library, function) : NULL;
+
+	REQUIRE(leaker);
+	while (children--)
+		child_with_plugin((void (*)(size_t))leaker);
+	dlclose(library);
+	return leaker;
+}
+
+static void plugins_in_children(long children)
+{
+	const void *first = fork_with("PLUGIN_A", "leak_a", children);
+
+	say("same_address", first == fork_with("PLUGIN_B", "leak_b", children));
+}
+
 static FRAME void *crowd_member(void *unused)
 {
 	void *held = use(malloc(opaque(1000)));
@@ -324,6 +355,7 @@ int main(int argc, char **argv)
 		{ "forks", forks },
 		{ "hoard", hoard },
 		{ "plugins", plugins },
+		{ "plugins-in-children", plugins_in_children },
 		{ "crowd", crowd },
 		{ "visitors", visitors },
 		{ "relay", relay },

@@ -13,6 +13,7 @@ FAULTS = {"unknown-free", "double-free", "already-live", "failed-allocation"}
 LIBRARIES = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
              "mimalloc": "libmimalloc.so.2"}
 SCENES = program("heap/scenes")
+PLUGINS = {"PLUGIN_A": str(program("heap/plugin-a.so")), "PLUGIN_B": str(program("heap/plugin-b.so"))}
 
 
 def built(name):
@@ -153,14 +154,21 @@ def test_nothing_is_lost_before_sigkill(tmp_path):
 
 
 def test_plugins_loaded_at_one_address_keep_their_own_names():
-    plugins = {"PLUGIN_A": str(program("heap/plugin-a.so")),
-               "PLUGIN_B": str(program("heap/plugin-b.so"))}
-    report, done = trace("--heap", "--", SCENES, "plugins", 2, env={**os.environ, **plugins})
+    report, done = trace("--heap", "--", SCENES, "plugins", 2, env={**os.environ, **PLUGINS})
     assert facts(done.stdout)["same_address"]
     for letter, size in (("a", 1111), ("b", 2222)):
         assert held(report, "heap", f"leak_{letter}", "end") == 6 * size
         for site in sites(report, "heap", f"leak_{letter}"):
             assert site["stack"][0]["module"].endswith(f"plugin-{letter}.so")
+
+
+def test_a_child_is_not_unwound_by_the_rules_of_code_that_its_siblings_had():
+    report, done = trace("--heap", "--", SCENES, "plugins-in-children", 3, env={**os.environ, **PLUGINS})
+    assert facts(done.stdout)["same_address"]
+    for leaker in ("leak_a", "leak_b"):
+        assert count(report, leaker) == 3
+        for site in sites(report, "heap", leaker):
+            assert functions(site)[:2] == [leaker, "child_with_plugin"] and "main" in functions(site)
 
 
 def test_more_threads_than_lanes():

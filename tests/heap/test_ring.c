@@ -43,6 +43,13 @@ static mw_stack_id intern(struct mw_ring_reader *reader, const uint64_t *returns
 	return id;
 }
 
+static mw_stack_id unwind(struct mw_ring_reader *reader, int32_t tid,
+			  const struct mw_unwind_request *request)
+{
+	(void)tid;
+	return intern(reader, &request->pc, 1);
+}
+
 static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
 {
 	(void)reader;
@@ -54,9 +61,11 @@ static int set_up(void **state)
 	static struct mw_sink sink = { take };
 	static struct mw_feed feed = { .sink = &sink };
 	static struct mw_calls calls = { .feed = &feed };
-	static struct mw_ring_reader reader = {
-		.thread = thread, .intern = intern, .frees_again = frees_again, .heap = &calls
-	};
+	static struct mw_ring_reader reader = { .thread = thread,
+						.intern = intern,
+						.unwind = unwind,
+						.frees_again = frees_again,
+						.heap = &calls };
 
 	(void)state;
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
@@ -176,19 +185,39 @@ static void a_stack_builds_on_the_last_across_the_end_of_the_ring(void **state)
 	assert_int_equal(events[1].stack, 5421);
 }
 
-static void a_quiet_drain_leaves_the_waking_to_the_next(void **state)
+static void a_quiet_drain_leaves_the_giving_of_room_to_the_next(void **state)
+{
+	struct mw_thread_ring *ring = mw_ring_at(shared, 0);
+	const size_t count = 2000;
+
+	(void)state;
+	take_sequence(0);
+	for (size_t i = 1; i <= count; i++)
+		allocate(0, i, 0);
+	ring->waiting = 1;
+	assert_true(mw_rings_drain(rings, 1, MW_DRAIN_AHEAD).filling);
+	assert_in_range(event_count, 1, count - 1);
+	mw_rings_drain(rings, 1, MW_DRAIN_QUIETLY);
+	assert_int_equal(event_count, count);
+	assert_int_equal(ring->tail, 0);
+	assert_int_equal(ring->waiting, 1);
+	assert_true(mw_rings_drain(rings, 1, MW_DRAIN_SOME).waited);
+	assert_int_equal(ring->tail, ring->head);
+	assert_int_equal(ring->waiting, 0);
+}
+
+static void a_quiet_drain_answers_a_thread_that_waits_for_its_stack(void **state)
 {
 	struct mw_thread_ring *ring = mw_ring_at(shared, 0);
 
 	(void)state;
 	take_sequence(0);
-	allocate(0, 10, 0);
+	put(0, 1, mw_tag(MW_RECORD_REQUEST, MW_REQUEST_NATIVE, 0));
+	put(0, 2, 3);
+	put(0, 4, 0);
 	ring->waiting = 1;
-	assert_true(mw_rings_drain(rings, 1, MW_DRAIN_QUIETLY).waited);
-	assert_int_equal(event_count, 1);
+	mw_rings_drain(rings, 1, MW_DRAIN_AHEAD);
 	assert_int_equal(ring->tail, ring->head);
-	assert_int_equal(ring->waiting, 1);
-	mw_rings_drain(rings, 1, MW_DRAIN_SOME);
 	assert_int_equal(ring->waiting, 0);
 }
 
@@ -197,27 +226,34 @@ static void writers_are_paced_only_while_children_start(void **state)
 	const struct mw_drained filling = { .any = true, .filling = true };
 	const struct mw_drained waited = { .any = true, .waited = true };
 	const uint64_t now_ns = 100 * MW_SECOND;
-	const int32_t child = 7;
 	struct mw_backlog backlog = { 0 };
 
 	(void)state;
-	mw_backlog_note_fork(&backlog, shared, child, now_ns);
+	mw_backlog_note_fork(&backlog, shared, now_ns);
 	mw_backlog_note_drain(&backlog, shared, waited, now_ns, now_ns);
 	assert_int_equal(shared->window_words, 0);
 	mw_backlog_note_drain(&backlog, shared, filling, now_ns, now_ns);
 	assert_int_not_equal(shared->window_words, 0);
-
-	mw_backlog_note_fork(&backlog, shared, child, now_ns);
-	mw_backlog_note_end(&backlog, child + 1);
-	mw_backlog_note_drain(&backlog, shared, (struct mw_drained){ .was_quiet = true }, now_ns,
-			      now_ns);
-	assert_true(mw_backlog_must_wait(&backlog, now_ns));
-	assert_false(mw_backlog_must_wait(&backlog, now_ns + 5 * MW_MS));
-	mw_backlog_note_end(&backlog, child);
-	assert_false(mw_backlog_must_wait(&backlog, now_ns));
-
 	mw_backlog_note_drain(&backlog, shared, filling, now_ns, now_ns + 50 * MW_MS);
 	assert_int_equal(shared->window_words, 0);
+}
+
+static void forks_do_not_put_off_the_turn_of_paced_writers(void **state)
+{
+	const struct mw_drained filling = { .any = true, .filling = true };
+	const struct mw_drained quiet = { .any = true, .was_quiet = true };
+	const uint64_t start_ns = 100 * MW_SECOND;
+	struct mw_backlog backlog = { 0 };
+	uint64_t now_ns = start_ns;
+
+	(void)state;
+	mw_backlog_note_drain(&backlog, shared, filling, now_ns, now_ns);
+	for (; now_ns < start_ns + 10 * MW_MS; now_ns += MW_MS) {
+		mw_backlog_note_fork(&backlog, shared, now_ns);
+		mw_backlog_note_drain(&backlog, shared, quiet, now_ns, now_ns);
+		assert_int_equal(mw_backlog_extent(&backlog, start_ns), MW_DRAIN_AHEAD);
+	}
+	assert_int_equal(mw_backlog_extent(&backlog, now_ns), MW_DRAIN_SOME);
 }
 
 static void each_bad_record_ends_the_reading(void **state)
@@ -259,8 +295,12 @@ int main(void)
 						tear_down),
 		cmocka_unit_test_setup_teardown(
 			a_stack_builds_on_the_last_across_the_end_of_the_ring, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(a_quiet_drain_leaves_the_waking_to_the_next, set_up,
-						tear_down),
+		cmocka_unit_test_setup_teardown(forks_do_not_put_off_the_turn_of_paced_writers,
+						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_quiet_drain_answers_a_thread_that_waits_for_its_stack, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_quiet_drain_leaves_the_giving_of_room_to_the_next,
+						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(writers_are_paced_only_while_children_start, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(each_bad_record_ends_the_reading, set_up,

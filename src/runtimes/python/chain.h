@@ -12,7 +12,14 @@ enum {
 	MW_PYTHON_OWNED_BY_GENERATOR = 1,
 	MW_PYTHON_OWNED_BY_ENTRY = 3, /* And above: it marks an activation of the eval loop. */
 	MW_PYTHON_REFERENCE_TAGS = 3,
+	MW_CODE_VERSION_BITS = 16,
 };
+
+/* In the agent's table, whose entries change when a code object dies. */
+static inline uint32_t mw_code_version_index(uint64_t code)
+{
+	return (uint32_t)(code >> 4) % (1 << MW_CODE_VERSION_BITS);
+}
 
 #define MW_PYTHON_NO_ANCHOR UINT64_MAX
 

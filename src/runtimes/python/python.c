@@ -13,7 +13,8 @@
 /* A code object, and the calls that its frames were last seen to make. */
 struct known_code {
 	struct mw_python_code code;
-	uint64_t walk;  /* The last in which it was read. */
+	uint64_t walk; /* The last in which it was read. */
+	uint32_t agent_version;
 	bool is_static; /* Part of the file, as the import machinery is in 3.11 and 3.12. */
 	unsigned call_count;
 	struct {
@@ -126,13 +127,19 @@ static bool is_same_code(const struct mw_python_code *old, const struct mw_pytho
 	       now->file == old->file;
 }
 
-/* Addresses are reused at once, so without a version what we know holds for one walk. */
+/* Addresses are reused at once, so without a version, its own or the agent's, what we know holds
+ * for one walk. */
 static struct known_code *find_code(struct interpreter *interpreter, uint64_t addr)
 {
 	struct known_code *known = mw_map_pointer(&interpreter->codes, addr);
+	const uint32_t *versions = interpreter->file.code_versions;
+	const uint32_t agent_version =
+		versions ? __atomic_load_n(&versions[mw_code_version_index(addr)], __ATOMIC_RELAXED)
+			 : 0;
 	struct mw_python_code code;
 
-	if (known && (known->is_static || known->walk == interpreter->walk))
+	if (known && (known->is_static || known->walk == interpreter->walk ||
+		      (versions && known->agent_version == agent_version)))
 		return known;
 	if (!mw_python_read_code(&interpreter->reader, addr, &code))
 		return NULL;
@@ -143,6 +150,7 @@ static struct known_code *find_code(struct interpreter *interpreter, uint64_t ad
 		known->call_count = 0;
 	known->is_static = mw_module_spans(interpreter->file.module, addr - interpreter->file.bias);
 	known->code = code;
+	known->agent_version = agent_version;
 	known->walk = interpreter->walk;
 	return known;
 }

@@ -1,0 +1,24 @@
+/*
+ * Waiting for one traced thread, while the tracer serves no other. Each function gives the status
+ * of its next stop, which is not consumed, or 0 if none will come.
+ */
+#ifndef MW_INJECT_NEXT_STOP_H
+#define MW_INJECT_NEXT_STOP_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define MW_NO_STOP_YET (-1)
+
+int mw_next_stop(pid_t tid);
+
+/* MW_NO_STOP_YET once its cgroup is frozen: whoever would thaw it may be waiting for the tracer. */
+int mw_next_stop_unless_frozen(pid_t tid);
+
+/*
+ * Sleeps until the stop, or gives MW_NO_STOP_YET after a few milliseconds. SIGCHLD must be blocked.
+ * Sets *took_signal if it has taken one, which may have been another thread's.
+ */
+int mw_next_stop_by_signal(pid_t tid, bool *took_signal);
+
+#endif
