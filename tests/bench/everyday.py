@@ -65,18 +65,26 @@ def fork_seconds(command):
     return elapsed * FORKS / said["children"]
 
 
+def pair_seconds(command):
+    """The threads' time for a million frees and allocations."""
+    said = timed_facts(command)[1]
+    return said["ns"] / said["pairs"] / 1e3
+
+
 def bench_forks(options):
     """--heap on a program that forks while eight threads allocate"""
     command = [program("bench/busy_forks"), 8]
     report, done = trace("--heap", "--", *command)
     assert held(report, "heap", "allocate_in_child", at="total") == \
         facts(done.stdout)["children"] * CHILD_BYTES, "the children's blocks were lost"
+    contenders = {"--heap": traced(command, "--heap"), "untraced": command}
     for name, loops in {"Busy forks": 0, "Busy forks beside two busy loops": 2}.items():
         with busy_loops(loops):
-            times = race(options.rounds, {"--heap": traced(command, "--heap"), "untraced": command},
-                         fork_seconds)
+            times, pairs = (race(options.rounds, contenders, measure) for measure in (fork_seconds, pair_seconds))
         yield Figure(f"{name}, --heap: time ÷ untraced", times["--heap"] / times["untraced"], "×",
                      seconds(times), at_most=3, goal=1.5)
+        yield Figure(f"{name}, --heap: the threads' time for a call ÷ untraced",
+                     pairs["--heap"] / pairs["untraced"], "×", f"a million pairs: {seconds(pairs)}")
 
 
 def bench_sleepers(options):

@@ -1,6 +1,7 @@
 /*
  * busy_forks THREADS: they allocate and free while main forks 100 children, one at a time. Every
- * other child executes a program. It gives up after 3 s, and prints how many it made.
+ * other child executes a program. It gives up after 3 s, and prints how many it made, how many
+ * blocks the threads replaced meanwhile, and in what time.
  */
 #include <err.h>
 #include <pthread.h>
@@ -24,14 +25,16 @@ enum {
 };
 
 static atomic_bool finished;
+static atomic_long all_pairs;
 static void *volatile child_block;
 
 static void *churn(void *seed)
 {
 	void *volatile kept[KEPT_BLOCKS] = { 0 };
 	unsigned state = *(unsigned *)seed;
+	long pairs = 0;
 
-	while (!finished) {
+	for (; !finished; pairs++) {
 		int slot = rand_r(&state) % KEPT_BLOCKS;
 
 		free(kept[slot]);
@@ -39,6 +42,7 @@ static void *churn(void *seed)
 		if (rand_r(&state) % CALLS_PER_NAP == 0)
 			usleep(NAP_US);
 	}
+	all_pairs += pairs;
 	return NULL;
 }
 
@@ -67,7 +71,7 @@ int main(int argc, char **argv)
 	static unsigned seeds[MAX_THREADS];
 	pthread_t threads[MAX_THREADS];
 	int count = argc == 2 ? atoi(argv[1]) : 0, made = 0;
-	long deadline_ns = now_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
+	const long start_ns = now_ns(), deadline_ns = start_ns + PATIENCE_SECONDS * NS_PER_SECOND;
 
 	if (count < 1 || count > MAX_THREADS)
 		errx(2, "usage: busy_forks THREADS<=%d", MAX_THREADS);
@@ -81,6 +85,6 @@ int main(int argc, char **argv)
 	finished = 1;
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-	printf("children %d\n", made);
+	printf("children %d\npairs %ld\nns %ld\n", made, all_pairs, now_ns() - start_ns);
 	return 0;
 }
