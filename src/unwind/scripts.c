@@ -15,10 +15,11 @@ void mw_scripts_add(struct mw_image *image, const struct mw_code *code)
 		if (image->runtimes.items[i].file.module == code->module &&
 		    image->runtimes.items[i].file.bias == code->bias)
 			return;
-	MW_VEC_PUSH(&image->runtimes,
-		    (struct mw_image_runtime){ .runtime = runtime,
-					       .file = { modules->feed, image->pid, code->module,
-							 code->bias, &image->script_frames } });
+	MW_VEC_PUSH(
+		&image->runtimes,
+		(struct mw_image_runtime){ .runtime = runtime,
+					   .file = { modules->feed, image->pid, code->module,
+						     code->bias, &image->script_frames, NULL } });
 }
 
 static bool is_mapped(const struct mw_image *image, const struct mw_runtime_file *file)

@@ -86,7 +86,7 @@ tests/heap/scenes: tests/heap/scenes.c tests/heap/tally.h
 tests/heap/server: tests/heap/server.c tests/heap/tally.h
 	$(HEAP_BUILD)
 tests/heap/plugin-a.so: tests/heap/plugin.c tests/heap/tally.h
-	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_a -DLOCAL_BYTES=16
+	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_a
 tests/heap/plugin-b.so: tests/heap/plugin.c tests/heap/tally.h
 	$(HEAP_BUILD) -shared -fPIC -DLEAKER=leak_b -DLOCAL_BYTES=64
 tests/heap/vectors: tests/heap/vectors.rs
