@@ -436,22 +436,6 @@ static bool has_grown(struct mw_footprint *footprint, struct mw_target *target, 
 	       bytes + mw_excess(statm.anonymous_bytes, counted->anonymous_bytes) > worth_bytes;
 }
 
-/* The most that the footprint can have gained, if every shared page has been copied. */
-static uint64_t most_gain_bytes(struct mw_footprint *footprint, const struct mw_target *target,
-				uint64_t rss_bytes)
-{
-	if (mw_tracer_target_count(footprint->measurer.tracer) >= MW_LARGE_TREE_COUNT)
-		return mw_rss_tree_bytes(footprint->rss);
-
-	uint64_t bytes =
-		others_growth_bytes(footprint, target) +
-		mw_excess(rss_bytes, mw_footprint_space_of(footprint, target)->statm.rss_bytes);
-
-	MW_FOOTPRINT_FOREACH (space, footprint)
-		bytes += space->member.elsewhere_bytes;
-	return bytes;
-}
-
 /* statm leaves hugetlb out, and status is read only on a machine that has such pages. */
 static bool has_gained_hugetlb(struct mw_footprint *footprint, const struct mw_target *target,
 			       uint64_t release_bytes, uint64_t now_ns)
@@ -484,10 +468,10 @@ static void before_release(struct mw_measurer *measurer, struct mw_target *targe
 
 	bool matters = footprint->released_bytes > margin_bytes;
 	/* Neither a copied page nor a memory file shows in RSS. */
-	bool may_have_copied =
-		matters && space->member.family && mw_member_has_relatives(&space->member) &&
-		most_gain_bytes(footprint, target, rss_bytes) + footprint->sent.bytes >
-			footprint->peak.bytes + margin_bytes;
+	bool may_have_copied = matters && space->member.family &&
+			       mw_member_has_relatives(&space->member) &&
+			       mw_rss_tree_bytes(footprint->rss) + footprint->sent.bytes >
+				       footprint->peak.bytes + margin_bytes;
 	bool peak_is_unsplit =
 		footprint->sent.bytes > raised(worth_a_round, footprint->split_peak_bytes) &&
 		mw_time_budget_left(budget_for(footprint, &footprint->urgent_time), now_ns) &&
