@@ -303,18 +303,19 @@ static void move_threads(const struct batch *batch)
 static void commit(struct batch *batch)
 {
 	struct mw_remote *remote = batch->injection->remote;
-	bool has_stubs = mw_journal_flush(&batch->injection->journal, remote);
+	bool is_ready = mw_journal_flush(&batch->injection->journal, remote);
 
-	/* A thread on a detour would come back to where it stood, were we to die. */
-	if (batch->moves.count && has_stubs) {
-		mw_remote_rest(remote);
-		move_threads(batch);
+	/* A thread on a detour would come back to where it stood, if we died or it is frozen. */
+	if (batch->moves.count && is_ready) {
+		is_ready = mw_remote_rest(remote);
+		if (is_ready)
+			move_threads(batch);
 	}
 	for (size_t i = 0; i < batch->jumps.count; i++) {
 		const struct jump *jump = &batch->jumps.items[i];
 
-		if (!has_stubs || !mw_remote_write(remote, patch_addr(jump->hook), jump->bytes,
-						   jump->hook->patch.jump_bytes))
+		if (!is_ready || !mw_remote_write(remote, patch_addr(jump->hook), jump->bytes,
+						  jump->hook->patch.jump_bytes))
 			jump->hook->failure = "its code cannot be written";
 	}
 }

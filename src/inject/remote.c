@@ -401,12 +401,12 @@ int mw_remote_spawn(struct mw_remote *remote, struct mw_spawned *spawned)
 	return cause;
 }
 
-void mw_remote_rest(struct mw_remote *remote)
+bool mw_remote_rest(struct mw_remote *remote)
 {
 	uint64_t fd = remote->held_fd;
 
 	if (!remote->tid)
-		return;
+		return !remote->gone;
 	remote->held_fd = NO_FD;
 	/* A call that has been entered is made before the thread settles. */
 	if (fd != NO_FD && remote->is_reporting)
@@ -425,4 +425,5 @@ void mw_remote_rest(struct mw_remote *remote)
 	}
 	free(remote->fragile.iov_base);
 	hand_back(remote);
+	return !remote->gone;
 }

@@ -61,7 +61,10 @@ struct mw_spawned {
  */
 int mw_remote_spawn(struct mw_remote *remote, struct mw_spawned *spawned);
 
-/* Gives the thread that made syscalls its own registers back, until the next one. */
-void mw_remote_rest(struct mw_remote *remote);
+/*
+ * Gives the thread that made syscalls its own registers back, until the next one. False if it has
+ * ended, or is frozen on its detour.
+ */
+bool mw_remote_rest(struct mw_remote *remote);
 
 #endif
