@@ -113,7 +113,7 @@ static void tell_agent(const struct mw_heap_python *python, const struct mw_inje
 	mw_remote_write(injection->remote, agent + CONTROL(get_state), &getter, sizeof(getter));
 	mw_remote_write(injection->remote, agent + CONTROL(is_awaited), &is_awaited,
 			sizeof(is_awaited));
-	mw_image_set_code_versions(injection->target->image,
+	mw_image_set_code_versions(injection->target->image, &python->code,
 				   python->has_frames ? injection->shared->code_versions : NULL);
 	if (is_awaited || getter)
 		__atomic_fetch_or(generation, MW_GENERATION_PYTHON, __ATOMIC_RELEASE);

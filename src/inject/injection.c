@@ -448,7 +448,7 @@ void mw_injection_stop(struct mw_injection *injection)
 
 	if (can_undo)
 		switch_off(injection);
-	mw_image_set_code_versions(injection->target->image, NULL);
+	mw_image_set_code_versions(injection->target->image, NULL, NULL);
 	mw_channel_close(injection->shared, can_undo && injection->shared &&
 						    is_idle(injection, injection->shared_addr));
 	injection->shared = NULL;
@@ -492,6 +492,8 @@ bool mw_injection_add_island(struct mw_injection *injection, uint64_t addr, uint
 	int64_t island =
 		map_code(injection, find_gap(injection->target->tid, addr, len_bytes), len_bytes);
 
+	if (island == -MW_REMOTE_FROZEN)
+		return fail(injection, "map room for stubs there", -island);
 	return island >= 0 && mw_journal_add_island(&injection->journal, injection->remote,
 						    (uint64_t)island, len_bytes);
 }

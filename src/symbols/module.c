@@ -64,11 +64,6 @@ void mw_module_release(struct mw_module *module, const struct mw_runtime_names *
 	pthread_mutex_unlock(&module->names.lock);
 }
 
-bool mw_module_has_unsaved_names(const struct mw_module *module)
-{
-	return module->unsaved.count || module->perfmap;
-}
-
 static bool regain_view(const struct mw_module *module, struct mw_elf_view *view, int fd, pid_t tid)
 {
 	view->pid = tid;

@@ -45,9 +45,6 @@ bool mw_module_spans(struct mw_module *module, uint64_t addr);
 /* Whether its files have been released, since no process needs them. */
 bool mw_module_is_released(const struct mw_module *module);
 
-/* Whether its release would look names up, which may take a live process that maps it. */
-bool mw_module_has_unsaved_names(const struct mw_module *module);
-
 /* Whether the file is readable, and still the one that was mapped. */
 bool mw_module_intact(const struct mw_module *module);
 

@@ -116,20 +116,18 @@ static struct mw_task *add_child(struct mw_tracer *tracer, const struct mw_task 
 		return add_new_task(tracer, process, tid);
 	if (!process->space || tracer->setup.options->no_children)
 		return add_new_task(tracer, mw_process_add_unmeasured(tracer, tid), tid);
-	if (!(flags & CLONE_VM))
-		mw_traced_space_drain(tracer, process->space);
+	if (flags & CLONE_VM)
+		return add_new_task(tracer,
+				    mw_process_add(tracer, tid, process, process->pid, MW_F_SHARED),
+				    tid);
+	mw_traced_space_drain(tracer, process->space);
 
-	struct mw_traced_process *child = mw_process_add(
-		tracer, tid, process, process->pid, flags & CLONE_VM ? MW_F_SHARED : MW_F_FORKED);
+	struct mw_traced_process *child =
+		mw_process_add(tracer, tid, process, process->pid, MW_F_FORKED);
 	struct mw_task *task = add_new_task(tracer, child, tid);
 
-	if (!(flags & CLONE_VM)) {
-		task->forked_from = process->pid;
-		check_copy(tracer, child->space);
-	}
-	/* Most children exit or execute before the name is next read, and that reads it too. */
-	if (parent->name)
-		mw_task_set_name(tracer, task, parent->comm);
+	task->forked_from = process->pid;
+	check_copy(tracer, child->space);
 	return task;
 }
 
@@ -238,8 +236,7 @@ void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 	if (!space)
 		return;
 	if (space->begun) {
-		if (!task->name)
-			mw_task_announce(tracer, task);
+		mw_task_announce(tracer, task);
 		MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
 	} else if (parent && parent->space && parent->space->begun) {
 		MW_NOTIFY(tracer, fork, &parent->space->target, &space->target, task->tid);

@@ -232,7 +232,7 @@ static void measure_exit(struct mw_tracer *tracer, struct mw_task *task, int sta
 			MW_NOTIFY(tracer, exit, &space->target, task->tid, status,
 				  space->living_count == 1 && !task->exiting);
 		if (space->living_count == 1 && !task->exiting)
-			mw_traced_space_save_names(tracer, task);
+			mw_traced_space_release_files(tracer, task);
 	}
 	task->call.sys = MW_SYS_NONE;
 	process->execed = false;
@@ -240,23 +240,13 @@ static void measure_exit(struct mw_tracer *tracer, struct mw_task *task, int sta
 	task->held = false;
 }
 
-static void release_files(const struct mw_traced_space *space)
-{
-	if (space && !space->living_count)
-		mw_image_release_files(space->target.image);
-}
-
 static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_process *process = task->process;
-	/* Under the filter, the parent hears of the exit only once we have taken it. */
-	const bool delays_parent = tracer->filtered && task->tid == process->pid;
 	unsigned long status = 0;
 
 	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status);
 	measure_exit(tracer, task, (int)status);
-	if (!delays_parent)
-		release_files(process->space);
 	/* Traced, a thread that has been joined would stay in /proc until we had taken its death.
 	 */
 	if (task->tid != process->pid && (task->next || task->previous) &&
@@ -267,8 +257,6 @@ static void on_exit_stop(struct mw_tracer *tracer, struct mw_task *task)
 	mw_proxy_restart(
 		tracer, task->tid,
 		tracer->attached && !tracer->attach.holds_tasks ? PTRACE_DETACH : PTRACE_CONT, 0);
-	if (delays_parent)
-		release_files(process->space);
 	/* It will not stop again, so no suspension or detach may wait for it. */
 	if (tracer->attached)
 		mw_task_set_seized(tracer, task, false);
@@ -326,7 +314,6 @@ static void leave_to_die(struct mw_tracer *tracer, struct mw_task *task, int sig
 		if (other != task)
 			mw_task_mark_exiting(other);
 	measure_exit(tracer, task, status);
-	release_files(process->space);
 	/* If this fails the task has been killed, and its death is still ours to take. */
 	if (!mw_proxy_restart(tracer, task->tid, PTRACE_DETACH, 0))
 		return;

@@ -30,17 +30,6 @@ void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool sei
 }
 
 /* Says that the task exists, and again whenever its name has changed. */
-void mw_task_set_name(struct mw_tracer *tracer, struct mw_task *task, const char *comm)
-{
-	const mw_string_id name = mw_tracer_transient(tracer, comm);
-
-	(void)snprintf(task->comm, sizeof(task->comm), "%s", comm);
-	if (name != task->name)
-		MW_SEND(tracer, .kind = MW_EV_THREAD, .pid = task->process->pid, .tid = task->tid,
-			.detail = name);
-	task->name = name;
-}
-
 void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task)
 {
 	if (!task->process->space)
@@ -48,8 +37,15 @@ void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task)
 
 	MW_FREED char *comm = mw_proc_comm(task->tid);
 
-	if (comm)
-		mw_task_set_name(tracer, task, comm);
+	if (!comm)
+		return;
+
+	mw_string_id name = mw_tracer_transient(tracer, comm);
+
+	if (name != task->name)
+		MW_SEND(tracer, .kind = MW_EV_THREAD, .pid = task->process->pid, .tid = task->tid,
+			.detail = name);
+	task->name = name;
 }
 
 mw_pids mw_tree_pids(const struct mw_tracee_tree *tree)
@@ -208,12 +204,12 @@ void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space
 	MW_MEASURE(tracer, before_end, &space->target, statm.rss_bytes);
 }
 
-void mw_traced_space_save_names(struct mw_tracer *tracer, const struct mw_task *last)
+void mw_traced_space_release_files(struct mw_tracer *tracer, const struct mw_task *last)
 {
 	mw_traced_space_drain(tracer, last->process->space);
 	if (last->process->root && !tracer->attached)
 		mw_modules_keep_open(tracer->setup.modules);
-	mw_image_save_names(last->process->space->target.image, last->tid);
+	mw_image_release_files(last->process->space->target.image, last->tid);
 }
 
 void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space)

@@ -62,7 +62,6 @@ struct mw_task {
 	bool is_new;                   /* It has not had its first stop. */
 	pid_t forked_from;             /* Of the first thread of a copy, until that stop. */
 	mw_string_id name;
-	char comm[16];       /* The same as text, for its children. */
 	unsigned free_stops; /* Those to come that are of our own making, and cost it no work. */
 	bool at_entry;       /* Its last syscall stop, of an attach, was an entry. */
 	bool is_active;      /* It has had a stop that was not free. */
@@ -93,8 +92,7 @@ struct mw_tracee_tree {
 
 struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *process, pid_t tid);
 void mw_task_set_seized(struct mw_tracer *tracer, struct mw_task *task, bool seized);
-void mw_task_set_name(struct mw_tracer *tracer, struct mw_task *task, const char *comm);
-void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task); /* Reads its name. */
+void mw_task_announce(struct mw_tracer *tracer, struct mw_task *task);
 void mw_task_mark_exiting(struct mw_task *task);
 void mw_task_remove(struct mw_tracer *tracer, struct mw_task *task);
 /* kinship is MW_F_SHARED, MW_F_FORKED or 0; with 0 the caller fills the new space. */
@@ -114,7 +112,7 @@ void mw_process_remove(struct mw_tracer *tracer, struct mw_traced_process *proce
 void mw_traced_space_begin(struct mw_tracer *tracer, struct mw_traced_space *space,
 			   const pid_t *stopped, size_t count);
 /* At the exit stop of its last thread, once the observers have been told. */
-void mw_traced_space_save_names(struct mw_tracer *tracer, const struct mw_task *last);
+void mw_traced_space_release_files(struct mw_tracer *tracer, const struct mw_task *last);
 void mw_traced_space_announce(struct mw_tracer *tracer, struct mw_traced_space *space);
 void mw_traced_space_drain(struct mw_tracer *tracer, struct mw_traced_space *space);
 /* Just before an exit or an exec ends it. */

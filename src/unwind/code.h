@@ -24,4 +24,11 @@ const struct mw_code *mw_image_code_at(const struct mw_image *image, uint64_t ad
 void mw_image_map_agent(struct mw_image *image, uint64_t addr, uint64_t len_bytes, const void *elf,
 			size_t elf_bytes);
 
+/*
+ * An agent counts the deaths of code objects of the Python in that code, so what has been read of
+ * one holds until its count changes. versions is NULL when it no longer does.
+ */
+void mw_image_set_code_versions(struct mw_image *image, const struct mw_code *python,
+				const uint32_t *versions);
+
 #endif

@@ -36,12 +36,10 @@ struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid);
 void mw_image_free(struct mw_image *image);
 
 /*
- * The files that only it maps are released in two steps: the first while its last thread, tid, is
- * stopped on its way out; the second before its parent can hear of the exit, and delete or unmount
- * them.
+ * Its last thread, tid, is stopped on its way out. Releases the files that only it maps, before its
+ * parent can hear of the exit, which a pidfd tells before we do, and delete or unmount them.
  */
-void mw_image_save_names(struct mw_image *image, pid_t tid);
-void mw_image_release_files(struct mw_image *image);
+void mw_image_release_files(struct mw_image *image, pid_t tid);
 
 /* tid is a live thread of the address space. Telling a range again is cheap and harmless. */
 void mw_image_map(struct mw_image *image, pid_t tid, const struct mw_code_range *range);
@@ -53,12 +51,6 @@ bool mw_image_reads_scripts(const struct mw_image *image);
 
 /* Holds the frames of its scripts. */
 struct mw_frame_holds *mw_image_script_frames(struct mw_image *image);
-
-/*
- * An agent counts the deaths of Python's code objects there, so what has been read of one holds
- * until its count changes. NULL when it no longer does.
- */
-void mw_image_set_code_versions(struct mw_image *image, const uint32_t *versions);
 
 /* As mw_regs_read, with what it takes to find the thread's scripts. */
 bool mw_image_read_regs(const struct mw_image *image, pid_t tid, struct mw_regs *regs);

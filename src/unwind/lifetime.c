@@ -65,17 +65,10 @@ void mw_image_drop_modules(struct mw_image *image, bool all)
 	}
 }
 
-void mw_image_save_names(struct mw_image *image, pid_t tid)
+void mw_image_release_files(struct mw_image *image, pid_t tid)
 {
 	for (size_t i = 0; i < image->used.count; i++)
-		if (mw_module_has_unsaved_names(image->used.items[i].module))
-			end_reading(image, &image->used.items[i], tid);
-}
-
-void mw_image_release_files(struct mw_image *image)
-{
-	for (size_t i = 0; i < image->used.count; i++)
-		end_reading(image, &image->used.items[i], 0);
+		end_reading(image, &image->used.items[i], tid);
 }
 
 struct mw_frame_holds *mw_image_script_frames(struct mw_image *image)

@@ -63,12 +63,20 @@ void mw_scripts_close(struct mw_image *image)
 		reset(&image->runtimes.items[i]);
 }
 
-void mw_image_set_code_versions(struct mw_image *image, const uint32_t *versions)
+void mw_image_set_code_versions(struct mw_image *image, const struct mw_code *python,
+				const uint32_t *versions)
 {
-	for (size_t i = 0; versions != image->code_versions && i < image->runtimes.count; i++)
-		if (image->runtimes.items[i].runtime->calls)
-			reset(&image->runtimes.items[i]);
-	image->code_versions = versions;
+	for (size_t i = 0; i < image->runtimes.count; i++) {
+		struct mw_image_runtime *loaded = &image->runtimes.items[i];
+		const uint32_t *own = python && loaded->file.module == python->module &&
+						      loaded->file.bias == python->bias
+					      ? versions
+					      : NULL;
+
+		if (own != loaded->file.code_versions)
+			reset(loaded);
+		loaded->file.code_versions = own;
+	}
 }
 
 void mw_scripts_release(struct mw_image *image)
@@ -82,7 +90,6 @@ void mw_scripts_open(struct mw_image *image, struct mw_memory memory)
 	for (size_t i = 0; i < image->runtimes.count; i++) {
 		struct mw_image_runtime *loaded = &image->runtimes.items[i];
 
-		loaded->file.code_versions = image->code_versions;
 		if (!loaded->is_opened)
 			loaded->state = loaded->runtime->open(&loaded->file, memory);
 		loaded->is_opened = true;

@@ -51,7 +51,6 @@ struct mw_image {
 	struct mw_map pc_infos;             /* By address in the process. */
 	MW_VEC(struct mw_used_module) used; /* Each module of the ranges, and `generated`. */
 	struct mw_frame_holds script_frames;
-	const uint32_t *code_versions;
 	size_t generated_pc_count;
 	uint64_t renewed_ns; /* By mw_image_limit_frames. */
 	size_t stack_bytes;  /* How much stack the last walks needed. */

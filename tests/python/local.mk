@@ -10,4 +10,5 @@ EXTRA_DIST += $(python_tests) tests/python/pythons.py \
 	tests/python/programs/objects.py \
 	tests/python/programs/oracle.py \
 	tests/python/programs/scenes.py \
+	tests/python/programs/second_interpreter.py \
 	tests/python/programs/server.py

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from harness import functions, held, need, program, run, runtime, sites, trace
-from pythons import (ENVIRONMENT, PROGRAMS, assert_agrees_with_tracemalloc,
+from pythons import (DEBIAN, ENVIRONMENT, PROGRAMS, assert_agrees_with_tracemalloc,
                      assert_attach_is_whole_and_undone, play, trace_objects)
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t"]
@@ -117,3 +117,11 @@ def test_an_interpreter_that_is_initialised_again(version, allocator):
                       env={**ENVIRONMENT, "PYTHONHOME": home_of(version), "PYTHONMALLOC": allocator})
     assert report["warnings"] == []
     assert held(report, "heap", "fill", at="total") == pytest.approx(2 * 4_000_000, rel=0.15)
+
+
+def test_a_second_interpreters_code_is_not_taken_for_earlier_code_at_its_address():
+    """The agent counts the deaths of the first one's code objects only."""
+    report, _ = trace("--heap", "--", DEBIAN, PROGRAMS / "second_interpreter.py",
+                      f"{home_of('3.11')}/lib/libpython3.11.so", home_of("3.11"), env=ENVIRONMENT)
+    for number in range(10):
+        assert held(report, "mapped", f"step{number}") >= 40 << 20, number
