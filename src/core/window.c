@@ -96,7 +96,11 @@ static void end(struct mw_window_stage *stage)
 /* No edge lies after the end of a run, but another part of a merge may still begin. */
 static void cross_edges(struct mw_window_stage *stage, const struct mw_event *next)
 {
-	if (!stage->inner && stage->time_ns > stage->range.from_ns &&
+	const bool is_due = stage->time_ns > stage->range.from_ns ||
+			    (stage->range.is_from_first && next->kind == MW_EV_END &&
+			     !(next->flags & MW_F_CHECKPOINT));
+
+	if (!stage->inner && is_due &&
 	    (next->kind == MW_EV_BEGIN || !mw_checkpoint_is_too_late(stage->checkpoint)))
 		begin(stage);
 	if (stage->inner && stage->time_ns > stage->range.to_ns &&
@@ -141,6 +145,15 @@ void mw_window_set(struct mw_core *core, struct mw_time_range range, bool answer
 	if (range.from_ns)
 		stage->checkpoint = mw_checkpoint_new();
 	else
+		begin(stage);
+}
+
+void mw_window_finish(struct mw_core *core)
+{
+	struct mw_window_stage *stage = core->window_stage;
+
+	if (stage && !stage->inner && stage->range.is_from_first &&
+	    !mw_checkpoint_is_too_late(stage->checkpoint))
 		begin(stage);
 }
 

@@ -13,6 +13,7 @@
 /* What is held at an edge includes the events of that very time. */
 struct mw_time_range {
 	uint64_t from_ns, to_ns;
+	bool is_from_first; /* No event is earlier, so it holds even if none is later. */
 };
 
 /*
@@ -20,6 +21,9 @@ struct mw_time_range {
  * as a live source and the log need.
  */
 void mw_window_set(struct mw_core *core, struct mw_time_range range, bool answers_questions);
+
+/* After the last event. */
+void mw_window_finish(struct mw_core *core);
 
 /* Whether no further event can change a snapshot. */
 bool mw_window_has_passed(const struct mw_core *core);

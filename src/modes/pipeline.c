@@ -59,8 +59,9 @@ struct mw_time_range mw_pipeline_live_window(const struct mw_pipeline *pipeline)
 {
 	const struct mw_options *options = pipeline->options;
 
-	return (struct mw_time_range){ options->from.time_ns,
-				       options->to.text ? options->to.time_ns : MW_NO_END };
+	return (struct mw_time_range){ options->from.time_ns, .to_ns = options->to.text
+									       ? options->to.time_ns
+									       : MW_NO_END };
 }
 
 static void start_core(struct mw_pipeline *pipeline, bool dashboard)

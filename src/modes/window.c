@@ -95,6 +95,7 @@ static struct mw_error *place(struct reading *reading)
 	struct mw_error *error = resolve(reading, &options->from, first_ns, &range->from_ns);
 
 	range->from_ns = MW_MAX(range->from_ns, first_ns);
+	range->is_from_first = range->from_ns == first_ns;
 	if (!error)
 		error = resolve(reading, &options->to, range->from_ns, &range->to_ns);
 	if (!error && range->to_ns <= range->from_ns)
@@ -164,6 +165,7 @@ struct mw_error *mw_window_read(struct mw_pipeline *pipeline, struct mw_source *
 	}
 	if (error)
 		return error;
+	mw_window_finish(pipeline->core);
 	*snapshot = mw_core_snapshot(pipeline->core, false);
 	return (*snapshot)->window.awaited_ns ? refuse_late(&reading, (*snapshot)->time_ns) : NULL;
 }
@@ -176,6 +178,7 @@ struct mw_error *mw_window_reopen(struct mw_pipeline *pipeline, struct mw_source
 
 	if (!window->is_set)
 		return NULL;
-	mw_window_set(pipeline->core, (struct mw_time_range){ window->from_ns, to_ns }, false);
+	mw_window_set(pipeline->core, (struct mw_time_range){ window->from_ns, .to_ns = to_ns },
+		      false);
 	return window->from_ns ? mw_replay_seek(source, window->from_ns) : NULL;
 }

@@ -162,6 +162,19 @@ def test_a_late_window_does_not_unpack_what_is_before_it(segmented, tmp_path):
     assert comparable(report(path, "--from", edge)) == comparable(replayed)
 
 
+def test_a_recording_that_holds_one_instant_opens(segmented, tmp_path):
+    """As --keep can leave it, for a moment or by a kill."""
+    data, found = segmented
+    path, first = tmp_path / "instant.mw", found[1].time_ns / 1e9
+    path.write_bytes(data[found[1].offset:found[1].checkpoint_end])
+    instant, window = report(path), report(FIXTURES / "v2-segments.mw", "--from", f"{first:.9f}")
+    assert (instant["window"]["from_seconds"], instant["seconds"]) == (first, 0)
+    assert instant["totals"]["mapped"]["end"] == window["totals"]["mapped"]["start"] > 0
+    for name in ("stacks", "timeline", "html", "perfetto"):
+        assert memwatch("report", "-f", name, path).returncode == 0
+    assert "was to begin" in refusal("report", path, "--from", first + 1)
+
+
 def test_a_recording_without_its_start_covers_only_what_it_has(segmented, tmp_path):
     data, found = segmented
     path, first = tmp_path / "tail.mw", found[1].time_ns / 1e9
