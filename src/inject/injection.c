@@ -110,8 +110,9 @@ static struct own_filters own_filters(void)
 }
 
 /* Filters that we are under too, such as a container's, let our own calls through. */
-static bool is_sandboxed(const struct mw_target *target, const char *status)
+static bool is_sandboxed(const struct mw_target *target, pid_t tid)
 {
+	MW_FREED char *status = mw_proc_read(tid, "status", NULL);
 	const struct own_filters own = own_filters();
 	uint64_t mode = status && own.is_known ? mw_proc_field(status, "Seccomp:") : 0;
 
@@ -125,18 +126,14 @@ static bool is_sandboxed(const struct mw_target *target, const char *status)
 /* Each thread has its own. */
 static bool has_own_sandbox(const struct mw_target *target)
 {
-	MW_FREED char *first = mw_proc_read(target->pid, "status", NULL);
 	mw_pids tids = { 0 };
 	bool found = false;
 
-	if (first && mw_proc_field(first, "Threads:") == 1)
-		return is_sandboxed(target, first);
+	if (mw_proc_thread_count(target->pid) == 1)
+		return is_sandboxed(target, target->pid);
 	mw_proc_threads(target->pid, &tids);
-	for (size_t i = 0; i < tids.count && !found; i++) {
-		MW_FREED char *status = mw_proc_read(tids.items[i], "status", NULL);
-
-		found = is_sandboxed(target, status);
-	}
+	for (size_t i = 0; i < tids.count && !found; i++)
+		found = is_sandboxed(target, tids.items[i]);
 	MW_VEC_FREE(&tids);
 	return found;
 }

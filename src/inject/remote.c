@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -21,7 +20,6 @@
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define EVENT_SHIFT 8
 #define FRAGILE_MAX_BYTES (16 << 10)
-#define LINKS_OF_ONE_THREAD 3 /* Those of /proc/PID/task. */
 #define NO_FD UINT64_MAX
 
 struct mw_remote {
@@ -102,23 +100,14 @@ static int next_stop(struct mw_remote *remote)
 
 	if (remote->is_alone && !remote->target->attached)
 		status = mw_next_stop_by_signal(remote->tid, &remote->owes_sigchld);
-	if (status == MW_NO_STOP_YET && !remote->detour.spawns)
-		status = mw_next_stop_unless_frozen(remote->tid);
+	if (status == MW_NO_STOP_YET)
+		status = remote->detour.spawns ? mw_next_stop(remote->tid)
+					       : mw_next_stop_unless_frozen(remote->tid);
 	if (status != MW_NO_STOP_YET)
 		return status;
-	if (!remote->detour.spawns) {
-		remote->is_frozen = remote->gone = true;
-		ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0);
-	}
+	remote->is_frozen = remote->gone = true;
+	ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0);
 	return mw_next_stop(remote->tid);
-}
-
-static bool is_only_thread(pid_t tid)
-{
-	MW_FREED char *path = mw_format("/proc/%d/task", tid);
-	struct stat folder;
-
-	return stat(path, &folder) == 0 && folder.st_nlink == LINKS_OF_ONE_THREAD;
 }
 
 /* Lets the thread run to its next stop. Signals are blocked, but for SIGSTOP, which we put off. */
@@ -257,7 +246,7 @@ static bool borrow_thread(struct mw_remote *remote)
 	MW_FREED uint64_t *pcs = mw_alloc(remote->stopped_count, sizeof(*pcs));
 
 	remote->tid = choose_thread(remote, pcs);
-	remote->is_alone = remote->stopped_count == 1 && is_only_thread(remote->tid);
+	remote->is_alone = remote->stopped_count == 1 && mw_proc_thread_count(remote->tid) == 1;
 	errno = ENOEXEC;
 	if (remote->tid && write_detour(remote, pcs)) {
 		save_fragile(remote);
