@@ -173,7 +173,7 @@ static __attribute__((noinline)) bool add_elsewhere(struct mw_block_table *table
 	return add_to_recent(table, block);
 }
 
-bool mw_block_table_add(struct mw_block_table *table, const struct mw_block *block)
+static inline bool add_to_large(struct mw_block_table *table, const struct mw_block *block)
 {
 	struct mw_block_entry entry;
 
@@ -184,6 +184,57 @@ bool mw_block_table_add(struct mw_block_table *table, const struct mw_block *blo
 	fill_entry(table, &entry, block);
 	table->cached = (struct mw_directory_slot){ block->addr, entry };
 	table->is_cached_used = true;
+	return true;
+}
+
+static __attribute__((noinline)) void make_room(struct mw_block_table *table)
+{
+	if (mw_small_table_grow(&table->small))
+		return;
+	for (uint32_t i = 0; i < table->small.capacity; i++) {
+		const struct mw_directory_slot slot = table->small.slots[i];
+		const struct mw_block_entry entry = slot.entry;
+		struct mw_block block;
+
+		if (slot.addr) {
+			read_entry(table, &entry, slot.addr, &block);
+			add_to_large(table, &block);
+		}
+	}
+	free(table->small.slots);
+	table->small = (struct mw_small_table){ 0 };
+	table->is_large = true;
+}
+
+bool mw_block_table_add(struct mw_block_table *table, const struct mw_block *block)
+{
+	struct mw_block_entry entry;
+
+	if (!table->is_large && !table->small.room)
+		make_room(table);
+	if (table->is_large)
+		return add_to_large(table, block);
+
+	struct mw_directory_slot *slot = mw_small_table_probe(&table->small, block->addr);
+
+	if (slot->addr)
+		return false;
+	fill_entry(table, &entry, block);
+	*slot = (struct mw_directory_slot){ block->addr, entry };
+	table->small.room--;
+	return true;
+}
+
+static inline bool take_from_small(struct mw_block_table *table, uint64_t addr,
+				   struct mw_block *block)
+{
+	struct mw_directory_slot *slot = mw_small_table_probe(&table->small, addr);
+	const struct mw_block_entry entry = slot->entry;
+
+	if (!slot->addr)
+		return false;
+	read_entry(table, &entry, addr, block);
+	mw_small_table_remove(&table->small, slot);
 	return true;
 }
 
@@ -235,6 +286,8 @@ static __attribute__((noinline)) bool take_elsewhere(struct mw_block_table *tabl
 
 bool mw_block_table_take(struct mw_block_table *table, uint64_t addr, struct mw_block *block)
 {
+	if (table->small.slots)
+		return take_from_small(table, addr, block);
 	if (is_recent(table, addr))
 		return take_from_recent(table, addr, block);
 	if (!table->is_cached_used || table->cached.addr != addr)
@@ -279,6 +332,9 @@ void mw_block_table_visit(const struct mw_block_table *table, mw_block_visitor *
 {
 	struct visit all = { table, visit, context };
 
+	for (uint32_t i = 0; i < table->small.capacity; i++)
+		if (table->small.slots[i].addr)
+			visit_slot(&all, &table->small.slots[i]);
 	mw_directory_visit(&table->directory, visit_slot, &all);
 	if (table->is_cached_used)
 		visit_slot(&all, &table->cached);
@@ -299,6 +355,7 @@ void mw_block_table_clear(struct mw_block_table *table)
 {
 	mw_directory_visit(&table->directory, drop_window, NULL);
 	mw_directory_clear(&table->directory);
+	free(table->small.slots);
 	mw_overflow_clear(&table->overflow);
 	*table = (struct mw_block_table){ 0 };
 }

@@ -3,14 +3,18 @@
  *
  * Programs allocate and free in runs, so the blocks of one window of 4 KiB are kept together, and
  * a run touches little memory. A block that is alone in its window stands in the directory itself.
+ * Until there are many blocks, a plain table is quicker, since it has fewer cases to tell apart.
  */
 #ifndef MW_CORE_BLOCK_TABLE_H
 #define MW_CORE_BLOCK_TABLE_H
 
 #include "core/block_directory.h"
 #include "core/block_overflow.h"
+#include "core/small_block_table.h"
 
 struct mw_block_table {
+	bool is_large; /* It has outgrown `small`, for good. */
+	struct mw_small_table small;
 	struct mw_block_window *recent; /* Or NULL. */
 	uint64_t recent_addr;
 	/*

@@ -73,6 +73,8 @@ libmemwatch_a_SOURCES += \
 	src/core/sharing.h \
 	src/core/site_counters.c \
 	src/core/site_counters.h \
+	src/core/small_block_table.c \
+	src/core/small_block_table.h \
 	src/core/snapshot.c \
 	src/core/snapshot.h \
 	src/core/source.c \

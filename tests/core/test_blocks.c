@@ -275,14 +275,15 @@ static void a_live_block_comes_back_as_it_went_in(void **state)
 	struct mw_block taken;
 
 	(void)state;
-	for (uint64_t round = 0; round < 2; round++) {
-		for (uint64_t i = 1; i <= 1000; i++) {
+	for (uint64_t count = MW_SMALL_TABLE_BLOCKS / 2; count <= MW_SMALL_TABLE_BLOCKS * 4;
+	     count *= 2) {
+		for (uint64_t i = 1; i <= count; i++) {
 			struct mw_block block = odd_block(i);
 
 			assert_true(mw_block_table_add(&live, &block));
 		}
-		for (uint64_t i = 0; i < 1000; i++) {
-			struct mw_block block = odd_block(1 + i * 7 % 1000);
+		for (uint64_t i = 0; i < count; i++) {
+			struct mw_block block = odd_block(1 + i * 7 % count);
 
 			assert_true(mw_block_table_take(&live, block.addr, &taken));
 			assert_int_equal(taken.size_bytes, block.size_bytes);

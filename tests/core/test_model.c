@@ -226,15 +226,13 @@ static void every_figure_equals_the_models(void **state)
 	}
 }
 
-static void the_table_of_blocks_loses_none_as_it_grows(void **state)
+static void add_and_take_at_random(uint64_t count, uint64_t steps)
 {
-	(void)state;
-	const uint64_t count = 300000;
 	MW_FREED bool *is_live = mw_alloc(count, sizeof(*is_live));
 	MW_FREED struct mw_block_table *live = mw_alloc(1, sizeof(*live));
 	uint64_t seed = 0;
 
-	for (uint64_t step = 0; step < 4 * count; step++) {
+	for (uint64_t step = 0; step < steps; step++) {
 		uint64_t at = step < count ? step : random_below(&seed, count);
 		/* Full windows, then ever emptier ones, and at last one block in each. */
 		struct mw_block block = { .addr = (at + 1) * 8 << (at * 12 / count),
@@ -253,13 +251,24 @@ static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 	mw_block_table_clear(live);
 }
 
-static void a_few_blocks_that_come_and_go_are_kept_apart(void **state)
+static void the_table_of_blocks_loses_none_as_it_grows(void **state)
 {
 	(void)state;
+	add_and_take_at_random(300000, 1200000);
+	for (uint64_t count = 1; count <= MW_SMALL_TABLE_BLOCKS; count *= 2) {
+		add_and_take_at_random(count, 50 * count);
+		add_and_take_at_random(count + 1, 50 * count);
+	}
+}
+
+static void mix_a_few_beside(uint64_t other_count)
+{
 	uint64_t sizes[8] = { 0 }; /* Two places in each of four windows; 0: not live. */
 	MW_FREED struct mw_block_table *live = mw_alloc(1, sizeof(*live));
 	uint64_t seed = 0;
 
+	for (uint64_t i = 1; i <= other_count; i++)
+		assert_true(mw_block_table_add(live, &(struct mw_block){ .addr = i << 20 }));
 	for (uint64_t step = 1; step < 100000; step++) {
 		uint64_t at = random_below(&seed, MW_COUNT(sizes));
 		struct mw_block block = { .addr = (at + 2) * 2048, .size_bytes = step };
@@ -276,6 +285,13 @@ static void a_few_blocks_that_come_and_go_are_kept_apart(void **state)
 		}
 	}
 	mw_block_table_clear(live);
+}
+
+static void a_few_blocks_that_come_and_go_are_kept_apart(void **state)
+{
+	(void)state;
+	mix_a_few_beside(0);
+	mix_a_few_beside(MW_SMALL_TABLE_BLOCKS);
 }
 
 static uint64_t odd_number(uint64_t *seed)
