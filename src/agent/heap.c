@@ -231,6 +231,17 @@ MW_ENTRY(mw_enter_realloc)
 	return addr;
 }
 
+/* For sampling, where it takes the block and the size, and calls malloc only if given no block. */
+MW_ENTRY(mw_enter_sampled_realloc)
+{
+	struct mw_agent_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
+
+	if (MW_LIKELY(thread && !thread->guard && a0 && !mw_sample_may_hold(a0) &&
+		      mw_sample_skips(thread, MW_STREAM_HEAP, a1)))
+		return mw_call(site->original, a0, a1, a2);
+	return mw_enter_realloc(a0, a1, a2, sp, site, fp);
+}
+
 /* Takes the block first. */
 MW_ENTRY(mw_enter_free)
 {

@@ -387,10 +387,18 @@ struct mw_python_control {
 
 #define MW_MARK_STUCK UINT8_MAX
 
+enum {
+	MW_MARK_SHIFT = 4,
+	MW_MARK_AREA_SHIFT = 20,
+	MW_MARK_AREA_SPREAD = 0x9e37,
+};
+
 /* Neighbouring blocks have neighbouring marks, which spares the cache. */
 static inline uint32_t mw_mark_index(uint64_t addr)
 {
-	return (uint32_t)((addr >> 4) + (addr >> 20) * 0x9e37) & ((1 << MW_MARK_BITS) - 1);
+	return (uint32_t)((addr >> MW_MARK_SHIFT) +
+			  (addr >> MW_MARK_AREA_SHIFT) * MW_MARK_AREA_SPREAD) &
+	       ((1 << MW_MARK_BITS) - 1);
 }
 
 /* A count that has overflowed stays as it is. It makes a bounded number of tries. */

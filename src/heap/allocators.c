@@ -195,25 +195,35 @@ static void free_allocator(void *note)
 
 static const struct mw_note_kind allocator_note = { study, free_allocator };
 
-static const char *entry_of(const struct allocator *allocator, const struct function *function,
+struct way_in {
+	const char *entry;
+	enum mw_shortcut_kind shortcut;
+};
+
+static struct way_in way_in(const struct allocator *allocator, const struct function *function,
 			    bool is_sampled)
 {
-	if (is_sampled && allocator->is_malloc_plain && function->addr == allocator->malloc_addr)
-		return "mw_enter_sampled_malloc";
+	const bool is_plain = is_sampled && allocator->is_malloc_plain;
+
+	if (is_plain && function->addr == allocator->malloc_addr)
+		return (struct way_in){ "mw_enter_sampled_malloc", MW_SHORTCUT_SAMPLED_MALLOC };
+	if (is_plain && strcmp(function->kind->name, "realloc") == 0)
+		return (struct way_in){ "mw_enter_sampled_realloc", MW_SHORTCUT_NONE };
 	if (is_sampled && strcmp(function->kind->entry, "mw_enter_free") == 0)
-		return "mw_enter_sampled_free";
-	return function->kind->entry;
+		return (struct way_in){ "mw_enter_sampled_free", MW_SHORTCUT_SAMPLED_FREE };
+	return (struct way_in){ function->kind->entry, MW_SHORTCUT_NONE };
 }
 
 static struct mw_hook make_hook(struct mw_injection *injection, const struct allocator *allocator,
 				const struct function *function, uint64_t bias)
 {
+	const struct way_in way = way_in(allocator, function, injection->options.sample_bytes);
 	struct mw_hook hook = {
 		.addr = function->addr + bias,
 		.patch = function->patch,
-		.entry = mw_injection_symbol(
-			injection, entry_of(allocator, function, injection->options.sample_bytes)),
+		.entry = mw_injection_symbol(injection, way.entry),
 		.style = MW_HOOK_ARGUMENTS,
+		.shortcut = (uint8_t)way.shortcut,
 		.data_words = sizeof(struct mw_heap_hook) / sizeof(uint64_t),
 	};
 	bool is_aligned = function->kind->hook.alignment != MW_NO_ARGUMENT;
@@ -224,6 +234,7 @@ static struct mw_hook make_hook(struct mw_injection *injection, const struct all
 	if (!allocator->is_known && function->kind->hook.op != MW_OP_NEW) {
 		hook.data[0] = hook.entry;
 		hook.style = MW_HOOK_PRESERVING;
+		hook.shortcut = MW_SHORTCUT_NONE;
 		hook.entry = mw_injection_symbol(injection, function->kind->hook.op == MW_OP_FREE
 								    ? "mw_enter_preserving_void"
 								    : "mw_enter_preserving");

@@ -131,9 +131,12 @@ static void edit(struct mw_hook_editor *editor, struct mw_hook *hook)
 	data.late_bytes = usable->late_bytes;
 	memcpy(hook->data, &data, sizeof(data));
 	hook->data_words = sizeof(data) / sizeof(uint64_t);
+	hook->shortcut = MW_SHORTCUT_NONE;
 	if (has_entry(usable, hook, "mw_enter_malloc") ||
 	    has_entry(usable, hook, "mw_enter_sampled_malloc"))
 		hook->entry = mw_injection_symbol(usable->injection, "mw_enter_alloc");
+	if (has_entry(usable, hook, "mw_enter_sampled_realloc"))
+		hook->entry = mw_injection_symbol(usable->injection, "mw_enter_realloc");
 	if (has_entry(usable, hook, "mw_enter_free") ||
 	    has_entry(usable, hook, "mw_enter_sampled_free"))
 		hook->entry = mw_injection_symbol(usable->injection, "mw_enter_sized_free");

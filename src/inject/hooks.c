@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "agent/shared.h"
-#include "arch/inject.h"
+#include "inject/agent_file.h"
 #include "inject/cave.h"
 #include "inject/shadow_stack.h"
 
@@ -16,8 +16,8 @@
 #define STACK_SEARCH_BYTES (64 << 10)
 #define MAX_STUB_BYTES                                                                             \
 	(sizeof(struct mw_stub) + sizeof(struct mw_hook_site) +                                    \
-	 MW_HOOK_DATA_WORDS * sizeof(uint64_t) + MW_DIVERT_MAX_BYTES + MW_PATCH_MAX_TRAMPOLINE +   \
-	 MW_STUB_ALIGNMENT)
+	 MW_HOOK_DATA_WORDS * sizeof(uint64_t) + MW_DIVERT_MAX_BYTES + MW_SHORTCUT_MAX_BYTES +     \
+	 MW_PATCH_MAX_TRAMPOLINE + MW_STUB_ALIGNMENT)
 
 /* A stub as it would be at one address. */
 struct stub_draft {
@@ -87,8 +87,25 @@ static bool is_drafted(const struct mw_stub *old, const struct stub_draft *draft
 	       !memcmp(old, draft->bytes, old->len_bytes);
 }
 
-static bool build_stub(const struct mw_hook *hook, const struct function_start *entry,
-		       uint64_t addr, struct stub_draft *draft)
+/* If it can be had, it becomes the way into the stub. Returns its length. */
+static size_t add_shortcut(const struct mw_injection *injection, const struct mw_hook *hook,
+			   uint64_t addr, size_t offset, struct stub_draft *draft)
+{
+	const struct mw_injector *injector = mw_injector_native();
+	const struct mw_shortcut shortcut = { hook->shortcut, addr + offset,
+					      addr + draft->stub.code_offset,
+					      injection->agent_addr + MW_AGENT_CONTROL };
+	const size_t len = hook->shortcut && injector->shortcut
+				   ? injector->shortcut(&shortcut, draft->bytes + offset)
+				   : 0;
+
+	if (len)
+		draft->stub.code_offset = (uint16_t)offset;
+	return len;
+}
+
+static bool build_stub(const struct mw_injection *injection, const struct mw_hook *hook,
+		       const struct function_start *entry, uint64_t addr, struct stub_draft *draft)
 {
 	struct mw_stub *stub = &draft->stub;
 	struct mw_hook_site site = { entry->earlier_hook, hook->entry };
@@ -96,17 +113,18 @@ static bool build_stub(const struct mw_hook *hook, const struct function_start *
 
 	stub->jump_bytes = hook->patch.jump_bytes;
 	memcpy(stub->covered, entry->bytes, stub->jump_bytes);
-	if (!mw_patch_jump(&hook->patch, hook->addr, addr + len, stub->jump))
-		return false;
 	len += mw_injector_native()->divert(addr + len, stub->site, hook->entry,
 					    hook->style == MW_HOOK_PRESERVING, draft->bytes + len);
 	if (!site.original) {
+		len += add_shortcut(injection, hook, addr, len, draft);
 		site.original = addr + len;
 		if (!mw_patch_relocate(&hook->patch, hook->addr, site.original, &draft->trampoline))
 			return false;
 		memcpy(draft->bytes + len, draft->trampoline.bytes, draft->trampoline.len_bytes);
 		len += draft->trampoline.len_bytes;
 	}
+	if (!mw_patch_jump(&hook->patch, hook->addr, addr + stub->code_offset, stub->jump))
+		return false;
 	finish_stub(hook, &site, len, draft);
 	return true;
 }
@@ -140,15 +158,16 @@ static bool read_entry(struct batch *batch, const struct mw_hook *hook,
 }
 
 /* An earlier attach has mostly left the very stub that is needed. */
-static bool reuse(const struct mw_journal *journal, const struct mw_hook *hook,
+static bool reuse(const struct mw_injection *injection, const struct mw_hook *hook,
 		  const struct function_start *entry, struct stub_draft *draft)
 {
+	const struct mw_journal *journal = &injection->journal;
 	const struct mw_stub_ref *ref = NULL;
 
 	while ((ref = mw_journal_next(journal, patch_addr(hook), ref))) {
 		const struct mw_stub *old = mw_journal_stub(journal, ref);
 
-		if (build_stub(hook, entry, mw_journal_addr(journal, ref), draft) &&
+		if (build_stub(injection, hook, entry, mw_journal_addr(journal, ref), draft) &&
 		    is_drafted(old, draft))
 			return true;
 	}
@@ -229,12 +248,13 @@ static const char *prepare(struct batch *batch, struct mw_hook *hook)
 		entry.earlier_hook =
 			mw_journal_addr(journal, ref) + mw_journal_stub(journal, ref)->code_offset;
 	}
-	if (!reuse(journal, hook, &entry, &draft)) {
+	if (!reuse(batch->injection, hook, &entry, &draft)) {
 		struct mw_island *island = find_room(batch, hook->addr);
 
 		if (!island && batch->is_sandboxed)
 			return "a seccomp filter might kill the process for the call that makes room for a stub (--force takes that risk)";
-		if (!island || !build_stub(hook, &entry, island->addr + island->used.count, &draft))
+		if (!island || !build_stub(batch->injection, hook, &entry,
+					   island->addr + island->used.count, &draft))
 			return "there is no room for a stub near it";
 		mw_journal_add(journal, island, &draft.stub);
 	}

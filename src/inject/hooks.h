@@ -2,6 +2,7 @@
 #ifndef MW_INJECT_HOOKS_H
 #define MW_INJECT_HOOKS_H
 
+#include "arch/inject.h"
 #include "arch/patch.h"
 #include "inject/injection.h"
 
@@ -18,9 +19,10 @@ enum mw_hook_style {
 struct mw_hook {
 	uint64_t addr; /* Of the function, in the process. */
 	struct mw_patch patch;
-	uint64_t entry; /* From mw_injection_symbol. */
-	uint8_t style;  /* enum mw_hook_style */
-	bool permanent; /* It stays after a detach, and is not added again. */
+	uint64_t entry;   /* From mw_injection_symbol. */
+	uint8_t style;    /* enum mw_hook_style */
+	uint8_t shortcut; /* enum mw_shortcut_kind: what the stub may do in the entry's place. */
+	bool permanent;   /* It stays after a detach, and is not added again. */
 	uint8_t data_words;
 	uint64_t data[MW_HOOK_DATA_WORDS]; /* Becomes the site's, read-only. */
 	const char *failure;               /* Set by mw_hooks_install: NULL, or the reason. */

@@ -20,6 +20,12 @@ EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/h
 
 check_PROGRAMS += tests/heap/test_detour tests/heap/test_ring
 TESTS += tests/heap/test_detour tests/heap/test_ring
+if !HOST_AARCH64
+check_PROGRAMS += tests/heap/test_shortcut
+TESTS += tests/heap/test_shortcut
+endif
+tests_heap_test_shortcut_CFLAGS = $(UNIT_CFLAGS)
+tests_heap_test_shortcut_LDADD = $(UNIT_LIBS)
 tests_heap_test_detour_CFLAGS = $(UNIT_CFLAGS)
 tests_heap_test_detour_LDADD = $(UNIT_LIBS)
 tests_heap_test_ring_CFLAGS = $(UNIT_CFLAGS)

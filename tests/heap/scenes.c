@@ -338,13 +338,19 @@ static FRAME void *grown_blocks(void)
 	return realloc(use(NULL), opaque(500));
 }
 
+static FRAME void *resized_blocks(void *block)
+{
+	return realloc(block, opaque(900));
+}
+
 /* Of each kind, every other block is freed. A fixed period would alias with this rhythm. */
 static void mixture(long count)
 {
 	for (long i = 0; i < count; i++) {
-		void *blocks[] = { use(medium_blocks()), use(grown_blocks()), use(small_blocks()) };
+		void *blocks[] = { use(medium_blocks()), use(grown_blocks()), use(small_blocks()),
+				   use(resized_blocks(use(malloc(opaque(700))))) };
 
-		for (int j = 0; j < 3 && i % 2; j++)
+		for (size_t j = 0; j < sizeof(blocks) / sizeof(*blocks) && i % 2; j++)
 			free(blocks[j]);
 	}
 }

@@ -4,7 +4,8 @@ import math
 import pytest
 from harness import held, program, trace
 
-SIZES = {"small_blocks": 40, "medium_blocks": 3000, "grown_blocks": 500}
+SIZES = {"small_blocks": 40, "medium_blocks": 3000, "grown_blocks": 500, "resized_blocks": 900}
+FIRST_BYTES = 700  # Of a block that is resized at once.
 ROUNDS = 100_000
 SIGMAS = 6
 
@@ -15,7 +16,7 @@ def tolerance(size, blocks, rate):
     return SIGMAS * size * math.sqrt(blocks * (1 - chance) / chance) + blocks * chance / 2
 
 
-@pytest.mark.parametrize("rate", [256, sum(SIZES.values()), 16384])
+@pytest.mark.parametrize("rate", [256, sum(SIZES.values()) + FIRST_BYTES, 16384])
 def test_estimates_are_within_chance(rate):
     report, _ = trace(f"--sample={rate}", "--", program("heap/scenes"), "mixture", ROUNDS)
     assert report["totals"]["heap"]["estimate"]
@@ -24,6 +25,8 @@ def test_estimates_are_within_chance(rate):
             assert held(report, "heap", function, moment) == pytest.approx(
                 size * blocks, abs=tolerance(size, blocks, rate)), (function, moment)
     assert not report["warnings"]
+    kept = sum(held(report, "heap", function, "end") for function in SIZES)
+    assert held(report, "heap", "mixture", "end") == kept, "a block that was resized is still held"
 
 
 def test_a_large_block_is_never_missed():
