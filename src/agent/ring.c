@@ -8,6 +8,11 @@
 #define SPARE_SLEEP_NS 50000L /* Longer at each try: thousands may be waiting. */
 #define STRIDE_WORDS 4096     /* A writer looks this often whether the window has narrowed. */
 #define SPARE_TRIES 500
+/*
+ * On a busy processor the scheduler chooses anew only at a tick or a waking. If paced threads slept
+ * through their turns, the tracer and a starting child would wait for a tick at stop after stop.
+ */
+#define PACED_SLEEP_NS 2000000
 #define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
 
 void mw_sleep_on(uint32_t *word, uint32_t value, long time_ns)
@@ -195,7 +200,8 @@ bool mw_ring_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring, 
 		}
 		if (woken) {
 			MW_STORE(ring->waiting, 1, SEQ_CST);
-			mw_sleep_on(&ring->tail, tail, SLEEP_NS);
+			mw_sleep_on(&ring->tail, tail,
+				    usable_words <= ring->mask ? PACED_SLEEP_NS : SLEEP_NS);
 		} else {
 			mw_cpu_syscall(__NR_munmap, 0, 0, 0, 0);
 		}
