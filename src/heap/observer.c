@@ -38,6 +38,7 @@ struct heap_process {
 	struct mw_consumer *consumer;    /* While the agent is on. */
 	MW_VEC(struct code_range) files; /* The code that we have looked at. */
 	struct mw_backlog backlog;
+	uint64_t high_rate_until_ns;
 	pid_t forked_from; /* Or 0. */
 	char *program;
 	uint32_t flags; /* For MW_EV_MEASURE. */
@@ -241,6 +242,8 @@ static bool drain_one(struct heap_observer *heap, struct heap_process *process,
 	mw_injection_follow_growth(&process->injection);
 	mw_backlog_note_drain(&process->backlog, process->injection.shared, drained,
 			      heap->started_ns, heap->feed->now_ns);
+	if (drained.high_rate)
+		process->high_rate_until_ns = heap->feed->now_ns + LONGEST_PERIOD_NS;
 	/* Under the filter, a thread that waits has woken us. */
 	if (drained.high_rate || (process->backlog.is_paced && drained.any) ||
 	    (drained.waited && !process->injection.target->filtered))
@@ -277,6 +280,17 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 	if (heap->feed->now_ns > heap->awake_until_ns)
 		observer->drain_period_ns = IDLE_PERIOD_NS;
 	return filling;
+}
+
+/* Events take the time of their drain. At a high rate the next is never far off, and has much to
+ * do. */
+static void on_before_call(struct mw_observer *observer, struct mw_target *target)
+{
+	struct heap_process *process = process_of(observer, target);
+
+	if (process && process->consumer && !process->backlog.is_paced &&
+	    heap_of(observer)->feed->now_ns >= process->high_rate_until_ns)
+		drain_one(heap_of(observer), process, MW_DRAIN_SOME);
 }
 
 static void hook_heap(struct heap_observer *heap, struct heap_process *process,
@@ -399,6 +413,11 @@ static char *program_name(const struct mw_target *target)
 static bool has_run(const struct mw_target *target, const pid_t *stopped, size_t count)
 {
 	return target->attached && (count != 1 || mw_injector_native()->thread_pointer(stopped[0]));
+}
+
+static bool needs_loader(struct mw_observer *observer, struct mw_module *loader)
+{
+	return heap_of(observer)->custom || mw_allocators_are_named(loader);
 }
 
 static void on_begin(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
@@ -602,10 +621,12 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 	heap->observer = (struct mw_observer){
 		.needs_stops = true,
 		.varies_period = true,
+		.needs_loader = needs_loader,
 		.begin = on_begin,
 		.fork = on_fork,
 		.thread = on_thread,
 		.code = on_code,
+		.before_call = on_before_call,
 		.before_unmap = on_before_unmap,
 		.release = on_release,
 		.sandbox = on_sandbox,

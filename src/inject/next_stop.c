@@ -65,16 +65,15 @@ int mw_next_stop_unless_frozen(pid_t tid)
 	return poll_for_stop(tid, OVERDUE_NS);
 }
 
-int mw_next_stop_by_signal(pid_t tid, bool *took_signal)
+int mw_next_stop_soon(pid_t tid, struct mw_idle_wait *idle)
 {
-	const struct timespec timeout = mw_timespec(OVERDUE_NS);
-	const uint64_t end_ns = mw_now_ns() + OVERDUE_NS;
+	const uint64_t start_ns = mw_now_ns();
+	uint64_t waited_ns = 0;
 	int status = 0;
-	sigset_t set;
 
-	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
-	while ((status = peek_at_stop(tid)) == MW_NO_STOP_YET && mw_now_ns() < end_ns)
-		*took_signal |= sigtimedwait(&set, NULL, &timeout) > 0;
+	while ((status = peek_at_stop(tid)) == MW_NO_STOP_YET &&
+	       (waited_ns = mw_now_ns() - start_ns) < OVERDUE_NS)
+		if (waited_ns >= mw_idle_wait_spare_ns(idle))
+			mw_idle_wait_for_signal(idle, OVERDUE_NS);
 	return status;
 }

@@ -5,8 +5,9 @@
 #ifndef MW_INJECT_NEXT_STOP_H
 #define MW_INJECT_NEXT_STOP_H
 
-#include <stdbool.h>
 #include <sys/types.h>
+
+#include "trace/idle_wait.h"
 
 #define MW_NO_STOP_YET (-1)
 
@@ -15,10 +16,7 @@ int mw_next_stop(pid_t tid);
 /* MW_NO_STOP_YET once its cgroup is frozen: whoever would thaw it may be waiting for the tracer. */
 int mw_next_stop_unless_frozen(pid_t tid);
 
-/*
- * Sleeps until the stop, or gives MW_NO_STOP_YET after a few milliseconds. SIGCHLD must be blocked.
- * Sets *took_signal if it has taken one, which may have been another thread's.
- */
-int mw_next_stop_by_signal(pid_t tid, bool *took_signal);
+/* Waits as the tracer does between stops, and gives MW_NO_STOP_YET after a few milliseconds. */
+int mw_next_stop_soon(pid_t tid, struct mw_idle_wait *idle);
 
 #endif

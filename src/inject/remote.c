@@ -41,7 +41,7 @@ struct mw_remote {
 	bool is_reporting; /* It is stopped at the entry of a call that may be replaced. */
 	uint64_t held_fd;
 	pid_t child; /* It runs in the detour, which therefore stays. */
-	bool saw_group_stop, owes_sigstop, owes_sigchld;
+	bool saw_group_stop, owes_sigstop;
 	bool gone, is_frozen;
 };
 
@@ -99,7 +99,7 @@ static int next_stop(struct mw_remote *remote)
 	int status = MW_NO_STOP_YET;
 
 	if (remote->is_alone && !remote->target->attached)
-		status = mw_next_stop_by_signal(remote->tid, &remote->owes_sigchld);
+		status = mw_next_stop_soon(remote->tid, remote->target->idle);
 	if (status == MW_NO_STOP_YET)
 		status = remote->detour.spawns ? mw_next_stop(remote->tid)
 					       : mw_next_stop_unless_frozen(remote->tid);
@@ -226,11 +226,9 @@ static void hand_back(struct mw_remote *remote)
 {
 	if (remote->owes_sigstop)
 		syscall(SYS_tkill, remote->tid, SIGSTOP);
-	if (remote->owes_sigchld)
-		kill(getpid(), SIGCHLD);
 	if (remote->saw_group_stop)
 		ptrace(PTRACE_INTERRUPT, remote->tid, 0, 0);
-	remote->owes_sigchld = remote->owes_sigstop = remote->saw_group_stop = false;
+	remote->owes_sigstop = remote->saw_group_stop = false;
 	remote->tid = 0;
 }
 

@@ -318,6 +318,13 @@ static struct touched_space *add_watch(struct touched *touched, struct mw_target
 	return watch;
 }
 
+/* Its page faults count like any others. */
+static bool needs_loader(struct mw_observer *observer, struct mw_module *loader)
+{
+	(void)observer, (void)loader;
+	return true;
+}
+
 static void on_begin(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		     size_t stopped_count)
 {
@@ -545,7 +552,8 @@ struct mw_observer *mw_touched_new(const struct mw_feed *feed)
 
 	touched->feed = feed;
 	touched->copied = mw_copied_new(feed, read_samples, touched);
-	touched->observer = (struct mw_observer){ .begin = on_begin,
+	touched->observer = (struct mw_observer){ .needs_loader = needs_loader,
+						  .begin = on_begin,
 						  .fork = on_fork,
 						  .resident = on_resident,
 						  .release = on_release,

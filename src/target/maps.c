@@ -103,6 +103,7 @@ static bool query_vma(int maps, uint64_t addr, uint64_t flags, struct mw_vma *vm
 					 (query.vma_flags & QUERY_READABLE ? MW_F_READ : 0) |
 					 (query.vma_flags & QUERY_EXECUTABLE ? MW_F_EXEC : 0) |
 					 (query.vma_flags & QUERY_SHARED ? MW_F_SHARED : 0),
+				.inode = query.inode,
 				.name = "" };
 	return true;
 }
@@ -123,7 +124,8 @@ static bool find_listed_vma(pid_t tid, uint64_t addr, struct mw_vma *vma)
 		*vma = maps.vmas.items[i];
 		found = vma->start <= addr && addr < vma->end;
 	}
-	*vma = (struct mw_vma){ vma->start, vma->end, .flags = vma->flags, .name = "" };
+	*vma = (struct mw_vma){ vma->start, vma->end, .flags = vma->flags, .inode = vma->inode,
+				.name = "" };
 	mw_proc_maps_release(&maps);
 	return found;
 }

@@ -31,7 +31,8 @@ void mw_proc_maps_release(struct mw_maps *maps);
  */
 bool mw_proc_next_writable_vma(int maps, uint64_t addr, struct mw_vma *vma);
 
-/* The mapping that holds addr, without its file. Before Linux 6.11 it reads all of maps. */
+/* The mapping that holds addr; of its file, only the inode. Before Linux 6.11 it reads all of maps.
+ */
 bool mw_proc_vma_at(pid_t tid, uint64_t addr, struct mw_vma *vma);
 
 /* The most mappings that a process may have; 0 if that cannot be read. */

@@ -215,6 +215,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	task->stack = 0;
 	task->call_recorded = false;
 	task->call_releases = release_bytes(space, call) > QUICK_RELEASE_BYTES;
+	if (space->begun)
+		MW_NOTIFY(tracer, before_call, &space->target);
 	measure_before(tracer, task);
 
 	bool quick = is_quick(tracer, task);
@@ -463,6 +465,9 @@ static bool records_alone(const struct mw_task *task)
 	if (call->sys == MW_SYS_MMAP)
 		return call->arg[3] & MAP_ANONYMOUS &&
 		       !(call->arg[3] & (MAP_HUGETLB | MAP_FIXED)) && !(call->arg[2] & PROT_EXEC);
+	if (call->sys == MW_SYS_BRK)
+		return call->result == call->arg[0] &&
+		       call->result > task->process->space->mappings.brk;
 	return call->sys == MW_SYS_MPROTECT &&
 	       !(call->arg[2] & ~(uint64_t)(PROT_READ | PROT_WRITE));
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/ptrace.h>
 
+#include "target/maps.h"
 #include "target/memory.h"
 #include "target/proc.h"
 #include "trace/debuggers/identity.h"
@@ -277,13 +278,30 @@ void mw_clone_adopt_unannounced(struct mw_tracer *tracer, uint64_t now_ns)
 }
 
 /* Of a process that is not dumpable, stat hides the stack, and gives 1 for the code. */
-static bool starts_in_loader(pid_t pid)
+static bool is_in_loader(pid_t pid, uint64_t pc)
 {
 	const struct mw_proc_starts starts = mw_proc_starts(pid);
-	struct mw_regs regs;
 
-	return starts.stack && mw_regs_read(pid, &regs) &&
-	       (regs.pc < starts.code || regs.pc >= starts.code_end);
+	return starts.stack && (pc < starts.code || pc >= starts.code_end);
+}
+
+/* They can judge only a file that has been read: one that the last program had too. */
+static bool observers_ignore_loader(const struct mw_tracer *tracer,
+				    const struct mw_traced_process *process, uint64_t pc)
+{
+	struct mw_module *loader = NULL;
+	struct mw_vma vma;
+
+	if (tracer->setup.observers.count && mw_proc_vma_at(process->pid, pc, &vma))
+		loader = mw_image_find_module(process->space->target.image, vma.inode,
+					      vma.end - vma.start);
+	for (size_t i = 0; i < tracer->setup.observers.count; i++) {
+		struct mw_observer *observer = tracer->setup.observers.items[i];
+
+		if (!loader || (observer->needs_loader && observer->needs_loader(observer, loader)))
+			return false;
+	}
+	return true;
 }
 
 /*
@@ -292,10 +310,12 @@ static bool starts_in_loader(pid_t pid)
  */
 static bool may_run_ahead(const struct mw_tracer *tracer, const struct mw_traced_process *process)
 {
+	struct mw_regs regs;
+
 	return process->space && tracer->filtered && tracer->phase == MW_FOLLOWING &&
-	       !tracer->setup.observers.count &&
 	       !mw_proxy_is_debugged(&tracer->proxy, process->pid) &&
-	       starts_in_loader(process->pid);
+	       mw_regs_read(process->pid, &regs) && is_in_loader(process->pid, regs.pc) &&
+	       observers_ignore_loader(tracer, process, regs.pc);
 }
 
 /* Whichever thread called execve now has the process's id, and all the others are gone. */
@@ -310,7 +330,7 @@ void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 	if (process->space) {
 		mw_mappings_load(tracer, process->space, MW_LABEL_IMAGE);
 		mw_privileges_check_exec(tracer, process);
-		/* Only an observer, which may inject calls, needs a stop at the exit. */
+		/* Only an observer, which may inject calls, needs a stop at an exit. */
 		if (tracer->filtered && !tracer->setup.observers.count)
 			mw_exec_finish(tracer, task);
 	}

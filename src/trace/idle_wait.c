@@ -88,6 +88,11 @@ bool mw_idle_wait_spins(struct mw_idle_wait *idle, uint64_t now_ns)
 	return idle->spinning;
 }
 
+uint64_t mw_idle_wait_spare_ns(const struct mw_idle_wait *idle)
+{
+	return idle->spin_ns == LONG_SPIN_NS ? LONG_SPIN_NS : 0;
+}
+
 static void note_signal(struct mw_idle_wait *idle, int code, pid_t sender)
 {
 	idle->signalled = true;

@@ -36,6 +36,9 @@ void mw_idle_wait_after_work(struct mw_idle_wait *idle, uint64_t now_ns);
 /* Whether to look for a stop again at once, rather than sleep. */
 bool mw_idle_wait_spins(struct mw_idle_wait *idle, uint64_t now_ns);
 
+/* How long a spin may now last on a processor that nobody else wants; 0 if there is none. */
+uint64_t mw_idle_wait_spare_ns(const struct mw_idle_wait *idle);
+
 /* Whether a SIGCHLD has come since the last call; *tid is the thread that it names, or 0. */
 bool mw_idle_wait_take_signal(struct mw_idle_wait *idle, pid_t *tid);
 

@@ -7,7 +7,8 @@
 #include <sys/types.h>
 
 #include "core/source.h"
-#include "unwind/image.h"
+#include "trace/idle_wait.h"
+#include "unwind/code.h"
 #include "util/vec.h"
 
 /* How the name of the memfd that the agent shares with us begins. */
@@ -19,8 +20,9 @@ struct mw_target {
 	pid_t pid; /* A process that uses it: events about the space carry this pid. */
 	pid_t tid; /* A live thread, for /proc: the first may have ended. */
 	struct mw_image *image;
-	bool attached; /* We did not launch it. */
-	bool filtered; /* It has our seccomp filter. */
+	struct mw_idle_wait *idle; /* For a hook that waits for a stop. */
+	bool attached;             /* We did not launch it. */
+	bool filtered;             /* It has our seccomp filter. */
 	bool debugged; /* It began under a tracer of the program's own, which may patch its code. */
 	bool sanitized; /* The heap observer has found a sanitizer in it, and left it alone. */
 	bool joined;    /* It came after the attach, and may have inherited nothing of ours. */
@@ -40,9 +42,12 @@ struct mw_observer {
 	bool needs_stops; /* The tracer stays attached in light mode, for forks and execs. */
 	size_t index;     /* Among the tracer's observers, which sets it. */
 
+	/* Unless so, `begin` may wait until this dynamic loader has made its first memory call. */
+	bool (*needs_loader)(struct mw_observer *observer, struct mw_module *loader);
 	/*
-	 * After an exec (its one thread is at the exit of execve), or after an attach (all threads
-	 * are in PTRACE_EVENT_STOP, perhaps a group stop; none if the tracer does not stop them).
+	 * After an exec (its one thread is at the exit of execve, or of that call), or after an
+	 * attach (all threads are in PTRACE_EVENT_STOP, perhaps a group stop; none if the tracer
+	 * does not stop them).
 	 * Called again for the same target when the tracer comes back after `leave`.
 	 */
 	void (*begin)(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
@@ -58,6 +63,8 @@ struct mw_observer {
 	 * light mode the range is found later, and tid is 0. */
 	void (*code)(struct mw_observer *observer, struct mw_target *target, pid_t tid,
 		     uint64_t addr, uint64_t len_bytes);
+	/* A thread is held before a memory call, whose events will have the present time. */
+	void (*before_call)(struct mw_observer *observer, struct mw_target *target);
 	/* The only thread is held before a munmap, and will run on without waiting for `release`.
 	 */
 	void (*before_unmap)(struct mw_observer *observer, struct mw_target *target);

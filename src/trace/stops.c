@@ -135,17 +135,16 @@ void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
 
 static void on_call_exit(struct mw_tracer *tracer, struct mw_task *task)
 {
-	if (task->process->execed) {
+	if (task->process->execed)
 		mw_exec_finish(tracer, task);
-	} else if (task->call.sys == MW_SYS_PTRACE) {
+	if (task->call.sys == MW_SYS_PTRACE) {
 		mw_handover_exit(tracer, task);
-		return;
 	} else if (task->call.sys != MW_SYS_NONE) {
 		mw_clone_restore_flags(task);
 		mw_call_record(tracer, task);
-		return;
+	} else {
+		mw_task_resume(tracer, task, 0);
 	}
-	mw_task_resume(tracer, task, 0);
 }
 
 /* No operation of seccomp has PR_SET_SECCOMP's number. Under a filter, strict mode is refused. */

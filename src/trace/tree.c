@@ -122,6 +122,7 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *
 					    .states = mw_alloc(tracer->setup.observers.count,
 							       sizeof(void *)),
 					    .tid = process->pid,
+					    .idle = &tracer->queue.idle,
 					    .attached = tracer->attached,
 					    .filtered = tracer->filtered };
 	space->users = process;

@@ -45,7 +45,7 @@ struct mw_traced_process {
 	bool unlisted;    /* The last listing of the cgroup lacked it. */
 	uint64_t start_ticks;   /* After an attach: tells it from a later process with its id. */
 	uint64_t entered_ticks; /* On the same clock: when it entered the tree. */
-	bool execed;            /* It is between the exec event and the end of that call. */
+	bool execed;            /* It is between the exec event and the next exit of a call. */
 	char *exec_path;        /* What it last passed to execve. */
 	struct mw_process_title title;
 };

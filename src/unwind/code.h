@@ -17,6 +17,10 @@ size_t mw_image_code_count(const struct mw_image *image);
 const struct mw_code *mw_image_code(const struct mw_image *image, size_t index);
 const struct mw_code *mw_image_code_at(const struct mw_image *image, uint64_t addr); /* Or NULL. */
 
+/* The file with that inode of which the image maps so much code in one range; or NULL. */
+struct mw_module *mw_image_find_module(const struct mw_image *image, ino_t inode,
+				       uint64_t len_bytes);
+
 /*
  * The agent is loaded at addr: its unwind table is used, and its frames are left out of stacks.
  * The bytes of its ELF file are the same in every call. The range counts as generated code.

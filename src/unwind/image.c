@@ -199,6 +199,16 @@ const struct mw_code *mw_image_code_at(const struct mw_image *image, uint64_t ad
 	return mw_image_code(image, index);
 }
 
+struct mw_module *mw_image_find_module(const struct mw_image *image, ino_t inode,
+				       uint64_t len_bytes)
+{
+	for (size_t i = 0; inode && i < image->ranges.count; i++)
+		if (image->ranges.items[i].inode == inode &&
+		    image->ranges.items[i].code.len_bytes == len_bytes)
+			return image->ranges.items[i].code.module;
+	return NULL;
+}
+
 static struct mw_module *module_of(struct mw_image *image, const struct mw_mapped_code *range)
 {
 	if (range->code.module || range->agent)

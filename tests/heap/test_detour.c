@@ -127,7 +127,8 @@ static struct mw_image *image_of(pid_t pid)
 
 static void be_tracer(pid_t pid, int steps)
 {
-	struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid) };
+	struct mw_idle_wait idle = { 0 };
+	struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid), .idle = &idle };
 	struct mw_remote *remote = mw_remote_new(&target, &pid, 1);
 	bool ok =
 		ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP) == 0 &&

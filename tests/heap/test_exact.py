@@ -83,6 +83,23 @@ def test_a_linked_allocator_is_counted(name):
     assert_family(*trace("--heap", "--", built(name)))
 
 
+@pytest.mark.parametrize("name", ["family", "family-musl", "family-static", "family-jemalloc",
+                                  "family-tcmalloc", "own-malloc", "shim"])
+def test_a_program_that_another_executes_is_counted_as_when_it_is_launched(name):
+    """The loader of the first program is known, and runs ahead in the second."""
+    def figures(report):
+        return {key: report["totals"]["heap"][key] for key in ("count", "end")}
+
+    launched, _ = trace("--heap", "--", built(name))
+    report, _ = trace("--heap", "--", program("heap/pass-on"), built(name))
+    assert figures(report) == figures(launched)
+    assert warning_kinds(report) == warning_kinds(launched)
+
+
+def test_a_known_loader_that_is_the_allocator_too_does_not_run_ahead():
+    assert_family(*trace("--heap", "--", built("pass-on-musl"), built("family-musl")))
+
+
 @pytest.mark.parametrize("allocator", LIBRARIES)
 def test_a_preloaded_allocator_is_counted(allocator):
     command = [*preloading(allocator), built("family")]

@@ -1,6 +1,7 @@
 /*
  * shifts acts: a large burst, a leak with a small burst, and a clean-up. After each it maps a
  * number of pages that nothing else does, by which a test finds that instant in the log.
+ * shifts turns: allocates, frees and maps in turn, without a pause.
  * shifts steady: leaks and churns until its input ends, and says when a second has passed.
  */
 #include <poll.h>
@@ -19,6 +20,7 @@ enum {
 	TICKET_COUNT = 400,
 	TICKET_BYTES = 700,
 	FIRST_MARK_PAGES = 71,
+	TURNS = 200,
 	ROUND_MS = 5,
 	ROUNDS_OF_A_SECOND = 1000 / ROUND_MS
 };
@@ -59,13 +61,26 @@ static APART void keep_ticket(void)
 	last = NULL;
 }
 
-static void mark(size_t number)
+static void map_mark(size_t number)
 {
 	size_t bytes = (FIRST_MARK_PAGES + number) * (size_t)sysconf(_SC_PAGESIZE);
 
 	if (mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
 		exit(99);
+}
+
+static void mark(size_t number)
+{
+	map_mark(number);
 	usleep(ROUND_MS * 1000);
+}
+
+static void take_turns(void)
+{
+	for (size_t i = 0; i < TURNS; i++) {
+		render(TICKET_BYTES);
+		map_mark(0);
+	}
 }
 
 static void play_acts(void)
@@ -102,6 +117,8 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && !strcmp(argv[1], "steady"))
 		work_steadily();
+	else if (argc > 1 && !strcmp(argv[1], "turns"))
+		take_turns();
 	else
 		play_acts();
 	return 0;

@@ -17,7 +17,7 @@ from recordings import chunk, segments  # noqa: E402
 SHIFTS = program("window/shifts")
 FIXTURES = SOURCE / "tests/record/fixtures"
 # As in shifts.c.
-TABLES, TABLE_BYTES, TICKETS, TICKET_BYTES, FIRST_MARK_PAGES = 50, 3000, 400, 700, 71
+TABLES, TABLE_BYTES, TICKETS, TICKET_BYTES, FIRST_MARK_PAGES, TURNS = 50, 3000, 400, 700, 71, 200
 
 
 def report(*args, **options):
@@ -65,6 +65,16 @@ def test_edges_peak_and_total_are_the_windows_own(acts):
     assert window["window"] == {"from_seconds": float(marks[0]), "to_seconds": float(marks[1]), "run_went_on": True}
     assert float(marks[0]) <= heap["peak_seconds"] <= float(marks[1])
     assert window["totals"]["rss"]["peak"] < 12 * MIB and "exit" not in window
+
+
+def test_heap_calls_come_before_the_syscall_that_followed_them(tmp_path):
+    done = memwatch("--heap", "--log", tmp_path / "log", "--", SHIFTS, "turns")
+    assert done.returncode == 0, done.stderr
+    with open(tmp_path / "log") as log:
+        rows = [row for row in csv.DictReader(log, delimiter="\t")
+                if row["bytes"].lstrip("-") in (str(TICKET_BYTES), str(FIRST_MARK_PAGES * PAGE))
+                and row["call"] in ("malloc", "free", "mmap")]
+    assert [row["call"] for row in rows] == ["malloc", "free", "mmap"] * TURNS
 
 
 def test_adjoining_windows_add_up_to_the_run(acts):
