@@ -231,7 +231,7 @@ MW_ENTRY(mw_enter_realloc)
 	return addr;
 }
 
-/* For sampling, where it takes the block and the size, and calls malloc only if given no block. */
+/* For sampling, where it takes the block and the size, and as a rule calls no other entry. */
 MW_ENTRY(mw_enter_sampled_realloc)
 {
 	struct mw_agent_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));

@@ -21,7 +21,8 @@ struct allocator {
 	MW_VEC(struct function) functions;
 	uint64_t malloc_addr, memalign_addr;
 	bool is_known; /* It is complex enough that its callers count on no scratch register. */
-	bool is_malloc_plain; /* It is known to call no other entry, as a wrapper would. */
+	bool is_malloc_plain;  /* It is known to call no other entry, as a wrapper would. */
+	bool is_realloc_plain; /* The same, if it is given a block and has memory to spare. */
 	bool has_nameless_entries;
 	bool is_sanitizer;
 	uint64_t emptying_addr, emptying_bytes; /* The code that empties glibc's thread cache. */
@@ -180,6 +181,8 @@ static void *study(struct mw_module *module)
 	allocator->is_malloc_plain =
 		allocator->malloc_addr == addr_of(functions, "__libc_malloc") ||
 		strstr(mw_module_path(module), "libjemalloc");
+	allocator->is_realloc_plain = addr_of(functions, "gnu_get_libc_version") ||
+				      strstr(mw_module_path(module), "libjemalloc");
 	allocator->is_known = is_known(functions, mw_module_path(module));
 	allocator->has_nameless_entries = is_chromium;
 	allocator->is_sanitizer = addr_of(functions, "__sanitizer_get_allocated_size");
@@ -203,11 +206,10 @@ struct way_in {
 static struct way_in way_in(const struct allocator *allocator, const struct function *function,
 			    bool is_sampled)
 {
-	const bool is_plain = is_sampled && allocator->is_malloc_plain;
-
-	if (is_plain && function->addr == allocator->malloc_addr)
+	if (is_sampled && allocator->is_malloc_plain && function->addr == allocator->malloc_addr)
 		return (struct way_in){ "mw_enter_sampled_malloc", MW_SHORTCUT_SAMPLED_MALLOC };
-	if (is_plain && strcmp(function->kind->name, "realloc") == 0)
+	if (is_sampled && allocator->is_realloc_plain &&
+	    strcmp(function->kind->name, "realloc") == 0)
 		return (struct way_in){ "mw_enter_sampled_realloc", MW_SHORTCUT_NONE };
 	if (is_sampled && strcmp(function->kind->entry, "mw_enter_free") == 0)
 		return (struct way_in){ "mw_enter_sampled_free", MW_SHORTCUT_SAMPLED_FREE };

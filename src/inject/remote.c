@@ -98,7 +98,7 @@ static int next_stop(struct mw_remote *remote)
 {
 	int status = MW_NO_STOP_YET;
 
-	if (remote->is_alone && !remote->target->attached)
+	if (remote->is_alone && remote->target->idle && !remote->target->attached)
 		status = mw_next_stop_soon(remote->tid, remote->target->idle);
 	if (status == MW_NO_STOP_YET)
 		status = remote->detour.spawns ? mw_next_stop(remote->tid)

@@ -327,6 +327,7 @@ void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 
 	mw_task_set_seized(tracer, task, true);
 	process->execed = process->space != NULL;
+	process->runs_ahead = runs_ahead;
 	if (process->space) {
 		mw_mappings_load(tracer, process->space, MW_LABEL_IMAGE);
 		mw_privileges_check_exec(tracer, process);

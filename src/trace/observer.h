@@ -20,7 +20,7 @@ struct mw_target {
 	pid_t pid; /* A process that uses it: events about the space carry this pid. */
 	pid_t tid; /* A live thread, for /proc: the first may have ended. */
 	struct mw_image *image;
-	struct mw_idle_wait *idle; /* For a hook that waits for a stop. */
+	struct mw_idle_wait *idle; /* For a hook that waits for a stop; or NULL. */
 	bool attached;             /* We did not launch it. */
 	bool filtered;             /* It has our seccomp filter. */
 	bool debugged; /* It began under a tracer of the program's own, which may patch its code. */

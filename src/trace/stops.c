@@ -95,9 +95,11 @@ bool mw_task_is_at_entry(const struct mw_task *task)
 	return info.op == MW_SYSCALL_INFO_ENTRY || info.op == MW_SYSCALL_INFO_SECCOMP;
 }
 
+/* Outside a call it must not: under the filter, the next would stop twice at its entry. */
 static bool awaits_exit(const struct mw_task *task)
 {
-	return task->call.sys != MW_SYS_NONE || task->process->execed;
+	return task->call.sys != MW_SYS_NONE ||
+	       (task->process->execed && !task->process->runs_ahead);
 }
 
 static bool is_unwanted(const struct mw_tracer *tracer, const struct mw_task *task)

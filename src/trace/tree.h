@@ -46,6 +46,7 @@ struct mw_traced_process {
 	uint64_t start_ticks;   /* After an attach: tells it from a later process with its id. */
 	uint64_t entered_ticks; /* On the same clock: when it entered the tree. */
 	bool execed;            /* It is between the exec event and the next exit of a call. */
+	bool runs_ahead;        /* It has gone past the exit of execve without a stop. */
 	char *exec_path;        /* What it last passed to execve. */
 	struct mw_process_title title;
 };

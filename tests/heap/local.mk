@@ -16,7 +16,8 @@ tests_heap_corners_LDADD = -lseccomp
 EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/heap/paths.c \
 	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
 	tests/heap/vectors.rs tests/heap/order.pml tests/heap/own_malloc.c tests/heap/shim.c \
-	tests/heap/turnover.c tests/heap/room.c tests/heap/calls_first.c tests/heap/pass_on.c
+	tests/heap/turnover.c tests/heap/room.c tests/heap/calls_first.c tests/heap/pass_on.c \
+	tests/heap/alarmed_execs.c tests/heap/moving_realloc.c
 
 check_PROGRAMS += tests/heap/test_detour tests/heap/test_ring
 TESTS += tests/heap/test_detour tests/heap/test_ring
@@ -37,7 +38,8 @@ HEAP_WORKLOADS = \
 	tests/heap/family-stripped tests/heap/operators tests/heap/operators-static \
 	tests/heap/paths tests/heap/scenes tests/heap/server tests/heap/plugin-a.so \
 	tests/heap/plugin-b.so tests/heap/own-malloc tests/heap/shim tests/heap/turnover \
-	tests/heap/turnover-static tests/heap/room tests/heap/calls-first tests/heap/pass-on
+	tests/heap/turnover-static tests/heap/room tests/heap/calls-first tests/heap/pass-on \
+	tests/heap/alarmed-execs tests/heap/moving-realloc.so
 if HAVE_MUSL
 HEAP_WORKLOADS += tests/heap/turnover-musl tests/heap/pass-on-musl
 HEAP_WORKLOADS += tests/heap/family-musl tests/heap/family-musl-static
@@ -87,6 +89,10 @@ tests/heap/calls-first: tests/heap/calls_first.c tests/heap/tally.h
 	$(HEAP_BUILD)
 $(filter tests/heap/pass-on%,$(HEAP_WORKLOADS)): tests/heap/pass_on.c
 	$(HEAP_BUILD)
+tests/heap/alarmed-execs: tests/heap/alarmed_execs.c tests/heap/tally.h
+	$(HEAP_BUILD)
+tests/heap/moving-realloc.so: tests/heap/moving_realloc.c
+	$(HEAP_BUILD) -shared -fPIC -fno-builtin
 tests/heap/paths: tests/heap/paths.c tests/heap/tally.h
 	$(HEAP_BUILD)
 tests/heap/scenes: tests/heap/scenes.c tests/heap/tally.h

@@ -96,6 +96,11 @@ def test_a_program_that_another_executes_is_counted_as_when_it_is_launched(name)
     assert warning_kinds(report) == warning_kinds(launched)
 
 
+def test_a_signal_may_come_while_the_loader_runs_ahead():
+    report, done = trace("--heap", "--", built("alarmed-execs"))
+    assert_counted(report, done)
+
+
 def test_a_known_loader_that_is_the_allocator_too_does_not_run_ahead():
     assert_family(*trace("--heap", "--", built("pass-on-musl"), built("family-musl")))
 

@@ -16,9 +16,13 @@ def tolerance(size, blocks, rate):
     return SIGMAS * size * math.sqrt(blocks * (1 - chance) / chance) + blocks * chance / 2
 
 
-@pytest.mark.parametrize("rate", [256, sum(SIZES.values()) + FIRST_BYTES, 16384])
-def test_estimates_are_within_chance(rate):
-    report, _ = trace(f"--sample={rate}", "--", program("heap/scenes"), "mixture", ROUNDS)
+@pytest.mark.parametrize("rate, preload", [(256, ""), (sum(SIZES.values()) + FIRST_BYTES, ""), (16384, ""),
+                                           (16384, "moving-realloc.so")])
+def test_estimates_are_within_chance(rate, preload):
+    command = [program("heap/scenes"), "mixture", ROUNDS]
+    if preload:
+        command = ["env", f"LD_PRELOAD={program('heap/' + preload)}", *command]
+    report, _ = trace(f"--sample={rate}", "--", *command)
     assert report["totals"]["heap"]["estimate"]
     for function, size in SIZES.items():
         for moment, blocks in (("total", ROUNDS), ("end", ROUNDS // 2)):
