@@ -114,12 +114,14 @@ static void lose_heap(const struct heap_observer *heap, struct heap_process *pro
 		mw_consumer_mute_heap(process->consumer);
 }
 
-/* It has given up its address space, and so has no heap to miss. */
+/* It has given up its address space, or is about to, and so has no heap to miss. */
 static bool is_gone(const struct mw_target *target)
 {
 	MW_FREED char *path = mw_proc_link(target->tid, "exe");
+	struct mw_status status;
 
-	return !path && errno == ENOENT;
+	return (!path && errno == ENOENT) ||
+	       (mw_proc_status(target->tid, &status) && status.is_killed);
 }
 
 static void report_failure(const struct heap_observer *heap, struct heap_process *process)

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/kcmp.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,6 +14,7 @@
 
 #include "util/scoped.h"
 
+#define HEX 16
 #define TITLE_BYTES 1024
 #define MANY_THREADS 256
 #define FIRST_TO_BE_KILLED "1000"
@@ -123,6 +125,7 @@ bool mw_proc_status(pid_t tid, struct mw_status *status)
 	MW_FREED char *text = mw_proc_read(tid, "status", NULL);
 	const char *state = text ? find_field(text, "State:") : NULL;
 	char *uids = text ? (char *)find_field(text, "Uid:") : NULL;
+	const char *pending = text ? find_field(text, "ShdPnd:") : NULL;
 
 	if (!state || !uids)
 		return false;
@@ -132,6 +135,7 @@ bool mw_proc_status(pid_t tid, struct mw_status *status)
 		.parent = (pid_t)mw_proc_field(text, "PPid:"),
 		.tracer = (pid_t)mw_proc_field(text, "TracerPid:"),
 		.has_memory = find_field(text, "VmSize:") != NULL,
+		.is_killed = pending && strtoull(pending, NULL, HEX) >> (SIGKILL - 1) & 1,
 		.rss_bytes = mw_proc_field(text, "VmRSS:") * 1024,
 		.rss_peak_bytes = mw_proc_field(text, "VmHWM:") * 1024,
 	};

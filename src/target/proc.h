@@ -16,6 +16,7 @@ struct mw_status {
 	pid_t tgid, parent, tracer;
 	uid_t uid, effective_uid, saved_uid;
 	bool has_memory;
+	bool is_killed; /* Its process has been sent SIGKILL. */
 	uint64_t rss_bytes, rss_peak_bytes;
 };
 

@@ -101,6 +101,11 @@ def test_a_signal_may_come_while_the_loader_runs_ahead():
     assert_counted(report, done)
 
 
+def test_a_program_that_is_killed_as_it_starts_has_no_heap_to_miss():
+    report, _ = trace("--heap", "--", built("killed-starts"), built("pass-on"))
+    assert "no-heap" not in warning_kinds(report), report["warnings"]
+
+
 def test_a_known_loader_that_is_the_allocator_too_does_not_run_ahead():
     assert_family(*trace("--heap", "--", built("pass-on-musl"), built("family-musl")))
 
