@@ -206,6 +206,7 @@ void mw_clone_event(struct mw_tracer *tracer, struct mw_task *parent, int event)
 		 */
 		child->restore_untraced = parent->restore_untraced &&
 					  !(parent->call.sys == MW_SYS_CLONE3 && flags & CLONE_VM);
+		child->is_vforked = event == PTRACE_EVENT_VFORK && tracer->filtered;
 		child->may_attach = parent->restore_untraced;
 		child->watched_calls = flags & CLONE_THREAD ? 0 : MW_WATCHED_CALLS;
 		if (child->restore_untraced)
@@ -237,7 +238,8 @@ void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 	if (!space)
 		return;
 	if (space->begun) {
-		mw_task_announce(tracer, task);
+		if (!task->is_vforked)
+			mw_task_announce(tracer, task);
 		MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
 	} else if (parent && parent->space && parent->space->begun) {
 		MW_NOTIFY(tracer, fork, &parent->space->target, &space->target, task->tid);

@@ -203,6 +203,8 @@ static void on_syscall(struct mw_tracer *tracer, struct mw_task *task)
 			mw_clone_prepare(task);
 		if (task->process->space && tracer->exact && !is_unwanted(tracer, task)) {
 			mw_mapping_lock_enter(tracer, task);
+			if (task->is_vforked && !task->name)
+				mw_task_announce(tracer, task);
 			return;
 		}
 		task->call.sys = MW_SYS_NONE;

@@ -62,6 +62,8 @@ struct mw_task {
 	bool suspended, group_stopped; /* Held by mw_tracer_suspend. */
 	bool is_new;                   /* It has not had its first stop. */
 	pid_t forked_from;             /* Of the first thread of a copy, until that stop. */
+	bool is_vforked; /* Its name is read while the kernel is at its first call, mostly an exec.
+			  */
 	mw_string_id name;
 	unsigned free_stops; /* Those to come that are of our own making, and cost it no work. */
 	bool at_entry;       /* Its last syscall stop, of an attach, was an entry. */

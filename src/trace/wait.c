@@ -160,9 +160,15 @@ static bool take_in_turn(struct mw_tracer *tracer)
 	return queue->count;
 }
 
-/* The kernel offers stops in a fixed order, so all are taken before any is resumed. */
+/*
+ * The kernel offers stops in a fixed order, so all are taken before any is resumed. But if there
+ * were none at the last look, none has waited long, and the first is served at once.
+ */
 static void take_batch(struct mw_tracer *tracer)
 {
+	const bool takes_all = tracer->phase == MW_PASSIVE ||
+			       (tracer->tree.seized_count != 1 && tracer->queue.count);
+
 	tracer->queue.next = tracer->queue.count = 0;
 	if (take_in_turn(tracer))
 		return;
@@ -172,8 +178,7 @@ static void take_batch(struct mw_tracer *tracer)
 	}
 	tracer->queue.hints.sweep_owed = true;
 	tracer->queue.hints.expected.count = 0;
-	while (take_stop(tracer, 0) == TOOK_STOP &&
-	       (tracer->tree.seized_count != 1 || tracer->phase == MW_PASSIVE))
+	while (take_stop(tracer, 0) == TOOK_STOP && takes_all)
 		;
 }
 
