@@ -161,6 +161,19 @@ bool mw_elf_regain_file(Elf *elf, int fd)
 	return false;
 }
 
+bool mw_elf_copy_file(Elf *elf, int fd)
+{
+	const struct mw_bytes bytes = mw_elf_bytes(elf);
+	void *copy = (void *)bytes.data;
+
+	if (map_in_place(elf, MAP_ANONYMOUS, -1) &&
+	    mprotect(copy, bytes.len, PROT_READ | PROT_WRITE) == 0 &&
+	    pread(fd, copy, bytes.len, 0) == (ssize_t)bytes.len)
+		return true;
+	mw_elf_release_file(elf);
+	return false;
+}
+
 uint64_t mw_file_version(const struct stat *status)
 {
 	const uint64_t facts[] = { status->st_dev, status->st_ino, (uint64_t)status->st_size,

@@ -29,6 +29,9 @@ void mw_elf_close(Elf *elf);
 void mw_elf_release_file(Elf *elf);
 bool mw_elf_regain_file(Elf *elf, int fd);
 
+/* As the second, but it puts a copy there, which needs no release. */
+bool mw_elf_copy_file(Elf *elf, int fd);
+
 /* Differs if it is another file, even in the same inode, or if it may have been changed. */
 uint64_t mw_file_version(const struct stat *status);
 

@@ -2,6 +2,8 @@
 
 #include "symbols/state.h"
 
+#define MOST_COPIED_BYTES (128 << 10)
+
 struct mw_module *mw_module_new(const char *path)
 {
 	struct mw_module *module = mw_alloc(1, sizeof(*module));
@@ -45,9 +47,14 @@ void mw_module_open(struct mw_module *module, Elf *const elves[2], pid_t tid)
 	pthread_mutex_unlock(&module->names.lock);
 }
 
+static bool maps_file(const struct mw_module *module)
+{
+	return !module->recovered && !module->is_copied;
+}
+
 static void release_view(const struct mw_module *module, struct mw_elf_view *view)
 {
-	if (!module->recovered)
+	if (maps_file(module))
 		mw_elf_release_file(view->elf);
 	mw_elf_view_release_debug_files(view);
 }
@@ -64,11 +71,20 @@ void mw_module_release(struct mw_module *module, const struct mw_runtime_names *
 	pthread_mutex_unlock(&module->names.lock);
 }
 
+/* A script may run a small program thousands of times, and wait for each release. */
+static bool is_worth_a_copy(const struct mw_module *module)
+{
+	return mw_elf_bytes(module->view.elf).len <= MOST_COPIED_BYTES;
+}
+
 static bool regain_view(const struct mw_module *module, struct mw_elf_view *view, int fd, pid_t tid)
 {
 	view->pid = tid;
-	return (module->recovered || !view->elf || mw_elf_regain_file(view->elf, fd)) &&
-	       mw_elf_view_regain_debug_files(view);
+	if (maps_file(module) && view->elf &&
+	    !(is_worth_a_copy(module) ? mw_elf_copy_file(view->elf, fd)
+				      : mw_elf_regain_file(view->elf, fd)))
+		return false;
+	return mw_elf_view_regain_debug_files(view);
 }
 
 bool mw_module_regain(struct mw_module *module, int fd, pid_t tid)
@@ -78,6 +94,7 @@ bool mw_module_regain(struct mw_module *module, int fd, pid_t tid)
 	    regain_view(module, &module->names.view, fd, tid) &&
 	    (!module->view.elf || mw_elf_fingerprint(module->view.elf) == module->fingerprint)) {
 		module->state = MW_MODULE_OPEN;
+		module->is_copied = is_worth_a_copy(module);
 	} else {
 		release_view(module, &module->view);
 		release_view(module, &module->names.view);
@@ -123,6 +140,7 @@ void mw_module_close(struct mw_module *module, struct mw_stacks *stacks)
 	free(module->recovered);
 	module->perfmap = NULL;
 	module->recovered = NULL;
+	module->is_copied = false;
 	module->state = MW_MODULE_CLOSED;
 	pthread_mutex_unlock(&module->names.lock);
 }

@@ -45,6 +45,7 @@ struct mw_module {
 	bool warned;          /* Of what is wrong with it. */
 	uint64_t fingerprint; /* Of the file's head, to notice when it is overwritten. */
 	void *recovered;      /* Holds the file if it is not mapped. */
+	bool is_copied;       /* The views hold copies of it, which outlast a release. */
 	struct mw_perfmap *perfmap;
 	struct mw_elf_view view;       /* The tracer thread's. */
 	uint64_t start_addr, end_addr; /* Of its segments, in the ELF file; 0 until asked for. */

@@ -1,13 +1,16 @@
-/* A program of 4 MiB. It takes a block of 37 MiB; with an argument, one of 41 elsewhere. */
+/* A program of some size. It takes a block of 37 MiB; with an argument, one of 41 elsewhere. */
 #include <stdlib.h>
 
 #ifndef TAKE
 #define TAKE take_block
 #endif
+#ifndef BALLAST_BYTES
+#define BALLAST_BYTES (4 << 20)
+#endif
 
 #define FRAME __attribute__((noinline, used))
 
-static const char ballast[4 << 20] __attribute__((used)) = { 1 };
+static const char ballast[BALLAST_BYTES] __attribute__((used)) = { 1 };
 static void *volatile kept;
 
 static inline __attribute__((always_inline)) void inlined_take(size_t bytes)

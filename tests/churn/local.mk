@@ -10,7 +10,7 @@ tests_churn_week_LDADD = $(UNIT_LIBS)
 # Built as the tests need, whatever CFLAGS says.
 churn_compile = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -pthread -O2 -g -fno-builtin -o $@ $<
 churn_programs = tests/churn/ballast tests/churn/ballast-other tests/churn/unmounts \
-	tests/churn/tail_malloc.so
+	tests/churn/tail_malloc.so tests/churn/ballast-small
 EXTRA_DIST += tests/churn/ballast.c tests/churn/unmounts.c tests/churn/tail_malloc.c
 check_DATA += $(churn_programs)
 CLEANFILES += $(churn_programs)
@@ -19,6 +19,8 @@ tests/churn/ballast: tests/churn/ballast.c
 	$(churn_compile) -Wl,--build-id
 tests/churn/ballast-other: tests/churn/ballast.c
 	$(churn_compile) -Wl,--build-id -DTAKE=take_other
+tests/churn/ballast-small: tests/churn/ballast.c
+	$(churn_compile) -Wl,--build-id -DBALLAST_BYTES=1
 tests/churn/unmounts: tests/churn/unmounts.c
 	$(churn_compile) -ldl
 tests/churn/tail_malloc.so: tests/churn/tail_malloc.c

@@ -96,6 +96,16 @@ def test_each_build_at_one_path_has_its_own_names(tmp_path, options):
     assert (runs_of(report, "take_block"), runs_of(report, "take_other")) == (3, 2)
 
 
+@MODES
+def test_a_small_program_that_runs_again_is_read_from_a_copy(tmp_path, options):
+    script = """cp "$2" "$1/program"; "$1/program"; "$1/program"; "$1/program" more
+                cat "$3" >"$1/program"; "$1/program"
+                cat "$2" >"$1/program"; "$1/program"; "$4" "$1" run "$1/program" """
+    report, _ = on_small_disk(tmp_path, options, script, program("churn/ballast-small"), OTHER,
+                              program("churn/unmounts"), before=MOUNT)
+    assert [runs_of(report, name) for name in ("take_block", "take_more", "take_other")] == [4, 1, 1]
+
+
 def test_a_program_is_read_again_after_many_others(tmp_path):
     script = """"$2"; for i in $(seq 40); do ln -f "$3" "$1/other$i"; "$1/other$i"; done; "$2" more; "$2" """
     other = shutil.copy(OTHER, tmp_path)
