@@ -263,7 +263,10 @@ void mw_tracer_go_passive(struct mw_tracer *tracer)
 	/* Looking for one allocates, and a daemon that stays is not worth a processor. */
 	mw_idle_wait_leave_spare_cpu(&tracer->queue.idle);
 
-	/* The stop that was being served is served again. */
+	/* The stop that was being served is served again, unless that could swallow a signal. */
+	if (mw_wait_current_tid(&tracer->queue) && tracer->queue.is_resumed)
+		tracer->queue.next++;
+
 	pid_t current = mw_wait_current_tid(&tracer->queue);
 
 	MW_MAP_FOREACH (slot, &tracer->tree.tasks) {

@@ -198,6 +198,7 @@ static bool serve_batch(struct mw_tracer *tracer)
 			mw_stop_pass(tracer, tracer->queue.stops[tracer->queue.next]);
 		else
 			mw_stop_handle(tracer, tracer->queue.stops[tracer->queue.next]);
+		tracer->queue.is_resumed = false;
 	}
 	return any;
 }

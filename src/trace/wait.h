@@ -22,6 +22,7 @@ struct mw_stop_queue {
 	struct mw_stop_hints hints;
 	struct mw_stop stops[MW_STOP_BATCH]; /* Taken from the kernel; those from `next` on wait. */
 	size_t next, count;
+	bool is_resumed; /* The thread of the stop at `next` has been, and may have stopped anew. */
 	size_t cut_count; /* Batches that a signal's stop has ended since all threads were asked. */
 	mw_pids round;    /* Those that have yet to be asked in turn. */
 	uint64_t away_ns; /* When the tracer turned to other work; 0 once it is back. */

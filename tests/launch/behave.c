@@ -130,11 +130,29 @@ static void churn(char **args)
 	say("done", 1);
 }
 
+static volatile sig_atomic_t is_caught;
+
+static void note_catch(int number)
+{
+	is_caught = number != 0;
+}
+
+/* The signal comes while a tracer may still be at work on the call before it. */
+static void raise_and_require_catch(void)
+{
+	is_caught = 0;
+	require(raise(SIGUSR1) == 0 && is_caught, "a signal");
+}
+
 /* Each round has a new stack and a new site, so that a tracer needs ever more memory. */
 NAMED static void branch(unsigned long path, int depth) /* NOLINT(misc-no-recursion) */
 {
 	if (!depth) {
-		munmap(map_anonymous(1, 0), 1);
+		void *page = map_anonymous(1, 0);
+
+		raise_and_require_catch();
+		munmap(page, 1);
+		raise_and_require_catch();
 	} else if (path & 1) {
 		branch(path >> 1, depth - 1);
 		__asm__ volatile("nop");
@@ -147,6 +165,7 @@ NAMED static void branch(unsigned long path, int depth) /* NOLINT(misc-no-recurs
 static void many_stacks(char **args)
 {
 	say("pid", getpid());
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = note_catch }, NULL);
 	await_word();
 	for (unsigned long i = 0; i < strtoul(args[0], NULL, 10); i++)
 		branch(i, 120);

@@ -117,16 +117,17 @@ def test_few_descriptors(limit):
         assert done.returncode == 125 and "ulimit" in done.stderr and limit < 15
 
 
+@pytest.mark.parametrize("spare_bytes", range(0, MIB + 1, MIB // 4))
 @pytest.mark.parametrize("own_status, status", [(0, 125), (6, 6)])
-def test_memwatch_out_of_memory(own_status, status, spawn, tmp_path):
+def test_memwatch_out_of_memory(own_status, status, spare_bytes, spawn, tmp_path):
     if sanitized():
         pytest.skip("AddressSanitizer cannot run under a limit on address space")
     path = tmp_path / "report"
     path.write_text("earlier")
-    watcher = spawn([MEMWATCH, "-o", path, "--", BEHAVE, "many-stacks", rounds(30000, 10000), own_status], **PIPES)
+    watcher = spawn([MEMWATCH, "-o", path, "--", BEHAVE, "many-stacks", rounds(10000, 5000), own_status], **PIPES)
     tracer = int(proc_status(hear(watcher, "pid"))["TracerPid"])
     size = int(proc_status(tracer)["VmSize"].split()[0]) * 1024
-    resource.prlimit(tracer, resource.RLIMIT_AS, (size + MIB, size + MIB))
+    resource.prlimit(tracer, resource.RLIMIT_AS, (size + spare_bytes, size + spare_bytes))
     tell(watcher, ".")
     hear(watcher, "done")
     assert watcher.wait(PATIENCE) == status

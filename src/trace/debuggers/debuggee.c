@@ -108,6 +108,7 @@ bool mw_proxy_restart(struct mw_tracer *tracer, pid_t tid, int request, int sign
 {
 	struct mw_proxied *thread = mw_proxied_find(&tracer->proxy, tid);
 
+	tracer->queue.is_resumed |= tid == mw_wait_current_tid(&tracer->queue);
 	if (!thread)
 		return ptrace(request, tid, 0, (long)signal) == 0;
 	if (stops_itself_in_vain(thread, signal)) {
