@@ -8,12 +8,13 @@
 #define SPARE_SLEEP_NS 50000L /* Longer at each try: thousands may be waiting. */
 #define STRIDE_WORDS 4096     /* A writer looks this often whether the window has narrowed. */
 #define SPARE_TRIES 500
+#define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
+
 /*
  * On a busy processor the scheduler chooses anew only at a tick or a waking. If paced threads slept
  * through their turns, the tracer and a starting child would wait for a tick at stop after stop.
  */
 #define PACED_SLEEP_NS 2000000
-#define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
 
 void mw_sleep_on(uint32_t *word, uint32_t value, long time_ns)
 {

@@ -284,8 +284,7 @@ static bool on_drain(struct mw_observer *observer, struct mw_target *target)
 	return filling;
 }
 
-/* Events take the time of their drain. At a high rate the next is never far off, and has much to
- * do. */
+/* Events take the time of their drain. At a high rate, the routine ones are frequent enough. */
 static void on_before_call(struct mw_observer *observer, struct mw_target *target)
 {
 	struct heap_process *process = process_of(observer, target);
