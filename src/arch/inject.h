@@ -8,7 +8,6 @@
 #define MW_DETOUR_NAME "memwatch-copy"
 #define MW_DETOUR_WAIT_FLAGS 0xa0000000U /* __WCLONE | __WNOTHREAD */
 #define MW_DIVERT_MAX_BYTES 24
-#define MW_SHORTCUT_MAX_BYTES 96
 
 /*
  * A detour makes the one syscall that the registers describe. Then, by itself, it closes the
@@ -38,22 +37,6 @@ struct mw_detour {
 	uint8_t bytes[MW_DETOUR_MAX_BYTES];
 };
 
-enum mw_shortcut_kind {
-	MW_SHORTCUT_NONE,
-	MW_SHORTCUT_SAMPLED_MALLOC,
-	MW_SHORTCUT_SAMPLED_FREE,
-};
-
-/*
- * Code that lets a call which is not sampled run on into what follows it, and so saves the jumps to
- * the agent and back. It sends any other call to miss_pc, with its first three arguments.
- */
-struct mw_shortcut {
-	enum mw_shortcut_kind kind;
-	uint64_t addr, miss_pc;
-	uint64_t control_addr; /* Of the agent's struct mw_control. */
-};
-
 struct mw_injector {
 	uint8_t number_slot, held_fd_slot; /* In a regset. */
 	uint8_t syscall_bytes, syscall[4];
@@ -74,17 +57,11 @@ struct mw_injector {
 	size_t (*divert)(uint64_t addr, uint64_t site, uint64_t entry, bool preserving,
 			 uint8_t bytes[MW_DIVERT_MAX_BYTES]);
 
-	/* Returns its length, or 0 if something is out of its reach. May be NULL. */
-	size_t (*shortcut)(const struct mw_shortcut *shortcut,
-			   uint8_t bytes[MW_SHORTCUT_MAX_BYTES]);
-
 	/* Of a stopped thread; 0 if it has none. */
 	uint64_t (*thread_pointer)(pid_t tid);
 };
 
 extern const struct mw_injector mw_injector_x86_64, mw_injector_aarch64;
-
-size_t mw_shortcut_x86_64(const struct mw_shortcut *shortcut, uint8_t bytes[MW_SHORTCUT_MAX_BYTES]);
 
 static inline const struct mw_injector *mw_injector_native(void)
 {

@@ -171,6 +171,5 @@ const struct mw_injector mw_injector_x86_64 = {
 	.syscall = { 0x0f, 0x05 },
 	.detour = write_detour,
 	.divert = write_divert,
-	.shortcut = mw_shortcut_x86_64,
 	.thread_pointer = thread_pointer,
 };

@@ -14,6 +14,5 @@ libmemwatch_a_SOURCES += \
 	src/arch/patch_x86.c \
 	src/arch/references.c src/arch/references.h \
 	src/arch/regs.c \
-	src/arch/shortcut_x86.c \
 	src/arch/x86.c
 libmemwatch_a_SOURCES += src/arch/x86_vex.c src/arch/x86_vex.h

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "agent/shared.h"
+#include "arch/inject.h"
 #include "inject/agent_file.h"
 #include "inject/cave.h"
 #include "inject/shadow_stack.h"
@@ -91,13 +92,10 @@ static bool is_drafted(const struct mw_stub *old, const struct stub_draft *draft
 static size_t add_shortcut(const struct mw_injection *injection, const struct mw_hook *hook,
 			   uint64_t addr, size_t offset, struct stub_draft *draft)
 {
-	const struct mw_injector *injector = mw_injector_native();
 	const struct mw_shortcut shortcut = { hook->shortcut, addr + offset,
 					      addr + draft->stub.code_offset,
 					      injection->agent_addr + MW_AGENT_CONTROL };
-	const size_t len = hook->shortcut && injector->shortcut
-				   ? injector->shortcut(&shortcut, draft->bytes + offset)
-				   : 0;
+	const size_t len = mw_shortcut_write(&shortcut, draft->bytes + offset);
 
 	if (len)
 		draft->stub.code_offset = (uint16_t)offset;

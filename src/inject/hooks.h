@@ -2,9 +2,9 @@
 #ifndef MW_INJECT_HOOKS_H
 #define MW_INJECT_HOOKS_H
 
-#include "arch/inject.h"
 #include "arch/patch.h"
 #include "inject/injection.h"
+#include "inject/shortcut.h"
 
 #define MW_HOOK_DATA_WORDS 24
 

@@ -23,5 +23,7 @@ libmemwatch_a_SOURCES += \
 	src/inject/sandbox.h \
 	src/inject/shadow_stack.c \
 	src/inject/shadow_stack.h \
+	src/inject/shortcut.c \
+	src/inject/shortcut.h \
 	src/inject/thread_state.c \
 	src/inject/thread_state.h

@@ -11,6 +11,7 @@
 #include "agent/shared.h"
 #include "arch/cpu.h"
 #include "arch/inject.h"
+#include "inject/shortcut.h"
 #include "util/alloc.h"
 #include "util/map.h"
 
@@ -38,7 +39,7 @@ static struct rig *new_rig(enum mw_shortcut_kind kind)
 	struct rig *rig = mmap(NULL, sizeof(*rig), PROT_READ | PROT_WRITE,
 			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const struct mw_shortcut shortcut = shortcut_in(rig, kind);
-	const size_t len = mw_shortcut_x86_64(&shortcut, rig->code + MISS_BYTES);
+	const size_t len = mw_shortcut_write(&shortcut, rig->code + MISS_BYTES);
 
 	assert_int_not_equal(len, 0);
 	memcpy(rig->code, miss, sizeof(miss));
@@ -115,7 +116,7 @@ static void there_is_none_far_from_the_agent(void **state)
 	uint8_t bytes[MW_SHORTCUT_MAX_BYTES];
 
 	shortcut.control_addr += UINT64_C(1) << 31;
-	assert_int_equal(mw_shortcut_x86_64(&shortcut, bytes), 0);
+	assert_int_equal(mw_shortcut_write(&shortcut, bytes), 0);
 	munmap(rig, sizeof(*rig));
 }
 

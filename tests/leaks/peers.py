@@ -19,9 +19,11 @@ def by_memcheck(*command, **options):
     if EMULATED:
         pytest.skip("too slow when emulated")
     with tempfile.NamedTemporaryFile() as file:
-        done = run(need("valgrind"), "--leak-check=full", "--show-leak-kinds=definite,indirect",
-                   "--undef-value-errors=no", "--read-inline-info=no", "--xml=yes",
-                   f"--xml-file={file.name}", "--child-silent-after-fork=yes", *command, **options)
+        # At its usual low addresses, a mere number such as a time may point into a large block.
+        done = run(need("valgrind"), "--aspace-minaddr=0x180000000", "--leak-check=full",
+                   "--show-leak-kinds=definite,indirect", "--undef-value-errors=no",
+                   "--read-inline-info=no", "--xml=yes", f"--xml-file={file.name}",
+                   "--child-silent-after-fork=yes", *command, **options)
         assert done.returncode == 0, done.stderr
         errors = xml.parse(file.name).findall("error")
     definite, indirect = (sum(int(error.findtext("xwhat/leakedbytes")) for error in errors

@@ -1,7 +1,9 @@
 /* Each does what the agent's entry of its name does with a call that is not sampled. */
+#include "inject/shortcut.h"
+
 #include "agent/shared.h"
+#include "arch/arch.h"
 #include "arch/emit.h"
-#include "arch/inject.h"
 
 #define CONTROL(field) offsetof(struct mw_control, field)
 #define THREAD(field) offsetof(struct mw_shared_memory, threads[0].field)
@@ -97,7 +99,7 @@ static void put_free(struct draft *draft)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `out`. */
-size_t mw_shortcut_x86_64(const struct mw_shortcut *shortcut, uint8_t bytes[MW_SHORTCUT_MAX_BYTES])
+size_t mw_shortcut_write(const struct mw_shortcut *shortcut, uint8_t bytes[MW_SHORTCUT_MAX_BYTES])
 {
 	struct draft draft = {
 		.out = { .bytes = bytes,
@@ -106,6 +108,8 @@ size_t mw_shortcut_x86_64(const struct mw_shortcut *shortcut, uint8_t bytes[MW_S
 		.shortcut = shortcut,
 	};
 
+	if (mw_arch_native() != &mw_arch_x86_64)
+		return 0;
 	if (shortcut->kind == MW_SHORTCUT_SAMPLED_MALLOC)
 		put_malloc(&draft);
 	else if (shortcut->kind == MW_SHORTCUT_SAMPLED_FREE)
