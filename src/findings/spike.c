@@ -18,6 +18,7 @@
 #define NAMED_DIVISOR 5 /* Of a spike: what a second function needs to be named. */
 /* Of the run: sites may be measured so much before or after the total. */
 #define MARGIN_DIVISOR 32
+#define NOISE_DIVISOR 32 /* Of a spike. */
 #define INHERITED_DIVISOR                                                                          \
 	8 /* Of a child's footprint: with less that is private, it only shares.                    \
 	   */
@@ -42,13 +43,26 @@ struct explained {
 	bool is_told;
 };
 
+/* The footprint may be counted long after a rise, so the other's top is followed back. */
+static size_t foot_before(const int64_t *bytes, struct mw_spike spike, size_t top, size_t margin)
+{
+	const int64_t noise_bytes = spike.height_bytes / NOISE_DIVISOR;
+	const int64_t foot_bytes = mw_minus(bytes[top], spike.height_bytes - noise_bytes);
+	size_t foot = spike.from;
+
+	for (size_t i = spike.from; i && mw_minus(bytes[i - 1], bytes[foot]) <= noise_bytes &&
+				    (spike.from - i < margin || bytes[i] > foot_bytes);
+	     i--)
+		foot = bytes[i - 1] <= bytes[foot] ? i - 1 : foot;
+	return foot;
+}
+
 /* The spike's points in another metric, whose readings come at other times. */
 static struct mw_spike as_in(const struct mw_timeline *timeline, struct mw_spike spike,
 			     enum mw_metric metric)
 {
 	const int64_t *bytes = timeline->bytes[metric];
 	size_t margin = timeline->point_count / MARGIN_DIVISOR;
-	size_t first = spike.from - MW_MIN(spike.from, margin);
 	size_t last = MW_MIN(spike.to + margin, timeline->point_count - 1);
 	struct mw_spike other = spike;
 
@@ -56,8 +70,7 @@ static struct mw_spike as_in(const struct mw_timeline *timeline, struct mw_spike
 		if (mw_minus(bytes[i], timeline->rest_bytes[metric][i]) >
 		    mw_minus(bytes[other.top], timeline->rest_bytes[metric][other.top]))
 			other.top = i;
-	for (size_t i = spike.from; i-- > first && bytes[i] <= bytes[i + 1];)
-		other.from = i;
+	other.from = foot_before(bytes, spike, other.top, margin);
 	for (size_t i = spike.to + 1; i <= last; i++)
 		other.to = bytes[i] < bytes[other.to] ? i : other.to;
 	other.metric = metric;

@@ -46,6 +46,7 @@ SHAPE(last_moment, at > 0.97)
 SHAPE(batch, at < 0.98 ? at : 0)
 SHAPE(late_batch, at > 0.8 && at < 0.99)
 SHAPE(first_spike, at > 0.2 && at < 0.25)
+SHAPE(late_count, at > 0.245 && at < 0.27)
 SHAPE(doubling, exp2(ceil(log2(at) - phase) + phase))
 SHAPE(late_teeth, at < 0.2 ? 0 : fmod((at - 0.2) / period, 1))
 SHAPE(last_instant, at > 0.99)
@@ -280,6 +281,20 @@ static void each_spike_has_its_time_and_its_own_stack(void **state)
 	}
 }
 
+static void a_spike_that_the_footprint_shows_late_still_has_its_stack(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		SIMULATE(.seconds = 2, .seed = seed,
+			 .functions = { { "load", first_spike, .scale_bytes = 200 * MIB,
+					  .touches = late_count },
+					{ "work", noise, .scale_bytes = MIB } });
+
+		assert_int_equal(outcome->findings.count, 1);
+		assert_int_equal(outcome->findings.items[0].stack, outcome->stacks[0]);
+	}
+}
+
 static void many_like_spikes_are_one_finding(void **state)
 {
 	(void)state;
@@ -309,6 +324,7 @@ int main(void)
 		cmocka_unit_test(turnover_is_no_growth),
 		cmocka_unit_test(a_leak_is_told_from_a_cache_whose_nodes_have_its_size),
 		cmocka_unit_test(each_spike_has_its_time_and_its_own_stack),
+		cmocka_unit_test(a_spike_that_the_footprint_shows_late_still_has_its_stack),
 		cmocka_unit_test(many_like_spikes_are_one_finding),
 	};
 
