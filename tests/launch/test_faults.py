@@ -117,7 +117,7 @@ def test_few_descriptors(limit):
         assert done.returncode == 125 and "ulimit" in done.stderr and limit < 15
 
 
-@pytest.mark.parametrize("spare_bytes", range(0, MIB + 1, MIB // 4))
+@pytest.mark.parametrize("spare_bytes", [MIB * (4 - i) // 4 for i in range(rounds(5, 1))])
 @pytest.mark.parametrize("own_status, status", [(0, 125), (6, 6)])
 def test_memwatch_out_of_memory(own_status, status, spare_bytes, spawn, tmp_path):
     if sanitized():
