@@ -79,12 +79,23 @@ static void add_sites(const struct mw_snapshot *snapshot, enum mw_moment at, str
 		mw_add(&files->bytes, site->at[at]);
 		mw_add(&files->count, (int64_t)site->count_at[at]);
 		mw_map_put(details, site->detail);
-		if (site->process == MW_NO_PROCESS)
-			mw_add(&files->unheld_bytes, site->at[MW_AT_END]);
 		if (!files->largest || site->at[at] > files->largest->at[at])
 			files->largest = site;
 	}
 	files->has_other_names = details->count > 1;
+}
+
+/* A file that is closed moves to another site, which held nothing at a peak that came before. */
+static void add_unheld(const struct mw_snapshot *snapshot, struct files *files,
+		       const struct mw_map *details)
+{
+	for (size_t i = 0; i < snapshot->site_count; i++) {
+		const struct mw_site *site = &snapshot->sites[i];
+
+		if (site->metric == MW_MEMFILES && site->stack == files->stack &&
+		    site->process == MW_NO_PROCESS && mw_map_find(details, site->detail))
+			mw_add(&files->unheld_bytes, site->at[MW_AT_END]);
+	}
 }
 
 static void add_observations(const struct mw_evidence *evidence, struct files *files,
@@ -215,7 +226,7 @@ static void add_finding(const struct mw_evidence *evidence, const struct files *
 			int64_t bytes, mw_findings *findings)
 {
 	const struct mw_snapshot *snapshot = evidence->snapshot;
-	uint32_t process = files->largest->process;
+	uint32_t process = are_unheld(files) ? MW_NO_PROCESS : files->largest->process;
 	int32_t pid = process < snapshot->process_count ? snapshot->processes[process].pid : 0;
 	MW_FREED char *what = what_they_are(evidence, files);
 	MW_FREED char *who = who_made_them(evidence, files);
@@ -269,6 +280,7 @@ void mw_find_memory_files(const struct mw_evidence *evidence, mw_findings *findi
 		mw_map_clear(&details);
 		add_sites(snapshot, at, &files, &details);
 	}
+	add_unheld(snapshot, &files, &details);
 	add_observations(evidence, &files, &details);
 	mw_map_clear(&details);
 	files.is_rising = is_rising(snapshot, &files);

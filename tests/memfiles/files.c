@@ -254,6 +254,7 @@ static void left(char **args)
 	int fd = make_named(path_in(args[0], "left\033[31m"));
 	long bytes = fill(fd, 24 * MIB);
 
+	step(bytes);
 	close(fd);
 	step(bytes);
 }

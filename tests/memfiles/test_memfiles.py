@@ -224,6 +224,15 @@ def test_a_file_that_is_left_behind_is_named_and_a_replay_agrees(shm, tmp_path):
     assert finding(load(tmp_path / "r.json")) == found
 
 
+def test_a_file_that_was_open_at_the_peak_can_be_left_behind_too(session):
+    session.launch("left")
+    found = finding(session.report())
+    assert found["pid"] == session.pid and "No process holds it" not in found["text"]
+    session.step()
+    found = finding(session.report())
+    assert "pid" not in found and "No process holds it" in found["text"]
+
+
 def test_the_remedy_for_untraced_files_that_keep_coming_names_their_code(session):
     session.start("rising")
     session.attach("--light")
