@@ -27,6 +27,7 @@ struct leaks_observer {
 	struct mw_observer *heap;
 	/* By pid, the text of a warning. An exec takes it back: its blocks are gone, not lost. */
 	struct mw_map unscanned;
+	int64_t promised_bytes; /* To the copies, which all live until the detach is over. */
 };
 
 static struct leaks_observer *leaks_of(struct mw_observer *observer)
@@ -166,7 +167,8 @@ static void on_detach(struct mw_observer *observer, struct mw_target *target, co
 	if (!count)
 		return;
 
-	struct mw_dump *dump = mw_dump_copy_of_stopped(target, stopped, count);
+	struct mw_dump *dump = mw_dump_copy_of_stopped(target, stopped, count,
+						       &leaks_of(observer)->promised_bytes);
 
 	if (dump->method == MW_DUMP_COPY) {
 		process->copy = dump;

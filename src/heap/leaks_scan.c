@@ -169,7 +169,9 @@ static const char *find_and_send(const struct mw_leak_scan *scan, const struct m
 
 	if (error) {
 		mw_error_free(error);
-		return "it was killed during the scan.";
+		return scan->dump->method == MW_DUMP_COPY
+			       ? "its copy was ended during the scan, as happens when memory runs short. Raise its limit, or have it exit."
+			       : "it was killed during the scan.";
 	}
 	if (graph->is_cut)
 		return "its heap has more pointers than memwatch can number.";

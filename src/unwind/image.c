@@ -32,6 +32,11 @@ struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid)
 	return image;
 }
 
+struct mw_modules *mw_image_modules(const struct mw_image *image)
+{
+	return image->modules;
+}
+
 void mw_image_free(struct mw_image *image)
 {
 	if (!image)

@@ -34,6 +34,7 @@ struct mw_image;
 struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid);
 struct mw_image *mw_image_fork(const struct mw_image *parent, pid_t pid);
 void mw_image_free(struct mw_image *image);
+struct mw_modules *mw_image_modules(const struct mw_image *image);
 
 /*
  * Its last thread, tid, is stopped on its way out. Releases the files that only it maps, before its

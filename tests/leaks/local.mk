@@ -1,12 +1,14 @@
 LEAKS_TESTS = \
 	tests/leaks/test_attach.py \
+	tests/leaks/test_copies.py \
 	tests/leaks/test_exit.py \
 	tests/leaks/test_gate.py \
 	tests/leaks/test_names.py \
 	tests/leaks/test_peers.py
 TESTS += $(LEAKS_TESTS)
 EXTRA_DIST += $(LEAKS_TESTS) tests/leaks/endings.c tests/leaks/fates.py tests/leaks/peers.py tests/leaks/plugin.c \
-	tests/leaks/service.c tests/leaks/shapes.c tests/leaks/sites.h tests/leaks/event_loop.c
+	tests/leaks/service.c tests/leaks/shapes.c tests/leaks/sites.h tests/leaks/event_loop.c \
+	tests/leaks/tangle.c
 
 check_PROGRAMS += tests/leaks/test_scans
 TESTS += tests/leaks/test_scans
@@ -16,7 +18,8 @@ tests_leaks_test_scans_LDADD = $(UNIT_LIBS)
 
 # Where a pointer lies depends on the compiler's flags, so the user's are left out.
 LEAKS_WORKLOADS = tests/leaks/shapes tests/leaks/shapes-static tests/leaks/endings \
-	tests/leaks/endings-static tests/leaks/event_loop tests/leaks/service tests/leaks/plugin.so
+	tests/leaks/endings-static tests/leaks/event_loop tests/leaks/service tests/leaks/plugin.so \
+	tests/leaks/tangle
 if HAVE_MUSL
 LEAKS_WORKLOADS += tests/leaks/shapes-musl tests/leaks/shapes-musl-static tests/leaks/endings-musl \
 	tests/leaks/plugin-musl.so
@@ -39,6 +42,8 @@ $(filter tests/leaks/endings%,$(LEAKS_WORKLOADS)): tests/leaks/endings.c tests/l
 tests/leaks/event_loop: tests/leaks/event_loop.c tests/leaks/sites.h
 	$(LEAKS_BUILD)
 tests/leaks/service: tests/leaks/service.c tests/leaks/sites.h
+	$(LEAKS_BUILD)
+tests/leaks/tangle: tests/leaks/tangle.c tests/leaks/sites.h
 	$(LEAKS_BUILD)
 $(filter %.so,$(LEAKS_WORKLOADS)): tests/leaks/plugin.c
 	$(LEAKS_BUILD) -shared -fPIC

@@ -236,7 +236,7 @@ int mw_dump_capture_begin(struct mw_dump_capture *capture, struct mw_dump *dump,
 	return refusal;
 }
 
-static void reap_after_exec(struct mw_dump_capture *capture)
+void mw_dump_capture_reap(struct mw_dump_capture *capture)
 {
 	const pid_t pid = capture->copy.target_pid;
 	struct mw_lasting_code code = mw_lasting_code_find(capture->modules, pid);
@@ -253,24 +253,28 @@ static void reap_after_exec(struct mw_dump_capture *capture)
 }
 
 struct mw_dump *mw_dump_copy_of_stopped(const struct mw_target *target, const pid_t *stopped,
-					size_t stopped_count)
+					size_t stopped_count, int64_t *promised_bytes)
 {
 	struct mw_dump *dump = mw_live_dump_of_target(target, stopped, stopped_count);
-	struct mw_dump_capture capture = { .seizure.start_ns = mw_now_ns() };
+	struct mw_dump_capture capture = { .modules = mw_image_modules(target->image),
+					   .seizure.start_ns = mw_now_ns() };
 	mw_survey survey = mw_survey_take(dump->memory.tid);
 
-	dump->why_not_copied = mw_obstacle_to_fork(dump->pid, dump->memory.tid, &survey);
+	dump->why_not_copied =
+		mw_obstacle_to_fork(dump->pid, dump->memory.tid, &survey, *promised_bytes);
 	if (!dump->why_not_copied) {
 		struct mw_lasting_code code = mw_lasting_code_of(target->image, dump->pid);
 
 		dump->why_not_copied = fork_stopped(&capture, dump, &code, stopped, stopped_count);
 		mw_lasting_code_release(&code);
 	}
-	if (capture.copy.pid)
+	if (capture.copy.pid) {
+		*promised_bytes += mw_fork_cost_bytes(dump->memory.tid, &survey);
 		read_copy(&capture, dump, &survey);
-	else
+		mw_holder_adopt(dump, &capture);
+	} else {
 		mw_live_dump_list_pages(dump, dump->memory.tid, &survey, NULL);
-	mw_live_source_of(dump)->unheld_copy = capture.copy;
+	}
 	MW_VEC_FREE(&survey);
 	return dump;
 }
@@ -279,6 +283,6 @@ void mw_dump_capture_end(struct mw_dump_capture *capture, bool may_use_modules)
 {
 	mw_seizure_release(&capture->seizure);
 	if (capture->copy.pid && !mw_frozen_copy_end(&capture->copy) && may_use_modules)
-		reap_after_exec(capture);
+		mw_dump_capture_reap(capture);
 	capture->copy.pid = 0;
 }

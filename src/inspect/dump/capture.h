@@ -17,6 +17,9 @@ struct mw_dump_capture {
 int mw_dump_capture_begin(struct mw_dump_capture *capture, struct mw_dump *dump,
 			  const struct mw_hold_request *request);
 
+/* Pauses the process again, to make it reap a copy that its exec has left behind. */
+void mw_dump_capture_reap(struct mw_dump_capture *capture);
+
 /* It uses the modules only if it may. */
 void mw_dump_capture_end(struct mw_dump_capture *capture, bool may_use_modules);
 

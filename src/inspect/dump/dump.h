@@ -59,10 +59,11 @@ struct mw_dump *mw_dump_of_stopped(const struct mw_target *target, const pid_t *
 
 /*
  * The same, just before a detach: MW_DUMP_COPY if a fork is safe, and then the threads may go on.
- * Nothing may be injected after it. The tracer's thread frees it.
+ * Nothing may be injected after it. The tracer's thread frees it, after the detach. promised_bytes
+ * sums up what the copies that live at the same time can come to cost.
  */
 struct mw_dump *mw_dump_copy_of_stopped(const struct mw_target *target, const pid_t *stopped,
-					size_t stopped_count);
+					size_t stopped_count, int64_t *promised_bytes);
 
 /* Refuses what mw_dump_open_core would, from the file's headers alone. */
 struct mw_error *mw_dump_check_core(const char *path);

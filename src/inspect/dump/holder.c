@@ -19,6 +19,9 @@ struct mw_holder {
 	struct mw_dump *dump;
 	const struct mw_hold_request *request;
 	int refusal;
+	/* A copy that the caller has made, and alone can end in good order. */
+	struct mw_dump_capture adopted;
+	bool has_thread, left_zombie;
 };
 
 bool mw_holder_is_interrupted(void)
@@ -79,6 +82,47 @@ static void *hold(void *argument)
 	return NULL;
 }
 
+static void give_up_adopted(const struct mw_holder *holder)
+{
+	mw_live_source_of(holder->dump)->gave_up_copy = true;
+	kill(holder->adopted.copy.pid, SIGKILL);
+}
+
+static void *watch_adopted(void *argument)
+{
+	struct mw_holder *holder = argument;
+	const struct mw_frozen_copy *copy = &holder->adopted.copy;
+
+	while (!comes_soon(&holder->unwanted))
+		if (is_memory_short(copy->pid) && mw_frozen_copy_lives(copy))
+			give_up_adopted(holder);
+	if (holder->left_zombie)
+		mw_dump_capture_reap(&holder->adopted);
+	sem_post(&holder->ended);
+	return NULL;
+}
+
+static struct mw_holder *new_holder(struct mw_dump *dump)
+{
+	struct mw_holder *holder = mw_alloc(1, sizeof(*holder));
+
+	*holder = (struct mw_holder){ .pid = dump->pid, .dump = dump };
+	sem_init(&holder->taken, 0, 0);
+	sem_init(&holder->unwanted, 0, 0);
+	sem_init(&holder->ended, 0, 0);
+	mw_live_source_of(dump)->holder = holder;
+	return holder;
+}
+
+static bool start(struct mw_holder *holder, void *(*body)(void *))
+{
+	struct mw_error *error = mw_thread_start(&holder->thread, body, holder);
+
+	holder->has_thread = !error;
+	mw_error_free(error);
+	return holder->has_thread;
+}
+
 static void await(const struct mw_holder *holder, sem_t *event)
 {
 	while (!comes_soon(event))
@@ -87,31 +131,34 @@ static void await(const struct mw_holder *holder, sem_t *event)
 
 int mw_holder_take(struct mw_dump *dump, const struct mw_hold_request *request)
 {
-	struct mw_holder *holder = mw_alloc(1, sizeof(*holder));
+	struct mw_holder *holder = new_holder(dump);
 
-	*holder = (struct mw_holder){ .pid = dump->pid, .dump = dump, .request = request };
-	sem_init(&holder->taken, 0, 0);
-	sem_init(&holder->unwanted, 0, 0);
-	sem_init(&holder->ended, 0, 0);
-
-	struct mw_error *error = mw_thread_start(&holder->thread, hold, holder);
-
-	if (error) {
-		mw_error_free(error);
-		free(holder);
+	holder->request = request;
+	if (!start(holder, hold))
 		return EAGAIN;
-	}
 	await(holder, &holder->taken);
-	mw_live_source_of(dump)->holder = holder;
 	return holder->refusal;
+}
+
+void mw_holder_adopt(struct mw_dump *dump, const struct mw_dump_capture *capture)
+{
+	struct mw_holder *holder = new_holder(dump);
+
+	holder->adopted = *capture;
+	if (!start(holder, watch_adopted))
+		give_up_adopted(holder);
 }
 
 void mw_holder_free(struct mw_holder *holder)
 {
 	if (!holder)
 		return;
-	sem_post(&holder->unwanted);
-	await(holder, &holder->ended);
-	pthread_join(holder->thread, NULL);
+	if (holder->adopted.copy.pid)
+		holder->left_zombie = !mw_frozen_copy_end(&holder->adopted.copy);
+	if (holder->has_thread) {
+		sem_post(&holder->unwanted);
+		await(holder, &holder->ended);
+		pthread_join(holder->thread, NULL);
+	}
 	free(holder);
 }

@@ -1,7 +1,8 @@
 /*
  * The thread of ours that traces a process for as long as its dump needs. While the caller reads,
  * it looks after the copy or the stopped threads; and when it ends, the kernel lets go of threads
- * that never came to a stop, which no request of ptrace can do.
+ * that never came to a stop, which no request of ptrace can do. For a copy that another thread
+ * has made it only watches the memory, and has the copy reaped after an exec.
  */
 #ifndef MW_INSPECT_DUMP_HOLDER_H
 #define MW_INSPECT_DUMP_HOLDER_H
@@ -9,6 +10,7 @@
 #include "inspect/dump/dump.h"
 #include "inspect/dump/survey.h"
 
+struct mw_dump_capture;
 struct mw_holder;
 
 struct mw_hold_request {
@@ -21,6 +23,9 @@ struct mw_hold_request {
  * and sets that if the fork fails. Returns 0, or the errno value of a refusal.
  */
 int mw_holder_take(struct mw_dump *dump, const struct mw_hold_request *request);
+
+/* Gives the dump a holder for a copy that the calling thread traces. That thread frees it. */
+void mw_holder_adopt(struct mw_dump *dump, const struct mw_dump_capture *capture);
 
 /* Returns when the process is as it was. */
 void mw_holder_free(struct mw_holder *holder);

@@ -83,8 +83,6 @@ static void destroy(struct mw_dump_source *source)
 	if (live->limits_data)
 		setrlimit(RLIMIT_DATA, &live->data_limit);
 	mw_holder_free(live->holder);
-	if (live->unheld_copy.pid)
-		mw_frozen_copy_end(&live->unheld_copy);
 	mw_memory_close(&live->process);
 	mw_memory_close(&live->copy);
 	for (size_t i = 0; i < live->saved.count; i++)

@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-#include "inject/frozen_copy.h"
 #include "inspect/dump/source.h"
 #include "inspect/dump/survey.h"
 
@@ -19,7 +18,6 @@ struct mw_live_source {
 	struct mw_memory process, copy;    /* The second has tid 0 if there is none. */
 	MW_VEC(struct mw_saved_run) saved; /* In rising order. */
 	struct mw_holder *holder;          /* Or NULL. */
-	struct mw_frozen_copy unheld_copy; /* One that the tracer's thread has made. */
 	atomic_bool gave_up_copy;          /* Memory ran short. */
 	bool limits_data;
 	struct rlimit data_limit; /* Ours, as it was before. */

@@ -79,11 +79,11 @@ static int64_t lost_bytes(const mw_survey *survey)
 	return (int64_t)bytes;
 }
 
-static const char *lack_of_memory(pid_t tid, const mw_survey *survey)
+static const char *lack_of_memory(pid_t tid, const mw_survey *survey, int64_t promised_bytes)
 {
 	const struct mw_headroom room = mw_headroom_of(tid);
 
-	if (room.bytes - room.reserve_bytes < mw_fork_cost_bytes(tid, survey))
+	if (room.bytes - room.reserve_bytes - promised_bytes < mw_fork_cost_bytes(tid, survey))
 		return room.is_cgroups ? "its cgroup has too little room for a copy"
 				       : "the machine has too little free memory for a copy";
 	/* A copy is charged all that is writable. As much again is left for the others. */
@@ -93,10 +93,12 @@ static const char *lack_of_memory(pid_t tid, const mw_survey *survey)
 	return NULL;
 }
 
-const char *mw_obstacle_to_fork(pid_t pid, pid_t tid, const mw_survey *survey)
+const char *mw_obstacle_to_fork(pid_t pid, pid_t tid, const mw_survey *survey,
+				int64_t promised_bytes)
 {
-	const char *obstacle =
-		mw_proc_has_seccomp(tid) ? MW_OBSTACLE_SECCOMP : lack_of_memory(tid, survey);
+	const char *obstacle = mw_proc_has_seccomp(tid)
+				       ? MW_OBSTACLE_SECCOMP
+				       : lack_of_memory(tid, survey, promised_bytes);
 
 	for (size_t i = 0; i < survey->count && !obstacle; i++)
 		obstacle = obstacle_in(&survey->items[i]);

@@ -8,8 +8,12 @@
 	"it has a seccomp filter (in Docker, unless run with --security-opt seccomp=unconfined)"
 #define MW_OBSTACLE_TASKS "it is near its limit of threads and processes"
 
-/* A clause that says why it must not be forked, or NULL. tid is a living thread of it. */
-const char *mw_obstacle_to_fork(pid_t pid, pid_t tid, const mw_survey *survey);
+/*
+ * A clause that says why it must not be forked, or NULL. tid is a living thread of it. Copies of
+ * other processes may yet come to cost promised_bytes.
+ */
+const char *mw_obstacle_to_fork(pid_t pid, pid_t tid, const mw_survey *survey,
+				int64_t promised_bytes);
 
 /* What a copy costs at the worst, when the process writes to every page. */
 int64_t mw_fork_cost_bytes(pid_t tid, const mw_survey *survey);

@@ -61,7 +61,7 @@ static int take(struct mw_dump *dump, struct mw_modules *modules, pid_t tid, int
 	const struct mw_hold_request request = { modules, &survey };
 
 	*cost_bytes = mw_fork_cost_bytes(tid, &survey);
-	dump->why_not_copied = mw_obstacle_to_fork(dump->pid, tid, &survey);
+	dump->why_not_copied = mw_obstacle_to_fork(dump->pid, tid, &survey, 0);
 
 	int refusal = dump->why_not_copied && *cost_bytes > MAX_STOPPED_BYTES
 			      ? take_running(dump)
