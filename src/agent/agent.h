@@ -113,6 +113,9 @@ MW_INLINE bool mw_sample_skips(struct mw_agent_thread *thread, enum mw_stream st
 	return true;
 }
 
+/* The bytes up to the next sample. */
+int64_t mw_sample_gap(struct mw_agent_thread *thread);
+
 bool mw_sample_draw(struct mw_agent_thread *thread, enum mw_stream stream, uint64_t size_bytes);
 
 /* Whether to log an allocation. Ask once for each; if it then succeeds, mark its block. */

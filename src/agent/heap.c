@@ -149,16 +149,61 @@ MW_ENTRY(mw_enter_malloc)
 	return addr;
 }
 
-/* The same for sampling, where malloc calls no other entry: most calls then need no frame. */
+/* While no thread is favoured. One whose count is 0 still looks for Python's start at each call. */
+MW_ENTRY(mw_enter_early_malloc)
+{
+	struct mw_agent_thread *thread = mw_thread_self();
+	uint64_t none = 0;
+
+	if (thread && thread->key != MW_THREAD_BARE && thread->until_sample[MW_STREAM_HEAP] &&
+	    __atomic_compare_exchange_n(&mw_control.favoured_key, &none, MW_THREAD_GONE, false,
+					__ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
+	    !mw_control.watches_guards) {
+		mw_control.favoured_until_sample = (uint64_t)mw_sample_gap(thread);
+		MW_STORE(mw_control.favoured_key, thread->key, RELEASE);
+	}
+	return mw_enter_malloc(a0, a1, a2, sp, site, fp);
+}
+
+/* The call has reached the favoured thread's next sample. */
+MW_ENTRY(mw_enter_favoured_malloc)
+{
+	struct mw_agent_thread *thread = mw_thread_self();
+	uint64_t addr = 0;
+
+	if (thread)
+		mw_control.favoured_until_sample = (uint64_t)mw_sample_gap(thread);
+	if (!thread || mw_is_nested(thread, sp))
+		return mw_call(site->original, a0, a1, a2);
+	addr = call_guarded(thread, site->original, a0, a1, a2);
+	mw_log_alloc(&MW_CALLER(), op_of(site), addr, a0, !addr);
+	return addr;
+}
+
+/* For sampling, where malloc calls no other entry: most calls then need no frame. */
 MW_ENTRY(mw_enter_sampled_malloc)
 {
-	struct mw_agent_thread *thread = mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
+	const uint64_t favoured_key = MW_LOAD(mw_control.favoured_key, RELAXED);
 
 	(void)a1, (void)a2; /* Keeping them would take a frame. */
-	if (MW_LIKELY(thread && !thread->guard && mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		return ((uint64_t(*)(uint64_t))site->original)(a0);
-	return mw_enter_malloc(a0, 0, 0, sp, site, fp);
+	if (MW_UNLIKELY(!favoured_key))
+		return mw_enter_early_malloc(a0, 0, 0, sp, site, fp);
+	if (favoured_key == mw_cpu_thread_pointer()) {
+		const uint64_t until = MW_LOAD(mw_control.favoured_until_sample, RELAXED);
+
+		if (MW_UNLIKELY(a0 >= until))
+			return mw_enter_favoured_malloc(a0, 0, 0, sp, site, fp);
+		MW_STORE(mw_control.favoured_until_sample, until - a0, RELAXED);
+	} else {
+		struct mw_agent_thread *thread =
+			mw_thread_at_home(MW_LOAD(mw_control.shared, RELAXED));
+
+		if (MW_UNLIKELY(!thread || thread->guard ||
+				!mw_sample_skips(thread, MW_STREAM_HEAP, a0)))
+			return mw_enter_malloc(a0, 0, 0, sp, site, fp);
+	}
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return ((uint64_t(*)(uint64_t))site->original)(a0);
 }
 
 /* Returns the block. */

@@ -497,9 +497,18 @@ struct mw_control {
 	uint64_t sized_sample_bytes;
 	uint64_t seed;
 	uint32_t depth;
-	bool has_tls;  /* Thread pointers are set up. */
-	bool can_wake; /* A call of munmap stops at the tracer, and so wakes it. */
+	bool has_tls;        /* Thread pointers are set up. */
+	bool can_wake;       /* A call of munmap stops at the tracer, and so wakes it. */
+	bool watches_guards; /* Some entries must learn of every call of malloc under them. */
 	struct mw_python_control python; /* Written at any time. */
+	/*
+	 * One thread counts its sampled calls of malloc down here, where a stub finds the count
+	 * fastest. It does so whatever its guard: gaps have no memory, so it is no bias that
+	 * inner calls use some up. The key is 0 until a thread has a thread pointer and samples,
+	 * and MW_THREAD_GONE if none may count here.
+	 */
+	uint64_t favoured_key;
+	MW_OWN_LINE uint64_t favoured_until_sample;
 };
 
 /* Hooks */

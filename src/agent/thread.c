@@ -75,8 +75,11 @@ static uint64_t negative_log2(uint64_t value)
 }
 
 /* Exponential, rounded up: a block of Z bytes then reaches it with chance 1 - e^(-Z/R). */
-static int64_t next_gap(struct mw_agent_thread *thread)
+int64_t mw_sample_gap(struct mw_agent_thread *thread)
 {
+	if (!thread->random)
+		thread->random = __atomic_add_fetch(&mw_control.seed, 1, __ATOMIC_RELAXED);
+
 	uint64_t means = negative_log2(next_random(thread) | 1) * LN_2 >> 32;
 
 	return (int64_t)((unsigned __int128)means * mw_control.sample_bytes >> LOG_FRACTION_BITS) +
@@ -85,23 +88,21 @@ static int64_t next_gap(struct mw_agent_thread *thread)
 
 bool mw_sample_draw(struct mw_agent_thread *thread, enum mw_stream stream, uint64_t size_bytes)
 {
-	if (!thread->random)
-		thread->random = __atomic_add_fetch(&mw_control.seed, 1, __ATOMIC_RELAXED);
 	/* Gaps have no memory, so each call may draw its own, and then the next comes here too. */
 	if (MW_UNLIKELY(MW_LOAD(mw_control.python.is_awaited, RELAXED)) &&
 	    !thread->until_sample[stream] && mw_control.python.looks++ < MAX_PYTHON_LOOKS) {
 		mw_python_watch_start(thread);
-		return size_bytes >= (uint64_t)next_gap(thread);
+		return size_bytes >= (uint64_t)mw_sample_gap(thread);
 	}
 	if (!thread->until_sample[stream]) {
-		int64_t first = next_gap(thread);
+		int64_t first = mw_sample_gap(thread);
 
 		if (size_bytes < (uint64_t)first) {
 			thread->until_sample[stream] = first - (int64_t)size_bytes;
 			return false;
 		}
 	}
-	thread->until_sample[stream] = next_gap(thread);
+	thread->until_sample[stream] = mw_sample_gap(thread);
 	return true;
 }
 

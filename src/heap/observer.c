@@ -393,6 +393,7 @@ static struct heap_process *new_process(const struct heap_observer *heap, struct
 		(struct mw_injection){ .feed = heap->feed,
 				       .options = { .sample_bytes = heap->options->sample_bytes,
 						    .depth = heap->options->depth,
+						    .watches_guards = heap->options->objects,
 						    .force = heap->options->force },
 				       .target = target };
 	process->python.wants_frames = mw_image_reads_scripts(target->image);

@@ -95,11 +95,11 @@ static size_t add_shortcut(const struct mw_injection *injection, const struct mw
 	const struct mw_shortcut shortcut = { hook->shortcut, addr + offset,
 					      addr + draft->stub.code_offset,
 					      injection->agent_addr + MW_AGENT_CONTROL };
-	const size_t len = mw_shortcut_write(&shortcut, draft->bytes + offset);
+	const struct mw_shortcut_code code = mw_shortcut_write(&shortcut, draft->bytes + offset);
 
-	if (len)
-		draft->stub.code_offset = (uint16_t)offset;
-	return len;
+	if (code.len_bytes)
+		draft->stub.code_offset = (uint16_t)(offset + code.entry_offset);
+	return code.len_bytes;
 }
 
 static bool build_stub(const struct mw_injection *injection, const struct mw_hook *hook,

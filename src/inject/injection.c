@@ -246,6 +246,7 @@ static void switch_on(struct mw_injection *injection)
 	control.sample_bytes = injection->options.sample_bytes;
 	control.sized_sample_bytes = injection->options.sized_sample_bytes;
 	control.depth = injection->options.depth;
+	control.watches_guards = injection->options.watches_guards;
 	control.has_tls = mw_injector_native()->thread_pointer(tid) != 0;
 	control.can_wake = injection->target->filtered;
 	if (getrandom(&control.seed, sizeof(control.seed), GRND_NONBLOCK) < 0)

@@ -10,7 +10,8 @@ struct mw_agent_options {
 	uint64_t sample_bytes;       /* 0: every call. */
 	uint64_t sized_sample_bytes; /* As mw_control has it. */
 	unsigned depth;
-	bool force; /* Inject even into a target with a seccomp filter of its own. */
+	bool watches_guards; /* As mw_control has it. */
+	bool force;          /* Inject even into a target with a seccomp filter of its own. */
 };
 
 struct mw_injection {

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MW_SHORTCUT_MAX_BYTES 96
+#define MW_SHORTCUT_MAX_BYTES 144
 
 enum mw_shortcut_kind {
 	MW_SHORTCUT_NONE,
@@ -23,7 +23,12 @@ struct mw_shortcut {
 	uint64_t control_addr; /* Of the agent's struct mw_control. */
 };
 
-/* Returns its length; 0 if there is none, or if something is out of its reach. */
-size_t mw_shortcut_write(const struct mw_shortcut *shortcut, uint8_t bytes[MW_SHORTCUT_MAX_BYTES]);
+struct mw_shortcut_code {
+	size_t len_bytes; /* 0 if there is none, or if something is out of its reach. */
+	size_t entry_offset;
+};
+
+struct mw_shortcut_code mw_shortcut_write(const struct mw_shortcut *shortcut,
+					  uint8_t bytes[MW_SHORTCUT_MAX_BYTES]);
 
 #endif

@@ -344,7 +344,7 @@ static FRAME void *resized_blocks(void *block)
 }
 
 /* Of each kind, every other block is freed. A fixed period would alias with this rhythm. */
-static void mixture(long count)
+static FRAME void mixture(long count)
 {
 	for (long i = 0; i < count; i++) {
 		void *blocks[] = { use(medium_blocks()), use(grown_blocks()), use(small_blocks()),
@@ -353,6 +353,22 @@ static void mixture(long count)
 		for (size_t j = 0; j < sizeof(blocks) / sizeof(*blocks) && i % 2; j++)
 			free(blocks[j]);
 	}
+}
+
+static void *mix(void *count)
+{
+	mixture(*(long *)count);
+	return NULL;
+}
+
+/* The first thread to allocate counts towards its samples in another way than the rest. */
+static void second_mixture(long count)
+{
+	pthread_t thread;
+
+	pairs(count);
+	if (pthread_create(&thread, NULL, mix, &count) || pthread_join(thread, NULL))
+		exit(1);
 }
 
 int main(int argc, char **argv)
@@ -375,6 +391,7 @@ int main(int argc, char **argv)
 		{ "strict-mode", strict_mode },
 		{ "pairs", pairs },
 		{ "mixture", mixture },
+		{ "second-mixture", second_mixture },
 		{ 0 },
 	};
 

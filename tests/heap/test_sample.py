@@ -18,8 +18,9 @@ def tolerance(size, blocks, rate):
 
 @pytest.mark.parametrize("rate, preload", [(256, ""), (sum(SIZES.values()) + FIRST_BYTES, ""), (16384, ""),
                                            (16384, "moving-realloc.so")])
-def test_estimates_are_within_chance(rate, preload):
-    command = [program("heap/scenes"), "mixture", ROUNDS]
+@pytest.mark.parametrize("scene", ["mixture", "second-mixture"])
+def test_estimates_are_within_chance(scene, rate, preload):
+    command = [program("heap/scenes"), scene, ROUNDS]
     if preload:
         command = ["env", f"LD_PRELOAD={program('heap/' + preload)}", *command]
     report, _ = trace(f"--sample={rate}", "--", *command)
