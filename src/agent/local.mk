@@ -2,6 +2,8 @@
 # and undoes those that a compiler may have built in.
 AGENT_FILES = \
 	src/agent/agent.h \
+	src/agent/brk.c \
+	src/agent/brk_marks.h \
 	src/agent/growth.c \
 	src/agent/heap.c \
 	src/agent/heap.h \

@@ -135,6 +135,9 @@ enum {
 	MW_OP_REALLOC_TO_ZERO, /* A realloc to no bytes, whose release stands alone. */
 };
 
+/* What an MW_RECORD_ALLOC may have in its place. The value is the new break. */
+#define MW_OP_RAISED_BREAK 31
+
 /* A ring's slots cache the stacks that were sent recently, so that a repeat is only an index. */
 enum {
 	MW_SLOT_REQUESTED = 1 << MW_SENT_BITS,
@@ -430,6 +433,7 @@ struct mw_shared_memory {
 	uint32_t growth_error; /* Why the mapping could not be extended, as errno has it; or 0. */
 	uint32_t growth_turns; /* Counts those that have ended; other threads sleep on it. */
 	uint32_t may_not_grow, may_not_ask_stack; /* A seccomp filter might forbid the syscalls. */
+	uint32_t may_log_brk;
 	MW_OWN_LINE uint64_t sequence;
 	uint32_t window_words; /* If not 0, a writer waits when it is so far ahead of the tracer. */
 	uint32_t draining;     /* The tracer needs no waking. */

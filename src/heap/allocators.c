@@ -20,6 +20,8 @@ struct function {
 struct allocator {
 	MW_VEC(struct function) functions;
 	uint64_t malloc_addr, memalign_addr;
+	uint64_t brk_addr; /* glibc's, if it can be hooked; else 0. */
+	struct mw_patch brk_patch;
 	bool is_known; /* It is complex enough that its callers count on no scratch register. */
 	bool is_malloc_plain;  /* It is known to call no other entry, as a wrapper would. */
 	bool is_realloc_plain; /* The same, if it is given a block and has memory to spare. */
@@ -124,6 +126,17 @@ static void find_emptying(struct allocator *allocator, struct mw_functions *func
 	}
 }
 
+/* It leaves the second argument as it is. Its syscall must stay in place, to be in stacks. */
+static void find_brk(struct allocator *allocator, struct mw_functions *functions)
+{
+	const struct mw_elf_symbol *function = find(functions, "", "brk");
+
+	if (function && find(functions, "", "gnu_get_libc_version") &&
+	    mw_functions_plan(functions, function, &allocator->brk_patch) == MW_PATCH_OK &&
+	    allocator->brk_patch.step_count == 1)
+		allocator->brk_addr = function->addr;
+}
+
 static bool is_known(struct mw_functions *functions, const char *path)
 {
 	static const char *const marks[] = { "mallocx",   "je_mallocx", "_rjem_mallocx",
@@ -187,6 +200,7 @@ static void *study(struct mw_module *module)
 	allocator->has_nameless_entries = is_chromium;
 	allocator->is_sanitizer = addr_of(functions, "__sanitizer_get_allocated_size");
 	find_emptying(allocator, functions);
+	find_brk(allocator, functions);
 	return allocator;
 }
 
@@ -258,7 +272,7 @@ static enum mw_allocator_outcome install(const struct allocator *allocator,
 					 char **reason)
 {
 	const size_t most = allocator->functions.count;
-	MW_FREED struct mw_hook *hooks = mw_alloc(most, sizeof(*hooks));
+	MW_FREED struct mw_hook *hooks = mw_alloc(most + 1, sizeof(*hooks));
 	MW_FREED size_t *indexes = mw_alloc(most, sizeof(*indexes));
 	size_t count = 0;
 
@@ -274,8 +288,19 @@ static enum mw_allocator_outcome install(const struct allocator *allocator,
 			note_failure(code, function, mw_patch_reason(function->verdict), reason);
 		}
 	}
+
+	/* Without this one, those calls stop. */
+	const bool logs_brk = count && allocator->brk_addr && injection->options.sample_bytes &&
+			      injection->target->filtered &&
+			      allocator->brk_addr + code->bias - code->addr < code->len_bytes;
+
+	if (logs_brk)
+		hooks[count] =
+			(struct mw_hook){ allocator->brk_addr + code->bias, allocator->brk_patch,
+					  mw_injection_symbol(injection, "mw_enter_brk"),
+					  .style = MW_HOOK_ARGUMENTS };
 	if (!*reason)
-		mw_hooks_install(injection, hooks, count);
+		mw_hooks_install(injection, hooks, count + logs_brk);
 	for (size_t i = 0; i < count; i++)
 		note_failure(code, &allocator->functions.items[indexes[i]], hooks[i].failure,
 			     reason);

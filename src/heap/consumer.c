@@ -208,6 +208,12 @@ void mw_consumer_mute_heap(struct mw_consumer *consumer)
 	mw_outer_clear(&consumer->outer);
 }
 
+void mw_consumer_pass_brk(struct mw_consumer *consumer, struct mw_brk_sink *sink)
+{
+	consumer->reader.brk = sink;
+	MW_STORE(consumer->injection->shared->may_log_brk, sink != NULL, RELAXED);
+}
+
 void mw_consumer_thread(struct mw_consumer *consumer, pid_t tid, bool alive)
 {
 	uint64_t key = 0;

@@ -29,4 +29,7 @@ void mw_consumer_thread(struct mw_consumer *consumer, pid_t tid, bool alive);
 /* The code in a range has gone, or is new. */
 void mw_consumer_forget_code(struct mw_consumer *consumer, uint64_t addr, uint64_t len_bytes);
 
+/* As the observer's hook of that name. */
+void mw_consumer_pass_brk(struct mw_consumer *consumer, struct mw_brk_sink *sink);
+
 #endif

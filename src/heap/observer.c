@@ -510,6 +510,15 @@ static void on_code(struct mw_observer *observer, struct mw_target *target, pid_
 	close_remote(heap_of(observer), process);
 }
 
+static void on_pass_brk(struct mw_observer *observer, struct mw_target *target,
+			struct mw_brk_sink *sink)
+{
+	const struct heap_process *process = process_of(observer, target);
+
+	if (process && process->consumer)
+		mw_consumer_pass_brk(process->consumer, sink);
+}
+
 static void on_before_unmap(struct mw_observer *observer, struct mw_target *target)
 {
 	const struct heap_process *process = process_of(observer, target);
@@ -629,6 +638,7 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 		.thread = on_thread,
 		.code = on_code,
 		.before_call = on_before_call,
+		.pass_brk = on_pass_brk,
 		.before_unmap = on_before_unmap,
 		.release = on_release,
 		.sandbox = on_sandbox,

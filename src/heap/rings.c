@@ -168,11 +168,25 @@ static void put(struct mw_rings *rings, uint8_t kind, uint8_t op, uint64_t addr,
 
 /* Each of these takes one kind of record, and returns its length in words, or 0 if it is bad. */
 
+static uint32_t take_break(const struct mw_rings *rings, const struct ring_view *ring,
+			   uint64_t addr, uint64_t tag)
+{
+	struct mw_brk_sink *sink = rings->reader->brk;
+
+	if (op_of(tag) != MW_OP_RAISED_BREAK)
+		return 0;
+	if (sink)
+		sink->put(sink, ring->tid, ring->slots[slot_of(tag)], addr);
+	return MW_RECORD_WORDS;
+}
+
 static uint32_t take_alloc(struct mw_rings *rings, const struct ring_view *ring, uint64_t addr,
 			   uint64_t tag)
 {
-	if (slot_of(tag) > MW_SLOT_REQUESTED || !is_heap_op(op_of(tag)))
+	if (slot_of(tag) > MW_SLOT_REQUESTED)
 		return 0;
+	if (!is_heap_op(op_of(tag)))
+		return take_break(rings, ring, addr, tag);
 	rings->event.flags = 0;
 	rings->event.stack = ring->slots[slot_of(tag)];
 	put(rings, MW_EV_ALLOC, op_of(tag), addr, tag >> MW_TAG_HIGH_SHIFT);

@@ -7,6 +7,7 @@
 
 #include "heap/calls.h"
 #include "heap/older.h"
+#include "trace/observer.h"
 #include "unwind/merge.h"
 
 /* A stack that the agent could not unwind. */
@@ -32,6 +33,7 @@ struct mw_ring_reader {
 		       uint32_t count);
 	struct mw_calls *heap;
 	struct mw_older_blocks *older; /* NULL unless blocks are measured. */
+	struct mw_brk_sink *brk;       /* NULL unless such calls may pass. */
 
 	/* For Python. Without these, its records are bad ones. */
 	void (*python_started)(struct mw_ring_reader *reader);

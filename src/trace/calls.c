@@ -209,6 +209,9 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_traced_space *space = task->process->space;
 	struct mw_call *call = &task->call;
 	struct mw_regs regs;
+
+	mw_passed_brk_catch_up(tracer, space);
+
 	bool unwind =
 		allocates(space, call) && mw_image_read_regs(space->target.image, task->tid, &regs);
 
@@ -230,10 +233,11 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 
 	/* From here on the kernel works beside us. The thread's stack stays as it is until the
 	 * exit. */
-	if (unwind)
+	if (unwind) {
 		task->stack = mw_image_unwind(space->target.image, task->tid, &regs);
-	if (unwind)
 		mw_privileges_check_stack(tracer, task);
+		mw_passed_brk_offer(tracer, task, regs.pc);
+	}
 	if (quick && sys == MW_SYS_MADVISE) {
 		record_discard(tracer, task);
 	} else if (quick && sys == MW_SYS_MPROTECT) {

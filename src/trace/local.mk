@@ -30,6 +30,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/measurer.c \
 	src/trace/measurer.h \
 	src/trace/observer.h \
+	src/trace/passed_brk.c \
+	src/trace/passed_brk.h \
 	src/trace/privileges.c \
 	src/trace/privileges.h \
 	src/trace/proc_poll.c \

@@ -92,6 +92,8 @@ static void add_range(const struct resync *resync, const struct mw_vma *vma, uin
 		/* Without address randomisation the kernel joins the heap to the data before it. */
 		if (start < heap_start)
 			send_range(resync, event, start, heap_start);
+		if (tracer->passed_brk.may_be_ahead)
+			return; /* The call is about to be logged. */
 		start = MW_MAX(start, heap_start);
 		event.flags |= MW_F_BRK;
 	}

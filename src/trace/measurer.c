@@ -90,11 +90,15 @@ bool mw_tracer_read_statm(const struct mw_tracer *tracer, struct mw_target *targ
 void mw_tracer_check_size(struct mw_tracer *tracer, struct mw_target *target,
 			  const struct mw_statm *statm)
 {
+	struct mw_traced_space *space = mw_traced_space_of(target);
+
 	/* In light mode, polling finds them. */
-	if (!tracer->exact)
+	if (!tracer->exact || mw_passed_brk_catch_up(tracer, space))
 		return;
-	mw_mappings_verify(tracer, mw_traced_space_of(target), statm->size_bytes);
-	mw_write_access_check(tracer, mw_traced_space_of(target), statm);
+	tracer->passed_brk.may_be_ahead = space == tracer->passed_brk.space;
+	mw_mappings_verify(tracer, space, statm->size_bytes);
+	mw_write_access_check(tracer, space, statm);
+	tracer->passed_brk.may_be_ahead = false;
 }
 
 void mw_tracer_drain(struct mw_tracer *tracer, struct mw_target *target)

@@ -29,6 +29,11 @@ struct mw_target {
 	void **states;  /* By observer; see mw_observer_state. */
 };
 
+/* Takes a call of brk that did not stop. `callers` is its stack without brk's own frame. */
+struct mw_brk_sink {
+	void (*put)(struct mw_brk_sink *sink, pid_t tid, mw_stack_id callers, uint64_t addr);
+};
+
 /*
  * Any hook may be NULL. The tracer has sent its own events, and brought the image up to date,
  * before it calls one.
@@ -65,6 +70,9 @@ struct mw_observer {
 		     uint64_t addr, uint64_t len_bytes);
 	/* A thread is held before a memory call, whose events will have the present time. */
 	void (*before_call)(struct mw_observer *observer, struct mw_target *target);
+	/* Calls that raise the break may pass the filter if they go to the sink; NULL ends that. */
+	void (*pass_brk)(struct mw_observer *observer, struct mw_target *target,
+			 struct mw_brk_sink *sink);
 	/* The only thread is held before a munmap, and will run on without waiting for `release`.
 	 */
 	void (*before_unmap)(struct mw_observer *observer, struct mw_target *target);

@@ -11,6 +11,7 @@
 #include "trace/job_control.h"
 #include "trace/left_out.h"
 #include "trace/measurer.h"
+#include "trace/passed_brk.h"
 #include "trace/proc_poll.h"
 #include "trace/run_info.h"
 #include "trace/titles.h"
@@ -57,6 +58,7 @@ struct mw_tracer {
 	struct mw_proxy proxy;
 	struct mw_handover handover;
 	struct mw_passed_calls passed;
+	struct mw_passed_brk passed_brk;
 	struct mw_mounts fuse_mounts;
 };
 

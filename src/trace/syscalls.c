@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "agent/brk_marks.h"
 #include "arch/arch.h"
 #include "util/alloc.h"
 #include "util/compat.h"
@@ -171,8 +172,9 @@ static bool add_mprotect_rules(scmp_filter_ctx filter)
 /* brk(0) only asks where the break is. */
 static bool add_brk_rule(scmp_filter_ctx filter)
 {
-	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())), SCMP_SYS(brk), 1,
-				SCMP_A0(SCMP_CMP_NE, 0, 0)) == 0;
+	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())), SCMP_SYS(brk), 2,
+				SCMP_A0(SCMP_CMP_NE, 0, 0),
+				SCMP_A1(SCMP_CMP_NE, MW_BRK_LOGGED, 0)) == 0;
 }
 
 static bool add_row(scmp_filter_ctx filter, const struct syscall_row *row, bool passes_mprotect)

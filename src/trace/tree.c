@@ -10,6 +10,7 @@ struct mw_task *mw_task_add(struct mw_tracer *tracer, struct mw_traced_process *
 {
 	struct mw_task *task = mw_alloc(1, sizeof(*task));
 
+	mw_passed_brk_withdraw(tracer);
 	*task = (struct mw_task){ .tid = tid, .process = process, .next = process->tasks };
 	mw_map_put(&tracer->tree.tasks, (uint64_t)tid)->pointer = task;
 	if (task->next)
@@ -151,6 +152,8 @@ static void free_space(struct mw_tracer *tracer, struct mw_traced_space *space)
 
 	last->index = space->index;
 	tracer->tree.spaces.items[last->index] = last;
+	if (space == tracer->passed_brk.space)
+		mw_passed_brk_withdraw(tracer);
 	MW_MEASURE(tracer, end, &space->target);
 	if (space->begun)
 		MW_NOTIFY(tracer, end, &space->target);
@@ -190,6 +193,7 @@ void mw_traced_space_before_end(struct mw_tracer *tracer, struct mw_traced_space
 {
 	struct mw_statm statm;
 
+	mw_passed_brk_catch_up(tracer, space);
 	/* A kill may have forestalled the last munmap, which stays recorded. */
 	if (space->mappings.unsettled_bytes)
 		space->mappings.size_gap_bytes = (int64_t)space->mappings.unsettled_bytes;

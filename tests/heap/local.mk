@@ -1,5 +1,6 @@
 HEAP_TESTS = \
 	tests/heap/test_attach.py \
+	tests/heap/test_breaks.py \
 	tests/heap/test_corners.py \
 	tests/heap/test_exact.py \
 	tests/heap/test_growth.py \
@@ -17,7 +18,8 @@ EXTRA_DIST += $(HEAP_TESTS) tests/heap/family.c tests/heap/operators.cpp tests/h
 	tests/heap/plugin.c tests/heap/scenes.c tests/heap/server.c tests/heap/tally.h \
 	tests/heap/vectors.rs tests/heap/order.pml tests/heap/own_malloc.c tests/heap/shim.c \
 	tests/heap/turnover.c tests/heap/room.c tests/heap/calls_first.c tests/heap/pass_on.c \
-	tests/heap/alarmed_execs.c tests/heap/killed_starts.c tests/heap/moving_realloc.c
+	tests/heap/alarmed_execs.c tests/heap/killed_starts.c tests/heap/moving_realloc.c \
+	tests/heap/breaks.c
 
 check_PROGRAMS += tests/heap/test_detour tests/heap/test_ring
 TESTS += tests/heap/test_detour tests/heap/test_ring
@@ -39,7 +41,7 @@ HEAP_WORKLOADS = \
 	tests/heap/paths tests/heap/scenes tests/heap/server tests/heap/plugin-a.so \
 	tests/heap/plugin-b.so tests/heap/own-malloc tests/heap/shim tests/heap/turnover \
 	tests/heap/turnover-static tests/heap/room tests/heap/calls-first tests/heap/pass-on \
-	tests/heap/alarmed-execs tests/heap/killed-starts tests/heap/moving-realloc.so
+	tests/heap/alarmed-execs tests/heap/killed-starts tests/heap/moving-realloc.so tests/heap/breaks
 if HAVE_MUSL
 HEAP_WORKLOADS += tests/heap/turnover-musl tests/heap/pass-on-musl
 HEAP_WORKLOADS += tests/heap/family-musl tests/heap/family-musl-static
@@ -94,6 +96,8 @@ tests/heap/alarmed-execs: tests/heap/alarmed_execs.c tests/heap/tally.h
 tests/heap/moving-realloc.so: tests/heap/moving_realloc.c
 	$(HEAP_BUILD) -shared -fPIC -fno-builtin
 tests/heap/killed-starts: tests/heap/killed_starts.c tests/heap/tally.h
+	$(HEAP_BUILD)
+tests/heap/breaks: tests/heap/breaks.c tests/heap/tally.h
 	$(HEAP_BUILD)
 tests/heap/paths: tests/heap/paths.c tests/heap/tally.h
 	$(HEAP_BUILD)
