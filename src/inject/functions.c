@@ -11,6 +11,8 @@
 #include "util/text.h"
 #include "util/vec.h"
 
+#define NAME_LISTS 2048
+
 /* What may be a long branch; offsets in its segment. */
 struct long_branch {
 	uint32_t target, source;
@@ -37,7 +39,8 @@ struct mw_functions {
 	struct mw_go go;
 	MW_VEC(struct mw_elf_symbol) symbols;
 	MW_VEC(struct segment) segments;
-	struct mw_map by_name;  /* Hash of a name: its best symbol. Collisions take the next key. */
+	/* Lists of the symbols by how their names start, as indexes plus 1; made on first use. */
+	uint32_t *firsts, *nexts;
 	struct extent *extents; /* Of all symbols, by address; made on first use. */
 };
 
@@ -91,7 +94,8 @@ void mw_functions_free(struct mw_functions *functions)
 	}
 	MW_VEC_FREE(&functions->segments);
 	MW_VEC_FREE(&functions->symbols);
-	mw_map_clear(&functions->by_name);
+	free(functions->firsts);
+	free(functions->nexts);
 	free(functions->extents);
 	free(functions);
 }
@@ -106,17 +110,26 @@ static size_t unversioned_bytes(const char *symbol)
 	return strcspn(symbol, "@");
 }
 
-/* The key under which a name is, or would be. */
-static uint64_t key_of(const struct mw_map *by_name, const char *symbol)
+/* Few names are looked up, and hashing all of each would cost more than the longer lists do. */
+static size_t list_of(const char *symbol)
 {
-	size_t len_bytes = unversioned_bytes(symbol);
+	uint64_t start = 0;
 
-	for (uint64_t key = mw_hash_bytes(symbol, len_bytes);; key++) {
-		const struct mw_elf_symbol *held = mw_map_pointer(by_name, key);
+	for (size_t i = 0; i < sizeof(start) && symbol[i] && symbol[i] != '@'; i++)
+		start = start << CHAR_BIT | (uint8_t)symbol[i];
+	return mw_hash(start) % NAME_LISTS;
+}
 
-		if (!held || (unversioned_bytes(held->name) == len_bytes &&
-			      memcmp(held->name, symbol, len_bytes) == 0))
-			return key;
+static void list_names(struct mw_functions *functions)
+{
+	functions->firsts = mw_alloc(NAME_LISTS, sizeof(uint32_t));
+	functions->nexts = mw_alloc(functions->symbols.count + 1, sizeof(uint32_t));
+	for (uint32_t number = (uint32_t)functions->symbols.count; number; number--) {
+		uint32_t *first =
+			&functions->firsts[list_of(functions->symbols.items[number - 1].name)];
+
+		functions->nexts[number] = *first;
+		*first = number;
 	}
 }
 
@@ -129,17 +142,21 @@ static int rank(const struct mw_elf_symbol *function)
 
 const struct mw_elf_symbol *mw_functions_find(struct mw_functions *functions, const char *symbol)
 {
-	struct mw_map *by_name = &functions->by_name;
+	const size_t len_bytes = unversioned_bytes(symbol);
+	const struct mw_elf_symbol *best = NULL;
 
-	for (size_t i = by_name->count ? functions->symbols.count : 0; i < functions->symbols.count;
-	     i++) {
-		struct mw_elf_symbol *function = &functions->symbols.items[i];
-		struct mw_map_slot *slot = mw_map_put(by_name, key_of(by_name, function->name));
+	if (!functions->firsts)
+		list_names(functions);
+	for (uint32_t number = functions->firsts[list_of(symbol)]; number;
+	     number = functions->nexts[number]) {
+		const struct mw_elf_symbol *function = &functions->symbols.items[number - 1];
 
-		if (!slot->pointer || rank(function) > rank(slot->pointer))
-			slot->pointer = function;
+		if (strncmp(function->name, symbol, len_bytes) == 0 &&
+		    unversioned_bytes(function->name) == len_bytes &&
+		    (!best || rank(function) > rank(best)))
+			best = function;
 	}
-	return mw_map_pointer(by_name, key_of(by_name, symbol));
+	return best;
 }
 
 static bool is_cold_part(const char *symbol)
