@@ -5,6 +5,7 @@ enum {
 	/* After a chunk this large, the next is likely large too, and its contents are no use. */
 	LARGE_CHUNK_BYTES = 16 * 1024,
 	SMALL_READ_BYTES = 1024,
+	WINDOW_GROWTH = 4,
 	MISALIGNED = 8,
 };
 
@@ -13,7 +14,13 @@ bool mw_chunks_fill(struct mw_chunks *chunks, uint64_t addr)
 	struct mw_glibc *glibc = chunks->glibc;
 	const struct mw_dump *dump = glibc->walk->dump;
 	bool is_sparse = !chunks->bytes || chunks->bytes >= LARGE_CHUNK_BYTES;
-	uint64_t end = is_sparse ? mw_align_up(addr + 1, SMALL_READ_BYTES) : addr + WINDOW_BYTES;
+	/* Small chunks may be only a few between large ones, so the reads grow step by step. */
+	uint64_t end =
+		is_sparse ? mw_align_up(addr + 1, SMALL_READ_BYTES)
+			  : addr + MW_MIN(WINDOW_BYTES,
+					  WINDOW_GROWTH * MW_MAX(glibc->in_window.end -
+									 glibc->in_window.start,
+								 SMALL_READ_BYTES));
 
 	if (glibc->walk->is_interrupted || addr + MW_CHUNK_HEADER_BYTES > chunks->limit)
 		return false;
