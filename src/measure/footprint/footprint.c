@@ -165,9 +165,10 @@ static struct need find_need(const struct mw_footprint *footprint)
 
 	need.walks =
 		!totals_stand || error.kind_bytes > (need.at_peak ? 1 : 2) * need.tolerance_bytes;
-	need.can_wait = totals_stand &&
-			error.kind_bytes < MW_MAX(error.most_area_count * WORTHWHILE_BYTES_PER_AREA,
-						  need.level.bytes / MW_SMALL_GROWTH_DIVISOR);
+	need.can_wait =
+		totals_stand && mw_excess(error.kind_bytes, error.expected_bytes) <
+					MW_MAX(error.most_area_count * WORTHWHILE_BYTES_PER_AREA,
+					       need.level.bytes / MW_SMALL_GROWTH_DIVISOR);
 	return need;
 }
 

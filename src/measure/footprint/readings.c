@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "core/amount.h"
+#include "core/core.h"
 #include "measure/footprint/evidence.h"
 #include "target/capabilities.h"
 #include "target/hugetlb.h"
@@ -202,6 +203,7 @@ static bool count_space(struct mw_footprint *footprint, struct mw_footprint_spac
 	struct mw_target *target = space->target;
 	const struct mw_counters before = space->counters;
 	struct mw_statm statm;
+	int64_t brk_bytes = 0;
 
 	if (!mw_target_is_alive(target) ||
 	    !mw_tracer_read_statm(footprint->measurer.tracer, target, &statm))
@@ -219,6 +221,8 @@ static bool count_space(struct mw_footprint *footprint, struct mw_footprint_spac
 		return false;
 	space->cpu_ns = cpu_ns;
 	space->statm = statm;
+	if (mw_core_held(footprint->measurer.feed->core, 0, target->pid, MW_BRK, &brk_bytes))
+		space->split.brk_bytes = (uint64_t)brk_bytes;
 	space->has_rested = false;
 	footprint->changed = true;
 	if (space->is_counted)
@@ -334,6 +338,12 @@ static uint64_t kind_error(const struct mw_footprint_space *space, bool at_peak)
 				     (at_peak ? space->released_bytes : 0));
 }
 
+static uint64_t expected_bytes(const struct mw_footprint_space *space)
+{
+	return MW_MIN(mw_excess(mw_footprint_anonymous_bytes(space), space->split.bytes),
+		      mw_split_expected_bytes(&space->split));
+}
+
 static uint64_t shared_error(const struct mw_footprint_space *space)
 {
 	return mw_member_has_relatives(&space->member) ? space->member.unsure_bytes : 0;
@@ -360,6 +370,7 @@ struct mw_footprint_error mw_footprint_error(const struct mw_footprint *footprin
 
 		*(space->in_round ? &checked_bytes : &error.shared_bytes) += bytes;
 		error.kind_bytes += kind_error(space, at_peak);
+		error.expected_bytes += expected_bytes(space);
 		error.most_area_count = MW_MAX(error.most_area_count, space->areas.count);
 		if (space->refused)
 			continue;

@@ -21,8 +21,9 @@ struct mw_footprint_error {
 	uint64_t shared_bytes; /* From both footprint and PSS. Walks of some processes settle it. */
 	uint64_t hugetlb_bytes; /* From footprint. It takes a round, as does the next. */
 	uint64_t pss_bytes;
-	uint64_t kind_bytes;    /* Counted, but perhaps under the wrong kind. */
-	size_t most_area_count; /* Of any one process. */
+	uint64_t kind_bytes;     /* Counted, but perhaps under the wrong kind. */
+	uint64_t expected_bytes; /* Of those: see mw_split_expected_bytes. */
+	size_t most_area_count;  /* Of any one process. */
 };
 
 /* at_peak: also suspect the kinds of what has been released and replaced. */

@@ -139,7 +139,9 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
 {
 	const struct splitter splitter = { member, parent_areas,
 					   mw_areas_inheritable_bytes(areas, parent_areas) };
-	struct mw_split fresh = { .area_count = areas->count };
+	struct mw_split fresh = { .area_count = areas->count,
+				  .walked_brk_bytes = split->brk_bytes,
+				  .brk_bytes = split->brk_bytes };
 	uint64_t all_duplicate_bytes = 0;
 
 	for (size_t i = 0; i < areas->count; i++)
@@ -193,6 +195,15 @@ uint64_t mw_split_held_back_bytes(const struct mw_split *split, uint64_t bytes)
 					      : MOST_HELD_BACK_BYTES;
 }
 
+uint64_t mw_split_expected_bytes(const struct mw_split *split)
+{
+	const enum mw_kind_index plain = (enum mw_kind_index)MW_USE_MALLOC;
+
+	return split->changing == plain || split->changing == MW_INDEX_HUGE + plain
+		       ? mw_excess(split->brk_bytes, split->walked_brk_bytes)
+		       : 0;
+}
+
 void mw_split_fit(const struct mw_split *split, uint64_t bytes, uint64_t kind_bytes[MW_INDEX_COUNT])
 {
 	uint64_t growth_bytes = mw_excess(bytes, split->bytes);
@@ -204,7 +215,8 @@ void mw_split_fit(const struct mw_split *split, uint64_t bytes, uint64_t kind_by
 		return;
 	}
 
-	bool small = growth_bytes <= MW_MAX(MW_SMALL_GROWTH_BYTES, bytes / MW_SMALL_GROWTH_DIVISOR);
+	bool small = mw_excess(growth_bytes, mw_split_expected_bytes(split)) <=
+		     MW_MAX(MW_SMALL_GROWTH_BYTES, bytes / MW_SMALL_GROWTH_DIVISOR);
 
 	kind_bytes[small ? split->changing : MW_INDEX_UNEXPLAINED] +=
 		growth_bytes - mw_split_held_back_bytes(split, bytes);
