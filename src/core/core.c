@@ -217,15 +217,26 @@ static void count_call_alone(struct mw_core *core, const struct mw_event *event)
 		mw_call_counts_add_block(&core->calls, event, MW_ONE_BLOCK);
 }
 
+/* A temporary block's is known without a search, which the processor would have to wait for. */
+static inline struct mw_site_counters *
+site_of_block(struct mw_core *core, struct mw_core_process *process, const struct mw_event *event)
+{
+	struct mw_site_table *sites = &process->gauges[event->metric].sites;
+	const struct mw_site_key key = mw_sites_key(core, event->stack, event->detail, event->tid,
+						    event->block.size_bytes);
+
+	if (!(event->flags & MW_F_TEMPORARY) || !sites->recent ||
+	    !mw_site_has_key(sites->recent, key))
+		sites->recent = mw_sites_get(core, process, event->metric, key);
+	return sites->recent;
+}
+
 /* The hot path: an allocation that succeeded, a release, or a release taken back. */
 static inline void move_block(struct mw_core *core, const struct mw_event *event)
 {
 	struct mw_core_process *process = mw_processes_get(core, event);
 	enum mw_metric metric = event->metric;
-	struct mw_site_counters *counters =
-		mw_sites_get(core, process, metric,
-			     mw_sites_key(core, event->stack, event->detail, event->tid,
-					  event->block.size_bytes));
+	struct mw_site_counters *counters = site_of_block(core, process, event);
 	struct mw_holding change = weigh(event);
 	bool grows = event->kind == MW_EV_ALLOC || (event->flags & MW_F_FAILED);
 

@@ -13,6 +13,14 @@ static inline size_t mw_sites_home(const struct mw_site_table *sites, struct mw_
 	return (size_t)((mixed * MW_GOLDEN_RATIO >> 32) * sites->capacity >> 32);
 }
 
+/* With &&, gcc joins two fields by way of memory, and that load stalls. */
+static inline bool mw_site_has_key(const struct mw_site_counters *counters, struct mw_site_key key)
+{
+	return !((counters->key.stack ^ key.stack) | (counters->key.detail ^ key.detail) |
+		 (uint32_t)(counters->key.tid ^ key.tid) |
+		 (counters->key.size_bytes ^ key.size_bytes));
+}
+
 struct mw_site_counters *mw_sites_open(struct mw_core *core, struct mw_core_process *process,
 				       enum mw_metric metric, const struct mw_site_key *key);
 
@@ -28,10 +36,7 @@ static inline struct mw_site_counters *mw_sites_get(struct mw_core *core,
 
 		if (!counters)
 			break;
-		/* With &&, gcc joins two fields by way of memory, and that load stalls. */
-		if (!((counters->key.stack ^ key.stack) | (counters->key.detail ^ key.detail) |
-		      (uint32_t)(counters->key.tid ^ key.tid) |
-		      (counters->key.size_bytes ^ key.size_bytes)))
+		if (mw_site_has_key(counters, key))
 			return counters;
 	}
 

@@ -50,6 +50,7 @@ struct mw_site_counters {
 struct mw_site_table {
 	struct mw_site_counters **slots;
 	size_t count, capacity;
+	struct mw_site_counters *recent; /* Of the last block that moved, or NULL. */
 };
 
 /* One metric of one process. */
