@@ -9,6 +9,7 @@
 #include "agent/ring.h"
 
 #define JUMP_ON (-1)
+#define BRIEF_SIZE_BITS (64 - MW_TAG_HIGH_SHIFT - MW_BRIEF_ID_BITS)
 
 /* In mw_agent_thread.custom. */
 enum {
@@ -87,7 +88,8 @@ MW_INLINE void log_words(struct mw_agent_thread *thread, const struct mw_caller 
 		slot = mw_ring_stack(shared, ring, caller);
 	if (slot != MW_NO_SLOT)
 		mw_ring_put(shared, ring, caller->pc,
-			    mw_tag_with_slot(MW_RECORD_CUSTOM, 0, slot, count), words, count);
+			    mw_tag_with_slot(MW_RECORD_CUSTOM, MW_CUSTOM_WHOLE, slot, count), words,
+			    count);
 	mw_ring_close(ring);
 }
 
@@ -121,7 +123,7 @@ MW_INLINE uint64_t stack_bytes_of(struct mw_agent_thread *thread, const struct m
 	return frame_bytes < MW_CUSTOM_MAX_COPY ? frame_bytes : MW_CUSTOM_MAX_COPY;
 }
 
-int64_t mw_custom_enter(struct mw_custom_call *call)
+static __attribute__((noinline)) int64_t enter_any(struct mw_custom_call *call)
 {
 	const struct mw_custom_hook *hook = hook_of(call);
 	struct mw_agent_thread *thread = mw_thread_self();
@@ -151,7 +153,7 @@ int64_t mw_custom_enter(struct mw_custom_call *call)
 	return (int64_t)stack_bytes_of(thread, call);
 }
 
-void mw_custom_leave(struct mw_custom_call *call)
+static __attribute__((noinline)) void leave_any(struct mw_custom_call *call)
 {
 	const struct mw_custom_hook *hook = hook_of(call);
 	struct mw_agent_thread *thread = mw_thread_self();
@@ -177,4 +179,97 @@ void mw_custom_leave(struct mw_custom_call *call)
 	}
 	thread->custom[LOGGED] += allocates;
 	log_words(thread, &caller, allocates, call->words, 2U + hook->value_count);
+}
+
+/* Nearly all calls are of a plain function, unnested and unsampled. For those, the same in short.
+ */
+
+MW_INLINE bool log_plain_release(struct mw_shared_memory *shared,
+				 const struct mw_agent_thread *thread,
+				 const struct mw_custom_call *call, uint64_t addr)
+{
+	const struct mw_caller caller = caller_of(call);
+	const uint64_t id = hook_of(call)->id;
+	const uint64_t number = caller.sp / sizeof(uint64_t);
+	struct mw_thread_ring *ring =
+		mw_ring_open_at_once(shared, thread, caller.sp, MW_RECORD_WORDS + 2);
+
+	if (MW_UNLIKELY(!ring))
+		return false;
+	if (ring->release_pc == caller.pc) {
+		mw_ring_publish(ring, addr,
+				mw_tag(MW_RECORD_CUSTOM, MW_CUSTOM_BRIEF_RELEASE,
+				       id | number << MW_BRIEF_ID_BITS),
+				MW_RECORD_WORDS);
+	} else {
+		ring->release_pc = 0; /* A signal handler may jump out of here. */
+		*mw_ring_word(ring, MW_RECORD_WORDS) = id | number << MW_CUSTOM_NUMBER_SHIFT;
+		*mw_ring_word(ring, MW_RECORD_WORDS + 1) = addr;
+		mw_ring_publish(ring, caller.pc,
+				mw_tag_with_slot(MW_RECORD_CUSTOM, MW_CUSTOM_WHOLE_RELEASE,
+						 MW_SLOT_CALLER, 2),
+				MW_RECORD_WORDS + 2);
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		ring->release_pc = caller.pc;
+	}
+	mw_ring_close(ring);
+	return true;
+}
+
+int64_t mw_custom_enter(struct mw_custom_call *call)
+{
+	const struct mw_custom_hook *hook = hook_of(call);
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_agent_thread *thread = mw_thread_at_home(shared);
+
+	if (MW_UNLIKELY(!hook->is_plain || !thread || thread->custom[INNERMOST] ||
+			mw_control.sample_bytes))
+		return enter_any(call);
+
+	const uint64_t value = read_operand(call, hook->values[0].operands[0]);
+
+	if (hook->action == MW_CUSTOM_RELEASE)
+		return !value || log_plain_release(shared, thread, call, value) ? JUMP_ON
+										: enter_any(call);
+	if (MW_UNLIKELY(hook->stack_bytes == MW_CUSTOM_STACK_UNKNOWN))
+		return enter_any(call);
+	call->words[1 + MW_CUSTOM_SIZE_VALUE] = value;
+	call->outer = 0;
+	call->logged = thread->custom[LOGGED];
+	call->seed = mw_control.seed;
+	thread->custom[INNERMOST] = (uintptr_t)call;
+	return hook->stack_bytes;
+}
+
+void mw_custom_leave(struct mw_custom_call *call)
+{
+	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
+	struct mw_agent_thread *thread = mw_thread_at_home(shared);
+
+	if (MW_UNLIKELY(!hook_of(call)->is_plain || !thread || call->outer ||
+			call->seed != mw_control.seed || call->logged != thread->custom[LOGGED] ||
+			mw_control.sample_bytes ||
+			call->words[1 + MW_CUSTOM_SIZE_VALUE] >> BRIEF_SIZE_BITS)) {
+		leave_any(call);
+		return;
+	}
+	thread->custom[INNERMOST] = 0;
+	thread->custom[LOGGED]++;
+
+	const struct mw_caller caller = caller_of(call);
+	struct mw_thread_ring *ring = mw_ring_open(shared, thread, caller.sp);
+
+	if (MW_UNLIKELY(!ring))
+		return;
+
+	const uint32_t slot = mw_ring_stack(shared, ring, &caller);
+
+	if (MW_LIKELY(slot != MW_NO_SLOT))
+		mw_ring_put(
+			shared, ring, call->result,
+			mw_tag_with_slot(MW_RECORD_CUSTOM, MW_CUSTOM_BRIEF_ALLOC, slot,
+					 hook_of(call)->id | call->words[1 + MW_CUSTOM_SIZE_VALUE]
+								     << MW_BRIEF_ID_BITS),
+			NULL, 0);
+	mw_ring_close(ring);
 }

@@ -19,6 +19,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -62,6 +63,9 @@ struct mw_custom_hook {
 	uint32_t id;
 	uint16_t stack_bytes; /* Of the function's arguments. */
 	uint8_t action, value_count;
+	/* It allocates or releases, its one value is one operand, and its id fits a brief record.
+	 */
+	bool is_plain;
 	struct mw_custom_value values[MW_CUSTOM_VALUES];
 };
 

@@ -62,6 +62,25 @@ MW_INLINE struct mw_thread_ring *mw_ring_open(struct mw_shared_memory *shared,
 	return ring;
 }
 
+/* The same, with room for so many words, if that takes no call. The thread is at home. */
+MW_INLINE struct mw_thread_ring *mw_ring_open_at_once(struct mw_shared_memory *shared,
+						      const struct mw_agent_thread *thread,
+						      uint64_t sp, uint32_t words)
+{
+	const uint64_t ring_at = thread->ring_at;
+	struct mw_thread_ring *ring = (struct mw_thread_ring *)((char *)shared + ring_at);
+
+	if (MW_UNLIKELY(ring_at <= MW_NO_RING || MW_LOAD(ring->busy, RELAXED)))
+		return NULL;
+	MW_STORE(ring->busy, sp, RELAXED);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (MW_LIKELY(MW_LOAD(shared->sequence, RELAXED) == ring->sequence &&
+		      ring->limit - MW_LOAD(ring->head, RELAXED) >= words))
+		return ring;
+	mw_ring_close(ring);
+	return NULL;
+}
+
 MW_INLINE bool mw_ring_reserve(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
 			       uint32_t words)
 {

@@ -92,9 +92,20 @@ enum mw_record_kind {
 	 * op: an enum mw_request_kind.
 	 */
 	MW_RECORD_REQUEST,
-	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
-	MW_RECORD_CUSTOM,
+	MW_RECORD_CUSTOM, /* op: an enum mw_custom_form. */
 };
+
+/* The two processors pass every word of a ring between them, so the commonest records are brief. */
+enum mw_custom_form {
+	/* value: the return address; slot, or MW_SLOT_CALLER; high: a count; that many words. */
+	MW_CUSTOM_WHOLE,
+	MW_CUSTOM_WHOLE_RELEASE, /* The same, and brief releases have its return address. */
+	MW_CUSTOM_BRIEF_RELEASE, /* value: the block; rest: the hook's id, and above it the number.
+				  */
+	MW_CUSTOM_BRIEF_ALLOC,   /* value: the block; slot; high: the id, and above it the size. */
+};
+
+#define MW_BRIEF_ID_BITS 12
 
 enum mw_request_kind {
 	MW_REQUEST_NATIVE,
@@ -296,8 +307,9 @@ struct mw_thread_ring {
 	MW_OWN_LINE uint64_t owner; /* A thread's key, or 0. */
 	uint64_t busy;              /* The stack pointer of the call that is using it, or 0. */
 	uint64_t sequence;
-	uint32_t limit; /* The head may go this far without a look at the tail. */
-	uint32_t mask;  /* mw_ring_words - 1. */
+	uint32_t limit;      /* The head may go this far without a look at the tail. */
+	uint32_t mask;       /* mw_ring_words - 1. */
+	uint64_t release_pc; /* Of the last MW_CUSTOM_WHOLE_RELEASE, or 0. */
 	struct mw_last_stack last;
 	struct mw_python_memo python;
 };

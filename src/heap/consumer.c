@@ -11,7 +11,6 @@ struct mw_consumer {
 	struct mw_ring_reader reader;
 	struct mw_injection *injection;
 	struct mw_heap_python *python;
-	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_rings *rings;
 	struct mw_rules rules;
 	struct mw_map children_rules;
@@ -83,13 +82,10 @@ static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
 	return mw_allocators_free_again(mw_image_code_at(image_of(reader), pc - 1), pc - 1);
 }
 
-static void take_custom(struct mw_ring_reader *reader, struct mw_event *event,
-			const uint64_t *words, uint32_t count)
+static void ignore_custom(struct mw_custom_space *space, struct mw_event *event,
+			  const uint64_t *words, uint32_t count)
 {
-	struct mw_consumer *consumer = consumer_of(reader);
-
-	if (consumer->space)
-		mw_custom_record(consumer->space, event, words, count);
+	(void)space, (void)event, (void)words, (void)count;
 }
 
 static void start_python(struct mw_ring_reader *reader)
@@ -120,7 +116,7 @@ struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_he
 		.intern = intern,
 		.unwind = unwind,
 		.frees_again = frees_again,
-		.custom = take_custom,
+		.custom = custom ? mw_custom_record : ignore_custom,
 		.heap = &consumer->calls[MW_STREAM_HEAP],
 		.python_started = start_python,
 		.name_call = name_call,
@@ -141,7 +137,7 @@ struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_he
 			mw_older_blocks_new(injection->feed, injection->target->pid,
 					    injection->options.sized_sample_bytes);
 	if (custom)
-		consumer->space = mw_custom_space_new(
+		consumer->reader.space = mw_custom_space_new(
 			custom, mw_calls_sampler(&consumer->calls[MW_STREAM_CUSTOM]));
 	return consumer;
 }
@@ -150,7 +146,7 @@ void mw_consumer_free(struct mw_consumer *consumer)
 {
 	if (!consumer)
 		return;
-	mw_custom_space_free(consumer->space);
+	mw_custom_space_free(consumer->reader.space);
 	for (size_t i = 0; i < MW_STREAM_COUNT; i++)
 		mw_calls_release(&consumer->calls[i]);
 	mw_thread_keys_release(&consumer->threads);
@@ -166,7 +162,7 @@ void mw_consumer_free(struct mw_consumer *consumer)
 /* Custom allocators keep their stacks for the whole run. */
 static void limit_frames(struct mw_consumer *consumer)
 {
-	if (consumer->space || !mw_image_limit_frames(image_of(&consumer->reader)))
+	if (consumer->reader.space || !mw_image_limit_frames(image_of(&consumer->reader)))
 		return;
 
 	struct mw_stacks *stacks = consumer->injection->feed->stacks;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "agent/custom.h"
 #include "heap/chain.h"
 #include "runtimes/python/text.h"
 #include "util/alloc.h"
@@ -14,6 +15,7 @@
 #define PARTS 4              /* A writer gets its ring back in so many parts. */
 #define SOME_WORDS (1 << 15) /* About half a millisecond's work. */
 #define FEW_WORDS (1 << 10)
+#define PREFETCH_WORDS 32
 
 /* Our own copy of all that we need to know of a ring. */
 struct ring_view {
@@ -24,6 +26,7 @@ struct ring_view {
 	uint64_t sequence;
 	int32_t tid;
 	uint32_t depth;
+	uint64_t release_pc;              /* As the agent has it. */
 	bool is_owed_room;                /* It has been read further than its writer knows. */
 	bool is_asking;                   /* Its writer waits for an answer. */
 	uint64_t returns[MW_KEPT_FRAMES]; /* The last stack; its outermost frame is last. */
@@ -373,22 +376,52 @@ static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uin
 	return len;
 }
 
-static uint32_t take_custom(struct mw_rings *rings, const struct ring_view *ring, uint64_t pc,
-			    uint64_t tag)
+static __attribute__((noinline)) uint32_t
+take_whole_custom(struct mw_rings *rings, struct ring_view *ring, uint64_t pc, uint64_t tag)
 {
 	struct mw_event *event = &rings->custom;
 	uint64_t count = tag >> MW_TAG_HIGH_SHIFT;
 	uint64_t words[MW_MAX_WORDS];
 
-	if (slot_of(tag) > MW_SLOT_CALLER || count > MW_MAX_WORDS || !has_more(ring, count))
+	if (op_of(tag) > MW_CUSTOM_WHOLE_RELEASE || slot_of(tag) > MW_SLOT_CALLER ||
+	    count > MW_MAX_WORDS || !has_more(ring, count))
 		return 0;
+	if (op_of(tag) == MW_CUSTOM_WHOLE_RELEASE)
+		ring->release_pc = pc;
 	for (uint32_t i = 0; i < count; i++)
 		words[i] = word(ring, MW_RECORD_WORDS + i);
-	event->tid = ring->tid;
 	event->stack = slot_of(tag) == MW_SLOT_CALLER ? find_caller(rings, pc)->stack
 						      : ring->slots[slot_of(tag)];
-	rings->reader->custom(rings->reader, event, words, (uint32_t)count);
+	rings->reader->custom(rings->reader->space, event, words, (uint32_t)count);
 	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
+}
+
+/* A brief one becomes the words that the whole one would have had. */
+static uint32_t take_custom(struct mw_rings *rings, struct ring_view *ring, uint64_t value,
+			    uint64_t tag)
+{
+	const uint64_t id_mask = (1 << MW_BRIEF_ID_BITS) - 1;
+	const uint64_t rest = tag >> MW_TAG_REST_SHIFT;
+	const uint64_t high = tag >> MW_TAG_HIGH_SHIFT;
+	struct mw_event *event = &rings->custom;
+
+	if (op_of(tag) == MW_CUSTOM_BRIEF_RELEASE) {
+		const uint64_t words[] = {
+			(rest & id_mask) | rest >> MW_BRIEF_ID_BITS << MW_CUSTOM_NUMBER_SHIFT, value
+		};
+
+		event->stack = find_caller(rings, ring->release_pc)->stack;
+		rings->reader->custom(rings->reader->space, event, words, MW_COUNT(words));
+	} else if (op_of(tag) == MW_CUSTOM_BRIEF_ALLOC && slot_of(tag) <= MW_SLOT_REQUESTED) {
+		const uint64_t words[] = { (high & id_mask) | MW_CUSTOM_RETURNED,
+					   high >> MW_BRIEF_ID_BITS, value };
+
+		event->stack = ring->slots[slot_of(tag)];
+		rings->reader->custom(rings->reader->space, event, words, MW_COUNT(words));
+	} else {
+		return take_whole_custom(rings, ring, value, tag);
+	}
+	return MW_RECORD_WORDS;
 }
 
 static __attribute__((noinline)) uint32_t take_rare(struct mw_rings *rings, struct ring_view *ring,
@@ -455,12 +488,18 @@ static bool take_sequence(struct mw_rings *rings, struct ring_view *ring, uint64
 static bool take_run(struct mw_rings *rings, struct ring_view *ring)
 {
 	const uint32_t part = rings->state.was_quiet ? FEW_WORDS : (ring->mask + 1) / PARTS;
+	const uint64_t *words = ring->words;
+	const uint32_t mask = ring->mask;
 
-	rings->event.tid = ring->tid;
-	while (ring->at != ring->head) {
-		uint64_t value = word(ring, 0);
-		uint64_t tag = word(ring, 1);
+	rings->event.tid = rings->custom.tid = ring->tid;
+	/* Records are even, so none wraps after its first word. */
+	for (uint32_t at = ring->at; at != ring->head;) {
+		const uint64_t *first = &words[at & mask];
+		uint64_t value = MW_LOAD(first[0], RELAXED);
+		uint64_t tag = MW_LOAD(first[1], RELAXED);
 		uint32_t len = 0;
+
+		__builtin_prefetch(&words[(at + PREFETCH_WORDS) & mask]);
 
 		if (kind_of(tag) == MW_RECORD_ALLOC)
 			len = take_alloc(rings, ring, value, tag);
@@ -474,8 +513,8 @@ static bool take_run(struct mw_rings *rings, struct ring_view *ring)
 			len = take_rare(rings, ring, value, tag);
 		if (!len)
 			return false;
-		ring->at += len;
-		if (ring->at - ring->released >= part) {
+		ring->at = at += len;
+		if (at - ring->released >= part) {
 			release(rings, ring);
 			if (rings->budget_words <= 0)
 				break;

@@ -10,6 +10,8 @@
 #include "trace/observer.h"
 #include "unwind/merge.h"
 
+struct mw_custom_space;
+
 /* A stack that the agent could not unwind. */
 struct mw_unwind_request {
 	uint64_t pc, sp, fp;
@@ -29,8 +31,9 @@ struct mw_ring_reader {
 	/* Whether a free from there may repeat one of the program's. */
 	bool (*frees_again)(struct mw_ring_reader *reader, uint64_t pc);
 	/* As mw_custom_record. */
-	void (*custom)(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
+	void (*custom)(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
 		       uint32_t count);
+	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_calls *heap;
 	struct mw_older_blocks *older; /* NULL unless blocks are measured. */
 	struct mw_brk_sink *brk;       /* NULL unless such calls may pass. */

@@ -49,10 +49,10 @@ static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
 	return pc % 2;
 }
 
-static void custom(struct mw_ring_reader *reader, struct mw_event *event, const uint64_t *words,
+static void custom(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
 		   uint32_t count)
 {
-	event->stack = intern(reader, words, count);
+	event->stack = intern((struct mw_ring_reader *)space, words, count);
 }
 
 static void python_started(struct mw_ring_reader *reader)
@@ -120,6 +120,7 @@ void fuzz_fill_ring(struct mw_bytes input, const struct mw_feed *feed)
 	struct mw_rings *rings = mw_rings_new(shared, &reader);
 	uint8_t start[4] = { 0 };
 
+	reader.space = (struct mw_custom_space *)&reader;
 	fuzz_take(&input, start, sizeof(start));
 	heap.sample_bytes = start[0] % 2 ? SAMPLE_BYTES : 0;
 	shared->rings_used = start[1];

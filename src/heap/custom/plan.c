@@ -272,6 +272,15 @@ static bool is_plain(const struct mw_custom *custom, const struct mw_custom_func
 	       (kind == MW_SPEC_ALLOC || kind == MW_SPEC_FREE);
 }
 
+static bool has_plain_hook(const struct hook_draft *draft)
+{
+	const struct mw_custom_value *value = &draft->plan.hook.values[0];
+
+	return draft->function.is_plain && !(draft->plan.hook.id >> MW_BRIEF_ID_BITS) &&
+	       !draft->plan.biased_values && value->factor == 1 && value->operands[0].offset &&
+	       !value->operands[1].offset;
+}
+
 static void plan_function(void *context, const struct mw_elf_symbol *symbol, const char *name)
 {
 	struct hook_planner *planner = context;
@@ -302,6 +311,7 @@ static void plan_function(void *context, const struct mw_elf_symbol *symbol, con
 	if (reason || !fill(planner, &draft, name))
 		return;
 	draft.function.is_plain = is_plain(custom, &draft.function);
+	draft.plan.hook.is_plain = has_plain_hook(&draft);
 	draft.function.name = mw_stacks_add_string(custom->feed->stacks, name);
 	mw_map_put(planned, symbol->addr)->number = planner->module->plans.count;
 	MW_VEC_PUSH(&planner->module->plans, draft.plan);

@@ -33,13 +33,21 @@ struct custom_thread {
 	uint64_t freer, freer_depth;
 };
 
+/* The last function of a kind that was found to be plain. */
+struct plain_function {
+	uint64_t flagged_id; /* As a record's tag has it, plus 1. */
+	mw_string_id name;
+};
+
 struct mw_custom_space {
 	struct mw_custom *custom;
 	struct mw_sink *sampler;
+	struct mw_sink *const *sink; /* That, or else the feed's. */
 	struct mw_map threads;
 	struct custom_thread *recent; /* Whose record is being taken. */
 	MW_VEC(struct custom_thread *) holders;
 	struct mw_arenas arenas;
+	struct plain_function allocator, releaser;
 	bool is_partial; /* As the core has been told. */
 };
 
@@ -59,7 +67,7 @@ static uint64_t role(struct custom_record record, enum mw_spec_role role)
 
 static void put(const struct mw_custom_space *space, const struct mw_event *event)
 {
-	mw_sink_put(space->sampler ? space->sampler : space->custom->feed->sink, event);
+	mw_sink_put(*space->sink, event);
 }
 
 static void stop_holding(struct mw_custom_space *space, struct custom_thread *thread)
@@ -332,10 +340,8 @@ static RARE void admit_gaps(struct mw_custom *custom, struct mw_custom_space *sp
 	space->is_partial = custom->is_partial;
 }
 
-static __attribute__((noinline)) void take_any(struct mw_custom *custom,
-					       struct mw_custom_space *space,
-					       struct mw_event *event, const uint64_t *words,
-					       uint32_t count)
+static void take_any(struct mw_custom *custom, struct mw_custom_space *space,
+		     struct mw_event *event, const uint64_t *words, uint32_t count)
 {
 	struct custom_record record;
 
@@ -378,6 +384,25 @@ static bool is_settled(const struct mw_custom *custom, const struct mw_custom_sp
 	       !space->recent->resized_addr && space->is_partial == custom->is_partial;
 }
 
+static inline bool is_plain(const struct mw_custom *custom, struct plain_function *last,
+			    uint64_t tag, enum mw_custom_action action)
+{
+	const uint64_t flagged_id = tag & ((1 << MW_CUSTOM_NUMBER_SHIFT) - 1);
+	const uint64_t id = flagged_id ^ (action == MW_CUSTOM_ALLOCATE ? MW_CUSTOM_RETURNED : 0);
+
+	if (last->flagged_id == flagged_id + 1)
+		return true;
+	if (id >= custom->functions.count)
+		return false;
+
+	const struct mw_custom_function *function = &custom->functions.items[id];
+
+	if (!function->is_plain || function->action != action || !function->module->was_used)
+		return false;
+	*last = (struct plain_function){ flagged_id + 1, function->name };
+	return true;
+}
+
 /* Does what take_any would for an unnested call of a plain function, which nearly all are. */
 static bool take_plain(struct mw_custom *custom, struct mw_custom_space *space,
 		       struct mw_event *event, const uint64_t *words, uint32_t count)
@@ -386,36 +411,44 @@ static bool take_plain(struct mw_custom *custom, struct mw_custom_space *space,
 	const uint64_t number = words[0] >> MW_CUSTOM_NUMBER_SHIFT;
 	struct custom_thread *thread = space->recent;
 
-	if (id >= custom->functions.count || !custom->functions.items[id].is_plain)
-		return false;
-
-	const struct mw_custom_function *function = &custom->functions.items[id];
-
-	if (!function->module->was_used)
-		return false;
-	if (function->action == MW_CUSTOM_ALLOCATE) {
-		if (count != 3 || words[0] != (id | MW_CUSTOM_RETURNED) || !words[2])
+	if (count == 3) {
+		if (number || !words[2] ||
+		    !is_plain(custom, &space->allocator, words[0], MW_CUSTOM_ALLOCATE))
 			return false;
 		thread->has_freed = false;
 		thread->inner.count = 0;
 		event->kind = MW_EV_ALLOC;
+		event->name = space->allocator.name;
 		event->stack = mw_custom_stack(custom, id, event->stack);
 		event->block.addr = words[2];
 		event->block.size_bytes = words[1];
 	} else {
-		if (count != 2 || words[0] != (id | number << MW_CUSTOM_NUMBER_SHIFT) ||
+		if (count != 2 ||
+		    !is_plain(custom, &space->releaser, words[0], MW_CUSTOM_RELEASE) ||
 		    (thread->has_freed && (thread->freer != id || number < thread->freer_depth)))
 			return false;
 		thread->has_freed = true;
 		thread->freer = id;
 		thread->freer_depth = number;
 		event->kind = MW_EV_FREE;
+		event->name = space->releaser.name;
 		event->block.addr = words[1];
 		event->block.size_bytes = 0;
 	}
-	event->name = function->name;
 	put(space, event);
 	return true;
+}
+
+static __attribute__((noinline)) void take_afresh(struct mw_custom_space *space,
+						  const struct mw_event *event,
+						  const uint64_t *words, uint32_t count)
+{
+	struct mw_event fresh = { .pid = event->pid,
+				  .tid = event->tid,
+				  .stack = event->stack,
+				  .time_ns = event->time_ns };
+
+	take_any(space->custom, space, &fresh, words, count);
 }
 
 void mw_custom_record(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
@@ -423,16 +456,9 @@ void mw_custom_record(struct mw_custom_space *space, struct mw_event *event, con
 {
 	struct mw_custom *custom = space->custom;
 
-	if (count && is_settled(custom, space, event->tid) &&
-	    take_plain(custom, space, event, words, count))
-		return;
-
-	struct mw_event fresh = { .pid = event->pid,
-				  .tid = event->tid,
-				  .stack = event->stack,
-				  .time_ns = event->time_ns };
-
-	take_any(custom, space, &fresh, words, count);
+	if (!count || !is_settled(custom, space, event->tid) ||
+	    !take_plain(custom, space, event, words, count))
+		take_afresh(space, event, words, count);
 }
 
 struct mw_custom_space *mw_custom_space_new(struct mw_custom *custom, struct mw_sink *sampler)
@@ -441,6 +467,7 @@ struct mw_custom_space *mw_custom_space_new(struct mw_custom *custom, struct mw_
 
 	space->custom = custom;
 	space->sampler = sampler;
+	space->sink = sampler ? &space->sampler : &custom->feed->sink;
 	return space;
 }
 
