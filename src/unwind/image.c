@@ -10,6 +10,7 @@ struct mw_image *mw_image_new(struct mw_modules *modules, pid_t pid)
 
 	image->modules = modules;
 	image->pid = pid;
+	image->stack_bytes = modules->stack_bytes;
 	return image;
 }
 

@@ -19,6 +19,7 @@ struct mw_modules {
 	uint64_t signature_mask; /* The last that a thread's registers came with. */
 
 	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */
+	size_t stack_bytes; /* As the last image to be walked has it: a new one starts with that. */
 	const struct mw_image *busiest;
 	struct mw_memory busiest_memory;
 	unsigned walks_elsewhere; /* In a row. */

@@ -162,6 +162,7 @@ static void note_reach(struct mw_image *image, const struct mw_walk *walk,
 	image->stack_bytes -= image->stack_bytes / FETCH_DECAY;
 	if (reach <= MW_STACK_WINDOW_BYTES / 2)
 		image->stack_bytes = MW_MAX(image->stack_bytes, reach);
+	image->modules->stack_bytes = image->stack_bytes;
 }
 
 /* What a script's frame is called does not follow from its pc, so the agent has to ask. */
