@@ -71,8 +71,8 @@ void mw_idle_wait_after_work(struct mw_idle_wait *idle, uint64_t now_ns)
 		idle->penalty /= 2;
 	idle->worked_ns = now_ns;
 	idle->spinning = idle->cpu_count > 1 && !idle->skips;
-	idle->spin_ns = idle->spinning && mw_spare_cpu_exists(&idle->spare, now_ns) ? LONG_SPIN_NS
-										    : SPIN_NS;
+	idle->spin_ns =
+		idle->spinning && mw_spare_cpu_existed(&idle->spare) ? LONG_SPIN_NS : SPIN_NS;
 	idle->skips -= idle->skips != 0;
 }
 
@@ -80,6 +80,10 @@ void mw_idle_wait_after_work(struct mw_idle_wait *idle, uint64_t now_ns)
  * running. */
 bool mw_idle_wait_spins(struct mw_idle_wait *idle, uint64_t now_ns)
 {
+	/* The look waits for a lull, in which it holds up no stop. */
+	if ((!idle->spinning || now_ns - idle->worked_ns >= SPIN_NS) &&
+	    now_ns - idle->worked_ns < LONG_SPIN_NS && !mw_spare_cpu_exists(&idle->spare, now_ns))
+		idle->spin_ns = SPIN_NS;
 	if (idle->spinning && now_ns - idle->worked_ns >= idle->spin_ns) {
 		idle->spinning = false;
 		idle->skips = idle->penalty / 2;

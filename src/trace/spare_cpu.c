@@ -36,6 +36,11 @@ static unsigned long running_count(const char *load_path)
 	return blank ? strtoul(blank, NULL, 10) : ULONG_MAX;
 }
 
+bool mw_spare_cpu_existed(const struct mw_spare_cpu *spare)
+{
+	return spare->cpu_count && spare->crowding < CROWDED;
+}
+
 bool mw_spare_cpu_exists(struct mw_spare_cpu *spare, uint64_t now_ns)
 {
 	if (!spare->cpu_count)
@@ -47,5 +52,5 @@ bool mw_spare_cpu_exists(struct mw_spare_cpu *spare, uint64_t now_ns)
 		else
 			spare->crowding -= spare->crowding != 0;
 	}
-	return spare->crowding < CROWDED;
+	return mw_spare_cpu_existed(spare);
 }

@@ -16,6 +16,10 @@ struct mw_spare_cpu {
 /* Under a cgroup's quota none is ever spare: the time would be taken from the program's. */
 void mw_spare_cpu_init(struct mw_spare_cpu *spare, unsigned cpu_count);
 
+/* As the last looks found. */
+bool mw_spare_cpu_existed(const struct mw_spare_cpu *spare);
+
+/* Looks again, unless it has just done so. That takes about as long as a stop. */
 bool mw_spare_cpu_exists(struct mw_spare_cpu *spare, uint64_t now_ns);
 
 #endif
