@@ -183,6 +183,14 @@ static void remember_exec_path(struct mw_task *task, bool filtered)
 					      task->call.arg[task->call.sys == MW_SYS_EXECVEAT]);
 }
 
+/* What a launch has not seen, such as a stack's growth, can be found before the next release. */
+static bool only_adds(const struct mw_tracer *tracer, const struct mw_traced_space *space,
+		      const struct mw_call *call)
+{
+	return tracer->passed.enabled && (call->sys == MW_SYS_MMAP || call->sys == MW_SYS_BRK) &&
+	       !release_bytes(space, call);
+}
+
 static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
@@ -194,6 +202,8 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 		remember_exec_path(task, tracer->filtered);
 		if (!space->users->next_user)
 			mw_traced_space_before_end(tracer, space);
+	} else if (only_adds(tracer, space, &task->call)) {
+		mw_malloc_arenas_check(tracer, space);
 	} else if (mw_tracer_read_statm(tracer, &space->target, &statm)) {
 		uint64_t release = release_bytes(space, &task->call);
 
@@ -279,7 +289,8 @@ static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)
 	struct mw_event event =
 		event_for(task, MW_EV_MAP, call->result, mw_page_ceiling(tracer, call->arg[1]));
 	int fd = call->arg[3] & MAP_ANONYMOUS ? -1 : (int)call->arg[4];
-	MW_FREED char *path = fd < 0 ? NULL : mw_proc_fd_path(task->tid, fd);
+	MW_FREED char *path =
+		mw_mapped_path(&tracer->last_library, tracer->setup.feed->stacks, task, fd);
 
 	event.flags = access_of(call->arg[2]) | (call->arg[3] & MAP_SHARED ? MW_F_SHARED : 0);
 	event.detail = mw_tracer_transient(tracer, path);

@@ -280,10 +280,8 @@ void mw_clone_adopt_unannounced(struct mw_tracer *tracer, uint64_t now_ns)
 }
 
 /* Of a process that is not dumpable, stat hides the stack, and gives 1 for the code. */
-static bool is_in_loader(pid_t pid, uint64_t pc)
+static bool is_in_loader(struct mw_proc_starts starts, uint64_t pc)
 {
-	const struct mw_proc_starts starts = mw_proc_starts(pid);
-
 	return starts.stack && (pc < starts.code || pc >= starts.code_end);
 }
 
@@ -310,20 +308,23 @@ static bool observers_ignore_loader(const struct mw_tracer *tracer,
  * A loader stops at a memory call before any of the program's code runs, so it may work while we
  * read /proc. That code could change its title or its root, or delete its file.
  */
-static bool may_run_ahead(const struct mw_tracer *tracer, const struct mw_traced_process *process)
+static bool may_run_ahead(const struct mw_tracer *tracer, const struct mw_traced_process *process,
+			  struct mw_proc_starts starts)
 {
 	struct mw_regs regs;
 
 	return process->space && tracer->filtered && tracer->phase == MW_FOLLOWING &&
 	       !mw_proxy_is_debugged(&tracer->proxy, process->pid) &&
-	       mw_regs_read(process->pid, &regs) && is_in_loader(process->pid, regs.pc) &&
+	       mw_regs_read(process->pid, &regs) && is_in_loader(starts, regs.pc) &&
 	       observers_ignore_loader(tracer, process, regs.pc);
 }
 
 /* Whichever thread called execve now has the process's id, and all the others are gone. */
 void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 {
-	const bool runs_ahead = may_run_ahead(tracer, process) &&
+	const struct mw_proc_starts starts =
+		process->space ? mw_proc_starts(process->pid) : (struct mw_proc_starts){ 0 };
+	const bool runs_ahead = may_run_ahead(tracer, process, starts) &&
 				mw_proxy_restart(tracer, process->pid, PTRACE_CONT, 0);
 	struct mw_task *task = mw_process_exec(tracer, process);
 
@@ -331,7 +332,7 @@ void mw_exec_event(struct mw_tracer *tracer, struct mw_traced_process *process)
 	process->execed = process->space != NULL;
 	process->runs_ahead = runs_ahead;
 	if (process->space) {
-		mw_mappings_load(tracer, process->space, MW_LABEL_IMAGE);
+		mw_mappings_load_with(tracer, process->space, MW_LABEL_IMAGE, starts);
 		mw_privileges_check_exec(tracer, process);
 		/* Only an observer, which may inject calls, needs a stop at an exit. */
 		if (tracer->filtered && !tracer->setup.observers.count)

@@ -23,6 +23,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/left_out.h \
 	src/trace/malloc_arenas.c \
 	src/trace/malloc_arenas.h \
+	src/trace/mapped_path.c \
+	src/trace/mapped_path.h \
 	src/trace/mapping_lock.c \
 	src/trace/mapping_lock.h \
 	src/trace/mappings.c \

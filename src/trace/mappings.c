@@ -217,10 +217,15 @@ static void give_up_on_mappings(struct mw_tracer *tracer, struct mw_traced_space
 
 void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, const char *label)
 {
+	mw_mappings_load_with(tracer, space, label, mw_proc_starts(space->target.tid));
+}
+
+void mw_mappings_load_with(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   const char *label, struct mw_proc_starts starts)
+{
 	const struct mw_cause cause = { .stack = mw_tracer_label(tracer, label) };
 	struct resync resync = { tracer, space, &cause,
 				 .stack_is_old = !strcmp(label, MW_LABEL_BEFORE_ATTACH) };
-	const struct mw_proc_starts starts = mw_proc_starts(space->target.tid);
 	struct mw_statm statm;
 
 	space->mappings.brk_start = starts.brk;

@@ -6,6 +6,7 @@
 
 #include "core/metric.h"
 #include "core/stacks.h"
+#include "target/proc.h"
 #include "trace/malloc_arenas.h"
 #include "trace/write_access.h"
 
@@ -35,6 +36,9 @@ bool mw_mappings_resync(struct mw_tracer *tracer, struct mw_traced_space *space,
 			const struct mw_cause *cause);
 /* The first reading of a space: everything goes under label, but a new program's stack. */
 void mw_mappings_load(struct mw_tracer *tracer, struct mw_traced_space *space, const char *label);
+/* The same, for a caller that has read these already. */
+void mw_mappings_load_with(struct mw_tracer *tracer, struct mw_traced_space *space,
+			   const char *label, struct mw_proc_starts starts);
 void mw_mappings_verify(struct mw_tracer *tracer, struct mw_traced_space *space,
 			uint64_t size_bytes);
 void mw_mappings_release(struct mw_tracer *tracer, struct mw_traced_space *space, uint64_t addr,

@@ -10,6 +10,7 @@
 #include "trace/debuggers/proxy.h"
 #include "trace/job_control.h"
 #include "trace/left_out.h"
+#include "trace/mapped_path.h"
 #include "trace/measurer.h"
 #include "trace/passed_brk.h"
 #include "trace/proc_poll.h"
@@ -59,6 +60,7 @@ struct mw_tracer {
 	struct mw_handover handover;
 	struct mw_passed_calls passed;
 	struct mw_passed_brk passed_brk;
+	struct mw_last_library last_library;
 	struct mw_mounts fuse_mounts;
 };
 
