@@ -100,6 +100,16 @@ static void untouched_chunk(long mib)
 	kept = malloc((size_t)(mib * MIB));
 }
 
+static void raise_break(long mib)
+{
+	kept = sbrk(mib * MIB);
+}
+
+static void linger(long ms)
+{
+	usleep((useconds_t)ms * 1000);
+}
+
 static void *fill_arena(void *mib)
 {
 	small_blocks(*(long *)mib);
@@ -325,6 +335,8 @@ static const struct {
 	{ "blocks", small_blocks },
 	{ "chunk", chunk },
 	{ "untouched-chunk", untouched_chunk },
+	{ "raise-break", raise_break },
+	{ "linger", linger },
 	{ "arena", arena },
 	{ "stacks", stacks },
 	{ "shared", shared },

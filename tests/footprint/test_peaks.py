@@ -1,4 +1,5 @@
 """No peak is missed in silence, and none is made up."""
+import json
 import os
 import signal
 import time
@@ -27,6 +28,16 @@ def test_a_short_launch_has_its_true_peak(steps, expected):
     report, _ = trace("--", NEEDS, *steps.split())
     assert report["totals"]["footprint"]["peak"] == promised(sum(expected.values()) * MIB)
     assert_kinds(report, expected, "peak")
+
+
+def test_a_break_that_rose_untouched_does_not_make_later_growth_mallocs(tmp_path):
+    """Many mappings put the next walk off."""
+    steps = "scatter=1000 blocks=80 raise-break=400 linger=50 map=60 linger=300"
+    report, _ = trace("--record", tmp_path / "run.mw", "--", NEEDS, *steps.split())
+    for hundredths in range(20, 100, 3):
+        until = f"{report['seconds'] * hundredths / 100:.3f}s"
+        done = memwatch("report", "-f", "json", "--to", until, tmp_path / "run.mw")
+        assert kinds(json.loads(done.stdout))[MALLOC] < 110 * MIB, until
 
 
 @pytest.mark.parametrize("release", ["trickle", "unmap"])

@@ -196,6 +196,24 @@ static bool read_counters(const struct mw_footprint *footprint, struct mw_footpr
 	return true;
 }
 
+static void follow_break(const struct mw_footprint *footprint, struct mw_footprint_space *space,
+			 const struct mw_counters *before)
+{
+	int64_t bytes = 0;
+
+	if (!mw_core_held(footprint->measurer.feed->core, 0, space->target->pid, MW_BRK, &bytes))
+		return;
+
+	const uint64_t rise_bytes = mw_excess((uint64_t)bytes, space->brk_bytes);
+	const uint64_t growth_bytes =
+		mw_excess(space->counters.anonymous_bytes, before->anonymous_bytes);
+
+	/* A rise that stays mostly untouched says nothing of the growth. */
+	if (rise_bytes <= 2 * growth_bytes)
+		space->split.with_break_bytes += MW_MIN(rise_bytes, growth_bytes);
+	space->brk_bytes = (uint64_t)bytes;
+}
+
 /* False if it has no memory any more. */
 static bool count_space(struct mw_footprint *footprint, struct mw_footprint_space *space,
 			bool at_fork)
@@ -203,7 +221,6 @@ static bool count_space(struct mw_footprint *footprint, struct mw_footprint_spac
 	struct mw_target *target = space->target;
 	const struct mw_counters before = space->counters;
 	struct mw_statm statm;
-	int64_t brk_bytes = 0;
 
 	if (!mw_target_is_alive(target) ||
 	    !mw_tracer_read_statm(footprint->measurer.tracer, target, &statm))
@@ -221,8 +238,7 @@ static bool count_space(struct mw_footprint *footprint, struct mw_footprint_spac
 		return false;
 	space->cpu_ns = cpu_ns;
 	space->statm = statm;
-	if (mw_core_held(footprint->measurer.feed->core, 0, target->pid, MW_BRK, &brk_bytes))
-		space->split.brk_bytes = (uint64_t)brk_bytes;
+	follow_break(footprint, space, &before);
 	space->has_rested = false;
 	footprint->changed = true;
 	if (space->is_counted)

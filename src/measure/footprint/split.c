@@ -139,9 +139,7 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
 {
 	const struct splitter splitter = { member, parent_areas,
 					   mw_areas_inheritable_bytes(areas, parent_areas) };
-	struct mw_split fresh = { .area_count = areas->count,
-				  .walked_brk_bytes = split->brk_bytes,
-				  .brk_bytes = split->brk_bytes };
+	struct mw_split fresh = { .area_count = areas->count };
 	uint64_t all_duplicate_bytes = 0;
 
 	for (size_t i = 0; i < areas->count; i++)
@@ -200,7 +198,7 @@ uint64_t mw_split_expected_bytes(const struct mw_split *split)
 	const enum mw_kind_index plain = (enum mw_kind_index)MW_USE_MALLOC;
 
 	return split->changing == plain || split->changing == MW_INDEX_HUGE + plain
-		       ? mw_excess(split->brk_bytes, split->walked_brk_bytes)
+		       ? split->with_break_bytes
 		       : 0;
 }
 

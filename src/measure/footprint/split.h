@@ -33,8 +33,7 @@ struct mw_split {
 	uint64_t bytes;
 	size_t area_count;
 	enum mw_kind_index changing; /* The kind that changed most since the walk before. */
-	uint64_t walked_brk_bytes;
-	uint64_t brk_bytes; /* At the last count. */
+	uint64_t with_break_bytes;   /* Growth since then that came as the break rose by as much. */
 };
 
 /* How much of what the areas share lies where the parent has pages too. */
@@ -50,7 +49,7 @@ void mw_split_renew(struct mw_split *split, struct mw_member *member, const mw_a
  */
 uint64_t mw_split_held_back_bytes(const struct mw_split *split, uint64_t bytes);
 
-/* So much more growth counts as small: the break has risen by it, and malloc's was changing. */
+/* So much more growth counts as small: it came with the break's rise, and malloc's was changing. */
 uint64_t mw_split_expected_bytes(const struct mw_split *split);
 
 /* Fills the kinds up to MW_INDEX_UNEXPLAINED for a total that has since become `bytes`. */

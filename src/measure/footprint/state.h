@@ -30,6 +30,7 @@ struct mw_footprint_space {
 	struct mw_counters counters;
 	struct mw_counters full_counters; /* The last that were all read. */
 	struct mw_statm statm;
+	uint64_t brk_bytes;
 	clockid_t cpu_clock;
 	uint64_t cpu_ns;
 
