@@ -2,7 +2,14 @@
 #include "agent/brk_marks.h"
 #include "agent/ring.h"
 
-/* The stack comes first, because asking for it may stop the thread with the call not yet logged. */
+MW_INLINE void log_call(struct mw_thread_ring *ring, uint64_t addr, uint32_t slot, bool is_done)
+{
+	mw_ring_publish(ring, addr,
+			mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_RAISED_BREAK, slot, is_done),
+			MW_RECORD_WORDS);
+}
+
+/* It is logged beforehand too, since a signal may come between the call and its record. */
 static bool grow(struct mw_shared_memory *shared, const struct mw_caller *caller, uint64_t function,
 		 uint64_t addr)
 {
@@ -13,15 +20,17 @@ static bool grow(struct mw_shared_memory *shared, const struct mw_caller *caller
 		return false;
 
 	const uint32_t slot = mw_ring_stack(shared, ring, caller);
-	const bool has_grown = slot != MW_NO_SLOT &&
-			       mw_ring_reserve(shared, ring, MW_RECORD_WORDS) &&
-			       MW_LOAD(shared->may_log_brk, RELAXED) &&
-			       (int)mw_call(function, addr, MW_BRK_LOGGED, 0) == 0;
+	bool has_grown = false;
 
+	if (slot != MW_NO_SLOT && mw_ring_reserve(shared, ring, 2 * MW_RECORD_WORDS) &&
+	    MW_LOAD(shared->may_log_brk, RELAXED)) {
+		log_call(ring, addr, slot, false);
+		has_grown = (int)mw_call(function, addr, MW_BRK_LOGGED, 0) == 0;
+		/* A brk of the program's own might leave that register as it finds it. */
+		mw_cpu_clear_second_argument();
+	}
 	if (has_grown)
-		mw_ring_publish(ring, addr,
-				mw_tag_with_slot(MW_RECORD_ALLOC, MW_OP_RAISED_BREAK, slot, 0),
-				MW_RECORD_WORDS);
+		log_call(ring, addr, slot, true);
 	mw_ring_close(ring);
 	return has_grown;
 }

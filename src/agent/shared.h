@@ -146,7 +146,7 @@ enum {
 	MW_OP_REALLOC_TO_ZERO, /* A realloc to no bytes, whose release stands alone. */
 };
 
-/* What an MW_RECORD_ALLOC may have in its place. The value is the new break. */
+/* What an MW_RECORD_ALLOC may have in its place. value: the new break; high: whether it is done. */
 #define MW_OP_RAISED_BREAK 31
 
 /* A ring's slots cache the stacks that were sent recently, so that a repeat is only an index. */

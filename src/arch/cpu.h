@@ -19,6 +19,12 @@ static inline long mw_cpu_syscall(long number, uint64_t a, uint64_t b, uint64_t 
 	return (long)x0;
 }
 
+/* Zeroes the register of a syscall's second argument. */
+static inline void mw_cpu_clear_second_argument(void)
+{
+	__asm__ volatile("mov x1, xzr" : : : "x1", "memory");
+}
+
 static inline uint64_t mw_cpu_thread_pointer(void)
 {
 	uint64_t pointer;
@@ -52,6 +58,11 @@ static inline long mw_cpu_syscall(long number, uint64_t a, uint64_t b, uint64_t 
 			 : "D"(a), "S"(b), "d"(c), "r"(r10)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+static inline void mw_cpu_clear_second_argument(void)
+{
+	__asm__ volatile("xor %%esi, %%esi" : : : "rsi", "cc", "memory");
 }
 
 /* Faults until the program has set one up. */

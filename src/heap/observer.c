@@ -244,10 +244,10 @@ static bool drain_one(struct heap_observer *heap, struct heap_process *process,
 	mw_injection_follow_growth(&process->injection);
 	mw_backlog_note_drain(&process->backlog, process->injection.shared, drained,
 			      heap->started_ns, heap->feed->now_ns);
-	if (drained.high_rate)
+	if (drained.high_rate && !drained.copied)
 		process->high_rate_until_ns = heap->feed->now_ns + LONGEST_PERIOD_NS;
 	/* Under the filter, a thread that waits has woken us. */
-	if (drained.high_rate || (process->backlog.is_paced && drained.any) ||
+	if (drained.high_rate || drained.copied || (process->backlog.is_paced && drained.any) ||
 	    (drained.waited && !process->injection.target->filtered))
 		heap->needed_ns = heap->feed->now_ns;
 	if (drained.any || !process->injection.target->filtered)

@@ -179,7 +179,8 @@ static uint32_t take_break(const struct mw_rings *rings, const struct ring_view 
 	if (op_of(tag) != MW_OP_RAISED_BREAK)
 		return 0;
 	if (sink)
-		sink->put(sink, ring->tid, ring->slots[slot_of(tag)], addr);
+		sink->put(sink, (struct mw_brk_call){ ring->tid, ring->slots[slot_of(tag)], addr,
+						      tag >> MW_TAG_HIGH_SHIFT });
 	return MW_RECORD_WORDS;
 }
 
@@ -366,7 +367,7 @@ static uint32_t take_request(struct mw_rings *rings, struct ring_view *ring, uin
 		request.calls = mw_chain_calls(ring->chain, 0);
 	rings->state.waited |= !count;
 	ring->is_asking = !count;
-	rings->state.high_rate |= count != 0; /* It goes on making copies until it has the rule. */
+	rings->state.copied |= count != 0;
 	/* If records follow one that waits, a signal handler has jumped away. */
 	if (count || ring->at + len == ring->head)
 		ring->slots[MW_SLOT_REQUESTED] =

@@ -48,6 +48,7 @@ struct mw_ring_reader {
 struct mw_drained {
 	bool any;       /* There were records. */
 	bool high_rate; /* A ring would have filled had we slept a few times longer. */
+	bool copied;    /* A thread sent its stack, and goes on doing so until it has the rule. */
 	bool filling;   /* A ring was filling up. */
 	bool waited;    /* A thread was waiting for us. */
 	bool was_quiet; /* Writers were given no room. */

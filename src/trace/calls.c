@@ -45,6 +45,7 @@ static void resync(struct mw_tracer *tracer, struct mw_task *task, bool stopped)
 						    : mw_tracer_label(tracer, MW_LABEL_UNEXPLAINED),
 					task->call.op, task->tid, stopped, 0 };
 
+	tracer->last_library.tid = 0;
 	mw_mappings_resync(tracer, task->process->space, &cause);
 }
 

@@ -93,7 +93,7 @@ void mw_tracer_check_size(struct mw_tracer *tracer, struct mw_target *target,
 	struct mw_traced_space *space = mw_traced_space_of(target);
 
 	/* In light mode, polling finds them. */
-	if (!tracer->exact || mw_passed_brk_catch_up(tracer, space))
+	if (!tracer->exact || mw_passed_brk_follow(tracer, space))
 		return;
 	tracer->passed_brk.may_be_ahead = space == tracer->passed_brk.space;
 	mw_mappings_verify(tracer, space, statm->size_bytes);

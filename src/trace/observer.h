@@ -29,9 +29,16 @@ struct mw_target {
 	void **states;  /* By observer; see mw_observer_state. */
 };
 
-/* Takes a call of brk that did not stop. `callers` is its stack without brk's own frame. */
+/* A call of brk that does not stop. It is told of beforehand, and again if it has succeeded. */
+struct mw_brk_call {
+	pid_t tid;
+	mw_stack_id callers; /* Its stack without brk's own frame. */
+	uint64_t addr;
+	bool is_done;
+};
+
 struct mw_brk_sink {
-	void (*put)(struct mw_brk_sink *sink, pid_t tid, mw_stack_id callers, uint64_t addr);
+	void (*put)(struct mw_brk_sink *sink, struct mw_brk_call call);
 };
 
 /*

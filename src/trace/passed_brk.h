@@ -19,7 +19,8 @@ struct mw_passed_brk {
 	struct mw_tracer *tracer;
 	struct mw_traced_space *space; /* Whose calls may pass, or NULL. */
 	uint64_t return_pc; /* A return address for the frame in which they would have stopped. */
-	bool may_be_ahead;  /* The thread runs while its mappings are read. */
+	struct mw_brk_call begun; /* Not known to be done; or its addr is 0. */
+	bool may_be_ahead;        /* The thread runs while its mappings are read. */
 };
 
 /* The task has been let into a call, from this pc. */
@@ -28,7 +29,10 @@ void mw_passed_brk_offer(struct mw_tracer *tracer, struct mw_task *task, uint64_
 /* The thread is stopped. */
 void mw_passed_brk_withdraw(struct mw_tracer *tracer);
 
-/* Records the calls that have been logged, and returns whether there were any. */
-bool mw_passed_brk_catch_up(struct mw_tracer *tracer, struct mw_traced_space *space);
+/* The thread is stopped: records every call that it has made. */
+void mw_passed_brk_catch_up(struct mw_tracer *tracer, struct mw_traced_space *space);
+
+/* The thread runs: records the calls that are known to be done, and says if there were any. */
+bool mw_passed_brk_follow(struct mw_tracer *tracer, struct mw_traced_space *space);
 
 #endif

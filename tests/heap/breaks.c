@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -83,6 +84,48 @@ static void in_company(long count)
 	grow(count);
 }
 
+static void map_a_page(int signal)
+{
+	(void)signal;
+	munmap(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+}
+
+/* The handler mostly comes just as brk returns. */
+static void interrupted(long count)
+{
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = map_a_page }, NULL);
+	for (long i = 0; i < count; i++) {
+		ualarm((useconds_t)(1 + i % 20), 0);
+		grow(10);
+		ualarm(0, 0);
+	}
+}
+
+/* As a program's own code does it, with the other arguments' registers left as they are. */
+static inline void set_break(const char *addr)
+{
+#ifdef __aarch64__
+	register const char *x0 __asm__("x0") = addr;
+	register long x8 __asm__("x8") = SYS_brk;
+
+	__asm__ volatile("svc #0" : "+r"(x0) : "r"(x8) : "memory");
+#else
+	long number = SYS_brk;
+
+	__asm__ volatile("syscall" : "+a"(number) : "D"(addr) : "rcx", "r11", "memory");
+#endif
+}
+
+static void also_by_itself(long count)
+{
+	for (long i = 0; i < count; i++) {
+		const char *end = (char *)sbrk(STEP_BYTES) + STEP_BYTES;
+
+		set_break(end + STEP_BYTES);
+		set_break(end);
+	}
+}
+
 static void until_killed(long count)
 {
 	grow(count);
@@ -98,10 +141,16 @@ static void until_an_exec(long count)
 int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
-		{ "steadily", steadily },           { "slowly", slowly },
-		{ "up-and-down", up_and_down },     { "to-the-limit", to_the_limit },
-		{ "in-company", in_company },       { "until-killed", until_killed },
-		{ "until-an-exec", until_an_exec }, { 0 },
+		{ "steadily", steadily },
+		{ "slowly", slowly },
+		{ "up-and-down", up_and_down },
+		{ "to-the-limit", to_the_limit },
+		{ "in-company", in_company },
+		{ "until-killed", until_killed },
+		{ "until-an-exec", until_an_exec },
+		{ "interrupted", interrupted },
+		{ "also-by-itself", also_by_itself },
+		{ 0 },
 	};
 
 	return play_scene(scenes, argc, argv);

@@ -22,10 +22,17 @@ def account(*options, status=0):
 
 
 @pytest.mark.parametrize("scene, status", [("steadily", 0), ("slowly", 0), ("up-and-down", 0), ("to-the-limit", 0),
-                                           ("in-company", 0), ("until-killed", 137), ("until-an-exec", 0)])
+                                           ("in-company", 0), ("until-killed", 137), ("until-an-exec", 0),
+                                           ("also-by-itself", 0)])
 def test_the_report_is_that_of_stopping_at_each_call(scene, status):
     command = ["--", BREAKS, scene, COUNT]
     assert account(*command, status=status) == account("--exact", *command, status=status)
+
+
+def test_a_signal_just_after_a_call_adds_nothing():
+    report, _ = trace("--sample", "--", BREAKS, "interrupted", COUNT)
+    assert held(report, "brk", "grow", "total") == report["totals"]["brk"]["total"] == 10 * COUNT * STEP_BYTES
+    assert not sites(report, "mapped", "[unexplained]")
 
 
 def test_also_at_a_limit_on_depth():
