@@ -8,10 +8,8 @@
 #include "query/slack.h"
 #include "util/units.h"
 
-#define LASTING_NS 500000000
-#define LASTING_DIVISOR 10 /* Of the process's life. */
-#define IN_USE_DIVISOR 4   /* Any heap that is in use has some. */
-#define PIN_DIVISOR 4      /* What pins less than this part of the slack is not named. */
+#define IN_USE_DIVISOR 4 /* Any heap that is in use has some. */
+#define PIN_DIVISOR 4    /* What pins less than this part of the slack is not named. */
 
 static bool is_most(const struct mw_observation *slack, enum mw_slack_value part)
 {
@@ -35,8 +33,9 @@ static bool matters(const struct mw_evidence *evidence, const struct mw_observat
 		return false;
 	if (has_grown(slack) || (is_end && (process->alive || !slack->values[MW_SLACK_RSS])))
 		return true;
-	return lasted_ns >= LASTING_NS &&
-	       (uint64_t)lasted_ns >= (slack->last_ns - process->born_ns) / LASTING_DIVISOR;
+	return lasted_ns >= MW_SLACK_LASTING_NS &&
+	       (uint64_t)lasted_ns >=
+		       (slack->last_ns - process->born_ns) / MW_SLACK_LASTING_DIVISOR;
 }
 
 struct verdict {

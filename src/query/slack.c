@@ -104,6 +104,20 @@ static char *text_of(const struct mw_observation *peak, const struct mw_observat
 			 later ? " at the end" : "");
 }
 
+/* RSS may be at its peak still, but such slack is not what raised it. */
+static bool came_with_exit(const struct mw_snapshot *snapshot, const struct mw_observation *slack,
+			   const struct mw_observation *end)
+{
+	const struct mw_process *process = mw_slack_process(snapshot, end);
+	const uint64_t age_ns =
+		end->last_ns - slack->last_ns + (uint64_t)slack->values[MW_SLACK_LASTED_NS];
+
+	return process && !process->alive && end->values[MW_SLACK_RSS] &&
+	       !slack->values[MW_SLACK_RSS_GROWTH] &&
+	       age_ns < MW_MIN(MW_SLACK_LASTING_NS,
+			       (end->last_ns - process->born_ns) / MW_SLACK_LASTING_DIVISOR);
+}
+
 /* Of the process that has most: those of a tree peak at different times, and may share pages. */
 char *mw_slack_text(const struct mw_stacks *stacks, const struct mw_snapshot *snapshot)
 {
@@ -117,5 +131,10 @@ char *mw_slack_text(const struct mw_stacks *stacks, const struct mw_snapshot *sn
 			end = ends.items[i];
 	MW_VEC_FREE(&peaks);
 	MW_VEC_FREE(&ends);
+	if (end && came_with_exit(snapshot, peak ? peak : end, end)) {
+		MW_FREED char *text = text_of(NULL, end, snapshot->process_count > 1);
+
+		return mw_format("%s, after frees just before the exit", text);
+	}
 	return peak || end ? text_of(peak, end, snapshot->process_count > 1) : NULL;
 }

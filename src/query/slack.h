@@ -6,6 +6,10 @@
 #include "core/snapshot.h"
 #include "util/vec.h"
 
+/* Slack has lasted if it was there for so long, and for this part of the process's life. */
+#define MW_SLACK_LASTING_NS 500000000
+#define MW_SLACK_LASTING_DIVISOR 10
+
 typedef MW_VEC(const struct mw_observation *) mw_slack_list;
 
 /* One for each process in which it was measured at that moment, largest first. Free it. */

@@ -2,6 +2,7 @@
 import os
 import re
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -71,6 +72,13 @@ def test_a_launch_gives_the_peak_the_end_and_the_pins(spawn, tmp_path):
     text = memwatch("report", tmp_path / "run.mw").stdout
     assert re.search(r"^Slack +4\d MiB free but resident at the peak, 4\d MiB at the end", text, re.M), text
     assert "keep_receipt" in text
+
+
+def test_frees_on_the_way_out_are_not_put_at_the_peak():
+    script = ("import os, time; blocks = [bytes(2000) for _ in range(20000)]; pin = [bytes(2000) for _ in range(999)]\n"
+              "time.sleep(3); del blocks; os._exit(0)")
+    text = " ".join(memwatch("--heap", "--", sys.executable, "-c", script).stderr.split())
+    assert re.search(r"Slack \d+ MiB free but resident at the end, after frees just before the exit", text), text
 
 
 def test_a_queue_drained_after_an_attach(spawn, tmp_path):
