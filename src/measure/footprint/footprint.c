@@ -456,6 +456,24 @@ static bool has_gained_hugetlb(struct mw_footprint *footprint, const struct mw_t
 		       raised(higher_peak, footprint->peak.bytes);
 }
 
+/* What copies can have added since the last count: only pages that were shared, and counted once. */
+static uint64_t most_copied_bytes(const struct mw_footprint *footprint)
+{
+	const struct mw_tracer *tracer = footprint->measurer.tracer;
+	uint64_t bytes = 0;
+
+	if (mw_tracer_target_count(tracer) >= MW_LARGE_TREE_COUNT)
+		return mw_rss_tree_bytes(footprint->rss);
+	MW_TARGET_FOREACH (target, tracer) {
+		const struct mw_footprint_space *space = mw_footprint_space_of(footprint, target);
+
+		bytes += space->is_counted && !target->attached
+				 ? space->member.elsewhere_bytes
+				 : mw_rss_bytes(footprint->rss, target);
+	}
+	return bytes;
+}
+
 static void before_release(struct mw_measurer *measurer, struct mw_target *target,
 			   uint64_t rss_bytes, uint64_t release_bytes)
 {
@@ -471,7 +489,7 @@ static void before_release(struct mw_measurer *measurer, struct mw_target *targe
 	/* Neither a copied page nor a memory file shows in RSS. */
 	bool may_have_copied = matters && space->member.family &&
 			       mw_member_has_relatives(&space->member) &&
-			       mw_rss_tree_bytes(footprint->rss) + footprint->sent.bytes >
+			       most_copied_bytes(footprint) + footprint->sent.bytes >
 				       footprint->peak.bytes + margin_bytes;
 	bool peak_is_unsplit =
 		footprint->sent.bytes > raised(worth_a_round, footprint->split_peak_bytes) &&
