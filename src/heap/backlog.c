@@ -3,9 +3,9 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 
-#define TURN_WORDS 32768U /* For all threads together. */
+#define TURN_WORDS 65536U /* For all threads together. */
 #define LEAST_WINDOW_WORDS 4096U
-#define TURN_NS (8 * MW_MS)
+#define TURN_NS (16 * MW_MS)
 #define FULL_NS (200 * MW_MS)
 #define PACED_NS (30 * MW_MS) /* After each sign that a child may still be starting. */
 #define LONGEST_START_NS MW_SECOND

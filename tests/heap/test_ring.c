@@ -248,7 +248,7 @@ static void forks_do_not_put_off_the_turn_of_paced_writers(void **state)
 
 	(void)state;
 	mw_backlog_note_drain(&backlog, shared, filling, now_ns, now_ns);
-	for (; now_ns < start_ns + 10 * MW_MS; now_ns += MW_MS) {
+	for (; now_ns < start_ns + 20 * MW_MS; now_ns += MW_MS) {
 		mw_backlog_note_fork(&backlog, shared, now_ns);
 		mw_backlog_note_drain(&backlog, shared, quiet, now_ns, now_ns);
 		assert_int_equal(mw_backlog_extent(&backlog, start_ns), MW_DRAIN_AHEAD);
