@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/arch.h"
 #include "heap/allocator_table.h"
 #include "inject/functions.h"
 #include "inject/hooks.h"
@@ -126,12 +127,13 @@ static void find_emptying(struct allocator *allocator, struct mw_functions *func
 	}
 }
 
-/* It leaves the second argument as it is. Its syscall must stay in place, to be in stacks. */
+/* On x86_64 it leaves the second argument as it is. Its syscall must stay put, to be in stacks. */
 static void find_brk(struct allocator *allocator, struct mw_functions *functions)
 {
 	const struct mw_elf_symbol *function = find(functions, "", "brk");
 
-	if (function && find(functions, "", "gnu_get_libc_version") &&
+	if (function && mw_arch_native() == &mw_arch_x86_64 &&
+	    find(functions, "", "gnu_get_libc_version") &&
 	    mw_functions_plan(functions, function, &allocator->brk_patch) == MW_PATCH_OK &&
 	    allocator->brk_patch.step_count == 1)
 		allocator->brk_addr = function->addr;
