@@ -456,7 +456,7 @@ static bool has_gained_hugetlb(struct mw_footprint *footprint, const struct mw_t
 		       raised(higher_peak, footprint->peak.bytes);
 }
 
-/* What copies can have added since the last count: only pages that were shared, and counted once. */
+/* Since the last count, copies can have added only pages that were shared and counted once. */
 static uint64_t most_copied_bytes(const struct mw_footprint *footprint)
 {
 	const struct mw_tracer *tracer = footprint->measurer.tracer;
