@@ -34,12 +34,12 @@ void mw_passed_brk_offer(struct mw_tracer *tracer, struct mw_task *task, uint64_
 {
 	struct mw_traced_space *space = task->process->space;
 
-	/* One that has failed is being made again. */
-	if (task->call.sys == MW_SYS_BRK)
-		tracer->passed_brk.begun.addr = 0;
-	if (task->call.sys != MW_SYS_BRK || task->call.arg[1] != MW_BRK_HOOKED ||
-	    !tracer->passed.enabled || tracer->tree.tasks.count != 1 || !space->begun ||
-	    !space->mappings.brk || tracer->passed_brk.space)
+	if (task->call.sys != MW_SYS_BRK)
+		return;
+	tracer->passed_brk.begun.addr = 0; /* One that has failed is being made again. */
+	if (task->call.arg[1] != MW_BRK_HOOKED || !tracer->passed.enabled ||
+	    tracer->tree.tasks.count != 1 || !space->begun || !space->mappings.brk ||
+	    tracer->passed_brk.space)
 		return;
 	tracer->passed_brk =
 		(struct mw_passed_brk){ { record }, tracer, space, .return_pc = pc + 1 };

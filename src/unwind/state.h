@@ -17,9 +17,9 @@ struct mw_modules {
 	bool reads_scripts;
 	unsigned depth;
 	uint64_t signature_mask; /* The last that a thread's registers came with. */
+	size_t stack_bytes; /* As the last image to be walked has it: a new one starts with that. */
 
 	/* Reading /proc/PID/mem is a third cheaper, so it is kept open for the busiest image. */
-	size_t stack_bytes; /* As the last image to be walked has it: a new one starts with that. */
 	const struct mw_image *busiest;
 	struct mw_memory busiest_memory;
 	unsigned walks_elsewhere; /* In a row. */

@@ -9,18 +9,21 @@ enum {
 	MISALIGNED = 8,
 };
 
+/* Small chunks may be only a few between large ones, so the reads grow step by step. */
+static uint64_t next_read_bytes(const struct mw_glibc *glibc)
+{
+	const uint64_t last_bytes = glibc->in_window.end - glibc->in_window.start;
+
+	return MW_MIN(WINDOW_BYTES, WINDOW_GROWTH * MW_MAX(last_bytes, SMALL_READ_BYTES));
+}
+
 bool mw_chunks_fill(struct mw_chunks *chunks, uint64_t addr)
 {
 	struct mw_glibc *glibc = chunks->glibc;
 	const struct mw_dump *dump = glibc->walk->dump;
 	bool is_sparse = !chunks->bytes || chunks->bytes >= LARGE_CHUNK_BYTES;
-	/* Small chunks may be only a few between large ones, so the reads grow step by step. */
 	uint64_t end =
-		is_sparse ? mw_align_up(addr + 1, SMALL_READ_BYTES)
-			  : addr + MW_MIN(WINDOW_BYTES,
-					  WINDOW_GROWTH * MW_MAX(glibc->in_window.end -
-									 glibc->in_window.start,
-								 SMALL_READ_BYTES));
+		is_sparse ? mw_align_up(addr + 1, SMALL_READ_BYTES) : addr + next_read_bytes(glibc);
 
 	if (glibc->walk->is_interrupted || addr + MW_CHUNK_HEADER_BYTES > chunks->limit)
 		return false;
