@@ -22,7 +22,7 @@ _Static_assert(offsetof(struct mw_custom_call, site) == MW_CUSTOM_SITE_AT, "cust
 _Static_assert(offsetof(struct mw_custom_call, result) == MW_CUSTOM_RESULT_AT, "custom.S");
 
 /* Returns how many bytes of stack arguments to call the function with, or JUMP_ON. */
-int64_t mw_custom_enter(struct mw_custom_call *call);
+int64_t mw_custom_enter(struct mw_custom_call *call, const struct mw_hook_site *site);
 void mw_custom_leave(struct mw_custom_call *call);
 
 MW_INLINE const struct mw_custom_hook *hook_of(const struct mw_custom_call *call)
@@ -186,10 +186,9 @@ static __attribute__((noinline)) void leave_any(struct mw_custom_call *call)
 
 MW_INLINE bool log_plain_release(struct mw_shared_memory *shared,
 				 const struct mw_agent_thread *thread,
-				 const struct mw_custom_call *call, uint64_t addr)
+				 const struct mw_custom_call *call, uint64_t id, uint64_t addr)
 {
 	const struct mw_caller caller = caller_of(call);
-	const uint64_t id = hook_of(call)->id;
 	const uint64_t number = caller.sp / sizeof(uint64_t);
 	struct mw_thread_ring *ring =
 		mw_ring_open_at_once(shared, thread, caller.sp, MW_RECORD_WORDS + 2);
@@ -216,9 +215,9 @@ MW_INLINE bool log_plain_release(struct mw_shared_memory *shared,
 	return true;
 }
 
-int64_t mw_custom_enter(struct mw_custom_call *call)
+int64_t mw_custom_enter(struct mw_custom_call *call, const struct mw_hook_site *site)
 {
-	const struct mw_custom_hook *hook = hook_of(call);
+	const struct mw_custom_hook *hook = (const struct mw_custom_hook *)site->data;
 	struct mw_shared_memory *shared = MW_LOAD(mw_control.shared, RELAXED);
 	struct mw_agent_thread *thread = mw_thread_at_home(shared);
 
@@ -229,8 +228,9 @@ int64_t mw_custom_enter(struct mw_custom_call *call)
 	const uint64_t value = read_operand(call, hook->values[0].operands[0]);
 
 	if (hook->action == MW_CUSTOM_RELEASE)
-		return !value || log_plain_release(shared, thread, call, value) ? JUMP_ON
-										: enter_any(call);
+		return !value || log_plain_release(shared, thread, call, hook->id, value)
+			       ? JUMP_ON
+			       : enter_any(call);
 	if (MW_UNLIKELY(hook->stack_bytes == MW_CUSTOM_STACK_UNKNOWN))
 		return enter_any(call);
 	call->words[1 + MW_CUSTOM_SIZE_VALUE] = value;

@@ -82,12 +82,6 @@ static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
 	return mw_allocators_free_again(mw_image_code_at(image_of(reader), pc - 1), pc - 1);
 }
 
-static void ignore_custom(struct mw_custom_space *space, struct mw_event *event,
-			  const uint64_t *words, uint32_t count)
-{
-	(void)space, (void)event, (void)words, (void)count;
-}
-
 static void start_python(struct mw_ring_reader *reader)
 {
 	mw_heap_python_start(consumer_of(reader)->python, consumer_of(reader)->injection);
@@ -116,7 +110,6 @@ struct mw_consumer *mw_consumer_new(struct mw_injection *injection, struct mw_he
 		.intern = intern,
 		.unwind = unwind,
 		.frees_again = frees_again,
-		.custom = custom ? mw_custom_record : ignore_custom,
 		.heap = &consumer->calls[MW_STREAM_HEAP],
 		.python_started = start_python,
 		.name_call = name_call,

@@ -7,6 +7,7 @@
 
 #include "agent/custom.h"
 #include "heap/chain.h"
+#include "heap/custom/record.h"
 #include "runtimes/python/text.h"
 #include "util/alloc.h"
 
@@ -393,32 +394,28 @@ take_whole_custom(struct mw_rings *rings, struct ring_view *ring, uint64_t pc, u
 		words[i] = word(ring, MW_RECORD_WORDS + i);
 	event->stack = slot_of(tag) == MW_SLOT_CALLER ? find_caller(rings, pc)->stack
 						      : ring->slots[slot_of(tag)];
-	rings->reader->custom(rings->reader->space, event, words, (uint32_t)count);
+	if (rings->reader->space)
+		mw_custom_record(rings->reader->space, event, words, (uint32_t)count);
 	return MW_RECORD_WORDS + (uint32_t)mw_even(count);
 }
 
-/* A brief one becomes the words that the whole one would have had. */
 static uint32_t take_custom(struct mw_rings *rings, struct ring_view *ring, uint64_t value,
 			    uint64_t tag)
 {
 	const uint64_t id_mask = (1 << MW_BRIEF_ID_BITS) - 1;
 	const uint64_t rest = tag >> MW_TAG_REST_SHIFT;
 	const uint64_t high = tag >> MW_TAG_HIGH_SHIFT;
-	struct mw_event *event = &rings->custom;
+	struct mw_custom_space *space = rings->reader->space;
 
 	if (op_of(tag) == MW_CUSTOM_BRIEF_RELEASE) {
-		const uint64_t words[] = {
-			(rest & id_mask) | rest >> MW_BRIEF_ID_BITS << MW_CUSTOM_NUMBER_SHIFT, value
-		};
-
-		event->stack = find_caller(rings, ring->release_pc)->stack;
-		rings->reader->custom(rings->reader->space, event, words, MW_COUNT(words));
+		if (space)
+			mw_custom_released(space, &rings->custom,
+					   find_caller(rings, ring->release_pc)->stack,
+					   rest & id_mask, value, rest >> MW_BRIEF_ID_BITS);
 	} else if (op_of(tag) == MW_CUSTOM_BRIEF_ALLOC && slot_of(tag) <= MW_SLOT_REQUESTED) {
-		const uint64_t words[] = { (high & id_mask) | MW_CUSTOM_RETURNED,
-					   high >> MW_BRIEF_ID_BITS, value };
-
-		event->stack = ring->slots[slot_of(tag)];
-		rings->reader->custom(rings->reader->space, event, words, MW_COUNT(words));
+		if (space)
+			mw_custom_allocated(space, &rings->custom, ring->slots[slot_of(tag)],
+					    high & id_mask, value, high >> MW_BRIEF_ID_BITS);
 	} else {
 		return take_whole_custom(rings, ring, value, tag);
 	}

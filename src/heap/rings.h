@@ -30,9 +30,6 @@ struct mw_ring_reader {
 			      const struct mw_unwind_request *request);
 	/* Whether a free from there may repeat one of the program's. */
 	bool (*frees_again)(struct mw_ring_reader *reader, uint64_t pc);
-	/* As mw_custom_record. */
-	void (*custom)(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
-		       uint32_t count);
 	struct mw_custom_space *space; /* NULL without custom functions. */
 	struct mw_calls *heap;
 	struct mw_older_blocks *older; /* NULL unless blocks are measured. */

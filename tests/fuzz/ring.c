@@ -1,6 +1,7 @@
 /* The target may write anything into the memory that it shares with the tracer. */
 #include <sys/mman.h>
 
+#include "heap/custom/record.h"
 #include "heap/rings.h"
 #include "targets.h"
 #include "util/alloc.h"
@@ -47,12 +48,6 @@ static bool frees_again(struct mw_ring_reader *reader, uint64_t pc)
 {
 	(void)reader;
 	return pc % 2;
-}
-
-static void custom(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
-		   uint32_t count)
-{
-	event->stack = intern((struct mw_ring_reader *)space, words, count);
 }
 
 static void python_started(struct mw_ring_reader *reader)
@@ -107,12 +102,14 @@ void fuzz_fill_ring(struct mw_bytes input, const struct mw_feed *feed)
 	if (shared == MAP_FAILED)
 		abort();
 
+	MW_SCOPED(mw_specs) specs = mw_specs_new();
+	struct mw_custom *custom = mw_custom_new(feed, specs, false);
 	struct mw_calls heap = { .feed = feed, .marks = shared->marks };
 	struct mw_ring_reader reader = { .thread = thread,
 					 .intern = intern,
 					 .unwind = unwind,
 					 .frees_again = frees_again,
-					 .custom = custom,
+					 .space = mw_custom_space_new(custom, NULL),
 					 .heap = &heap,
 					 .python_started = python_started,
 					 .name_call = name_call,
@@ -120,7 +117,6 @@ void fuzz_fill_ring(struct mw_bytes input, const struct mw_feed *feed)
 	struct mw_rings *rings = mw_rings_new(shared, &reader);
 	uint8_t start[4] = { 0 };
 
-	reader.space = (struct mw_custom_space *)&reader;
 	fuzz_take(&input, start, sizeof(start));
 	heap.sample_bytes = start[0] % 2 ? SAMPLE_BYTES : 0;
 	shared->rings_used = start[1];
@@ -133,6 +129,8 @@ void fuzz_fill_ring(struct mw_bytes input, const struct mw_feed *feed)
 	}
 	mw_rings_drain(rings, PID, MW_DRAIN_ALL);
 	mw_rings_free(rings);
+	mw_custom_space_free(reader.space);
+	mw_custom_free(custom);
 	mw_calls_release(&heap);
 	munmap(shared, sizeof(*shared));
 }

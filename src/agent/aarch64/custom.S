@@ -45,6 +45,7 @@ mw_enter_custom:
 	sub sp, sp, MW_CUSTOM_CALL_BYTES
 	each_register stp, stur
 	stur x17, CALL(MW_CUSTOM_SITE_AT)
+	mov x1, x17
 	call_agent mw_custom_enter
 	ldur x16, CALL(MW_CUSTOM_SITE_AT)
 	ldr x16, [x16]

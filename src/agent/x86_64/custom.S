@@ -7,6 +7,7 @@
 #define CALL(offset) (offset - MW_CUSTOM_CALL_BYTES)(%rbp)
 #define ORIGINAL CALL(MW_CUSTOM_RESULT_AT) /* Until there is a result. */
 #define VECTOR_ALIGNMENT 64
+#define EMPTY_COPY_BELOW (MW_CUSTOM_CALL_BYTES + VECTOR_ALIGNMENT) /* The arguments. */
 
 .macro each_register operation
 	.set .Lslot, 0
@@ -17,6 +18,9 @@
 .endm
 .macro save name, slot
 	mov \name, CALL(\slot)
+.endm
+.macro save_by_sp name, slot
+	mov \name, \slot(%rsp)
 .endm
 .macro restore name, slot
 	mov CALL(\slot), \name
@@ -34,24 +38,25 @@
 mw_enter_custom:
 	.cfi_startproc
 	.cfi_def_cfa_offset 16
+	lea -MW_CUSTOM_CALL_BYTES(%rsp), %rsp
+	.cfi_adjust_cfa_offset MW_CUSTOM_CALL_BYTES
+	each_register save_by_sp
 	/* The frame pointer takes the place of the site. */
-	pushq (%rsp)
-	.cfi_def_cfa_offset 24
-	mov %rbp, 8(%rsp)
+	mov MW_CUSTOM_CALL_BYTES(%rsp), %rsi
+	mov %rbp, MW_CUSTOM_CALL_BYTES(%rsp)
 	.cfi_offset %rbp, -16
-	lea 8(%rsp), %rbp
+	lea MW_CUSTOM_CALL_BYTES(%rsp), %rbp
 	.cfi_def_cfa %rbp, 16
-	lea CALL(0), %rsp
-	each_register save
-	mov -8(%rbp), %rax
-	mov %rax, CALL(MW_CUSTOM_SITE_AT)
-	mov (%rax), %rax
+	mov (%rsi), %rax
+	mov %rsi, CALL(MW_CUSTOM_SITE_AT)
 	mov %rax, ORIGINAL
 	call_agent mw_custom_enter
 	test %rax, %rax
 	js .Ljump_on
 
-	/* The copy is aligned as the arguments were. */
+	/* The copy is aligned as the arguments were. Most often it is empty. */
+	lea MW_CUSTOM_ARGUMENTS_AT - EMPTY_COPY_BELOW(%rbp), %rsp
+	jz .Lcall
 	lea MW_CUSTOM_ARGUMENTS_AT(%rbp), %rsi
 	lea (MW_CUSTOM_CALL_BYTES + MW_CUSTOM_ARGUMENTS_AT + VECTOR_ALIGNMENT - 1)(%rax), %rcx
 	and $-VECTOR_ALIGNMENT, %rcx
@@ -64,6 +69,7 @@ mw_enter_custom:
 2:	sub $8, %rax
 	jns 1b
 
+.Lcall:
 	each_register restore
 	call *ORIGINAL
 mw_custom_return:

@@ -35,7 +35,7 @@ struct custom_thread {
 
 /* The last function of a kind that was found to be plain. */
 struct plain_function {
-	uint64_t flagged_id; /* As a record's tag has it, plus 1. */
+	uint32_t id; /* UINT32_MAX until there is one. */
 	mw_string_id name;
 };
 
@@ -376,89 +376,134 @@ static void take_any(struct mw_custom *custom, struct mw_custom_space *space,
 		take_release(custom, space, event, record);
 }
 
-/* Whether nothing that came before has a bearing on the thread's next record. */
-static bool is_settled(const struct mw_custom *custom, const struct mw_custom_space *space,
-		       int32_t tid)
+static __attribute__((noinline)) void take_afresh(struct mw_custom_space *space,
+						  const struct mw_event *event, mw_stack_id caller,
+						  const uint64_t *words, uint32_t count)
 {
-	return space->recent && space->recent->tid == tid && !space->holders.count &&
-	       !space->recent->resized_addr && space->is_partial == custom->is_partial;
+	struct mw_event fresh = {
+		.pid = event->pid, .tid = event->tid, .stack = caller, .time_ns = event->time_ns
+	};
+
+	take_any(space->custom, space, &fresh, words, count);
 }
 
-static inline bool is_plain(const struct mw_custom *custom, struct plain_function *last,
-			    uint64_t tag, enum mw_custom_action action)
-{
-	const uint64_t flagged_id = tag & ((1 << MW_CUSTOM_NUMBER_SHIFT) - 1);
-	const uint64_t id = flagged_id ^ (action == MW_CUSTOM_ALLOCATE ? MW_CUSTOM_RETURNED : 0);
+/*
+ * Nearly all records are of an unnested call of a plain function. For those, what follows does as
+ * take_any would. Loads come before stores: where speculative store bypass is off, as in many
+ * virtual machines, a load waits for the stores before it.
+ */
 
-	if (last->flagged_id == flagged_id + 1)
-		return true;
+/* Whether nothing that came before has a bearing on the thread's next record. */
+static bool is_settled(const struct mw_custom_space *space, int32_t tid)
+{
+	return space->recent && space->recent->tid == tid && !space->holders.count &&
+	       !space->recent->resized_addr && space->is_partial == space->custom->is_partial;
+}
+
+static void note_if_plain(const struct mw_custom *custom, struct plain_function *last, uint32_t id,
+			  enum mw_custom_action action)
+{
 	if (id >= custom->functions.count)
-		return false;
+		return;
 
 	const struct mw_custom_function *function = &custom->functions.items[id];
 
-	if (!function->is_plain || function->action != action || !function->module->was_used)
-		return false;
-	*last = (struct plain_function){ flagged_id + 1, function->name };
-	return true;
+	if (function->is_plain && function->action == action && function->module->was_used)
+		*last = (struct plain_function){ id, function->name };
 }
 
-/* Does what take_any would for an unnested call of a plain function, which nearly all are. */
-static bool take_plain(struct mw_custom *custom, struct mw_custom_space *space,
-		       struct mw_event *event, const uint64_t *words, uint32_t count)
+static inline bool put_plain_allocation(struct mw_custom_space *space, struct mw_event *event,
+					mw_stack_id caller, uint32_t id, uint64_t addr,
+					uint64_t size_bytes)
 {
-	const uint32_t id = words[0] & (MW_CUSTOM_RETURNED - 1);
-	const uint64_t number = words[0] >> MW_CUSTOM_NUMBER_SHIFT;
 	struct custom_thread *thread = space->recent;
+	struct mw_sink *sink = *space->sink;
 
-	if (count == 3) {
-		if (number || !words[2] ||
-		    !is_plain(custom, &space->allocator, words[0], MW_CUSTOM_ALLOCATE))
-			return false;
-		thread->has_freed = false;
-		thread->inner.count = 0;
-		event->kind = MW_EV_ALLOC;
-		event->name = space->allocator.name;
-		event->stack = mw_custom_stack(custom, id, event->stack);
-		event->block.addr = words[2];
-		event->block.size_bytes = words[1];
-	} else {
-		if (count != 2 ||
-		    !is_plain(custom, &space->releaser, words[0], MW_CUSTOM_RELEASE) ||
-		    (thread->has_freed && (thread->freer != id || number < thread->freer_depth)))
-			return false;
-		thread->has_freed = true;
-		thread->freer = id;
-		thread->freer_depth = number;
-		event->kind = MW_EV_FREE;
-		event->name = space->releaser.name;
-		event->block.addr = words[1];
-		event->block.size_bytes = 0;
-	}
-	put(space, event);
+	if (!addr || id != space->allocator.id || !is_settled(space, event->tid) ||
+	    !mw_custom_has_stack(space->custom, id, caller))
+		return false;
+	event->stack = mw_custom_stack(space->custom, id, caller);
+	event->name = space->allocator.name;
+	event->kind = MW_EV_ALLOC;
+	event->block.addr = addr;
+	event->block.size_bytes = size_bytes;
+	thread->has_freed = false;
+	thread->inner.count = 0;
+	mw_sink_put(sink, event);
 	return true;
 }
 
-static __attribute__((noinline)) void take_afresh(struct mw_custom_space *space,
-						  const struct mw_event *event,
-						  const uint64_t *words, uint32_t count)
+static __attribute__((noinline)) void take_other_allocation(struct mw_custom_space *space,
+							    struct mw_event *event,
+							    mw_stack_id caller, uint32_t id,
+							    uint64_t addr, uint64_t size_bytes)
 {
-	struct mw_event fresh = { .pid = event->pid,
-				  .tid = event->tid,
-				  .stack = event->stack,
-				  .time_ns = event->time_ns };
+	const uint64_t words[] = { id | MW_CUSTOM_RETURNED, size_bytes, addr };
 
-	take_any(space->custom, space, &fresh, words, count);
+	note_if_plain(space->custom, &space->allocator, id, MW_CUSTOM_ALLOCATE);
+	if (!put_plain_allocation(space, event, caller, id, addr, size_bytes))
+		take_afresh(space, event, caller, words, MW_COUNT(words));
+}
+
+void mw_custom_allocated(struct mw_custom_space *space, struct mw_event *event, mw_stack_id caller,
+			 uint32_t id, uint64_t addr, uint64_t size_bytes)
+{
+	if (!put_plain_allocation(space, event, caller, id, addr, size_bytes))
+		take_other_allocation(space, event, caller, id, addr, size_bytes);
+}
+
+static inline bool put_plain_release(struct mw_custom_space *space, struct mw_event *event,
+				     mw_stack_id caller, uint32_t id, uint64_t addr, uint64_t depth)
+{
+	struct custom_thread *thread = space->recent;
+	struct mw_sink *sink = *space->sink;
+
+	if (id != space->releaser.id || !is_settled(space, event->tid) ||
+	    (thread->has_freed && (thread->freer != id || depth < thread->freer_depth)))
+		return false;
+	event->name = space->releaser.name;
+	event->stack = caller;
+	event->kind = MW_EV_FREE;
+	event->block.addr = addr;
+	event->block.size_bytes = 0;
+	thread->has_freed = true;
+	thread->freer = id;
+	thread->freer_depth = depth;
+	mw_sink_put(sink, event);
+	return true;
+}
+
+static __attribute__((noinline)) void take_other_release(struct mw_custom_space *space,
+							 struct mw_event *event, mw_stack_id caller,
+							 uint32_t id, uint64_t addr, uint64_t depth)
+{
+	const uint64_t words[] = { id | depth << MW_CUSTOM_NUMBER_SHIFT, addr };
+
+	note_if_plain(space->custom, &space->releaser, id, MW_CUSTOM_RELEASE);
+	if (!put_plain_release(space, event, caller, id, addr, depth))
+		take_afresh(space, event, caller, words, MW_COUNT(words));
+}
+
+void mw_custom_released(struct mw_custom_space *space, struct mw_event *event, mw_stack_id caller,
+			uint32_t id, uint64_t addr, uint64_t depth)
+{
+	if (!put_plain_release(space, event, caller, id, addr, depth))
+		take_other_release(space, event, caller, id, addr, depth);
 }
 
 void mw_custom_record(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
 		      uint32_t count)
 {
-	struct mw_custom *custom = space->custom;
+	const uint64_t tag = count ? words[0] : 0;
+	const uint32_t id = tag & (MW_CUSTOM_RETURNED - 1);
+	const uint64_t number = tag >> MW_CUSTOM_NUMBER_SHIFT;
 
-	if (!count || !is_settled(custom, space, event->tid) ||
-	    !take_plain(custom, space, event, words, count))
-		take_afresh(space, event, words, count);
+	if (count == 3 && tag == (id | MW_CUSTOM_RETURNED))
+		mw_custom_allocated(space, event, event->stack, id, words[2], words[1]);
+	else if (count == 2 && tag == (id | number << MW_CUSTOM_NUMBER_SHIFT))
+		mw_custom_released(space, event, event->stack, id, words[1], number);
+	else
+		take_afresh(space, event, event->stack, words, count);
 }
 
 struct mw_custom_space *mw_custom_space_new(struct mw_custom *custom, struct mw_sink *sampler)
@@ -467,6 +512,7 @@ struct mw_custom_space *mw_custom_space_new(struct mw_custom *custom, struct mw_
 
 	space->custom = custom;
 	space->sampler = sampler;
+	space->allocator.id = space->releaser.id = UINT32_MAX;
 	space->sink = sampler ? &space->sampler : &custom->feed->sink;
 	return space;
 }

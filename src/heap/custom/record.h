@@ -19,4 +19,13 @@ void mw_custom_space_free(struct mw_custom_space *space);
 void mw_custom_record(struct mw_custom_space *space, struct mw_event *event, const uint64_t *words,
 		      uint32_t count);
 
+/*
+ * The same for the two records that need no words: an unnested call that was given only a size, and
+ * one that was given only a block. depth is the record's number.
+ */
+void mw_custom_allocated(struct mw_custom_space *space, struct mw_event *event, mw_stack_id caller,
+			 uint32_t id, uint64_t addr, uint64_t size_bytes);
+void mw_custom_released(struct mw_custom_space *space, struct mw_event *event, mw_stack_id caller,
+			uint32_t id, uint64_t addr, uint64_t depth);
+
 #endif

@@ -66,11 +66,17 @@ struct mw_custom {
 /* Fills in the caller's entry. */
 void mw_custom_add_stack(struct mw_custom *custom, uint32_t function, mw_stack_id caller);
 
+static inline bool mw_custom_has_stack(const struct mw_custom *custom, uint32_t function,
+				       mw_stack_id caller)
+{
+	return caller < custom->entries.count && custom->entries.items[caller].function == function;
+}
+
 /* The caller's stack, with the function as its innermost frame. */
 static inline mw_stack_id mw_custom_stack(struct mw_custom *custom, uint32_t function,
 					  mw_stack_id caller)
 {
-	if (caller >= custom->entries.count || custom->entries.items[caller].function != function)
+	if (!mw_custom_has_stack(custom, function, caller))
 		mw_custom_add_stack(custom, function, caller);
 	return custom->entries.items[caller].stack;
 }
