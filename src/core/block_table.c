@@ -191,7 +191,7 @@ static __attribute__((noinline)) void make_room(struct mw_block_table *table)
 {
 	if (mw_small_table_grow(&table->small))
 		return;
-	for (uint32_t i = 0; i < table->small.capacity; i++) {
+	for (uint32_t i = 0; i < table->small.slot_count; i++) {
 		const struct mw_directory_slot slot = table->small.slots[i];
 		const struct mw_block_entry entry = slot.entry;
 		struct mw_block block;
@@ -201,8 +201,7 @@ static __attribute__((noinline)) void make_room(struct mw_block_table *table)
 			add_to_large(table, &block);
 		}
 	}
-	free(table->small.slots);
-	table->small = (struct mw_small_table){ 0 };
+	mw_small_table_clear(&table->small);
 	table->is_large = true;
 }
 
@@ -210,31 +209,32 @@ bool mw_block_table_add(struct mw_block_table *table, const struct mw_block *blo
 {
 	struct mw_block_entry entry;
 
-	if (!table->is_large && !table->small.room)
+	if (!table->is_large && !table->small.vacant)
 		make_room(table);
 	if (table->is_large)
 		return add_to_large(table, block);
 
-	struct mw_directory_slot *slot = mw_small_table_probe(&table->small, block->addr);
+	uint16_t *place = mw_small_table_probe(&table->small, block->addr);
 
-	if (slot->addr)
+	if (*place)
 		return false;
 	fill_entry(table, &entry, block);
-	*slot = (struct mw_directory_slot){ block->addr, entry };
-	table->small.room--;
+	mw_small_table_add(&table->small, place, (struct mw_directory_slot){ block->addr, entry });
 	return true;
 }
 
 static inline bool take_from_small(struct mw_block_table *table, uint64_t addr,
 				   struct mw_block *block)
 {
-	struct mw_directory_slot *slot = mw_small_table_probe(&table->small, addr);
-	const struct mw_block_entry entry = slot->entry;
+	uint16_t *place = mw_small_table_probe(&table->small, addr);
 
-	if (!slot->addr)
+	if (!*place)
 		return false;
+
+	const struct mw_block_entry entry = table->small.slots[*place].entry;
+
+	mw_small_table_remove(&table->small, place);
 	read_entry(table, &entry, addr, block);
-	mw_small_table_remove(&table->small, slot);
 	return true;
 }
 
@@ -332,7 +332,7 @@ void mw_block_table_visit(const struct mw_block_table *table, mw_block_visitor *
 {
 	struct visit all = { table, visit, context };
 
-	for (uint32_t i = 0; i < table->small.capacity; i++)
+	for (uint32_t i = 0; i < table->small.slot_count; i++)
 		if (table->small.slots[i].addr)
 			visit_slot(&all, &table->small.slots[i]);
 	mw_directory_visit(&table->directory, visit_slot, &all);
@@ -355,7 +355,7 @@ void mw_block_table_clear(struct mw_block_table *table)
 {
 	mw_directory_visit(&table->directory, drop_window, NULL);
 	mw_directory_clear(&table->directory);
-	free(table->small.slots);
+	mw_small_table_clear(&table->small);
 	mw_overflow_clear(&table->overflow);
 	*table = (struct mw_block_table){ 0 };
 }

@@ -2,38 +2,47 @@
 
 #include "util/alloc.h"
 
-#define FIRST_CAPACITY 64
-#define SLOTS_PER_BLOCK 8
+#define FIRST_BLOCKS 8U
+#define PLACES_PER_BLOCK 16
 
 bool mw_small_table_grow(struct mw_small_table *table)
 {
-	if (table->capacity == MW_SMALL_TABLE_BLOCKS * SLOTS_PER_BLOCK)
+	const uint32_t count = table->slots ? table->slot_count - 1 : 0;
+	const uint32_t larger = MW_MAX(FIRST_BLOCKS, count * 2);
+
+	if (count == MW_SMALL_TABLE_BLOCKS)
 		return false;
-
-	struct mw_small_table larger = { .capacity = MW_MAX(FIRST_CAPACITY, table->capacity * 2) };
-
-	larger.slots = mw_alloc(larger.capacity, sizeof(*larger.slots));
-	larger.room = table->room + (larger.capacity - table->capacity) / SLOTS_PER_BLOCK;
-	for (uint32_t i = 0; i < table->capacity; i++)
-		if (table->slots[i].addr)
-			*mw_small_table_probe(&larger, table->slots[i].addr) = table->slots[i];
-	free(table->slots);
-	*table = larger;
+	free(table->index);
+	table->index = mw_alloc((size_t)larger * PLACES_PER_BLOCK, sizeof(*table->index));
+	table->mask = larger * PLACES_PER_BLOCK - 1;
+	table->slot_count = larger + 1;
+	table->slots = mw_resize(table->slots, table->slot_count, sizeof(*table->slots));
+	table->slots[0].addr = 0;
+	for (uint32_t number = 1; number <= count; number++)
+		*mw_small_table_probe(table, table->slots[number].addr) = (uint16_t)number;
+	for (uint32_t number = larger; number > count; number--) {
+		table->slots[number] = (struct mw_directory_slot){ .entry.size = table->vacant };
+		table->vacant = number;
+	}
 	return true;
 }
 
-void mw_small_table_remove(struct mw_small_table *table, struct mw_directory_slot *slot)
+/* As in the directory, later ones move up. */
+void mw_small_table_close_gap(struct mw_small_table *table, uint32_t hole)
 {
-	const uint32_t mask = table->capacity - 1;
-	uint32_t hole = (uint32_t)(slot - table->slots);
-
-	/* As in the directory, later slots close the gap. */
-	for (uint32_t at = (hole + 1) & mask; table->slots[at].addr; at = (at + 1) & mask) {
-		if (at - mw_small_table_home(table, table->slots[at].addr) >= at - hole) {
-			table->slots[hole] = table->slots[at];
+	for (uint32_t at = (hole + 1) & table->mask; table->index[at]; at = (at + 1) & table->mask) {
+		if (at - mw_small_table_home(table, table->slots[table->index[at]].addr) >=
+		    at - hole) {
+			table->index[hole] = table->index[at];
 			hole = at;
 		}
 	}
-	table->slots[hole].addr = 0;
-	table->room++;
+	table->index[hole] = 0;
+}
+
+void mw_small_table_clear(struct mw_small_table *table)
+{
+	free(table->index);
+	free(table->slots);
+	*table = (struct mw_small_table){ 0 };
 }
