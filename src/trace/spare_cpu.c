@@ -12,6 +12,7 @@
 #include "util/scoped.h"
 
 #define LOOK_PERIOD_NS MW_MS
+#define CROWDED_PERIOD_NS (5 * MW_MS)
 /* A thread that runs for a moment, such as a parent just after a fork, does not make a crowd. */
 #define CROWDED 3U
 #define MOST_CROWDING (2 * CROWDED)
@@ -46,11 +47,12 @@ bool mw_spare_cpu_exists(struct mw_spare_cpu *spare, uint64_t now_ns)
 	if (!spare->cpu_count)
 		return false;
 	if (now_ns >= spare->next_look_ns) {
-		spare->next_look_ns = now_ns + LOOK_PERIOD_NS;
 		if (running_count(spare->load_path) > spare->cpu_count)
 			spare->crowding = MW_MIN(spare->crowding + 1, MOST_CROWDING);
 		else
 			spare->crowding -= spare->crowding != 0;
+		spare->next_look_ns = now_ns + (spare->crowding == MOST_CROWDING ? CROWDED_PERIOD_NS
+										 : LOOK_PERIOD_NS);
 	}
 	return mw_spare_cpu_existed(spare);
 }
