@@ -225,7 +225,8 @@ site_of_block(struct mw_core *core, struct mw_core_process *process, const struc
 	const struct mw_site_key key = mw_sites_key(core, event->stack, event->detail, event->tid,
 						    event->block.size_bytes);
 
-	if (!sites->recent || !mw_site_has_key(sites->recent, key))
+	if (!(event->flags & MW_F_TEMPORARY) || !sites->recent ||
+	    !mw_site_has_key(sites->recent, key))
 		sites->recent = mw_sites_get(core, process, event->metric, key);
 	return sites->recent;
 }
