@@ -9,6 +9,13 @@
 #define MW_DETOUR_WAIT_FLAGS 0xa0000000U /* __WCLONE | __WNOTHREAD */
 #define MW_DIVERT_MAX_BYTES 24
 
+/* The kernel's private results of an interrupted syscall. */
+enum mw_restart_code {
+	MW_RESTARTSYS = -512, /* After a handler, it fails with EINTR unless SA_RESTART is set. */
+	MW_RESTARTNOHAND = -514, /* After a handler, it fails with EINTR. */
+	MW_RESTART_RESTARTBLOCK = -516,
+};
+
 /*
  * A detour makes the one syscall that the registers describe. Then, by itself, it closes the
  * descriptor in the register of held_fd_slot, and restores the signal mask and the registers, and
@@ -41,6 +48,19 @@ struct mw_injector {
 	uint8_t number_slot, held_fd_slot; /* In a regset. */
 	uint8_t syscall_bytes, syscall[4];
 	int fragile_regset; /* NT_*: registers that a syscall may discard; or 0. */
+	/* Bits that restrict the next instruction, as after an indirect branch under BTI. */
+	uint8_t flags_slot;
+	uint64_t branch_flags;
+
+	/*
+	 * These are NULL where they do not apply. The first tells whether a stopped thread is in a
+	 * mode that a syscall would end. The second is for kernels that have taken an interrupted
+	 * call's result out of the registers by the time of a stop. Given those of a thread that
+	 * stands before a syscall, it returns what the call gives at a signal, or 0 if it cannot be
+	 * interrupted.
+	 */
+	bool (*is_streaming)(pid_t tid);
+	enum mw_restart_code (*restart_code)(const struct mw_regset *saved);
 
 	/*
 	 * detour->addr, a multiple of 16, `reports` and `spawns` are set. saved is from a

@@ -5,6 +5,7 @@
 
 #include "arch/emit.h"
 #include "arch/inject.h"
+#include "arch/restart_arm.h"
 #include "util/alloc.h"
 
 /* Register numbers, which are also their indexes in a regset. */
@@ -15,6 +16,7 @@ enum {
 	IP1 = 17,
 	FP = 29,
 	PC = 32,
+	PSTATE = 33,
 };
 
 enum {
@@ -26,6 +28,9 @@ enum {
 	INSTRUCTION_BYTES = 4,
 	BRANCH_REACH = 1 << 27,
 };
+
+#define PSTATE_BTYPE (UINT64_C(3) << 10)
+#define NT_STREAMING_SVE 0x40b /* NT_ARM_SSVE, which older headers lack. */
 
 #define SVC 0xd4000001U
 #define BRANCH(distance) (0x14000000U | ((uint32_t)((distance) / INSTRUCTION_BYTES) & 0x3ffffff))
@@ -163,12 +168,28 @@ static uint64_t thread_pointer(pid_t tid)
 	return ptrace(PTRACE_GETREGSET, tid, (long)NT_ARM_TLS, &io) == 0 ? pointer : 0;
 }
 
+/* SME's. Only then does the header of this regset announce registers in SVE's format. */
+static bool is_streaming(pid_t tid)
+{
+	struct {
+		uint32_t sizes[2];
+		uint16_t lengths[2], flags, reserved;
+	} header = { 0 };
+	struct iovec io = { &header, sizeof(header) };
+
+	return ptrace(PTRACE_GETREGSET, tid, (long)NT_STREAMING_SVE, &io) == 0 && header.flags & 1;
+}
+
 const struct mw_injector mw_injector_aarch64 = {
 	.number_slot = NUMBER,
 	.held_fd_slot = HELD_FD,
 	.syscall_bytes = INSTRUCTION_BYTES,
 	.syscall = { 0x01, 0x00, 0x00, 0xd4 },
 	.fragile_regset = NT_ARM_SVE,
+	.flags_slot = PSTATE,
+	.branch_flags = PSTATE_BTYPE,
+	.is_streaming = is_streaming,
+	.restart_code = mw_arm_restart_code,
 	.detour = write_detour,
 	.divert = write_divert,
 	.thread_pointer = thread_pointer,

@@ -28,10 +28,6 @@ enum {
 	NR_EXIT = 60,
 	NR_WAIT4 = 61,
 	NR_RESTART_SYSCALL = 219,
-	/* The kernel's private results of an interrupted syscall. */
-	RESTARTSYS = -512,
-	RESTARTNOHAND = -514,
-	RESTART_RESTARTBLOCK = -516,
 	SYSCALL_BYTES = 2,
 };
 
@@ -51,9 +47,9 @@ static struct mw_regset restarted(const struct mw_regset *saved)
 
 	if ((int64_t)regs.word[ORIG_RAX] < 0)
 		return regs;
-	if (result >= RESTARTNOHAND && result <= RESTARTSYS)
+	if (result >= MW_RESTARTNOHAND && result <= MW_RESTARTSYS)
 		regs.word[RAX] = regs.word[ORIG_RAX];
-	else if (result == RESTART_RESTARTBLOCK)
+	else if (result == MW_RESTART_RESTARTBLOCK)
 		regs.word[RAX] = NR_RESTART_SYSCALL;
 	else
 		return regs;

@@ -50,6 +50,10 @@ static bool fail(struct mw_injection *injection, const char *what, int64_t cause
 		return refuse(
 			injection,
 			"it uses syscall user dispatch, which might kill it for the agent's syscalls.");
+	if (cause == MW_REMOTE_STREAMS)
+		return refuse(
+			injection,
+			"its threads were in SME's streaming mode, which a syscall would end. Attach again.");
 	if (cause == MW_REMOTE_FROZEN)
 		return refuse(injection,
 			      "its cgroup was frozen while memwatch put its agent there.");

@@ -155,19 +155,26 @@ static bool is_settled(pid_t tid)
 	       info.si_code == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP);
 }
 
-static bool is_at_syscall(struct mw_remote *remote, uint64_t pc)
+static bool is_syscall(struct mw_remote *remote, uint64_t addr)
 {
-	const size_t len_bytes = remote->injector->syscall_bytes;
-	uint8_t around[2 * sizeof(remote->injector->syscall)];
+	uint8_t code[sizeof(remote->injector->syscall)];
 
-	return mw_remote_read(remote, pc - len_bytes, around, 2 * len_bytes) &&
-	       (!memcmp(around, remote->injector->syscall, len_bytes) ||
-		!memcmp(around + len_bytes, remote->injector->syscall, len_bytes));
+	return mw_remote_read(remote, addr, code, remote->injector->syscall_bytes) &&
+	       !memcmp(code, remote->injector->syscall, remote->injector->syscall_bytes);
 }
 
-/* A thread that is at a syscall anyway has the least to lose: no restartable sequence, say. */
-static pid_t choose_thread(struct mw_remote *remote, uint64_t *pcs)
+static bool is_at_syscall(struct mw_remote *remote, uint64_t pc)
 {
+	return is_syscall(remote, pc - remote->injector->syscall_bytes) || is_syscall(remote, pc);
+}
+
+/*
+ * A thread that is at a syscall anyway has the least to lose: no restartable sequence, say. If none
+ * will do, it sets *cause.
+ */
+static pid_t choose_thread(struct mw_remote *remote, uint64_t *pcs, int *cause)
+{
+	const struct mw_injector *injector = remote->injector;
 	pid_t chosen = 0;
 	bool at_syscall = false;
 
@@ -178,7 +185,11 @@ static pid_t choose_thread(struct mw_remote *remote, uint64_t *pcs)
 			continue;
 		pcs[i] = regs.word[regs.arch->pc_slot];
 		/* io_uring's threads never run the program's code, and have no address in it. */
-		if (!at_syscall && pcs[i]) {
+		if (at_syscall || !pcs[i])
+			continue;
+		if (injector->is_streaming && injector->is_streaming(remote->stopped[i])) {
+			*cause = MW_REMOTE_STREAMS;
+		} else {
 			chosen = remote->stopped[i];
 			at_syscall = is_at_syscall(remote, pcs[i]);
 		}
@@ -242,17 +253,16 @@ static bool borrow_thread(struct mw_remote *remote)
 	}
 
 	MW_FREED uint64_t *pcs = mw_alloc(remote->stopped_count, sizeof(*pcs));
+	int cause = ENOEXEC;
 
-	remote->tid = choose_thread(remote, pcs);
+	remote->tid = choose_thread(remote, pcs, &cause);
 	remote->is_alone = remote->stopped_count == 1 && mw_proc_thread_count(remote->tid) == 1;
-	errno = ENOEXEC;
+	errno = cause;
 	if (remote->tid && write_detour(remote, pcs)) {
 		save_fragile(remote);
 		return true;
 	}
-
-	int cause = errno;
-
+	cause = errno;
 	hand_back(remote);
 	errno = cause;
 	return false;
@@ -276,6 +286,7 @@ static bool load_call(struct mw_remote *remote, bool opens, long number, const u
 	regs.word[arch->syscall_slot] = UINT64_MAX; /* No restart of what it was doing. */
 	regs.word[remote->injector->number_slot] = (uint64_t)number;
 	regs.word[remote->injector->held_fd_slot] = remote->held_fd;
+	regs.word[remote->injector->flags_slot] &= ~remote->injector->branch_flags;
 	for (size_t i = 0; i < MW_COUNT(arch->arg_slots); i++)
 		regs.word[arch->arg_slots[i]] = args[i];
 	if (remote->gone)
@@ -388,6 +399,27 @@ int mw_remote_spawn(struct mw_remote *remote, struct mw_spawned *spawned)
 	return cause;
 }
 
+/*
+ * Put back before its syscall, a thread that was blocked there would handle a signal that came
+ * meanwhile, and then block again. So it returns from a call of ours as it did from its own. The
+ * kernel restarts a call with the first argument that it had at the entry.
+ */
+static void interrupt_again(struct mw_remote *remote)
+{
+	const struct mw_injector *injector = remote->injector;
+	struct mw_regset regs = remote->saved;
+	const struct mw_arch *arch = regs.arch;
+	const int64_t code = injector->restart_code ? injector->restart_code(&regs) : 0;
+
+	if (!code || remote->detour.reports || !is_syscall(remote, regs.word[arch->pc_slot]) ||
+	    MW_REMOTE_CALL(remote, SYS_gettid, regs.word[arch->arg_slots[0]]) < 0)
+		return;
+	regs.word[arch->pc_slot] += injector->syscall_bytes;
+	regs.word[arch->result_slot] = (uint64_t)code;
+	if (set_signal_mask(remote, remote->signal_mask))
+		mw_regset_write(remote->tid, &regs);
+}
+
 bool mw_remote_rest(struct mw_remote *remote)
 {
 	uint64_t fd = remote->held_fd;
@@ -401,6 +433,7 @@ bool mw_remote_rest(struct mw_remote *remote)
 	else if (fd != NO_FD)
 		MW_REMOTE_CALL(remote, SYS_close, fd);
 	remote->is_reporting = false;
+	interrupt_again(remote);
 	if (settle(remote) && set_signal_mask(remote, remote->signal_mask) &&
 	    mw_regset_write(remote->tid, &remote->saved)) {
 		if (remote->fragile.iov_len)

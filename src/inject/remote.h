@@ -12,8 +12,10 @@
 
 /* The errno value for a target that makes no call of ours, since it has syscall user dispatch. */
 #define MW_REMOTE_DISPATCHES EPROTO
-/* And for one whose cgroup is frozen. */
+/* For one whose cgroup is frozen. */
 #define MW_REMOTE_FROZEN ETIME
+/* And for one whose threads are all in SME's streaming mode. */
+#define MW_REMOTE_STREAMS ESTRPIPE
 
 struct mw_remote;
 

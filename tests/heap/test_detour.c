@@ -1,4 +1,7 @@
-/* A tracer that dies between injected syscalls leaves a thread that puts itself right. */
+/*
+ * A thread that makes injected syscalls goes on as it would have. If the tracer dies between them,
+ * the thread puts itself right.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,8 +10,11 @@
 #include <cmocka.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -17,6 +23,7 @@
 
 #include "inject/remote.h"
 #include "target/maps.h"
+#include "target/proc.h"
 #include "util/alloc.h"
 
 #define STEPS 4
@@ -125,14 +132,18 @@ static struct mw_image *image_of(pid_t pid)
 	return image;
 }
 
+static bool seize(pid_t pid)
+{
+	return ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP) == 0 &&
+	       ptrace(PTRACE_INTERRUPT, pid, 0, 0) == 0 && waitpid(pid, NULL, __WALL) == pid;
+}
+
 static void be_tracer(pid_t pid, int steps)
 {
 	struct mw_idle_wait idle = { 0 };
 	struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid), .idle = &idle };
 	struct mw_remote *remote = mw_remote_new(&target, &pid, 1);
-	bool ok =
-		ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP) == 0 &&
-		ptrace(PTRACE_INTERRUPT, pid, 0, 0) == 0 && waitpid(pid, NULL, __WALL) == pid;
+	bool ok = seize(pid);
 
 	if (is_filtered)
 		mw_remote_rely_on_filter(remote);
@@ -204,11 +215,183 @@ static void under_the_filter(void **state)
 	survives(computes_on);
 }
 
+enum blocking_call {
+	READ,
+	POLL,
+	SLEEP,
+	SUSPEND,
+	FUTEX,
+	TIMED_FUTEX,
+	CALL_COUNT
+};
+
+static void note_signal(int signal)
+{
+	(void)signal;
+	board->spins++;
+}
+
+static long block_in(enum blocking_call call, int fd)
+{
+	const struct timespec long_time = { 2L * PATIENCE_S, 0 };
+	sigset_t none;
+	char byte = 0;
+
+	sigemptyset(&none);
+	switch (call) {
+	case READ:
+		return read(fd, &byte, 1);
+	case POLL:
+		return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, -1);
+	case SLEEP:
+		return nanosleep(&long_time, NULL);
+	case SUSPEND:
+		return sigsuspend(&none);
+	default:
+		return syscall(SYS_futex, &board->released, FUTEX_WAIT, 0,
+			       call == TIMED_FUTEX ? &long_time : NULL);
+	}
+}
+
+static void await_sleep(pid_t pid)
+{
+	struct mw_status status;
+
+	while (mw_proc_status(pid, &status) && status.state != 'S' && status.state != 'Z')
+		usleep(100);
+}
+
+/* It is sent the signal, if any, while it is borrowed. */
+static void borrow(pid_t pid, int signal)
+{
+	const struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid) };
+	struct mw_remote *remote = mw_remote_new(&target, &pid, 1);
+
+	_exit(!(seize(pid) && MW_REMOTE_CALL(remote, SYS_getpid, 0) == pid && !kill(pid, signal) &&
+		mw_remote_rest(remote) && !ptrace(PTRACE_DETACH, pid, 0, 0)));
+}
+
+static void have_borrowed(pid_t pid, int signal)
+{
+	const pid_t tracer = fork();
+
+	if (!tracer)
+		borrow(pid, signal);
+	assert_succeeds(tracer);
+}
+
+/* The errno with which the call fails, or 0. */
+static int outcome_of(enum blocking_call call, int flags, bool is_borrowed)
+{
+	int ends[2];
+	int status = -1;
+
+	board->spins = 0;
+	board->released = 0;
+	assert_int_equal(pipe(ends), 0);
+
+	const pid_t target = fork();
+
+	if (!target) {
+		alarm(PATIENCE_S);
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+		sigaction(SIGUSR1,
+			  &(struct sigaction){ .sa_handler = note_signal, .sa_flags = flags },
+			  NULL);
+		_exit(block_in(call, ends[0]) < 0 ? errno : 0);
+	}
+	await_sleep(target);
+	if (is_borrowed) {
+		have_borrowed(target, 0);
+		await_sleep(target);
+		have_borrowed(target, SIGUSR1);
+	} else {
+		kill(target, SIGUSR1);
+	}
+	while (!board->spins)
+		usleep(100);
+	await_sleep(target);
+	assert_int_equal(write(ends[1], "x", 1), 1);
+	syscall(SYS_futex, &board->released, FUTEX_WAKE, 1);
+	assert_int_equal(waitpid(target, &status, 0), target);
+	assert_true(WIFEXITED(status));
+	close(ends[0]);
+	close(ends[1]);
+	return WEXITSTATUS(status);
+}
+
+static void a_signal_ends_its_call_as_it_does_alone(void **state)
+{
+	(void)state;
+	for (enum blocking_call call = 0; call < CALL_COUNT; call++) {
+		assert_int_equal(outcome_of(call, 0, true), EINTR);
+		assert_int_equal(outcome_of(call, SA_RESTART, true),
+				 outcome_of(call, SA_RESTART, false));
+	}
+}
+
+#ifdef __aarch64__
+/* Under BTI, the instruction after an indirect branch must be a landing pad. No detour has one. */
+static void borrow_after_a_branch(pid_t pid)
+{
+	const uint64_t btype = UINT64_C(1) << 10;
+	const size_t pstate = 33;
+	const struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid) };
+	struct mw_remote *remote = mw_remote_new(&target, &pid, 1);
+	struct mw_regset regs;
+	struct mw_maps maps;
+	bool ok = seize(pid) && mw_proc_maps(pid, &maps);
+
+	for (size_t i = 0; ok && i < maps.vmas.count; i++) {
+		const struct mw_vma *vma = &maps.vmas.items[i];
+
+		if ((vma->flags & MW_F_EXEC) && vma->name[0] == '/')
+			ok = !MW_REMOTE_CALL(remote, SYS_mprotect, vma->start,
+					     vma->end - vma->start,
+					     PROT_READ | PROT_EXEC | PROT_BTI);
+	}
+	ok = ok && mw_remote_rest(remote) && mw_regset_read(pid, &regs);
+	regs.word[pstate] |= btype;
+	_exit(!(ok && mw_regset_write(pid, &regs) && MW_REMOTE_CALL(remote, SYS_getpid, 0) == pid &&
+		mw_remote_rest(remote) && mw_regset_read(pid, &regs) && regs.word[pstate] & btype &&
+		!kill(pid, SIGKILL)));
+}
+
+static void just_after_an_indirect_branch(void **state)
+{
+	(void)state;
+	if (!(getauxval(AT_HWCAP2) & HWCAP2_BTI))
+		skip();
+	board->spins = 0;
+	board->released = 0;
+
+	const pid_t target = fork();
+
+	if (!target)
+		be_target(computes_on, 0);
+	while (!board->spins)
+		usleep(100);
+
+	const pid_t tracer = fork();
+
+	if (!tracer)
+		borrow_after_a_branch(target);
+	assert_succeeds(tracer);
+	assert_int_equal(waitpid(target, NULL, 0), target);
+}
+#endif
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(in_a_syscall),
-					    cmocka_unit_test(in_its_own_code),
-					    cmocka_unit_test(under_the_filter) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(in_a_syscall),
+		cmocka_unit_test(in_its_own_code),
+		cmocka_unit_test(a_signal_ends_its_call_as_it_does_alone),
+#ifdef __aarch64__
+		cmocka_unit_test(just_after_an_indirect_branch),
+#endif
+		cmocka_unit_test(under_the_filter),
+	};
 
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);

@@ -85,6 +85,8 @@ static const char *explain_failure(int cause)
 		return "its code leaves no room for the instructions that fork it";
 	case MW_REMOTE_DISPATCHES:
 		return "it uses syscall user dispatch";
+	case MW_REMOTE_STREAMS:
+		return "its threads were in SME's streaming mode";
 	default:
 		return "the kernel refused to fork it";
 	}
