@@ -403,15 +403,17 @@ static uint32_t take_custom(struct mw_rings *rings, struct ring_view *ring, uint
 			    uint64_t tag)
 {
 	const uint64_t id_mask = (1 << MW_BRIEF_ID_BITS) - 1;
+	const uint64_t number_mask =
+		UINT64_MAX >> MW_CUSTOM_NUMBER_SHIFT; /* As a whole one has it. */
 	const uint64_t rest = tag >> MW_TAG_REST_SHIFT;
 	const uint64_t high = tag >> MW_TAG_HIGH_SHIFT;
 	struct mw_custom_space *space = rings->reader->space;
 
 	if (op_of(tag) == MW_CUSTOM_BRIEF_RELEASE) {
 		if (space)
-			mw_custom_released(space, &rings->custom,
-					   find_caller(rings, ring->release_pc)->stack,
-					   rest & id_mask, value, rest >> MW_BRIEF_ID_BITS);
+			mw_custom_released(
+				space, &rings->custom, find_caller(rings, ring->release_pc)->stack,
+				rest & id_mask, value, rest >> MW_BRIEF_ID_BITS & number_mask);
 	} else if (op_of(tag) == MW_CUSTOM_BRIEF_ALLOC && slot_of(tag) <= MW_SLOT_REQUESTED) {
 		if (space)
 			mw_custom_allocated(space, &rings->custom, ring->slots[slot_of(tag)],

@@ -61,6 +61,12 @@ def test_faults_are_reported():
     assert report["totals"]["custom"]["total"] == 8
 
 
+def test_a_free_that_calls_itself_is_no_fault():
+    report, _ = trace(*POOL[:2], "--free", "pool_forget_deep@ptr=block", custom("pool.O2"), "recursive-frees")
+    assert not warning_kinds(report) & FAULTS
+    assert [report["totals"]["custom"][at] for at in ("peak", "end")] == [8, 0]
+
+
 def test_a_reset_releases_the_arenas_under_it():
     report, done = trace(*ARENAS, "--arena", "arena_new@parent=parent", custom("arenas.O2"))
     assert_exact(report, done.stdout)

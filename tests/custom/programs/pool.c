@@ -36,6 +36,15 @@ KEPT void pool_forget(void *block)
 	seen = block;
 }
 
+KEPT void pool_forget_deep(void *block, int depth)
+{
+	void (*volatile self)(void *, int) = pool_forget_deep;
+
+	if (depth)
+		self(block, depth - 1);
+	seen = block;
+}
+
 KEPT void *pool_resize(void *block, long size)
 {
 	if (size == REFUSED)
@@ -187,6 +196,13 @@ static void faults(void)
 	calls++;
 }
 
+/* From its second call on, a free of the same caller is logged in brief. */
+static void recursive_frees(void)
+{
+	for (int i = 0; i < SLOTS; i++)
+		pool_forget_deep(pool_get(8), 2);
+}
+
 static pthread_barrier_t barrier;
 static void *handed[THREADS][SLOTS];
 
@@ -291,9 +307,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "plain", plain },   { "nested", nested },   { "resize", resize },
-		      { "faults", faults }, { "threads", threads }, { "forks", forks },
-		      { "plugin", plugin }, { "serve", serve },     { "busy", busy } };
+	} modes[] = { { "plain", plain },     { "nested", nested },
+		      { "resize", resize },   { "faults", faults },
+		      { "threads", threads }, { "forks", forks },
+		      { "plugin", plugin },   { "serve", serve },
+		      { "busy", busy },       { "recursive-frees", recursive_frees } };
 
 	for (size_t i = 0; i < sizeof(modes) / sizeof(modes[0]); i++)
 		if (argc == 2 && strcmp(argv[1], modes[i].name) == 0)
