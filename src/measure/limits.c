@@ -1,7 +1,6 @@
 #include "measure/limits.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "core/core.h"
@@ -309,15 +308,6 @@ static void before_release(struct mw_measurer *measurer, struct mw_target *targe
 		check_sizes((struct limits_measurer *)measurer, target);
 }
 
-/* The child has its parent's limits, and what was checked of its sizes. */
-static void on_fork(struct mw_measurer *measurer, struct mw_target *parent, struct mw_target *child)
-{
-	const struct limits_space *original = mw_measurer_state(measurer, parent);
-	struct limits_space *copy = mw_measurer_state(measurer, child);
-
-	memcpy(copy->checked_bytes, original->checked_bytes, sizeof(copy->checked_bytes));
-}
-
 /* A count that was put off for lack of time has its last chance. */
 static void before_end(struct mw_measurer *measurer, struct mw_target *target, uint64_t rss_bytes)
 {
@@ -361,7 +351,6 @@ struct mw_measurer *mw_limits_new(void)
 	struct limits_measurer *limits = mw_alloc(1, sizeof(*limits));
 
 	limits->measurer = (struct mw_measurer){ .target_state_bytes = sizeof(struct limits_space),
-						 .fork = on_fork,
 						 .tick = on_tick,
 						 .refresh = on_refresh,
 						 .leave = on_refresh,

@@ -289,6 +289,18 @@ static void approaches(char **args)
 	pause_at("holding");
 }
 
+/* The parent has no limit. */
+static void child_approaches(char **args)
+{
+	require(map_index(950 * MIB) != NULL, "mmap");
+	require(munmap(map_index(16 * MIB), 16 * MIB) == 0, "munmap");
+	if (fork() == 0) {
+		limit_to(args[0][1] == 'v' ? RLIMIT_AS : RLIMIT_DATA, 50 * MIB);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 NAMED static char *make_pool(long len_bytes)
 {
 	return try_map(len_bytes, PROT_NONE);
@@ -328,6 +340,7 @@ int main(int argc, char **argv)
 		{ "no-arena", no_arena },
 		{ "other-errors", other_errors },
 		{ "approaches", approaches },
+		{ "child-approaches", child_approaches },
 		{ "slots", slots },
 		{ 0 },
 	};

@@ -55,6 +55,12 @@ def test_close_to_a_ulimit(limit):
     assert f"ulimit {limit}" in finding["text"] and "failed" not in finding["text"]
 
 
+@pytest.mark.parametrize("limit", ["-v", "-d"])
+def test_close_to_a_ulimit_that_a_child_has_set(limit):
+    (finding,) = limit_findings(trace("--", HOG, "child-approaches", limit)[0])
+    assert f"ulimit {limit}" in finding["text"] and "map_index" in functions(finding)
+
+
 @few_enough
 def test_a_call_fails_at_the_number_of_mappings():
     report, _ = trace("--", HOG, "slots", MOST_MAPPINGS + 100, status=FAILED)
