@@ -12,7 +12,7 @@ from ways import LAUNCHES, alone, by_way, watched
 TRACING = program("debuggers/tracing")
 TABLE_BYTES = 24 * MIB
 SCENES = ["traceme", "attach", "seize", "syscalls", "steps", "family", "sibling", "contained", "denied", "crash",
-          "stopped", "ignoring"]
+          "stopped", "ignoring", "grandchild"]
 
 
 @functools.cache

@@ -276,6 +276,32 @@ static void family(void)
 	       events[PTRACE_EVENT_FORK], events[PTRACE_EVENT_CLONE], first_stops, traps, exit_sum);
 }
 
+static void fork_when_told(void)
+{
+	post(ready);
+	await(gate);
+	MUST(waitpid(start(map_table, false), NULL, 0) > 0);
+}
+
+/* As strace -f -p does. */
+static void grandchild(void)
+{
+	pid_t first = start(fork_when_told, false);
+	int syscall_stops = 0;
+	int status;
+
+	await(ready);
+	say("seize", ptrace(PTRACE_SEIZE, first, 0, PTRACE_O_TRACEFORK | PTRACE_O_TRACESYSGOOD));
+	post(gate);
+	for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
+		if (!WIFSTOPPED(status))
+			continue;
+		syscall_stops += WSTOPSIG(status) == (SIGTRAP | 0x80);
+		resume(pid == first ? PTRACE_CONT : PTRACE_SYSCALL, pid, 0);
+	}
+	printf("%d stops at syscalls\n", syscall_stops);
+}
+
 static void ignore(int signal)
 {
 	(void)signal;
@@ -490,13 +516,14 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = {
-		{ "traceme", traceme },   { "attach", attach },       { "seize", seize },
-		{ "syscalls", syscalls }, { "steps", steps },         { "family", family },
-		{ "sibling", sibling },   { "contained", contained }, { "denied", denied },
-		{ "crash", crash },       { "stopped", stopped },     { "ignoring", ignoring },
-		{ "dumped", dumped },     { "often", often },         { "self", self }
-	};
+	} scenes[] = { { "traceme", traceme }, { "attach", attach },
+		       { "seize", seize },     { "syscalls", syscalls },
+		       { "steps", steps },     { "family", family },
+		       { "sibling", sibling }, { "contained", contained },
+		       { "denied", denied },   { "crash", crash },
+		       { "stopped", stopped }, { "ignoring", ignoring },
+		       { "dumped", dumped },   { "often", often },
+		       { "self", self },       { "grandchild", grandchild } };
 
 	setvbuf(stdout, NULL, _IONBF, 0);
 	MUST(argc == 2 && pipe(gate) == 0 && pipe(ready) == 0);

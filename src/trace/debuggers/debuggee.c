@@ -8,6 +8,7 @@
 
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "trace/debuggers/attach_request.h"
 #include "trace/debuggers/call_step.h"
@@ -104,6 +105,16 @@ static bool stops_itself_in_vain(const struct mw_proxied *thread, int signal)
 	       info.si_pid == mw_id_at_depth(status.tgid, mw_namespace_depth(status.tgid));
 }
 
+/* Injected syscalls end at a stop that no wait has taken. Only a restart would withdraw it. */
+static void take_leftover_stop(pid_t tid)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+	    mw_stop_event(W_STOPCODE(info.si_status)) == PTRACE_EVENT_STOP)
+		waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
+}
+
 bool mw_proxy_restart(struct mw_tracer *tracer, pid_t tid, int request, int signal)
 {
 	struct mw_proxied *thread = mw_proxied_find(&tracer->proxy, tid);
@@ -121,6 +132,7 @@ bool mw_proxy_restart(struct mw_tracer *tracer, pid_t tid, int request, int sign
 	if (!status)
 		return restart(&tracer->proxy, thread, request, signal);
 	thread->our_request = request == PTRACE_LISTEN ? PTRACE_CONT : request;
+	take_leftover_stop(tid);
 	hold(thread, status);
 	return true;
 }
