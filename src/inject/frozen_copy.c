@@ -10,15 +10,19 @@
 #include <sys/wait.h>
 
 #include "inject/next_stop.h"
+#include "target/cgroup.h"
 #include "util/clock.h"
+#include "util/scoped.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define EVENT_SHIFT 8
 #define NAP_NS (100 * MW_US)
 #define PATIENCE_NS (20 * MW_SECOND)
 
-/* close_range came with Linux 5.9, and has this number on every processor. */
+/* These came with Linux 5.3, 5.9 and 5.15, and have one number on every processor. */
+#define NR_PIDFD_OPEN 434
 #define NR_CLOSE_RANGE 436
+#define NR_PROCESS_MRELEASE 448
 #define CLOSE_RANGE_UNSHARES 2
 
 #define CALL(copy, tid, number, ...) call(copy, tid, number, (const uint64_t[6]){ __VA_ARGS__ })
@@ -165,16 +169,58 @@ void mw_frozen_copy_isolate(struct mw_frozen_copy *copy, const struct mw_maps *m
 
 	siginfo_t info;
 
+	ptrace(PTRACE_SETOPTIONS, copy->pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT);
 	/* A tracer that waits for any task must not come upon this stop. */
 	waitid(P_PID, (id_t)copy->pid, &info, WSTOPPED | WNOHANG | __WALL);
 }
 
-bool mw_frozen_copy_lives(const struct mw_frozen_copy *copy)
+enum copy_state {
+	LIVES,
+	AT_EXIT,
+	ENDED
+};
+
+static enum copy_state state_of(pid_t copy)
 {
 	siginfo_t info = { 0 };
 
-	return waitid(P_PID, (id_t)copy->pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-	       (!info.si_pid || info.si_code == CLD_TRAPPED);
+	if (waitid(P_PID, (id_t)copy, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
+	    (info.si_pid && info.si_code != CLD_TRAPPED))
+		return ENDED;
+	return info.si_status >> EVENT_SHIFT == PTRACE_EVENT_EXIT ? AT_EXIT : LIVES;
+}
+
+bool mw_frozen_copy_lives(pid_t copy)
+{
+	return state_of(copy) == LIVES;
+}
+
+/* Of one that is exiting. Older kernels' OOM reaper does so at once for its victims. */
+static void free_memory(pid_t copy)
+{
+	MW_CLOSED int fd = (int)syscall(NR_PIDFD_OPEN, copy, 0);
+
+	syscall(NR_PROCESS_MRELEASE, fd, 0);
+}
+
+void mw_frozen_copy_kill(const struct mw_frozen_copy *copy)
+{
+	if (state_of(copy->pid) != ENDED && kill(copy->pid, SIGKILL) == 0)
+		free_memory(copy->pid);
+}
+
+/* Its end is reported when its memory has gone, and stays ours. */
+static void await_copy(pid_t copy)
+{
+	const uint64_t start_ns = mw_now_ns();
+
+	for (enum copy_state state;
+	     (state = state_of(copy)) != ENDED && mw_now_ns() - start_ns < PATIENCE_NS; nap()) {
+		if (state == AT_EXIT) {
+			free_memory(copy);
+			ptrace(PTRACE_CONT, copy, 0, 0);
+		}
+	}
 }
 
 static bool has_parent_thread(const struct mw_frozen_copy *copy)
@@ -209,19 +255,17 @@ static bool seize_parent(const struct mw_frozen_copy *copy)
 
 bool mw_frozen_copy_end(struct mw_frozen_copy *copy)
 {
+	const bool is_frozen = mw_cgroup_is_frozen(copy->pid);
 	struct mw_status status;
 
 	/* Should it have become an orphan, whoever reaps it sees no failure. */
-	if ((!enter(copy, copy->pid, SYS_exit, (const uint64_t[6]){ 0 }) ||
-	     ptrace(PTRACE_CONT, copy->pid, 0, 0) != 0) &&
-	    mw_frozen_copy_lives(copy))
-		kill(copy->pid, SIGKILL);
-	/* Its memory takes a while to go. It is reported when that is done, and stays ours. */
-	for (uint64_t start_ns = mw_now_ns();
-	     mw_frozen_copy_lives(copy) && mw_now_ns() - start_ns < PATIENCE_NS;)
-		nap();
+	if (is_frozen || !mw_frozen_copy_lives(copy->pid) ||
+	    !enter(copy, copy->pid, SYS_exit_group, (const uint64_t[6]){ 0 }) ||
+	    ptrace(PTRACE_CONT, copy->pid, 0, 0) != 0)
+		mw_frozen_copy_kill(copy);
+	await_copy(copy->pid);
 
-	const bool holds_parent = seize_parent(copy);
+	const bool holds_parent = !is_frozen && seize_parent(copy);
 
 	await_end(copy->pid);
 	if (holds_parent)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from attaching import assert_free, assert_working, start
 from cgroups import Cgroup
+from dump.dumping import Dump, assert_untroubled, children, is_left_alone, witness
 from harness import program, rounds, trace, wait_until
 
 
@@ -21,12 +22,17 @@ def group():
     group.remove()
 
 
+def freeze(group, *pids):
+    for pid in pids:
+        (group.folder / "cgroup.procs").write_text(str(pid))
+    (group.folder / "cgroup.freeze").write_text("1")
+    wait_until(lambda: "frozen 1" in (group.folder / "cgroup.events").read_text(), "the freeze")
+
+
 @pytest.fixture
 def frozen(spawn, group):
     target = start(spawn, "busy")
-    (group.folder / "cgroup.procs").write_text(str(target.pid))
-    (group.folder / "cgroup.freeze").write_text("1")
-    wait_until(lambda: "frozen 1" in (group.folder / "cgroup.events").read_text(), "the freeze")
+    freeze(group, target.pid)
     yield target
     (group.folder / "cgroup.freeze").write_text("0")
     assert_working(target)
@@ -38,9 +44,20 @@ def test_it_gets_no_agent(frozen):
     assert [w["kind"] for w in report["warnings"] if "frozen" in w["text"]] == ["no-heap"]
 
 
+def test_an_inspection_does_not_wait_for_the_thaw(spawn, group):
+    target = witness(spawn)
+    dump = Dump(spawn, target.pid)
+    freeze(group, target.pid, *children(target.pid))
+    dump.process.stdin.close()
+    assert dump.process.wait(15) == 0  # Any wait of its own for a frozen thread is longer.
+    (group.folder / "cgroup.freeze").write_text("0")
+    wait_until(lambda: is_left_alone(target.pid), "the added thread to reap the copy")
+    assert_untroubled(target)
+
+
 @pytest.mark.parametrize("how", [[], ["--no-seccomp"]], ids=["filter", "no-filter"])
 def test_a_command_can_thaw_children_that_it_froze_while_they_got_their_agent(group, how):
-    children = rounds(150, 10)
-    report, _ = trace(*how, "--heap", "--", program("attach/freezer"), group.folder, children)
-    assert len(report["processes"]) == children + 1
+    count = rounds(150, 10)
+    report, _ = trace(*how, "--heap", "--", program("attach/freezer"), group.folder, count)
+    assert len(report["processes"]) == count + 1
     assert {w["kind"] for w in report["warnings"] if "was frozen" in w["text"]} == {"no-heap"}

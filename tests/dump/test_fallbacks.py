@@ -3,6 +3,7 @@ import os
 import resource
 import shutil
 import signal
+import sys
 
 import pytest
 from cgroups import new_cgroup
@@ -12,6 +13,16 @@ from harness import (MEMWATCH, MIB, ORDINARY, PATIENCE, PIPES, hear, ordinary_al
                      sanitized, tell, wait_until)
 
 LIMIT = 98 * MIB  # The ballast is 88 MiB.
+# Each read of the largest mapping keeps the whole address space in being while it lasts.
+READ_UNTIL_GONE = """
+import os, sys
+ranges = [[int(end, 16) for end in line.split()[0].split("-")] for line in open(f"/proc/{sys.argv[1]}/maps") if "rw" in line]
+start, end = max(ranges, key=lambda ends: ends[1] - ends[0])
+memory, room = os.open(f"/proc/{sys.argv[1]}/mem", os.O_RDONLY), bytearray(end - start)
+print("reading", flush=True)
+while os.preadv(memory, [room], start):
+    pass
+"""
 
 
 def assert_not_copied(report, why):
@@ -47,6 +58,23 @@ def test_a_cgroup_with_room_allows_a_copy(spawn):
         group.limit(2 * 88 * MIB + 8 * MIB)
         wait_until(lambda: is_left_alone(target.pid), "the copy to be given up")
         assert not dump.ask("sound") and "memory ran short" in dump.end()
+        assert_untroubled(target)
+
+
+def test_the_oom_killer_takes_only_the_copy_though_it_is_being_read(spawn):
+    with new_cgroup() as group:
+        group.limit(3 * LIMIT)
+        target = witness(spawn, "ballast", before=group.enter)
+        dump = Dump(spawn, target.pid)
+        [copy] = children(target.pid)
+        dump.process.send_signal(signal.SIGSTOP)
+        os.waitpid(dump.process.pid, os.WUNTRACED)
+        group.limit(LIMIT * 3 // 2)
+        reader = spawn([sys.executable, "-c", READ_UNTIL_GONE, copy], **PIPES)
+        assert reader.stdout.readline() == "reading\n"
+        assert command(target, "w", "written") == 2
+        dump.process.send_signal(signal.SIGCONT)
+        assert not dump.ask("sound") and "was killed while it was read" in dump.end()
         assert_untroubled(target)
 
 

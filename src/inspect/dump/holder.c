@@ -48,24 +48,38 @@ static bool is_memory_short(pid_t copy)
 	return room.bytes < room.reserve_bytes / 2;
 }
 
+static void give_up(const struct mw_frozen_copy *copy, struct mw_dump *dump)
+{
+	mw_live_source_of(dump)->gave_up_copy = true;
+	mw_frozen_copy_kill(copy);
+}
+
+/* Returns whether it lives on. One that somebody has killed still has its memory. */
+static bool look_after(const struct mw_frozen_copy *copy, struct mw_dump *dump)
+{
+	if (!mw_frozen_copy_lives(copy->pid))
+		mw_frozen_copy_kill(copy);
+	else if (is_memory_short(copy->pid))
+		give_up(copy, dump);
+	else
+		return true;
+	return false;
+}
+
 /* A process that is killed is not reported to its parent while we hold it. */
-static bool is_worth_holding(const struct mw_dump_capture *capture, struct mw_live_source *live)
+static bool is_worth_holding(const struct mw_dump_capture *capture, struct mw_dump *dump)
 {
 	const struct mw_seizure *seizure = &capture->seizure;
 
-	if (!capture->copy.pid)
-		return (seizure->stopped.count || seizure->late.count) &&
-		       mw_proc_living_thread(seizure->pid);
-	if (!mw_frozen_copy_lives(&capture->copy))
-		return false;
-	live->gave_up_copy = is_memory_short(capture->copy.pid);
-	return !live->gave_up_copy;
+	if (capture->copy.pid)
+		return look_after(&capture->copy, dump);
+	return (seizure->stopped.count || seizure->late.count) &&
+	       mw_proc_living_thread(seizure->pid);
 }
 
 static void *hold(void *argument)
 {
 	struct mw_holder *holder = argument;
-	struct mw_live_source *live = mw_live_source_of(holder->dump);
 	struct mw_dump_capture capture;
 	bool is_unwanted = false;
 
@@ -75,27 +89,19 @@ static void *hold(void *argument)
 
 	sem_post(&holder->taken);
 	while (holds && !(is_unwanted = comes_soon(&holder->unwanted)))
-		holds = is_worth_holding(&capture, live);
+		holds = is_worth_holding(&capture, holder->dump);
 	/* The modules are the caller's, unless it waits for us. */
 	mw_dump_capture_end(&capture, is_unwanted);
 	sem_post(&holder->ended);
 	return NULL;
 }
 
-static void give_up_adopted(const struct mw_holder *holder)
-{
-	mw_live_source_of(holder->dump)->gave_up_copy = true;
-	kill(holder->adopted.copy.pid, SIGKILL);
-}
-
 static void *watch_adopted(void *argument)
 {
 	struct mw_holder *holder = argument;
-	const struct mw_frozen_copy *copy = &holder->adopted.copy;
 
 	while (!comes_soon(&holder->unwanted))
-		if (is_memory_short(copy->pid) && mw_frozen_copy_lives(copy))
-			give_up_adopted(holder);
+		look_after(&holder->adopted.copy, holder->dump);
 	if (holder->left_zombie)
 		mw_dump_capture_reap(&holder->adopted);
 	sem_post(&holder->ended);
@@ -146,7 +152,7 @@ void mw_holder_adopt(struct mw_dump *dump, const struct mw_dump_capture *capture
 
 	holder->adopted = *capture;
 	if (!start(holder, watch_adopted))
-		give_up_adopted(holder);
+		give_up(&capture->copy, dump);
 }
 
 void mw_holder_free(struct mw_holder *holder)

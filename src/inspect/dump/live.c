@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "arch/inject.h"
+#include "inject/frozen_copy.h"
 #include "inspect/dump/holder.h"
 #include "target/pages.h"
 
@@ -65,7 +66,7 @@ static struct mw_error *check(const struct mw_dump *dump)
 		return mw_error_new(0, "inspect it again, which then makes no copy",
 				    "memory ran short, so the copy of process %d was given up",
 				    (int)dump->pid);
-	if (live->copy.tid && is_gone(live->copy))
+	if (live->copy.tid && (!mw_frozen_copy_lives(live->copy.tid) || is_gone(live->copy)))
 		return mw_error_new(0, "inspect it again",
 				    "the copy of process %d was killed while it was read",
 				    (int)dump->pid);
