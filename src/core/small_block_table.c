@@ -30,7 +30,8 @@ bool mw_small_table_grow(struct mw_small_table *table)
 /* As in the directory, later ones move up. */
 void mw_small_table_close_gap(struct mw_small_table *table, uint32_t hole)
 {
-	for (uint32_t at = (hole + 1) & table->mask; table->index[at]; at = (at + 1) & table->mask) {
+	for (uint32_t at = (hole + 1) & table->mask; table->index[at];
+	     at = (at + 1) & table->mask) {
 		if (at - mw_small_table_home(table, table->slots[table->index[at]].addr) >=
 		    at - hole) {
 			table->index[hole] = table->index[at];
