@@ -169,9 +169,9 @@ void mw_frozen_copy_isolate(struct mw_frozen_copy *copy, const struct mw_maps *m
 
 	siginfo_t info;
 
-	ptrace(PTRACE_SETOPTIONS, copy->pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT);
 	/* A tracer that waits for any task must not come upon this stop. */
 	waitid(P_PID, (id_t)copy->pid, &info, WSTOPPED | WNOHANG | __WALL);
+	ptrace(PTRACE_SETOPTIONS, copy->pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT);
 }
 
 enum copy_state {
@@ -190,9 +190,12 @@ static enum copy_state state_of(pid_t copy)
 	return info.si_status >> EVENT_SHIFT == PTRACE_EVENT_EXIT ? AT_EXIT : LIVES;
 }
 
+/* Once it is killed its memory may be taken away, before it has run again. */
 bool mw_frozen_copy_lives(pid_t copy)
 {
-	return state_of(copy) == LIVES;
+	struct mw_status status;
+
+	return state_of(copy) == LIVES && !(mw_proc_status(copy, &status) && status.is_killed);
 }
 
 /* Of one that is exiting. Older kernels' OOM reaper does so at once for its victims. */
@@ -255,17 +258,16 @@ static bool seize_parent(const struct mw_frozen_copy *copy)
 
 bool mw_frozen_copy_end(struct mw_frozen_copy *copy)
 {
-	const bool is_frozen = mw_cgroup_is_frozen(copy->pid);
 	struct mw_status status;
 
 	/* Should it have become an orphan, whoever reaps it sees no failure. */
-	if (is_frozen || !mw_frozen_copy_lives(copy->pid) ||
+	if (mw_cgroup_is_frozen(copy->pid) || !mw_frozen_copy_lives(copy->pid) ||
 	    !enter(copy, copy->pid, SYS_exit_group, (const uint64_t[6]){ 0 }) ||
 	    ptrace(PTRACE_CONT, copy->pid, 0, 0) != 0)
 		mw_frozen_copy_kill(copy);
 	await_copy(copy->pid);
 
-	const bool holds_parent = !is_frozen && seize_parent(copy);
+	const bool holds_parent = !mw_cgroup_is_frozen(copy->parent.tid) && seize_parent(copy);
 
 	await_end(copy->pid);
 	if (holds_parent)

@@ -44,10 +44,11 @@ def test_it_gets_no_agent(frozen):
     assert [w["kind"] for w in report["warnings"] if "frozen" in w["text"]] == ["no-heap"]
 
 
-def test_an_inspection_does_not_wait_for_the_thaw(spawn, group):
+@pytest.mark.parametrize("with_copy", [True, False])
+def test_an_inspection_does_not_wait_for_the_thaw(spawn, group, with_copy):
     target = witness(spawn)
     dump = Dump(spawn, target.pid)
-    freeze(group, target.pid, *children(target.pid))
+    freeze(group, target.pid, *(children(target.pid) if with_copy else ()))
     dump.process.stdin.close()
     assert dump.process.wait(15) == 0  # Any wait of its own for a frozen thread is longer.
     (group.folder / "cgroup.freeze").write_text("0")

@@ -105,14 +105,23 @@ static bool stops_itself_in_vain(const struct mw_proxied *thread, int signal)
 	       info.si_pid == mw_id_at_depth(status.tgid, mw_namespace_depth(status.tgid));
 }
 
-/* Injected syscalls end at a stop that no wait has taken. Only a restart would withdraw it. */
-static void take_leftover_stop(pid_t tid)
+static int waiting_event(pid_t tid, int flags)
 {
 	siginfo_t info = { 0 };
 
-	if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-	    mw_stop_event(W_STOPCODE(info.si_status)) == PTRACE_EVENT_STOP)
-		waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
+	waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL | flags);
+	return mw_stop_event(W_STOPCODE(info.si_status));
+}
+
+/*
+ * Injected syscalls end at a stop that no wait has taken, and only a restart would withdraw it. If
+ * a SIGKILL puts the exit's in its place just then, that one is skipped.
+ */
+static void take_leftover_stop(pid_t tid)
+{
+	if (waiting_event(tid, WNOWAIT) == PTRACE_EVENT_STOP &&
+	    waiting_event(tid, 0) == PTRACE_EVENT_EXIT)
+		ptrace(PTRACE_CONT, tid, 0, 0);
 }
 
 bool mw_proxy_restart(struct mw_tracer *tracer, pid_t tid, int request, int signal)
