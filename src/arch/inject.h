@@ -3,18 +3,12 @@
 #define MW_ARCH_INJECT_H
 
 #include "arch/arch.h"
+#include "arch/restart.h"
 
 #define MW_DETOUR_MAX_BYTES 208
 #define MW_DETOUR_NAME "memwatch-copy"
 #define MW_DETOUR_WAIT_FLAGS 0xa0000000U /* __WCLONE | __WNOTHREAD */
 #define MW_DIVERT_MAX_BYTES 24
-
-/* The kernel's private results of an interrupted syscall. */
-enum mw_restart_code {
-	MW_RESTARTSYS = -512, /* After a handler, it fails with EINTR unless SA_RESTART is set. */
-	MW_RESTARTNOHAND = -514, /* After a handler, it fails with EINTR. */
-	MW_RESTART_RESTARTBLOCK = -516,
-};
 
 /*
  * A detour makes the one syscall that the registers describe. Then, by itself, it closes the

@@ -7,6 +7,7 @@
 #include "arch/inject.h"
 #include "arch/restart_arm.h"
 #include "util/alloc.h"
+#include "util/compat.h"
 
 /* Register numbers, which are also their indexes in a regset. */
 enum {
@@ -30,7 +31,6 @@ enum {
 };
 
 #define PSTATE_BTYPE (UINT64_C(3) << 10)
-#define NT_STREAMING_SVE 0x40b /* NT_ARM_SSVE, which older headers lack. */
 
 #define SVC 0xd4000001U
 #define BRANCH(distance) (0x14000000U | ((uint32_t)((distance) / INSTRUCTION_BYTES) & 0x3ffffff))
@@ -177,7 +177,7 @@ static bool is_streaming(pid_t tid)
 	} header = { 0 };
 	struct iovec io = { &header, sizeof(header) };
 
-	return ptrace(PTRACE_GETREGSET, tid, (long)NT_STREAMING_SVE, &io) == 0 && header.flags & 1;
+	return ptrace(PTRACE_GETREGSET, tid, (long)NT_ARM_SSVE, &io) == 0 && header.flags & 1;
 }
 
 const struct mw_injector mw_injector_aarch64 = {

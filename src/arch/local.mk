@@ -14,6 +14,7 @@ libmemwatch_a_SOURCES += \
 	src/arch/patch_x86.c \
 	src/arch/references.c src/arch/references.h \
 	src/arch/regs.c \
+	src/arch/restart.h \
 	src/arch/restart_arm.c src/arch/restart_arm.h \
 	src/arch/x86.c
 libmemwatch_a_SOURCES += src/arch/x86_vex.c src/arch/x86_vex.h

@@ -2,7 +2,8 @@
 #ifndef MW_ARCH_RESTART_ARM_H
 #define MW_ARCH_RESTART_ARM_H
 
-#include "arch/inject.h"
+#include "arch/arch.h"
+#include "arch/restart.h"
 
 /* As restart_code of struct mw_injector. */
 enum mw_restart_code mw_arm_restart_code(const struct mw_regset *saved);

@@ -7,16 +7,14 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "arch/restart.h"
 #include "target/memory.h"
 #include "target/proc.h"
 #include "trace/debuggers/identity.h"
 #include "trace/debuggers/served_call.h"
 #include "util/scoped.h"
 
-/* The kernel's own result for a call that a signal cut short. */
-#define RESTART_SYS 512     /* It starts again, unless a handler without SA_RESTART runs. */
-#define RESTART_NO_INTR 513 /* It starts again in any case. */
-#define BY_PIDFD 3          /* P_PIDFD, which older headers lack. */
+#define BY_PIDFD 3 /* P_PIDFD, which older headers lack. */
 
 /* A wait of either kind. */
 struct wait_call {
@@ -176,9 +174,9 @@ void mw_waits_enter(struct mw_proxied *thread)
 		thread->call = MW_SERVED_WAIT;
 }
 
-static void start_again(struct mw_proxied *thread, int how)
+static void start_again(struct mw_proxied *thread, enum mw_restart_code how)
 {
-	mw_served_call_return(thread, -how);
+	mw_served_call_return(thread, how);
 	/* Only on the way to a signal or a trap does the kernel look at such a result. */
 	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 }
@@ -210,12 +208,12 @@ static void wait_on(struct mw_proxied *thread, const struct wait_call *call)
 		return;
 	}
 	thread->childless = true;
-	start_again(thread, RESTART_SYS);
+	start_again(thread, MW_RESTARTSYS);
 }
 
 void mw_waits_exit(struct mw_proxied *thread, int64_t result)
 {
-	bool is_cut_short = thread->call == MW_SERVED_SLEEP || result == -RESTART_SYS;
+	bool is_cut_short = thread->call == MW_SERVED_SLEEP || result == MW_RESTARTSYS;
 
 	if (thread->member_of && (is_cut_short || result == -ECHILD)) {
 		struct wait_call call = decode(thread);
@@ -227,10 +225,10 @@ void mw_waits_exit(struct mw_proxied *thread, int64_t result)
 		if (!is_cut_short && selects_a_debuggee(thread->member_of, &call))
 			wait_on(thread, &call);
 	} else if (thread->member_of && result >= 0 && took_a_stop_twice(thread, result)) {
-		start_again(thread, RESTART_NO_INTR);
+		start_again(thread, MW_RESTARTNOINTR);
 	}
 	if (thread->call == MW_SERVED_SLEEP)
-		start_again(thread, RESTART_SYS);
+		start_again(thread, MW_RESTARTSYS);
 }
 
 void mw_waits_explain_signal(const struct mw_proxied *thread)
