@@ -20,9 +20,9 @@ struct mw_detour {
 	uint64_t call_pc; /* The way in. */
 	uint64_t open_pc; /* The same, but the result becomes the held descriptor. */
 	/*
-	 * A detour that reports calls munmap(result, 0) right after the syscall. That can only
-	 * fail, but our seccomp filter stops the thread there, with its program counter at
-	 * report_pc.
+	 * A detour that reports calls munmap(result, 0) after the syscall. That can only fail, but
+	 * our seccomp filter stops the thread there, with its program counter at report_pc. From
+	 * call_pc, it closes the held descriptor between the two.
 	 */
 	bool reports;
 	uint64_t report_pc;
@@ -45,6 +45,8 @@ struct mw_injector {
 	/* Bits that restrict the next instruction, as after an indirect branch under BTI. */
 	uint8_t flags_slot;
 	uint64_t branch_flags;
+	bool hides_register; /* At a syscall's entry and exit stops, the kernel shows a false one.
+			      */
 
 	/*
 	 * These are NULL where they do not apply. The first tells whether a stopped thread is in a

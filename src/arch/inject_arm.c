@@ -66,12 +66,19 @@ static bool put_near_branch(struct mw_emitter *out, uint64_t target)
 
 static void put_call(struct mw_emitter *out, struct mw_detour *detour)
 {
+	static const uint32_t early_close[] = {
+		MOV(1, 0), MOV(0, HELD_FD),      MOVZ(NUMBER, NR_CLOSE),
+		SVC,       MOV_MINUS_1(HELD_FD), MOV(0, 1),
+	};
+	const size_t early_bytes = detour->reports ? sizeof(early_close) : 0;
+
 	detour->open_pc = mw_emit_pc(out);
 	mw_emit_32(out, SVC);
 	mw_emit_32(out, MOV(HELD_FD, 0));
-	mw_emit_32(out, BRANCH(2 * INSTRUCTION_BYTES));
+	mw_emit_32(out, BRANCH(2 * INSTRUCTION_BYTES + (int)early_bytes));
 	detour->call_pc = mw_emit_pc(out);
 	mw_emit_32(out, SVC);
+	mw_emit(out, early_close, early_bytes);
 	if (detour->reports) {
 		mw_emit_32(out, MOVZ(1, 0));
 		mw_emit_32(out, MOVZ(NUMBER, NR_MUNMAP));
@@ -188,6 +195,7 @@ const struct mw_injector mw_injector_aarch64 = {
 	.fragile_regset = NT_ARM_SVE,
 	.flags_slot = PSTATE,
 	.branch_flags = PSTATE_BTYPE,
+	.hides_register = true, /* x7 */
 	.is_streaming = is_streaming,
 	.restart_code = mw_arm_restart_code,
 	.detour = write_detour,

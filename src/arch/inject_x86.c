@@ -31,6 +31,7 @@ enum {
 	SYSCALL_BYTES = 2,
 };
 
+#define CLOSE_HELD_FD 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05 /* close(%ebx) */
 #define DIRECT_REACH ((uint64_t)INT32_MAX - MW_DIVERT_MAX_BYTES)
 
 /* Ends an instruction whose operand is at target. */
@@ -59,17 +60,25 @@ static struct mw_regset restarted(const struct mw_regset *saved)
 
 static void put_call(struct mw_emitter *out, struct mw_detour *detour)
 {
+	static const uint8_t early_close[] = {
+		0x48,          0x96,                         /* xchg %rax,%rsi */
+		CLOSE_HELD_FD, 0xbb, 0xff, 0xff, 0xff, 0xff, /* mov $-1,%ebx */
+		0x48,          0x96,
+	};
+	const uint8_t early_bytes = detour->reports ? sizeof(early_close) : 0;
+
 	detour->open_pc = mw_emit_pc(out);
 	MW_EMIT(out, 0x0f, 0x05, 0x89, 0xc3, 0xeb,
-		SYSCALL_BYTES); /* syscall; mov %eax,%ebx; skip */
+		(uint8_t)(SYSCALL_BYTES + early_bytes)); /* syscall; mov %eax,%ebx; skip */
 	detour->call_pc = mw_emit_pc(out);
 	MW_EMIT(out, 0x0f, 0x05);
+	mw_emit(out, early_close, early_bytes);
 	if (detour->reports) {
 		MW_EMIT(out, 0x48, 0x97, 0xbe, 0, 0, 0, 0); /* xchg %rax,%rdi; mov $0,%esi */
 		MW_EMIT(out, 0xb8, NR_MUNMAP, 0, 0, 0, 0x0f, 0x05);
 		detour->report_pc = mw_emit_pc(out);
 	}
-	MW_EMIT(out, 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05); /* close(%ebx) */
+	MW_EMIT(out, CLOSE_HELD_FD);
 }
 
 static void put_spawn(struct mw_emitter *out, struct mw_detour *detour)

@@ -144,7 +144,8 @@ static bool has_own_sandbox(const struct mw_target *target)
 
 bool mw_injection_may_call(const struct mw_injection *injection)
 {
-	return injection->options.force || !has_own_sandbox(injection->target);
+	return injection->options.force || injection->target->lacks_sandbox ||
+	       !has_own_sandbox(injection->target);
 }
 
 static bool load(struct mw_injection *injection)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -146,13 +147,16 @@ static bool settle(struct mw_remote *remote)
 	return !remote->gone && status >> EVENT_SHIFT == PTRACE_EVENT_STOP;
 }
 
-/* As a child is at its first stop. */
-static bool is_settled(pid_t tid)
+/* As a child is at its first stop. The exit of a call that has succeeded may do as well. */
+static bool is_settled(const struct mw_remote *remote)
 {
 	siginfo_t info = { 0 };
 
-	return ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 &&
-	       info.si_code == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP);
+	if (ptrace(PTRACE_GETSIGINFO, remote->tid, 0, &info) != 0)
+		return false;
+	if (info.si_code == SYSCALL_STOP)
+		return remote->target->is_returning && !remote->injector->hides_register;
+	return info.si_code == (PTRACE_EVENT_STOP << EVENT_SHIFT | SIGTRAP);
 }
 
 static bool is_syscall(struct mw_remote *remote, uint64_t addr)
@@ -191,7 +195,7 @@ static pid_t choose_thread(struct mw_remote *remote, uint64_t *pcs, int *cause)
 			*cause = MW_REMOTE_STREAMS;
 		} else {
 			chosen = remote->stopped[i];
-			at_syscall = is_at_syscall(remote, pcs[i]);
+			at_syscall = i + 1 < remote->stopped_count && is_at_syscall(remote, pcs[i]);
 		}
 	}
 	return chosen;
@@ -214,14 +218,15 @@ static bool write_detour(struct mw_remote *remote, const uint64_t *pcs)
 	struct mw_detour *detour = &remote->detour;
 
 	errno = ESRCH;
-	if (remote->gone || (!is_settled(remote->tid) && !settle(remote)) ||
+	if (remote->gone || (!is_settled(remote) && !settle(remote)) ||
 	    !mw_regset_read(remote->tid, &remote->saved) ||
 	    ptrace(PTRACE_GETSIGMASK, remote->tid, sizeof(uint64_t), &remote->signal_mask) != 0)
 		return false;
 
 	uint64_t *pc = &remote->saved.word[remote->saved.arch->pc_slot];
 
-	*pc = mw_thread_resume_pc(remote->tid, *pc);
+	if (!remote->target->is_returning)
+		*pc = mw_thread_resume_pc(remote->tid, *pc);
 	detour->addr =
 		mw_cave_find(remote->target->image, remote->tid, *pc, pcs, remote->stopped_count);
 	errno = mw_image_code_count(remote->target->image) ? ENOSPC : ESRCH;
@@ -256,7 +261,8 @@ static bool borrow_thread(struct mw_remote *remote)
 	int cause = ENOEXEC;
 
 	remote->tid = choose_thread(remote, pcs, &cause);
-	remote->is_alone = remote->stopped_count == 1 && mw_proc_thread_count(remote->tid) == 1;
+	remote->is_alone = remote->target->is_returning ||
+			   (remote->stopped_count == 1 && mw_proc_thread_count(remote->tid) == 1);
 	errno = cause;
 	if (remote->tid && write_detour(remote, pcs)) {
 		save_fragile(remote);
@@ -271,6 +277,11 @@ static bool borrow_thread(struct mw_remote *remote)
 static bool set_signal_mask(const struct mw_remote *remote, uint64_t mask)
 {
 	return ptrace(PTRACE_SETSIGMASK, remote->tid, sizeof(mask), &mask) == 0;
+}
+
+static bool can_be_marked(long number, const uint64_t args[6])
+{
+	return number == SYS_memfd_create || (number == SYS_mmap && args[3] & MAP_ANONYMOUS);
 }
 
 /* The thread will make the call when it is resumed. */
@@ -289,6 +300,8 @@ static bool load_call(struct mw_remote *remote, bool opens, long number, const u
 	regs.word[remote->injector->flags_slot] &= ~remote->injector->branch_flags;
 	for (size_t i = 0; i < MW_COUNT(arch->arg_slots); i++)
 		regs.word[arch->arg_slots[i]] = args[i];
+	if (remote->detour.reports && can_be_marked(number, args))
+		regs.word[arch->arg_slots[4]] = MW_INJECTED_MARK;
 	if (remote->gone)
 		return false;
 	if (replaces)
@@ -343,6 +356,8 @@ static int64_t run(struct mw_remote *remote, bool opens, long number, const uint
 		result = -errno;
 	else if (load_call(remote, opens, number, args))
 		result = remote->detour.reports ? await_report(remote) : await_exit(remote);
+	if (remote->is_reporting && !opens)
+		remote->held_fd = NO_FD;
 	return remote->is_frozen ? -MW_REMOTE_FROZEN : result;
 }
 
@@ -420,12 +435,25 @@ static void interrupt_again(struct mw_remote *remote)
 		mw_regset_write(remote->tid, &regs);
 }
 
-bool mw_remote_rest(struct mw_remote *remote)
+/* Only at a PTRACE_EVENT_STOP can a thread join a group stop. */
+static bool may_return_from_report(const struct mw_remote *remote)
 {
-	uint64_t fd = remote->held_fd;
+	return remote->target->is_returning && remote->is_reporting && remote->held_fd == NO_FD &&
+	       !remote->saw_group_stop && !remote->owes_sigstop;
+}
 
-	if (!remote->tid)
-		return !remote->gone;
+/* The report is skipped, and so passes for the end of the thread's own call. */
+static bool return_from_report(struct mw_remote *remote)
+{
+	remote->is_reporting = false;
+	return set_signal_mask(remote, remote->signal_mask) &&
+	       mw_syscall_replace(remote->tid, &remote->saved, -1);
+}
+
+static bool settle_and_restore(struct mw_remote *remote)
+{
+	const uint64_t fd = remote->held_fd;
+
 	remote->held_fd = NO_FD;
 	/* A call that has been entered is made before the thread settles. */
 	if (fd != NO_FD && remote->is_reporting)
@@ -434,8 +462,16 @@ bool mw_remote_rest(struct mw_remote *remote)
 		MW_REMOTE_CALL(remote, SYS_close, fd);
 	remote->is_reporting = false;
 	interrupt_again(remote);
-	if (settle(remote) && set_signal_mask(remote, remote->signal_mask) &&
-	    mw_regset_write(remote->tid, &remote->saved)) {
+	return settle(remote) && set_signal_mask(remote, remote->signal_mask) &&
+	       mw_regset_write(remote->tid, &remote->saved);
+}
+
+bool mw_remote_rest(struct mw_remote *remote)
+{
+	if (!remote->tid)
+		return !remote->gone;
+	if (may_return_from_report(remote) ? return_from_report(remote)
+					   : settle_and_restore(remote)) {
 		if (remote->fragile.iov_len)
 			ptrace(PTRACE_SETREGSET, remote->tid,
 			       (long)remote->injector->fragile_regset, &remote->fragile);

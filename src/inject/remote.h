@@ -46,7 +46,7 @@ int64_t mw_remote_syscall(struct mw_remote *remote, long number, const uint64_t 
 #define MW_REMOTE_CALL(remote, number, ...)                                                        \
 	mw_remote_syscall(remote, number, (const uint64_t[6]){ __VA_ARGS__ })
 
-/* For a call that returns a descriptor, which the target holds until mw_remote_rest. */
+/* For a call that returns a descriptor. It is good for one more call, or until mw_remote_rest. */
 int64_t mw_remote_open(struct mw_remote *remote, long number, const uint64_t args[6]);
 
 /* A thread that we have added to a target. Its code lies in a cave, over the `covered` bytes. */

@@ -1,5 +1,7 @@
 #include "measure/limits_resources.h"
 
+#include <sys/resource.h>
+
 #include "core/core.h"
 #include "core/observed/limits.h"
 #include "target/maps.h"
@@ -12,11 +14,13 @@ const char *const mw_resource_names[MW_RESOURCE_COUNT] = {
 };
 
 static const struct {
+	int number;
 	const char *limit_key, *status_key;
 	uint32_t mask, flags; /* Which regions count. */
 } rlimits[] = {
-	[MW_ADDRESS_SPACE] = { "Max address space", "VmSize:", 0, 0 },
-	[MW_DATA] = { "Max data size", "VmData:", MW_F_WRITE | MW_F_SHARED, MW_F_WRITE },
+	[MW_ADDRESS_SPACE] = { RLIMIT_AS, "Max address space", "VmSize:", 0, 0 },
+	[MW_DATA] = { RLIMIT_DATA, "Max data size", "VmData:", MW_F_WRITE | MW_F_SHARED,
+		      MW_F_WRITE },
 };
 
 static int64_t proc_field(pid_t tid, const char *file, const char *key)
@@ -39,14 +43,22 @@ static struct mw_resource_use read_mappings(pid_t tid)
 	return use;
 }
 
+/* 0 if there is none. The file costs forty times as much, but is open to every user. */
+static int64_t read_limit(enum mw_resource resource, pid_t tid)
+{
+	struct rlimit limit;
+
+	if (prlimit(tid, rlimits[resource].number, NULL, &limit) != 0)
+		return proc_field(tid, "limits", rlimits[resource].limit_key);
+	return limit.rlim_cur == RLIM_INFINITY ? 0 : (int64_t)MW_MIN(limit.rlim_cur, INT64_MAX);
+}
+
 struct mw_resource_use mw_resource_read(enum mw_resource resource, const struct mw_target *target)
 {
 	if (resource == MW_MAPPINGS)
 		return read_mappings(target->tid);
 
-	/* Unlike prlimit, the file is open to every user. "unlimited" reads as 0. */
-	struct mw_resource_use use = { .limit = proc_field(target->tid, "limits",
-							   rlimits[resource].limit_key) };
+	struct mw_resource_use use = { .limit = read_limit(resource, target->tid) };
 
 	if (use.limit)
 		use.used = proc_field(target->tid, "status", rlimits[resource].status_key) * 1024;

@@ -280,8 +280,10 @@ static void add_code(struct mw_tracer *tracer, struct mw_task *task, struct mw_c
 
 	range->would_deadlock = mw_fuse_may_be_served_by_target(tracer, task->tid, range);
 	mw_image_map(space->target.image, task->tid, range);
+	space->target.is_returning = mw_task_will_just_continue(tracer, task);
 	if (space->begun)
 		MW_NOTIFY(tracer, code, &space->target, task->tid, range->addr, range->len_bytes);
+	space->target.is_returning = false;
 }
 
 static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)

@@ -242,7 +242,9 @@ void mw_clone_first_stop(struct mw_tracer *tracer, struct mw_task *task)
 			mw_task_announce(tracer, task);
 		MW_NOTIFY(tracer, thread, &space->target, task->tid, true);
 	} else if (parent && parent->space && parent->space->begun) {
+		space->target.is_returning = mw_task_will_just_continue(tracer, task);
 		MW_NOTIFY(tracer, fork, &parent->space->target, &space->target, task->tid);
+		space->target.is_returning = false;
 		mw_traced_space_announce(tracer, space);
 	}
 }

@@ -15,6 +15,12 @@
 #define MW_AGENT_MEMFD_PREFIX "memwatch-agent-"
 #define MW_AGENT_PATH_PREFIX "/memfd:" MW_AGENT_MEMFD_PREFIX
 
+/*
+ * Our filter lets an injected mmap or memfd_create pass if it has this as its fifth argument, which
+ * the kernel ignores in memfd_create and for anonymous memory.
+ */
+#define MW_INJECTED_MARK UINT64_C(0x6d77c3e5a7d92b4f)
+
 /* One address space. */
 struct mw_target {
 	pid_t pid; /* A process that uses it: events about the space carry this pid. */
@@ -23,6 +29,12 @@ struct mw_target {
 	struct mw_idle_wait *idle; /* For a hook that waits for a stop; or NULL. */
 	bool attached;             /* We did not launch it. */
 	bool filtered;             /* It has our seccomp filter. */
+	bool lacks_sandbox;        /* And no process of the run has asked for another. */
+	/*
+	 * During `fork` or `code`: the stopped thread is the only one, stands at the end of a
+	 * syscall that will not be restarted, and will next get a plain PTRACE_CONT.
+	 */
+	bool is_returning;
 	bool debugged; /* It began under a tracer of the program's own, which may patch its code. */
 	bool sanitized; /* The heap observer has found a sanitizer in it, and left it alone. */
 	bool joined;    /* It came after the attach, and may have inherited nothing of ours. */

@@ -39,6 +39,7 @@ struct mw_tracer {
 	enum mw_tracer_phase phase;
 	pid_t suspending_pid; /* If not 0, MW_SUSPENDING concerns that process alone. */
 	bool attached, filtered;
+	bool saw_sandbox; /* A call that may have installed a seccomp filter. */
 	uint16_t filter_tag;
 	bool exact; /* Syscalls are seen; if not, maps is polled. */
 

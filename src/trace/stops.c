@@ -135,6 +135,12 @@ void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal)
 			 awaits_exit(task) || every_call ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
+bool mw_task_will_just_continue(const struct mw_tracer *tracer, const struct mw_task *task)
+{
+	return tracer->filtered && tracer->phase == MW_FOLLOWING && !tracer->proxy.threads.count &&
+	       task->process->space->task_count == 1;
+}
+
 static void on_call_exit(struct mw_tracer *tracer, struct mw_task *task)
 {
 	if (task->process->execed)
@@ -160,6 +166,9 @@ static void announce_sandbox(struct mw_tracer *tracer, const struct mw_task *tas
 	const bool is_filter = is_prctl ? arg[1] == SECCOMP_MODE_FILTER
 					: (uint32_t)arg[0] == SECCOMP_SET_MODE_FILTER;
 
+	for (size_t i = 0; !tracer->saw_sandbox && i < tracer->tree.spaces.count; i++)
+		tracer->tree.spaces.items[i]->target.lacks_sandbox = false;
+	tracer->saw_sandbox = true;
 	if (space && space->begun && (is_strict ? !tracer->filtered : is_filter && arg[2]))
 		MW_NOTIFY(tracer, sandbox, &space->target, task->tid, is_strict ? 0 : arg[2]);
 }

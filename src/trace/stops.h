@@ -24,5 +24,7 @@ void mw_stop_handle(struct mw_tracer *tracer, struct mw_stop stop);
 void mw_task_resume(struct mw_tracer *tracer, struct mw_task *task, int signal);
 void mw_stop_pass(struct mw_tracer *tracer, struct mw_stop stop);
 bool mw_task_is_at_entry(const struct mw_task *task);
+/* For mw_target.is_returning. The task is measured. */
+bool mw_task_will_just_continue(const struct mw_tracer *tracer, const struct mw_task *task);
 
 #endif

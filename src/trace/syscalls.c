@@ -9,6 +9,7 @@
 
 #include "agent/brk_marks.h"
 #include "arch/arch.h"
+#include "trace/observer.h"
 #include "util/alloc.h"
 #include "util/compat.h"
 
@@ -177,10 +178,19 @@ static bool add_brk_rule(scmp_filter_ctx filter)
 				SCMP_A1(SCMP_CMP_NE, MW_BRK_LOGGED, 0)) == 0;
 }
 
+static bool add_unless_injected(scmp_filter_ctx filter, const struct syscall_row *row)
+{
+	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())),
+				seccomp_syscall_resolve_name(row->name), 1,
+				SCMP_A4(SCMP_CMP_NE, MW_INJECTED_MARK, 0)) == 0;
+}
+
 static bool add_row(scmp_filter_ctx filter, const struct syscall_row *row, bool passes_mprotect)
 {
 	if (row->sys == MW_SYS_BRK)
 		return add_brk_rule(filter);
+	if (!strcmp(row->name, "mmap") || !strcmp(row->name, "memfd_create"))
+		return add_unless_injected(filter, row);
 	if (passes_mprotect && !strcmp(row->name, "mprotect"))
 		return add_mprotect_rules(filter);
 	return add_rules(filter, row);

@@ -119,13 +119,15 @@ static void enter_new_space(struct mw_tracer *tracer, struct mw_traced_process *
 {
 	struct mw_traced_space *space = mw_alloc(1, sizeof(*space));
 
-	space->target = (struct mw_target){ .pid = process->pid,
-					    .states = mw_alloc(tracer->setup.observers.count,
-							       sizeof(void *)),
-					    .tid = process->pid,
-					    .idle = &tracer->queue.idle,
-					    .attached = tracer->attached,
-					    .filtered = tracer->filtered };
+	space->target =
+		(struct mw_target){ .pid = process->pid,
+				    .states =
+					    mw_alloc(tracer->setup.observers.count, sizeof(void *)),
+				    .tid = process->pid,
+				    .idle = &tracer->queue.idle,
+				    .attached = tracer->attached,
+				    .filtered = tracer->filtered,
+				    .lacks_sandbox = tracer->filtered && !tracer->saw_sandbox };
 	space->users = process;
 	space->statm = (struct mw_statm_file){ .fd = -1, .page_bytes = tracer->page_bytes };
 	space->measurer_states = mw_alloc(tracer->measurers.count, sizeof(void *));
