@@ -7,6 +7,7 @@
 #define SLEEP_NS 10000000     /* Between looks at whether the tracer lives. */
 #define SPARE_SLEEP_NS 50000L /* Longer at each try: thousands may be waiting. */
 #define STRIDE_WORDS 4096     /* A writer looks this often whether the window has narrowed. */
+#define PAGE_WORDS 512
 #define SPARE_TRIES 500
 #define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
 
@@ -180,6 +181,18 @@ static uint32_t window_of(const struct mw_shared_memory *shared, const struct mw
 									: ring->mask + 1;
 }
 
+/*
+ * A thread that fills its window will soon go round its whole ring. Were the pages to come one by
+ * one, each child that starts meanwhile would make a new peak, which the tracer has to measure.
+ */
+static void touch_rest_of_ring(struct mw_thread_ring *ring)
+{
+	const volatile uint64_t *words = mw_words_of_ring(ring);
+
+	for (uint32_t at = MW_LOAD(ring->head, RELAXED); at <= ring->mask; at += PAGE_WORDS)
+		(void)words[at];
+}
+
 bool mw_ring_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring, uint32_t room_words)
 {
 	/* A drain that is under way or due frees some room, but a request should not wait for it.
@@ -199,6 +212,8 @@ bool mw_ring_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring, 
 						      : usable_words);
 			return true;
 		}
+		if (usable_words <= ring->mask)
+			touch_rest_of_ring(ring);
 		if (woken) {
 			MW_STORE(ring->waiting, 1, SEQ_CST);
 			mw_sleep_on(&ring->tail, tail,

@@ -8,6 +8,7 @@
 #include "target/proc.h"
 #include "trace/fuse.h"
 #include "trace/privileges.h"
+#include "trace/segments.h"
 #include "trace/state.h"
 #include "trace/stops.h"
 #include "util/compat.h"
@@ -167,7 +168,7 @@ static void record_read_only(struct mw_tracer *tracer, struct mw_task *task)
 
 	call.sys = MW_SYS_MPROTECT;
 	event.flags = MW_F_READ;
-	space->mappings.access.unsettled_bytes = event.range.len_bytes;
+	space->mappings.access.unsettled_bytes = (int64_t)event.range.len_bytes;
 	mw_tracer_send(tracer, &event);
 	MW_MEASURE(tracer, call, &space->target, task->tid, &call, 0);
 }
@@ -215,6 +216,22 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 	}
 }
 
+static void record_mmap(struct mw_tracer *tracer, struct mw_task *task);
+
+static void record_segment(struct mw_tracer *tracer, struct mw_task *task)
+{
+	struct mw_traced_space *space = task->process->space;
+	struct mw_call *call = &task->call;
+
+	call->result = call->arg[0];
+	if (call->arg[2] & PROT_WRITE)
+		space->mappings.access.unsettled_bytes =
+			-(int64_t)mw_page_ceiling(tracer, call->arg[1]);
+	record_mmap(tracer, task);
+	MW_MEASURE(tracer, call, &space->target, task->tid, call, task->stack);
+	call->sys = MW_SYS_NONE;
+}
+
 bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 {
 	struct mw_traced_space *space = task->process->space;
@@ -232,6 +249,13 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	if (space->begun)
 		MW_NOTIFY(tracer, before_call, &space->target);
 	measure_before(tracer, task);
+	space->mappings.is_relocated |= call->sys == MW_SYS_MPROTECT && call->arg[2] == PROT_READ;
+	if (unwind && mw_segment_is_sure(tracer, task) && !may_reach_map_count(tracer, task)) {
+		task->stack = mw_image_unwind(space->target.image, task->tid, &regs);
+		unwind = false;
+		if (mw_is_called_by_loader(tracer->setup.feed->stacks, task->stack))
+			record_segment(tracer, task);
+	}
 
 	bool quick = is_quick(tracer, task);
 	enum mw_sys sys = call->sys;

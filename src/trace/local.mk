@@ -42,6 +42,8 @@ libmemwatch_a_SOURCES += \
 	src/trace/refusal.h \
 	src/trace/run_info.c \
 	src/trace/run_info.h \
+	src/trace/segments.c \
+	src/trace/segments.h \
 	src/trace/seize.c \
 	src/trace/seize.h \
 	src/trace/selection.c \

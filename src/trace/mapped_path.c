@@ -7,7 +7,7 @@
 #include "trace/tree.h"
 #include "util/text.h"
 
-static bool is_called_by_loader(const struct mw_stacks *stacks, mw_stack_id id)
+bool mw_is_called_by_loader(const struct mw_stacks *stacks, mw_stack_id id)
 {
 	const struct mw_stack *stack = id ? mw_stacks_get(stacks, id) : NULL;
 
@@ -24,7 +24,7 @@ char *mw_mapped_path(struct mw_last_library *last, const struct mw_stacks *stack
 		     const struct mw_task *task, int fd)
 {
 	const struct mw_call *call = &task->call;
-	const bool is_loaders = fd >= 0 && is_called_by_loader(stacks, task->stack);
+	const bool is_loaders = fd >= 0 && mw_is_called_by_loader(stacks, task->stack);
 	const bool is_fixed = call->arg[3] & MAP_FIXED;
 
 	if (is_loaders && is_fixed && task->tid == last->tid && fd == last->fd &&

@@ -20,6 +20,8 @@ struct mw_last_library {
 	char path[PATH_MAX];
 };
 
+bool mw_is_called_by_loader(const struct mw_stacks *stacks, mw_stack_id id);
+
 /* For each mmap that has succeeded; fd is negative for anonymous memory. The caller frees it. */
 char *mw_mapped_path(struct mw_last_library *last, const struct mw_stacks *stacks,
 		     const struct mw_task *task, int fd);

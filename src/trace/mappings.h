@@ -19,6 +19,8 @@ struct mw_mappings {
 	uint64_t unsettled_bytes; /* Of a recorded munmap that may not be carried out yet. */
 	int64_t size_gap_bytes;   /* VmSize less the region map, after the last reading of maps. */
 	bool has_seals;           /* It has called mseal, so any release may be refused. */
+	bool is_relocated; /* Its loader has made data read-only, and so its own code may have run.
+			    */
 	bool unreadable_told;
 	bool untraced_gap; /* Calls may have gone unseen since maps was last read. */
 	struct mw_malloc_arenas arenas;

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "core/observed/calls.h"
+#include "target/headroom.h"
 #include "target/maps.h"
 #include "trace/clone_exec.h"
 #include "trace/state.h"
@@ -20,7 +21,10 @@ struct search {
 
 void mw_write_access_enable(struct mw_tracer *tracer)
 {
-	tracer->passed = (struct mw_passed_calls){ .enabled = true, .time = { 50, 20 * MW_MS, 0 } };
+	tracer->passed = (struct mw_passed_calls){ .enabled = true,
+						   .has_commit_limit =
+							   mw_headroom_commit_bytes() != INT64_MAX,
+						   .time = { 50, 20 * MW_MS, 0 } };
 	MW_SEND(tracer, .kind = MW_EV_OBSERVATION,
 		.name = mw_tracer_string(tracer, MW_OBSERVED_PASSED_MPROTECT));
 }
@@ -168,9 +172,9 @@ static void search_shared(struct search *search)
 static bool is_settled(const struct mw_tracer *tracer, const struct mw_traced_space *space,
 		       const struct mw_statm *statm)
 {
-	const uint64_t protected_bytes = space->mappings.access.unsettled_bytes;
+	const int64_t taken_bytes = space->mappings.access.unsettled_bytes;
 
-	if (protected_bytes && missing_bytes(tracer, space, statm) == (int64_t)protected_bytes)
+	if (taken_bytes && missing_bytes(tracer, space, statm) == taken_bytes)
 		return false;
 	return !space->lock.holder && !space->lock.execs_running &&
 	       (!(space->mappings.unsettled_bytes || space->lock.calls_running) ||

@@ -19,14 +19,16 @@ struct mw_tracer;
 /* Of a run. */
 struct mw_passed_calls {
 	bool enabled, is_estimate;
-	bool lacks_query; /* The kernel has no PROCMAP_QUERY. */
+	bool has_commit_limit; /* Overcommit is strict. */
+	bool lacks_query;      /* The kernel has no PROCMAP_QUERY. */
 	struct mw_time_budget time;
 };
 
 /* Of an address space. A fork copies it. */
 struct mw_write_access {
-	int64_t data_gap_bytes;   /* statm's data less the region map's, after the last reading. */
-	uint64_t unsettled_bytes; /* Of a recorded mprotect that may not be carried out yet. */
+	int64_t data_gap_bytes;  /* statm's data less the region map's, after the last reading. */
+	int64_t unsettled_bytes; /* What a recorded call has taken, which may not be carried out
+				    yet. */
 	uint64_t hints[MW_ACCESS_HINTS]; /* Where write access is likely to spread; latest first. */
 	unsigned hint_count;
 	/* Shared memory that lacks write access and may be given it. statm would not show that. */
