@@ -7,6 +7,7 @@
 #define SLEEP_NS 10000000     /* Between looks at whether the tracer lives. */
 #define SPARE_SLEEP_NS 50000L /* Longer at each try: thousands may be waiting. */
 #define STRIDE_WORDS 4096     /* A writer looks this often whether the window has narrowed. */
+#define BUSY_SHARE 4
 #define PAGE_WORDS 512
 #define SPARE_TRIES 500
 #define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
@@ -182,14 +183,17 @@ static uint32_t window_of(const struct mw_shared_memory *shared, const struct mw
 }
 
 /*
- * A thread that fills its window will soon go round its whole ring. Were the pages to come one by
- * one, each child that starts meanwhile would make a new peak, which the tracer has to measure.
+ * A paced thread that has come so far will soon go round its whole ring. Were the pages to come one
+ * by one, each child that starts meanwhile would make a new peak, which the tracer has to measure.
  */
 static void touch_rest_of_ring(struct mw_thread_ring *ring)
 {
 	const volatile uint64_t *words = mw_words_of_ring(ring);
+	const uint32_t head = MW_LOAD(ring->head, RELAXED);
 
-	for (uint32_t at = MW_LOAD(ring->head, RELAXED); at <= ring->mask; at += PAGE_WORDS)
+	if (head < ring->mask / BUSY_SHARE)
+		return;
+	for (uint32_t at = head; at <= ring->mask; at += PAGE_WORDS)
 		(void)words[at];
 }
 

@@ -216,13 +216,53 @@ static void measure_before(struct mw_tracer *tracer, struct mw_task *task)
 	}
 }
 
-static void record_mmap(struct mw_tracer *tracer, struct mw_task *task);
+static void add_code(struct mw_tracer *tracer, struct mw_task *task, struct mw_code_range *range)
+{
+	struct mw_traced_space *space = task->process->space;
 
-static void record_segment(struct mw_tracer *tracer, struct mw_task *task)
+	range->would_deadlock = mw_fuse_may_be_served_by_target(tracer, task->tid, range);
+	mw_image_map(space->target.image, task->tid, range);
+	space->target.is_returning = mw_task_will_just_continue(tracer, task);
+	if (space->begun)
+		MW_NOTIFY(tracer, code, &space->target, task->tid, range->addr, range->len_bytes);
+	space->target.is_returning = false;
+}
+
+static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)
+{
+	const struct mw_call *call = &task->call;
+	struct mw_event event =
+		event_for(task, MW_EV_MAP, call->result, mw_page_ceiling(tracer, call->arg[1]));
+	int fd = call->arg[3] & MAP_ANONYMOUS ? -1 : (int)call->arg[4];
+	MW_FREED char *path =
+		mw_mapped_path(&tracer->last_library, tracer->setup.feed->stacks, task, fd);
+
+	event.flags = access_of(call->arg[2]) | (call->arg[3] & MAP_SHARED ? MW_F_SHARED : 0);
+	event.detail = mw_tracer_transient(tracer, path);
+	event.stack = mw_malloc_arenas_attribute(tracer, task->process->space, call, task->stack);
+	if (call->arg[3] & MAP_FIXED)
+		mw_mappings_release(tracer, task->process->space, event.range.addr,
+				    event.range.len_bytes);
+	mw_tracer_send(tracer, &event);
+	if (event.flags & MW_F_EXEC)
+		add_code(tracer, task,
+			 &(struct mw_code_range){ .addr = event.range.addr,
+						  .len_bytes = event.range.len_bytes,
+						  .file_offset = call->arg[5],
+						  .fd = fd,
+						  .path = path });
+}
+
+/* With no stop at the exit, the stack must be read before the thread runs on. */
+static void record_if_loaders(struct mw_tracer *tracer, struct mw_task *task,
+			      const struct mw_regs *regs)
 {
 	struct mw_traced_space *space = task->process->space;
 	struct mw_call *call = &task->call;
 
+	task->stack = mw_image_unwind(space->target.image, task->tid, regs);
+	if (!mw_is_called_by_loader(tracer->setup.feed->stacks, task->stack))
+		return;
 	call->result = call->arg[0];
 	if (call->arg[2] & PROT_WRITE)
 		space->mappings.access.unsettled_bytes =
@@ -251,10 +291,8 @@ bool mw_call_start(struct mw_tracer *tracer, struct mw_task *task)
 	measure_before(tracer, task);
 	space->mappings.is_relocated |= call->sys == MW_SYS_MPROTECT && call->arg[2] == PROT_READ;
 	if (unwind && mw_segment_is_sure(tracer, task) && !may_reach_map_count(tracer, task)) {
-		task->stack = mw_image_unwind(space->target.image, task->tid, &regs);
+		record_if_loaders(tracer, task, &regs);
 		unwind = false;
-		if (mw_is_called_by_loader(tracer->setup.feed->stacks, task->stack))
-			record_segment(tracer, task);
 	}
 
 	bool quick = is_quick(tracer, task);
@@ -296,43 +334,6 @@ void mw_call_start_file(struct mw_tracer *tracer, struct mw_task *task)
 	task->stack = 0;
 	task->call_recorded = false;
 	mw_task_resume(tracer, task, 0);
-}
-
-static void add_code(struct mw_tracer *tracer, struct mw_task *task, struct mw_code_range *range)
-{
-	struct mw_traced_space *space = task->process->space;
-
-	range->would_deadlock = mw_fuse_may_be_served_by_target(tracer, task->tid, range);
-	mw_image_map(space->target.image, task->tid, range);
-	space->target.is_returning = mw_task_will_just_continue(tracer, task);
-	if (space->begun)
-		MW_NOTIFY(tracer, code, &space->target, task->tid, range->addr, range->len_bytes);
-	space->target.is_returning = false;
-}
-
-static void record_mmap(struct mw_tracer *tracer, struct mw_task *task)
-{
-	const struct mw_call *call = &task->call;
-	struct mw_event event =
-		event_for(task, MW_EV_MAP, call->result, mw_page_ceiling(tracer, call->arg[1]));
-	int fd = call->arg[3] & MAP_ANONYMOUS ? -1 : (int)call->arg[4];
-	MW_FREED char *path =
-		mw_mapped_path(&tracer->last_library, tracer->setup.feed->stacks, task, fd);
-
-	event.flags = access_of(call->arg[2]) | (call->arg[3] & MAP_SHARED ? MW_F_SHARED : 0);
-	event.detail = mw_tracer_transient(tracer, path);
-	event.stack = mw_malloc_arenas_attribute(tracer, task->process->space, call, task->stack);
-	if (call->arg[3] & MAP_FIXED)
-		mw_mappings_release(tracer, task->process->space, event.range.addr,
-				    event.range.len_bytes);
-	mw_tracer_send(tracer, &event);
-	if (event.flags & MW_F_EXEC)
-		add_code(tracer, task,
-			 &(struct mw_code_range){ .addr = event.range.addr,
-						  .len_bytes = event.range.len_bytes,
-						  .file_offset = call->arg[5],
-						  .fd = fd,
-						  .path = path });
 }
 
 static void record_brk(struct mw_tracer *tracer, struct mw_task *task)

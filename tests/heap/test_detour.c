@@ -34,7 +34,7 @@ static struct {
 	volatile int released;
 } * board;
 
-static bool is_filtered;
+static bool is_filtered, is_returning;
 
 static void stop_at_munmap(void)
 {
@@ -73,6 +73,21 @@ static bool computes_on(int fd)
 		board->spins++;
 	}
 	return a == board->spins && b + c + d + e + f + g + h + i == 44 * a;
+}
+
+/* Keeps registers in use across syscalls. */
+static bool calls_on(int fd)
+{
+	const long parent = getppid();
+	uint64_t a = 0, b = 0, c = 0, d = 0, e = 0;
+
+	(void)fd;
+	while (!board->released && syscall(SYS_getppid, 1, 2, 3, 4, 5, 6) == parent) {
+		a += 1, b += 2, c += 3, d += 4, e += 5;
+		__asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e));
+		board->spins++;
+	}
+	return board->released && a == board->spins && b + c + d + e == 14 * a;
 }
 
 static void be_target(bool (*work)(int), int fd)
@@ -138,13 +153,30 @@ static bool seize(pid_t pid)
 	       ptrace(PTRACE_INTERRUPT, pid, 0, 0) == 0 && waitpid(pid, NULL, __WALL) == pid;
 }
 
+static bool run_to_exit(pid_t pid)
+{
+	for (int edges = 0; edges < 2; edges++)
+		if (ptrace(PTRACE_SYSCALL, pid, 0, 0) != 0 || waitpid(pid, NULL, __WALL) != pid)
+			return false;
+	return true;
+}
+
+static bool is_in_seccomp_stop(pid_t pid)
+{
+	siginfo_t info = { 0 };
+
+	ptrace(PTRACE_GETSIGINFO, pid, 0, &info);
+	return info.si_code == (PTRACE_EVENT_SECCOMP << 8 | SIGTRAP);
+}
+
 static void be_tracer(pid_t pid, int steps)
 {
 	struct mw_idle_wait idle = { 0 };
 	struct mw_target target = { .pid = pid, .tid = pid, .image = image_of(pid), .idle = &idle };
 	struct mw_remote *remote = mw_remote_new(&target, &pid, 1);
-	bool ok = seize(pid);
+	bool ok = seize(pid) && (!is_returning || run_to_exit(pid));
 
+	target.is_returning = is_returning;
 	if (is_filtered)
 		mw_remote_rely_on_filter(remote);
 	ok = ok && MW_REMOTE_CALL(remote, SYS_getpid, 0) == pid;
@@ -154,7 +186,7 @@ static void be_tracer(pid_t pid, int steps)
 	if (steps > 2)
 		ok = ok && MW_REMOTE_CALL(remote, SYS_getppid, 0) == getppid();
 	if (steps > 3)
-		mw_remote_rest(remote);
+		ok = ok && mw_remote_rest(remote) && is_in_seccomp_stop(pid) == is_returning;
 	_exit(!ok);
 }
 
@@ -213,6 +245,13 @@ static void under_the_filter(void **state)
 	is_filtered = true;
 	survives(reads_on);
 	survives(computes_on);
+}
+
+static void at_the_end_of_a_syscall(void **state)
+{
+	(void)state;
+	is_filtered = is_returning = true;
+	survives(calls_on);
 }
 
 enum blocking_call {
@@ -391,6 +430,7 @@ int main(void)
 		cmocka_unit_test(just_after_an_indirect_branch),
 #endif
 		cmocka_unit_test(under_the_filter),
+		cmocka_unit_test(at_the_end_of_a_syscall),
 	};
 
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
