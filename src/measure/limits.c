@@ -27,6 +27,9 @@
 struct map_request {
 	int64_t bytes, data_bytes;
 	bool reserves;
+	/* Data in place of other mappings. The kernel refuses that only once the limit is passed.
+	 */
+	int64_t opened_bytes;
 };
 
 /* A thread's failures since its last success. An allocator tries several ways for one block. */
@@ -71,6 +74,26 @@ static uint64_t break_of(const struct mw_measurer *measurer, const struct mw_tar
 	return end;
 }
 
+static struct map_request mmap_request(const struct mw_measurer *measurer,
+				       const struct mw_target *target, const struct mw_call *call,
+				       int64_t bytes)
+{
+	const bool is_data = call->arg[2] & PROT_WRITE && !(call->arg[3] & MAP_SHARED);
+	const int64_t replaced_bytes =
+		call->failed && call->arg[3] & MAP_FIXED
+			? mw_resource_within(measurer, MW_ADDRESS_SPACE, target, call->arg[0],
+					     call->arg[0] + (uint64_t)bytes)
+			: 0;
+
+	return (struct map_request){
+		.bytes = bytes - replaced_bytes,
+		.data_bytes = is_data ? bytes - replaced_bytes : 0,
+		.reserves = !(call->arg[3] & MAP_STACK) &&
+			    (call->arg[2] == PROT_NONE || call->arg[3] & MAP_NORESERVE),
+		.opened_bytes = is_data ? replaced_bytes : 0,
+	};
+}
+
 static struct map_request request_of(const struct limits_measurer *limits,
 				     const struct mw_target *target, const struct mw_call *call)
 {
@@ -81,22 +104,15 @@ static struct map_request request_of(const struct limits_measurer *limits,
 
 	switch (call->sys) {
 	case MW_SYS_MMAP:
-		if (call->failed && call->arg[3] & MAP_FIXED)
-			bytes -= mw_resource_within(measurer, MW_ADDRESS_SPACE, target,
-						    call->arg[0], end);
-		return (struct map_request){
-			bytes, writes && !(call->arg[3] & MAP_SHARED) ? bytes : 0,
-			!(call->arg[3] & MAP_STACK) &&
-				(call->arg[2] == PROT_NONE || call->arg[3] & MAP_NORESERVE)
-		};
+		return mmap_request(measurer, target, call, bytes);
 	case MW_SYS_MREMAP:
 		bytes = whole_pages(limits, call->arg[2]) - bytes;
 		writes = mw_resource_within(measurer, MW_DATA, target, call->arg[0], end) != 0;
-		return (struct map_request){ bytes, writes ? bytes : 0, false };
+		return (struct map_request){ .bytes = bytes, .data_bytes = writes ? bytes : 0 };
 	case MW_SYS_BRK:
 		bytes = whole_pages(limits, call->arg[0]) -
 			whole_pages(limits, break_of(measurer, target));
-		return (struct map_request){ bytes, bytes, false };
+		return (struct map_request){ .bytes = bytes, .data_bytes = bytes };
 	case MW_SYS_MPROTECT:
 		bytes = mw_resource_within(measurer, MW_ADDRESS_SPACE, target, call->arg[0], end) -
 			mw_resource_within(measurer, MW_DATA, target, call->arg[0], end);
@@ -131,7 +147,10 @@ static bool find_limit(const struct mw_measurer *measurer, const struct mw_targe
 						   SPARE_MAPPINGS };
 
 	for (enum mw_resource resource = 0; resource < MW_RESOURCE_COUNT; resource++) {
-		if (asked[resource] <= 0)
+		const int64_t whole =
+			asked[resource] + (resource == MW_DATA ? request->opened_bytes : 0);
+
+		if (whole <= 0)
 			continue;
 
 		struct mw_resource_use use = mw_resource_read(resource, target);
@@ -141,8 +160,7 @@ static bool find_limit(const struct mw_measurer *measurer, const struct mw_targe
 		run->resource = resource;
 		run->values[MW_FAILED_CALL_LIMIT] = (uint64_t)use.limit;
 		run->values[MW_FAILED_CALL_USED] = (uint64_t)use.used;
-		run->values[MW_FAILED_CALL_ASKED] =
-			resource == MW_MAPPINGS ? 1 : (uint64_t)asked[resource];
+		run->values[MW_FAILED_CALL_ASKED] = resource == MW_MAPPINGS ? 1 : (uint64_t)whole;
 		mw_resource_observe(measurer, resource, target, use);
 		return true;
 	}
