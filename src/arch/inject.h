@@ -45,8 +45,7 @@ struct mw_injector {
 	/* Bits that restrict the next instruction, as after an indirect branch under BTI. */
 	uint8_t flags_slot;
 	uint64_t branch_flags;
-	bool hides_register; /* At a syscall's entry and exit stops, the kernel shows a false one.
-			      */
+	bool hides_register; /* A syscall's entry and exit stops show a false one. */
 
 	/*
 	 * These are NULL where they do not apply. The first tells whether a stopped thread is in a

@@ -32,6 +32,8 @@ enum {
 };
 
 #define CLOSE_HELD_FD 0x89, 0xdf, 0xb8, NR_CLOSE, 0, 0, 0, 0x0f, 0x05 /* close(%ebx) */
+#define FORGET_HELD_FD 0xbb, 0xff, 0xff, 0xff, 0xff                   /* mov $-1,%ebx */
+#define SWAP_RAX_RSI 0x48, 0x96
 #define DIRECT_REACH ((uint64_t)INT32_MAX - MW_DIVERT_MAX_BYTES)
 
 /* Ends an instruction whose operand is at target. */
@@ -60,11 +62,8 @@ static struct mw_regset restarted(const struct mw_regset *saved)
 
 static void put_call(struct mw_emitter *out, struct mw_detour *detour)
 {
-	static const uint8_t early_close[] = {
-		0x48,          0x96,                         /* xchg %rax,%rsi */
-		CLOSE_HELD_FD, 0xbb, 0xff, 0xff, 0xff, 0xff, /* mov $-1,%ebx */
-		0x48,          0x96,
-	};
+	static const uint8_t early_close[] = { SWAP_RAX_RSI, CLOSE_HELD_FD, FORGET_HELD_FD,
+					       SWAP_RAX_RSI };
 	const uint8_t early_bytes = detour->reports ? sizeof(early_close) : 0;
 
 	detour->open_pc = mw_emit_pc(out);

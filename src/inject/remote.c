@@ -301,7 +301,7 @@ static bool load_call(struct mw_remote *remote, bool opens, long number, const u
 	for (size_t i = 0; i < MW_COUNT(arch->arg_slots); i++)
 		regs.word[arch->arg_slots[i]] = args[i];
 	if (remote->detour.reports && can_be_marked(number, args))
-		regs.word[arch->arg_slots[4]] = MW_INJECTED_MARK;
+		regs.word[arch->arg_slots[4]] = mw_injected_mark(getpid());
 	if (remote->gone)
 		return false;
 	if (replaces)

@@ -17,9 +17,13 @@
 
 /*
  * Our filter lets an injected mmap or memfd_create pass if it has this as its fifth argument, which
- * the kernel ignores in memfd_create and for anonymous memory.
+ * the kernel ignores in memfd_create and for anonymous memory. Each tracer has its own, since one
+ * memwatch may run under another.
  */
-#define MW_INJECTED_MARK UINT64_C(0x6d77c3e5a7d92b4f)
+static inline uint64_t mw_injected_mark(pid_t tracer)
+{
+	return UINT64_C(0x6d77c3e5a7d92b4f) ^ (uint32_t)tracer;
+}
 
 /* One address space. */
 struct mw_target {
@@ -29,7 +33,7 @@ struct mw_target {
 	struct mw_idle_wait *idle; /* For a hook that waits for a stop; or NULL. */
 	bool attached;             /* We did not launch it. */
 	bool filtered;             /* It has our seccomp filter. */
-	bool lacks_sandbox;        /* And no process of the run has asked for another. */
+	bool lacks_sandbox; /* It is filtered, and no process has asked for another filter. */
 	/*
 	 * During `fork` or `code`: the stopped thread is the only one, stands at the end of a
 	 * syscall that will not be restarted, and will next get a plain PTRACE_CONT.

@@ -182,7 +182,7 @@ static bool add_unless_injected(scmp_filter_ctx filter, const struct syscall_row
 {
 	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())),
 				seccomp_syscall_resolve_name(row->name), 1,
-				SCMP_A4(SCMP_CMP_NE, MW_INJECTED_MARK, 0)) == 0;
+				SCMP_A4(SCMP_CMP_NE, mw_injected_mark(getppid()), 0)) == 0;
 }
 
 static bool add_row(scmp_filter_ctx filter, const struct syscall_row *row, bool passes_mprotect)

@@ -1,7 +1,7 @@
 """A process's start takes few stops, and has the figures that a stop at every edge would give."""
 import pytest
 
-from harness import facts, program, run, sites, trace
+from harness import MEMWATCH, facts, held, program, run, sites, trace
 
 STARTS = program("stops/starts")
 NOT_LOADED = 127
@@ -17,6 +17,11 @@ def figures(report, metric):
 
 def test_a_forks_agent_takes_two_stops():
     assert waits("fork", "--heap") - waits("fork") == 2
+
+
+def test_the_injected_calls_of_an_inner_memwatch_are_seen():
+    report, _ = trace("--", MEMWATCH, "--heap", "--", STARTS, "exec")
+    assert held(report, "mapped", "[unexplained]", "total") == 0
 
 
 def test_writable_segments_stop_again_only_where_they_may_fail():
