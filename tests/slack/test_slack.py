@@ -81,6 +81,14 @@ def test_frees_on_the_way_out_are_not_put_at_the_peak():
     assert re.search(r"Slack \d+ MiB free but resident at the end, after frees just before the exit", text), text
 
 
+@pytest.mark.parametrize("seconds, is_walked", [(0, False), (2, True)])
+def test_sampling_walks_at_the_end_only_for_slack_that_has_lasted(seconds, is_walked):
+    script = ("import os, time; blocks = [bytes(2000) for _ in range(20000)]; pin = [bytes(2000) for _ in range(999)]\n"
+              f"time.sleep(1); del blocks; time.sleep({seconds}); os._exit(0)")
+    report, _ = trace("--sample", "--", sys.executable, "-c", script)
+    assert ("end" in [slack["at"] for slack in report.get("slack", [])]) == is_walked
+
+
 def test_a_queue_drained_after_an_attach(spawn, tmp_path):
     process = spawn([built("keeper"), "queue"], env={**os.environ, "WAIT": "1"}, **PIPES)
     hear(process, "waiting")

@@ -560,8 +560,10 @@ static void walk_family(struct mw_footprint *footprint, struct mw_family *family
 		distinct_bytes += walk.shared_pss_bytes;
 		take_anonymous_pss(footprint, space, walk.pss.anonymous_bytes,
 				   walk.anonymous_bytes);
-		if (hugetlb_pages)
-			take_round(space, &walk.pss, walk.hugetlb_bytes);
+		if (!hugetlb_pages)
+			continue;
+		take_round(space, &walk.pss, walk.hugetlb_bytes);
+		space->round_walk_ns = mw_tracer_now_ns(footprint->measurer.tracer);
 	}
 	mw_family_walked(family, distinct_bytes);
 	/* What a parent shares at addresses where its own parent has nothing, it has made itself.
@@ -600,6 +602,16 @@ static bool read_pss_alone(struct mw_footprint *footprint, struct mw_footprint_s
 	return true;
 }
 
+/* As at an exit, which is first taken for a release. */
+static bool was_just_walked(const struct mw_footprint *footprint,
+			    const struct mw_footprint_space *space)
+{
+	const struct mw_tracer *tracer = footprint->measurer.tracer;
+
+	return mw_tracer_target_count(tracer) == 1 && space->has_rested &&
+	       space->round_walk_ns == mw_tracer_now_ns(tracer);
+}
+
 static void begin_cross_check(struct mw_footprint *footprint)
 {
 	bool wanted = false;
@@ -626,7 +638,8 @@ void mw_footprint_round(struct mw_footprint *footprint, uint64_t tolerance_bytes
 					   megabytes. */
 	footprint->unsettled = (struct mw_footprint_level){ 0 };
 	MW_FOOTPRINT_FOREACH (space, footprint)
-		if (is_oldest(space) && !read_pss_alone(footprint, space, tolerance_bytes))
+		if (is_oldest(space) && !was_just_walked(footprint, space) &&
+		    !read_pss_alone(footprint, space, tolerance_bytes))
 			walk_family(footprint, space->member.family, &hugetlb_pages);
 	mw_map_clear(&hugetlb_pages);
 	mw_cross_check_settle(&footprint->cross_check, tree_anonymous_bytes(footprint));

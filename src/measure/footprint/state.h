@@ -47,6 +47,7 @@ struct mw_footprint_space {
 	struct mw_proportional pss;
 	struct mw_counters round_counters;
 	uint64_t hugetlb_bytes;
+	uint64_t round_walk_ns; /* The tracer's time, when a round last walked it. */
 
 	uint64_t most_file_bytes, most_huge_bytes; /* That evidence.c has seen. */
 	uint64_t sent_kind_bytes[MW_INDEX_COUNT], sent_bytes[MW_METRIC_COUNT];
