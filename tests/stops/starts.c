@@ -1,11 +1,12 @@
 /*
- * starts fork|exec|limited: starts children one at a time, and prints the fewest waits that any had
- * before it reached its own code. Each stop is a wait. A limited child has a generous ulimit -d
- * when it executes this program again.
+ * starts fork|exec|limited: starts children one at a time, and prints the median of the waits that
+ * they had before they reached their own code. Each stop is a wait. A limited child has a generous
+ * ulimit -d when it executes this program again.
  */
 #include <err.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -34,9 +35,14 @@ static void be_child(const char *self, const char *how)
 	_exit(UCHAR_MAX);
 }
 
+static int ascending(const void *left, const void *right)
+{
+	return *(const int *)left - *(const int *)right;
+}
+
 int main(int argc, char **argv)
 {
-	int fewest = UCHAR_MAX;
+	int waits[CHILDREN];
 
 	if (argc < 2)
 		return own_waits();
@@ -48,9 +54,9 @@ int main(int argc, char **argv)
 			be_child(argv[0], argv[1]);
 		if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
 			errx(1, "a child failed");
-		if (WEXITSTATUS(status) < fewest)
-			fewest = WEXITSTATUS(status);
+		waits[i] = WEXITSTATUS(status);
 	}
-	printf("waits %d\n", fewest);
+	qsort(waits, CHILDREN, sizeof(*waits), ascending);
+	printf("waits %d\n", waits[CHILDREN / 2]);
 	return 0;
 }

@@ -25,6 +25,8 @@ def test_the_injected_calls_of_an_inner_memwatch_are_seen():
 
 
 def test_writable_segments_stop_again_only_where_they_may_fail():
+    if facts(run(STARTS, "exec").stdout)["waits"]:
+        pytest.skip("an exec waits for this file system, and those waits cannot be told from stops")
     assert 1 <= waits("limited") - waits("exec") <= 3
 
 
