@@ -15,6 +15,7 @@
 #define MW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MW_INLINE static inline __attribute__((always_inline))
+#define MW_MIN_PAGE_BYTES UINT64_C(4096) /* No page is smaller. */
 
 /* The kernel's struct __kernel_timespec, which older headers lack. */
 struct mw_timespec {

@@ -9,13 +9,12 @@
 #include "runtimes/python/lines.h"
 #include "runtimes/python/text.h"
 
-#define MIN_PAGE_BYTES UINT64_C(4096) /* No page is smaller. */
 #define WORD sizeof(uint64_t)
 
 static __attribute__((noinline)) bool is_all_readable(uint64_t addr, uint64_t len_bytes)
 {
-	for (uint64_t page = addr & -MIN_PAGE_BYTES; page < addr + len_bytes;
-	     page += MIN_PAGE_BYTES)
+	for (uint64_t page = addr & -MW_MIN_PAGE_BYTES; page < addr + len_bytes;
+	     page += MW_MIN_PAGE_BYTES)
 		if (!mw_is_readable(page))
 			return false;
 	return addr + len_bytes > addr;
@@ -28,13 +27,14 @@ static __attribute__((noinline)) bool is_all_readable(uint64_t addr, uint64_t le
 MW_INLINE const uint8_t *view(void *context, uint64_t addr, uint64_t len_bytes)
 {
 	/* For up to two pages, the sum of the first and the last tells both. */
-	const uint64_t pages = addr / MIN_PAGE_BYTES + (addr + len_bytes - 1) / MIN_PAGE_BYTES + 1;
+	const uint64_t pages =
+		addr / MW_MIN_PAGE_BYTES + (addr + len_bytes - 1) / MW_MIN_PAGE_BYTES + 1;
 	uint64_t *known = &((struct mw_python_memo *)context)->pages[pages % MW_PYTHON_PAGES];
 
-	if (MW_UNLIKELY(*known != pages || len_bytes > MIN_PAGE_BYTES)) {
+	if (MW_UNLIKELY(*known != pages || len_bytes > MW_MIN_PAGE_BYTES)) {
 		if (!is_all_readable(addr, len_bytes))
 			return NULL;
-		*known = len_bytes > MIN_PAGE_BYTES ? 0 : pages;
+		*known = len_bytes > MW_MIN_PAGE_BYTES ? 0 : pages;
 	}
 	return (const uint8_t *)addr; /* NOLINT(performance-no-int-to-ptr): its own memory. */
 }
@@ -130,12 +130,12 @@ MW_INLINE uint64_t hash_chain(const struct mw_shared_memory *shared, struct mw_p
 	const uint64_t code = layout->frame.code;
 	const uint64_t position = layout->frame.position;
 	const uint64_t previous = layout->frame.previous;
-	const uint64_t last_in_page = MIN_PAGE_BYTES - layout->frame.bytes;
+	const uint64_t last_in_page = MW_MIN_PAGE_BYTES - layout->frame.bytes;
 	uint32_t left = 2 * most_frames(); /* An entry frame comes with at least one other. */
 	uint64_t hash = 0;
 
 	while (addr && left && view(memo, addr, layout->frame.bytes)) {
-		const uint64_t page = addr & -MIN_PAGE_BYTES;
+		const uint64_t page = addr & -MW_MIN_PAGE_BYTES;
 
 		do {
 			hash = mw_hash_step(hash, call_key(shared, mw_peek(addr + code),

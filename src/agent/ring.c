@@ -8,7 +8,7 @@
 #define SPARE_SLEEP_NS 50000L /* Longer at each try: thousands may be waiting. */
 #define STRIDE_WORDS 4096     /* A writer looks this often whether the window has narrowed. */
 #define BUSY_SHARE 4
-#define PAGE_WORDS 512
+#define PAGE_WORDS (uint32_t)(MW_MIN_PAGE_BYTES / sizeof(uint64_t))
 #define SPARE_TRIES 500
 #define SAME_STACK_BYTES (16 << 10) /* No stack is smaller. */
 

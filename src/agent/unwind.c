@@ -9,8 +9,7 @@
 #include "agent/python.h"
 #include "agent/stack_cache.h"
 
-#define MIN_PAGE_BYTES UINT64_C(4096) /* No page is smaller. */
-#define NEAR_BYTES (16 * MIN_PAGE_BYTES)
+#define NEAR_BYTES (16 * MW_MIN_PAGE_BYTES)
 #define FRAME_MAX_BYTES (UINT64_C(16) << 20)
 #define SPARE_DEPTH 16 /* Frames beyond the wanted depth, so that a cut stack can be reused. */
 #define OWN_DEPTH 4    /* Frames of the agent's, which the tracer leaves out. */
@@ -21,7 +20,7 @@ static __attribute__((noinline)) bool reach(struct mw_last_stack *last, uint64_t
 {
 	if (addr < last->stack_low || addr - last->stack_high > FRAME_MAX_BYTES)
 		return false;
-	for (; last->stack_high <= addr; last->stack_high += MIN_PAGE_BYTES)
+	for (; last->stack_high <= addr; last->stack_high += MW_MIN_PAGE_BYTES)
 		if (!mw_is_readable(last->stack_high))
 			return false;
 	return true;
@@ -36,8 +35,8 @@ static __attribute__((noinline)) void rebase(struct mw_last_stack *last, uint64_
 	if (high && sp - high < NEAR_BYTES && reach(last, sp))
 		return;
 	last->count = 0;
-	last->stack_low = last->stack_high = (sp - 1) & -MIN_PAGE_BYTES;
-	last->stack_high += MIN_PAGE_BYTES;
+	last->stack_low = last->stack_high = (sp - 1) & -MW_MIN_PAGE_BYTES;
+	last->stack_high += MW_MIN_PAGE_BYTES;
 	if (low - sp < NEAR_BYTES && reach(last, low))
 		last->stack_high = high;
 	else
@@ -155,7 +154,7 @@ MW_INLINE bool may_leave_stack(uint64_t rule, const struct mw_caller *at)
 {
 	const uint64_t guessed_chain = MW_PACKED_GUESSED | MW_PACKED_FROM_FP;
 
-	return (rule & guessed_chain) == guessed_chain && at->fp > at->sp + MIN_PAGE_BYTES &&
+	return (rule & guessed_chain) == guessed_chain && at->fp > at->sp + MW_MIN_PAGE_BYTES &&
 	       at->fp - at->sp < 2 * FRAME_MAX_BYTES;
 }
 
@@ -242,7 +241,7 @@ request_and_wait(struct mw_shared_memory *shared, struct mw_thread_ring *ring,
 /* The stack may have been replaced by a smaller one since its root was seen, so look again. */
 static bool is_still_readable(uint64_t sp, uint64_t root)
 {
-	for (uint64_t page = sp & -MIN_PAGE_BYTES; page < root; page += MIN_PAGE_BYTES)
+	for (uint64_t page = sp & -MW_MIN_PAGE_BYTES; page < root; page += MW_MIN_PAGE_BYTES)
 		if (!mw_is_readable(page))
 			return false;
 	return true;
@@ -325,7 +324,7 @@ MW_INLINE uint32_t slot_of(uint64_t hash)
 MW_INLINE bool read_checked(struct mw_last_stack *last, uint64_t addr, uint64_t fp,
 			    uint64_t *probed, uint64_t *word)
 {
-	const uint64_t page = addr & -MIN_PAGE_BYTES;
+	const uint64_t page = addr & -MW_MIN_PAGE_BYTES;
 
 	if (!page) {
 		*word = fp;

@@ -43,7 +43,7 @@ static struct mw_resource_use read_mappings(pid_t tid)
 	return use;
 }
 
-/* 0 if there is none. The file costs forty times as much, but is open to every user. */
+/* 0 if there is none. The file costs more, but is open to every user. */
 static int64_t read_limit(enum mw_resource resource, pid_t tid)
 {
 	struct rlimit limit;

@@ -94,9 +94,12 @@ int64_t mw_headroom_shared_bytes(pid_t tid, pid_t other)
 
 int64_t mw_headroom_commit_bytes(void)
 {
+	if (read_number("/proc/sys/vm", "overcommit_memory") != STRICT_OVERCOMMIT)
+		return INT64_MAX;
+
 	MW_FREED char *info = mw_read_small_file("/proc/meminfo");
 
-	if (!info || read_number("/proc/sys/vm", "overcommit_memory") != STRICT_OVERCOMMIT)
+	if (!info)
 		return INT64_MAX;
 	return ((int64_t)mw_proc_field(info, "CommitLimit:") -
 		(int64_t)mw_proc_field(info, "Committed_AS:")) *

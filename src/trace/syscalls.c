@@ -146,9 +146,15 @@ bool mw_syscalls_decode(const struct mw_map *index, uint32_t audit, uint64_t num
 	return true;
 }
 
+/* The filter is made in the tracer's child. */
+static uint32_t stop_action(void)
+{
+	return SCMP_ACT_TRACE(mw_filter_tag(getppid()));
+}
+
 static bool add_rules(scmp_filter_ctx filter, const struct syscall_row *row)
 {
-	uint32_t stop = SCMP_ACT_TRACE(mw_filter_tag(getppid()));
+	uint32_t stop = stop_action();
 	int number = seccomp_syscall_resolve_name(row->name);
 	bool added = row->values || seccomp_rule_add(filter, stop, number, 0) == 0;
 
@@ -162,7 +168,7 @@ static bool add_rules(scmp_filter_ctx filter, const struct syscall_row *row)
 
 static bool add_mprotect_rules(scmp_filter_ctx filter)
 {
-	uint32_t stop = SCMP_ACT_TRACE(mw_filter_tag(getppid()));
+	uint32_t stop = stop_action();
 
 	return seccomp_rule_add(filter, stop, SCMP_SYS(mprotect), 1,
 				SCMP_A2(SCMP_CMP_NE, PROT_READ | PROT_WRITE, 0)) == 0 &&
@@ -173,15 +179,13 @@ static bool add_mprotect_rules(scmp_filter_ctx filter)
 /* brk(0) only asks where the break is. */
 static bool add_brk_rule(scmp_filter_ctx filter)
 {
-	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())), SCMP_SYS(brk), 2,
-				SCMP_A0(SCMP_CMP_NE, 0, 0),
+	return seccomp_rule_add(filter, stop_action(), SCMP_SYS(brk), 2, SCMP_A0(SCMP_CMP_NE, 0, 0),
 				SCMP_A1(SCMP_CMP_NE, MW_BRK_LOGGED, 0)) == 0;
 }
 
 static bool add_unless_injected(scmp_filter_ctx filter, const struct syscall_row *row)
 {
-	return seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())),
-				seccomp_syscall_resolve_name(row->name), 1,
+	return seccomp_rule_add(filter, stop_action(), seccomp_syscall_resolve_name(row->name), 1,
 				SCMP_A4(SCMP_CMP_NE, mw_injected_mark(getppid()), 0)) == 0;
 }
 
@@ -200,9 +204,7 @@ scmp_filter_ctx mw_syscalls_filter(bool passes_mprotect)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	/* A rule by number cannot be translated, so it goes in before the second architecture. */
-	bool made = filter &&
-		    seccomp_rule_add(filter, SCMP_ACT_TRACE(mw_filter_tag(getppid())), MSEAL_NUMBER,
-				     0) == 0 &&
+	bool made = filter && seccomp_rule_add(filter, stop_action(), MSEAL_NUMBER, 0) == 0 &&
 		    seccomp_arch_add(filter, mw_arch_native()->compat->audit) == 0 &&
 		    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) == 0 &&
 		    seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) == 0;

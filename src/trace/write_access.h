@@ -26,9 +26,9 @@ struct mw_passed_calls {
 
 /* Of an address space. A fork copies it. */
 struct mw_write_access {
-	int64_t data_gap_bytes;  /* statm's data less the region map's, after the last reading. */
-	int64_t unsettled_bytes; /* What a recorded call has taken, which may not be carried out
-				    yet. */
+	int64_t data_gap_bytes; /* statm's data less the region map's, after the last reading. */
+	/* The data that a recorded call has yet to take away, perhaps; negative if it adds some. */
+	int64_t unsettled_bytes;
 	uint64_t hints[MW_ACCESS_HINTS]; /* Where write access is likely to spread; latest first. */
 	unsigned hint_count;
 	/* Shared memory that lacks write access and may be given it. statm would not show that. */
