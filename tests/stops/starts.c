@@ -5,6 +5,7 @@
  */
 #include <err.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,17 @@ static void be_child(const char *self, const char *how)
 	_exit(UCHAR_MAX);
 }
 
+/* An exec that moves to another processor waits for the move. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		err(1, "sched_setaffinity");
+}
+
 static int ascending(const void *left, const void *right)
 {
 	return *(const int *)left - *(const int *)right;
@@ -46,6 +58,7 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		return own_waits();
+	stay_on_this_cpu();
 	for (int i = 0; i < CHILDREN; i++) {
 		const pid_t child = fork();
 		int status = 0;

@@ -1,4 +1,6 @@
 """A process's start takes few stops, and has the figures that a stop at every edge would give."""
+import shutil
+
 import pytest
 
 from harness import MEMWATCH, facts, held, program, run, sites, trace
@@ -7,15 +9,18 @@ STARTS = program("stops/starts")
 NOT_LOADED = 127
 
 
-def waits(how, *options):
-    return facts(trace(*options, "--", STARTS, how)[1].stdout)["waits"]
+@pytest.fixture
+def waits(tmp_path):
+    """Runs a copy: the build may be on a network file system, whose waits would count as stops."""
+    local = shutil.copy(STARTS, tmp_path)
+    return lambda how, *options: facts(trace(*options, "--", local, how)[1].stdout)["waits"]
 
 
 def figures(report, metric):
     return sorted((str(site["stack"]), site["count"], site["total"]) for site in sites(report, metric))
 
 
-def test_a_forks_agent_takes_two_stops():
+def test_a_forks_agent_takes_two_stops(waits):
     assert waits("fork", "--heap") - waits("fork") == 2
 
 
@@ -24,9 +29,7 @@ def test_the_injected_calls_of_an_inner_memwatch_are_seen():
     assert held(report, "mapped", "[unexplained]", "total") == 0
 
 
-def test_writable_segments_stop_again_only_where_they_may_fail():
-    if facts(run(STARTS, "exec").stdout)["waits"]:
-        pytest.skip("an exec waits for this file system, and those waits cannot be told from stops")
+def test_writable_segments_stop_again_only_where_they_may_fail(waits):
     assert 1 <= waits("limited") - waits("exec") <= 3
 
 
