@@ -56,6 +56,7 @@
 	ROW(AGENT_CORRUPT, "agent-corrupt", .hinders = MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM)) \
 	ROW(AGENT_SANDBOXED, "agent-sandboxed", .hinders = MW_BIT(MW_HEAP) | MW_BIT(MW_CUSTOM)) \
 	ROW(AGENT_LIMITED, "agent-limited") \
+	ROW(AGENT_LEFT, "agent-left") \
 	/* Inspections. */ \
 	ROW(NOT_INSPECTED, "not-inspected", .hinders = MW_BIT(MW_HEAP)) \
 	ROW(PARTIAL_HEAP, "partial-heap", .hinders = MW_BIT(MW_HEAP)) \

@@ -599,6 +599,14 @@ static void close_process(struct heap_observer *heap, struct mw_target *target,
 static void on_leave(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
 		     size_t count)
 {
+	const struct heap_process *process = process_of(observer, target);
+
+	if (!count && process && process->injection.agent_addr &&
+	    mw_proc_living_thread(target->pid))
+		mw_feed_warn(
+			heap_of(observer)->feed, target->pid, MW_WARN_AGENT_LEFT,
+			"Not every thread of %s would stop when memwatch let go, so the agent's jumps were left in its code. They only pass calls on. The next attach with --heap takes them out.",
+			process->program);
 	close_process(heap_of(observer), target, stopped, count);
 	mw_map_put(&heap_of(observer)->left, (uint64_t)target->pid);
 }

@@ -1,10 +1,12 @@
 /*
  * Something to attach to: threads allocate, fill and check blocks under a hail of signals. It obeys
- * a letter at a time on stdin: l leaks, f frees a block from its start, anything else is answered.
- * With an argument the threads stay away, and it only waits.
+ * a letter at a time on stdin: l leaks, f frees a block from its start, v answers from a vfork that
+ * lasts until the next letter, and anything else is answered. With an argument the threads stay
+ * away, and it only waits.
  */
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <time.h>
 
@@ -74,6 +76,21 @@ static FRAME void leak(void)
 	use(malloc(opaque(LEAK_BYTES)));
 }
 
+static int hold_parent(void *unused)
+{
+	char letter;
+
+	say("rounds", 0);
+	return read(STDIN_FILENO, &letter, 1) != 1 || unused;
+}
+
+static void sleep_uninterruptibly(void)
+{
+	static char stack[1 << 18] __attribute__((aligned(16)));
+
+	REQUIRE(clone(hold_parent, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, NULL) > 0);
+}
+
 static void obey(void)
 {
 	void *old = use(malloc(opaque(100)));
@@ -88,6 +105,8 @@ static void obey(void)
 		REQUIRE(sigisemptyset(&blocked));
 		if (letter == 'l')
 			leak();
+		if (letter == 'v')
+			sleep_uninterruptibly();
 		if (letter == 'f') {
 			free(old);
 			old = NULL;

@@ -97,6 +97,19 @@ def cycle(spawn, pid, count, signals, check):
         check()
 
 
+def test_jumps_that_must_stay_are_reported_and_the_next_attach_takes_them_out(spawn):
+    server = start_server(spawn, "idle")
+    original = code(server.pid)
+    watcher = attach(spawn, server.pid)
+    tell(server, "v")
+    assert "agent-left" in warning_kinds(detach(watcher))
+    tell(server, ".")
+    assert code(server.pid) != original
+    assert "agent-left" not in warning_kinds(detach(attach(spawn, server.pid)))
+    assert code(server.pid) == original
+    finish(server)
+
+
 @pytest.mark.parametrize("mode", ["--exact", "--light"])
 def test_sees_what_comes_after_the_attach(spawn, mode):
     server = start_server(spawn)
