@@ -75,6 +75,18 @@ def test_as_an_ordinary_user(public):
         assert (done.returncode, done.stdout, done.stderr) == expected(scene)
 
 
+@pytest.mark.parametrize("scene", ["undumpable-wait", "undumpable-read"])
+def test_an_undumpable_tracer_is_told_the_way_round(public, scene):
+    def traced(*options):
+        done = run(public / "memwatch", *options, "--", shutil.copy(TRACING, public), scene, input="x", **ORDINARY)
+        return done.stdout, " ".join(done.stderr.split())
+
+    output, summary = traced()
+    assert "answer: Bad address" in output
+    assert "tracing is not dumpable, so its waits" in summary and "with --no-seccomp" in summary
+    assert traced("--no-seccomp")[0] == expected(scene)[1]
+
+
 @pytest.mark.parametrize("scene", ["seize", "crash"])
 def test_in_a_daemon_that_outlives_the_command(spawn, scene):
     watcher = spawn([MEMWATCH, "-o", "/dev/null", "--", "sh", "-c", f"exec 3<&0 4>&1; {TRACING} {scene} <&3 >&4 &"],

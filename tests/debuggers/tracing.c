@@ -511,19 +511,55 @@ static void self(void)
 	say("traceme", ptrace(PTRACE_TRACEME, 0, 0, 0));
 }
 
+/* It becomes undumpable before its first wait, or only before its first read of registers. */
+static void become_undumpable(bool waits_first)
+{
+	unsigned long regs[64];
+	int status = 0;
+	pid_t pid = start(map_table, true);
+
+	if (waits_first)
+		show_next(pid);
+	MUST(prctl(PR_SET_DUMPABLE, 0) == 0);
+	say("answer", waits_first ? ptrace(PTRACE_GETREGSET, pid, (long)NT_PRSTATUS,
+					   &(struct iovec){ regs, sizeof(regs) })
+				  : waitpid(pid, &status, 0));
+	kill(pid, SIGKILL);
+}
+
+static void undumpable_wait(void)
+{
+	become_undumpable(false);
+}
+
+static void undumpable_read(void)
+{
+	become_undumpable(true);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "traceme", traceme }, { "attach", attach },
-		       { "seize", seize },     { "syscalls", syscalls },
-		       { "steps", steps },     { "family", family },
-		       { "sibling", sibling }, { "contained", contained },
-		       { "denied", denied },   { "crash", crash },
-		       { "stopped", stopped }, { "ignoring", ignoring },
-		       { "dumped", dumped },   { "often", often },
-		       { "self", self },       { "grandchild", grandchild } };
+	} scenes[] = { { "traceme", traceme },
+		       { "attach", attach },
+		       { "seize", seize },
+		       { "syscalls", syscalls },
+		       { "steps", steps },
+		       { "family", family },
+		       { "sibling", sibling },
+		       { "contained", contained },
+		       { "denied", denied },
+		       { "crash", crash },
+		       { "stopped", stopped },
+		       { "ignoring", ignoring },
+		       { "dumped", dumped },
+		       { "often", often },
+		       { "self", self },
+		       { "grandchild", grandchild },
+		       { "undumpable-wait", undumpable_wait },
+		       { "undumpable-read", undumpable_read } };
 
 	setvbuf(stdout, NULL, _IONBF, 0);
 	MUST(argc == 2 && pipe(gate) == 0 && pipe(ready) == 0);

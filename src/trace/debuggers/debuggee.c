@@ -350,7 +350,7 @@ static bool on_syscall(struct mw_tracer *tracer, struct mw_proxied *thread)
 		if (thread->call == MW_SERVED_ATTACH)
 			mw_attach_request_finish(tracer, thread, info.exit.rval);
 		else if (thread->call)
-			mw_waits_exit(thread, info.exit.rval);
+			mw_waits_exit(tracer, thread, info.exit.rval);
 		thread->call = MW_SERVED_NONE;
 		return false;
 	}
@@ -370,7 +370,7 @@ static bool on_syscall(struct mw_tracer *tracer, struct mw_proxied *thread)
 	if (thread->member_of && info.arch == mw_arch_native()->audit) {
 		thread->number = info.entry.nr;
 		memcpy(thread->arg, info.entry.args, sizeof(thread->arg));
-		mw_waits_enter(thread);
+		mw_waits_enter(tracer, thread);
 	}
 	restart(&tracer->proxy, thread, PTRACE_CONT, 0);
 	return true;

@@ -248,6 +248,12 @@ void mw_proxy_request(struct mw_tracer *tracer, pid_t tid)
 
 	if (caller && caller->member_of && info.arch == mw_arch_native()->audit)
 		request.thread = mw_map_pointer(&caller->member_of->debuggees, (uint32_t)arg[1]);
-	if (request.thread)
-		mw_syscall_skip(tid, serve(tracer, &request));
+	if (!request.thread)
+		return;
+
+	const int64_t result = serve(tracer, &request);
+
+	if (result == -EFAULT)
+		mw_explain_fault(tracer, tid);
+	mw_syscall_skip(tid, result);
 }

@@ -12,6 +12,7 @@
 #include "target/proc.h"
 #include "trace/debuggers/identity.h"
 #include "trace/debuggers/served_call.h"
+#include "trace/debuggers/warnings.h"
 #include "util/scoped.h"
 
 #define BY_PIDFD 3 /* P_PIDFD, which older headers lack. */
@@ -133,7 +134,8 @@ static int64_t deliver(const struct mw_proxied *thread, const struct wait_call *
 }
 
 /* Hands over the oldest report that the call asks for. A tracee's stops need no WSTOPPED. */
-static bool collect(const struct mw_proxied *thread, const struct wait_call *call, int64_t *result)
+static bool collect(struct mw_tracer *tracer, const struct mw_proxied *thread,
+		    const struct wait_call *call, int64_t *result)
 {
 	struct mw_debugger *debugger = thread->member_of;
 
@@ -144,6 +146,8 @@ static bool collect(const struct mw_proxied *thread, const struct wait_call *cal
 		    !(WIFSTOPPED(report->status) || call->options & WEXITED))
 			continue;
 		*result = deliver(thread, call, *report);
+		if (*result == -EFAULT)
+			mw_explain_fault(tracer, thread->tid);
 		if (!(call->options & WNOWAIT))
 			memmove(report, report + 1,
 				(--debugger->reports.count - i) * sizeof(*report));
@@ -152,7 +156,7 @@ static bool collect(const struct mw_proxied *thread, const struct wait_call *cal
 	return false;
 }
 
-void mw_waits_enter(struct mw_proxied *thread)
+void mw_waits_enter(struct mw_tracer *tracer, struct mw_proxied *thread)
 {
 	static const uint64_t for_ever[MW_CALL_ARGS];
 	bool childless = thread->childless;
@@ -164,7 +168,7 @@ void mw_waits_enter(struct mw_proxied *thread)
 
 	struct wait_call call = decode(thread);
 
-	if (collect(thread, &call, &result))
+	if (collect(tracer, thread, &call, &result))
 		mw_syscall_skip(thread->tid, result);
 	else if (childless && !(call.options & WNOHANG) &&
 		 selects_a_debuggee(thread->member_of, &call) &&
@@ -211,14 +215,14 @@ static void wait_on(struct mw_proxied *thread, const struct wait_call *call)
 	start_again(thread, MW_RESTARTSYS);
 }
 
-void mw_waits_exit(struct mw_proxied *thread, int64_t result)
+void mw_waits_exit(struct mw_tracer *tracer, struct mw_proxied *thread, int64_t result)
 {
 	bool is_cut_short = thread->call == MW_SERVED_SLEEP || result == MW_RESTARTSYS;
 
 	if (thread->member_of && (is_cut_short || result == -ECHILD)) {
 		struct wait_call call = decode(thread);
 
-		if (collect(thread, &call, &result)) {
+		if (collect(tracer, thread, &call, &result)) {
 			mw_served_call_return(thread, result);
 			return;
 		}

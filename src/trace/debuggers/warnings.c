@@ -1,5 +1,9 @@
 #include "trace/debuggers/warnings.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
+#include "target/memory.h"
 #include "trace/state.h"
 
 static void warn(struct mw_tracer *tracer, pid_t tid, const char *what, const char *remedy)
@@ -22,4 +26,15 @@ void mw_warn_of_tracing(struct mw_tracer *tracer, pid_t tid, const char *what)
 {
 	warn(tracer, tid, what,
 	     "A thread has one tracer, and that was memwatch. To leave it free, start the program alone and use memwatch --light -p PID.");
+}
+
+void mw_explain_fault(struct mw_tracer *tracer, pid_t tid)
+{
+	struct mw_memory memory = mw_memory_of(tid);
+
+	if (!mw_memory_open(&memory, O_RDONLY) && errno == EACCES)
+		mw_warn_of_debugger(
+			tracer, tid,
+			"is not dumpable, so its waits for a tracee and its ptrace calls fail with EFAULT");
+	mw_memory_close(&memory);
 }

@@ -11,4 +11,7 @@ void mw_warn_of_debugger(struct mw_tracer *tracer, pid_t tid, const char *what);
 /* and here that we trace at all. */
 void mw_warn_of_tracing(struct mw_tracer *tracer, pid_t tid, const char *what);
 
+/* After a call that we served has failed with EFAULT: says so if the caller was not at fault. */
+void mw_explain_fault(struct mw_tracer *tracer, pid_t tid);
+
 #endif
