@@ -209,13 +209,6 @@ static bool may_end_in_time(const struct slack_observer *slack, const struct sla
 	       RETRY_FACTOR * process->failed_ns_per_byte;
 }
 
-static bool is_too_new(const struct slack_observer *slack, const struct slack_process *process,
-		       const struct mw_target *target)
-{
-	return is_sampled(slack, target) &&
-	       slack->feed->now_ns < process->steady_ns + SAMPLED_LASTING_MS * MS;
-}
-
 static bool is_peak_worth_a_look(const struct slack_process *process, int64_t bytes)
 {
 	return is_notable(process, bytes) && is_near(process->rss_bytes, process->peak_rss_bytes) &&
@@ -236,7 +229,9 @@ static void on_resident(struct mw_observer *observer, struct mw_target *target, 
 	if (process->has_ended || process->rss_bytes < NOTABLE_BYTES ||
 	    !is_peak_worth_a_look(process, estimate(slack, process, target)) ||
 	    !mw_time_budget_left(&slack->budget, slack->feed->now_ns) ||
-	    !may_end_in_time(slack, process, target) || is_too_new(slack, process, target))
+	    !may_end_in_time(slack, process, target) ||
+	    (is_sampled(slack, target) &&
+	     slack->feed->now_ns < process->steady_ns + SAMPLED_LASTING_MS * MS))
 		return;
 	/* The estimate may be high only because blocks are waiting in the rings. */
 	slack->heap->drain(slack->heap, target);
@@ -257,8 +252,7 @@ static void on_before_end(struct mw_observer *observer, struct mw_target *target
 		return;
 	slack->heap->drain(slack->heap, target);
 	if (is_notable(process, estimate(slack, process, target)) &&
-	    (process->allocator || (mw_time_budget_left(&slack->budget, slack->feed->now_ns) &&
-				    !is_too_new(slack, process, target))))
+	    (process->allocator || mw_time_budget_left(&slack->budget, slack->feed->now_ns)))
 		look(slack, process, target, limit_of(slack, target));
 }
 

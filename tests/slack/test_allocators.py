@@ -74,8 +74,9 @@ def test_a_renamed_jemalloc_counts_as_heap(pool):
     assert report["findings"] == [] and "slack" not in report
 
 
-def test_an_allocator_without_names_is_not_called_slack(pool):
-    report, _ = trace("--heap", "--", pool / "stripped")
+@pytest.mark.parametrize("mode", ["--heap", "--sample"])
+def test_an_allocator_without_names_is_not_called_slack(pool, mode):
+    report, _ = trace(mode, "--", pool / "stripped")
     finding, = findings(report, "unseen-allocator")
     assert finding["bytes"] == pytest.approx(48 * MIB, rel=0.15) and "jemalloc" in finding["text"]
     assert "unstripped" in finding["remedy"]  # Which the test above runs.

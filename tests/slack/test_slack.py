@@ -81,12 +81,11 @@ def test_frees_on_the_way_out_are_not_put_at_the_peak():
     assert re.search(r"Slack \d+ MiB free but resident at the end, after frees just before the exit", text), text
 
 
-@pytest.mark.parametrize("seconds, is_walked", [(0, False), (2, True)])
-def test_sampling_walks_at_the_end_only_for_slack_that_has_lasted(seconds, is_walked):
-    script = ("import os, time; blocks = [bytes(2000) for _ in range(20000)]; pin = [bytes(2000) for _ in range(999)]\n"
-              f"time.sleep(1); del blocks; time.sleep({seconds}); os._exit(0)")
+def test_sampling_measures_the_slack_that_the_last_frees_leave():
+    script = ("import os; blocks = [bytes(20_000) for _ in range(2000)]; pin = [bytes(20_000) for _ in range(99)]\n"
+              "del blocks; os._exit(0)")
     report, _ = trace("--sample", "--", sys.executable, "-c", script)
-    assert ("end" in [slack["at"] for slack in report.get("slack", [])]) == is_walked
+    assert "end" in [slack["at"] for slack in report["slack"]]
 
 
 def test_a_queue_drained_after_an_attach(spawn, tmp_path):
