@@ -151,8 +151,8 @@ static struct mw_finding explain_failure(const struct mw_evidence *evidence,
 	mw_limit_append(&finding.text, " failed: %s had %s %s, and %s allows %s.", process,
 			show(resource, used).text, resource->noun, resource->setting,
 			show(resource, limit).text);
-	/* A call that asks for more than the limit would fail whatever was held. */
-	if (call->values[MW_FAILED_CALL_ASKED] < limit)
+	/* A call that asks for more than the limit would fail whatever was held within it. */
+	if (call->values[MW_FAILED_CALL_ASKED] < limit || used > limit)
 		name_holder(evidence, resource, find_use(evidence, resource, call), used,
 			    &finding.text);
 	return finding;

@@ -147,10 +147,11 @@ static bool find_limit(const struct mw_measurer *measurer, const struct mw_targe
 						   SPARE_MAPPINGS };
 
 	for (enum mw_resource resource = 0; resource < MW_RESOURCE_COUNT; resource++) {
-		const int64_t whole =
-			asked[resource] + (resource == MW_DATA ? request->opened_bytes : 0);
+		const int64_t size = asked[resource] <= 0 && resource == MW_DATA
+					     ? request->opened_bytes
+					     : asked[resource];
 
-		if (whole <= 0)
+		if (size <= 0)
 			continue;
 
 		struct mw_resource_use use = mw_resource_read(resource, target);
@@ -160,7 +161,7 @@ static bool find_limit(const struct mw_measurer *measurer, const struct mw_targe
 		run->resource = resource;
 		run->values[MW_FAILED_CALL_LIMIT] = (uint64_t)use.limit;
 		run->values[MW_FAILED_CALL_USED] = (uint64_t)use.used;
-		run->values[MW_FAILED_CALL_ASKED] = resource == MW_MAPPINGS ? 1 : (uint64_t)whole;
+		run->values[MW_FAILED_CALL_ASKED] = resource == MW_MAPPINGS ? 1 : (uint64_t)size;
 		mw_resource_observe(measurer, resource, target, use);
 		return true;
 	}

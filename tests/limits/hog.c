@@ -206,6 +206,16 @@ NAMED static void *reserve(long len_bytes)
 	return try_map(len_bytes, PROT_NONE);
 }
 
+/* The kernel holds only what a call adds to the address space against the limit on data. */
+static inline __attribute__((always_inline)) bool map_over(long old_bytes, long added_bytes)
+{
+	char *base = try_map(old_bytes + added_bytes, PROT_NONE);
+
+	munmap(base + old_bytes, (size_t)added_bytes);
+	return mmap(base, (size_t)(old_bytes + added_bytes), PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
 NAMED static bool last_straw(const char *how, long len_bytes)
 {
 	long page = sysconf(_SC_PAGESIZE);
@@ -219,6 +229,10 @@ NAMED static bool last_straw(const char *how, long len_bytes)
 			      MREMAP_MAYMOVE) != MAP_FAILED;
 	if (!strcmp(how, "mprotect"))
 		return mprotect(try_map(len_bytes, PROT_NONE), (size_t)len_bytes, PROT_WRITE) == 0;
+	if (!strcmp(how, "overlap"))
+		return map_over(2 * len_bytes, len_bytes);
+	if (!strcmp(how, "replace"))
+		return map_over(len_bytes, 0) && map_over(3 * len_bytes, 0);
 	return try_map(len_bytes, strcmp(how, "reserve") ? PROT_WRITE : PROT_NONE) != NULL;
 }
 

@@ -13,13 +13,19 @@ few_enough = pytest.mark.skipif(MOST_MAPPINGS > 1 << 21, reason="vm.max_map_coun
 
 
 @pytest.mark.parametrize("limit, call", [("-v", "mmap"), ("-v", "malloc"), ("-v", "brk"), ("-v", "mremap"),
-                                         ("-v", "reserve"), ("-d", "mmap"), ("-d", "malloc"), ("-d", "mprotect")])
+                                         ("-v", "reserve"), ("-d", "mmap"), ("-d", "malloc"), ("-d", "mprotect"),
+                                         ("-d", "overlap")])
 def test_a_call_fails_at_a_ulimit(limit, call):
     report, done = trace("--", HOG, "refused", limit, call, status=FAILED)
     (finding,) = limit_findings(report)
     assert finding["bytes"] == facts(done.stdout)["limit"] and "last_straw" in functions(finding)
     assert f"ulimit {limit} allows" in finding["text"] and " of 128 MiB " in finding["text"]
     assert re.search("with 160 MiB, is .*map_index", finding["text"])
+
+
+def test_the_holder_is_named_when_the_limit_had_been_passed():
+    (finding,) = limit_findings(trace("--", HOG, "refused", "-d", "replace", status=FAILED)[0])
+    assert " of 384 MiB " in finding["text"] and re.search("with 160 MiB, is .*map_index", finding["text"])
 
 
 @pytest.mark.parametrize("limit", ["-v", "-d"])
