@@ -21,7 +21,7 @@
 /* A large run is shown less often, so that the dashboard takes about this part of a core. */
 #define LIVE_REST_FACTOR 100
 #define REPLAY_REST_FACTOR 4
-#define SNAPSHOT_NS_PER_SITE 200 /* Roughly what the loop spends on making one. */
+#define SNAPSHOT_NS_PER_SITE 350 /* Roughly what the loop spends on making one. */
 /* SIGWINCH may go to another process, so the size is also looked at this often. */
 #define TICK_MS 250
 

@@ -19,11 +19,10 @@ static void spread(const int64_t *points, size_t point_count, int64_t *columns, 
 static bool from_series(struct mw_ui *ui, const struct mw_table_entry *entry, int64_t *columns,
 			size_t count)
 {
-	if (!ui->table.rows || ui->query.scope.active)
+	if (!ui->table.histories)
 		return false;
 
-	MW_SCOPED(mw_histories) histories = mw_histories_new(ui->table.rows);
-	MW_FREED int64_t *curve = mw_histories_curve(histories, entry->index);
+	MW_FREED int64_t *curve = mw_histories_curve(ui->table.histories, entry->index);
 
 	if (curve)
 		spread(curve, mw_ui_now(ui)->timeline.point_count, columns, count);

@@ -349,9 +349,9 @@ static bool is_absent(const struct mw_ui *ui, const struct mw_table_entry *entry
 }
 
 static void draw_entry(struct mw_ui *ui, struct mw_pen pen, const struct layout *layout,
-		       size_t index, const struct mw_title *title,
-		       const struct mw_histories *histories)
+		       size_t index, const struct mw_title *title)
 {
+	const struct mw_histories *histories = ui->table.histories;
 	const struct mw_table_entry *entry = &ui->table.entries.items[index];
 	enum mw_direction direction =
 		histories ? mw_histories_course(histories, entry->index).trend.direction
@@ -391,13 +391,10 @@ static void draw_entries(struct mw_ui *ui, struct mw_rect area, const struct lay
 	struct mw_title *titles = ui->table.rows ? mw_titles_new(&ui->table, ui->first_shown, count,
 								 room, mw_paint_utf8())
 						 : NULL;
-	/* A site's history is of all its processes and threads together. */
-	MW_SCOPED(mw_histories) histories =
-		ui->table.rows && !ui->query.scope.active ? mw_histories_new(ui->table.rows) : NULL;
 
 	for (size_t line = 0; line < count; line++)
 		draw_entry(ui, mw_pen_at(area, (int)line), layout, ui->first_shown + line,
-			   titles ? &titles[line] : NULL, histories);
+			   titles ? &titles[line] : NULL);
 	mw_titles_free(titles, count);
 }
 

@@ -226,6 +226,7 @@ static void list_sites(struct filling *filling)
 		mw_table_release(filling->last);
 		make_rows(filling, &view);
 	}
+	table->histories = query->scope.active ? NULL : mw_histories_new(table->rows);
 	MW_VEC_RESERVE(&table->entries, table->rows->count);
 	for (size_t i = 0; i < table->rows->count; i++)
 		add_site(filling, add(filling, table->rows->items[i].key, i),
@@ -524,6 +525,7 @@ void mw_table_fill(struct mw_table *table, struct mw_query *query,
 
 void mw_table_release(struct mw_table *table)
 {
+	mw_histories_free(table->histories);
 	mw_rows_free(table->rows);
 	free(table->narrowed.sites);
 	free(table->entries.items);

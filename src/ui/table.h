@@ -4,6 +4,7 @@
 
 #include "query/baselines.h"
 #include "query/rows.h"
+#include "query/trend.h"
 #include "ui/search.h"
 #include "util/vec.h"
 
@@ -69,7 +70,9 @@ struct mw_table {
 	int64_t sums[MW_FIGURE_COUNT];
 	struct mw_rows *rows;        /* In the view of sites. */
 	struct mw_snapshot narrowed; /* What those were made from; it owns only its sites. */
-	uint64_t site_version;       /* Of the snapshot. */
+	/* Of the rows; NULL in a scope, since a site's is of all its processes and threads. */
+	struct mw_histories *histories;
+	uint64_t site_version; /* Of the snapshot. */
 };
 
 /* With `same_filters`, scope, search and grouping are as last time, so its rows may serve again. */
