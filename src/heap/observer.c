@@ -10,6 +10,7 @@
 #include "heap/usable.h"
 #include "inject/sandbox.h"
 #include "target/proc.h"
+#include "trace/measurer.h"
 #include "util/clock.h"
 
 /* The longer since a thread last needed us, the longer we sleep. */
@@ -54,7 +55,8 @@ struct heap_observer {
 	const struct mw_heap_options *options;
 	struct mw_custom *custom;
 	MW_VEC(struct heap_process *) consuming;
-	struct mw_map left; /* The pids that we have left, and may come back to. */
+	/* The pids that we have left, and may come back to: whether the jumps stayed. */
+	struct mw_map left;
 	uint64_t needed_ns, awake_until_ns;
 	uint64_t started_ns; /* When a process last began, mapped code or ended. */
 };
@@ -600,15 +602,30 @@ static void on_leave(struct mw_observer *observer, struct mw_target *target, con
 		     size_t count)
 {
 	const struct heap_process *process = process_of(observer, target);
+	const bool keeps_jumps = !count && process && process->injection.agent_addr;
 
-	if (!count && process && process->injection.agent_addr &&
-	    mw_proc_living_thread(target->pid))
-		mw_feed_warn(
-			heap_of(observer)->feed, target->pid, MW_WARN_AGENT_LEFT,
-			"Not every thread of %s would stop when memwatch let go, so the agent's jumps were left in its code. They only pass calls on. The next attach with --heap takes them out.",
-			process->program);
 	close_process(heap_of(observer), target, stopped, count);
-	mw_map_put(&heap_of(observer)->left, (uint64_t)target->pid);
+	mw_map_put(&heap_of(observer)->left, (uint64_t)target->pid)->number = keeps_jumps;
+}
+
+/* Not at a Ctrl-Z, after which the jumps get another chance. */
+static void on_detach(struct mw_observer *observer, struct mw_target *target, const pid_t *stopped,
+		      size_t count)
+{
+	const struct heap_observer *heap = heap_of(observer);
+	const struct mw_map_slot *left = mw_map_find(&heap->left, (uint64_t)target->pid);
+
+	(void)stopped, (void)count;
+	if (!left || !left->number || !mw_target_is_alive(target) ||
+	    !mw_proc_living_thread(target->pid))
+		return;
+
+	MW_FREED char *program = program_name(target);
+
+	mw_feed_warn(
+		heap->feed, target->pid, MW_WARN_AGENT_LEFT,
+		"memwatch could not stop every thread of %s at the detach, so the agent's jumps stay in its code. They only pass calls on. An attach with --heap that can stop them all takes them out.",
+		program);
 }
 
 static void on_end(struct mw_observer *observer, struct mw_target *target)
@@ -652,6 +669,7 @@ struct mw_observer *mw_heap_observer_new(const struct mw_feed *feed,
 		.sandbox = on_sandbox,
 		.drain = on_drain,
 		.leave = on_leave,
+		.detach = on_detach,
 		.end = on_end,
 		.finish = on_finish,
 		.destroy = on_destroy,

@@ -5,12 +5,13 @@ import random
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 from harness import (EMULATED, MEMWATCH, NOBODY, PATIENCE, PIPES, facts, hear, held, need, proc_status,
-                     program, rounds, wait_until, warning_kinds)
+                     program, rounds, trace, wait_until, warning_kinds)
 
 
 def start_server(spawn, *args, path=program("heap/server"), **options):
@@ -108,6 +109,30 @@ def test_jumps_that_must_stay_are_reported_and_the_next_attach_takes_them_out(sp
     assert "agent-left" not in warning_kinds(detach(attach(spawn, server.pid)))
     assert code(server.pid) == original
     finish(server)
+
+
+def test_jumps_that_stay_only_over_a_ctrl_z_are_not_reported(spawn):
+    server = start_server(spawn, "idle")
+    original = code(server.pid)
+    watcher = attach(spawn, server.pid)
+    tell(server, "v")
+    watcher.send_signal(signal.SIGTSTP)
+    time.sleep(2)  # Longer than memwatch waits for a thread to stop.
+    tell(server, ".")
+    wait_until(lambda: proc_status(watcher.pid)["State"][0] == "T", "memwatch to stop")
+    before = agent_inodes(server.pid)
+    watcher.send_signal(signal.SIGCONT)
+    wait_until(lambda: agent_inodes(server.pid) - before, "the agent's new memory")
+    assert "agent-left" not in warning_kinds(detach(watcher))
+    assert code(server.pid) == original
+    finish(server)
+
+
+def test_children_that_end_at_the_detach_are_not_said_to_keep_jumps(spawn):
+    parent = spawn([sys.executable, "-c", "import os\nwhile True: os.waitpid(os.fork() or os._exit(0), 0)"])
+    for _ in range(rounds(40, 2)):
+        report, _ = trace("--heap", "--tree", "--duration", "20ms", "-p", parent.pid)
+        assert "agent-left" not in warning_kinds(report)
 
 
 @pytest.mark.parametrize("mode", ["--exact", "--light"])
