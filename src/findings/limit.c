@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/amount.h"
 #include "core/observed/limits.h"
 #include "findings/heap_growth.h"
 #include "findings/limit_words.h"
@@ -113,10 +114,15 @@ static void name_holder(const struct mw_evidence *evidence, const struct resourc
 			code);
 }
 
+static int64_t whole_bytes(const struct mw_observation *call)
+{
+	return mw_plus(call->values[MW_FAILED_CALL_ASKED], call->values[MW_FAILED_CALL_REPLACED]);
+}
+
 /* Whoever asks for a small block next finds the heap full. */
 static bool was_for_the_heap(const struct mw_evidence *evidence, const struct mw_observation *call)
 {
-	return call->values[MW_FAILED_CALL_ASKED] < SMALL_REQUEST_BYTES &&
+	return whole_bytes(call) < SMALL_REQUEST_BYTES &&
 	       mw_limit_is_mallocs(evidence, call->stack) &&
 	       mw_only_grew_a_heap(evidence, call->stack);
 }
@@ -139,8 +145,7 @@ static struct mw_finding explain_failure(const struct mw_evidence *evidence,
 
 	mw_limit_append(&finding.text, "%s", op);
 	if (resource->counts_bytes)
-		mw_limit_append(&finding.text, " of %s",
-				mw_show_size(call->values[MW_FAILED_CALL_ASKED]).text);
+		mw_limit_append(&finding.text, " of %s", mw_show_size(whole_bytes(call)).text);
 	if (was_for_the_heap(evidence, call)) {
 		mw_limit_append(&finding.text, " for malloc's heap");
 	} else if (mw_limit_is_code(evidence, call->stack)) {
@@ -151,8 +156,8 @@ static struct mw_finding explain_failure(const struct mw_evidence *evidence,
 	mw_limit_append(&finding.text, " failed: %s had %s %s, and %s allows %s.", process,
 			show(resource, used).text, resource->noun, resource->setting,
 			show(resource, limit).text);
-	/* A call that asks for more than the limit would fail whatever was held within it. */
-	if (call->values[MW_FAILED_CALL_ASKED] < limit || used > limit)
+	/* A call that asks for more than the limit would fail whatever was held. */
+	if (call->values[MW_FAILED_CALL_ASKED] < limit)
 		name_holder(evidence, resource, find_use(evidence, resource, call), used,
 			    &finding.text);
 	return finding;

@@ -26,10 +26,8 @@
 /* What a call adds to the address space. */
 struct map_request {
 	int64_t bytes, data_bytes;
-	bool reserves;
-	/* Data in place of other mappings. The kernel refuses that only once the limit is passed.
-	 */
-	int64_t opened_bytes;
+	int64_t replaced_bytes;
+	bool reserves, replaces_with_data;
 };
 
 /* A thread's failures since its last success. An allocator tries several ways for one block. */
@@ -90,7 +88,8 @@ static struct map_request mmap_request(const struct mw_measurer *measurer,
 		.data_bytes = is_data ? bytes - replaced_bytes : 0,
 		.reserves = !(call->arg[3] & MAP_STACK) &&
 			    (call->arg[2] == PROT_NONE || call->arg[3] & MAP_NORESERVE),
-		.opened_bytes = is_data ? replaced_bytes : 0,
+		.replaced_bytes = replaced_bytes,
+		.replaces_with_data = is_data && replaced_bytes,
 	};
 }
 
@@ -147,11 +146,8 @@ static bool find_limit(const struct mw_measurer *measurer, const struct mw_targe
 						   SPARE_MAPPINGS };
 
 	for (enum mw_resource resource = 0; resource < MW_RESOURCE_COUNT; resource++) {
-		const int64_t size = asked[resource] <= 0 && resource == MW_DATA
-					     ? request->opened_bytes
-					     : asked[resource];
-
-		if (size <= 0)
+		/* Data in place of other mappings is refused only once the limit is passed. */
+		if (asked[resource] <= 0 && !(resource == MW_DATA && request->replaces_with_data))
 			continue;
 
 		struct mw_resource_use use = mw_resource_read(resource, target);
@@ -161,7 +157,9 @@ static bool find_limit(const struct mw_measurer *measurer, const struct mw_targe
 		run->resource = resource;
 		run->values[MW_FAILED_CALL_LIMIT] = (uint64_t)use.limit;
 		run->values[MW_FAILED_CALL_USED] = (uint64_t)use.used;
-		run->values[MW_FAILED_CALL_ASKED] = resource == MW_MAPPINGS ? 1 : (uint64_t)size;
+		run->values[MW_FAILED_CALL_ASKED] =
+			resource == MW_MAPPINGS ? 1 : (uint64_t)asked[resource];
+		run->values[MW_FAILED_CALL_REPLACED] = (uint64_t)request->replaced_bytes;
 		mw_resource_observe(measurer, resource, target, use);
 		return true;
 	}

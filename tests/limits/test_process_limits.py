@@ -13,8 +13,7 @@ few_enough = pytest.mark.skipif(MOST_MAPPINGS > 1 << 21, reason="vm.max_map_coun
 
 
 @pytest.mark.parametrize("limit, call", [("-v", "mmap"), ("-v", "malloc"), ("-v", "brk"), ("-v", "mremap"),
-                                         ("-v", "reserve"), ("-d", "mmap"), ("-d", "malloc"), ("-d", "mprotect"),
-                                         ("-d", "overlap")])
+                                         ("-v", "reserve"), ("-d", "mmap"), ("-d", "malloc"), ("-d", "mprotect")])
 def test_a_call_fails_at_a_ulimit(limit, call):
     report, done = trace("--", HOG, "refused", limit, call, status=FAILED)
     (finding,) = limit_findings(report)
@@ -23,8 +22,9 @@ def test_a_call_fails_at_a_ulimit(limit, call):
     assert re.search("with 160 MiB, is .*map_index", finding["text"])
 
 
-def test_the_holder_is_named_when_the_limit_had_been_passed():
-    (finding,) = limit_findings(trace("--", HOG, "refused", "-d", "replace", status=FAILED)[0])
+@pytest.mark.parametrize("call", ["overlap", "replace"])
+def test_a_call_that_maps_over_a_reservation_has_its_whole_size_and_the_holder(call):
+    (finding,) = limit_findings(trace("--", HOG, "refused", "-d", call, status=FAILED)[0])
     assert " of 384 MiB " in finding["text"] and re.search("with 160 MiB, is .*map_index", finding["text"])
 
 

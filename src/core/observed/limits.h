@@ -20,6 +20,7 @@ enum mw_failed_call_value {
 	MW_FAILED_CALL_OP,
 	MW_FAILED_CALL_RESERVES, /* It asked for address space that it did not yet mean to use. */
 	MW_FAILED_CALL_RETRIED,  /* The thread asked again, and got what it could do with. */
+	MW_FAILED_CALL_REPLACED, /* What it would have mapped over. ASKED leaves that out. */
 	MW_FAILED_CALL_VALUE_COUNT
 };
 
