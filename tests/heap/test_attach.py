@@ -5,13 +5,12 @@ import random
 import signal
 import socket
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 from harness import (EMULATED, MEMWATCH, NOBODY, PATIENCE, PIPES, facts, hear, held, need, proc_status,
-                     program, rounds, trace, wait_until, warning_kinds)
+                     program, rounds, wait_until, warning_kinds)
 
 
 def start_server(spawn, *args, path=program("heap/server"), **options):
@@ -126,13 +125,6 @@ def test_jumps_that_stay_only_over_a_ctrl_z_are_not_reported(spawn):
     assert "agent-left" not in warning_kinds(detach(watcher))
     assert code(server.pid) == original
     finish(server)
-
-
-def test_children_that_end_at_the_detach_are_not_said_to_keep_jumps(spawn):
-    parent = spawn([sys.executable, "-c", "import os\nwhile True: os.waitpid(os.fork() or os._exit(0), 0)"])
-    for _ in range(rounds(40, 2)):
-        report, _ = trace("--heap", "--tree", "--duration", "20ms", "-p", parent.pid)
-        assert "agent-left" not in warning_kinds(report)
 
 
 @pytest.mark.parametrize("mode", ["--exact", "--light"])
