@@ -264,17 +264,15 @@ static void switch_on(struct mw_injection *injection)
 
 void mw_injection_check(struct mw_injection *injection)
 {
-	struct mw_memory memory = mw_memory_of(injection->target->tid);
 	struct mw_regset regs;
 
-	if (!mw_memory_open(&memory, O_RDONLY) && errno == EACCES)
-		fail(injection, "read its memory", errno);
+	if (mw_memory_is_forbidden(injection->target->tid))
+		fail(injection, "read its memory", EACCES);
 	else if (mw_regset_read(injection->target->tid, &regs) && regs.arch != mw_arch_native())
 		refuse(injection, "it is a 32-bit program.");
 	else if (injection->target->debugged)
 		refuse(injection,
 		       "it runs under a debugger or tracer, which would trip over memwatch's agent. Run it without that.");
-	mw_memory_close(&memory);
 }
 
 bool mw_injection_start(struct mw_injection *injection)

@@ -26,6 +26,15 @@ void mw_memory_close(struct mw_memory *memory)
 	memory->fd = -1;
 }
 
+bool mw_memory_is_forbidden(pid_t tid)
+{
+	struct mw_memory memory = mw_memory_of(tid);
+	const bool is_forbidden = !mw_memory_open(&memory, O_RDONLY) && errno == EACCES;
+
+	mw_memory_close(&memory);
+	return is_forbidden;
+}
+
 size_t mw_memory_read_some(struct mw_memory memory, uint64_t addr, void *out, size_t len_bytes)
 {
 	if (memory.reader)

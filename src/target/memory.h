@@ -33,6 +33,9 @@ static inline struct mw_memory mw_memory_of(pid_t tid)
 bool mw_memory_open(struct mw_memory *memory, int access);
 void mw_memory_close(struct mw_memory *memory);
 
+/* Whether the kernel keeps it from us, as when the process is not dumpable. */
+bool mw_memory_is_forbidden(pid_t tid);
+
 /* As much as is mapped from addr on. */
 size_t mw_memory_read_some(struct mw_memory memory, uint64_t addr, void *out, size_t len_bytes);
 

@@ -1,7 +1,6 @@
 #include "trace/privileges.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -10,6 +9,7 @@
 #include <sys/xattr.h>
 
 #include "target/capabilities.h"
+#include "target/memory.h"
 #include "trace/state.h"
 
 /* Without CAP_SYS_ADMIN a filter can be had only with no_new_privs. */
@@ -140,12 +140,8 @@ void mw_privileges_check_stack(struct mw_tracer *tracer, const struct mw_task *t
 
 	/* Registers alone give one frame, or two where there is a link register. */
 	if (mappings->unreadable_told || !task->stack ||
-	    mw_stacks_get(tracer->setup.feed->stacks, task->stack)->depth > 2)
-		return;
-
-	MW_CLOSED int memory = mw_proc_open(task->tid, "mem");
-
-	if (memory >= 0 || errno != EACCES)
+	    mw_stacks_get(tracer->setup.feed->stacks, task->stack)->depth > 2 ||
+	    !mw_memory_is_forbidden(task->tid))
 		return;
 	mappings->unreadable_told = true;
 	mw_feed_warn(

@@ -1,8 +1,5 @@
 #include "trace/debuggers/warnings.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #include "target/memory.h"
 #include "trace/state.h"
 
@@ -30,11 +27,8 @@ void mw_warn_of_tracing(struct mw_tracer *tracer, pid_t tid, const char *what)
 
 void mw_explain_fault(struct mw_tracer *tracer, pid_t tid)
 {
-	struct mw_memory memory = mw_memory_of(tid);
-
-	if (!mw_memory_open(&memory, O_RDONLY) && errno == EACCES)
+	if (mw_memory_is_forbidden(tid))
 		mw_warn_of_debugger(
 			tracer, tid,
 			"is not dumpable, so its waits for a tracee and its ptrace calls fail with EFAULT");
-	mw_memory_close(&memory);
 }
